@@ -1,0 +1,1 @@
+//! Galley turns a labelled GitHub issue into a tested, reviewed pull request.
