@@ -1,0 +1,3 @@
+//! The rules that judge an attempt.
+
+pub mod suite;

@@ -1,0 +1,451 @@
+//! The results of one test run, and the ways in which an agent may name a test in it.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+/// A longer claim is only compared letter for letter.
+const MAX_CLAIM_BYTES: usize = 2_000;
+/// How many of a claimed file's folders may be part of a package or module name.
+const MAX_FOLDERS: usize = 12;
+
+const EXTENSION: &str = r"\.(?:py|rs|go|[cm]?[jt]sx?|java|kt|bats)";
+/// What runners put between the parts of a name. Any of them stands for any other.
+const SEPARATORS: [char; 9] = [':', '.', '/', '\\', '#', '$', '>', '›', ' '];
+
+static FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"^([^\s:]+?)({EXTENSION})(?:$|[:#> ][:> ]*)")).expect("the pattern is valid")
+});
+/// Endings that a suite's names lack: a doctest's line and a method's empty brackets.
+static ENDING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?: -)? \(line \d+\).*$|\(\)$").expect("the pattern is valid"));
+
+/// How a test ended, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Passed,
+    /// Also an expected failure, a todo or an ignored test.
+    Skipped,
+    Failed,
+    /// A file or package that did not load or compile.
+    Unloaded,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestResult {
+    /// Unique in its suite, and the same in every run and tree.
+    pub name: String,
+    pub status: Status,
+    /// What the runner said of a failure, bounded.
+    pub message: Option<String>,
+}
+
+/// Test results in the order of their names. A name reported twice keeps its worst result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Vec<TestResult>", into = "Vec<TestResult>")]
+pub struct Suite {
+    tests: BTreeMap<String, TestResult>,
+}
+
+/// What a claim stands for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Found<'a> {
+    /// One test, or all the cases of one test, class or file. Never empty.
+    Tests(Vec<&'a TestResult>),
+    /// A full name for each thing that the claim could mean.
+    Ambiguous(Vec<&'a str>),
+    Nothing,
+}
+
+impl Suite {
+    pub fn iter(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests.values()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&TestResult> {
+        self.tests.get(name)
+    }
+
+    pub fn len(&self) -> usize {
+        self.tests.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tests.is_empty()
+    }
+
+    pub fn insert(&mut self, test: TestResult) {
+        match self.tests.entry(test.name.clone()) {
+            Entry::Vacant(entry) => {
+                entry.insert(test);
+            }
+            Entry::Occupied(mut entry) if test.status > entry.get().status => {
+                entry.insert(test);
+            }
+            Entry::Occupied(_) => {}
+        }
+    }
+
+    pub fn merge(&mut self, other: Suite) {
+        other.tests.into_values().for_each(|test| self.insert(test));
+    }
+
+    /// The tests that an agent means by `claim`.
+    pub fn find(&self, claim: &str) -> Found<'_> {
+        if let Some(test) = self.get(claim) {
+            let cases =
+                ["/", " > ", "["].into_iter().flat_map(|mark| self.starting_with(format!("{claim}{mark}")));
+            return Found::Tests(std::iter::once(test).chain(cases).collect());
+        }
+        let meanings = spellings(claim).find_map(|spelling| self.meanings(&spelling));
+        match meanings {
+            None => Found::Nothing,
+            Some(mut meanings) if meanings.len() == 1 => Found::Tests(meanings.remove(0)),
+            Some(meanings) => Found::Ambiguous(meanings.iter().map(|tests| tests[0].name.as_str()).collect()),
+        }
+    }
+
+    /// The file or package that did not load and so explains why the test `name` is absent.
+    pub fn unloaded_for(&self, name: &str) -> Option<&TestResult> {
+        let mut unloaded = self.iter().filter(|test| test.status == Status::Unloaded);
+        // One file that does not load stops the whole run of pytest or cargo.
+        let nothing_ran = self.iter().all(|test| matches!(test.status, Status::Unloaded | Status::Skipped));
+        // Node's runner names the file that did not load, but not the file of a test.
+        let file_unknown = !FILE.is_match(name);
+        let mut other = None;
+        let own = unloaded.find(|entry| {
+            if nothing_ran || (file_unknown && FILE.is_match(&entry.name)) {
+                other.get_or_insert(*entry);
+            }
+            name.strip_prefix(&entry.name).is_some_and(|rest| rest.starts_with([':', '.', '#', ' ']))
+        });
+        own.or(other)
+    }
+
+    fn starting_with(&self, prefix: String) -> impl Iterator<Item = &TestResult> {
+        self.tests
+            .range(prefix.clone()..)
+            .map(|(_, test)| test)
+            .take_while(move |test| test.name.starts_with(&prefix))
+    }
+
+    /// The matching tests, grouped by what was matched. A test's own name outranks a module's or class's.
+    fn meanings(&self, spelling: &Spelling) -> Option<Vec<Vec<&TestResult>>> {
+        let mut groups: BTreeMap<&str, (bool, Vec<&TestResult>)> = BTreeMap::new();
+        for test in self.iter() {
+            if let Some((matched, rest)) = spelling.split(&test.name) {
+                let (is_test, tests) = groups.entry(matched).or_default();
+                *is_test |= rest.is_empty() || rest.starts_with(['[', '(']);
+                tests.push(test);
+            }
+        }
+        let best = groups.values().map(|(is_test, _)| *is_test).max()?;
+        Some(groups.into_values().filter(|(is_test, _)| *is_test == best).map(|(_, tests)| tests).collect())
+    }
+}
+
+impl FromIterator<TestResult> for Suite {
+    fn from_iter<I: IntoIterator<Item = TestResult>>(tests: I) -> Self {
+        let mut suite = Self::default();
+        tests.into_iter().for_each(|test| suite.insert(test));
+        suite
+    }
+}
+
+impl From<Vec<TestResult>> for Suite {
+    fn from(tests: Vec<TestResult>) -> Self {
+        tests.into_iter().collect()
+    }
+}
+
+impl From<Suite> for Vec<TestResult> {
+    fn from(suite: Suite) -> Self {
+        suite.tests.into_values().collect()
+    }
+}
+
+/// An entry of `changed_tests`: a test's name in any spelling, a file or module path, or a glob.
+#[derive(Clone, Debug)]
+pub struct Declaration {
+    text: String,
+    spellings: Vec<Spelling>,
+}
+
+impl Declaration {
+    pub fn new(text: &str) -> Self {
+        let glob = text.contains(['*', '?']) && text.len() <= MAX_CLAIM_BYTES;
+        let glob = glob.then(|| Spelling::new(&tidy(text).replace("**/", "*"), Reach::Glob)).flatten();
+        Self { text: text.to_owned(), spellings: spellings(text).chain(glob).collect() }
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        self.text == name || self.spellings.iter().any(|spelling| spelling.split(name).is_some())
+    }
+}
+
+/// Where in which names a spelling may match.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reach {
+    /// Whole parts of any name.
+    Parts,
+    /// The same, with wildcards.
+    Glob,
+    /// The start of a name: the runner worked in a folder below the checkout.
+    Start,
+    /// Whole parts of a name that does not say which file the test is in.
+    Fileless,
+    /// The last words of a name whose parts are joined by spaces, as mocha's are.
+    Words,
+}
+
+#[derive(Clone, Debug)]
+struct Spelling {
+    pattern: Regex,
+    reach: Reach,
+}
+
+impl Spelling {
+    fn new(text: &str, reach: Reach) -> Option<Self> {
+        let words: Vec<String> =
+            text.split(SEPARATORS).filter(|word| !word.is_empty()).map(regex::escape).collect();
+        if words.is_empty() {
+            return None;
+        }
+        let mut body = words.join(&format!(r"(?:{EXTENSION})?[:./\\#$>› ]+"));
+        if reach == Reach::Glob {
+            body = body.replace(r"\*", ".*").replace(r"\?", ".");
+        }
+        let part_ends = r"$|::|[./#$\[(]| [>\-] | \(";
+        let (before, after) = match reach {
+            Reach::Start => ("^", part_ends),
+            Reach::Words => (" ", "$"),
+            _ => (r"^|[:./#$]| [>\-] ", part_ends),
+        };
+        // The last match counts, because a test is often named like its file.
+        let pattern = format!(r"(?s)^(?:.*)(?:{before}){body}(?:{EXTENSION})?[.]*(?<after>{after})");
+        Some(Self { pattern: Regex::new(&pattern).ok()?, reach })
+    }
+
+    /// Cuts a matching name where the match ends.
+    fn split<'a>(&self, name: &'a str) -> Option<(&'a str, &'a str)> {
+        let applies = || match self.reach {
+            Reach::Fileless => !FILE.is_match(name),
+            Reach::Words => !name.contains(" > ") && !name.contains("::"),
+            _ => true,
+        };
+        if !self.pattern.is_match(name) || !applies() {
+            return None;
+        }
+        Some(name.split_at(self.pattern.captures(name)?.name("after")?.start()))
+    }
+}
+
+fn tidy(claim: &str) -> String {
+    let claim = claim.trim().trim_matches('`');
+    ENDING.replace(claim.strip_prefix("crate::").unwrap_or(claim), "").into_owned()
+}
+
+/// The readings of a claim, the most literal first.
+fn spellings(claim: &str) -> impl Iterator<Item = Spelling> {
+    let claim = if claim.len() > MAX_CLAIM_BYTES { String::new() } else { tidy(claim) };
+    let mut readings = vec![(claim.clone(), Reach::Parts)];
+    if claim.contains('/') && claim.contains(' ') {
+        // Go writes the spaces of a subtest's name as underscores.
+        readings.push((claim.replace(' ', "_"), Reach::Parts));
+    }
+    if let Some(file) = FILE.captures(&claim) {
+        readings.extend(file_readings(&file[1], &file[2], &claim[file[0].len()..]));
+    }
+    readings.push((claim, Reach::Words));
+    readings.into_iter().filter_map(|(text, reach)| Spelling::new(&text, reach))
+}
+
+/// Readings of "`test` in the file `stem` + `extension`" for runners that give less of the path, or none.
+fn file_readings(stem: &str, extension: &str, test: &str) -> Vec<(String, Reach)> {
+    let tails = |path: &str| -> Vec<String> {
+        let parts: Vec<&str> = path.split(['/', '\\']).collect();
+        (parts.len().saturating_sub(MAX_FOLDERS)..parts.len()).map(|from| parts[from..].join("/")).collect()
+    };
+    let mut readings: Vec<_> =
+        tails(stem).iter().map(|tail| (format!("{tail}{extension} {test}"), Reach::Start)).collect();
+    let module = match extension {
+        ".rs" => Some(stem.trim_end_matches("/mod").trim_end_matches("/main")),
+        ".java" | ".kt" | ".py" => Some(stem),
+        // A Go package is a folder, which is more than a claim of one file means.
+        ".go" if !test.is_empty() => stem.rsplit_once('/').map(|(folder, _)| folder),
+        _ => None,
+    };
+    readings
+        .extend(module.into_iter().flat_map(tails).map(|tail| (format!("{tail} {test}"), Reach::Fileless)));
+    readings.extend([(test.to_owned(), Reach::Fileless), (test.to_owned(), Reach::Words)]);
+    readings
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const NAMES: [&str; 21] = [
+        "tests/test_limit.py::test_limit",
+        "tests/test_limit.py::test_limit_zero",
+        "tests/test_limit.py::test_same",
+        "tests/test_x.py::TestA::test_b[1-2]",
+        "tests/test_x.py::TestA::test_b[3-4]",
+        "tests/test_x.py::test_same",
+        "textkit::wrap::tests::breaks",
+        "textkit::tests::wrap",
+        "tests/api.rs::smoke",
+        "src/lib.rs - slug (example 1)",
+        "example.com/m/pkg.TestFoo",
+        "example.com/m/pkg.TestFoo/empty_input",
+        "example.com/m/pkg.TestFooBar",
+        "example.com/m/pkg.TestBoth",
+        "example.com/m/other.TestBoth",
+        "src/cart.test.js > cart > adds an item",
+        "queue > keeps order",
+        "stack pops the last value",
+        "com.acme.FooTest#bar",
+        "com.acme.FooTest#cases(String)[1]",
+        "com.acme.FooTest#cases(String)[2]",
+    ];
+
+    fn result(name: &str, status: Status) -> TestResult {
+        TestResult { name: name.to_owned(), status, message: None }
+    }
+
+    fn suite() -> Suite {
+        NAMES.iter().map(|name| result(name, Status::Passed)).collect()
+    }
+
+    fn found(claim: &str) -> Vec<usize> {
+        match suite().find(claim) {
+            Found::Tests(tests) => {
+                tests.iter().filter_map(|t| NAMES.iter().position(|n| *n == t.name)).collect()
+            }
+            Found::Nothing => vec![],
+            Found::Ambiguous(names) => panic!("{claim} could be {names:?}"),
+        }
+    }
+
+    fn covered(text: &str) -> Vec<usize> {
+        let declaration = Declaration::new(text);
+        (0..NAMES.len()).filter(|&i| declaration.covers(NAMES[i])).collect()
+    }
+
+    #[test]
+    fn a_test_is_found_in_each_runners_spelling() {
+        for (claim, index) in [
+            ("test_limit", 0),
+            (" `./tests/test_limit.py::test_limit` ", 0),
+            ("tests.test_limit.test_limit", 0),
+            ("backend/tests/test_limit.py::test_limit", 0),
+            ("test_b[1-2]", 3),
+            ("test_x.py::test_same", 5),
+            ("wrap::tests::breaks", 6),
+            ("crate::wrap::tests::breaks", 6),
+            ("src/wrap.rs::tests::breaks", 6),
+            ("src/wrap/mod.rs::breaks", 6),
+            ("wrap", 7),
+            ("api::smoke", 8),
+            ("src/lib.rs - slug (line 12)", 9),
+            ("pkg.TestFoo/empty_input", 11),
+            ("TestFoo/empty input", 11),
+            ("other/x_test.go::TestBoth", 14),
+            ("cart > adds an item", 15),
+            ("cart › adds an item", 15),
+            ("cart adds an item", 15),
+            ("test/queue.test.js > queue > keeps order", 16),
+            ("stack > pops the last value", 17),
+            ("pops the last value", 17),
+            ("FooTest.bar()", 18),
+            ("src/test/java/com/acme/FooTest.java::bar", 18),
+        ] {
+            assert_eq!(found(claim), [index], "{claim}");
+        }
+    }
+
+    #[test]
+    fn a_parent_means_all_its_cases() {
+        assert_eq!(found("test_b"), [3, 4]);
+        assert_eq!(found("tests/test_x.py::TestA"), [3, 4]);
+        assert_eq!(found("TestFoo"), [10, 11]);
+        assert_eq!(found("example.com/m/pkg.TestFoo"), [10, 11]);
+        assert_eq!(found("FooTest#cases"), [19, 20]);
+    }
+
+    #[test]
+    fn a_fragment_or_a_wrong_file_finds_nothing() {
+        for claim in
+            ["", "::", "limit", "test_lim", "an item", "adds", "tests/test_y.py::test_limit", "test_*"]
+        {
+            assert_eq!(found(claim), [0; 0], "{claim}");
+        }
+    }
+
+    #[test]
+    fn a_name_in_two_files_is_ambiguous() {
+        assert_eq!(suite().find("test_same"), Found::Ambiguous(vec![NAMES[2], NAMES[5]]));
+    }
+
+    #[test]
+    fn a_declaration_covers_names_files_modules_and_globs() {
+        for (text, indexes) in [
+            ("tests/test_limit.py::test_limit", &[0][..]),
+            ("test_same", &[2, 5]),
+            ("tests/test_x.py", &[3, 4, 5]),
+            ("tests/test_x.py::TestA::test_b[1-2]", &[3]),
+            ("tests/test_x.py::*", &[3, 4, 5]),
+            ("tests/**/test_x.py", &[3, 4, 5]),
+            ("test_limit_*", &[1]),
+            ("wrap::tests", &[6]),
+            ("example.com/m/other", &[14]),
+            ("pkg.TestFoo*", &[10, 11, 12]),
+            ("*.test.js", &[15]),
+            ("src/test/java/com/acme/FooTest.java", &[18, 19, 20]),
+            ("pkg/x_test.go", &[]),
+            ("", &[]),
+        ] {
+            assert_eq!(covered(text), indexes, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_name_reported_twice_keeps_its_worst_result() {
+        let mut suite = Suite::from(vec![result("a", Status::Failed), result("b", Status::Passed)]);
+        suite.merge(vec![result("a", Status::Passed), result("b", Status::Skipped)].into());
+        let json = serde_json::to_string(&suite).unwrap();
+        assert_eq!(
+            json,
+            r#"[{"name":"a","status":"failed","message":null},{"name":"b","status":"skipped","message":null}]"#
+        );
+        assert_eq!(serde_json::from_str::<Suite>(&json).unwrap(), suite);
+    }
+
+    #[test]
+    fn an_unloaded_package_explains_its_own_tests_or_a_run_that_never_began() {
+        let mut suite = Suite::from(vec![result("m/pkg", Status::Unloaded)]);
+        assert!(suite.unloaded_for("m/pkg/sub.TestB").is_some());
+        suite.insert(result("m/other.TestC", Status::Passed));
+        assert!(suite.unloaded_for("m/pkg.TestA").is_some());
+        assert!(suite.unloaded_for("m/pkg/sub.TestB").is_none());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_name_finds_and_covers_itself(name in r"(\PC|[:./*\[ ]|\.py){0,20}") {
+            let test = result(&name, Status::Passed);
+            let suite = Suite::from(vec![test.clone()]);
+            prop_assert_eq!(suite.find(&name), Found::Tests(vec![&test]));
+            prop_assert!(Declaration::new(&name).covers(&name));
+        }
+    }
+}
