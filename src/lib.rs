@@ -1,3 +1,4 @@
 //! Galley turns a labelled GitHub issue into a tested, reviewed pull request.
 
+pub mod gates;
 pub mod review;

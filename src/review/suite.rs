@@ -272,6 +272,10 @@ fn file_readings(stem: &str, extension: &str, test: &str) -> Vec<(String, Reach)
     };
     let mut readings: Vec<_> =
         tails(stem).iter().map(|tail| (format!("{tail}{extension} {test}"), Reach::Start)).collect();
+    if extension == ".py" {
+        // Pytest's report does not say where the module ends, so a class may have been taken for it.
+        readings.push((format!("{stem} {test}"), Reach::Start));
+    }
     let module = match extension {
         ".rs" => Some(stem.trim_end_matches("/mod").trim_end_matches("/main")),
         ".java" | ".kt" | ".py" => Some(stem),

@@ -1,0 +1,3 @@
+//! Measures an attempt.
+
+pub mod results;
