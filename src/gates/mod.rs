@@ -1,3 +1,4 @@
 //! Measures an attempt.
 
+pub mod graft;
 pub mod results;
