@@ -1,3 +1,4 @@
 //! The rules that judge an attempt.
 
+pub mod leads;
 pub mod suite;
