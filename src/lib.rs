@@ -2,3 +2,5 @@
 
 pub mod gates;
 pub mod review;
+
+pub mod contract;

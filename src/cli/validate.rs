@@ -1,0 +1,41 @@
+//! `galley validate`: says what Galley understands of each task or profile, or what is wrong with it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use crate::contract::{Document, MAX_FILE_BYTES, Problem};
+
+/// Exits with 2, as the `invalid` outcome does, if any file has a problem.
+pub fn validate(files: &[PathBuf], json: bool) -> ExitCode {
+    let results: Vec<_> = files.iter().map(|path| (path.display().to_string(), read(path))).collect();
+    if json {
+        let entries = results.iter().map(|(file, result)| match result {
+            Ok(document) => json!({ "file": file, "valid": true, "document": document }),
+            Err(problem) => json!({ "file": file, "valid": false, "problem": problem }),
+        });
+        println!("{:#}", entries.collect::<serde_json::Value>());
+    } else {
+        for (file, result) in &results {
+            match result {
+                Ok(document) => println!("{file}: {document}"),
+                Err(problem) => eprintln!("{problem}"),
+            }
+        }
+    }
+    if results.iter().all(|(_, result)| result.is_ok()) { ExitCode::SUCCESS } else { ExitCode::from(2) }
+}
+
+fn read(path: &Path) -> Result<Document, Problem> {
+    let name = path.display().to_string();
+    let mut text = String::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_string(&mut text));
+    read.map_err(|error| {
+        let fix = format!("Name a UTF-8 text file of up to {} KiB.", MAX_FILE_BYTES / 1024);
+        Problem::new(format!("it cannot be read: {error}"), fix).in_file(&name)
+    })?;
+    Document::read(&name, &text)
+}

@@ -1,0 +1,64 @@
+//! What both agents are held to: the task, the repository's standards, and the paths that may change.
+//!
+//! Everything here is pure. Text comes in; values or a [`Problem`] come out.
+
+mod agents;
+mod derive;
+mod document;
+mod environment;
+mod manifest;
+mod paths;
+mod pr;
+mod problem;
+mod quality;
+mod scope;
+mod standards;
+mod task;
+mod yaml;
+
+use serde::{Deserialize, Serialize};
+
+pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
+pub use document::{Document, Format, schema};
+pub use environment::{Environment, Limits, Price, SetupCommand};
+pub use manifest::is_manifest;
+pub use paths::PathSet;
+pub use pr::PrSettings;
+pub use problem::Problem;
+pub use quality::{Check, Dimension, PassPolicy, Quality, Report, ReportFormat, Severity};
+pub use scope::{Scope, Trespass};
+pub use standards::{Files, Standards};
+pub use task::{Criterion, Evidence, Task, visible_text};
+
+/// The largest task, profile or manifest that is read. The longest issue that GitHub stores fits.
+pub const MAX_FILE_BYTES: usize = 256 * 1024;
+
+/// A task together with the repository's standards, with every choice between them settled.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Contract {
+    pub task: Task,
+    pub standards: Standards,
+    pub executor: AgentSettings,
+    pub supervisor: AgentSettings,
+    /// The task's number of attempts, but no more than the repository's.
+    pub loop_budget: u32,
+}
+
+impl Contract {
+    /// `available` lists the vendors for which there is a credential.
+    pub fn new(task: Task, mut standards: Standards, available: &[Cli]) -> Result<Self, Problem> {
+        let (executor, supervisor) = agents::choose(&task, &standards.environment, available)?;
+        let limit = standards.environment.limits.loop_budget;
+        let asked = task.loop_budget.unwrap_or(limit);
+        if asked > limit {
+            standards
+                .notes
+                .push(format!("The task asks for {asked} attempts; the repository allows {limit}."));
+        }
+        Ok(Self { task, standards, executor, supervisor, loop_budget: asked.min(limit) })
+    }
+
+    pub fn scope(&self) -> Scope {
+        Scope::new(&self.task, &self.standards)
+    }
+}

@@ -1,0 +1,68 @@
+//! A mistake in something that a user wrote: where it is, what it is, and how to mend it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::MAX_FILE_BYTES;
+
+/// All fields are plain text and may quote the user, so escape them before they go into Markdown.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub struct Problem {
+    /// A path, or "the issue".
+    pub file: String,
+    pub line: Option<usize>,
+    /// A sentence without its full stop.
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Problem {
+    pub fn new(cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { file: String::new(), line: None, cause: cause.into(), fix: fix.into() }
+    }
+
+    pub fn in_file(self, file: &str) -> Self {
+        Self { file: file.to_owned(), ..self }
+    }
+
+    /// Sets the line, unless a more exact one is known.
+    pub(super) fn on_line(self, line: Option<usize>) -> Self {
+        Self { line: self.line.or(line), ..self }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}. {}", self.file, self.cause, self.fix)
+    }
+}
+
+/// Refuses what is too large, or is not text at all.
+pub(super) fn check_readable(text: &str) -> Result<(), Problem> {
+    if text.len() > MAX_FILE_BYTES {
+        let cause = format!("it is larger than {} KiB", MAX_FILE_BYTES / 1024);
+        return Err(Problem::new(cause, "Shorten it."));
+    }
+    if text.contains('\0') {
+        return Err(Problem::new("it is not UTF-8 text", "Save it as UTF-8."));
+    }
+    Ok(())
+}
+
+/// The user's words for a message: on one short line, in backticks.
+pub(super) fn quoted(text: &str) -> String {
+    format!("`{}`", one_line(&text.replace('`', "'"), 80))
+}
+
+/// `text` with its white space and control characters collapsed, cut to `limit` characters.
+pub(super) fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let line = words.collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= limit {
+        return line;
+    }
+    let start: String = line.chars().take(limit - 1).collect();
+    format!("{}…", start.trim_end())
+}

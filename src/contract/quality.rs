@@ -1,0 +1,310 @@
+//! `.galley/quality.yaml`: the checks that Galley runs and what the supervisor reviews.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::paths;
+use super::problem::{Problem, quoted};
+use super::yaml::{At, Ignored, OrText, Texts, given};
+
+/// Protected whatever the profile says, since the rules themselves live there.
+const OWN_FOLDER: &str = ".galley";
+
+#[rustfmt::skip]
+const PROTECTED_PATHS: &[&str] = &[
+    OWN_FOLDER, ".github", "**/AGENTS.md", "**/AGENTS.override.md", "**/CLAUDE.md", "**/CLAUDE.local.md",
+    "**/GEMINI.md", "**/.claude", "**/.codex", "**/.agents", "**/.gemini", "**/.cursor", "**/.cursorrules",
+    "**/.mcp.json",
+];
+
+#[rustfmt::skip]
+const TEST_PATHS: &[&str] = &[
+    "**/tests", "**/test", "**/testdata", "**/__tests__", "**/__snapshots__", "**/__mocks__", "**/src/testFixtures",
+    "test_*.py", "*_test.py", "**/tests.py", "**/conftest.py", "*_test.go", "*.test.*", "*.spec.*", "*.snap",
+    "**/tests.rs", "*_test.rs", "*_tests.rs", "test.js",
+];
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Quality {
+    pub checks: Vec<Check>,
+    pub dimensions: Vec<Dimension>,
+    pub pass_policy: PassPolicy,
+    pub protected_paths: Vec<String>,
+    pub test_paths: Vec<String>,
+    /// Each entry is a path pattern or a literal value.
+    pub allowed_secrets: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub id: String,
+    /// Never empty. The next is tried only if this one is not installed.
+    pub commands: Vec<String>,
+    pub required: bool,
+    pub report: Option<Report>,
+    /// The check runs only when one of these changes; always, if there are none.
+    pub paths: Vec<String>,
+    /// A command that runs the test files put in place of `{files}`.
+    pub select: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: ReportFormat,
+    /// A path or glob in the checkout. Without one, the check's output is the report.
+    pub path: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReportFormat {
+    Junit,
+    Libtest,
+    Go,
+    Tap,
+    Jest,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Dimension {
+    pub id: String,
+    pub weight: u32,
+    pub required: bool,
+    pub pass: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PassPolicy {
+    pub required_dimensions_must_pass: bool,
+    pub min_score: u32,
+    pub blocking_severities: Vec<Severity>,
+}
+
+// Sorts the gravest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Critical,
+    High,
+    Medium,
+    Low,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Default for Quality {
+    fn default() -> Self {
+        let owned = |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.to_owned()).collect();
+        Self {
+            checks: Vec::new(),
+            dimensions: Vec::new(),
+            pass_policy: PassPolicy::default(),
+            protected_paths: owned(PROTECTED_PATHS),
+            test_paths: owned(TEST_PATHS),
+            allowed_secrets: Vec::new(),
+        }
+    }
+}
+
+impl Default for PassPolicy {
+    fn default() -> Self {
+        let blocking_severities = vec![Severity::Critical, Severity::High, Severity::Medium];
+        Self { required_dimensions_must_pass: true, min_score: 85, blocking_severities }
+    }
+}
+
+/// What a change must meet before Galley accepts it.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "Galley quality profile")]
+pub(super) struct WrittenQuality {
+    /// Commands that Galley runs on every attempt. Derived from the manifests when absent.
+    required_checks: Option<Vec<WrittenCheck>>,
+    /// What the supervisor judges besides the task's criteria.
+    review_dimensions: Option<Vec<WrittenDimension>>,
+    pass_policy: Option<WrittenPolicy>,
+    /// Paths that no task may change. Replaces the default list, but `.galley` always stays.
+    protected_paths: Option<Texts>,
+    /// Paths that hold tests and their data. Replaces the default list.
+    test_paths: Option<Texts>,
+    secrets: Option<WrittenSecrets>,
+    /// Read, but not enforced.
+    #[schemars(with = "Option<serde_json::Value>")]
+    behaviors: Ignored,
+    #[serde(rename = "id")]
+    _id: Ignored,
+    #[serde(rename = "evidence_requirements")]
+    _evidence_requirements: Ignored,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WrittenCheck {
+    id: At<String>,
+    /// Shell commands. The next is tried only if this one is not installed.
+    preferred_commands: Texts,
+    /// Whether a failure blocks acceptance. Default: true.
+    required: Option<bool>,
+    /// Where to find a result for each test.
+    report: Option<At<OrText<WrittenReport>>>,
+    /// Run only when one of these paths changes.
+    paths: Option<Texts>,
+    /// A command that runs the test files put in place of `{files}`.
+    select: Option<At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WrittenReport {
+    #[schemars(with = "ReportFormat")]
+    format: At<String>,
+    /// A path or glob in the checkout. Needed for `junit` and `jest`; the others can be read from the output.
+    path: Option<At<String>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WrittenDimension {
+    id: At<String>,
+    /// Its share of the score. Default: 1.
+    weight: Option<At<u32>>,
+    /// Whether it must pass whatever the score. Default: true.
+    required: Option<bool>,
+    /// What must be true for it to pass.
+    pass: At<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WrittenPolicy {
+    /// Default: true.
+    required_dimensions_must_pass: Option<bool>,
+    /// The percentage of the dimensions' weight that must pass. Default: 85.
+    min_score: Option<At<u32>>,
+    /// An open finding of these severities blocks acceptance. Default: critical, high, medium.
+    #[schemars(with = "Option<Vec<Severity>>")]
+    blocking_severities: Option<Texts>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WrittenSecrets {
+    /// Paths that may hold what looks like a secret, and values that are known to be none.
+    allow: Option<Texts>,
+}
+
+impl WrittenQuality {
+    pub fn has_checks(&self) -> bool {
+        self.required_checks.is_some()
+    }
+
+    pub fn read(self, notes: &mut Vec<String>) -> Result<Quality, Problem> {
+        if self.behaviors.is_some() {
+            notes.push("`behaviors` is read, but not enforced.".into());
+        }
+        let default = Quality::default();
+        let mut protected_paths = self.protected_paths.map_or(Ok(default.protected_paths), Texts::paths)?;
+        if !protected_paths.iter().any(|path| path == OWN_FOLDER) {
+            protected_paths.insert(0, OWN_FOLDER.into());
+        }
+        let (mut check_ids, mut dimension_ids) = (BTreeSet::new(), BTreeSet::new());
+        let checks = self.required_checks.into_iter().flatten().map(|check| check.read(&mut check_ids));
+        let dimensions = self.review_dimensions.into_iter().flatten().map(|one| one.read(&mut dimension_ids));
+        let allowed_secrets = self.secrets.and_then(|secrets| secrets.allow);
+        Ok(Quality {
+            checks: checks.collect::<Result<_, _>>()?,
+            dimensions: dimensions.collect::<Result<_, _>>()?,
+            pass_policy: self.pass_policy.unwrap_or_default().read()?,
+            protected_paths,
+            test_paths: self.test_paths.map_or(Ok(default.test_paths), Texts::paths)?,
+            allowed_secrets: allowed_secrets
+                .map_or(Ok(Vec::new()), |all| all.each(|one| one.filled("an entry")))?,
+        })
+    }
+}
+
+impl WrittenCheck {
+    fn read(self, ids: &mut BTreeSet<String>) -> Result<Check, Problem> {
+        let id = self.id.id(ids)?;
+        let commands = self.preferred_commands.each(|command| command.filled("a command"))?;
+        if commands.is_empty() {
+            return Err(self.id.problem(
+                format!("the check {} has no command", quoted(&id)),
+                "Add one to `preferred_commands`.",
+            ));
+        }
+        let select = given(self.select);
+        if let Some(select) = select.as_ref().filter(|select| !select.value.contains("{files}")) {
+            return Err(
+                select.problem("`select` has no `{files}`", "Put `{files}` where the test files belong.")
+            );
+        }
+        let report = self.report.map(|report| report.expand(|format| WrittenReport { format, path: None }));
+        Ok(Check {
+            id,
+            commands,
+            required: self.required.unwrap_or(true),
+            report: report.map(WrittenReport::read).transpose()?,
+            paths: self.paths.map_or(Ok(Vec::new()), Texts::paths)?,
+            select: select.map(|select| select.value),
+        })
+    }
+}
+
+impl WrittenReport {
+    fn read(self) -> Result<Report, Problem> {
+        let format = self.format.choice("format")?;
+        let path = given(self.path).map(|path| report_path(&path)).transpose()?;
+        if path.is_none() && matches!(format, ReportFormat::Junit | ReportFormat::Jest) {
+            let cause = format!("a {} report is read from a file", quoted(&self.format.value));
+            return Err(self.format.problem(cause, "Add the `path` that the command writes it to."));
+        }
+        Ok(Report { format, path })
+    }
+}
+
+/// Old reports are deleted before each run, so this is stricter than other paths.
+fn report_path(written: &At<String>) -> Result<String, Problem> {
+    let path = paths::validate(written)?;
+    if written.value.starts_with('/') || path.chars().all(|c| "./*".contains(c)) {
+        let cause = format!("{} does not name a report in the checkout", quoted(&written.value));
+        return Err(written.problem(cause, "Use a path such as `.galley-reports/tests.xml`."));
+    }
+    Ok(path.trim_start_matches('/').to_owned())
+}
+
+impl WrittenDimension {
+    fn read(self, ids: &mut BTreeSet<String>) -> Result<Dimension, Problem> {
+        Ok(Dimension {
+            id: self.id.id(ids)?,
+            weight: self.weight.map_or(Ok(1), |weight| weight.within("weight", 0..=1000))?,
+            required: self.required.unwrap_or(true),
+            pass: self.pass.filled("`pass`")?,
+        })
+    }
+}
+
+impl WrittenPolicy {
+    fn read(self) -> Result<PassPolicy, Problem> {
+        let default = PassPolicy::default();
+        let severities = |all: Texts| all.each(|one| one.choice("blocking_severities"));
+        Ok(PassPolicy {
+            required_dimensions_must_pass: self
+                .required_dimensions_must_pass
+                .unwrap_or(default.required_dimensions_must_pass),
+            min_score: self
+                .min_score
+                .map_or(Ok(default.min_score), |score| score.within("min_score", 0..=100))?,
+            blocking_severities: self
+                .blocking_severities
+                .map_or(Ok(default.blocking_severities), severities)?,
+        })
+    }
+}

@@ -1,0 +1,63 @@
+//! Which paths a task may change.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::manifest::{locked_by, split};
+use super::{PathSet, Standards, Task};
+
+#[derive(Debug, Clone)]
+pub struct Scope {
+    /// `None` allows everything.
+    allowed: Option<PathSet>,
+    forbidden: PathSet,
+    protected: PathSet,
+    manifests: BTreeSet<String>,
+}
+
+/// Why a path may not change, with the pattern that says so.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trespass {
+    NotAllowed,
+    Forbidden(String),
+    Protected(String),
+}
+
+impl Scope {
+    pub(super) fn new(task: &Task, standards: &Standards) -> Self {
+        Self {
+            allowed: (!task.allowed_paths.is_empty()).then(|| PathSet::new(&task.allowed_paths)),
+            forbidden: PathSet::any_case(&task.forbidden_paths),
+            protected: PathSet::any_case(&standards.quality.protected_paths),
+            manifests: standards.manifests.clone(),
+        }
+    }
+
+    pub fn trespass(&self, path: &str) -> Option<Trespass> {
+        if let Some(pattern) = self.protected.find(path) {
+            return Some(Trespass::Protected(pattern.to_owned()));
+        }
+        if let Some(pattern) = self.forbidden.find(path) {
+            return Some(Trespass::Forbidden(pattern.to_owned()));
+        }
+        let allowed = self.allowed.as_ref()?;
+        (!allowed.contains(path) && !self.locks_a_manifest_in(allowed, path)).then_some(Trespass::NotAllowed)
+    }
+
+    /// A lock file belongs to the manifests beside it, and to those below it that have no nearer one.
+    fn locks_a_manifest_in(&self, allowed: &PathSet, path: &str) -> bool {
+        let (folder, lock) = split(path);
+        let has_nearer_lock = |manifest: &str| {
+            let mut folders = manifest.match_indices('/').filter(|(slash, _)| *slash >= folder.len());
+            folders.any(|(slash, _)| self.manifests.contains(&format!("{}{lock}", &manifest[..=slash])))
+        };
+        locked_by(lock).iter().any(|name| {
+            let mut members =
+                self.manifests.iter().filter(|path| path.starts_with(folder) && split(path).1 == *name);
+            allowed.contains(&format!("{folder}{name}"))
+                || members.any(|manifest| allowed.contains(manifest) && !has_nearer_lock(manifest))
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! What a repository asks of every task, read from the files of one commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::environment::WrittenEnvironment;
+use super::problem::check_readable;
+use super::quality::WrittenQuality;
+use super::{Environment, Problem, Quality, derive, is_manifest, yaml};
+
+const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
+/// Instructions are sent with every prompt.
+const MAX_INSTRUCTION_BYTES: usize = 32 * 1024;
+
+/// The files of one commit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Files {
+    pub paths: BTreeSet<String>,
+    /// The content of those for which [`Standards::reads`] holds, up to one byte past `MAX_FILE_BYTES`.
+    pub text: BTreeMap<String, String>,
+}
+
+impl Files {
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.paths.contains(path)
+    }
+
+    /// A file's text without its byte order mark; empty if it is absent.
+    pub(super) fn get(&self, path: &str) -> Result<&str, Problem> {
+        let text = self.text.get(path).map_or("", String::as_str);
+        check_readable(text).map_err(|problem| problem.in_file(path))?;
+        Ok(text.trim_start_matches('\u{feff}'))
+    }
+}
+
+impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
+    fn from_iter<I: IntoIterator<Item = (P, T)>>(files: I) -> Self {
+        let mut text: BTreeMap<String, String> =
+            files.into_iter().map(|(path, text)| (path.into(), text.into())).collect();
+        let paths = text.keys().cloned().collect();
+        text.retain(|path, _| Standards::reads(path));
+        Self { paths, text }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Standards {
+    pub quality: Quality,
+    pub environment: Environment,
+    /// The root's `AGENTS.md` and `CLAUDE.md`, by name.
+    pub instructions: BTreeMap<String, String>,
+    /// The templates in `.galley/prompts/`, by file name.
+    pub prompts: BTreeMap<String, String>,
+    /// Every manifest and lock file, which tells the workspace that a manifest is part of.
+    pub manifests: BTreeSet<String>,
+    /// Sentences for the user: what was derived, and what has no effect.
+    pub notes: Vec<String>,
+}
+
+impl Standards {
+    /// Whether [`Standards::read`] needs this file's content.
+    pub fn reads(path: &str) -> bool {
+        is_profile(path, "quality")
+            || is_profile(path, "environment")
+            || prompt_name(path).is_some()
+            || INSTRUCTION_FILES.contains(&path)
+            || derive::READS.contains(&path)
+    }
+
+    pub fn read(files: &Files) -> Result<Self, Problem> {
+        let mut notes = Vec::new();
+        let (has_checks, mut quality) = profile(files, "quality", |written: WrittenQuality| {
+            Ok((written.has_checks(), written.read(&mut notes)?))
+        })?;
+        let (has_setup, mut environment) = profile(files, "environment", |written: WrittenEnvironment| {
+            Ok((written.has_setup(), written.read(&mut notes)?))
+        })?;
+
+        if !has_checks || !has_setup {
+            let projects = derive::projects(files)?;
+            if !has_setup {
+                environment.setup = derive::setup(&projects, &mut notes);
+            }
+            if !has_checks {
+                quality.checks = derive::checks(&projects, &mut notes);
+            }
+        }
+
+        let prompts = files.text.keys().filter_map(|path| Some((prompt_name(path)?, path)));
+        let prompts =
+            prompts.map(|(name, path)| Ok((name.to_owned(), files.get(path)?.replace("\r\n", "\n"))));
+        let mut prompts = prompts.collect::<Result<BTreeMap<_, _>, Problem>>()?;
+        prompts.retain(|_, text| !text.trim().is_empty());
+
+        let instructions = instructions(files, &mut notes);
+        let manifests = files.paths.iter().filter(|path| is_manifest(path)).cloned().collect();
+        Ok(Self { quality, environment, instructions, prompts, manifests, notes })
+    }
+}
+
+fn is_profile(path: &str, name: &str) -> bool {
+    let Some(file) = path.strip_prefix(".galley/") else { return false };
+    matches!(file.to_lowercase().strip_prefix(name), Some(".yaml" | ".yml"))
+}
+
+fn prompt_name(path: &str) -> Option<&str> {
+    path.strip_prefix(".galley/prompts/").filter(|name| name.ends_with(".md") && !name.contains('/'))
+}
+
+fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
+    files: &Files,
+    name: &str,
+    read: impl FnOnce(W) -> Result<T, Problem>,
+) -> Result<T, Problem> {
+    let mut found =
+        files.text.iter().filter(|(path, text)| is_profile(path, name) && !text.trim().is_empty());
+    let Some((path, text)) = found.next() else { return read(W::default()) };
+    if let Some((other, _)) = found.next() {
+        return Err(Problem::new(format!("{other} exists too"), "Keep one of the two.").in_file(path));
+    }
+    yaml::read(text).and_then(read).map_err(|problem| problem.in_file(path))
+}
+
+fn instructions(files: &Files, notes: &mut Vec<String>) -> BTreeMap<String, String> {
+    let mut instructions = BTreeMap::new();
+    for name in INSTRUCTION_FILES {
+        let Some(text) = files.text.get(name) else { continue };
+        let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        let kept = &text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)];
+        // One file is often a symbolic link to the other, or only imports it.
+        let is_pointer = INSTRUCTION_FILES.contains(&kept.trim_start_matches(['@', '.', '/']));
+        if kept.is_empty() || is_pointer || instructions.values().any(|other| other == kept) {
+            continue;
+        }
+        if kept.len() < text.len() {
+            notes.push(format!("Agents are given the first {} KiB of {name}.", MAX_INSTRUCTION_BYTES / 1024));
+        }
+        instructions.insert(name.to_owned(), kept.to_owned());
+    }
+    instructions
+}

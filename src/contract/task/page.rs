@@ -1,0 +1,65 @@
+//! Markdown that remembers which line of the issue each of its lines came from.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Options, Parser};
+
+#[derive(Clone)]
+pub struct Line {
+    pub number: usize,
+    pub text: String,
+}
+
+impl Line {
+    pub fn is_blank(&self) -> bool {
+        self.text.trim().is_empty()
+    }
+}
+
+/// Lines joined into a text that can be parsed.
+pub struct Page {
+    pub text: String,
+    starts: Vec<usize>,
+}
+
+impl Page {
+    pub fn new(lines: &[Line]) -> Self {
+        let mut page = Self { text: String::new(), starts: Vec::new() };
+        for line in lines {
+            page.starts.push(page.text.len());
+            page.text.extend([&line.text, "\n"]);
+        }
+        page
+    }
+
+    /// The indices of the lines that these bytes touch.
+    pub fn lines(&self, bytes: &Range<usize>) -> Range<usize> {
+        // The range of a list item runs on into the indentation of the next.
+        let end = bytes.start + self.text[bytes.clone()].trim_end().len();
+        let first = self.starts.partition_point(|&start| start <= bytes.start) - 1;
+        first..self.starts.partition_point(|&start| start < end).max(first + 1)
+    }
+}
+
+/// Parses with the extensions that GitHub has and that change what is a block or a link.
+pub fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
+    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS)
+        .into_offset_iter()
+}
+
+/// The text of these lines, without blank lines at either end.
+pub fn join(lines: &[Line]) -> String {
+    let lines: Vec<_> =
+        lines.iter().skip_while(|line| line.is_blank()).map(|line| line.text.as_str()).collect();
+    lines.join("\n").trim_end().to_owned()
+}
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
+        &*REGEX
+    }};
+}
+pub(super) use pattern;
