@@ -1,7 +1,7 @@
 //! `galley validate`: says what Galley understands of each task or profile, or what is wrong with it.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write, stdout};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -17,11 +17,11 @@ pub fn validate(files: &[PathBuf], json: bool) -> ExitCode {
             Ok(document) => json!({ "file": file, "valid": true, "document": document }),
             Err(problem) => json!({ "file": file, "valid": false, "problem": problem }),
         });
-        println!("{:#}", entries.collect::<serde_json::Value>());
+        print(&format!("{:#}", entries.collect::<serde_json::Value>()));
     } else {
         for (file, result) in &results {
             match result {
-                Ok(document) => println!("{file}: {document}"),
+                Ok(document) => print(&format!("{file}: {document}")),
                 Err(problem) => eprintln!("{problem}"),
             }
         }
@@ -29,10 +29,16 @@ pub fn validate(files: &[PathBuf], json: bool) -> ExitCode {
     if results.iter().all(|(_, result)| result.is_ok()) { ExitCode::SUCCESS } else { ExitCode::from(2) }
 }
 
+/// A reader that has gone away, as `head` does, changes nothing about the files.
+fn print(line: &str) {
+    writeln!(stdout(), "{line}").ok();
+}
+
 fn read(path: &Path) -> Result<Document, Problem> {
     let name = path.display().to_string();
     let mut text = String::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_string(&mut text));
+    let read =
+        File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_string(&mut text));
     read.map_err(|error| {
         let fix = format!("Name a UTF-8 text file of up to {} KiB.", MAX_FILE_BYTES / 1024);
         Problem::new(format!("it cannot be read: {error}"), fix).in_file(&name)

@@ -14,6 +14,8 @@ mod quality;
 mod scope;
 mod standards;
 mod task;
+#[cfg(test)]
+mod tests;
 mod yaml;
 
 use serde::{Deserialize, Serialize};

@@ -3,6 +3,7 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::problem::{Problem, quoted};
+use super::task::without_invisible;
 use super::yaml::At;
 
 const MAX_PATTERNS: usize = 500;
@@ -71,7 +72,7 @@ pub(super) fn validate_all(patterns: &[At<String>]) -> Result<Vec<String>, Probl
 
 /// The pattern in its normal form.
 pub(super) fn validate(written: &At<String>) -> Result<String, Problem> {
-    let pattern = normalise(&written.filled("a path")?);
+    let pattern = normalise(&At { value: without_invisible(&written.value), ..*written }.filled("a path")?);
     let refuse = |cause: &str, fix: &str| {
         Err(written.problem(format!("the path {} {cause}", quoted(&written.value)), fix))
     };

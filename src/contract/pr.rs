@@ -40,7 +40,9 @@ impl Default for PrSettings {
 impl PrSettings {
     /// Always a valid branch name.
     pub fn branch(&self, issue: &str, task: &Task) -> String {
-        let name = branch(&self.branch, issue, &task.title, &task.goal).ok().filter(|name| !name.is_empty());
+        let name = branch(&self.branch, issue, &task.title, &task.goal)
+            .ok()
+            .filter(|name| !matches!(name.as_str(), "" | "HEAD"));
         name.unwrap_or_else(|| ref_name(&format!("galley/issue-{issue}")))
     }
 

@@ -64,5 +64,7 @@ pub(super) fn one_line(text: &str, limit: usize) -> String {
         return line;
     }
     let start: String = line.chars().take(limit - 1).collect();
-    format!("{}…", start.trim_end())
+    let whole_words =
+        start.rsplit_once(' ').map(|(words, _)| words).filter(|words| words.len() > start.len() / 2);
+    format!("{}…", whole_words.unwrap_or(&start))
 }

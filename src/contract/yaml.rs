@@ -24,9 +24,22 @@ const MAX_NODES: usize = 20_000;
 pub fn read<T: DeserializeOwned + JsonSchema + Default>(text: &str) -> Result<T, Problem> {
     check_readable(text)?;
     parse::<Option<T>>(text).map(Option::unwrap_or_default).map_err(|error| {
-        let (cause, fix) = explain(error.original_error(), &schema::<T>());
-        Problem::new(cause, fix).on_line(error.location().and_then(line))
+        let line = error.location().and_then(line);
+        let typo = line.and_then(|line| text.lines().nth(line - 1)).and_then(typo);
+        let (cause, fix) = typo.unwrap_or_else(|| explain(error.original_error(), &schema::<T>()));
+        Problem::new(cause, fix).on_line(line)
     })
+}
+
+/// A cause that shows in the faulty line, but not in what the parser makes of it.
+fn typo(line: &str) -> Option<(String, String)> {
+    let after_key = line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || " -_".contains(c));
+    let (cause, fix) = match after_key.chars().next()? {
+        '`' if line.starts_with("```") => ("a Markdown code fence is not YAML", "Remove the fence."),
+        '\u{3000}' | '：' => ("the line has a full-width space or colon", "Use the ASCII one."),
+        _ => return None,
+    };
+    Some((cause.into(), fix.into()))
 }
 
 /// The top-level keys in `snake_case`, or nothing if `text` is not a well-formed mapping.
@@ -43,6 +56,7 @@ pub fn schema<T: JsonSchema>() -> Value {
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Box<Error>> {
     let options = serde_saphyr::options! {
         with_snippet: false,
+        coerce_quoted_scalars: true,
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
             max_nodes: MAX_NODES,
@@ -51,7 +65,8 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Box<Error>> {
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_NODES },
     };
-    serde_saphyr::from_str_with_options(text, options).map_err(Box::new)
+    // Text pasted from a web page or a chat often has no-break spaces, which YAML takes for letters.
+    serde_saphyr::from_str_with_options(&text.replace('\u{a0}', " "), options).map_err(Box::new)
 }
 
 fn line(location: Location) -> Option<usize> {
@@ -71,7 +86,9 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
         Error::NullIntoString { .. } => pair("a value is empty", "Fill it in or remove it."),
         Error::InvalidScalar { ty, .. } => match *ty {
             "boolean" | "bool" => pair("the value is neither true nor false", "Write `true` or `false`."),
-            "f64" => pair("the value is not a number", "Write digits with no unit, such as `2.5`."),
+            "floating point" => {
+                pair("the value is not a number", "Write digits with no unit, such as `2.5`.")
+            }
             _ => pair("the value is not a whole number in range", "Write digits with no sign or unit."),
         },
         Error::Unexpected { expected, .. } if expected.contains("sequence") => {
@@ -84,6 +101,13 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
         Error::Unexpected { .. } => pair(
             "a single value is expected here",
             "Put it in quotes if it holds `: ` or starts with `[` or `{`.",
+        ),
+        Error::UnknownAnchor { .. } => {
+            pair("YAML takes a leading `*` for an alias", "Put the value in quotes.")
+        }
+        Error::SerdeInvalidType { unexpected, .. } => (
+            format!("{} does not fit here", one_line(unexpected, 80)),
+            "Put it in quotes if it is text.".into(),
         ),
         Error::MultipleDocuments { .. } => {
             pair("there is more than one YAML document", "Remove the `---` between them.")
@@ -103,6 +127,7 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
 }
 
 fn advise_on_key(key: &str, expected: &[&str], schema: &Value) -> String {
+    let is_phrase = key.contains(' ');
     let key = snake_case(&one_line(key, 80));
     let mut known = Vec::new();
     collect_keys(schema, "", &mut known);
@@ -116,13 +141,14 @@ fn advise_on_key(key: &str, expected: &[&str], schema: &Value) -> String {
         (Some(name), _) if likeness(name) >= 0.7 => format!("Did you mean `{name}`?"),
         (_, Some(("", _))) => "It belongs at the top level.".into(),
         (_, Some((parent, _))) => format!("It belongs under `{parent}`."),
+        _ if is_phrase => "If this is text, put the whole line in quotes, because it holds a colon.".into(),
         (Some(name), None) => format!("Remove it; the nearest known key is `{name}`."),
         (None, None) => "Remove it.".into(),
     }
 }
 
 /// Every key in `schema` that has an effect, with its parent.
-fn collect_keys<'a>(schema: &'a Value, parent: &'a str, keys: &mut Vec<(&'a str, &'a str)>) {
+pub fn collect_keys<'a>(schema: &'a Value, parent: &'a str, keys: &mut Vec<(&'a str, &'a str)>) {
     for (name, child) in schema["properties"].as_object().into_iter().flatten() {
         if child["deprecated"] != true {
             keys.push((parent, name));
@@ -139,7 +165,7 @@ fn snake_case(word: &str) -> String {
     word.trim().to_lowercase().replace(['-', ' '], "_")
 }
 
-/// A value and the line it was written on.
+// A value and the line it was written on. A doc comment here would end up all over the schemas.
 #[derive(Clone, Default, JsonSchema)]
 #[schemars(transparent)]
 pub struct At<T> {
@@ -220,7 +246,7 @@ pub fn given(text: Option<At<String>>) -> Option<At<String>> {
     text.map(|text| At { value: text.value.trim().to_owned(), ..text }).filter(|text| !text.value.is_empty())
 }
 
-/// A list or mapping, for which a single word or line may stand: `executor: codex`.
+// A list or mapping, for which a single word or line may stand: `executor: codex`.
 #[derive(JsonSchema)]
 #[schemars(untagged)]
 pub enum OrText<T> {

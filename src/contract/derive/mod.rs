@@ -138,3 +138,6 @@ fn unreadable(file: &str, line: Option<usize>, error: &str) -> Problem {
     let fix = "Correct it, or give `setup` in .galley/environment.yaml and `required_checks` in .galley/quality.yaml.";
     Problem::new(cause, fix).on_line(line).in_file(file)
 }
+
+#[cfg(test)]
+mod tests;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
-use super::page::{Line, Page, events, join, pattern};
+use super::page::{Line, Page, events, join};
 use super::sections::{self, Field};
 use super::visible::visible_lines;
 use super::{Task, criteria, lists, written};
@@ -63,9 +63,6 @@ fn take_yaml_task(lines: &mut Vec<Line>) -> Result<Option<Task>, Problem> {
         let fix = "Keep one task in an issue. If this is only an example, mark its block as `text`.";
         return Err(Problem::new(cause, fix).on_line(Some(lines[second.start].number)));
     }
-    // Text pasted from a web page or a chat is often indented with no-break spaces.
-    let text = pattern!(r"(?m)^[ \u{a0}]+")
-        .replace_all(&text, |indent: &regex::Captures| indent[0].replace('\u{a0}', " "));
     let task = written::read(&text)
         .map_err(|problem| Problem { line: Some(fence + problem.line.unwrap_or(0)), ..problem })?;
     lines.drain(block);

@@ -145,7 +145,8 @@ pub fn paths(body: &[Line], rest: &mut Vec<Line>) -> Result<Vec<At<String>>, Pro
         let entry = pattern!(
             r"^(?:`([^`]+)`|((?:\{[^{}\s]*\}|[^\s,、，;`])+))(\s*[,、，;]\s*(?:and\s+)?|\s+and\s+|\s*)"
         );
-        let mut left = if text.ends_with([':', '：']) && !text.contains('`') { "" } else { text };
+        let is_subheading = pattern!(r"^[^`]*[:：](\*\*)?$|^#+\s|^\*\*[^*/]+\*\*$").is_match(text);
+        let mut left = if is_subheading { "" } else { text };
         let mut has_remark = left != text;
         while let Some(found) = entry.captures(left) {
             let path = found.get(1).or(found.get(2)).map_or("", |path| path.as_str());

@@ -4,6 +4,8 @@ mod issue;
 mod lists;
 mod page;
 mod sections;
+#[cfg(test)]
+mod tests;
 mod visible;
 mod written;
 
@@ -17,6 +19,7 @@ use super::problem::{Problem, one_line, quoted};
 use super::yaml::At;
 
 pub use visible::visible_text;
+pub(super) use visible::without_invisible;
 pub(super) use written::{WrittenTask, is_task};
 
 const MAX_CRITERIA: usize = 200;
@@ -63,7 +66,7 @@ pub enum Evidence {
 
 impl Task {
     pub fn from_issue(title: &str, body: &str) -> Result<Self, Problem> {
-        let task = issue::read(body).and_then(|task| task.titled(&visible::without_invisible(title)));
+        let task = issue::read(body).and_then(|task| task.titled(&without_invisible(title)));
         task.map_err(|problem| problem.in_file("the issue"))
     }
 
@@ -116,7 +119,7 @@ pub(super) fn is_yaml(name: &str) -> bool {
         .is_some_and(|(_, extension)| matches!(extension.to_lowercase().as_str(), "yaml" | "yml"))
 }
 
-/// A criterion as its author wrote it, in YAML or in Markdown.
+// A criterion as its author wrote it, in YAML or in Markdown.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenCriterion {
@@ -146,8 +149,8 @@ fn criteria(written: Vec<WrittenCriterion>) -> Result<Vec<Criterion>, Problem> {
         while id.is_none() && !taken.insert(format!("ac{number}")) {
             number += 1;
         }
-        let text = At { value: visible::without_invisible(&one.text.value), ..one.text };
-        let hint = one.verification.map(|hint| visible::without_invisible(&hint).trim().to_owned());
+        let text = At { value: without_invisible(&one.text.value), ..one.text };
+        let hint = one.verification.map(|hint| without_invisible(&hint).trim().to_owned());
         Ok(Criterion {
             id: id.unwrap_or_else(|| format!("AC{number}")),
             text: text.filled("a criterion")?,

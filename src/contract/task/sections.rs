@@ -36,8 +36,9 @@ const HEADINGS: &[(Option<Field>, &[&str])] = &[
     ]),
 ];
 
-/// Below `######`: a line in bold, or one that ends in a colon.
-const LABEL_LEVEL: usize = 7;
+/// Levels below `######`, for lines that only look like headings.
+const BOLD_LEVEL: usize = 7;
+const LABEL_LEVEL: usize = 8;
 
 #[derive(Default)]
 pub struct Section {
@@ -91,13 +92,9 @@ impl Heading {
             return None;
         }
         let line = line.trim();
-        let mut heading = Self::new(line, LABEL_LEVEL, 1);
-        if line.starts_with("**")
-            && line
-                .split_once([':', '：'])
-                .is_some_and(|(name, rest)| name.matches("**").count() == 1 && !rest.starts_with("**"))
-        {
-            heading.value = heading.value.replacen("**", "", 1).trim().to_owned();
+        let mut heading = Self::new(line, if line.starts_with("**") { BOLD_LEVEL } else { LABEL_LEVEL }, 1);
+        if pattern!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line) {
+            heading.value = heading.value.trim_end_matches('*').to_owned();
         }
         // `**/test/**` is a glob.
         let stands_out = pattern!(r"^\*\*[^*/]+\*\*$|[:：](\*\*)?$").is_match(line);
@@ -110,58 +107,80 @@ impl Heading {
     }
 }
 
+/// The section that is being filled.
+#[derive(Default)]
+struct Open {
+    section: Section,
+    level: usize,
+    /// The level of the sub-headings that group its entries, if it has any.
+    group: Option<usize>,
+    has_entries: bool,
+    /// `Goal: cap it` takes only its own paragraph.
+    ends_at_blank: bool,
+}
+
+impl Open {
+    fn new(heading: Heading, lines: Vec<Line>) -> Self {
+        let Heading { field, level, value, .. } = heading;
+        let has_value = field.is_some() && !value.is_empty();
+        let body = Vec::from_iter(has_value.then(|| Line { number: lines[0].number, text: value }));
+        let ends_at_blank = has_value && level >= BOLD_LEVEL && field != Some(Field::Criteria);
+        Self {
+            section: Section { field, heading: lines, body },
+            level,
+            group: None,
+            has_entries: has_value,
+            ends_at_blank,
+        }
+    }
+
+    /// Whether `heading` introduces more of this section, rather than a new one.
+    fn continues_under(&self, heading: &Heading) -> bool {
+        let Some(field) = self.section.field.filter(|_| !heading.is_known) else { return false };
+        let is_deeper = heading.level > self.level || heading.level == LABEL_LEVEL;
+        let is_group = !self.has_entries || self.group.is_some_and(|group| heading.level >= group);
+        let is_lead_in = heading.level == LABEL_LEVEL && self.level < LABEL_LEVEL && field != Field::Criteria;
+        is_deeper && is_group || is_lead_in
+    }
+
+    fn push_subheading(&mut self, line: &Line, level: usize) {
+        if !self.has_entries {
+            self.group = Some(self.group.map_or(level, |group| group.min(level)));
+        } else if self.section.body.last().is_some_and(|last| !last.is_blank()) {
+            // Keeps a label from running on into the list item above it.
+            self.section.body.push(Line { number: line.number, text: String::new() });
+        }
+        self.section.body.push(line.clone());
+    }
+
+    fn push(&mut self, line: &Line) {
+        let is_list = self.section.field == Some(Field::Criteria);
+        self.has_entries |= if is_list { is_item(&line.text) } else { !line.is_blank() };
+        self.section.body.push(line.clone());
+    }
+}
+
 pub fn split(lines: &[Line]) -> Result<Vec<Section>, Problem> {
     let mut sections = Vec::new();
-    let mut current = Section::default();
-    let mut level = 0;
-    // The level of the sub-headings that group the criteria, if there are any.
-    let mut group = None;
-    let mut has_items = false;
-    let mut ends_at_blank = false;
+    let mut open = Open::default();
     let mut rest = lines.iter().zip(headings(lines)?);
     while let Some((line, heading)) = rest.next() {
-        let groups_criteria = |heading: &Heading| {
-            let is_within = current.field == Some(Field::Criteria) && !heading.is_known;
-            let is_deeper = heading.level > level || heading.level == LABEL_LEVEL;
-            is_within && is_deeper && (!has_items || group.is_some_and(|group| heading.level >= group))
-        };
-        // "Only these:" in front of the paths, or a goal that introduces a list.
-        let is_lead_in = |heading: &Heading| {
-            current.field.is_some()
-                && !heading.is_known
-                && heading.level == LABEL_LEVEL
-                && current.body.iter().rev().all(Line::is_blank)
-        };
         match heading {
-            Some(heading) if groups_criteria(&heading) => {
-                group = group.or(Some(heading.level));
-                // The blank line keeps a label from running on into the criterion above it.
-                current.body.extend([Line { number: line.number, text: String::new() }, line.clone()]);
+            Some(heading) if open.continues_under(&heading) => open.push_subheading(line, heading.level),
+            Some(heading) => {
+                let underline = rest.by_ref().take(heading.height - 1).map(|(line, _)| line);
+                let lines = [line].into_iter().chain(underline).cloned().collect();
+                sections.push(std::mem::replace(&mut open, Open::new(heading, lines)).section);
             }
-            Some(heading) if !is_lead_in(&heading) => {
-                let mut next =
-                    Section { field: heading.field, heading: vec![line.clone()], body: Vec::new() };
-                next.heading.extend(rest.by_ref().take(heading.height - 1).map(|(line, _)| line.clone()));
-                let has_value = heading.field.is_some() && !heading.value.is_empty();
-                if has_value {
-                    next.body.push(Line { number: line.number, text: heading.value });
+            None => {
+                if open.ends_at_blank && line.is_blank() {
+                    sections.push(std::mem::take(&mut open).section);
                 }
-                (level, group, has_items) = (heading.level, None, false);
-                ends_at_blank =
-                    has_value && heading.level == LABEL_LEVEL && heading.field != Some(Field::Criteria);
-                sections.push(std::mem::replace(&mut current, next));
-            }
-            _ => {
-                if ends_at_blank && line.is_blank() {
-                    ends_at_blank = false;
-                    sections.push(std::mem::take(&mut current));
-                }
-                has_items |= is_item(&line.text);
-                current.body.push(line.clone());
+                open.push(line);
             }
         }
     }
-    sections.push(current);
+    sections.push(open.section);
     Ok(sections)
 }
 

@@ -15,8 +15,14 @@ pub fn visible_text(markdown: &str) -> String {
     join(&visible_lines(markdown))
 }
 
+/// A joiner stays where it shapes what is shown: in an emoji, or after a letter of a script that joins.
 pub fn without_invisible(text: &str) -> String {
-    pattern!(r"[[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}]--[\n\t]]+").replace_all(text, "").into_owned()
+    let invisible = pattern!(
+        r"(?x) (?<shown> [\p{Extended_Pictographic}\p{Emoji_Modifier}] \u{FE0F}? \u{200D}?
+                       | [[\p{Arabic}\p{Devanagari}\p{Malayalam}\p{Sinhala}]--\p{Cf}] [\u{200C}\u{200D}] )
+            | [[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}]--[\n\t]]+"
+    );
+    invisible.replace_all(text, "$shown").into_owned()
 }
 
 pub fn visible_lines(markdown: &str) -> Vec<Line> {

@@ -1,0 +1,127 @@
+use insta::assert_snapshot;
+
+use crate::contract::Standards;
+
+/// What is derived from these files, a command to a line.
+fn derived(files: &[(&str, &str)]) -> String {
+    let standards = Standards::read(&files.iter().copied().collect()).unwrap();
+    let setup = standards.environment.setup.iter().map(|step| format!("set-up: {}\n", step.run));
+    let checks = standards.quality.checks.iter().map(|check| {
+        let report =
+            check.report.as_ref().map(|report| format!(" [{:?}]", report.format)).unwrap_or_default();
+        format!("{}{report}: {}\n", check.id, check.commands[0])
+    });
+    setup.chain(checks).collect()
+}
+
+fn package(test: &str) -> String {
+    serde_json::json!({ "scripts": { "test": test } }).to_string()
+}
+
+#[test]
+fn each_ecosystem_in_the_root_gets_its_check() {
+    let files = ["Cargo.toml", "Cargo.lock", "go.mod", "pom.xml", "mvnw", "scripts/test_release.py"];
+    assert_snapshot!(derived(&files.map(|path| (path, ""))), @"
+    set-up: cargo fetch --locked
+    set-up: go mod download
+    set-up: sh ./mvnw -B -q --fail-never dependency:go-offline
+    cargo-test [Libtest]: cargo test --workspace --no-fail-fast --locked
+    go-test [Go]: go test -json -count=1 ./...
+    maven-test [Junit]: sh ./mvnw -B -fae test
+    ");
+    assert_snapshot!(derived(&[("go.work", ""), ("settings.gradle", "")]), @"
+    set-up: go mod download
+    set-up: gradle --no-daemon --quiet dependencies
+    go-test [Go]: go test -json -count=1 $(go list -m -f '{{.Path}}/...')
+    gradle-test [Junit]: gradle --no-daemon --continue test
+    ");
+}
+
+#[test]
+fn the_test_script_is_asked_for_a_report() {
+    let scripts =
+        ["vitest", "tsc && jest --coverage", "mocha --bail", "node --test test/", "jest && echo done"];
+    let checks = scripts
+        .map(|script| derived(&[("package.json", &package(script))]).lines().last().unwrap().to_owned());
+    assert_snapshot!(checks.join("\n"), @"
+    node-test [Junit]: CI=true npm run test -- --run --reporter=default --reporter=junit --outputFile.junit=.galley-reports/node.xml
+    node-test [Jest]: CI=true npm run test -- --ci --json --outputFile=.galley-reports/jest.json
+    node-test [Tap]: CI=true npm run test -- --no-bail --reporter tap
+    node-test [Junit]: CI=true NODE_OPTIONS='--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=.galley-reports/node.xml' npm run test
+    node-test: CI=true npm run test
+    ");
+}
+
+#[test]
+fn the_package_manager_comes_from_its_field_or_its_lock_file() {
+    let declared = r#"{"packageManager": "yarn@4.5.0+sha512.abc"}"#;
+    let setups =
+        [("{}", "package-lock.json"), ("{}", "pnpm-lock.yaml"), ("{}", "yarn.lock"), (declared, "yarn.lock")];
+    assert_snapshot!(setups.map(|(package, lock)| derived(&[("package.json", package), (lock, "")])).concat(), @"
+    set-up: npm ci
+    set-up: if command -v pnpm >/dev/null; then pnpm install --frozen-lockfile; else npx --yes --package pnpm@10 pnpm install --frozen-lockfile; fi
+    set-up: if command -v yarn >/dev/null; then yarn install --frozen-lockfile; else npx --yes --package yarn@1 yarn install --frozen-lockfile; fi
+    set-up: YARN_ENABLE_GLOBAL_CACHE=false npx --yes --package @yarnpkg/cli-dist@4.5.0 yarn install --immutable
+    ");
+}
+
+#[test]
+fn a_script_that_rewrites_files_or_is_a_placeholder_is_no_check() {
+    let package = r#"{"scripts": {"build": "tsc", "lint": "eslint --fix", "test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    assert_snapshot!(derived(&[("package.json", package)]), @"
+    set-up: npm install --no-package-lock
+    node-build: npm run build
+    ");
+}
+
+#[test]
+fn python_gets_what_its_tests_need() {
+    let pyproject =
+        "[build-system]\n[project.optional-dependencies]\ntest = []\ndev = []\n[dependency-groups]\ndev = []";
+    let others = ["test_a.py", "requirements.txt", "requirements/test.txt", "docs/requirements.txt"]
+        .map(|path| (path, ""));
+    assert_snapshot!(derived(&[&others[..], &[("pyproject.toml", pyproject)]].concat()), @"
+    set-up: python3 -m venv .venv && echo '*' > .venv/.gitignore
+    set-up: .venv/bin/python -m pip install --quiet 'pip>=25.1'
+    set-up: .venv/bin/python -m pip install --quiet -e '.[test]' --group dev -r requirements.txt -r requirements/test.txt pytest
+    pytest [Junit]: .venv/bin/python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml=.galley-reports/pytest.xml
+    ");
+    assert_snapshot!(derived(&[("pyproject.toml", pyproject), ("uv.lock", ""), ("test_a.py", "")]), @r#"
+    set-up: command -v uv >/dev/null || { python3 -m venv .venv && echo '*' > .venv/.gitignore && .venv/bin/python -m pip install --quiet uv; }
+    set-up: export PATH="$PATH:$PWD/.venv/bin" && uv sync --frozen --inexact --extra test --group dev && uv pip install --quiet --python .venv pytest
+    pytest [Junit]: .venv/bin/python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml=.galley-reports/pytest.xml
+    "#);
+}
+
+#[test]
+fn a_python_application_gets_its_dependencies_and_may_have_no_tests() {
+    let pyproject = "[project]\ndependencies = [\"a>=1; os_name == 'posix'\"]";
+    assert_snapshot!(derived(&[("pyproject.toml", pyproject), ("app.py", "")]), @r#"
+    set-up: python3 -m venv .venv && echo '*' > .venv/.gitignore
+    set-up: .venv/bin/python -m pip install --quiet 'a>=1; os_name == '\''posix'\''' pytest
+    pytest [Junit]: .venv/bin/python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml=.galley-reports/pytest.xml || { code=$?; [ $code -eq 5 ] || exit $code; }
+    "#);
+}
+
+#[test]
+fn test_files_are_enough_for_python() {
+    assert!(derived(&[("tests/test_a.py", "")]).contains("pytest [Junit]"));
+}
+
+#[test]
+fn a_note_says_when_nothing_can_be_derived() {
+    let standards = Standards::read(&[("README.md", "")].into_iter().collect()).unwrap();
+    assert_snapshot!(standards.notes.join("\n"), @"No checks could be derived, so none are run. Add `required_checks` to .galley/quality.yaml.");
+}
+
+#[test]
+fn a_broken_manifest_matters_only_when_it_is_needed() {
+    let manifest = ("pyproject.toml", "[project]\nname = \n");
+    let error = Standards::read(&[manifest, ("a.py", "")].into_iter().collect()).unwrap_err();
+    assert_snapshot!(error, @"pyproject.toml:2: set-up and checks cannot be derived from it: string values must be quoted, expected literal string. Correct it, or give `setup` in .galley/environment.yaml and `required_checks` in .galley/quality.yaml.");
+    let profiles = [
+        (".galley/quality.yaml", "required_checks: []"),
+        (".galley/environment.yaml", "setup: {commands: []}"),
+    ];
+    assert_eq!(derived(&[manifest, ("a.py", ""), profiles[0], profiles[1]]), "");
+}
