@@ -1,0 +1,22 @@
+#!/bin/sh
+# The demo's scripted agents. Attempt 1 breaks an old test, attempt 2 draws a finding, attempt 3 is right.
+set -eu
+turns=$(dirname "$0")/turns
+echo >>"$turns/$GALLEY_ROLE.count"
+turn=$(grep -c '' "$turns/$GALLEY_ROLE.count")
+
+edit() {
+  cat >"$1"
+  printf '{"event": "call", "tool": "edit", "input": "%s", "output": "", "succeeded": true}\n' "$1"
+}
+
+if [ "$GALLEY_ROLE" = supervisor ]; then
+  cp "$turns/supervisor-$turn.json" "$GALLEY_ANSWER"
+  exit
+fi
+edit src/lib.rs <"$turns/lib-$turn.rs"
+case $turn in
+  1) edit tests/compound.rs <"$turns/compound.rs" ;;
+  3) cat "$turns/compound.rs" "$turns/overflow.rs" | edit tests/compound.rs ;;
+esac
+cp "$turns/executor.json" "$GALLEY_ANSWER"

@@ -1,0 +1,162 @@
+//! Claude Code, driven with `claude -p`.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::{Value, json};
+
+use super::backend::{Backend, Call, Launch, Progress, text, words};
+use super::fault::Fault;
+use crate::contract::McpServer;
+use crate::sandbox::Job;
+use crate::trace::{Event, Tool, ToolCall, Usage};
+
+/// The tool through which the model gives its answer.
+const ANSWER_TOOL: &str = "StructuredOutput";
+
+#[derive(Default)]
+pub struct Claude {
+    /// Calls that wait for their result, by id.
+    pending: HashMap<String, (Tool, String)>,
+    last_error: String,
+}
+
+impl Backend for Claude {
+    fn launch(&mut self, call: &Call) -> Launch {
+        let settings = call.settings;
+        let mut argv = words("claude -p --output-format stream-json --verbose --disable-slash-commands");
+        // With no setting sources, nothing in the checkout is run or read as an instruction.
+        argv.extend(words("--setting-sources= --strict-mcp-config"));
+        argv.push(format!("--system-prompt-file={}", call.path("system.md")));
+        argv.push(format!("--json-schema={}", call.schema));
+        argv.extend(words(if call.role.writes() {
+            "--tools=Bash,Read,Edit,Write --dangerously-skip-permissions"
+        } else {
+            "--tools=Read,Grep,Glob --permission-mode=dontAsk"
+        }));
+        let options = [
+            ("model", settings.model.as_deref()),
+            ("effort", settings.effort.as_deref()),
+            ("resume", call.session),
+        ];
+        argv.extend(options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?))));
+
+        let mut files = vec![("system.md", call.system.to_owned())];
+        if settings.mcp_servers.is_empty() {
+            // A second lock on the same door, which would shut out the profile's servers too.
+            argv.push("--safe-mode".into());
+        } else {
+            files.push(("mcp.json", mcp_config(&settings.mcp_servers)));
+            argv.push(format!("--mcp-config={}", call.path("mcp.json")));
+            argv.extend(settings.mcp_servers.keys().map(|name| format!("--allowedTools=mcp__{name}")));
+        }
+
+        let mut job = Job { argv, ..Job::default() };
+        job.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
+        // Otherwise `@path` in an issue pastes that file into the prompt.
+        job.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", 1);
+        job.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", 1);
+        job.set("CLAUDE_CODE_MAX_RETRIES", 5);
+        if let Some(home) = call.login_home {
+            job.set("HOME", home.display());
+            job.env.extend(
+                std::env::var("CLAUDE_CONFIG_DIR").map(|folder| ("CLAUDE_CONFIG_DIR".into(), folder)),
+            );
+        } else {
+            job.set("CLAUDE_CONFIG_DIR", call.state().display());
+        }
+        call.endpoints.iter().for_each(|endpoint| endpoint.announce(&mut job));
+        Launch { job, stdin: call.prompt.to_owned(), files }
+    }
+
+    fn read(&mut self, line: &[u8], progress: &mut Progress) {
+        let Ok(event) = serde_json::from_slice::<Value>(line) else { return };
+        let blocks = event["message"]["content"].as_array().into_iter().flatten();
+        match (text(&event["type"]), text(&event["subtype"])) {
+            ("system", "init") => progress.session = event["session_id"].as_str().map(String::from),
+            // It would go on retrying a bad key. A login it may renew, so the first retry is left to it.
+            ("system", "api_retry") if event["error_status"] == 401 && event["attempt"] != 1 => {
+                progress.end = Some(Err(Fault::of(Some(401), text(&event["error"]))));
+            }
+            ("assistant", _) => {
+                self.last_error = text(&event["error"]).to_owned();
+                blocks.for_each(|block| self.said(block, progress));
+            }
+            ("user", _) => blocks.for_each(|block| self.returned(block, progress)),
+            ("result", _) => self.finished(&event, progress),
+            _ => {}
+        }
+        progress.running_tools = self.pending.len();
+    }
+}
+
+impl Claude {
+    fn said(&mut self, block: &Value, progress: &mut Progress) {
+        let (name, input) = (text(&block["name"]), &block["input"]);
+        match text(&block["type"]) {
+            "text" => progress.events.push(Event::Message { text: text(&block["text"]).into() }),
+            "tool_use" if name != ANSWER_TOOL => {
+                let call = match name {
+                    "Bash" => (Tool::Shell, text(&input["command"]).into()),
+                    "Read" => (Tool::Read, text(&input["file_path"]).into()),
+                    "Edit" | "Write" => (Tool::Edit, text(&input["file_path"]).into()),
+                    "Grep" | "Glob" => (Tool::Search, text(&input["pattern"]).into()),
+                    _ => (Tool::Other, format!("{name} {input}")),
+                };
+                self.pending.insert(text(&block["id"]).into(), call);
+            }
+            _ => {}
+        }
+    }
+
+    fn returned(&mut self, block: &Value, progress: &mut Progress) {
+        let Some((tool, input)) = self.pending.remove(text(&block["tool_use_id"])) else { return };
+        let output = match &block["content"] {
+            Value::Array(parts) => parts.iter().map(|part| text(&part["text"])).collect(),
+            content => text(content).to_owned(),
+        };
+        progress.events.push(Event::Call(ToolCall {
+            tool,
+            input,
+            output,
+            succeeded: block["is_error"] != true,
+        }));
+    }
+
+    fn finished(&self, result: &Value, progress: &mut Progress) {
+        let tokens = |name: &str| result["usage"][name].as_u64().unwrap_or(0);
+        progress.usage = Usage {
+            input_tokens: tokens("input_tokens") + tokens("cache_creation_input_tokens"),
+            cached_tokens: tokens("cache_read_input_tokens"),
+            output_tokens: tokens("output_tokens"),
+            ..Usage::default()
+        };
+        // For a model that it does not know, Claude Code reports a guess.
+        let mut models = result["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
+        let is_guess = models.any(|model| model["costBasis"] == "unknown");
+        progress.cost_usd = result["total_cost_usd"].as_f64().filter(|_| !is_guess);
+        // A failure of the API is also reported with the subtype `success`.
+        progress.end = Some(match (text(&result["subtype"]), &result["structured_output"]) {
+            ("success", _) if result["is_error"] == true => {
+                let message = format!("{} ({})", text(&result["result"]), self.last_error);
+                Err(Fault::of(result["api_error_status"].as_u64(), &message))
+            }
+            ("success", Value::Null) => {
+                Err(Fault::Unreadable(format!("the {ANSWER_TOOL} tool was not called")))
+            }
+            ("success", answer) => Ok(answer.clone()),
+            ("error_max_structured_output_retries", _) => {
+                Err(Fault::Unreadable("it does not fit the schema".into()))
+            }
+            (subtype, _) => Err(Fault::Crashed(format!("{subtype} {}", result["errors"]))),
+        });
+    }
+}
+
+fn mcp_config(servers: &BTreeMap<String, McpServer>) -> String {
+    let describe = |server: &McpServer| match server {
+        McpServer::Stdio { command, args, env } => json!({"command": command, "args": args, "env": env}),
+        McpServer::Http { url } => json!({"type": "http", "url": url}),
+    };
+    let servers: BTreeMap<_, _> = servers.iter().map(|(name, server)| (name, describe(server))).collect();
+    json!({"mcpServers": servers}).to_string()
+}

@@ -1,0 +1,67 @@
+//! Why an agent gave no answer, and what that means for the run.
+
+use super::Role;
+use crate::state::{Ending, Outcome};
+use crate::text::one_line;
+
+const MAX_MESSAGE_CHARS: usize = 600;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Fault {
+    #[error("was refused by its provider: {0}")]
+    Credentials(String),
+    #[error("has no credit left: {0}")]
+    Credit(String),
+    #[error("reached its provider's usage limit: {0}")]
+    Quota(String),
+    #[error("cannot reach its provider: {0}")]
+    Outage(String),
+    #[error("made a request that its provider rejects: {0}")]
+    Rejected(String),
+    #[error("fell silent")]
+    Silent,
+    #[error("crashed: {0}")]
+    Crashed(String),
+    #[error("gave no usable answer: {0}")]
+    Unreadable(String),
+}
+
+impl Fault {
+    /// Sorts a provider's error. The wording comes first, since no credit arrives as a 400 or a 429.
+    pub fn of(status: Option<u64>, message: &str) -> Self {
+        let lower = message.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let kind = match status {
+            _ if says(&["billing_error", "credit balance", "quota exceeded", "insufficient_quota"]) => {
+                Self::Credit
+            }
+            _ if says(&["usage limit"]) => Self::Quota,
+            _ if says(&["authentication_failed"]) => Self::Credentials,
+            Some(401 | 403) => Self::Credentials,
+            Some(429) => Self::Quota,
+            Some(408) => Self::Outage,
+            Some(400..500) => Self::Rejected,
+            None if says(&["invalid_request_error", "context window"]) => Self::Rejected,
+            _ => Self::Outage,
+        };
+        kind(one_line(message, MAX_MESSAGE_CHARS))
+    }
+
+    /// `credential` says where the agent's key came from.
+    pub fn ending(&self, role: Role, credential: &str) -> Ending {
+        let (outcome, fix) = match self {
+            Self::Credentials(_) => (Outcome::Failed, format!("Check {credential}.")),
+            Self::Credit(_) => (Outcome::Failed, format!("Add credit to the account behind {credential}.")),
+            Self::Quota(_) | Self::Outage(_) | Self::Silent => (Outcome::Paused, "Try again later.".into()),
+            Self::Rejected(_) => (Outcome::Failed, "Check its `model`, `effort` and `base_url`.".into()),
+            Self::Crashed(_) | Self::Unreadable(_) => {
+                (Outcome::Failed, "Its trace is in the evidence. Try again, or choose another model.".into())
+            }
+        };
+        outcome.because(format!(
+            "The {} {}. {fix}",
+            role.name(),
+            self.to_string().trim_end_matches(['.', ' '])
+        ))
+    }
+}

@@ -1,0 +1,191 @@
+//! The one door to agents: ask one a question, and get a typed answer, a trace and the cost.
+
+mod backend;
+mod claude;
+mod codex;
+mod command;
+mod credentials;
+mod fault;
+mod prompts;
+mod proxy;
+mod schema;
+mod turn;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+use tracing::warn;
+
+pub use credentials::Credentials;
+use credentials::{Key, KeyKind};
+use fault::Fault;
+pub use prompts::{Diffs, Prompt, Prompts};
+pub use schema::strict_schema;
+
+use crate::contract::{AgentSettings, Contract, Price};
+use crate::evidence::Evidence;
+use crate::review::Answer;
+use crate::sandbox::Sandbox;
+use crate::secrets::Secrets;
+use crate::state::Outcome;
+use crate::trace::Usage;
+
+/// The first try, and two more after an unreadable answer or a crash.
+const TRIES: u32 = 3;
+const MAX_ANSWER_BYTES: usize = 2 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Role {
+    Planner,
+    Executor,
+    Supervisor,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Planner => "planner",
+            Self::Executor => "executor",
+            Self::Supervisor => "supervisor",
+        }
+    }
+
+    fn writes(self) -> bool {
+        self == Self::Executor
+    }
+
+    fn settings(self, contract: &Contract) -> &AgentSettings {
+        if self.writes() { &contract.executor } else { &contract.supervisor }
+    }
+}
+
+/// What all the agents of a run share.
+#[derive(Clone)]
+pub struct Agency {
+    pub sandbox: Sandbox,
+    pub credentials: Credentials,
+    pub secrets: Secrets,
+    pub http: reqwest::Client,
+}
+
+impl Agency {
+    /// Says, before anything is spent, what would keep the contract's agents from running.
+    pub fn preflight(&self, contract: &Contract) -> Result<()> {
+        for role in [Role::Executor, Role::Supervisor] {
+            if let Some(lack) = self.credentials.lack(role.settings(contract)) {
+                return Err(Outcome::Failed
+                    .because(format!("The {} cannot start: {lack}", role.name()))
+                    .into());
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One agent with one conversation, which later questions continue.
+pub struct Agent {
+    agency: Agency,
+    role: Role,
+    settings: AgentSettings,
+    price: Option<Price>,
+    idle_limit: Duration,
+    /// Holds the files that Galley hands over, and `state`, which the agent's program writes.
+    folder: PathBuf,
+    session: Option<Session>,
+    unbilled: Usage,
+}
+
+struct Session {
+    id: String,
+    /// The programs report totals for the whole session.
+    total: Usage,
+}
+
+impl Agent {
+    pub fn new(agency: &Agency, role: Role, contract: &Contract, folder: PathBuf) -> Self {
+        let (settings, environment) = (role.settings(contract).clone(), &contract.standards.environment);
+        Self {
+            agency: agency.clone(),
+            role,
+            price: settings.model.as_ref().and_then(|model| environment.prices.get(model)).cloned(),
+            settings,
+            idle_limit: Duration::from_secs(environment.limits.idle_seconds),
+            folder,
+            session: None,
+            unbilled: Usage::default(),
+        }
+    }
+
+    /// What was spent since the last call, also on questions that failed or were cut off.
+    pub fn take_usage(&mut self) -> Usage {
+        std::mem::take(&mut self.unbilled)
+    }
+
+    /// Asks until the answer is readable. `gaps` names what a readable answer should still add; the last try's
+    /// answer is taken without it.
+    pub async fn ask<A: Answer>(
+        &mut self,
+        prompt: &Prompt,
+        evidence: &Evidence,
+        gaps: impl Fn(&A) -> Option<String>,
+    ) -> Result<A> {
+        let (role, schema) = (self.role.name(), strict_schema::<A>());
+        evidence.write(&format!("{role}.system.md"), &prompt.system)?;
+        let mut correction: Option<String> = None;
+        for tries_left in (0..TRIES).rev() {
+            let parts = match (&self.session, &correction) {
+                (Some(_), Some(correction)) => vec![correction],
+                (Some(_), None) => vec![&prompt.news],
+                (None, _) => [&prompt.contract, &prompt.news].into_iter().chain(&correction).collect(),
+            };
+            let text = parts.into_iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n");
+            evidence.log(&format!("{role}.prompt.md"))?.line(&text)?;
+            let trace = evidence.log(&format!("{role}.trace.jsonl"))?;
+            let fault =
+                match self.turn(&prompt.system, &text, &schema, trace).await?.and_then(|it| self.read(&it)) {
+                    Ok(answer) => match gaps(&answer).filter(|_| tries_left > 0) {
+                        Some(gaps) => Fault::Unreadable(gaps),
+                        None => {
+                            return evidence
+                                .write_json(&format!("{role}.answer.json"), &answer)
+                                .map(|()| answer);
+                        }
+                    },
+                    Err(fault) => fault,
+                };
+            match &fault {
+                Fault::Unreadable(why) if tries_left > 0 => {
+                    warn!("The {role}'s answer is not usable ({why}), so it is asked again");
+                    correction = Some(format!(
+                        "Your answer could not be used: {why}. Give the whole answer again, in the required format."
+                    ));
+                }
+                Fault::Crashed(_) | Fault::Silent if tries_left > 0 => {
+                    warn!("The {role} is started again. It {fault}");
+                    // The session may be what broke, or may not have been saved. The files are still there.
+                    self.session = None;
+                }
+                _ => {
+                    return Err(fault
+                        .ending(self.role, &self.agency.credentials.source(self.settings.cli))
+                        .into());
+                }
+            }
+        }
+        unreachable!("the last try returns")
+    }
+
+    fn read<A: Answer>(&self, answer: &Value) -> Result<A, Fault> {
+        if answer.to_string().len() > MAX_ANSWER_BYTES {
+            return Err(Fault::Unreadable("it is longer than 2 MiB".into()));
+        }
+        let answer: A = self
+            .agency
+            .secrets
+            .scrub(answer)
+            .map_err(|error| Fault::Unreadable(format!("it does not fit the schema: {error}")))?;
+        answer.flaw().map_or(Ok(answer), |flaw| Err(Fault::Unreadable(flaw.into())))
+    }
+}

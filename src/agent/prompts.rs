@@ -1,0 +1,134 @@
+//! Renders the prompts. Each is a Markdown template that `.galley/prompts/` can replace.
+
+use std::collections::BTreeMap;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior, Value, context};
+use serde::Serialize;
+
+use super::Role;
+use crate::contract::Problem;
+use crate::state::Record;
+use crate::text::{clip, fenced};
+
+const TEMPLATES: [(&str, &str); 7] = [
+    ("contract.md", include_str!("../../prompts/contract.md")),
+    ("planner.md", include_str!("../../prompts/planner.md")),
+    ("planner-turn.md", include_str!("../../prompts/planner-turn.md")),
+    ("executor.md", include_str!("../../prompts/executor.md")),
+    ("executor-turn.md", include_str!("../../prompts/executor-turn.md")),
+    ("supervisor.md", include_str!("../../prompts/supervisor.md")),
+    ("supervisor-turn.md", include_str!("../../prompts/supervisor-turn.md")),
+];
+
+/// The first two parts are the same on every turn, so providers can cache them and a resumed session skips them.
+pub struct Prompt {
+    pub system: String,
+    pub contract: String,
+    pub news: String,
+}
+
+/// What the supervisor is shown of the change.
+#[derive(Default, Serialize)]
+pub struct Diffs {
+    pub files: String,
+    pub whole: String,
+    /// `None` in a first review.
+    pub since_review: Option<String>,
+}
+
+pub struct Prompts(Environment<'static>);
+
+impl Prompts {
+    pub fn new(overrides: &BTreeMap<String, String>) -> Result<Self, Problem> {
+        let mut templates = Environment::new();
+        let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+        templates.set_syntax(syntax.expect("the delimiters are the default ones"));
+        templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+        templates.add_filter("clip", |text: &str, limit: usize| clip(text, limit).into_owned());
+        templates
+            .add_filter("fence", |text: &str, language: Option<&str>| fenced(text, language.unwrap_or("")));
+        // An override can add to a prompt without copying it, by including `galley/<name>`.
+        templates.set_loader(|name| {
+            let name = name.strip_prefix("galley/").unwrap_or(name);
+            Ok(TEMPLATES.iter().find(|(known, _)| *known == name).map(|(_, source)| source.to_string()))
+        });
+        for (name, source) in overrides {
+            if !TEMPLATES.iter().any(|(known, _)| known == name) {
+                return Err(Problem {
+                    file: format!(".galley/prompts/{name}"),
+                    line: None,
+                    cause: "Galley has no prompt of this name".into(),
+                    fix: format!("Name it one of {}.", TEMPLATES.map(|(name, _)| name).join(", ")),
+                });
+            }
+            templates.add_template_owned(name.clone(), source.clone()).map_err(problem)?;
+        }
+        Ok(Self(templates))
+    }
+
+    pub fn planner(&self, record: &Record) -> Result<Prompt, Problem> {
+        self.render(Role::Planner, record, context! {})
+    }
+
+    pub fn executor(&self, record: &Record) -> Result<Prompt, Problem> {
+        let (done, last) = (record.attempts.len(), record.attempts.last());
+        let is_reviewed = last.is_some_and(|last| last.review.is_some());
+        let news = context! {
+            attempt => done + 1,
+            failures => Serde(last.into_iter().flat_map(|last| last.failures()).collect::<Vec<_>>()),
+            shortfalls => Serde(if is_reviewed { record.shortfalls(done - 1) } else { Vec::new() }),
+            waivers => Serde(last.and_then(|last| last.trial.as_ref()).map_or(&[][..], |trial| &trial.waivers)),
+            findings => Serde(&record.ledger(done).open),
+        };
+        self.render(Role::Executor, record, news)
+    }
+
+    pub fn supervisor(&self, record: &Record, diffs: &Diffs) -> Result<Prompt, Problem> {
+        let (done, last) = (record.attempts.len(), record.attempts.last());
+        let earlier = record.attempts.iter().rev().find_map(|attempt| attempt.review.as_ref());
+        let ledger = record.ledger(done);
+        let news = context! {
+            attempt => done,
+            claim => Serde(last.map(|last| &last.claim)),
+            gates => Serde(last.map(|last| &last.trial)),
+            last_verdict => Serde(earlier.map(|review| &review.verdict)),
+            findings => Serde(&ledger.open),
+            resolved => Serde(&ledger.resolved),
+            diff => Serde(diffs),
+        };
+        self.render(Role::Supervisor, record, news)
+    }
+
+    fn render(&self, role: Role, record: &Record, news: Value) -> Result<Prompt, Problem> {
+        let (contract, standards) = (&record.contract, &record.contract.standards);
+        let fixed = context! {
+            task => Serde(&contract.task),
+            quality => Serde(&standards.quality),
+            commands => Serde(&standards.environment.commands),
+            instructions => Serde(&standards.instructions),
+            base => record.origin.base.commit.0.as_str(),
+            inherited => record.origin.inherited.is_some(),
+            budget => contract.loop_budget,
+        };
+        let render = |name: &str, values: &Value| self.0.get_template(name)?.render(values.clone());
+        let turn = context! { ..news, ..fixed.clone() };
+        Ok(Prompt {
+            system: render(&format!("{}.md", role.name()), &fixed).map_err(problem)?,
+            contract: render("contract.md", &fixed).map_err(problem)?,
+            news: render(&format!("{}-turn.md", role.name()), &turn).map_err(problem)?,
+        })
+    }
+}
+
+fn problem(error: minijinja::Error) -> Problem {
+    Problem {
+        file: format!(".galley/prompts/{}", error.name().unwrap_or_default()),
+        line: error.line(),
+        cause: error
+            .detail()
+            .map_or_else(|| error.kind().to_string(), |detail| format!("{}: {detail}", error.kind())),
+        fix: "Mend the template, or delete it to use Galley's own.".into(),
+    }
+}

@@ -1,0 +1,147 @@
+//! One start of an agent's program, followed to its end.
+
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde_json::Value;
+use tokio::time::{Instant, timeout, timeout_at};
+use tracing::info;
+
+use super::backend::{Backend, Call, Launch, Progress};
+use super::claude::Claude;
+use super::codex::Codex;
+use super::command::Command;
+use super::fault::Fault;
+use super::proxy::{self, Pulse};
+use super::{Agent, Session};
+use crate::contract::Cli;
+use crate::evidence::Log;
+use crate::sandbox::{Exit, Job, Process, excerpt};
+use crate::text::{clip, one_line};
+use crate::trace::{Event, Tool, Usage};
+
+/// How long a program may take to save its session and exit once it has answered.
+const EXIT_GRACE: Duration = Duration::from_secs(5);
+/// Of each command and each output in the trace.
+const TRACE_FIELD_BYTES: usize = 8 << 10;
+
+impl Agent {
+    pub(super) async fn turn(
+        &mut self,
+        system: &str,
+        prompt: &str,
+        schema: &Value,
+        mut trace: Log,
+    ) -> Result<Result<Value, Fault>> {
+        let (credentials, pulse) = (&self.agency.credentials, Pulse::new());
+        let mut endpoints = Vec::new();
+        for key in credentials.keys(&self.settings) {
+            endpoints.push(proxy::serve(key, &self.agency.http, &pulse).await?);
+        }
+        let mut backend: Box<dyn Backend> = match self.settings.cli {
+            Cli::Claude => Box::<Claude>::default(),
+            Cli::Codex => Box::<Codex>::default(),
+            Cli::Command => Box::<Command>::default(),
+        };
+        let Launch { job, stdin, files } = backend.launch(&Call {
+            role: self.role,
+            settings: &self.settings,
+            system,
+            prompt,
+            schema,
+            session: self.session.as_ref().map(|session| session.id.as_str()),
+            folder: &self.folder,
+            endpoints: &endpoints,
+            login_home: credentials.login_home(self.settings.cli),
+        });
+        for (name, content) in files.into_iter().chain([("prompt.md", stdin)]) {
+            fs::write(self.folder.join(name), content)?;
+        }
+        let stderr = self.folder.join("stderr.log");
+        let job = Job { stdin: Some(self.folder.join("prompt.md")), stderr: Some(stderr.clone()), ..job };
+        let mut process = self.agency.sandbox.spawn(job).await?;
+
+        let mut progress = Progress::default();
+        let followed = self.follow(&mut process, backend.as_mut(), &mut progress, &pulse, &mut trace).await;
+        let exit = process.finish()?;
+        self.account_for(&progress);
+        followed?;
+        match progress.end.or_else(|| backend.answer_after_exit().filter(|_| exit == Exit::SUCCESS)) {
+            Some(end) => Ok(end),
+            None => {
+                let complaint = one_line(&self.agency.secrets.redact(&excerpt(&stderr, 1000)?), 1000);
+                Ok(Err(Fault::Crashed(format!(
+                    "it exited with status {} and no answer. {complaint}",
+                    exit.0
+                ))))
+            }
+        }
+    }
+
+    async fn follow(
+        &self,
+        process: &mut Process,
+        backend: &mut dyn Backend,
+        progress: &mut Progress,
+        pulse: &Pulse,
+        trace: &mut Log,
+    ) -> Result<()> {
+        while progress.end.is_none() {
+            let Ok(line) = timeout_at(pulse.last() + self.idle_limit, process.line()).await else {
+                // A running tool is not silence, and a `command` agent need not report its tools.
+                if progress.running_tools > 0 || self.settings.cli == Cli::Command {
+                    pulse.beat();
+                } else if pulse.last() + self.idle_limit <= Instant::now() {
+                    progress.end = Some(Err(Fault::Silent));
+                }
+                continue;
+            };
+            let Some(line) = line? else { return Ok(()) };
+            pulse.beat();
+            backend.read(&line, progress);
+            progress.events.drain(..).try_for_each(|event| self.note(event, trace))?;
+        }
+        if matches!(progress.end, Some(Ok(_) | Err(Fault::Unreadable(_)))) {
+            let _ = timeout(EXIT_GRACE, process.drain(|_| Ok(()))).await;
+        }
+        Ok(())
+    }
+
+    fn note(&self, mut event: Event, trace: &mut Log) -> Result<()> {
+        // Redacted before it is cut, since half a credential is no longer recognised.
+        let tidy = |text: &mut String| {
+            *text = clip(&self.agency.secrets.redact(text), TRACE_FIELD_BYTES).into_owned()
+        };
+        match &mut event {
+            Event::Message { text } => tidy(text),
+            Event::Call(call) => {
+                tidy(&mut call.input);
+                tidy(&mut call.output);
+                let verb = match call.tool {
+                    Tool::Shell => "$",
+                    Tool::Read => "read",
+                    Tool::Search => "search",
+                    Tool::Edit => "edit",
+                    Tool::Other => "call",
+                };
+                info!(
+                    "  {verb} {}{}",
+                    one_line(&call.input, 100),
+                    if call.succeeded { "" } else { " (failed)" }
+                );
+            }
+        }
+        trace.line(&serde_json::to_string(&event)?)
+    }
+
+    fn account_for(&mut self, progress: &Progress) {
+        let before = self.session.take().map(|session| session.total).unwrap_or_default();
+        let mut total = if progress.usage_is_total { Usage::default() } else { before };
+        total += progress.usage;
+        total.cost_usd = progress.cost_usd.unwrap_or(before.cost_usd);
+        let spent = total.since(before);
+        self.unbilled += spent.priced(self.price.as_ref(), progress.cost_usd.map(|_| spent.cost_usd));
+        self.session = progress.session.clone().map(|id| Session { id, total });
+    }
+}

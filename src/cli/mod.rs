@@ -1,0 +1,96 @@
+//! The command line. Each command reads its surroundings into Galley's own types, then calls the engine.
+
+mod action;
+mod demo;
+mod log;
+mod run;
+mod schema;
+mod validate;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::engine::ending_of;
+use crate::secrets::Secrets;
+use crate::state::Outcome;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch the whole loop on a small example project, with no key and no network
+    Demo(demo::Options),
+    /// Work on a task in this repository, and leave the result on a branch
+    Run(run::Options),
+    /// Check task files, issue texts and profiles
+    Validate {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+        /// Print the results as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the JSON Schema of a file that you write or of an agent's answer
+    Schema {
+        /// Without it, all of them by name
+        name: Option<schema::Name>,
+    },
+    /// The entry point of the GitHub Action
+    Action,
+    #[command(hide = true)]
+    Warden,
+}
+
+pub fn main() -> ExitCode {
+    match Arguments::parse().command {
+        Command::Demo(options) => drive(demo::main(options)),
+        Command::Run(options) => drive(run::main(options)),
+        Command::Validate { files, json } => validate::validate(&files, json),
+        Command::Schema { name } => schema::print(name),
+        Command::Action => drive(action::main()),
+        Command::Warden => crate::sandbox::warden::main(),
+    }
+}
+
+fn drive(command: impl Future<Output = Result<Outcome>>) -> ExitCode {
+    log::start();
+    // Galley mostly waits for other processes, so one thread is enough.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let outcome =
+        runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(command)).unwrap_or_else(|error| {
+            let ending = ending_of(&error, &Secrets::default());
+            tracing::error!("{ending}");
+            ending.outcome
+        });
+    ExitCode::from(outcome.exit_code())
+}
+
+/// One client for GitHub and the models. It follows no redirect, which could carry a key to another host.
+fn http_client() -> Result<reqwest::Client> {
+    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+    Ok(builder.connect_timeout(Duration::from_secs(20)).build()?)
+}
+
+/// A variable's value. An empty one is unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// Eight characters that differ from run to run.
+fn nonce() -> String {
+    uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
+}
+
+/// Writes to standard output, which the reader may close early.
+fn print(text: &str) {
+    let _ = std::io::Write::write_all(&mut std::io::stdout(), format!("{}\n", text.trim_end()).as_bytes());
+}

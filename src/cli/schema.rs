@@ -1,0 +1,40 @@
+//! `galley schema`.
+
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+use serde_json::Value;
+
+use crate::agent::strict_schema;
+use crate::contract::{self, Format};
+use crate::review::{Claim, Plan, Verdict};
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Name {
+    Task,
+    Quality,
+    Environment,
+    Planner,
+    Executor,
+    Supervisor,
+}
+
+impl Name {
+    fn schema(self) -> Value {
+        match self {
+            Self::Task => contract::schema(Format::Task),
+            Self::Quality => contract::schema(Format::Quality),
+            Self::Environment => contract::schema(Format::Environment),
+            Self::Planner => strict_schema::<Plan>(),
+            Self::Executor => strict_schema::<Claim>(),
+            Self::Supervisor => strict_schema::<Verdict>(),
+        }
+    }
+}
+
+pub fn print(name: Option<Name>) -> ExitCode {
+    let named = |name: &Name| Some((name.to_possible_value()?.get_name().to_owned(), name.schema()));
+    let schema = name.map_or_else(|| Name::value_variants().iter().filter_map(named).collect(), Name::schema);
+    super::print(&format!("{schema:#}"));
+    ExitCode::SUCCESS
+}

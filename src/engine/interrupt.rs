@@ -1,0 +1,66 @@
+//! How a run is ended from outside a step, and how any error becomes an ending.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::contract::Problem;
+use crate::secrets::Secrets;
+use crate::state::{Ending, Outcome};
+
+/// Raising it ends the running agent or check. The engine then saves the work.
+#[derive(Clone, Default)]
+pub struct Interrupt {
+    token: CancellationToken,
+    reason: Arc<OnceLock<Ending>>,
+}
+
+impl Interrupt {
+    /// One that a cancelled job, Ctrl-C or a closed terminal raises.
+    pub fn on_signals() -> Result<Self> {
+        let interrupt = Self::default();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut signal, interrupt) = (signal(kind)?, interrupt.clone());
+            tokio::spawn(async move {
+                signal.recv().await;
+                interrupt.raise(Outcome::Paused.because("The run was cancelled."));
+            });
+        }
+        Ok(interrupt)
+    }
+
+    /// The first reason stands.
+    pub fn raise(&self, reason: Ending) {
+        self.reason.get_or_init(|| reason);
+        self.token.cancel();
+    }
+
+    pub fn raise_after(&self, delay: Duration, reason: Ending) -> AbortOnDropHandle<()> {
+        let interrupt = self.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::time::sleep(delay).await;
+            interrupt.raise(reason);
+        }))
+    }
+
+    pub fn reason(&self) -> Option<Ending> {
+        self.reason.get().cloned()
+    }
+
+    pub fn token(&self) -> CancellationToken {
+        self.token.clone()
+    }
+}
+
+pub fn ending_of(error: &anyhow::Error, secrets: &Secrets) -> Ending {
+    let ending = match (error.downcast_ref::<Ending>(), error.downcast_ref::<Problem>()) {
+        (Some(ending), _) => ending.clone(),
+        (_, Some(problem)) => Outcome::Invalid.because(problem.to_string()),
+        _ => Outcome::Failed.because(error.chain().map(ToString::to_string).collect::<Vec<_>>().join(". ")),
+    };
+    Ending { reason: secrets.redact(&ending.reason).into_owned(), ..ending }
+}

@@ -1,0 +1,82 @@
+//! The supervisor reviews an attempt that passed the gates.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use tracing::info;
+
+use super::Engine;
+use crate::agent::{Diffs, Role};
+use crate::review::{Finding, Review, Verdict, acceptance};
+use crate::state::TreeId;
+use crate::text::{clip, one_line};
+use crate::workspace::{Side, View};
+
+/// The supervisor can read in the tree whatever these leave out.
+const DIFF_BYTES: usize = 80_000;
+const SINCE_REVIEW_BYTES: usize = 30_000;
+const FILE_LIST_BYTES: usize = 10_000;
+
+impl Engine<'_> {
+    pub(super) async fn review(&mut self) -> Result<()> {
+        let (number, tree) = (self.record.attempts.len(), self.attempt().tree.clone());
+        let (trial, evidence) = (self.attempt().trial.clone().unwrap_or_default(), self.evidence_of(number));
+        info!("Attempt {number}: the supervisor is reviewing");
+        // Nothing that the executor or the checks left behind may speak to the supervisor.
+        self.workspace.check_out_clean(&self.record.origin.base, &tree).await?;
+        let prompt = self.prompts.supervisor(&self.record, &self.diffs(&tree).await?)?;
+        let gaps = |verdict: &Verdict| {
+            let omitted = acceptance::omissions(&self.record.contract, &trial, verdict);
+            (!omitted.is_empty()).then(|| format!("it accepts without ruling on {}", omitted.join(", ")))
+        };
+        let mut supervisor = self.hire(Role::Supervisor)?;
+        let verdict = supervisor.ask(&prompt, &evidence, gaps).await;
+        self.attempt().usage += supervisor.take_usage();
+        evidence.write_json("usage.json", &self.attempt().usage)?;
+
+        let mut verdict = verdict?;
+        self.record.ledger(number).number(&mut verdict.findings);
+        // Agents see absolute paths, and often answer with them.
+        for path in verdict.findings.iter_mut().filter_map(|finding| finding.path.as_mut()) {
+            let root = format!("{}/", self.workspace.root().display());
+            *path = path.trim_start_matches(&root).trim_start_matches("./").to_owned();
+        }
+        let anchored = self.anchored(&tree, &verdict.findings).await?;
+        evidence.write_json("verdict.json", &verdict)?;
+        self.attempt().review = Some(Review { verdict, anchored });
+        self.record
+            .shortfalls(number - 1)
+            .iter()
+            .for_each(|shortfall| info!("  ✗ {}", one_line(shortfall, 200)));
+        Ok(())
+    }
+
+    async fn diffs(&self, tree: &TreeId) -> Result<Diffs> {
+        let (repository, base) = (&self.workspace.repository, &self.record.origin.base.tree);
+        let changes = repository.changes(base, tree).await?;
+        let files: String = changes.iter().map(|it| format!("{:?} {}\n", it.kind, it.path)).collect();
+        let since_review = match self.record.attempts.iter().rfind(|attempt| attempt.review.is_some()) {
+            Some(reviewed) => Some(repository.bounded_diff(&reviewed.tree, tree, SINCE_REVIEW_BYTES).await?),
+            None => None,
+        };
+        let whole = repository.bounded_diff(base, tree, DIFF_BYTES).await?;
+        Ok(Diffs { files: clip(&files, FILE_LIST_BYTES).into(), whole, since_review })
+    }
+
+    /// The ids of the findings whose line GitHub will show in the pull request.
+    async fn anchored(&self, tree: &TreeId, findings: &[Finding]) -> Result<Vec<String>> {
+        let mut ids = BTreeSet::new();
+        if !findings.is_empty() {
+            let diff =
+                self.workspace.repository.diff(&self.record.origin.base.tree, tree, View::Review, |line| {
+                    if let Side::Added(number) | Side::Context(number) = line.side {
+                        let is_here =
+                            |it: &&Finding| it.line == Some(number) && it.path.as_deref() == Some(line.path);
+                        ids.extend(findings.iter().filter(is_here).map(|finding| finding.id().to_owned()));
+                    }
+                });
+            diff.await?;
+        }
+        Ok(ids.into_iter().collect())
+    }
+}

@@ -1,0 +1,72 @@
+//! The one status comment and the one state label on the issue.
+
+use anyhow::Result;
+use http::Method;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use super::read::segment;
+use super::{Api, ApiError};
+use crate::report::{LABELS, Status};
+
+pub struct Issue {
+    pub number: u64,
+    pub labels: Vec<String>,
+    pub comment: Option<u64>,
+    /// What this run last wrote in the comment.
+    pub body: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    id: u64,
+}
+
+impl Issue {
+    pub async fn reconcile(&mut self, api: &Api, wanted: &Status) -> Result<()> {
+        if self.body.as_ref() != Some(&wanted.body) {
+            self.write_comment(api, &wanted.body).await?;
+            self.body = Some(wanted.body.clone());
+        }
+        let path = format!("/issues/{}/labels", self.number);
+        if !self.labels.iter().any(|label| label == wanted.label) {
+            api.client
+                .call::<IgnoredAny>(Method::POST, &path, Some(json!({"labels": [wanted.label]})))
+                .await?;
+            self.labels.push(wanted.label.into());
+        }
+        // One at a time: replacing the whole set would drop a label that somebody added meanwhile.
+        while let Some(at) =
+            self.labels.iter().position(|it| it != wanted.label && LABELS.contains(&it.as_str()))
+        {
+            let path = format!("{path}/{}", segment(&self.labels[at]));
+            unless_gone(api.client.call(Method::DELETE, &path, None).await)?;
+            self.labels.remove(at);
+        }
+        Ok(())
+    }
+
+    async fn write_comment(&mut self, api: &Api, body: &str) -> Result<()> {
+        let body = json!({"body": body});
+        if let Some(id) = self.comment {
+            let edit =
+                api.client.call(Method::PATCH, &format!("/issues/comments/{id}"), Some(body.clone())).await;
+            if unless_gone(edit)?.is_some() {
+                return Ok(());
+            }
+        }
+        let find = async || Ok(api.issue(self.number).await?.1.map(|id| Comment { id }));
+        let comment = api.client.create(&format!("/issues/{}/comments", self.number), body, find).await?;
+        self.comment = Some(comment.id);
+        Ok(())
+    }
+}
+
+/// A person may have deleted the comment or taken off the label.
+fn unless_gone(result: Result<IgnoredAny>) -> Result<Option<IgnoredAny>> {
+    match result {
+        Err(error) if matches!(ApiError::refusal(&error), Some((404, _))) => Ok(None),
+        result => result.map(Some),
+    }
+}

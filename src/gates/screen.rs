@@ -1,0 +1,57 @@
+//! Measures a tree for `scope` and `secrets`, without running any of it.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::contract::Contract;
+use crate::review::screening::{self, Leak};
+use crate::review::{ChangeKind, Screening, first_few};
+use crate::secrets::Secrets;
+use crate::state::{Origin, TreeId};
+use crate::workspace::{Repository, Side, View};
+
+/// A file of generated tokens fails the gate long before this many.
+const MAX_LEAKS: usize = 10_000;
+
+pub async fn screen(
+    repository: &Repository,
+    contract: &Contract,
+    origin: &Origin,
+    tree: &TreeId,
+    secrets: &Secrets,
+) -> Result<Screening> {
+    let start = &origin.start().tree;
+    let changes = repository.changes(&origin.base.tree, tree).await?;
+    let own =
+        if origin.inherited.is_some() { repository.changes(start, tree).await? } else { changes.clone() };
+    let own_paths: HashSet<_> = own.iter().map(|change| change.path.as_str()).collect();
+    let mut failures = screening::scope(contract, &changes, |path| !own_paths.contains(path));
+    if failures.is_empty() {
+        let allowed = screening::Allowance::new(&contract.standards.quality.allowed_secrets);
+        let (mut leaks, mut removed) = (Vec::new(), HashSet::new());
+        let mut look = |path: &str, line, text: &str| {
+            let found = secrets.find(text).map(|it| Leak {
+                path: path.into(),
+                line,
+                value: it.value.into(),
+                format: it.format,
+            });
+            let room = MAX_LEAKS - leaks.len();
+            leaks.extend(found.filter(|leak| !allowed.covers(leak)).take(room));
+        };
+        own.iter().filter(|it| it.kind == ChangeKind::Added).for_each(|it| look(&it.path, None, &it.path));
+        let each = repository.diff(start, tree, View::Content, |line| match line.side {
+            Side::Added(number) => look(line.path, Some(number), line.text),
+            Side::Removed(_) => removed.extend(secrets.find(line.text).map(|it| it.value.to_owned())),
+            _ => {}
+        });
+        each.await?;
+        // A value that only moved is in the repository already. With a full list, there may be others behind it.
+        if leaks.len() < MAX_LEAKS {
+            leaks.retain(|leak| !removed.contains(&leak.value));
+        }
+        failures = leaks.iter().map(Leak::failure).collect();
+    }
+    Ok(secrets.scrub(&Screening { failures: first_few(failures) })?)
+}

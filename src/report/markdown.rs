@@ -1,0 +1,205 @@
+//! Puts untrusted text into Markdown so that it stays text: no HTML, link, image, mention or issue reference.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use regex::Regex;
+
+use crate::text::{backticks, fenced, one_line, shorten};
+
+/// GitHub refuses a body over 65,536 characters.
+const MAX_PAGE_CHARS: usize = 65_000;
+
+/// Breaks mentions and issue references with a zero-width space, for titles and commit messages too.
+pub fn defuse(text: &str) -> Cow<'_, str> {
+    static LIVE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)(\B@)([a-z0-9])|(#|\bgh-|/issues/|/pull/)([0-9])").expect("it is valid")
+    });
+    LIVE.replace_all(text, "$1$3\u{200b}$2$4")
+}
+
+/// Code mentions nobody and is often copied, so only what could close an issue is broken in it.
+fn defuse_code(text: &str) -> Cow<'_, str> {
+    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(:?\s+[!-~]*(?:#|gh-|/issues/)[0-9])")
+            .expect("it is valid")
+    });
+    CLOSING.replace_all(text, "$1\u{200b}$2")
+}
+
+/// Paragraphs of at most `limit` characters. Code, lists and emphasis keep their look.
+pub fn text(source: &str, limit: usize) -> String {
+    render(&shorten(source.trim(), limit))
+}
+
+/// The same on one line, fit for a list item or a table's cell.
+pub fn line(source: &str, limit: usize) -> String {
+    // The dot keeps the line from being read as the start of a code block.
+    render(&format!(".{}", one_line(source, limit)))[1..].to_owned()
+}
+
+pub fn code(source: &str) -> String {
+    let content = one_line(source, 300);
+    let (ticks, content) = (backticks(&content, 1), defuse_code(&content));
+    let space = if content.is_empty() || content.contains('`') { " " } else { "" };
+    format!("{ticks}{space}{content}{space}{ticks}")
+}
+
+fn render(source: &str) -> String {
+    let (mut out, mut done, mut block) = (String::new(), 0, None);
+    for (event, range) in Parser::new(source).into_offset_iter() {
+        let rendered = match (event, &mut block) {
+            (Event::Code(content), _) => code(&content),
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
+                block = Some(String::new());
+                continue;
+            }
+            (Event::Text(part), Some(content)) => {
+                content.push_str(&part);
+                continue;
+            }
+            (Event::End(TagEnd::CodeBlock), Some(content)) => {
+                let rendered = format!("\n\n{}\n\n", fenced(&defuse_code(content), ""));
+                block = None;
+                rendered
+            }
+            _ => continue,
+        };
+        out += &escape(&source[done..range.start]);
+        if rendered.starts_with('\n') {
+            out.truncate(out.trim_end().len());
+        } else if out.ends_with('`') {
+            out.push(' ');
+        }
+        out += &rendered;
+        done = range.end;
+    }
+    (out + &escape(&source[done..])).trim().replace("\n\n\n", "\n\n")
+}
+
+fn escape(source: &str) -> String {
+    let (mut out, mut starts_line) = (String::new(), true);
+    for character in defuse(source).chars() {
+        if r"\`<[&~$".contains(character) || (starts_line && "#=".contains(character)) {
+            out.push('\\');
+        }
+        starts_line = character == '\n' || (starts_line && character == ' ');
+        out.push(character);
+    }
+    out
+}
+
+/// A body for GitHub. Past the size limit whole pieces are left out, since a cut could end a code span early.
+#[derive(Default)]
+pub struct Page {
+    text: String,
+    characters: usize,
+    is_cut: bool,
+}
+
+impl Page {
+    pub fn paragraph(&mut self, markdown: &str) {
+        if !markdown.is_empty() {
+            self.add(&format!("\n\n{markdown}"));
+        }
+    }
+
+    /// A list under a heading, or nothing if there are no items.
+    pub fn list(&mut self, heading: &str, items: impl IntoIterator<Item = String>) {
+        self.lines(heading, "", items.into_iter().map(|item| format!("- {item}")));
+    }
+
+    pub fn table<const N: usize>(
+        &mut self,
+        heading: &str,
+        columns: [&str; N],
+        rows: impl Iterator<Item = [String; N]>,
+    ) {
+        let row =
+            |cells: [String; N]| format!("| {} |", cells.map(|cell| cell.replace('|', r"\|")).join(" | "));
+        let head = format!("\n{}\n|{}", row(columns.map(String::from)), " --- |".repeat(N));
+        self.lines(heading, &head, rows.map(row));
+    }
+
+    fn lines(&mut self, heading: &str, head: &str, lines: impl Iterator<Item = String>) {
+        for (index, line) in lines.enumerate() {
+            match (index, heading) {
+                (0, "") => self.add(&format!("\n{head}\n{line}")),
+                (0, _) => self.add(&format!("\n\n### {heading}\n{head}\n{line}")),
+                _ => self.add(&format!("\n{line}")),
+            }
+        }
+    }
+
+    fn add(&mut self, piece: &str) {
+        self.characters += piece.chars().count();
+        self.is_cut = self.characters > MAX_PAGE_CHARS;
+        if !self.is_cut {
+            self.text += piece;
+        }
+    }
+
+    pub fn finish(self) -> String {
+        let note = if self.is_cut {
+            "\n\n*The rest does not fit here. The run's evidence has all of it.*"
+        } else {
+            ""
+        };
+        format!("{}{note}\n", self.text.trim_start())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use pulldown_cmark::Options;
+
+    use super::*;
+
+    #[test]
+    fn code_and_emphasis_survive_and_nothing_else_does() {
+        let source = "# Big\n**Fixes** #2, cc @maintainer in `@wraps(f)`: ![x](http://a/b) <b>\n```py\nfixes #3\n```\nend";
+        insta::assert_snapshot!(text(source, 200).replace('\u{200b}', "·"), @r"
+        \# Big
+        **Fixes** #·2, cc @·maintainer in `@wraps(f)`: !\[x](http://a/b) \<b>
+
+        ```
+        fixes· #3
+        ```
+
+        end
+        ");
+    }
+
+    #[test]
+    fn a_page_stays_within_githubs_limit_and_says_so() {
+        let mut page = Page::default();
+        page.list("Long", (0..1000).map(|_| "長".repeat(100)));
+        let body = page.finish();
+        assert!(body.chars().count() < 65_536 && body.contains("does not fit"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 3000, ..ProptestConfig::default() })]
+        #[test]
+        fn no_text_becomes_markup(source in r"(`|```|~~~|\\|\n|\n\n| |    |- |> |\||<b>|<!--|\[a\]\(b\)|@ab|#1|&#64;|a){0,12}") {
+            let mut page = Page::default();
+            page.paragraph(&text(&source, 100));
+            page.table("T", ["a", "b"], [[line(&source, 100), code(&source)]].into_iter());
+            page.list("End", [line(&source, 100)]);
+            let (body, mut in_code, mut headings) = (page.finish(), false, 0);
+            for event in pulldown_cmark::TextMergeStream::new(Parser::new_ext(&body, Options::ENABLE_TABLES)) {
+                match event {
+                    Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => in_code = !in_code,
+                    Event::Text(text) if text.as_ref() == "End" => headings += 1,
+                    Event::Text(text) if !in_code => prop_assert_eq!(defuse(&text), text.as_ref(), "{}", body),
+                    Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Link { .. }) => prop_assert!(false, "{body}"),
+                    _ => {}
+                }
+            }
+            prop_assert_eq!(headings, 1, "{}", body);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! Everything that Galley says to people, rendered from the record. Nothing here does I/O.
+
+mod markdown;
+mod pull;
+mod review;
+mod status;
+
+pub use pull::{CommitState, PullRequest, commit_message, pull_request};
+pub use review::{InlineComment, PostedReview};
+pub use status::{LABELS, Links, STATUS_MARKER, Status, status, status_without_record};
+
+use crate::contract::AgentSettings;
+use crate::state::Record;
+use crate::text::count;
+use crate::trace::Usage;
+
+/// "2 attempts · $0.41 · 120k tokens · executor: claude · supervisor: codex".
+fn footer(record: &Record) -> String {
+    let name =
+        |agent: &AgentSettings| markdown::code(&agent.model.clone().unwrap_or_else(|| agent.cli.to_string()));
+    let (executor, supervisor) = (name(&record.contract.executor), name(&record.contract.supervisor));
+    let attempts = count(record.attempts.len(), "attempt");
+    format!("{attempts} · {} · executor {executor} · supervisor {supervisor}", cost(record.usage()))
+}
+
+pub fn cost(usage: Usage) -> String {
+    let tokens = |number: u64| match number {
+        ..1000 => format!("{number} tokens"),
+        1000..1_000_000 => format!("{}k tokens", number / 1000),
+        _ => format!("{:.1}M tokens", number as f64 / 1e6),
+    };
+    match (usage.tokens(), usage.unpriced_tokens) {
+        (0, _) => "no usage reported".into(),
+        (all, 0) => format!("{}, ${:.2}", tokens(all), usage.cost_usd),
+        (all, unpriced) if all == unpriced => format!("{} at an unknown price", tokens(all)),
+        (all, unpriced) => {
+            format!("{}, ${:.2} plus {} at an unknown price", tokens(all), usage.cost_usd, tokens(unpriced))
+        }
+    }
+}
+
+fn mark(passed: Option<bool>) -> &'static str {
+    match passed {
+        Some(true) => "✅",
+        Some(false) => "❌",
+        None => "⬜",
+    }
+}

@@ -1,0 +1,214 @@
+//! What agents answer. Each type is at once the JSON Schema, the parser and, through its field comments, part of
+//! the prompt.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::contract::{Evidence, Severity};
+
+pub trait Answer: JsonSchema + Serialize + DeserializeOwned {
+    /// What makes this answer unusable although it fits the schema.
+    fn flaw(&self) -> Option<&'static str>;
+}
+
+const NO_QUESTIONS: &str = "the status is needs_input, but questions is empty";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Plan {
+    pub status: PlanStatus,
+    /// One sentence.
+    #[serde(default)]
+    pub goal: String,
+    #[serde(default)]
+    pub criteria: Vec<PlannedCriterion>,
+    /// Only with needs_input.
+    #[serde(default)]
+    pub questions: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PlanStatus {
+    Ready,
+    NeedsInput,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PlannedCriterion {
+    pub text: String,
+    #[serde(default)]
+    pub evidence: Evidence,
+}
+
+impl Answer for Plan {
+    fn flaw(&self) -> Option<&'static str> {
+        let is_blank = self.criteria.is_empty() || self.criteria.iter().any(|it| it.text.trim().is_empty());
+        match self.status {
+            PlanStatus::Ready => {
+                is_blank.then_some("the status is ready, but criteria is empty or has a blank one")
+            }
+            PlanStatus::NeedsInput => self.questions.is_empty().then_some(NO_QUESTIONS),
+        }
+    }
+}
+
+// The executor's account of an attempt. Nothing in it is taken on trust.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Claim {
+    pub status: ClaimStatus,
+    /// What the whole change does, for the pull request. If blocked: what blocks you and what you tried.
+    pub summary: String,
+    /// Only with needs_input.
+    #[serde(default)]
+    pub questions: Vec<String>,
+    #[serde(default)]
+    pub criteria: Vec<CriterionClaim>,
+    /// Existing tests whose expectations you changed, or that you removed or skipped.
+    #[serde(default)]
+    pub changed_tests: Vec<ChangedTest>,
+    #[serde(default)]
+    pub disputes: Vec<Dispute>,
+    /// Choices that the task left open.
+    #[serde(default)]
+    pub decisions: Vec<String>,
+    #[serde(default)]
+    pub risks: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ClaimStatus {
+    Completed,
+    NeedsInput,
+    Blocked,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CriterionClaim {
+    pub id: String,
+    /// The tests that show it, named as the runner names them.
+    #[serde(default)]
+    pub tests: Vec<String>,
+    pub untested_because: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ChangedTest {
+    /// A name or a glob.
+    pub test: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Dispute {
+    /// Its id, such as F1.
+    pub finding: String,
+    pub reason: String,
+}
+
+impl Claim {
+    /// What the claim asks of the gates and the supervisor, without the wording, which differs every time.
+    pub fn substance(&self) -> std::collections::BTreeSet<(&str, &str)> {
+        let criteria = self.criteria.iter().flat_map(|it| {
+            let untested = it.untested_because.as_ref().map(|_| "");
+            it.tests.iter().map(String::as_str).chain(untested).map(|test| (it.id.as_str(), test))
+        });
+        let changed = self.changed_tests.iter().map(|it| ("changed", it.test.as_str()));
+        criteria
+            .chain(changed)
+            .chain(self.disputes.iter().map(|it| ("disputed", it.finding.as_str())))
+            .collect()
+    }
+}
+
+impl Answer for Claim {
+    fn flaw(&self) -> Option<&'static str> {
+        (self.status == ClaimStatus::NeedsInput && self.questions.is_empty()).then_some(NO_QUESTIONS)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verdict {
+    pub status: VerdictStatus,
+    pub summary: String,
+    #[serde(default)]
+    pub criteria: Vec<Judgement>,
+    #[serde(default)]
+    pub dimensions: Vec<Judgement>,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// The ids of open findings that are fixed, or that you withdraw.
+    #[serde(default)]
+    pub resolved: Vec<String>,
+    #[serde(default)]
+    pub waivers: Vec<Ruling>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum VerdictStatus {
+    Accepted,
+    NeedsRevision,
+    NeedsHuman,
+    HardStop,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Judgement {
+    pub id: String,
+    pub passed: bool,
+    /// What you saw, and where: path:line or a test's name.
+    pub evidence: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    /// The id of an open finding that still stands; null for a new one.
+    pub id: Option<String>,
+    pub severity: Severity,
+    pub path: Option<String>,
+    /// In the new version of the file.
+    pub line: Option<u32>,
+    pub title: String,
+    /// What fails, what should happen instead, and how to show that it is fixed.
+    pub detail: String,
+    /// Code that replaces exactly that one line, if that is the whole fix.
+    pub suggestion: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ruling {
+    pub subject: String,
+    pub granted: bool,
+    pub reason: String,
+}
+
+impl Verdict {
+    pub fn criterion(&self, id: &str) -> Option<&Judgement> {
+        harshest(&self.criteria, id)
+    }
+
+    pub fn dimension(&self, id: &str) -> Option<&Judgement> {
+        harshest(&self.dimensions, id)
+    }
+
+    pub fn ruling(&self, subject: &str) -> Option<&Ruling> {
+        self.waivers.iter().filter(|it| same_id(&it.subject, subject)).min_by_key(|it| it.granted)
+    }
+}
+
+impl Answer for Verdict {
+    fn flaw(&self) -> Option<&'static str> {
+        None
+    }
+}
+
+/// When something is judged twice, the failure counts.
+fn harshest<'a>(judgements: &'a [Judgement], id: &str) -> Option<&'a Judgement> {
+    judgements.iter().filter(|it| same_id(&it.id, id)).min_by_key(|it| it.passed)
+}
+
+pub fn same_id(given: &str, id: &str) -> bool {
+    given.trim().eq_ignore_ascii_case(id.trim())
+}

@@ -1,0 +1,67 @@
+//! How a run ends.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Accepted,
+    NeedsInput,
+    Paused,
+    Skipped,
+    Refused,
+    NeedsHuman,
+    Invalid,
+    Failed,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Accepted => "accepted",
+            Self::NeedsInput => "needs_input",
+            Self::Paused => "paused",
+            Self::Skipped => "skipped",
+            Self::Refused => "refused",
+            Self::NeedsHuman => "needs_human",
+            Self::Invalid => "invalid",
+            Self::Failed => "failed",
+        }
+    }
+
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Accepted | Self::NeedsInput | Self::Paused | Self::Skipped | Self::Refused => 0,
+            Self::NeedsHuman => 1,
+            Self::Invalid => 2,
+            Self::Failed => 3,
+        }
+    }
+
+    pub fn because(self, reason: impl Into<String>) -> Ending {
+        Ending { outcome: self, reason: reason.into(), details: Vec::new() }
+    }
+}
+
+/// An outcome with its reason. As an error, it ends the run from wherever it is raised.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{reason}")]
+pub struct Ending {
+    pub outcome: Outcome,
+    /// Untrusted text: it may quote an agent or a tool.
+    pub reason: String,
+    /// The questions that were asked, or what still stood in the way.
+    pub details: Vec<String>,
+}
+
+impl Ending {
+    pub fn with(self, details: Vec<String>) -> Self {
+        Self { details, ..self }
+    }
+
+    /// All of it as plain text, for a log.
+    pub fn describe(&self) -> String {
+        let details: String = self.details.iter().map(|detail| format!("\n- {detail}")).collect();
+        format!("{}: {}{details}", self.outcome.name(), self.reason)
+    }
+}

@@ -1,0 +1,73 @@
+//! Fitting text into a prompt or a message. Cuts fall between characters, and always show.
+
+use std::borrow::Cow;
+
+/// At most about `limit` bytes from the two ends of `text`. The end gets more, as failures are reported last.
+pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    let (head, tail) = ends(limit);
+    let head = &text[..text.floor_char_boundary(head)];
+    let tail = &text[text.ceil_char_boundary(text.len() - tail)..];
+    join_ends(head, (text.len() - head.len() - tail.len()) as u64, tail).into()
+}
+
+/// How many of `limit` bytes come from the start of a text, and how many from its end.
+pub fn ends(limit: usize) -> (usize, usize) {
+    (limit / 3, limit - limit / 3)
+}
+
+pub fn join_ends(head: &str, left_out: u64, tail: &str) -> String {
+    format!("{head}\n[… {left_out} bytes left out …]\n{tail}")
+}
+
+/// The start of `text`, at most `limit` characters long.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    let mut starts = text.char_indices().map(|(at, _)| at).skip(limit.saturating_sub(1));
+    match (starts.next(), starts.next()) {
+        (Some(cut), Some(_)) => format!("{}…", &text[..cut]).into(),
+        _ => text.into(),
+    }
+}
+
+/// `text` on one line of at most `limit` characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    shorten(&words.take(limit).collect::<Vec<_>>().join(" "), limit).into_owned()
+}
+
+/// A run of at least `minimum` backticks that is longer than any in `text`.
+pub fn backticks(text: &str, minimum: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(minimum.max(longest + 1))
+}
+
+/// A Markdown code block that nothing in `text` can close.
+pub fn fenced(text: &str, language: &str) -> String {
+    let fence = backticks(text, 3);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+/// "1 test", "2 tests".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_keeps_both_ends_and_whole_characters() {
+        assert_eq!(clip("あいうえおかきくけこ", 14), "あ\n[… 18 bytes left out …]\nくけこ");
+        assert_eq!(clip("short", 5), "short");
+    }
+
+    #[test]
+    fn shortening_counts_the_ellipsis() {
+        assert_eq!(shorten("長長長長", 3), "長長…");
+        assert_eq!(shorten("長長長", 3), "長長長");
+        assert_eq!(one_line(" a\r\n\tb\u{1b}c ", 20), "a b c");
+    }
+}

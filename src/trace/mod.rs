@@ -1,0 +1,97 @@
+//! What an agent did and spent, in one vocabulary for every backend.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use crate::contract::Price;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    Call(ToolCall),
+    Message { text: String },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub tool: Tool,
+    /// The command, the path, the pattern, or another tool's name and arguments.
+    pub input: String,
+    pub output: String,
+    pub succeeded: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    Shell,
+    Read,
+    Search,
+    Edit,
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Input that was not read from the provider's cache.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    /// The cost of the tokens whose price is known.
+    pub cost_usd: f64,
+    pub unpriced_tokens: u64,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens + self.cached_tokens + self.output_tokens
+    }
+
+    /// Sets the cost from the repository's price if it has one, else from what the CLI reported.
+    pub fn priced(self, price: Option<&Price>, reported: Option<f64>) -> Self {
+        let listed = price.map(|price| {
+            let cached = price.cached_input.unwrap_or(price.input) * self.cached_tokens as f64;
+            (price.input * self.input_tokens as f64 + cached + price.output * self.output_tokens as f64) / 1e6
+        });
+        match listed.or(reported) {
+            Some(cost_usd) => Self { cost_usd, unpriced_tokens: 0, ..self },
+            None => Self { cost_usd: 0.0, unpriced_tokens: self.tokens(), ..self },
+        }
+    }
+
+    /// What was added to a running total since it stood at `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
+            cached_tokens: self.cached_tokens.saturating_sub(earlier.cached_tokens),
+            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
+            cost_usd: (self.cost_usd - earlier.cost_usd).max(0.0),
+            unpriced_tokens: self.unpriced_tokens.saturating_sub(earlier.unpriced_tokens),
+        }
+    }
+}
+
+impl AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input_tokens += other.input_tokens;
+        self.cached_tokens += other.cached_tokens;
+        self.output_tokens += other.output_tokens;
+        self.cost_usd += other.cost_usd;
+        self.unpriced_tokens += other.unpriced_tokens;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listed_price_wins_and_a_missing_one_is_unknown_not_free() {
+        let usage = Usage { input_tokens: 1_000_000, cached_tokens: 2_000_000, ..Usage::default() };
+        let price = Price { input: 3.0, cached_input: Some(0.5), output: 10.0 };
+        assert_eq!(usage.priced(Some(&price), Some(9.0)).cost_usd, 4.0);
+        assert_eq!(usage.priced(None, Some(9.0)).cost_usd, 9.0);
+        assert_eq!(usage.priced(None, None).unpriced_tokens, 3_000_000);
+    }
+}

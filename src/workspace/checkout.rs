@@ -1,0 +1,214 @@
+//! The working files: puts a tree in place, and reads back what an agent made of it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::loan::{KEPT, change_owner};
+use super::repository::lay_out;
+use super::snapshot::{Snapshot, Tracked, remove};
+use super::{Author, Git, Workspace};
+use crate::sandbox::Account;
+use crate::state::{Revision, TreeId};
+
+/// Derived checks write their reports here.
+const REPORTS: &str = ".galley-reports";
+/// What tools leave behind and nobody means to commit, even where `.gitignore` forgets it.
+const LITTER: [&str; 8] = [
+    REPORTS,
+    "__pycache__/",
+    ".pytest_cache/",
+    ".venv/",
+    "*.egg-info/",
+    "node_modules/",
+    ".gradle/",
+    ".DS_Store",
+];
+/// A folder with this file declares itself a cache, as Cargo's `target` does.
+const CACHE_TAG: &str = "CACHEDIR.TAG";
+
+/// The checkout and the home folder as set-up left them.
+pub(super) struct Baseline {
+    checkout: Snapshot,
+    home: Snapshot,
+}
+
+/// How the working files differ from the index.
+#[derive(Default)]
+struct Status {
+    changed: Vec<PathBuf>,
+    new: Vec<PathBuf>,
+}
+
+impl Workspace {
+    pub(super) fn git(&self, arguments: &[&str]) -> Git {
+        self.repository.git(arguments).work_tree(&self.root)
+    }
+
+    /// Keeps files that match these paths or globs out of every commit, unless they are tracked already.
+    pub fn exclude<'a>(&self, reports: impl Iterator<Item = &'a str>) -> Result<()> {
+        let anchored = reports.map(|path| format!("/{}", path.trim_start_matches("./")));
+        let lines: Vec<_> = LITTER.map(String::from).into_iter().chain(anchored).collect();
+        Ok(fs::write(self.repository.directory.join("info/exclude"), lines.join("\n"))?)
+    }
+
+    /// Makes the tracked files those of `tree`, which descends from `base`. Ignored files stay as they are.
+    pub async fn check_out(&self, base: &Revision, tree: &TreeId) -> Result<()> {
+        self.undo_edits(tree).await?;
+        if self.baseline.is_some() {
+            for stray in self.status().await?.new {
+                remove(&self.root.join(stray))?;
+            }
+        }
+        self.show_to_git(base, tree).await
+    }
+
+    /// Takes what now lies outside the tracked files as the state that every clean checkout returns to.
+    pub async fn keep_baseline(&mut self) -> Result<()> {
+        let (backups, tracked) = (self.private_folder("baseline")?, self.tracked().await?);
+        let take =
+            |root, name, tracked| Snapshot::take(root, backups.join(name), tracked, self.account.clone());
+        let nothing = Tracked::default();
+        self.baseline = Some(Baseline {
+            checkout: take(&self.root, "checkout", &tracked)?,
+            home: take(&self.home, "home", &nothing)?,
+        });
+        Ok(())
+    }
+
+    /// Like [`Self::check_out`], but nothing that a process did since the baseline survives.
+    pub async fn check_out_clean(&mut self, base: &Revision, tree: &TreeId) -> Result<()> {
+        self.undo_edits(tree).await?;
+        self.restore_baseline().await?;
+        empty(&self.temp)?;
+        let reports = self.root.join(REPORTS);
+        if fs::create_dir(&reports).is_ok() {
+            Account::give(self.account.as_ref(), &reports)?;
+        }
+        self.show_to_git(base, tree).await
+    }
+
+    pub(super) async fn restore_baseline(&mut self) -> Result<()> {
+        let tracked = self.tracked().await?;
+        if let Some(baseline) = &mut self.baseline {
+            baseline.checkout.restore(&tracked)?;
+            baseline.home.restore(&Tracked::default())?;
+        }
+        Ok(())
+    }
+
+    /// The working files as a tree, without what was lying there before the agent started.
+    pub async fn capture(&self) -> Result<TreeId> {
+        let mut status = self.status().await?;
+        // Git lists a repository inside the checkout as one folder, and would commit a pointer to nowhere.
+        while let Some(nested) = status.new.iter().find(|path| path.as_os_str().as_bytes().ends_with(b"/")) {
+            remove(&self.root.join(nested).join(".git"))?;
+            status = self.status().await?;
+        }
+        // A path that is now a folder, or lies behind a link, can only be dropped by force.
+        let (present, gone): (Vec<_>, Vec<_>) =
+            status.changed.into_iter().partition(|path| self.is_real_file(path));
+        self.update_index("--force-remove", gone).await?;
+        self.update_index("--add", present.into_iter().chain(status.new).collect()).await?;
+        Ok(TreeId(self.git(&["write-tree"]).text().await?))
+    }
+
+    async fn update_index(&self, action: &str, paths: Vec<PathBuf>) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let input =
+            paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).collect::<Vec<_>>().concat();
+        self.git(&["update-index", action, "--replace", "-z", "--stdin"]).input(input).run().await
+    }
+
+    fn is_real_file(&self, path: &Path) -> bool {
+        let is_folder = |path: &Path| self.root.join(path).symlink_metadata().map(|it| it.is_dir());
+        is_folder(path).is_ok_and(|it| !it)
+            && path.ancestors().skip(1).all(|it| is_folder(it).unwrap_or(false))
+    }
+
+    async fn status(&self) -> Result<Status> {
+        let mut status = Status::default();
+        // Looking inside a submodule would run git under settings that an agent can write.
+        let options = ["--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
+        let git = self.git(&[&["status", "--porcelain", "-z"], &options[..]].concat());
+        git.records(0, |entry| match entry {
+            [b'?', b'?', b' ', path @ ..] => status.new.push(to_path(path).to_owned()),
+            [_, state, b' ', path @ ..] if *state != b' ' => status.changed.push(to_path(path).to_owned()),
+            _ => {}
+        })
+        .await?;
+        let caches: Vec<_> = status.new.iter().filter(|it| it.ends_with(CACHE_TAG)).cloned().collect();
+        let caches: Vec<_> =
+            caches.iter().filter_map(|tag| tag.parent().filter(|it| it != &Path::new(""))).collect();
+        status.new.retain(|path| {
+            let was_there = self.baseline.as_ref().is_none_or(|baseline| baseline.checkout.holds(path));
+            !was_there && !caches.iter().any(|cache| path.starts_with(cache))
+        });
+        Ok(status)
+    }
+
+    async fn tracked(&self) -> Result<Tracked> {
+        let mut tracked = Tracked::default();
+        self.git(&["ls-files", "-z"]).records(0, |path| tracked.insert(to_path(path))).await?;
+        Ok(tracked)
+    }
+
+    /// Makes the tracked files those of `tree`, and touches nothing else.
+    pub async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
+        let list = ["diff-index", "-z", "--name-only", "--ignore-submodules=all", &tree.0];
+        let written = self.git(&list).fields().await?;
+        self.git(&["read-tree", "--reset", "-u", &tree.0]).run().await?;
+        if self.account.is_some() && !written.is_empty() {
+            for file in written.iter().map(|path| to_path(path)).filter(|path| self.is_real_file(path)) {
+                for path in file.ancestors().filter(|path| path.parent().is_some()) {
+                    Account::give(self.account.as_ref(), &self.root.join(path))?;
+                }
+            }
+            self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"]).run().await?;
+        }
+        Ok(())
+    }
+
+    /// Gives the checkout a new disposable `.git` in which `tree` is committed, so that git works as usual there.
+    async fn show_to_git(&self, base: &Revision, tree: &TreeId) -> Result<()> {
+        let head = if *tree == base.tree {
+            base.commit.clone()
+        } else {
+            self.repository.commit(tree, &base.commit, &Author::galley(), "Work so far").await?
+        };
+        let (view, own) = (self.root.join(".git"), &self.repository.directory);
+        fs::create_dir_all(&view)?;
+        empty(&view)?;
+        lay_out(&view, own, &head.0)?;
+        fs::write(view.join("packed-refs"), &self.tags)?;
+        for file in ["index", "info/exclude"] {
+            fs::copy(own.join(file), view.join(file))?;
+        }
+        if let Some(account) = &self.account {
+            for entry in disposable(&view)? {
+                change_owner(&entry, account.uid, account.gid)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn to_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// The entries of `folder`, other than a borrowed checkout's real git directory.
+fn disposable(folder: &Path) -> Result<Vec<PathBuf>> {
+    let paths =
+        fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<Vec<_>, _>>()?;
+    Ok(paths.into_iter().filter(|path| !path.ends_with(Path::new(".git").join(KEPT))).collect())
+}
+
+fn empty(folder: &Path) -> Result<()> {
+    Ok(disposable(folder)?.iter().try_for_each(|path| remove(path))?)
+}

@@ -1,0 +1,184 @@
+//! Galley's own git directory. It borrows the objects of the user's repository and nothing else.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{Author, Git};
+use crate::contract::{Files, MAX_FILE_BYTES, Standards};
+use crate::state::{CommitId, Revision, TreeId};
+
+const CONFIG: &str = "\
+[core]
+repositoryformatversion = 0
+bare = false
+quotePath = false
+excludesFile = /dev/null
+attributesFile = /dev/null
+[gc]
+auto = 0
+[maintenance]
+auto = false
+[http]
+lowSpeedLimit = 1
+lowSpeedTime = 60
+[diff]
+ignoreSubmodules = dirty
+";
+/// Outranks any `.gitattributes`, so that a change cannot hide a file from the diff.
+const ATTRIBUTES: &str = "* !diff\n";
+const TRANSFER_TRIES: u32 = 4;
+
+/// Where commits are fetched from and pushed to.
+#[derive(Clone)]
+pub struct Remote {
+    pub url: String,
+    pub token: Option<SecretString>,
+}
+
+#[derive(Clone)]
+pub struct Repository {
+    pub(super) directory: PathBuf,
+}
+
+impl Repository {
+    /// Makes the git directory `directory`, on top of the objects of the git directory `source`.
+    pub(super) fn create(directory: PathBuf, source: &Path) -> Result<Self> {
+        lay_out(&directory, source, "ref: refs/heads/galley")?;
+        fs::write(directory.join("info/attributes"), ATTRIBUTES)?;
+        Ok(Self { directory })
+    }
+
+    pub(super) fn git(&self, arguments: &[&str]) -> Git {
+        Git::own(&self.directory, arguments)
+    }
+
+    pub async fn revision(&self, commit: &CommitId) -> Result<Revision> {
+        let tree = self.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().await?;
+        Ok(Revision { commit: commit.clone(), tree: TreeId(tree) })
+    }
+
+    /// The commit, fetched without its history if it is not here yet.
+    pub async fn obtain(&self, remote: &Remote, commit: &CommitId) -> Result<Revision> {
+        if let Ok(revision) = self.revision(commit).await {
+            return Ok(revision);
+        }
+        self.transfer(remote, &["fetch", "--quiet", "--no-tags", "--depth=1", &remote.url, &commit.0])
+            .await?;
+        self.revision(commit).await
+    }
+
+    /// Only ever fast-forwards.
+    pub async fn push(&self, remote: &Remote, commit: &CommitId, branch: &str) -> Result<()> {
+        self.transfer(remote, &["push", "--quiet", &remote.url, &format!("{commit}:refs/heads/{branch}")])
+            .await
+    }
+
+    /// Both directions are safe to repeat: pushing what a branch already has succeeds.
+    async fn transfer(&self, remote: &Remote, arguments: &[&str]) -> Result<()> {
+        let mut tries = 1;
+        loop {
+            let mut git = self.git(arguments);
+            if let Some(token) = &remote.token {
+                // In the environment, since any user can read a process's arguments.
+                let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.expose_secret()));
+                git = git
+                    .env("GIT_CONFIG_COUNT", "1")
+                    .env("GIT_CONFIG_KEY_0", "http.extraHeader")
+                    .env("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {login}"));
+            }
+            match git.run().await {
+                Err(error) if tries < TRANSFER_TRIES && remote.token.is_some() && !is_refusal(&error) => {
+                    tokio::time::sleep(Duration::from_millis(250 << tries)).await;
+                    tries += 1;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    pub async fn commit(
+        &self,
+        tree: &TreeId,
+        parent: &CommitId,
+        author: &Author,
+        message: &str,
+    ) -> Result<CommitId> {
+        let git = self.git(&["commit-tree", &tree.0, "-p", &parent.0]).input(message).by(author);
+        Ok(CommitId(git.text().await?))
+    }
+
+    /// The files of `tree` that the repository's standards are read from.
+    pub async fn standards_files(&self, tree: &TreeId) -> Result<Files> {
+        let mut files = Files { paths: Default::default(), text: BTreeMap::new() };
+        let listing = self.git(&["ls-tree", "-r", "-z", "--name-only", &tree.0]);
+        listing.records(0, |path| files.paths.extend([String::from_utf8_lossy(path).into_owned()])).await?;
+        let wanted = files.paths.iter().filter(|path| Standards::reads(path));
+        files.text = self.read(tree, wanted.map(String::as_str), MAX_FILE_BYTES + 1).await?;
+        Ok(files)
+    }
+
+    /// The first `limit` bytes of each of `paths` that is a file in `tree`, following links inside the tree.
+    pub async fn read<'a>(
+        &self,
+        tree: &TreeId,
+        paths: impl Iterator<Item = &'a str>,
+        limit: usize,
+    ) -> Result<BTreeMap<String, String>> {
+        let paths: Vec<_> = paths.filter(|path| !path.contains('\n')).collect();
+        let request: String = paths.iter().map(|path| format!("{tree}:{path}\n")).collect();
+        let (mut names, mut files) = (paths.into_iter(), BTreeMap::new());
+        let mut reading: Option<(Option<&str>, usize, Vec<u8>)> = None;
+        // Each answer is a header that ends in a size, then that many bytes and a line end.
+        let each = |line: &[u8]| match &mut reading {
+            None => {
+                let (name, header) = (names.next(), String::from_utf8_lossy(line));
+                let size = header.rsplit(' ').next().and_then(|size| size.parse::<usize>().ok());
+                reading = size.map(|size| (name.filter(|_| header.contains(" blob ")), size + 1, Vec::new()));
+            }
+            Some((name, left, content)) => {
+                *left = left.saturating_sub(line.len() + 1);
+                let end: &[u8] = if *left > 0 { b"\n" } else { b"" };
+                content.extend(line.iter().chain(end).take(limit - content.len()));
+                if *left == 0 {
+                    files.extend(
+                        name.map(|name| (name.to_owned(), String::from_utf8_lossy(content).into_owned())),
+                    );
+                    reading = None;
+                }
+            }
+        };
+        self.git(&["cat-file", "--batch", "--follow-symlinks"]).input(request).records(b'\n', each).await?;
+        Ok(files)
+    }
+}
+
+/// The server understood and said no, so asking again is useless.
+fn is_refusal(error: &anyhow::Error) -> bool {
+    let text = error.to_string();
+    ["rejected]", "error: 403", "could not read Username", "not found"].iter().any(|sign| text.contains(sign))
+}
+
+/// Writes a git directory that borrows the objects of the git directory `source`.
+pub(super) fn lay_out(directory: &Path, source: &Path, head: &str) -> Result<()> {
+    for folder in ["objects/info", "refs", "info", "hooks"] {
+        fs::create_dir_all(directory.join(folder))
+            .with_context(|| format!("cannot make {}", directory.display()))?;
+    }
+    fs::write(directory.join("HEAD"), format!("{head}\n"))?;
+    fs::write(directory.join("config"), CONFIG)?;
+    fs::write(
+        directory.join("objects/info/alternates"),
+        source.join("objects").as_os_str().as_encoded_bytes(),
+    )?;
+    if source.join("shallow").exists() {
+        fs::copy(source.join("shallow"), directory.join("shallow"))?;
+    }
+    Ok(())
+}
