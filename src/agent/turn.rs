@@ -59,7 +59,14 @@ impl Agent {
             fs::write(self.folder.join(name), content)?;
         }
         let stderr = self.folder.join("stderr.log");
-        let job = Job { stdin: Some(self.folder.join("prompt.md")), stderr: Some(stderr.clone()), ..job };
+        let mut job = Job {
+            uses_project_tools: self.role.writes(),
+            stdin: Some(self.folder.join("prompt.md")),
+            stderr: Some(stderr.clone()),
+            ..job
+        };
+        // Found now, so that nothing in the checkout can stand in for it.
+        job.argv[0] = which::which(&job.argv[0])?.display().to_string();
         let mut process = self.agency.sandbox.spawn(job).await?;
 
         let mut progress = Progress::default();

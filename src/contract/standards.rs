@@ -80,7 +80,8 @@ impl Standards {
         })?;
 
         if !has_checks || !has_setup {
-            let projects = derive::projects(files)?;
+            let mut projects = derive::projects(files)?;
+            projects.retain(|project| !has_checks || project.has_manifest());
             if !has_setup {
                 environment.setup = derive::setup(&projects, &mut notes);
             }

@@ -21,6 +21,8 @@ pub use output::{excerpt, read_planted};
 pub use process::{Exit, Interrupted, Process};
 use veil::Veil;
 
+const PROJECT_TOOLS: [&str; 2] = [".venv/bin", "node_modules/.bin"];
+
 /// A program to run in the checkout.
 #[derive(Debug, Default)]
 pub struct Job {
@@ -31,11 +33,17 @@ pub struct Job {
     pub stdin: Option<PathBuf>,
     /// A file for standard error; otherwise it joins standard output.
     pub stderr: Option<PathBuf>,
+    /// Puts the programs that set-up installed in the checkout first on `PATH`.
+    pub uses_project_tools: bool,
 }
 
 impl Job {
     pub fn shell(command: &str) -> Self {
-        Self { argv: ["sh", "-c", command].map(String::from).into(), ..Self::default() }
+        Self {
+            argv: ["/bin/sh", "-c", command].map(String::from).into(),
+            uses_project_tools: true,
+            ..Self::default()
+        }
     }
 
     pub fn set(&mut self, variable: &str, value: impl ToString) {
@@ -87,7 +95,11 @@ impl Sandbox {
         self.account.as_ref()
     }
 
-    pub async fn spawn(&self, job: Job) -> Result<Process> {
+    pub async fn spawn(&self, mut job: Job) -> Result<Process> {
+        if job.uses_project_tools {
+            let own = PROJECT_TOOLS.map(|folder| self.checkout.join(folder).display().to_string());
+            job.set("PATH", own.iter().chain(self.env.get("PATH")).cloned().collect::<Vec<_>>().join(":"));
+        }
         let orders = warden::Orders {
             argv: job.argv,
             env: self.env.clone().into_iter().chain(job.env).collect(),

@@ -24,6 +24,13 @@ pub struct Project {
     caveat: Option<String>,
 }
 
+impl Project {
+    /// Without one, its set-up would only install the test runner for its own checks.
+    pub fn has_manifest(&self) -> bool {
+        super::is_manifest(&self.source)
+    }
+}
+
 pub fn projects(files: &Files) -> Result<Vec<Project>, Problem> {
     let found = [cargo(files), node::project(files)?, go(files), maven(files).or_else(|| gradle(files))];
     let mut projects: Vec<_> = found.into_iter().flatten().collect();
