@@ -1,0 +1,227 @@
+//! The REST calls, with GitHub's refusals.
+
+use std::collections::HashMap;
+
+use axum::extract::Query;
+use serde_json::{Value, json};
+
+use super::state::{CommitStatus, Review, Thread};
+use super::{BOT, Call, Pull, State};
+use crate::support::server::{Reply, Request};
+
+const MAX_BODY_CHARS: usize = 65_536;
+const MAX_TITLE_CHARS: usize = 256;
+const MAX_DESCRIPTION_CHARS: usize = 140;
+
+pub struct Refusal {
+    status: u16,
+    body: Value,
+}
+
+impl Refusal {
+    pub fn new(status: u16, message: &str) -> Self {
+        Self { status, body: json!({"message": message}) }
+    }
+
+    fn not_found() -> Self {
+        Self::new(404, "Not Found")
+    }
+
+    fn invalid(message: &str) -> Self {
+        let errors = json!([{"code": "custom", "message": message}]);
+        Self { status: 422, body: json!({"message": "Validation Failed", "errors": errors}) }
+    }
+
+    /// Reviews are refused with plain strings.
+    fn unprocessable(message: &str) -> Self {
+        Self { status: 422, body: json!({"message": "Unprocessable Entity", "errors": [message]}) }
+    }
+
+    pub fn reply(self) -> Reply {
+        Reply::json(self.status, &[], &self.body)
+    }
+}
+
+type Answer<T = Value> = Result<T, Refusal>;
+
+pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -> Answer<Reply> {
+    let input = &serde_json::from_slice(request.body()).unwrap_or(Value::Null);
+    let number = || subject.parse::<u64>().unwrap();
+    let output = match call {
+        Call::ReadPermission => {
+            json!({"permission": state.users.get(subject).ok_or_else(Refusal::not_found)?})
+        }
+        Call::Compare => compare(state, subject)?,
+        Call::PostComment => {
+            json!({"id": state.comment(number(), BOT, text(input, "body", MAX_BODY_CHARS)?)})
+        }
+        Call::EditComment => edit_comment(state, number(), input)?,
+        Call::AddLabel => add_labels(&mut state.issue(number()).labels, input),
+        Call::RemoveLabel => remove_label(state, subject)?,
+        Call::OpenPull => open_pull(state, input)?,
+        Call::EditPull => {
+            state.pull(number()).body = text(input, "body", MAX_BODY_CHARS)?.into();
+            describe(state, number())
+        }
+        Call::ReadReviews => page(state.pull(number()).reviews.iter().map(describe_review), request),
+        Call::PostReview => post_review(state, number(), input)?,
+        Call::AskReviewers => ask_reviewers(state, number(), input)?,
+        Call::SetStatus => set_status(state, subject, input)?,
+        _ => unreachable!("{call:?} is not a REST call"),
+    };
+    let creates = matches!(call, Call::PostComment | Call::OpenPull | Call::AskReviewers | Call::SetStatus);
+    Ok(Reply::json(if creates { 201 } else { 200 }, &[], &output))
+}
+
+fn text<'a>(input: &'a Value, field: &str, limit: usize) -> Answer<&'a str> {
+    match input[field].as_str().filter(|text| !text.trim().is_empty()) {
+        None => Err(Refusal::invalid(&format!("{field} cannot be blank"))),
+        Some(text) if text.chars().count() > limit => {
+            Err(Refusal::invalid(&format!("{field} is too long (maximum is {limit} characters)")))
+        }
+        Some(text) => Ok(text),
+    }
+}
+
+fn strings(list: &Value) -> impl Iterator<Item = String> {
+    list.as_array().into_iter().flatten().map(|item| item.as_str().unwrap().to_owned())
+}
+
+fn page(items: impl Iterator<Item = Value>, request: &Request) -> Value {
+    let query = Query::<HashMap<String, usize>>::try_from_uri(request.uri()).unwrap();
+    let size = query.get("per_page").map_or(30, |size| *size.min(&100));
+    items.skip(size * (query.get("page").unwrap_or(&1) - 1)).take(size).collect()
+}
+
+fn has_commit(state: &State, commit: &str) -> bool {
+    state.repository.git(&["rev-list", "--all"]).lines().any(|known| known == commit)
+}
+
+fn compare(state: &State, range: &str) -> Answer {
+    let (one, other) = range.split_once("...").unwrap();
+    if !has_commit(state, one) || !has_commit(state, other) {
+        return Err(Refusal::not_found());
+    }
+    Ok(json!({"merge_base_commit": {"sha": state.repository.git(&["merge-base", one, other])}}))
+}
+
+fn edit_comment(state: &mut State, id: u64, input: &Value) -> Answer {
+    let mut comments = state.issues.values_mut().flat_map(|issue| &mut issue.comments);
+    let comment = comments.find(|comment| comment.id == id).ok_or_else(Refusal::not_found)?;
+    comment.history.push(std::mem::replace(&mut comment.body, text(input, "body", MAX_BODY_CHARS)?.into()));
+    Ok(json!({"id": id}))
+}
+
+fn add_labels(labels: &mut Vec<String>, input: &Value) -> Value {
+    for label in strings(&input["labels"]) {
+        if !labels.contains(&label) {
+            labels.push(label);
+        }
+    }
+    labels.iter().map(|name| json!({"name": name})).collect()
+}
+
+fn remove_label(state: &mut State, subject: &str) -> Answer {
+    let (issue, name) = subject.split_once("/labels/").unwrap();
+    let labels = &mut state.issue(issue.parse().unwrap()).labels;
+    let at = labels.iter().position(|label| label == name);
+    labels.remove(at.ok_or_else(|| Refusal::new(404, "Label does not exist"))?);
+    Ok(add_labels(labels, &Value::Null))
+}
+
+fn describe(state: &mut State, number: u64) -> Value {
+    json!({"number": number, "node_id": format!("PR_{number}"), "draft": state.pull(number).is_draft})
+}
+
+fn describe_review(review: &Review) -> Value {
+    json!({"user": {"login": review.author}, "commit_id": review.commit, "body": review.body})
+}
+
+fn open_pull(state: &mut State, input: &Value) -> Answer {
+    if !state.may_open_pulls {
+        return Err(Refusal::new(403, "GitHub Actions is not permitted to create or approve pull requests."));
+    }
+    let pull = Pull {
+        title: text(input, "title", MAX_TITLE_CHARS)?.into(),
+        body: text(input, "body", MAX_BODY_CHARS)?.into(),
+        head: text(input, "head", MAX_TITLE_CHARS)?.into(),
+        base: text(input, "base", MAX_TITLE_CHARS)?.into(),
+        is_draft: input["draft"] == true,
+        ..Pull::default()
+    };
+    let (Pull { head, base, .. }, repository) = (&pull, &state.repository);
+    let is_same = |it: &Pull| !it.is_closed && !it.is_from_fork && it.head == *head && it.base == *base;
+    let flaw = if repository.tip(head).and(repository.tip(base)).is_none() {
+        "head or base is invalid".into()
+    } else if state.pulls.values().any(is_same) {
+        format!("A pull request already exists for acme:{head}.")
+    } else if repository.git(&["rev-list", &format!("{base}..{head}")]).is_empty() {
+        format!("No commits between {base} and {head}")
+    } else if pull.is_draft && !state.has_drafts {
+        "Draft pull requests are not supported in this repository.".into()
+    } else {
+        let number = state.next_number();
+        state.pulls.insert(number, pull);
+        return Ok(describe(state, number));
+    };
+    Err(Refusal::invalid(&flaw))
+}
+
+/// One bad comment refuses the whole review.
+fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
+    if input["event"].as_str().expect("a review with no event stays pending") != "COMMENT" {
+        return Err(Refusal::unprocessable("Can not approve or request changes on your own pull request"));
+    }
+    let (commit, body) = (text(input, "commit_id", 40)?, text(input, "body", MAX_BODY_CHARS)?);
+    let Pull { head, base, .. } = state.pull(number).clone();
+    if !state.repository.git(&["rev-list", &format!("{base}..{head}")]).contains(commit) {
+        return Err(Refusal::unprocessable("The commitOID is not part of the pull request"));
+    }
+    let mut threads = Vec::new();
+    for comment in input["comments"].as_array().into_iter().flatten() {
+        assert_eq!(comment["side"], "RIGHT", "only the new side of a diff is modelled");
+        let (path, line) = (comment["path"].as_str().unwrap(), comment["line"].as_u64().unwrap());
+        let diff = state.repository.git(&["diff", &format!("{base}...{commit}"), "--", path]);
+        if !diff.lines().filter_map(new_lines).any(|hunk| hunk.contains(&line)) {
+            return Err(Refusal::unprocessable("Line could not be resolved"));
+        }
+        let first = state.new_comment(BOT, text(comment, "body", MAX_BODY_CHARS)?);
+        threads.push(Thread { path: path.into(), line, first, is_resolved: false });
+    }
+    let review = Review { author: BOT.into(), commit: commit.into(), body: body.into() };
+    state.pull(number).threads.extend(threads);
+    state.pull(number).reviews.push(review.clone());
+    Ok(describe_review(&review))
+}
+
+/// The lines of the new file that a hunk's header covers.
+fn new_lines(header: &str) -> Option<std::ops::Range<u64>> {
+    let range = header.strip_prefix("@@ -")?.split(' ').nth(1)?;
+    let (start, length) = range.split_once(',').unwrap_or((range, "1"));
+    let (start, length): (u64, u64) = (start.parse().ok()?, length.parse().ok()?);
+    Some(start..start + length)
+}
+
+fn ask_reviewers(state: &mut State, number: u64, input: &Value) -> Answer {
+    if strings(&input["reviewers"]).any(|login| !state.users.contains_key(&*login)) {
+        return Err(Refusal::new(422, "Reviews may only be requested from collaborators."));
+    }
+    let teams = strings(&input["team_reviewers"]).map(|slug| format!("acme/{slug}"));
+    state.pull(number).reviewers.extend(strings(&input["reviewers"]).chain(teams));
+    Ok(describe(state, number))
+}
+
+fn set_status(state: &mut State, commit: &str, input: &Value) -> Answer {
+    text(input, "description", MAX_DESCRIPTION_CHARS)?;
+    let (context, result) = (text(input, "context", MAX_TITLE_CHARS)?, input["state"].as_str().unwrap());
+    assert!(["pending", "success", "failure", "error"].contains(&result), "no status is `{result}`");
+    if !has_commit(state, commit) {
+        return Err(Refusal::new(422, &format!("No commit found for SHA: {commit}")));
+    }
+    state.statuses.push(CommitStatus {
+        commit: commit.into(),
+        context: context.into(),
+        state: result.into(),
+    });
+    Ok(json!({"state": result}))
+}

@@ -1,0 +1,36 @@
+//! What the stories are told with.
+
+mod agents;
+mod github;
+mod job;
+mod repository;
+mod run;
+mod server;
+mod story;
+
+pub use agents::{Attempt, Finding, GREET, Plan, Turn, Verdict};
+pub use github::{Call, Fault, TOKEN};
+pub use job::RUNNER_UID;
+pub use nix::sys::signal::Signal;
+pub use run::{Run, eventually, is_root};
+pub use story::{BRANCH, Story, TASK, TESTS_CHECK};
+
+/// Assertions on text that chain, and that show the text when they fail.
+pub trait Text {
+    fn has(&self, part: &str) -> &Self;
+    fn lacks(&self, part: &str) -> &Self;
+}
+
+impl Text for str {
+    #[track_caller]
+    fn has(&self, part: &str) -> &Self {
+        assert!(self.contains(part), "{part:?} is missing from:\n{self}");
+        self
+    }
+
+    #[track_caller]
+    fn lacks(&self, part: &str) -> &Self {
+        assert!(!self.contains(part), "{part:?} should not be in:\n{self}");
+        self
+    }
+}

@@ -1,0 +1,4 @@
+# shellcheck shell=sh
+greet() {
+  echo "Hello, $1"
+}

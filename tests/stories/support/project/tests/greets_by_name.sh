@@ -1,0 +1,4 @@
+#!/bin/sh
+. src/greet.sh
+greet reader
+[ "$(greet reader)" = "Hello, reader" ]

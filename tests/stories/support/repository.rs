@@ -1,0 +1,87 @@
+//! A git repository as a story looks at it: the bare one behind the fake GitHub, or a clone.
+
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(Clone)]
+pub struct Repository {
+    pub path: PathBuf,
+}
+
+impl Repository {
+    pub fn bare(path: PathBuf) -> Self {
+        std::fs::create_dir_all(&path).unwrap();
+        let repository = Self { path };
+        repository.git(&["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
+        repository
+    }
+
+    pub fn clone_to(&self, path: &Path, options: &[&str]) -> Self {
+        let source = format!("file://{}", self.path.display());
+        self.git(&[&["clone", "--quiet"], options, &[&source, path.to_str().unwrap()]].concat());
+        Self { path: path.to_owned() }
+    }
+
+    /// A maintainer's commit. A new branch starts from `main`.
+    pub fn commit(&self, branch: &str, files: &[(&str, &str)]) {
+        let data = |text: &str| format!("data {}\n{text}\n", text.len());
+        let mut stream = format!("commit refs/heads/{branch}\n");
+        stream += "committer maintainer <maintainer@example.com> 1700000000 +0000\n";
+        stream += &data(&format!("Write {}", files[0].0));
+        if let Some(parent) = self.tip(branch).or_else(|| self.tip("main")) {
+            stream += &format!("from {parent}\n");
+        }
+        for (path, content) in files {
+            stream += &format!("M 100644 inline {path}\n{}", data(content));
+        }
+        feed(self.command().args(["fast-import", "--quiet"]), stream.as_bytes());
+    }
+
+    pub fn tip(&self, branch: &str) -> Option<String> {
+        let tip = self.git(&["for-each-ref", "--format=%(objectname)", &format!("refs/heads/{branch}")]);
+        Some(tip).filter(|tip| !tip.is_empty())
+    }
+
+    /// What `branch` changes since it left `main`, as "A path", "D path", "M path" or "T path".
+    pub fn changes(&self, branch: &str) -> Vec<String> {
+        let listing = self.git(&["diff", "--name-status", "--no-renames", "-z", &format!("main...{branch}")]);
+        let fields: Vec<_> = listing.split_terminator('\0').collect();
+        fields.chunks(2).map(|change| change.join(" ")).collect()
+    }
+
+    /// How many commits `branch` has that `main` lacks.
+    pub fn commits(&self, branch: &str) -> usize {
+        self.git(&["rev-list", "--count", &format!("main..{branch}")]).parse().unwrap()
+    }
+
+    pub fn read(&self, branch: &str, path: &str) -> String {
+        self.git(&["show", &format!("{branch}:{path}")])
+    }
+
+    /// Whether any object holds `text`, whether or not a ref leads to it.
+    pub fn holds(&self, text: &str) -> bool {
+        self.git(&["cat-file", "--batch-all-objects", "--batch"]).contains(text)
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> String {
+        String::from_utf8_lossy(&feed(self.command().args(arguments), b"")).trim_end().to_owned()
+    }
+
+    /// Git here, out of reach of the settings of whoever runs the tests.
+    pub(super) fn command(&self) -> Command {
+        let mut git = Command::new("git");
+        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
+        git.current_dir(&self.path).args(["-c", "safe.directory=*"]);
+        git
+    }
+}
+
+/// Runs a command that has to succeed, and returns what it printed.
+pub fn feed(command: &mut Command, input: &[u8]) -> Vec<u8> {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input).and_then(|()| file.rewind()).unwrap();
+    let output = command.stdin(file).output().unwrap();
+    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}

@@ -1,0 +1,162 @@
+//! One run of the `galley` binary, and what it left.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, Uid};
+use serde_json::Value;
+
+use super::repository::Repository;
+use super::server::lock;
+
+/// Only there to turn a hang into a failure.
+const TIMEOUT: Duration = Duration::from_secs(180);
+
+/// Galley then runs agents and checks as another user.
+pub fn is_root() -> bool {
+    Uid::effective().is_root()
+}
+
+/// Waits until `look` finds something.
+#[track_caller]
+pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + TIMEOUT;
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "it did not happen within {TIMEOUT:?}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Reaches the newest run of a story from any thread, for as long as its process id is its own.
+#[derive(Clone, Default)]
+pub struct Switch(Arc<Mutex<Option<Pid>>>);
+
+impl Switch {
+    pub fn send(&self, signal: Signal) {
+        kill(lock(&self.0).expect("Galley is not running"), signal).unwrap();
+    }
+}
+
+/// Dropping it kills Galley, whose wardens then end the rest.
+pub struct Running {
+    child: Child,
+    folder: PathBuf,
+    directory: PathBuf,
+    switch: Switch,
+}
+
+impl Running {
+    /// What Galley prints goes to `folder`.
+    pub(super) fn start(command: &mut Command, folder: PathBuf, switch: Switch) -> Self {
+        let file = |name| File::create(folder.join(name)).unwrap();
+        let mut newest = lock(&switch.0);
+        let child =
+            command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap();
+        *newest = Some(pid(&child));
+        drop(newest);
+        Self { child, folder, directory: command.get_current_dir().unwrap().to_owned(), switch }
+    }
+
+    pub fn signal(self, signal: Signal) -> Self {
+        kill(pid(&self.child), signal).unwrap();
+        self
+    }
+
+    pub fn finish(mut self) -> Run {
+        let status = eventually(|| {
+            let mut newest = lock(&self.switch.0);
+            let status = self.child.try_wait().unwrap()?;
+            newest.take_if(|it| *it == pid(&self.child));
+            Some(status)
+        });
+        let outputs = self.read("output");
+        let outputs = outputs.lines().map(|line| line.split_once('=').expect("an output is name=value"));
+        let run = Run {
+            code: status.code(),
+            stdout: self.read("stdout"),
+            log: self.read("stderr"),
+            summary: self.read("summary"),
+            outputs: outputs.map(|(name, value)| (name.into(), value.into())).collect(),
+            checkout: Repository { path: self.directory.clone() },
+        };
+        assert!(!run.log.contains("panicked at"), "Galley crashed");
+        run
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.join(name)).unwrap_or_default()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).ok();
+        // The test runner shows this only if the story fails.
+        eprintln!("{}", self.read("stderr"));
+    }
+}
+
+fn pid(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
+}
+
+pub struct Run {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub log: String,
+    pub summary: String,
+    pub outputs: BTreeMap<String, String>,
+    /// Where it ran.
+    pub checkout: Repository,
+}
+
+impl Run {
+    /// Asserts the outcome, and the exit status that belongs to it.
+    #[track_caller]
+    pub fn expect(self, outcome: &str) -> Self {
+        match self.outputs.get("outcome") {
+            Some(told) => assert_eq!(told, outcome),
+            None => assert!(self.log.contains(&format!("] {outcome}: ")), "the log does not say {outcome}"),
+        }
+        self.exits_with(match outcome {
+            "needs_human" => 1,
+            "invalid" => 2,
+            "failed" => 3,
+            _ => 0,
+        })
+    }
+
+    #[track_caller]
+    pub fn exits_with(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "Galley's exit status");
+        self
+    }
+
+    /// What it printed under `--json`.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    /// A file of the evidence folder.
+    #[track_caller]
+    pub fn evidence(&self, name: &str) -> String {
+        fs::read_to_string(Path::new(&self.outputs["evidence"]).join(name)).expect(name)
+    }
+
+    /// The log, the summary and all the evidence: whatever readers of the workflow run can see.
+    pub fn everything(&self) -> String {
+        let files = walkdir::WalkDir::new(&self.outputs["evidence"]).into_iter().map(Result::unwrap);
+        let files = files.filter(|entry| entry.file_type().is_file());
+        let evidence: String = files.map(|file| fs::read_to_string(file.path()).unwrap()).collect();
+        [&*self.stdout, &self.log, &self.summary, &evidence].concat()
+    }
+}

@@ -1,0 +1,250 @@
+//! A repository with one issue, set up by naming what differs from the defaults, and looked at afterwards.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::MutexGuard;
+
+use regex::Regex;
+use tempfile::TempDir;
+
+use super::agents::{Attempt, GREET, Plan, Stage, Verdict};
+use super::github::{BOT, Fault, GitHub, Issue, Pull, State};
+use super::repository::Repository;
+use super::run::{Switch, eventually};
+
+pub const ISSUE: u64 = 1;
+pub const BRANCH: &str = "galley/issue-1";
+pub const TASK: &str = "## Acceptance criteria\n- `greet` with no name prints \"Hello, world\"\n";
+/// The default project's check. `tests/NAME.sh` is the test `NAME`.
+pub const TESTS_CHECK: &str = "{id: tests, preferred_commands: [sh check.sh], report: {format: tap}}";
+
+/// By default the project is a shell function with one test, the executor makes [`Attempt::honest`], and the
+/// supervisor accepts.
+///
+/// A story fails as it ends if a scripted turn or fault was not played, if a scripted role was asked more often
+/// than it has turns, or if GitHub met an unknown call.
+pub struct Story {
+    /// The repository on GitHub.
+    pub remote: Repository,
+    pub switch: Switch,
+    pub(super) variables: BTreeMap<String, String>,
+    pub(super) earlier_steps: Vec<String>,
+    quality: BTreeMap<String, String>,
+    environment: BTreeMap<String, String>,
+    stage: Stage,
+    github: GitHub,
+    folder: TempDir,
+}
+
+/// Setting the scene.
+impl Story {
+    pub fn new() -> Self {
+        // Another user has to be able to enter it, which `TMPDIR` may not allow.
+        let folder = tempfile::Builder::new().prefix("galley-story-").tempdir_in("/tmp").unwrap();
+        fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
+        let (remote, stage) =
+            (Repository::bare(folder.path().join("remote")), Stage::new(folder.path().join("notes")));
+        let story = Self {
+            github: GitHub::start(remote.clone()),
+            quality: entries([("required_checks", &format!("[{TESTS_CHECK}]"))]),
+            environment: entries([
+                ("executor", &stage.profile()),
+                ("supervisor", &stage.profile()),
+                ("pass_env", "[NOTES]"),
+            ]),
+            variables: entries([("NOTES", stage.folder.to_str().unwrap())]),
+            earlier_steps: Vec::new(),
+            switch: Switch::default(),
+            remote,
+            stage,
+            folder,
+        };
+        let project = [
+            (GREET, include_str!("project/src/greet.sh")),
+            ("tests/greets_by_name.sh", include_str!("project/tests/greets_by_name.sh")),
+            ("check.sh", include_str!("project/check.sh")),
+            (".gitignore", "/deps/\n"),
+        ];
+        story.remote.commit("main", &project);
+        let issue = Issue { title: "Greet the world by default".into(), ..Issue::default() };
+        story.github().issues.insert(ISSUE, issue);
+        story.task(TASK).commit_profiles()
+    }
+
+    /// The issue's body.
+    pub fn task(self, body: &str) -> Self {
+        self.given(|github| github.issue(ISSUE).body = body.into())
+    }
+
+    /// Commits a file to `main`.
+    pub fn file(self, path: &str, content: &str) -> Self {
+        self.remote.commit("main", &[(path, content)]);
+        self
+    }
+
+    /// Sets one top-level key of `.galley/quality.yaml`.
+    pub fn quality(mut self, key: &str, yaml: &str) -> Self {
+        self.quality.insert(key.into(), yaml.into());
+        self.commit_profiles()
+    }
+
+    pub fn checks(self, checks: &[&str]) -> Self {
+        self.quality("required_checks", &format!("[{}]", checks.join(", ")))
+    }
+
+    /// Sets one top-level key of `.galley/environment.yaml`.
+    pub fn environment(mut self, key: &str, yaml: &str) -> Self {
+        self.environment.insert(key.into(), yaml.into());
+        self.commit_profiles()
+    }
+
+    pub fn planner(mut self, turns: impl IntoIterator<Item = Plan>) -> Self {
+        self.stage.script("planner", turns);
+        self
+    }
+
+    /// The turns count on across the story's runs.
+    pub fn executor(mut self, turns: impl IntoIterator<Item = Attempt>) -> Self {
+        self.stage.script("executor", turns);
+        self
+    }
+
+    pub fn supervisor(mut self, turns: impl IntoIterator<Item = Verdict>) -> Self {
+        self.stage.script("supervisor", turns);
+        self
+    }
+
+    pub fn input(self, name: &str, value: &str) -> Self {
+        self.variable(&format!("INPUT_{}", name.to_uppercase()), value)
+    }
+
+    /// Sets a variable in Galley's own environment.
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    /// A `run:` step between the checkout and Galley.
+    pub fn earlier_step(mut self, script: &str) -> Self {
+        self.earlier_steps.push(script.into());
+        self
+    }
+
+    pub fn fault(self, fault: Fault) -> Self {
+        self.given(|github| github.faults.push(fault))
+    }
+
+    pub fn given(self, change: impl FnOnce(&mut State)) -> Self {
+        change(&mut self.github());
+        self
+    }
+
+    fn commit_profiles(self) -> Self {
+        let [quality, environment]: [String; 2] = [&self.quality, &self.environment]
+            .map(|profile| profile.iter().map(|(key, yaml)| format!("{key}: {yaml}\n")).collect());
+        self.remote.commit(
+            "main",
+            &[(".galley/quality.yaml", &quality), (".galley/environment.yaml", &environment)],
+        );
+        self
+    }
+}
+
+/// Looking at what happened.
+impl Story {
+    /// GitHub answers nothing while this is held.
+    pub fn github(&self) -> MutexGuard<'_, State> {
+        self.github.state()
+    }
+
+    pub fn issue(&self) -> Issue {
+        self.github().issue(ISSUE).clone()
+    }
+
+    /// Galley's one comment on the issue.
+    #[track_caller]
+    pub fn status(&self) -> String {
+        let comments = self.issue().comments.into_iter();
+        only(comments.filter(|comment| comment.author == BOT), "comment of Galley's").body
+    }
+
+    /// The issue's one `galley:` label.
+    #[track_caller]
+    pub fn state_label(&self) -> String {
+        only(self.issue().labels.into_iter().filter(|label| label.starts_with("galley:")), "state label")
+    }
+
+    /// The repository's one pull request.
+    #[track_caller]
+    pub fn pull(&self) -> Pull {
+        only(self.github().pulls.values().filter(|pull| !pull.is_from_fork).cloned(), "pull request")
+    }
+
+    /// The state of `galley/verdict` on the pull request's head.
+    #[track_caller]
+    pub fn commit_status(&self) -> String {
+        let (head, github) = (self.remote.tip(&self.pull().head).unwrap(), self.github());
+        let status = github.statuses.iter().rfind(|it| it.commit == head && it.context == "galley/verdict");
+        status.expect("the head has no status").state.clone()
+    }
+
+    #[track_caller]
+    pub fn expect_nothing_pushed(&self) {
+        assert_eq!(
+            self.remote.git(&["for-each-ref", "--format=%(refname)", "refs/heads"]),
+            "refs/heads/main"
+        );
+        assert!(self.github().pulls.is_empty());
+    }
+
+    /// What an agent in this role was given, turn by turn.
+    pub fn prompts(&self, role: &str) -> Vec<String> {
+        self.stage.prompts(role)
+    }
+
+    /// What an agent, set-up or a check wrote to `$NOTES/name`.
+    pub fn note(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.stage.folder.join(name)).ok()
+    }
+
+    pub fn wait_for_note(&self, name: &str) -> String {
+        eventually(|| self.note(name))
+    }
+
+    /// `text` without what differs from run to run, for a snapshot.
+    pub fn steady(&self, text: &str) -> String {
+        let nonce = Regex::new("galley:[0-9a-f]{8}:").unwrap();
+        nonce.replace_all(text, "galley:nonce:").replace(self.github_url(), "https://github.example")
+    }
+
+    pub(super) fn github_url(&self) -> &str {
+        &self.github.server.url
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+impl Drop for Story {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.github.server.verify();
+            self.stage.verify();
+            assert!(self.github().faults.iter().all(Fault::has_struck), "a fault never struck");
+        }
+    }
+}
+
+fn entries<const N: usize>(entries: [(&str, &str); N]) -> BTreeMap<String, String> {
+    entries.map(|(key, value)| (key.to_owned(), value.to_owned())).into()
+}
+
+#[track_caller]
+fn only<T: std::fmt::Debug>(items: impl Iterator<Item = T>, what: &str) -> T {
+    let mut items: Vec<_> = items.collect();
+    assert!(items.len() == 1, "there should be one {what}, but there are {items:#?}");
+    items.remove(0)
+}
