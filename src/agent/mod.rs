@@ -39,6 +39,7 @@ const MAX_ANSWER_BYTES: usize = 2 << 20;
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Role {
     Planner,
+    Skeleton,
     Executor,
     Supervisor,
 }
@@ -47,13 +48,14 @@ impl Role {
     pub fn name(self) -> &'static str {
         match self {
             Self::Planner => "planner",
+            Self::Skeleton => "skeleton",
             Self::Executor => "executor",
             Self::Supervisor => "supervisor",
         }
     }
 
     fn writes(self) -> bool {
-        self == Self::Executor
+        matches!(self, Self::Skeleton | Self::Executor)
     }
 
     fn settings(self, contract: &Contract) -> &AgentSettings {

@@ -9,13 +9,16 @@ use serde::Serialize;
 
 use super::Role;
 use crate::contract::Problem;
+use crate::review::Trial;
 use crate::state::Record;
 use crate::text::{clip, fenced};
 
-const TEMPLATES: [(&str, &str); 7] = [
+const TEMPLATES: [(&str, &str); 9] = [
     ("contract.md", include_str!("../../prompts/contract.md")),
     ("planner.md", include_str!("../../prompts/planner.md")),
     ("planner-turn.md", include_str!("../../prompts/planner-turn.md")),
+    ("skeleton.md", include_str!("../../prompts/skeleton.md")),
+    ("skeleton-turn.md", include_str!("../../prompts/skeleton-turn.md")),
     ("executor.md", include_str!("../../prompts/executor.md")),
     ("executor-turn.md", include_str!("../../prompts/executor-turn.md")),
     ("supervisor.md", include_str!("../../prompts/supervisor.md")),
@@ -72,6 +75,10 @@ impl Prompts {
         self.render(Role::Planner, record, context! {})
     }
 
+    pub fn skeleton(&self, record: &Record, faults: &[String]) -> Result<Prompt, Problem> {
+        self.render(Role::Skeleton, record, context! { faults => Serde(faults) })
+    }
+
     pub fn executor(&self, record: &Record) -> Result<Prompt, Problem> {
         let (done, last) = (record.attempts.len(), record.attempts.last());
         let is_reviewed = last.is_some_and(|last| last.review.is_some());
@@ -93,6 +100,7 @@ impl Prompts {
             attempt => done,
             claim => Serde(last.map(|last| &last.claim)),
             gates => Serde(last.map(|last| &last.trial)),
+            leads => Serde(last.and_then(|last| last.trial.as_ref()).map(lead_lines)),
             last_verdict => Serde(earlier.map(|review| &review.verdict)),
             findings => Serde(&ledger.open),
             resolved => Serde(&ledger.resolved),
@@ -111,6 +119,7 @@ impl Prompts {
             base => record.origin.base.commit.0.as_str(),
             inherited => record.origin.inherited.is_some(),
             budget => contract.loop_budget,
+            skeleton => Serde(record.skeleton_tests()),
         };
         let render = |name: &str, values: &Value| self.0.get_template(name)?.render(values.clone());
         let turn = context! { ..news, ..fixed.clone() };
@@ -120,6 +129,10 @@ impl Prompts {
             news: render(&format!("{}-turn.md", role.name()), &turn).map_err(problem)?,
         })
     }
+}
+
+fn lead_lines(trial: &Trial) -> Vec<String> {
+    trial.leads.iter().map(ToString::to_string).collect()
 }
 
 fn problem(error: minijinja::Error) -> Problem {

@@ -6,6 +6,7 @@ mod log;
 mod run;
 mod schema;
 mod validate;
+mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -31,6 +32,8 @@ enum Command {
     Demo(demo::Options),
     /// Work on a task in this repository, and leave the result on a branch
     Run(run::Options),
+    /// Hold this branch to the gates, with no agent
+    Verify(verify::Options),
     /// Check task files, issue texts and profiles
     Validate {
         #[arg(required = true)]
@@ -54,6 +57,7 @@ pub fn main() -> ExitCode {
     match Arguments::parse().command {
         Command::Demo(options) => drive(demo::main(options)),
         Command::Run(options) => drive(run::main(options)),
+        Command::Verify(options) => drive(verify::main(options)),
         Command::Validate { files, json } => validate::validate(&files, json),
         Command::Schema { name } => schema::print(name),
         Command::Action => drive(action::main()),

@@ -96,8 +96,7 @@ pub async fn run(folder: &Path, task: Task, opens_pull: bool, account: Option<Ac
         ensure_pushed(github, &origin).await?;
     }
 
-    let git_directory = git(&["rev-parse", "--path-format=absolute", "--git-common-dir"]).await?;
-    let evidence = Path::new(&git_directory).join("galley").join(format!("{}-{}", origin.name, origin.nonce));
+    let evidence = evidence_folder(folder, &origin).await?;
     let author = match (git(&["config", "user.name"]).await, git(&["config", "user.email"]).await) {
         (Ok(name), Ok(email)) => Author { name, email },
         _ => Author::galley(),
@@ -105,11 +104,19 @@ pub async fn run(folder: &Path, task: Task, opens_pull: bool, account: Option<Ac
     let record = Record::new(origin, Contract::new(task, standards, &credentials.available())?);
     let means =
         Means { credentials, http, evidence: Evidence::new(evidence.clone(), secrets), author, interrupt };
-    let forge = Local { repository: Remote { url: git_directory, token: None }, github };
+    let forge = Local {
+        repository: Remote { url: Git::directory_of(folder).await?.display().to_string(), token: None },
+        github,
+    };
     let mut publisher = Publisher::new(forge, Links::default());
     let (record, ending) = Engine::new(record, &mut workspace, means)?.run(&mut publisher).await;
     info!("{}", ending.describe());
     Ok(Finished { record, ending, evidence, pull: publisher.links().pull })
+}
+
+/// Inside the git directory, where it is near at hand and never committed.
+pub async fn evidence_folder(folder: &Path, origin: &Origin) -> Result<PathBuf> {
+    Ok(Git::directory_of(folder).await?.join("galley").join(format!("{}-{}", origin.name, origin.nonce)))
 }
 
 /// A task with the same title goes on from its branch.

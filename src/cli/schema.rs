@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::agent::strict_schema;
 use crate::contract::{self, Format};
-use crate::review::{Claim, Plan, Verdict};
+use crate::review::{Claim, Outline, Plan, Verdict};
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Name {
@@ -15,6 +15,7 @@ pub enum Name {
     Quality,
     Environment,
     Planner,
+    Skeleton,
     Executor,
     Supervisor,
 }
@@ -26,6 +27,7 @@ impl Name {
             Self::Quality => contract::schema(Format::Quality),
             Self::Environment => contract::schema(Format::Environment),
             Self::Planner => strict_schema::<Plan>(),
+            Self::Skeleton => strict_schema::<Outline>(),
             Self::Executor => strict_schema::<Claim>(),
             Self::Supervisor => strict_schema::<Verdict>(),
         }

@@ -49,6 +49,7 @@ pub struct Limits {
     pub run_minutes: u64,
     pub idle_seconds: u64,
     pub check_seconds: u64,
+    pub probe_seconds: u64,
 }
 
 impl Default for Limits {
@@ -60,6 +61,7 @@ impl Default for Limits {
             run_minutes: 330,
             idle_seconds: 600,
             check_seconds: 1800,
+            probe_seconds: 60,
         }
     }
 }
@@ -137,6 +139,8 @@ struct WrittenLimits {
     idle_seconds: Option<At<u64>>,
     /// How long one check may take. Default: 1800.
     check_seconds: Option<At<u64>>,
+    /// How long the mutation probe may take in each attempt. 0 turns it off. Default: 60.
+    probe_seconds: Option<u32>,
 }
 
 impl WrittenEnvironment {
@@ -195,6 +199,7 @@ impl WrittenLimits {
                 self.check_seconds,
                 default.check_seconds,
             )?,
+            probe_seconds: self.probe_seconds.map_or(default.probe_seconds, u64::from),
         })
     }
 }

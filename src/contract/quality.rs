@@ -47,8 +47,30 @@ pub struct Check {
     pub report: Option<Report>,
     /// The check runs only when one of these changes; always, if there are none.
     pub paths: Vec<String>,
-    /// A command that runs the test files put in place of `{files}`.
+    /// A command that runs the test files put in place of `{files}`, or the tests put in place of `{tests}`.
     pub select: Option<String>,
+}
+
+impl Check {
+    /// `select`, or one made from a plain `cargo test` or `go test`, whose tests cannot be told apart by file.
+    pub fn selector(&self) -> Option<String> {
+        let is_plain = |command: &&String| !command.contains([';', '&', '|', '>', '#', '\n']);
+        let derive = |command: &String| match command.split_whitespace().collect::<Vec<_>>()[..] {
+            ["cargo", "test", ref rest @ ..] if rest.contains(&"--") => Some(format!("{command} {{tests}}")),
+            ["cargo", "test", ..] => Some(format!("{command} -- {{tests}}")),
+            ["go", "test", ..] => Some(format!(r#"{command} -run "^($(printf '%s|' {{tests}}))\$""#)),
+            _ => None,
+        };
+        self.select.clone().or_else(|| self.commands.first().filter(is_plain).and_then(derive))
+    }
+
+    /// Whether later checks may need what this one leaves, so that it has to run before them on every tree.
+    pub fn may_build(&self) -> bool {
+        const READ_ONLY: [&str; 9] =
+            ["lint", "fmt", "format", "type", "clippy", "vet", "ruff", "mypy", "style"];
+        let id = self.id.to_lowercase();
+        self.report.is_none() && self.paths.is_empty() && !READ_ONLY.iter().any(|word| id.contains(word))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -156,7 +178,7 @@ struct WrittenCheck {
     report: Option<At<OrText<WrittenReport>>>,
     /// Run only when one of these paths changes.
     paths: Option<Texts>,
-    /// A command that runs the test files put in place of `{files}`.
+    /// A command that runs the test files put in place of `{files}`, or the tests put in place of `{tests}`.
     select: Option<At<String>>,
 }
 
@@ -241,10 +263,14 @@ impl WrittenCheck {
             ));
         }
         let select = given(self.select);
-        if let Some(select) = select.as_ref().filter(|select| !select.value.contains("{files}")) {
-            return Err(
-                select.problem("`select` has no `{files}`", "Put `{files}` where the test files belong.")
-            );
+        if let Some(select) = select
+            .as_ref()
+            .filter(|select| !["{files}", "{tests}"].iter().any(|it| select.value.contains(it)))
+        {
+            return Err(select.problem(
+                "`select` has no `{files}`",
+                "Put `{files}` where the test files belong, or `{tests}` for their names.",
+            ));
         }
         let report = self.report.map(|report| report.expand(|format| WrittenReport { format, path: None }));
         Ok(Check {

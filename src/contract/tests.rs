@@ -134,7 +134,7 @@ fn mistakes_in_the_quality_profile_name_cause_and_fix() {
     .galley/quality.yaml:4: `format` cannot be `xunit`. Use one of: junit, libtest, go, tap, jest.
     .galley/quality.yaml:4: `/tmp/a.xml` does not name a report in the checkout. Use a path such as `.galley-reports/tests.xml`.
     .galley/quality.yaml:4: `**` does not name a report in the checkout. Use a path such as `.galley-reports/tests.xml`.
-    .galley/quality.yaml:4: `select` has no `{files}`. Put `{files}` where the test files belong.
+    .galley/quality.yaml:4: `select` has no `{files}`. Put `{files}` where the test files belong, or `{tests}` for their names.
     .galley/quality.yaml:1: `min_score` is 101. Give a number from 0 to 100.
     .galley/quality.yaml:1: the value is not a whole number in range. Write digits with no sign or unit.
     .galley/quality.yaml:4: `blocking_severities` cannot be `major`. Use one of: critical, high, medium, low.

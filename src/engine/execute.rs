@@ -16,7 +16,7 @@ impl Engine<'_> {
         let number = self.record.attempts.len() + 1;
         info!("Attempt {number} of {}: the executor is working", self.record.contract.loop_budget);
         let (origin, evidence) = (&self.record.origin, self.evidence_of(number));
-        let before = self.record.attempts.last().map_or(&origin.start().tree, |last| &last.tree).clone();
+        let before = self.record.working_tree().clone();
         self.workspace.check_out(&origin.base, &before).await?;
 
         let prompt = self.prompts.executor(&self.record)?;

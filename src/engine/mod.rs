@@ -7,6 +7,7 @@ mod interrupt;
 mod plan;
 mod reconcile;
 mod review;
+mod skeleton;
 
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ pub use interrupt::{Interrupt, ending_of};
 pub(crate) use reconcile::Publisher;
 
 use crate::agent::{Agency, Agent, Credentials, Prompts, Role};
+use crate::contract::Standards;
 use crate::evidence::Evidence;
 use crate::forge::Forge;
 use crate::gates::Lab;
@@ -53,10 +55,7 @@ impl<'a> Engine<'a> {
         let Means { credentials, http, evidence, author, interrupt } = means;
         let standards = &record.contract.standards;
         let prompts = Prompts::new(&standards.prompts)?;
-        workspace
-            .exclude(standards.quality.checks.iter().filter_map(|it| it.report.as_ref()?.path.as_deref()))?;
-        let (account, pass_env) = (workspace.account().cloned(), &standards.environment.pass_env);
-        let sandbox = Sandbox::new(account, &workspace.places(), pass_env, interrupt.token());
+        let sandbox = sandbox_for(workspace, standards, &interrupt)?;
         let agency = Agency { sandbox, credentials, secrets: evidence.secrets().clone(), http };
         agency.preflight(&record.contract)?;
         Ok(Self {
@@ -115,6 +114,7 @@ impl<'a> Engine<'a> {
     async fn perform(&mut self, step: &Step) -> Result<()> {
         match step {
             Step::Plan => self.plan().await,
+            Step::Skeleton => self.skeleton().await,
             Step::Execute => self.execute().await,
             Step::Screen => self.screen().await,
             Step::Try => self.trial().await,
@@ -146,4 +146,16 @@ impl<'a> Engine<'a> {
     fn evidence_of(&self, attempt: usize) -> Evidence {
         self.evidence.folder(&format!("attempt-{attempt}"))
     }
+}
+
+/// Readies `workspace` for the repository's checks, and makes the sandbox that they and agents run in.
+pub fn sandbox_for(workspace: &Workspace, standards: &Standards, interrupt: &Interrupt) -> Result<Sandbox> {
+    workspace
+        .exclude(standards.quality.checks.iter().filter_map(|it| it.report.as_ref()?.path.as_deref()))?;
+    Ok(Sandbox::new(
+        workspace.account().cloned(),
+        &workspace.places(),
+        &standards.environment.pass_env,
+        interrupt.token(),
+    ))
 }

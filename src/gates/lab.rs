@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use tracing::info;
@@ -15,7 +15,7 @@ use tracing::info;
 use super::reports;
 use crate::contract::{Check, Standards, is_manifest};
 use crate::evidence::Evidence;
-use crate::review::{CheckRun, End};
+use crate::review::{CheckRun, End, Results};
 use crate::sandbox::{Exit, Job, Sandbox, excerpt};
 use crate::secrets::Secrets;
 use crate::state::{Outcome, Revision, TreeId};
@@ -34,15 +34,35 @@ pub struct Lab {
     sandbox: Sandbox,
     /// The output of the last command.
     spool: PathBuf,
-    /// By tree and check.
-    runs: HashMap<(TreeId, String), Rc<CheckRun>>,
+    /// By tree, check and selection.
+    runs: HashMap<Key, Rc<CheckRun>>,
+    has_warm_caches: bool,
 }
 
-/// A tree to run checks on, and what to call it in the log and the evidence.
+type Key = (TreeId, String, Option<String>);
+
+/// What to run checks on.
 #[derive(Clone, Copy)]
 pub(super) struct Subject<'a> {
     pub tree: &'a TreeId,
+    /// Its name in the log and the evidence.
     pub label: &'a str,
+    /// A command that runs part of the check, in place of the check's own.
+    pub selection: Option<&'a str>,
+    /// Run it although the result is known, and do not remember this one.
+    pub is_rerun: bool,
+    /// A limit in place of `limits.check_seconds`.
+    pub time: Option<Duration>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(tree: &'a TreeId, label: &'a str) -> Self {
+        Self { tree, label, selection: None, is_rerun: false, time: None }
+    }
+
+    fn key(&self, check: &Check) -> Key {
+        (self.tree.clone(), check.id.clone(), self.selection.map(String::from))
+    }
 }
 
 impl Lab {
@@ -61,6 +81,7 @@ impl Lab {
             sandbox: sandbox.clone(),
             spool: workspace.private_folder("output")?.join("spool"),
             runs: HashMap::new(),
+            has_warm_caches: false,
         };
         workspace.check_out(base, &base.tree).await?;
         if let Some(failed) = lab.run_setup(evidence).await? {
@@ -79,7 +100,11 @@ impl Lab {
         Ok(lab)
     }
 
-    /// The run of each of `checks` on a tree, made now unless it is known.
+    pub(super) fn knows(&self, subject: Subject, check: &Check) -> bool {
+        !subject.is_rerun && self.runs.contains_key(&subject.key(check))
+    }
+
+    /// The run of each of `checks`, made now unless it is known.
     pub(super) async fn run(
         &mut self,
         workspace: &mut Workspace,
@@ -87,15 +112,25 @@ impl Lab {
         checks: &[&Check],
         evidence: &Evidence,
     ) -> Result<Vec<Rc<CheckRun>>> {
-        let key = |check: &Check| (subject.tree.clone(), check.id.clone());
-        let unknown: Vec<_> =
-            checks.iter().copied().filter(|check| !self.runs.contains_key(&key(check))).collect();
-        let runs = self.run_anew(workspace, subject, &unknown, evidence).await?;
-        self.runs.extend(unknown.into_iter().map(key).zip(runs.into_iter().map(Rc::new)));
-        Ok(checks.iter().map(|check| self.runs[&key(check)].clone()).collect())
+        let unknown: Vec<_> = checks.iter().copied().filter(|check| !self.knows(subject, check)).collect();
+        let runs = self.run_anew(workspace, subject, &unknown, evidence).await?.into_iter().map(Rc::new);
+        if subject.is_rerun {
+            return Ok(runs.collect());
+        }
+        if *subject.tree == self.base.tree && !unknown.is_empty() && !self.has_warm_caches {
+            workspace.keep_caches().await?;
+            self.has_warm_caches = true;
+        }
+        self.runs.extend(unknown.into_iter().map(|check| subject.key(check)).zip(runs));
+        Ok(checks.iter().map(|check| self.runs[&subject.key(check)].clone()).collect())
     }
 
-    pub(super) async fn run_anew(
+    /// Forgets the runs that only one attempt could ask for, so that memory does not grow with the attempts.
+    pub(super) fn forget_all_but(&mut self, trees: &[&TreeId]) {
+        self.runs.retain(|(tree, ..), _| *tree == self.base.tree || trees.contains(&tree));
+    }
+
+    async fn run_anew(
         &self,
         workspace: &mut Workspace,
         subject: Subject<'_>,
@@ -103,23 +138,33 @@ impl Lab {
         evidence: &Evidence,
     ) -> Result<Vec<CheckRun>> {
         let Some(last) = checks.last() else { return Ok(Vec::new()) };
-        let evidence = evidence.folder(&subject.label.replace(' ', "-"));
+        let evidence =
+            evidence.folder(&subject.label.replace("the ", "").replace("'s", "").replace(' ', "-"));
         workspace.check_out_clean(&self.base, subject.tree).await?;
         let changes = workspace.repository.changes(&self.base.tree, subject.tree).await?;
         if changes.iter().any(|change| is_manifest(&change.path)) {
             if let Some(failed) = self.run_setup(&evidence).await? {
-                return Ok(vec![CheckRun { end: End::SetupFailed, ..failed }; checks.len()]);
+                let failed = |check: &&Check| {
+                    let results = Results::whole(&check.id, End::SetupFailed, &failed.output);
+                    let results = if check.report.is_some() {
+                        Results::Unreadable("set-up failed".into())
+                    } else {
+                        results
+                    };
+                    CheckRun { end: End::SetupFailed, results, ..failed.clone() }
+                };
+                return Ok(checks.iter().map(failed).collect());
             }
             workspace.undo_edits(subject.tree).await?;
         }
+        workspace.touch(changes.iter().map(|change| change.path.as_str()))?;
         let mut runs = Vec::new();
         for check in &self.standards.quality.checks {
-            // A check without a report may be the build that a later one needs.
-            let is_wanted = checks.iter().any(|wanted| wanted.id == check.id);
-            if is_wanted || (check.report.is_none() && check.paths.is_empty()) {
-                info!("  {} on the {}", check.id, subject.label);
-                let run = self.run_check(workspace, check, &evidence).await?;
-                runs.extend(is_wanted.then_some(run));
+            if checks.iter().any(|wanted| wanted.id == check.id) {
+                info!("  {} on {}{}", check.id, subject.label, if subject.is_rerun { ", again" } else { "" });
+                runs.push(self.run_check(workspace, check, subject, &evidence).await?);
+            } else if check.may_build() {
+                self.run_check(workspace, check, Subject { selection: None, ..subject }, &evidence).await?;
             }
             if check.id == last.id {
                 break;
@@ -132,7 +177,7 @@ impl Lab {
     async fn run_setup(&self, evidence: &Evidence) -> Result<Option<CheckRun>> {
         for command in &self.standards.environment.setup {
             info!("  set-up: {}", one_line(&command.run, 100));
-            let run = self.run_command(&command.run, "setup.log", evidence).await?;
+            let run = self.run_command(&command.run, None, "setup.log", evidence).await?;
             if run.end != End::Exited(0) {
                 return Ok(Some(run));
             }
@@ -140,32 +185,49 @@ impl Lab {
         Ok(None)
     }
 
-    async fn run_check(&self, workspace: &Workspace, check: &Check, evidence: &Evidence) -> Result<CheckRun> {
+    async fn run_check(
+        &self,
+        workspace: &Workspace,
+        check: &Check,
+        subject: Subject<'_>,
+        evidence: &Evidence,
+    ) -> Result<CheckRun> {
         if let Some(report) = &check.report {
             reports::delete_old(report, workspace.root())?;
         }
-        let mut commands = check.commands.iter().peekable();
-        while let Some(command) = commands.next() {
-            let mut run = self.run_command(command, &format!("{}.log", check.id), evidence).await?;
-            if run.end != End::NotInstalled || commands.peek().is_none() {
-                let read = |report| reports::read(report, workspace.root(), &self.spool);
-                run.report =
-                    check.report.as_ref().map(|report| read(report).map_err(|error| format!("{error:#}")));
-                return Ok(run);
+        let commands =
+            subject.selection.map_or_else(|| check.commands.clone(), |command| vec![command.into()]);
+        for (index, command) in commands.iter().enumerate() {
+            let run = self.run_command(command, subject.time, &format!("{}.log", check.id), evidence).await?;
+            if run.end != End::NotInstalled || index + 1 == commands.len() {
+                let results =
+                    match check.report.as_ref().map(|it| reports::read(it, workspace.root(), &self.spool)) {
+                        Some(Ok(suite)) => Results::Reported(suite),
+                        Some(Err(error)) => Results::Unreadable(format!("{error:#}")),
+                        None => Results::whole(&check.id, run.end, &run.output),
+                    };
+                return Ok(CheckRun { results, ..run });
             }
         }
         bail!("the check `{}` has no command", check.id)
     }
 
-    async fn run_command(&self, command: &str, log: &str, evidence: &Evidence) -> Result<CheckRun> {
+    async fn run_command(
+        &self,
+        command: &str,
+        time: Option<Duration>,
+        log: &str,
+        evidence: &Evidence,
+    ) -> Result<CheckRun> {
         let (mut spool, mut written) = (File::create(&self.spool)?, 0);
+        let started = Instant::now();
         let mut process = self.sandbox.spawn(Job::shell(command)).await?;
         let drain = process.drain(|chunk| {
             written += chunk.len() as u64;
             ensure!(written <= MAX_OUTPUT_BYTES, "`{command}` printed more than 2 GiB. Make it quieter");
             Ok(spool.write_all(chunk)?)
         });
-        let limit = Duration::from_secs(self.standards.environment.limits.check_seconds);
+        let limit = time.unwrap_or(Duration::from_secs(self.standards.environment.limits.check_seconds));
         let end = match (tokio::time::timeout(limit, drain).await, process.finish()?) {
             (Err(_), _) => End::TimedOut,
             (Ok(Err(error)), _) => return Err(error),
@@ -175,11 +237,8 @@ impl Lab {
         let output = excerpt(&self.spool, EVIDENCE_BYTES)?;
         let output = self.secrets.redact(&output);
         evidence.log(log)?.line(&format!("$ {command}\n{output}\n[{end:?}]"))?;
-        Ok(CheckRun {
-            command: command.into(),
-            end,
-            output: clip(output.trim(), EXCERPT_BYTES).into(),
-            report: None,
-        })
+        let (output, results) =
+            (clip(output.trim(), EXCERPT_BYTES).into(), Results::Whole(Default::default()));
+        Ok(CheckRun { command: command.into(), end, output, took: started.elapsed(), results })
     }
 }

@@ -14,15 +14,18 @@ use crate::workspace::{Repository, Side, View};
 /// A file of generated tokens fails the gate long before this many.
 const MAX_LEAKS: usize = 10_000;
 
+/// `skeleton` is the tree that the executor was given, if that was not the start: leaving it as it is, is no change.
 pub async fn screen(
     repository: &Repository,
     contract: &Contract,
     origin: &Origin,
+    skeleton: Option<&TreeId>,
     tree: &TreeId,
     secrets: &Secrets,
 ) -> Result<Screening> {
     let start = &origin.start().tree;
-    let changes = repository.changes(&origin.base.tree, tree).await?;
+    let is_untouched = skeleton.is_some_and(|skeleton| skeleton == tree && skeleton != start);
+    let changes = if is_untouched { Vec::new() } else { repository.changes(&origin.base.tree, tree).await? };
     let own =
         if origin.inherited.is_some() { repository.changes(start, tree).await? } else { changes.clone() };
     let own_paths: HashSet<_> = own.iter().map(|change| change.path.as_str()).collect();

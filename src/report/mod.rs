@@ -4,10 +4,12 @@ mod markdown;
 mod pull;
 mod review;
 mod status;
+mod trial;
 
 pub use pull::{CommitState, PullRequest, commit_message, pull_request};
 pub use review::{InlineComment, PostedReview};
 pub use status::{LABELS, Links, STATUS_MARKER, Status, status, status_without_record};
+pub use trial::verification;
 
 use crate::contract::AgentSettings;
 use crate::state::Record;

@@ -1,11 +1,11 @@
 //! The pull request, written so that a maintainer can decide in a minute: what needs their eye comes first.
 
-use super::markdown::{Page, code, defuse, line, text};
+use super::markdown::{Page, defuse, line, text};
 use super::review::{self, PostedReview};
-use super::{footer, mark};
-use crate::review::{CheckResult, CheckStatus, Names, Verdict, acceptance};
+use super::{footer, mark, trial};
+use crate::review::{Judgement, Verdict, acceptance};
 use crate::state::{Attempt, CommitId, Outcome, Record, Step, next};
-use crate::text::{count, one_line, shorten};
+use crate::text::{one_line, shorten};
 
 /// GitHub allows 256 characters, and defusing adds some.
 const MAX_TITLE_CHARS: usize = 200;
@@ -92,7 +92,7 @@ fn body(record: &Record, index: usize, step: &Step) -> String {
         page.paragraph(&text(&claim.summary, 4000));
     }
 
-    let judged = |id: &str, description: &str, judgement: Option<&crate::review::Judgement>| {
+    let judged = |id: &str, description: &str, judgement: Option<&Judgement>| {
         let evidence = judgement.map(|it| line(&it.evidence, 600)).unwrap_or_default();
         let subject = format!("**{}** {}", line(id, 40), line(description, 600));
         [mark(judgement.map(|it| it.passed)).to_owned(), subject, evidence]
@@ -102,7 +102,9 @@ fn body(record: &Record, index: usize, step: &Step) -> String {
         criteria.map(|it| judged(&it.id, &it.text, verdict.and_then(|verdict| verdict.criterion(&it.id))));
     page.table("Criteria", ["", "Criterion", "The supervisor's evidence"], rows);
 
-    page.table("Checks", ["", "Check", "Result"], attempt.trial.iter().flat_map(|it| &it.checks).map(check));
+    if let Some(trial) = &attempt.trial {
+        trial::tables(&mut page, trial);
+    }
     let dimensions = &record.contract.standards.quality.dimensions;
     if let Some(verdict) = verdict {
         let heading = format!("Standards (score {})", acceptance::score(dimensions, verdict));
@@ -118,67 +120,10 @@ fn body(record: &Record, index: usize, step: &Step) -> String {
 }
 
 fn attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>) -> Vec<String> {
-    let mut items = Vec::new();
-    for waiver in attempt.trial.iter().flat_map(|trial| &trial.waivers) {
-        let reason =
-            waiver.reason.as_ref().map(|it| format!(" The executor: {}", line(it, 400))).unwrap_or_default();
-        let (state, why) = match verdict.and_then(|verdict| verdict.ruling(&waiver.subject)) {
-            Some(it) => (
-                if it.granted { "granted" } else { "refused" },
-                format!(" The supervisor: {}", line(&it.reason, 400)),
-            ),
-            None => ("not ruled on", String::new()),
-        };
-        items.push(format!(
-            "**Waiver {state}** for {}. {}{reason}{why}",
-            code(&waiver.subject),
-            line(&waiver.fact, 800)
-        ));
-    }
     let open = record.ledger(record.attempts.len()).open;
-    items.extend(open.into_iter().map(|finding| format!("Open: {}", review::headline(finding))));
-    let Some(trial) = &attempt.trial else {
-        items.push("**The checks did not run** on this commit.".into());
-        return items;
-    };
-    if trial.checks.iter().all(|check| check.status == CheckStatus::NotNeeded) {
-        items.push("**No check ran** on this change, so it rests on the review alone.".into());
+    let findings = open.into_iter().map(|finding| format!("Open: {}", review::headline(finding)));
+    match &attempt.trial {
+        Some(trial) => trial::waivers(trial, verdict).chain(findings).chain(trial::caveats(trial)).collect(),
+        None => findings.chain(["**The checks did not run** on this commit.".into()]).collect(),
     }
-    for check in &trial.checks {
-        let lists = [
-            ("Failing", &check.failing),
-            ("Already failing on the base", &check.already_failing),
-            ("Flaky", &check.flaky),
-        ];
-        items.extend(
-            lists
-                .into_iter()
-                .filter(|(_, it)| it.total > 0)
-                .map(|(label, it)| format!("{label}: {}", names(it))),
-        );
-    }
-    items
-}
-
-fn names(names: &Names) -> String {
-    let shown: Vec<_> = names.first.iter().take(20).map(|name| code(name)).collect();
-    match names.total - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
-fn check(check: &CheckResult) -> [String; 3] {
-    let (mark, result) = match check.status {
-        CheckStatus::Passed if check.passed_tests > 0 => {
-            ("✅", format!("{} passed", count(check.passed_tests, "test")))
-        }
-        CheckStatus::Passed => ("✅", "passed".into()),
-        CheckStatus::Flaky => ("⚠️", "passed on a rerun".into()),
-        CheckStatus::Failed if check.required => ("❌", "failed".into()),
-        CheckStatus::Failed => ("⚠️", "failed, but is not required".into()),
-        CheckStatus::FailsOnBase => ("⚠️", "fails on the base too".into()),
-        CheckStatus::NotNeeded => ("➖", "not run: none of its paths changed".into()),
-    };
-    [mark.into(), format!("**{}** {}", line(&check.id, 40), code(&check.command)), result]
 }

@@ -40,6 +40,7 @@ pub fn status(record: &Record, links: &Links) -> Status {
             page.paragraph("### ⏳ Galley is working");
             page.paragraph(&match step {
                 Step::Plan => "The planner is drafting acceptance criteria.".into(),
+                Step::Skeleton => "The skeleton of the acceptance tests is being written.".into(),
                 Step::Execute => {
                     format!("Attempt {} of {budget}: the executor is writing the change.", done + 1)
                 }

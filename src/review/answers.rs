@@ -9,7 +9,9 @@ use crate::contract::{Evidence, Severity};
 
 pub trait Answer: JsonSchema + Serialize + DeserializeOwned {
     /// What makes this answer unusable although it fits the schema.
-    fn flaw(&self) -> Option<&'static str>;
+    fn flaw(&self) -> Option<&'static str> {
+        None
+    }
 }
 
 const NO_QUESTIONS: &str = "the status is needs_input, but questions is empty";
@@ -198,11 +200,7 @@ impl Verdict {
     }
 }
 
-impl Answer for Verdict {
-    fn flaw(&self) -> Option<&'static str> {
-        None
-    }
-}
+impl Answer for Verdict {}
 
 /// When something is judged twice, the failure counts.
 fn harshest<'a>(judgements: &'a [Judgement], id: &str) -> Option<&'a Judgement> {

@@ -1,5 +1,8 @@
 //! The rules of the `checks` gate: what a failing check is blamed on.
 
+use std::rc::Rc;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::suite::{Status, Suite, TestResult};
@@ -19,8 +22,43 @@ pub struct CheckRun {
     pub end: End,
     /// The two ends of what it printed.
     pub output: String,
-    /// `None` if the check has no report; otherwise its tests, or why they could not be read.
-    pub report: Option<Result<Suite, String>>,
+    pub took: Duration,
+    pub results: Results,
+}
+
+#[derive(Debug, Clone)]
+pub enum Results {
+    Reported(Suite),
+    /// Why the report could not be read.
+    Unreadable(String),
+    /// The check has no report, so it counts as one test with the check's id as its name.
+    Whole(Suite),
+}
+
+impl Results {
+    pub fn whole(check: &str, end: End, output: &str) -> Self {
+        let (status, message) = if end == End::Exited(0) {
+            (Status::Passed, None)
+        } else {
+            (Status::Failed, Some(output.into()))
+        };
+        Self::Whole(Suite::from(vec![TestResult { name: check.into(), status, message }]))
+    }
+}
+
+/// A run, and the rerun of the tests that failed in it.
+#[derive(Debug, Clone)]
+pub struct Confirmed {
+    pub run: Rc<CheckRun>,
+    pub rerun: Option<Rc<CheckRun>>,
+}
+
+impl Confirmed {
+    pub fn is_flaky(&self, test: &str) -> bool {
+        let passes_again =
+            self.rerun.as_ref().is_some_and(|rerun| rerun.status(test) == Some(Status::Passed));
+        passes_again && self.run.status(test).is_some_and(is_failure)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -34,7 +72,10 @@ pub enum End {
 
 impl CheckRun {
     pub fn suite(&self) -> Option<&Suite> {
-        self.report.as_ref()?.as_ref().ok()
+        match &self.results {
+            Results::Reported(suite) | Results::Whole(suite) => Some(suite),
+            Results::Unreadable(_) => None,
+        }
     }
 
     pub fn status(&self, test: &str) -> Option<Status> {
@@ -45,8 +86,12 @@ impl CheckRun {
         self.suite().into_iter().flat_map(Suite::iter)
     }
 
+    fn reported(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests().filter(|_| matches!(self.results, Results::Reported(_)))
+    }
+
     fn failing(&self) -> impl Iterator<Item = &TestResult> {
-        self.tests().filter(|test| is_failure(test.status))
+        self.reported().filter(|test| is_failure(test.status))
     }
 
     pub fn is_clean(&self) -> bool {
@@ -57,15 +102,15 @@ impl CheckRun {
     fn fault(&self) -> Option<String> {
         let any_passed = self.tests().any(|test| test.status == Status::Passed);
         let any_failed = self.tests().any(|test| test.status == Status::Failed);
-        match (self.end, &self.report) {
+        match (self.end, &self.results) {
             (End::TimedOut, _) => Some("ran out of time".into()),
             (End::NotInstalled, _) => Some("is not installed".into()),
             (End::SetupFailed, _) => Some("could not start, because set-up failed".into()),
             (End::Exited(code), _) if code != 0 && self.failing().next().is_none() => {
                 Some(format!("exited with status {code}"))
             }
-            (_, Some(Err(cause))) => Some(format!("left no readable report ({cause})")),
-            (_, Some(Ok(_))) if !any_passed && !any_failed => Some("ran no test".into()),
+            (_, Results::Unreadable(cause)) => Some(format!("left no readable report ({cause})")),
+            (_, Results::Reported(_)) if !any_passed && !any_failed => Some("ran no test".into()),
             _ => None,
         }
     }
@@ -134,6 +179,8 @@ pub struct Judged {
     pub result: CheckResult,
     pub failure: Option<Failure>,
     pub waiver: Option<Waiver>,
+    /// The rerun stands in for a run that broke down.
+    pub is_recovered: bool,
 }
 
 /// The runs of one check that its judgement rests on. The last two are only made when the first is not clean.
@@ -146,7 +193,9 @@ pub struct Runs<'a> {
 
 pub fn judge(check: &Check, Runs { head, base, rerun }: Runs) -> Judged {
     // A run that broke down says nothing about single tests, so a sound rerun stands in for it.
-    let recovered = rerun.filter(|rerun| head.fault().is_some() && rerun.fault().is_none());
+    let is_whole_again = |rerun: &CheckRun| rerun.command == head.command && head.failing().next().is_none();
+    let recovered =
+        rerun.filter(|rerun| head.fault().is_some() && is_whole_again(rerun) && rerun.fault().is_none());
     let run = recovered.unwrap_or(head);
     let on = |run: Option<&CheckRun>, test: &TestResult| run.and_then(|run| run.status(&test.name));
     let (already, new): (Vec<_>, Vec<_>) =
@@ -166,7 +215,7 @@ pub fn judge(check: &Check, Runs { head, base, rerun }: Runs) -> Judged {
     let result = CheckResult {
         command: run.command.clone(),
         status,
-        passed_tests: run.tests().filter(|test| test.status == Status::Passed).count(),
+        passed_tests: run.reported().filter(|test| test.status == Status::Passed).count(),
         failing: names(&blamed),
         already_failing: names(&already),
         flaky: names(&flaky),
@@ -188,7 +237,7 @@ pub fn judge(check: &Check, Runs { head, base, rerun }: Runs) -> Judged {
         reason: None,
         output: base.map(|base| format!("On the base:\n{}\n\nWith the change:\n{}", base.output, run.output)),
     });
-    Judged { result, failure, waiver }
+    Judged { result, failure, waiver, is_recovered: recovered.is_some() }
 }
 
 /// The output that matters: the failing tests' own messages, or the whole run's if they have none.
@@ -205,4 +254,60 @@ pub fn explain(tests: &[&TestResult], output: &str) -> String {
         text += output;
     }
     text.trim_end().to_owned()
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// "+passed -failed ~skipped !unloaded", exiting as a runner would.
+    pub fn run(tests: &str) -> CheckRun {
+        let read = |word: &str| {
+            let status = [Status::Passed, Status::Failed, Status::Skipped, Status::Unloaded]
+                ["+-~!".find(&word[..1]).unwrap()];
+            TestResult { name: word[1..].into(), status, message: None }
+        };
+        let suite: Suite = tests.split_whitespace().map(read).collect();
+        let end = End::Exited(suite.iter().any(|test| is_failure(test.status)).into());
+        CheckRun {
+            command: "test".into(),
+            end,
+            output: String::new(),
+            took: Duration::ZERO,
+            results: Results::Reported(suite),
+        }
+    }
+
+    fn status(head: &CheckRun, base: &CheckRun, rerun: Option<&CheckRun>) -> CheckStatus {
+        let check = Check {
+            id: "tests".into(),
+            commands: vec![],
+            required: true,
+            report: None,
+            paths: vec![],
+            select: None,
+        };
+        judge(&check, Runs { head, base: Some(base), rerun }).result.status
+    }
+
+    #[test]
+    fn a_failure_is_blamed_unless_the_base_has_it_or_a_rerun_does_not() {
+        assert_eq!(status(&run("+a -b"), &run("+a +b"), Some(&run("-b"))), CheckStatus::Failed);
+        assert_eq!(status(&run("+a -b"), &run("+a -b"), None), CheckStatus::Passed);
+        assert_eq!(status(&run("+a -b"), &run("+a +b"), Some(&run("+b"))), CheckStatus::Flaky);
+        assert_eq!(status(&run("-a -b"), &run("+a -b"), None), CheckStatus::Failed);
+    }
+
+    #[test]
+    fn neither_the_exit_status_nor_the_report_is_believed_alone() {
+        let base = run("+a");
+        assert_eq!(status(&run(""), &base, None), CheckStatus::Failed);
+        assert_eq!(status(&CheckRun { end: End::Exited(0), ..run("-a") }, &base, None), CheckStatus::Failed);
+        assert_eq!(status(&CheckRun { end: End::Exited(1), ..run("+a") }, &base, None), CheckStatus::Failed);
+    }
+
+    #[test]
+    fn a_suite_that_runs_nothing_on_either_side_needs_a_waiver() {
+        assert_eq!(status(&run("!a.py"), &run("!a.py"), None), CheckStatus::FailsOnBase);
+    }
 }

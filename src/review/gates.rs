@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::CheckResult;
+use super::leads::Lead;
+use super::proof::Proof;
+use super::{ChangedTest, CheckResult};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -12,6 +14,8 @@ pub enum Gate {
     Scope,
     Secrets,
     Checks,
+    Inventory,
+    Proof,
 }
 
 impl fmt::Display for Gate {
@@ -45,8 +49,22 @@ pub struct Waiver {
     pub output: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+impl Waiver {
+    pub fn declared(entry: &ChangedTest, fact: String) -> Self {
+        Self { subject: entry.test.clone(), fact, reason: Some(entry.reason.clone()), output: None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Blob {
+    pub mode: String,
+    pub id: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
 pub struct Change {
+    pub before: Option<Blob>,
+    pub after: Option<Blob>,
     pub path: String,
     pub kind: ChangeKind,
     /// The size of the new file.
@@ -73,6 +91,11 @@ pub struct Trial {
     pub failures: Vec<Failure>,
     pub checks: Vec<CheckResult>,
     pub waivers: Vec<Waiver>,
+    pub proofs: Vec<Proof>,
+    /// What the supervisor should look at.
+    pub leads: Vec<Lead>,
+    /// How many source hunks the mutation probe had no time for.
+    pub unprobed: usize,
 }
 
 /// Keeps a list that goes into prompts and the record short, and says how much of it is missing.

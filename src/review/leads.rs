@@ -39,6 +39,13 @@ pub struct Lead {
     pub text: String,
 }
 
+impl fmt::Display for Lead {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(formatter, "{}{line} {}: {}", self.path, self.kind, self.text)
+    }
+}
+
 /// The gravest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,6 +61,8 @@ pub enum LeadKind {
     RemovedAssertion,
     Stub,
     Suppression,
+    /// From the mutation probe.
+    Unnoticed,
 }
 
 impl fmt::Display for LeadKind {
@@ -70,6 +79,7 @@ impl fmt::Display for LeadKind {
             Self::RemovedAssertion => "removes or changes an assertion",
             Self::Stub => "leaves a stub",
             Self::Suppression => "silences a linter or type checker",
+            Self::Unnoticed => "can be undone without failing the change's tests",
         })
     }
 }
@@ -227,7 +237,7 @@ impl FileChange {
 }
 
 impl Line {
-    fn is_comment(&self) -> bool {
+    pub fn is_comment(&self) -> bool {
         let text = self.text.trim_start();
         let is_attribute = text.starts_with("#[") || text.starts_with("#![");
         ["#", "//", "/*", "* "].iter().any(|mark| text.starts_with(mark)) && !is_attribute

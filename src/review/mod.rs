@@ -5,11 +5,16 @@ mod answers;
 pub mod checks;
 mod findings;
 mod gates;
+pub mod inventory;
 pub mod leads;
+pub mod names;
+pub mod proof;
 pub mod screening;
+mod skeleton;
 pub mod suite;
 
 pub use answers::*;
-pub use checks::{CheckResult, CheckRun, CheckStatus, End, Names};
+pub use checks::{CheckResult, CheckRun, CheckStatus, Confirmed, End, Names, Results};
 pub use findings::{Ledger, Review};
 pub use gates::*;
+pub use skeleton::{Outline, SkeletonTest};

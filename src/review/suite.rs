@@ -16,7 +16,7 @@ const EXTENSION: &str = r"\.(?:py|rs|go|[cm]?[jt]sx?|java|kt|bats)";
 /// What runners put between the parts of a name. Any of them stands for any other.
 const SEPARATORS: [char; 9] = [':', '.', '/', '\\', '#', '$', '>', '›', ' '];
 
-static FILE: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static FILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^([^\s:]+?)({EXTENSION})(?:$|[:#> ][:> ]*)")).expect("the pattern is valid")
 });
 /// Endings that a suite's names lack: a doctest's line and a method's empty brackets.
@@ -124,6 +124,16 @@ impl Suite {
             name.strip_prefix(&entry.name).is_some_and(|rest| rest.starts_with([':', '.', '#', ' ']))
         });
         own.or(other)
+    }
+
+    /// The few entries that [`Self::unloaded_for`] goes by, so that asking about many tests stays quick.
+    pub fn essentials(&self) -> Self {
+        let one_that_ran = self.iter().find(|test| matches!(test.status, Status::Passed | Status::Failed));
+        self.iter().filter(|test| test.status == Status::Unloaded).chain(one_that_ran).cloned().collect()
+    }
+
+    pub fn has_case_of(&self, test: &str) -> bool {
+        self.starting_with(format!("{test}[")).next().is_some()
     }
 
     fn starting_with(&self, prefix: String) -> impl Iterator<Item = &TestResult> {

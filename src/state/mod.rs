@@ -8,4 +8,4 @@ mod record;
 pub use ids::{CommitId, Revision, TreeId};
 pub use next::{Step, next};
 pub use outcome::{Ending, Outcome};
-pub use record::{Attempt, FORMAT_VERSION, Origin, Record};
+pub use record::{Attempt, FORMAT_VERSION, Origin, Record, Skeleton};

@@ -11,6 +11,7 @@ const MAX_REPEATS: usize = 2;
 pub enum Step {
     /// Draft criteria for a task in prose.
     Plan,
+    Skeleton,
     Execute,
     /// Run `scope` and `secrets` on the last attempt.
     Screen,
@@ -41,6 +42,9 @@ pub fn next(record: &Record) -> Step {
 fn advance(record: &Record) -> Step {
     if record.contract.task.criteria.is_empty() {
         return Step::Plan;
+    }
+    if record.contract.task.skeleton && record.skeleton.is_none() && record.origin.inherited.is_none() {
+        return Step::Skeleton;
     }
     let Some(last) = record.attempts.last() else { return Step::Execute };
     if let Some(ending) = last.claim.as_ref().and_then(executor_stop) {
@@ -98,13 +102,14 @@ fn repeats(attempts: &[Attempt]) -> usize {
 fn within_limits(record: &Record, step: Step) -> Step {
     let (limits, usage) = (&record.contract.standards.environment.limits, record.usage());
     let reason = match step {
-        Step::Plan | Step::Execute | Step::Review if usage.cost_usd >= limits.max_cost_usd => {
+        _ if !matches!(step, Step::Plan | Step::Skeleton | Step::Execute | Step::Review) => return step,
+        _ if usage.cost_usd >= limits.max_cost_usd => {
             format!(
                 "The run has cost ${:.2}, and `limits.max_cost_usd` is {}.",
                 usage.cost_usd, limits.max_cost_usd
             )
         }
-        Step::Plan | Step::Execute | Step::Review if usage.tokens() >= limits.max_tokens => {
+        _ if usage.tokens() >= limits.max_tokens => {
             format!(
                 "The run has used {} tokens, and `limits.max_tokens` is {}.",
                 usage.tokens(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CommitId, Ending, Revision, TreeId};
 use crate::contract::Contract;
-use crate::review::{Claim, Failure, Ledger, Review, Screening, Trial, acceptance};
+use crate::review::{Claim, Failure, Ledger, Outline, Review, Screening, SkeletonTest, Trial, acceptance};
 use crate::trace::Usage;
 
 /// The version of the record and of the evidence folder around it.
@@ -36,10 +36,19 @@ pub struct Record {
     pub version: u32,
     pub origin: Origin,
     pub contract: Contract,
+    /// What the planner and the skeleton spent.
     pub planning: Usage,
+    pub skeleton: Option<Skeleton>,
     pub attempts: Vec<Attempt>,
     /// An ending that came from outside the loop's own rules: a question, a fault, a signal.
     pub halt: Option<Ending>,
+}
+
+/// The acceptance tests that were laid down before the first attempt.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Skeleton {
+    pub tree: TreeId,
+    pub outline: Outline,
 }
 
 /// One turn of the executor, and what became of it. The fields are filled in order.
@@ -81,6 +90,7 @@ impl Record {
             origin,
             contract,
             planning: Usage::default(),
+            skeleton: None,
             attempts: Vec::new(),
             halt: None,
         }
@@ -95,6 +105,17 @@ impl Record {
     /// The findings as they stood after the first `attempts` attempts.
     pub fn ledger(&self, attempts: usize) -> Ledger<'_> {
         Ledger::of(self.attempts.iter().take(attempts).filter_map(|attempt| attempt.review.as_ref()))
+    }
+
+    /// The files that the executor's next attempt starts from.
+    pub fn working_tree(&self) -> &TreeId {
+        let latest =
+            self.attempts.last().map(|last| &last.tree).or(self.skeleton.as_ref().map(|it| &it.tree));
+        latest.unwrap_or(&self.origin.start().tree)
+    }
+
+    pub fn skeleton_tests(&self) -> &[SkeletonTest] {
+        self.skeleton.as_ref().map_or(&[], |skeleton| &skeleton.outline.tests)
     }
 
     /// The index of the attempt that the branch holds.

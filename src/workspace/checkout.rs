@@ -6,6 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use nix::fcntl::AT_FDCWD;
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::time::TimeSpec;
 
 use super::loan::{KEPT, change_owner};
 use super::repository::lay_out;
@@ -29,6 +32,11 @@ const LITTER: [&str; 8] = [
 ];
 /// A folder with this file declares itself a cache, as Cargo's `target` does.
 const CACHE_TAG: &str = "CACHEDIR.TAG";
+
+/// Compilers' and package managers' caches, in the checkout and in the home folder.
+const BUILD_OUTPUT: &str = "target";
+const HOME_CACHES: [&str; 6] =
+    [".cache/go-build", "Library/Caches/go-build", ".cargo", ".gradle", ".m2", ".npm"];
 
 /// The checkout and the home folder as set-up left them.
 pub(super) struct Baseline {
@@ -76,6 +84,29 @@ impl Workspace {
             checkout: take(&self.root, "checkout", &tracked)?,
             home: take(&self.home, "home", &nothing)?,
         });
+        Ok(())
+    }
+
+    /// Adds the build caches to the baseline. Call it only when nothing but the base's code has run since a
+    /// clean checkout.
+    pub async fn keep_caches(&mut self) -> Result<()> {
+        let tracked = self.tracked().await?;
+        if let Some(baseline) = &mut self.baseline {
+            // Only Cargo's: Maven's `target` keeps the classes of tests that were removed.
+            if self.root.join(BUILD_OUTPUT).join(".rustc_info.json").exists() {
+                baseline.checkout.update(&[BUILD_OUTPUT], &tracked)?;
+            }
+            baseline.home.update(&HOME_CACHES, &Tracked::default())?;
+        }
+        Ok(())
+    }
+
+    /// Makes files newer than any cache. An agent can backdate one, and Cargo would then not build it again.
+    pub fn touch<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
+        for path in paths.map(Path::new).filter(|path| self.is_real_file(path)) {
+            let (now, flag) = (TimeSpec::UTIME_NOW, UtimensatFlags::NoFollowSymlink);
+            utimensat(AT_FDCWD, &self.root.join(path), &now, &now, flag)?;
+        }
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Repository;
 use crate::evidence::Log;
-use crate::review::{Change, ChangeKind};
+use crate::review::{Blob, Change, ChangeKind};
 use crate::state::TreeId;
 use crate::text::shorten;
 
@@ -20,6 +20,8 @@ pub enum Side {
     Context(u32),
     /// With its number in the old file.
     Removed(u32),
+    /// With the first line number of the new side.
+    Hunk(u32),
     Header,
 }
 
@@ -47,13 +49,26 @@ impl Repository {
         for [entry, path] in fields.as_chunks().0 {
             // ":old-mode new-mode old-id new-id letter"
             let entry = String::from_utf8_lossy(entry);
-            let kind = match entry.chars().last() {
-                Some('A') => ChangeKind::Added,
-                Some('D') => ChangeKind::Deleted,
+            let [old_mode, new_mode, old_id, new_id, _] = entry[1..].split(' ').collect::<Vec<_>>()[..]
+            else {
+                continue;
+            };
+            let blob =
+                |mode: &str, id: &str| (mode != "000000").then(|| Blob { mode: mode.into(), id: id.into() });
+            let (before, after) = (blob(old_mode, old_id), blob(new_mode, new_id));
+            let kind = match (&before, &after) {
+                (None, _) => ChangeKind::Added,
+                (_, None) => ChangeKind::Deleted,
                 _ => ChangeKind::Modified,
             };
-            objects.extend([entry.split(' ').nth(3).unwrap_or_default(), "\n"]);
-            changes.push(Change { path: String::from_utf8_lossy(path).into_owned(), kind, bytes: 0 });
+            objects.extend([new_id, "\n"]);
+            changes.push(Change {
+                path: String::from_utf8_lossy(path).into_owned(),
+                kind,
+                before,
+                after,
+                bytes: 0,
+            });
         }
         let sizes = self.git(&["cat-file", "--batch-check=%(objectsize)"]).input(objects).text().await?;
         for (change, size) in changes.iter_mut().zip(sizes.lines()) {
@@ -147,7 +162,7 @@ fn place(text: &str, numbers: &mut Option<(u32, u32)>) -> Side {
     if let Some(ranges) = text.strip_prefix("@@ -") {
         let start = |range: &str| range.split([',', ' ']).next()?.parse().ok();
         *numbers = ranges.split_once(" +").and_then(|(old, new)| Some((start(old)?, start(new)?)));
-        return Side::Header;
+        return numbers.map_or(Side::Header, |(_, new)| Side::Hunk(new));
     }
     let Some((old, new)) = *numbers else { return Side::Header };
     let (side, next) = match text.bytes().next() {
@@ -183,7 +198,7 @@ mod tests {
         let sides = ["+++ b/x", "@@ -3,2 +7 @@ fn x", "--- a", "+++ b", "\\ No newline", " c"];
         assert_eq!(
             sides.map(|line| place(line, &mut numbers)),
-            [Side::Header, Side::Header, Side::Removed(3), Side::Added(7), Side::Header, Side::Context(8)]
+            [Side::Header, Side::Hunk(7), Side::Removed(3), Side::Added(7), Side::Header, Side::Context(8)]
         );
     }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -39,6 +39,14 @@ impl Git {
         // In a container the checkout is the runner's and Galley is root.
         command.current_dir(folder).args(["-c", "safe.directory=*"]).args(arguments);
         Self { command, verb: arguments[0].to_owned(), input: Vec::new() }
+    }
+
+    /// The git directory that all work trees of the repository at `folder` share.
+    pub async fn directory_of(folder: &Path) -> Result<PathBuf> {
+        Ok(Self::at(folder, &["rev-parse", "--path-format=absolute", "--git-common-dir"])
+            .text()
+            .await?
+            .into())
     }
 
     /// Makes `folder` a repository whose branch `main` has one commit, of all its files.

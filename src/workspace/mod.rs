@@ -8,6 +8,7 @@ mod git;
 mod loan;
 mod repository;
 mod snapshot;
+mod splice;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -20,6 +21,7 @@ pub use git::{Author, Git};
 use loan::Loan;
 pub use loan::change_owner;
 pub use repository::{Remote, Repository};
+pub use splice::Edit;
 
 use crate::sandbox::{Account, Places};
 use crate::state::TreeId;
@@ -70,9 +72,7 @@ impl Workspace {
 
     /// Works in a new work tree of the repository at `folder`, whose own files stay untouched.
     pub async fn beside(folder: &Path, account: Option<Account>) -> Result<Self> {
-        let source =
-            Git::at(folder, &["rev-parse", "--path-format=absolute", "--git-common-dir"]).text().await?;
-        Self::new(None, Path::new(&source), tags(folder).await?, account)
+        Self::new(None, &Git::directory_of(folder).await?, tags(folder).await?, account)
     }
 
     fn new(root: Option<PathBuf>, source: &Path, tags: String, account: Option<Account>) -> Result<Self> {

@@ -1,6 +1,6 @@
 //! Galley's own git directory. It borrows the objects of the user's repository and nothing else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -114,14 +114,18 @@ impl Repository {
         Ok(CommitId(git.text().await?))
     }
 
+    pub async fn paths(&self, tree: &TreeId) -> Result<BTreeSet<String>> {
+        let mut paths = Vec::new();
+        let listing = self.git(&["ls-tree", "-r", "-z", "--name-only", &tree.0]);
+        listing.records(0, |path| paths.push(String::from_utf8_lossy(path).into_owned())).await?;
+        Ok(paths.into_iter().collect())
+    }
+
     /// The files of `tree` that the repository's standards are read from.
     pub async fn standards_files(&self, tree: &TreeId) -> Result<Files> {
-        let mut files = Files { paths: Default::default(), text: BTreeMap::new() };
-        let listing = self.git(&["ls-tree", "-r", "-z", "--name-only", &tree.0]);
-        listing.records(0, |path| files.paths.extend([String::from_utf8_lossy(path).into_owned()])).await?;
-        let wanted = files.paths.iter().filter(|path| Standards::reads(path));
-        files.text = self.read(tree, wanted.map(String::as_str), MAX_FILE_BYTES + 1).await?;
-        Ok(files)
+        let paths = self.paths(tree).await?;
+        let wanted = paths.iter().map(String::as_str).filter(|path| Standards::reads(path));
+        Ok(Files { text: self.read(tree, wanted, MAX_FILE_BYTES + 1).await?, paths })
     }
 
     /// The first `limit` bytes of each of `paths` that is a file in `tree`, following links inside the tree.

@@ -62,22 +62,44 @@ impl Snapshot {
     /// Copies everything under `root` but `.git` and what is `tracked` into the new folder `backup`.
     pub fn take(root: &Path, backup: PathBuf, tracked: &Tracked, account: Option<Account>) -> Result<Self> {
         fs::create_dir_all(&backup)?;
-        let mut saved = BTreeMap::new();
-        for entry in walk(root) {
+        let mut snapshot = Self { root: root.to_owned(), backup, account, saved: BTreeMap::new() };
+        snapshot.save(tracked, |_| true)?;
+        Ok(snapshot)
+    }
+
+    /// Saves the folders `caches` anew, as they are now.
+    pub fn update(&mut self, caches: &[&str], tracked: &Tracked) -> Result<()> {
+        self.saved.retain(|path, _| !caches.iter().any(|cache| path.starts_with(cache)));
+        self.save(tracked, |path| {
+            caches.iter().any(|cache| path.starts_with(cache) || Path::new(cache).starts_with(path))
+        })
+    }
+
+    fn save(&mut self, tracked: &Tracked, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
+        let mut entries = walk(&self.root);
+        while let Some(entry) = entries.next() {
             let entry = entry?;
-            let (path, kind) = (entry.path().strip_prefix(root)?, entry.file_type());
+            let (path, kind) = (entry.path().strip_prefix(&self.root)?, entry.file_type());
+            if !is_wanted(path) && kind.is_dir() {
+                entries.skip_current_dir();
+            }
+            if !is_wanted(path) || tracked.files.contains(path) && !kind.is_dir() {
+                continue;
+            }
+            let backup = self.backup.join(path);
             if kind.is_dir() {
-                fs::create_dir(backup.join(path))?;
-                if !tracked.folders.contains(path) {
-                    saved.insert(path.to_owned(), Stamp::of(&entry.metadata()?));
-                }
-            } else if !tracked.files.contains(path) && (kind.is_file() || kind.is_symlink()) {
-                copy(entry.path(), &backup.join(path))
-                    .with_context(|| format!("cannot save {}", path.display()))?;
-                saved.insert(path.to_owned(), Stamp::of(&entry.metadata()?));
+                fs::create_dir_all(backup)?;
+            } else if kind.is_file() || kind.is_symlink() {
+                let _ = remove(&backup);
+                copy(entry.path(), &backup).with_context(|| format!("cannot save {}", path.display()))?;
+            } else {
+                continue;
+            }
+            if !tracked.folders.contains(path) {
+                self.saved.insert(path.to_owned(), Stamp::of(&entry.metadata()?));
             }
         }
-        Ok(Self { root: root.to_owned(), backup, account, saved })
+        Ok(())
     }
 
     pub fn holds(&self, path: &Path) -> bool {

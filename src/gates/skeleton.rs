@@ -1,0 +1,42 @@
+//! Measures a skeleton: it touches only tests, and they load but do not pass.
+
+use anyhow::Result;
+
+use super::bench::Bench;
+use super::lab::Subject;
+use super::survey::Survey;
+use crate::contract::Task;
+use crate::review::Outline;
+use crate::state::TreeId;
+use crate::text::fenced;
+
+impl Bench<'_> {
+    /// What is wrong with the skeleton in `tree`, which was written on top of `start`.
+    pub async fn skeleton_faults(
+        &mut self,
+        outline: &mut Outline,
+        task: &Task,
+        start: &TreeId,
+        tree: &TreeId,
+    ) -> Result<Vec<String>> {
+        let (quality, repository) = (self.lab.standards.quality.clone(), self.repository());
+        let survey = Survey::take(&repository, start, tree, &quality.test_paths).await?;
+        let source = survey.source_paths(&repository, start, tree).await?;
+        if !source.is_empty() {
+            return Ok(source
+                .iter()
+                .take(30)
+                .map(|path| format!("`{path}` is not a test. Put it back as it was."))
+                .collect());
+        }
+        let checks: Vec<_> = quality.checks.iter().filter(|check| check.report.is_some()).collect();
+        let runs = self.run(Subject::new(tree, "the skeleton"), &checks).await?;
+        let mut faults = outline.confirm(task, &runs.iter().map(|run| run.suite()).collect::<Vec<_>>());
+        if !faults.is_empty() {
+            faults.extend(
+                runs.iter().map(|run| format!("`{}` printed:\n{}", run.command, fenced(&run.output, ""))),
+            );
+        }
+        Ok(faults)
+    }
+}

@@ -1,0 +1,37 @@
+//! Builds trees that no commit has, such as the base with the change's tests.
+
+use anyhow::Result;
+
+use super::Repository;
+use crate::review::Blob;
+use crate::state::TreeId;
+
+const FILE_MODE: &str = "100644";
+
+/// A path with its new content, or `None` to remove it.
+pub type Edit = (String, Option<Blob>);
+
+impl Repository {
+    pub async fn store(&self, text: &str) -> Result<Blob> {
+        let id = self.git(&["hash-object", "-w", "--no-filters", "--stdin"]).input(text).text().await?;
+        Ok(Blob { mode: FILE_MODE.into(), id })
+    }
+
+    pub async fn splice(&self, tree: &TreeId, edits: &[Edit]) -> Result<TreeId> {
+        if edits.is_empty() {
+            return Ok(tree.clone());
+        }
+        let entry = |(path, blob): &Edit| match blob {
+            Some(Blob { mode, id }) => format!("{mode} {id}\t{path}\0"),
+            None => format!("0 {}\t{path}\0", "0".repeat(tree.0.len())),
+        };
+        // Removals first, since a new file may take a removed folder's name.
+        let (removed, written): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, blob)| blob.is_none());
+        let entries: String = removed.into_iter().chain(written).map(entry).collect();
+        let git = |arguments| self.git(arguments).env("GIT_INDEX_FILE", self.directory.join("splice-index"));
+        let read = ["read-tree", &tree.0];
+        git(&read[..]).run().await?;
+        git(&["update-index", "-z", "--index-info"]).input(entries).run().await?;
+        Ok(TreeId(git(&["write-tree"]).text().await?))
+    }
+}
