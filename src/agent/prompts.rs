@@ -109,18 +109,17 @@ impl Prompts {
         self.render(Role::Supervisor, record, news)
     }
 
+    /// Finds a mistake in the supervisor's instructions before an attempt has been paid for.
+    pub fn rehearse(&self, record: &Record) -> Result<(), Problem> {
+        self.0
+            .get_template("supervisor.md")
+            .and_then(|it| it.render(fixed(record)))
+            .map(drop)
+            .map_err(problem)
+    }
+
     fn render(&self, role: Role, record: &Record, news: Value) -> Result<Prompt, Problem> {
-        let (contract, standards) = (&record.contract, &record.contract.standards);
-        let fixed = context! {
-            task => Serde(&contract.task),
-            quality => Serde(&standards.quality),
-            commands => Serde(&standards.environment.commands),
-            instructions => Serde(&standards.instructions),
-            base => record.origin.base.commit.0.as_str(),
-            inherited => record.origin.inherited.is_some(),
-            budget => contract.loop_budget,
-            skeleton => Serde(record.skeleton_tests()),
-        };
+        let fixed = fixed(record);
         let render = |name: &str, values: &Value| self.0.get_template(name)?.render(values.clone());
         let turn = context! { ..news, ..fixed.clone() };
         Ok(Prompt {
@@ -133,6 +132,21 @@ impl Prompts {
 
 fn lead_lines(trial: &Trial) -> Vec<String> {
     trial.leads.iter().map(ToString::to_string).collect()
+}
+
+/// The values that are the same on every turn.
+fn fixed(record: &Record) -> Value {
+    let (contract, standards) = (&record.contract, &record.contract.standards);
+    context! {
+        task => Serde(&contract.task),
+        quality => Serde(&standards.quality),
+        commands => Serde(&standards.environment.commands),
+        instructions => Serde(&standards.instructions),
+        base => record.origin.base.commit.0.as_str(),
+        inherited => record.origin.inherited.is_some(),
+        budget => contract.loop_budget,
+        skeleton => Serde(record.skeleton_tests()),
+    }
 }
 
 fn problem(error: minijinja::Error) -> Problem {

@@ -12,6 +12,7 @@ use crate::state::{Attempt, Outcome};
 
 impl Engine<'_> {
     pub(super) async fn execute(&mut self) -> Result<()> {
+        self.prompts.rehearse(&self.record)?;
         self.lab = Some(self.take_lab().await?);
         let number = self.record.attempts.len() + 1;
         info!("Attempt {number} of {}: the executor is working", self.record.contract.loop_budget);
