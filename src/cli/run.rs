@@ -10,7 +10,7 @@ use tracing::{info, warn};
 use super::{http_client, nonce, print, variable};
 use crate::agent::Credentials;
 use crate::contract::{Contract, Standards, Task};
-use crate::engine::{Engine, Interrupt, Means, Publisher};
+use crate::engine::{Engine, Interrupt, Means, Publisher, ending_of};
 use crate::evidence::Evidence;
 use crate::forge::Local;
 use crate::forge::github::{Address, GitHub};
@@ -40,31 +40,54 @@ pub struct Finished {
 }
 
 pub async fn main(options: Options) -> Result<Outcome> {
-    let name = options.task.display().to_string();
-    let text = fs::read_to_string(&options.task)
+    let finished =
+        async { run(Path::new("."), read_task(&options.task)?, options.pr, Account::unprivileged()?).await };
+    let finished = finished.await;
+    match &finished {
+        _ if options.json => print(&format!("{:#}", to_json(&finished))),
+        Ok(finished) => finished.print(),
+        Err(_) => {}
+    }
+    Ok(finished?.ending.outcome)
+}
+
+fn read_task(path: &Path) -> Result<Task> {
+    let name = path.display().to_string();
+    let text = fs::read_to_string(path)
         .map_err(|error| Outcome::Invalid.because(format!("{name} cannot be read: {error}.")))?;
-    let task = Task::from_file(&name, &text)?;
-    let Finished { record, ending, evidence, pull } =
-        run(Path::new("."), task, options.pr, Account::unprivileged()?).await?;
-    let branch = record.published().map(|_| &record.origin.branch);
-    if options.json {
-        let result = serde_json::json!({
-            "outcome": ending.outcome, "reason": ending.reason, "details": ending.details,
-            "branch": branch, "pull_request": pull, "attempts": record.attempts.len(),
-            "usage": record.usage(), "evidence": evidence,
-        });
-        print(&format!("{result:#}"));
-    } else {
+    Ok(Task::from_file(&name, &text)?)
+}
+
+impl Finished {
+    fn branch(&self) -> Option<&String> {
+        self.record.published().map(|_| &self.record.origin.branch)
+    }
+
+    fn print(&self) {
         let rows = [
-            ("Branch", branch.cloned()),
-            ("Pull request", pull.map(|number| format!("#{number}"))),
-            ("Cost", Some(report::cost(record.usage()))),
-            ("Evidence", Some(evidence.display().to_string())),
+            ("Branch", self.branch().cloned()),
+            ("Pull request", self.pull.map(|number| format!("#{number}"))),
+            ("Cost", Some(report::cost(self.record.usage()))),
+            ("Evidence", Some(self.evidence.display().to_string())),
         ];
         rows.into_iter()
             .for_each(|(name, value)| value.iter().for_each(|value| print(&format!("{name}: {value}"))));
     }
-    Ok(ending.outcome)
+}
+
+/// A run that could not start has the same fields, so that a script reads every outcome in one way.
+fn to_json(result: &Result<Finished>) -> serde_json::Value {
+    let (ending, finished) = match result {
+        Ok(finished) => (finished.ending.clone(), Some(finished)),
+        Err(error) => (ending_of(error, &Secrets::default()), None),
+    };
+    serde_json::json!({
+        "outcome": ending.outcome, "reason": ending.reason, "details": ending.details,
+        "branch": finished.and_then(Finished::branch), "pull_request": finished.and_then(|it| it.pull),
+        "attempts": finished.map_or(0, |it| it.record.attempts.len()),
+        "usage": finished.map(|it| it.record.usage()).unwrap_or_default(),
+        "evidence": finished.map(|it| &it.evidence),
+    })
 }
 
 /// Works on `task` from the commit that the repository at `folder` has checked out.
