@@ -21,6 +21,8 @@ bare = false
 quotePath = false
 excludesFile = /dev/null
 attributesFile = /dev/null
+[advice]
+pushUpdateRejected = false
 [gc]
 auto = 0
 [maintenance]
