@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Value, json};
 
+use super::KeyKind;
 use super::backend::{Backend, Call, Launch, Progress, text, words};
 use super::fault::Fault;
 use crate::contract::McpServer;
@@ -61,6 +62,8 @@ impl Backend for Claude {
             job.env.extend(
                 std::env::var("CLAUDE_CONFIG_DIR").map(|folder| ("CLAUDE_CONFIG_DIR".into(), folder)),
             );
+            let vendor = KeyKind::Anthropic;
+            job.env.extend(vendor.gateway().map(|url| (vendor.base_url_variable().into(), url)));
         } else {
             job.set("CLAUDE_CONFIG_DIR", call.state().display());
         }

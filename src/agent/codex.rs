@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 use toml::toml;
 
+use super::KeyKind;
 use super::backend::{Backend, Call, Launch, Progress, parse_answer, text, words};
 use super::fault::Fault;
 use crate::contract::McpServer;
@@ -61,6 +62,8 @@ impl Backend for Codex {
             configure("model_providers.galley", provider.into());
             configure("shell_environment_policy.exclude", vec![TOKEN_VARIABLE].into());
             job.set(TOKEN_VARIABLE, &endpoint.token);
+        } else if let Some(url) = KeyKind::OpenAi.gateway() {
+            configure("openai_base_url", url.into());
         }
         // Codex's own sandbox needs user namespaces. Containers and hosted runners refuse them, and Codex then
         // answers without having read a file. So it is used only on a user's own machine.

@@ -31,6 +31,11 @@ impl KeyKind {
         if self == Self::OpenAi { "OPENAI_BASE_URL" } else { "ANTHROPIC_BASE_URL" }
     }
 
+    /// What Galley's own environment puts in the vendor's place.
+    pub fn gateway(self) -> Option<String> {
+        variable(self.base_url_variable())
+    }
+
     fn default_base_url(self) -> &'static str {
         if self == Self::OpenAi { "https://api.openai.com/v1" } else { "https://api.anthropic.com" }
     }
@@ -72,12 +77,9 @@ impl Credentials {
     }
 
     fn read(prefix: &str, source: Source) -> Self {
-        let variable =
-            |name: &str| std::env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty());
         let key = |kind: KeyKind| {
             let secret = variable(&format!("{prefix}{}", kind.variable()))?.into();
-            let base_url =
-                variable(kind.base_url_variable()).unwrap_or_else(|| kind.default_base_url().into());
+            let base_url = kind.gateway().unwrap_or_else(|| kind.default_base_url().into());
             Some(Key { kind, secret, base_url })
         };
         Self { keys: KeyKind::ALL.into_iter().filter_map(key).collect(), source }
@@ -154,6 +156,10 @@ impl Credentials {
     fn key(&self, cli: Cli) -> Option<&Key> {
         self.keys.iter().find(|key| key.kind.cli() == cli)
     }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
 fn is_installed(cli: Cli) -> bool {
