@@ -99,6 +99,11 @@ impl Backend for Codex {
                 // Codex does not check the answer against the schema.
                 progress.end = Some(parse_answer(&self.last_message));
             }
+            // "Reconnecting... 1/5 (cause)". It would go on retrying a bad key.
+            "error" => {
+                let cause = text(&event["message"]).split_once('(').map(|(_, it)| it.trim_end_matches(')'));
+                progress.end = cause.filter(|it| it.contains("status 401")).map(|it| Err(fault(it)));
+            }
             "turn.failed" => progress.end = Some(Err(fault(text(&event["error"]["message"])))),
             _ => {}
         }
