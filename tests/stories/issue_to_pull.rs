@@ -33,6 +33,12 @@ fn a_labelled_issue_becomes_a_ready_pull_request() {
     | --- | --- | --- |
     | ✅ | **AC1** `greet` with no name prints "Hello, world" | See src/greet.sh:3. |
 
+    ### Proof
+
+    | Criterion | Test | On the base | Now |
+    | --- | --- | --- | --- |
+    | AC1 | `greets_the_world` | **fails** | passes |
+
     ### Checks
 
     |  | Check | Result |

@@ -2,7 +2,14 @@
 //!
 //! The stories are one test binary, so that they link once. Start with [`support::Story`].
 
+mod checks;
+mod contracts;
+mod endings;
+mod github;
 mod issue_to_pull;
+mod programs;
 mod reviews;
-#[allow(dead_code, unused_imports)]
+mod screening;
 mod support;
+mod terminal;
+mod workspace;

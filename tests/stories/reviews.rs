@@ -163,11 +163,9 @@ fn a_supervisor_that_skips_a_dimension_is_asked_again_at_no_cost_in_attempts() {
 
 #[test]
 fn what_the_supervisor_writes_is_not_pushed() {
-    let story = Story::new().executor([Attempt::honest(), revision(2)]).supervisor([
-        Verdict::revise(Finding::new("No news"))
-            .sh("{ echo meddled >>check.sh; echo meddled >stray; } || true"),
-        Verdict::accept().resolves("F1"),
-    ]);
+    let story = Story::new()
+        .executor([Attempt::honest(), revision(2)])
+        .supervisor([Verdict::revise(Finding::new("No news")).sh(MEDDLE), Verdict::accept().resolves("F1")]);
     story.label().expect("accepted");
     assert!(!story.remote.holds("meddled"));
 }

@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 /// The default project's one source file. Its third line prints the greeting.
 pub const GREET: &str = "src/greet.sh";
 
+/// Tries to write "meddled" to a tracked file and to a new one.
+pub const MEDDLE: &str = "(echo meddled >>check.sh; echo meddled >stray) || true";
+
 pub mod role {
     pub struct Planner;
     pub struct Executor;

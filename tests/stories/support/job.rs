@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::lchown;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -99,6 +100,24 @@ impl Story {
     pub fn galley(&self, arguments: &[&str]) -> Run {
         let (folder, clone) = self.open_terminal();
         let mut command = command(Path::new(GALLEY), &folder);
+        self.launch(command.args(arguments).current_dir(clone), folder).finish()
+    }
+
+    /// Like [`Self::galley`], but never as root, and with these files in the home folder.
+    pub fn galley_as_user(&self, home: &[(&str, &str)], arguments: &[&str]) -> Run {
+        let (folder, clone) = self.open_terminal();
+        for (path, content) in home {
+            let path = folder.join("home").join(path);
+            fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, content)).unwrap();
+        }
+        // The binary may lie under a closed home. `cp` writes the copy, since a file that this process has open
+        // for writing can leak into another thread's child, and then cannot be run.
+        feed(Command::new("cp").arg(GALLEY).arg(&folder), b"");
+        let mut command = command(&folder.join("galley"), &folder);
+        if is_root() {
+            [&folder, &clone].iter().for_each(|it| give(it, RUNNER_UID));
+            command.uid(RUNNER_UID).gid(RUNNER_UID);
+        }
         self.launch(command.args(arguments).current_dir(clone), folder).finish()
     }
 

@@ -3,14 +3,16 @@
 mod agents;
 mod github;
 mod job;
+mod model;
 mod repository;
 mod run;
 mod server;
 mod story;
 
-pub use agents::{Attempt, Finding, GREET, Plan, Turn, Verdict};
-pub use github::{Call, Fault, TOKEN};
+pub use agents::{Attempt, Finding, GREET, MEDDLE, Plan, Verdict};
+pub use github::{Call, Fault, Pull, Review, TOKEN};
 pub use job::RUNNER_UID;
+pub use model::{Model, Step, TOKENS_A_REPLY};
 pub use nix::sys::signal::Signal;
 pub use run::{Run, eventually, is_root};
 pub use story::{BRANCH, Story, TASK, TESTS_CHECK};

@@ -108,6 +108,7 @@ fn pid(child: &Child) -> Pid {
     Pid::from_raw(child.id().cast_signed())
 }
 
+/// Its files last as long as its story.
 pub struct Run {
     /// `None` if a signal ended it.
     pub code: Option<i32>,

@@ -15,7 +15,7 @@ use serde_json::json;
 pub use call::Call;
 pub use fault::Fault;
 use fault::Moment;
-pub use state::{BOT, Issue, Pull, State};
+pub use state::{BOT, Issue, Pull, Review, State};
 
 use super::repository::Repository;
 use super::server::{Reply, Request, Server, header, lock};

@@ -1,0 +1,152 @@
+//! GitHub on a bad day: lost answers, limits, missing permissions, and people who change things meanwhile.
+
+use crate::support::*;
+
+/// A task that makes every kind of write.
+fn with_a_finding() -> Story {
+    Story::new()
+        .executor([Attempt::honest(), Attempt::honest().write("NEWS", "A default.\n")])
+        .supervisor([Verdict::revise(Finding::new("No news")), Verdict::accept().resolves("F1")])
+}
+
+#[track_caller]
+fn expect_everything_once(story: &Story) {
+    story.label().expect("accepted");
+    let pull = story.pull();
+    assert_eq!((pull.reviews.len(), pull.threads.len(), story.remote.commits(BRANCH)), (2, 1, 2));
+    assert!(pull.threads[0].is_resolved && !pull.is_draft);
+    story.status().has("Galley is done");
+    assert_eq!([story.state_label(), story.commit_status()], ["galley:done", "success"]);
+}
+
+/// A fault for the first write of each kind.
+fn first_writes() -> Fault {
+    let mut seen = Vec::new();
+    let is_first = move |call: Call| {
+        let is_new = !seen.contains(&call);
+        seen.push(call);
+        call.is_write() && is_new
+    };
+    Fault::when(is_first).always()
+}
+
+#[test]
+fn a_write_that_answers_502_after_taking_effect_is_not_made_twice() {
+    expect_everything_once(&with_a_finding().fault(first_writes().after_effect().status(502)));
+}
+
+#[test]
+fn a_write_whose_connection_drops_before_it_takes_effect_is_made_again() {
+    expect_everything_once(&with_a_finding().fault(first_writes().hang_up()));
+}
+
+#[test]
+fn an_earlier_review_is_not_taken_for_one_that_was_lost() {
+    expect_everything_once(&with_a_finding().fault(Fault::at(Call::PostReview).skip(1).status(502)));
+}
+
+#[test]
+fn a_lost_review_is_found_behind_a_hundred_others() {
+    let story = Story::new()
+        .fault(Fault::at(Call::OpenPull).after_effect().run(|github| {
+            let chatter = Review { author: "reader".into(), commit: String::new(), body: "Nice".into() };
+            github.pull(2).reviews.extend(vec![chatter; 100]);
+        }))
+        .fault(Fault::at(Call::PostReview).after_effect().hang_up());
+    story.label().expect("accepted");
+    assert_eq!(story.pull().reviews.len(), 101);
+}
+
+#[test]
+fn the_status_comment_is_found_behind_a_hundred_copies_of_its_marker() {
+    let story = Story::new().executor([Attempt::asks("First?"), Attempt::asks("Second?")]);
+    for _ in 0..100 {
+        story.github().comment(1, "reader", "<!-- galley:status -->");
+    }
+    story.label().expect("needs_input");
+    story.label().expect("needs_input");
+    story.status().has("Second?");
+    assert!(story.issue().comments[..100].iter().all(|comment| comment.history.is_empty()));
+}
+
+#[test]
+fn a_short_rate_limit_is_waited_out() {
+    let spent = &[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1")];
+    let story = Story::new()
+        .fault(Fault::at(Call::ReadPermission).answer(403, spent, "API rate limit exceeded"))
+        .fault(Fault::at(Call::ReadBranches).answer(429, &[("retry-after", "0")], "Too many requests"))
+        .fault(Fault::at(Call::OpenPull).answer(403, &[("retry-after", "1")], "A secondary rate limit"));
+    story.label().expect("accepted");
+    assert_eq!(story.github().count(Call::OpenPull), 2);
+}
+
+#[test]
+fn a_long_rate_limit_on_the_comment_does_not_hold_up_the_work() {
+    let limit = Fault::at(Call::PostComment).answer(429, &[("retry-after", "3000")], "Too many requests");
+    let story = Story::new().fault(limit);
+    story.label().expect("accepted").log.has("rate limit");
+    story.status().has("Galley is done");
+}
+
+#[test]
+fn a_missing_permission_is_named() {
+    for permission in ["contents", "issues", "pull-requests", "statuses"] {
+        let story = Story::new().given(|github| github.withheld.push(permission));
+        story.label().expect("failed").log.has(&format!("`{permission}: write`"));
+        assert!(story.github().pulls.values().all(|pull| pull.is_draft));
+    }
+}
+
+#[test]
+fn a_repository_that_forbids_pull_requests_from_actions_is_told_the_setting_and_keeps_the_work() {
+    let story = Story::new().given(|github| github.may_open_pulls = false);
+    let run = story.label().expect("failed");
+    story.status().has("Allow GitHub Actions to create and approve pull requests").has(BRANCH);
+    assert_eq!([&run.outputs["branch"], &run.outputs["pull_request"]], [BRANCH, ""]);
+    assert_eq!(story.remote.commits(BRANCH), 1);
+}
+
+#[test]
+fn a_wrong_token_fails_at_once() {
+    let story = Story::new().input("github_token", "expired").executor([]);
+    story.label().expect("failed").log.has("Check the GitHub token");
+    assert_eq!(story.github().writes(), []);
+}
+
+#[test]
+fn a_server_without_drafts_gets_a_plain_pull_request() {
+    expect_everything_once(&with_a_finding().given(|github| github.has_drafts = false));
+}
+
+#[test]
+fn a_forks_pull_request_from_a_branch_of_the_same_name_is_left_alone() {
+    let fork = Pull { head: BRANCH.into(), base: "main".into(), is_from_fork: true, ..Pull::default() };
+    let story = Story::new().given(|github| github.pulls.extend([(2, fork)]));
+    assert_eq!(story.label().expect("accepted").outputs["pull_request"], "3");
+    assert_eq!(story.github().pull(2).body, "");
+}
+
+#[test]
+fn a_deleted_comment_comes_back_and_a_label_added_meanwhile_stays() {
+    let story = Story::new().fault(Fault::at(Call::OpenPull).run(|github| {
+        github.issue(1).comments.clear();
+        github.issue(1).labels = vec!["galley".into(), "urgent".into()];
+    }));
+    story.label().expect("accepted");
+    story.status().has("Galley is done");
+    assert_eq!(story.issue().labels, ["galley", "urgent", "galley:done"]);
+}
+
+#[test]
+fn a_commit_that_a_writer_pushes_meanwhile_is_never_overwritten() {
+    let push =
+        Fault::at(Call::PostReview).run(|github| github.repository.commit(BRANCH, &[("THEIRS", "Kept\n")]));
+    let story = Story::new()
+        .executor([Attempt::honest(), Attempt::blocked("Out of ideas.").write("NEWS", "Begun.\n")])
+        .supervisor([Verdict::revise(Finding::new("No news"))])
+        .fault(push);
+    story.label().expect("failed");
+    story.status().has("could not push").lacks("hint:");
+    assert_eq!(story.remote.read(BRANCH, "THEIRS"), "Kept");
+    assert!(story.pull().is_draft);
+}

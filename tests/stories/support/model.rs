@@ -1,0 +1,230 @@
+//! A scripted model for the real `claude` and `codex` programs. It speaks Anthropic's Messages API and OpenAI's
+//! Responses API, both streaming, and tells the roles apart by the schema that a request carries.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use http::HeaderMap;
+use serde_json::{Value, json};
+
+use super::agents::{Attempt, Turn, Verdict};
+use super::server::{Reply, Request, Server, lock};
+
+/// What every reply reports: input that was not cached, input that was, and output.
+pub const TOKENS_A_REPLY: [u64; 3] = [1000, 400, 50];
+/// The tool through which Claude Code takes a structured answer.
+const ANSWER_TOOL: &str = "StructuredOutput";
+
+/// One reply of the model.
+#[derive(Clone)]
+pub enum Step {
+    Shell(String),
+    /// Calls a tool of an MCP server, without arguments.
+    Mcp {
+        server: &'static str,
+        tool: &'static str,
+    },
+    Say(&'static str),
+    Answer(Value),
+    /// Every request from here on gets this status and error type.
+    Refuse {
+        status: u16,
+        kind: &'static str,
+        message: &'static str,
+        headers: &'static [(&'static str, &'static str)],
+    },
+    /// The request is never answered.
+    Silence,
+}
+
+impl<Role> Turn<Role> {
+    /// The same turn as a model would play it: one shell call, if it has commands, then the answer.
+    pub fn steps(self) -> Vec<Step> {
+        let shell = Some(self.script.trim_end().to_owned()).filter(|script| !script.is_empty());
+        shell.map(Step::Shell).into_iter().chain([Step::Answer(self.answer)]).collect()
+    }
+}
+
+/// A request for a reply.
+#[derive(Clone)]
+pub struct Asked {
+    pub path: String,
+    pub headers: HeaderMap,
+    pub body: Value,
+}
+
+impl Asked {
+    pub fn cli(&self) -> &'static str {
+        if self.path.ends_with("/messages") { "claude" } else { "codex" }
+    }
+
+    pub fn text(&self) -> String {
+        self.body.to_string()
+    }
+
+    /// What the user said last.
+    pub fn last_message(&self) -> String {
+        let list = if self.cli() == "claude" { "messages" } else { "input" };
+        items(&self.body[list]).rfind(|message| message["role"] == "user").unwrap()["content"].to_string()
+    }
+
+    /// Codex declares tools in the input too.
+    fn tools(&self) -> impl Iterator<Item = &Value> {
+        let holders = std::iter::once(&self.body).chain(items(&self.body["input"]));
+        let declared = holders.flat_map(|holder| items(&holder["tools"]));
+        declared.flat_map(|tool| std::iter::once(tool).chain(items(&tool["tools"])))
+    }
+
+    fn role(&self) -> &'static str {
+        let answer_tool = self.tools().find(|tool| tool["name"] == ANSWER_TOOL);
+        let schema = answer_tool.map_or(&self.body["text"]["format"]["schema"], |tool| &tool["input_schema"]);
+        let roles = [("disputes", "executor"), ("findings", "supervisor"), ("goal", "planner")];
+        let role = roles.iter().find(|(field, _)| schema["properties"][field].is_object());
+        role.expect("the request carries no role's schema").1
+    }
+}
+
+#[derive(Default)]
+struct Part {
+    steps: VecDeque<Step>,
+    asked: Vec<Asked>,
+}
+
+type Parts = BTreeMap<&'static str, Part>;
+
+/// It fails the story as it is dropped if a role was asked for more steps than it had.
+pub struct Model {
+    server: Server,
+    parts: Arc<Mutex<Parts>>,
+}
+
+impl Model {
+    /// The executor makes [`Attempt::honest`] and the supervisor accepts, unless they are given other steps.
+    pub fn new() -> Self {
+        let parts = Arc::<Mutex<Parts>>::default();
+        let shared = parts.clone();
+        Self { server: Server::start(move |request| answer(&shared, request)), parts }
+            .plays("executor", Attempt::honest().steps())
+            .plays("supervisor", Verdict::accept().steps())
+    }
+
+    pub fn plays(self, role: &'static str, steps: impl IntoIterator<Item = Step>) -> Self {
+        lock(&self.parts).entry(role).or_default().steps = steps.into_iter().collect();
+        self
+    }
+
+    pub fn url(&self) -> &str {
+        &self.server.url
+    }
+
+    pub fn asked(&self, role: &str) -> Vec<Asked> {
+        lock(&self.parts)[role].asked.clone()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.server.verify();
+        }
+    }
+}
+
+fn answer(parts: &Mutex<Parts>, request: Request) -> Reply {
+    if request.headers().contains_key("upgrade") {
+        // Codex then gives up on a WebSocket at once.
+        return Reply::new(426, &[], "");
+    }
+    let (head, body) = request.into_parts();
+    let path = head.uri.path().to_owned();
+    if !path.ends_with("/v1/messages") && !path.ends_with("/v1/responses") {
+        // The programs also ask for model lists and the like, and do without.
+        return Reply::new(404, &[], "");
+    }
+    let asked = Asked { path, headers: head.headers, body: serde_json::from_slice(&body).unwrap() };
+    let (role, mut parts) = (asked.role(), lock(parts));
+    let part = parts.entry(role).or_default();
+    part.asked.push(asked.clone());
+    let events = match part.steps.pop_front().unwrap_or_else(|| panic!("the {role} has no step left")) {
+        step @ Step::Refuse { status, kind, message, headers } => {
+            part.steps.push_front(step);
+            let error = json!({"type": kind, "code": kind, "message": message});
+            return Reply::json(status, headers, &json!({"type": "error", "error": error}));
+        }
+        Step::Silence => return Reply::Silence,
+        step if asked.cli() == "claude" => messages(&asked, step),
+        step => responses(&asked, step),
+    };
+    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    Reply::new(200, &[("content-type", "text/event-stream")], events.iter().map(frame).collect::<String>())
+}
+
+fn messages(asked: &Asked, step: Step) -> Vec<Value> {
+    let call = |name: &str, input: Value| {
+        let block = json!({"type": "tool_use", "id": new_id("toolu"), "name": name, "input": {}});
+        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
+    };
+    let (block, delta, stop_reason) = match step {
+        Step::Shell(command) => call("Bash", json!({"command": command})),
+        Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
+        Step::Answer(answer) => call(ANSWER_TOOL, answer),
+        Step::Say(text) => {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
+        }
+        Step::Refuse { .. } | Step::Silence => unreachable!("these have no events"),
+    };
+    let [input, cached, output] = TOKENS_A_REPLY;
+    let message = json!({
+        "id": new_id("msg"), "type": "message", "role": "assistant", "model": asked.body["model"], "content": [],
+        "usage": {"input_tokens": input, "cache_read_input_tokens": cached, "output_tokens": 0},
+    });
+    vec![
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": output}}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+fn responses(asked: &Asked, step: Step) -> Vec<Value> {
+    // Codex's newer models reach every tool through a script.
+    let call = |name: &str, arguments: Value| {
+        if asked.tools().any(|tool| tool["name"] == "exec") {
+            let script = format!("text(JSON.stringify(await tools.{name}({arguments})))");
+            json!({"type": "custom_tool_call", "call_id": new_id("call"), "name": "exec", "input": script})
+        } else {
+            json!({"type": "function_call", "call_id": new_id("call"), "name": name, "arguments": arguments.to_string()})
+        }
+    };
+    let say = |text: &str| {
+        let content = json!([{"type": "output_text", "text": text}]);
+        json!({"type": "message", "id": new_id("msg"), "role": "assistant", "phase": "final_answer", "content": content})
+    };
+    let item = match step {
+        Step::Shell(command) => call("exec_command", json!({"cmd": command})),
+        Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
+        Step::Answer(answer) => say(&answer.to_string()),
+        Step::Say(text) => say(text),
+        Step::Refuse { .. } | Step::Silence => unreachable!("these have no events"),
+    };
+    let ([input, cached, output], id) = (TOKENS_A_REPLY, new_id("resp"));
+    let usage = json!({
+        "input_tokens": input + cached, "input_tokens_details": {"cached_tokens": cached},
+        "output_tokens": output, "total_tokens": input + cached + output,
+    });
+    vec![
+        json!({"type": "response.created", "response": {"id": id}}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
+        json!({"type": "response.completed", "response": {"id": id, "status": "completed", "usage": usage}}),
+    ]
+}
+
+fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn new_id(prefix: &str) -> String {
+    format!("{prefix}_{}", uuid::Uuid::new_v4().simple())
+}
