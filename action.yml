@@ -1,0 +1,39 @@
+name: Galley
+description: Turns a labelled issue into a tested, reviewed pull request.
+branding:
+  icon: git-pull-request
+  color: blue
+
+inputs:
+  github_token:
+    description: The token that Galley pushes, comments and opens pull requests with.
+    default: ${{ github.token }}
+  anthropic_api_key:
+    description: An Anthropic API key, for Claude Code.
+  claude_code_oauth_token:
+    description: A Claude subscription's token from `claude setup-token`, used if there is no API key.
+  openai_api_key:
+    description: An OpenAI API key, for Codex.
+  label:
+    description: The label that starts Galley.
+    default: galley
+
+outputs:
+  outcome:
+    description: How the run ended, such as `accepted` or `needs_human`.
+  issue:
+    description: The issue's number.
+  pull_request:
+    description: The pull request's number, if there is one.
+  branch:
+    description: The branch that holds the work, if there is any.
+  attempts:
+    description: How many attempts the executor made.
+  cost_usd:
+    description: What the agents cost in US dollars, as far as they report it.
+  evidence:
+    description: A folder with the run's prompts, traces, diffs and check output, if work began.
+
+runs:
+  using: docker
+  image: Dockerfile
