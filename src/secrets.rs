@@ -1,7 +1,7 @@
 //! Recognises credentials, so that the `secrets` gate and redaction agree on what one is.
 
 use std::borrow::Cow;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, RwLock};
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
@@ -29,6 +29,24 @@ const FORMATS: &[(&str, &str)] = &[
 const EXAMPLE_SUFFIX: &str = "EXAMPLE";
 /// A shorter value is a placeholder, such as a gateway's `dummy`, and would match ordinary words.
 const MIN_LENGTH: usize = 12;
+
+/// A credential that may be replaced while it is in use, as an App's token is.
+#[derive(Clone)]
+pub struct Token(Arc<RwLock<SecretString>>);
+
+impl Token {
+    pub fn new(value: SecretString) -> Self {
+        Self(Arc::new(RwLock::new(value)))
+    }
+
+    pub fn get(&self) -> SecretString {
+        self.0.read().expect("no holder panics").clone()
+    }
+
+    pub fn set(&self, value: SecretString) {
+        *self.0.write().expect("no holder panics") = value;
+    }
+}
 
 /// The run's own credentials, and the well-known formats.
 #[derive(Clone, Default)]

@@ -19,6 +19,8 @@ pub struct Call<'a> {
     pub prompt: &'a str,
     pub schema: &'a Value,
     pub session: Option<&'a str>,
+    /// What the whole session may cost.
+    pub max_cost_usd: f64,
     /// Where the files of [`Launch`] are written.
     pub folder: &'a Path,
     /// A credential proxy for each vendor that the backend can use and Galley has a key for.

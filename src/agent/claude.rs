@@ -19,6 +19,7 @@ pub struct Claude {
     /// Calls that wait for their result, by id.
     pending: HashMap<String, (Tool, String)>,
     last_error: String,
+    resets_at: Option<u64>,
 }
 
 impl Backend for Claude {
@@ -40,6 +41,11 @@ impl Backend for Claude {
             ("resume", call.session),
         ];
         argv.extend(options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?))));
+
+        // For a login, which the proxy cannot meter, and for a model that only Claude Code knows the price of.
+        if settings.base_url.is_none() {
+            argv.push(format!("--max-budget-usd={:.4}", call.max_cost_usd.max(0.0001)));
+        }
 
         let mut files = vec![("system.md", call.system.to_owned())];
         if settings.mcp_servers.is_empty() {
@@ -79,6 +85,9 @@ impl Backend for Claude {
             // It would go on retrying a bad key. A login it may renew, so the first retry is left to it.
             ("system", "api_retry") if event["error_status"] == 401 && event["attempt"] != 1 => {
                 progress.end = Some(Err(Fault::of(Some(401), text(&event["error"]))));
+            }
+            ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
+                self.resets_at = event["rate_limit_info"]["resetsAt"].as_u64();
             }
             ("assistant", _) => {
                 self.last_error = text(&event["error"]).to_owned();
@@ -141,7 +150,10 @@ impl Claude {
         progress.end = Some(match (text(&result["subtype"]), &result["structured_output"]) {
             ("success", _) if result["is_error"] == true => {
                 let message = format!("{} ({})", text(&result["result"]), self.last_error);
-                Err(Fault::of(result["api_error_status"].as_u64(), &message))
+                Err(match Fault::of(result["api_error_status"].as_u64(), &message) {
+                    Fault::Quota(message, _) => Fault::Quota(message, self.resets_at),
+                    fault => fault,
+                })
             }
             ("success", Value::Null) => {
                 Err(Fault::Unreadable(format!("the {ANSWER_TOOL} tool was not called")))
@@ -150,6 +162,7 @@ impl Claude {
             ("error_max_structured_output_retries", _) => {
                 Err(Fault::Unreadable("it does not fit the schema".into()))
             }
+            ("error_max_budget_usd", _) => Err(Fault::Spent("max_cost_usd")),
             (subtype, _) => Err(Fault::Crashed(format!("{subtype} {}", result["errors"]))),
         });
     }

@@ -1,9 +1,11 @@
 //! Why an agent gave no answer, and what that means for the run.
 
 use super::Role;
-use crate::state::{Ending, Outcome};
+use crate::state::{Ending, Outcome, now};
 use crate::text::one_line;
 
+/// The wait for a quota whose reset is not told. Three such waits outlast a five-hour window.
+const QUOTA_SECONDS: u64 = 2 * 3600;
 const MAX_MESSAGE_CHARS: usize = 600;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -12,8 +14,11 @@ pub enum Fault {
     Credentials(String),
     #[error("has no credit left: {0}")]
     Credit(String),
+    /// With the time at which it resets, if the provider says.
     #[error("reached its provider's usage limit: {0}")]
-    Quota(String),
+    Quota(String, Option<u64>),
+    #[error("was stopped at `limits.{0}`")]
+    Spent(&'static str),
     #[error("cannot reach its provider: {0}")]
     Outage(String),
     #[error("made a request that its provider rejects: {0}")]
@@ -31,14 +36,15 @@ impl Fault {
     pub fn of(status: Option<u64>, message: &str) -> Self {
         let lower = message.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-        let kind = match status {
+        let quota = |message| Self::Quota(message, None);
+        let kind: fn(String) -> Self = match status {
             _ if says(&["billing_error", "credit balance", "quota exceeded", "insufficient_quota"]) => {
                 Self::Credit
             }
-            _ if says(&["usage limit"]) => Self::Quota,
+            _ if says(&["usage limit"]) => quota,
             _ if says(&["authentication_failed"]) => Self::Credentials,
             Some(401 | 403) => Self::Credentials,
-            Some(429) => Self::Quota,
+            Some(429) => quota,
             Some(408) => Self::Outage,
             Some(400..500) => Self::Rejected,
             None if says(&["invalid_request_error", "context window"]) => Self::Rejected,
@@ -52,16 +58,19 @@ impl Fault {
         let (outcome, fix) = match self {
             Self::Credentials(_) => (Outcome::Failed, format!("Check {credential}.")),
             Self::Credit(_) => (Outcome::Failed, format!("Add credit to the account behind {credential}.")),
-            Self::Quota(_) | Self::Outage(_) | Self::Silent => (Outcome::Paused, "Try again later.".into()),
+            Self::Quota(..) | Self::Outage(_) | Self::Silent => (Outcome::Paused, String::new()),
+            Self::Spent(_) => (Outcome::NeedsHuman, "A retry renews the limit.".into()),
             Self::Rejected(_) => (Outcome::Failed, "Check its `model`, `effort` and `base_url`.".into()),
             Self::Crashed(_) | Self::Unreadable(_) => {
                 (Outcome::Failed, "Its trace is in the evidence. Try again, or choose another model.".into())
             }
         };
-        outcome.because(format!(
-            "The {} {}. {fix}",
-            role.name(),
-            self.to_string().trim_end_matches(['.', ' '])
-        ))
+        let reason = format!("The {} {}. {fix}", role.name(), self.to_string().trim_end_matches(['.', ' ']));
+        let resume_at = if let Self::Quota(_, reset) = self {
+            Some(reset.unwrap_or(now() + QUOTA_SECONDS))
+        } else {
+            None
+        };
+        Ending { resume_at, ..outcome.because(reason.trim_end()) }
     }
 }

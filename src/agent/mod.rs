@@ -6,6 +6,8 @@ mod codex;
 mod command;
 mod credentials;
 mod fault;
+mod meter;
+mod prices;
 mod prompts;
 mod proxy;
 mod schema;
@@ -21,16 +23,17 @@ use tracing::warn;
 pub use credentials::Credentials;
 use credentials::{Key, KeyKind};
 use fault::Fault;
+pub use meter::Meter;
 pub use prompts::{Diffs, Prompt, Prompts};
 pub use schema::strict_schema;
 
-use crate::contract::{AgentSettings, Contract, Price};
+use crate::contract::{AgentSettings, Contract};
 use crate::evidence::Evidence;
 use crate::review::Answer;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
 use crate::state::Outcome;
-use crate::trace::Usage;
+use crate::trace::{Allowance, Usage};
 
 /// The first try, and two more after an unreadable answer or a crash.
 const TRIES: u32 = 3;
@@ -91,12 +94,11 @@ pub struct Agent {
     agency: Agency,
     role: Role,
     settings: AgentSettings,
-    price: Option<Price>,
     idle_limit: Duration,
     /// Holds the files that Galley hands over, and `state`, which the agent's program writes.
     folder: PathBuf,
     session: Option<Session>,
-    unbilled: Usage,
+    meter: Meter,
 }
 
 struct Session {
@@ -108,21 +110,24 @@ struct Session {
 impl Agent {
     pub fn new(agency: &Agency, role: Role, contract: &Contract, folder: PathBuf) -> Self {
         let (settings, environment) = (role.settings(contract).clone(), &contract.standards.environment);
+        let limits = &environment.limits;
         Self {
             agency: agency.clone(),
             role,
-            price: settings.model.as_ref().and_then(|model| environment.prices.get(model)).cloned(),
             settings,
-            idle_limit: Duration::from_secs(environment.limits.idle_seconds),
+            idle_limit: Duration::from_secs(limits.idle_seconds),
             folder,
             session: None,
-            unbilled: Usage::default(),
+            meter: Meter::new(
+                &environment.prices,
+                Allowance { tokens: limits.max_tokens, cost_usd: limits.max_cost_usd },
+            ),
         }
     }
 
-    /// What was spent since the last call, also on questions that failed or were cut off.
-    pub fn take_usage(&mut self) -> Usage {
-        std::mem::take(&mut self.unbilled)
+    /// Counts what is spent, also on questions that fail or are cut off, and stops a turn that spends too much.
+    pub fn meter(&self) -> &Meter {
+        &self.meter
     }
 
     /// Asks until the answer is readable. `gaps` names what a readable answer should still add; the last try's
@@ -167,7 +172,12 @@ impl Agent {
                 Fault::Crashed(_) | Fault::Silent if tries_left > 0 => {
                     warn!("The {role} is started again. It {fault}");
                     // The session may be what broke, or may not have been saved. The files are still there.
-                    self.session = None;
+                    let was_resumed = correction
+                        .replace(format!("You were cut off. Carry on.\n\n{}", prompt.news))
+                        .is_some();
+                    if was_resumed || fault != Fault::Silent {
+                        (self.session, correction) = (None, None);
+                    }
                 }
                 _ => {
                     return Err(fault

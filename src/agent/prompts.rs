@@ -13,8 +13,9 @@ use crate::review::Trial;
 use crate::state::Record;
 use crate::text::{clip, fenced};
 
-const TEMPLATES: [(&str, &str); 9] = [
+const TEMPLATES: [(&str, &str); 10] = [
     ("contract.md", include_str!("../../prompts/contract.md")),
+    ("replies.md", include_str!("../../prompts/replies.md")),
     ("planner.md", include_str!("../../prompts/planner.md")),
     ("planner-turn.md", include_str!("../../prompts/planner-turn.md")),
     ("skeleton.md", include_str!("../../prompts/skeleton.md")),
@@ -80,12 +81,15 @@ impl Prompts {
     }
 
     pub fn executor(&self, record: &Record) -> Result<Prompt, Problem> {
-        let (done, last) = (record.attempts.len(), record.attempts.last());
-        let is_reviewed = last.is_some_and(|last| last.review.is_some());
+        let (done, last) =
+            (record.settled(), record.attempts.iter().rfind(|attempt| attempt.claim.is_some()));
         let news = context! {
             attempt => done + 1,
+            unfinished => record.attempts.last().is_some_and(|last| last.claim.is_none()),
+            amendments => Serde(&record.amendments[last.map_or(0, |last| last.heard)..]),
+            replies => Serde(&record.replies),
             failures => Serde(last.into_iter().flat_map(|last| last.failures()).collect::<Vec<_>>()),
-            shortfalls => Serde(if is_reviewed { record.shortfalls(done - 1) } else { Vec::new() }),
+            shortfalls => Serde(last.and_then(|last| last.review.as_ref()).map(|review| &review.shortfalls)),
             waivers => Serde(last.and_then(|last| last.trial.as_ref()).map_or(&[][..], |trial| &trial.waivers)),
             findings => Serde(&record.ledger(done).open),
         };
@@ -98,6 +102,7 @@ impl Prompts {
         let ledger = record.ledger(done);
         let news = context! {
             attempt => done,
+            replies => Serde(&record.replies),
             claim => Serde(last.map(|last| &last.claim)),
             gates => Serde(last.map(|last| &last.trial)),
             leads => Serde(last.and_then(|last| last.trial.as_ref()).map(lead_lines)),
@@ -144,7 +149,7 @@ fn fixed(record: &Record) -> Value {
         instructions => Serde(&standards.instructions),
         base => record.origin.base.commit.0.as_str(),
         inherited => record.origin.inherited.is_some(),
-        budget => contract.loop_budget,
+        budget => record.last_number(),
         skeleton => Serde(record.skeleton_tests()),
     }
 }

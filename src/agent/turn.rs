@@ -13,8 +13,7 @@ use super::claude::Claude;
 use super::codex::Codex;
 use super::command::Command;
 use super::fault::Fault;
-use super::proxy::{self, Pulse};
-use super::{Agent, Session};
+use super::{Agent, Session, proxy};
 use crate::contract::Cli;
 use crate::evidence::Log;
 use crate::sandbox::{Exit, Job, Process, excerpt};
@@ -34,10 +33,15 @@ impl Agent {
         schema: &Value,
         mut trace: Log,
     ) -> Result<Result<Value, Fault>> {
-        let (credentials, pulse) = (&self.agency.credentials, Pulse::new());
+        if let Some(spent) = self.meter.exhausted() {
+            return Ok(Err(spent));
+        }
+        let (credentials, spent_before) = (&self.agency.credentials, self.meter.usage());
+        self.meter.take_fault();
+        self.meter.beat();
         let mut endpoints = Vec::new();
         for key in credentials.keys(&self.settings) {
-            endpoints.push(proxy::serve(key, &self.agency.http, &pulse).await?);
+            endpoints.push(proxy::serve(key, &self.agency.http, &self.meter).await?);
         }
         let mut backend: Box<dyn Backend> = match self.settings.cli {
             Cli::Claude => Box::<Claude>::default(),
@@ -51,6 +55,7 @@ impl Agent {
             prompt,
             schema,
             session: self.session.as_ref().map(|session| session.id.as_str()),
+            max_cost_usd: self.session.as_ref().map_or(0.0, |it| it.total.cost_usd) + self.meter.money_left(),
             folder: &self.folder,
             endpoints: &endpoints,
             login_home: credentials.login_home(self.settings.cli),
@@ -70,11 +75,16 @@ impl Agent {
         let mut process = self.agency.sandbox.spawn(job).await?;
 
         let mut progress = Progress::default();
-        let followed = self.follow(&mut process, backend.as_mut(), &mut progress, &pulse, &mut trace).await;
+        let followed = self.follow(&mut process, backend.as_mut(), &mut progress, &mut trace).await;
         let exit = process.finish()?;
-        self.account_for(&progress);
+        self.account_for(&progress, spent_before);
         followed?;
-        match progress.end.or_else(|| backend.answer_after_exit().filter(|_| exit == Exit::SUCCESS)) {
+        // The proxy knows the cause better than the program that it refused.
+        let tripped = self.meter.take_fault().filter(|_| !matches!(progress.end, Some(Ok(_)))).map(Err);
+        match tripped
+            .or(progress.end)
+            .or_else(|| backend.answer_after_exit().filter(|_| exit == Exit::SUCCESS))
+        {
             Some(end) => Ok(end),
             None => {
                 let complaint = one_line(&self.agency.secrets.redact(&excerpt(&stderr, 1000)?), 1000);
@@ -91,21 +101,27 @@ impl Agent {
         process: &mut Process,
         backend: &mut dyn Backend,
         progress: &mut Progress,
-        pulse: &Pulse,
         trace: &mut Log,
     ) -> Result<()> {
         while progress.end.is_none() {
-            let Ok(line) = timeout_at(pulse.last() + self.idle_limit, process.line()).await else {
+            let line = tokio::select! {
+                line = timeout_at(self.meter.last_beat() + self.idle_limit, process.line()) => line,
+                fault = self.meter.tripped() => {
+                    progress.end = Some(Err(fault));
+                    break;
+                }
+            };
+            let Ok(line) = line else {
                 // A running tool is not silence, and a `command` agent need not report its tools.
                 if progress.running_tools > 0 || self.settings.cli == Cli::Command {
-                    pulse.beat();
-                } else if pulse.last() + self.idle_limit <= Instant::now() {
+                    self.meter.beat();
+                } else if self.meter.last_beat() + self.idle_limit <= Instant::now() {
                     progress.end = Some(Err(Fault::Silent));
                 }
                 continue;
             };
             let Some(line) = line? else { return Ok(()) };
-            pulse.beat();
+            self.meter.beat();
             backend.read(&line, progress);
             progress.events.drain(..).try_for_each(|event| self.note(event, trace))?;
         }
@@ -142,13 +158,20 @@ impl Agent {
         trace.line(&serde_json::to_string(&event)?)
     }
 
-    fn account_for(&mut self, progress: &Progress) {
+    /// The proxy's count stands. The program's own report fills in where there is no proxy, or no price.
+    fn account_for(&mut self, progress: &Progress, spent_before: Usage) {
         let before = self.session.take().map(|session| session.total).unwrap_or_default();
         let mut total = if progress.usage_is_total { Usage::default() } else { before };
         total += progress.usage;
         total.cost_usd = progress.cost_usd.unwrap_or(before.cost_usd);
-        let spent = total.since(before);
-        self.unbilled += spent.priced(self.price.as_ref(), progress.cost_usd.map(|_| spent.cost_usd));
+        let (reported, metered) = (total.since(before), self.meter.usage().since(spent_before));
+        let reported_cost = progress.cost_usd.map(|_| reported.cost_usd);
+        if metered.tokens() == 0 {
+            let price = self.settings.model.as_ref().and_then(|model| self.meter.price(model));
+            self.meter.correct(spent_before, reported.priced(price.as_ref(), reported_cost));
+        } else if metered.unpriced_tokens > 0 && reported_cost.is_some() {
+            self.meter.correct(spent_before, metered.priced(None, reported_cost));
+        }
         self.session = progress.session.clone().map(|id| Session { id, total });
     }
 }

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use tracing::info;
 
 use super::print;
-use super::run::{Finished, run};
-use crate::contract::Task;
+use super::run::{Done, Errand};
+use crate::engine::Interrupt;
 use crate::report;
 use crate::sandbox::Account;
 use crate::state::Outcome;
@@ -65,15 +65,16 @@ pub async fn main(options: Options) -> Result<Outcome> {
     write(&project.join(".gitignore"), "/target/\n")?;
     Git::create_repository(&project, "Parse a duration").await?;
 
-    let task = Task::from_file("task.yaml", &fs::read_to_string(folder.join("task.yaml"))?)?;
-    info!("The task: {}", task.goal);
-    let Finished { record, ending, evidence, .. } = run(&project, task, false, account).await?;
-    if let Some(pull) = report::pull_request(&record) {
+    let errand = Errand::start(&folder.join("task.yaml"), false)?;
+    let Done { record, ending, evidence, .. } =
+        errand.work(&project, account, &Interrupt::on_signals()?).await;
+    info!("{}", ending.describe());
+    if let Some(pull) = record.as_ref().and_then(report::pull_request) {
         info!("On GitHub, this would be the pull request:");
         print(&format!("\n# {}\n\n{}", pull.title, pull.body));
         print(&format!("\nThe change:   git -C {} diff main {}", project.display(), pull.branch));
     }
-    print(&format!("The evidence: {}", evidence.display()));
+    evidence.iter().for_each(|evidence| print(&format!("The evidence: {}", evidence.display())));
     Ok(ending.outcome)
 }
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::fmt::format::Writer;
-use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, FormattedFields};
 use tracing_subscriber::registry::LookupSpan;
 
 pub fn start() {
@@ -32,6 +32,12 @@ where
             return Ok(());
         }
         let mut message = String::new();
+        // Where several tasks run at once, each line names its own.
+        for span in context.event_scope().into_iter().flatten().filter(|span| span.name() == "task") {
+            let extensions = span.extensions();
+            let name = extensions.get::<FormattedFields<N>>().and_then(|fields| fields.split('"').nth(1));
+            message += &format!("{}: ", name.unwrap_or_default());
+        }
         context.format_fields(Writer::new(&mut message), event)?;
         let level = match *event.metadata().level() {
             Level::ERROR => Some("error"),

@@ -3,6 +3,7 @@
 mod action;
 mod demo;
 mod log;
+mod queue;
 mod run;
 mod schema;
 mod validate;
@@ -30,8 +31,24 @@ struct Arguments {
 enum Command {
     /// Watch the whole loop on a small example project, with no key and no network
     Demo(demo::Options),
-    /// Work on a task in this repository, and leave the result on a branch
-    Run(run::Options),
+    /// Work on tasks in this repository, and leave each result on a branch
+    Run(run::Run),
+    /// Go on with a task, or ask more of it
+    Retry(run::Retry),
+    /// List the tasks that were run in this repository
+    List {
+        /// Print them as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show how a task stands
+    Show {
+        /// A name from `galley list`, or its start
+        task: String,
+        /// Print it as JSON, with its whole record
+        #[arg(long)]
+        json: bool,
+    },
     /// Hold this branch to the gates, with no agent
     Verify(verify::Options),
     /// Check task files, issue texts and profiles
@@ -56,7 +73,10 @@ enum Command {
 pub fn main() -> ExitCode {
     match Arguments::parse().command {
         Command::Demo(options) => drive(demo::main(options)),
-        Command::Run(options) => drive(run::main(options)),
+        Command::Run(options) => drive(run::run(options)),
+        Command::Retry(options) => drive(run::retry(options)),
+        Command::List { json } => drive(queue::list(json)),
+        Command::Show { task, json } => drive(queue::show(&task, json)),
         Command::Verify(options) => drive(verify::main(options)),
         Command::Validate { files, json } => validate::validate(&files, json),
         Command::Schema { name } => schema::print(name),
@@ -69,8 +89,10 @@ fn drive(command: impl Future<Output = Result<Outcome>>) -> ExitCode {
     log::start();
     // Galley mostly waits for other processes, so one thread is enough.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome =
-        runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(command)).unwrap_or_else(|error| {
+    let outcome = runtime
+        .map_err(Into::into)
+        .and_then(|runtime| tokio::task::LocalSet::new().block_on(&runtime, command))
+        .unwrap_or_else(|error| {
             let ending = ending_of(&error, &Secrets::default());
             tracing::error!("{ending}");
             ending.outcome
@@ -89,12 +111,9 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// Eight characters that differ from run to run.
-fn nonce() -> String {
-    uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
-}
-
 /// Writes to standard output, which the reader may close early.
 fn print(text: &str) {
+    // What agents wrote may hold a terminal's escape codes.
+    let text = text.replace(|c: char| c.is_control() && !c.is_whitespace(), "");
     let _ = std::io::Write::write_all(&mut std::io::stdout(), format!("{}\n", text.trim_end()).as_bytes());
 }

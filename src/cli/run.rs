@@ -1,187 +1,235 @@
-//! `galley run`: the same engine on the user's own machine, in a work tree of its own.
+//! `galley run` and `galley retry`: the same engine on the user's own machine, each task in a work tree of its own.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use futures_util::StreamExt;
 use secrecy::SecretString;
-use tracing::{info, warn};
+use tokio::time::Instant;
+use tracing::{Instrument, Span, error, info, info_span, warn};
 
-use super::{http_client, nonce, print, variable};
+use super::{http_client, print, queue, variable};
 use crate::agent::Credentials;
-use crate::contract::{Contract, Standards, Task};
-use crate::engine::{Engine, Interrupt, Means, Publisher, ending_of};
+use crate::engine::{Finished, Interrupt, Means, Subject, ending_of, nonce, serve};
 use crate::evidence::Evidence;
 use crate::forge::Local;
 use crate::forge::github::{Address, GitHub};
 use crate::report::{self, Links};
 use crate::sandbox::Account;
-use crate::secrets::Secrets;
-use crate::state::{CommitId, Ending, Origin, Outcome, Record};
-use crate::workspace::{Author, Git, Remote, Repository, Workspace};
+use crate::secrets::{Secrets, Token};
+use crate::state::{Brief, Ending, Order, Outcome, Record, Verb};
+use crate::workspace::{Author, Git, Workspace};
 
 #[derive(clap::Args)]
-pub struct Options {
-    /// A YAML task, or a Markdown file written like an issue
-    task: PathBuf,
+pub struct Run {
+    /// YAML tasks, or Markdown files written like an issue
+    #[arg(required = true)]
+    tasks: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Retry {
+    /// A name from `galley list`. Without one, every task that is paused or was cut off goes on
+    task: Option<String>,
+    /// What you want besides, or your answer to a question
+    request: Vec<String>,
+    /// Start again from the base
+    #[arg(long, requires = "task", conflicts_with = "request")]
+    restart: bool,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+struct Options {
+    /// How many tasks to work on at once
+    #[arg(long, short, default_value = "1")]
+    jobs: std::num::NonZeroUsize,
     /// Also push the branch to `origin` and open a pull request
     #[arg(long)]
     pr: bool,
-    /// Print the result as JSON
+    /// Print each result as JSON
     #[arg(long)]
     json: bool,
 }
 
-pub struct Finished {
-    pub record: Record,
+/// One task, and what is asked of it.
+pub struct Errand {
+    name: String,
+    order: Order,
+    opens_pull: bool,
+}
+
+pub struct Done {
+    pub name: String,
     pub ending: Ending,
-    pub evidence: PathBuf,
-    pub pull: Option<u64>,
+    pub record: Option<Record>,
+    pub evidence: Option<PathBuf>,
 }
 
-pub async fn main(options: Options) -> Result<Outcome> {
-    let finished =
-        async { run(Path::new("."), read_task(&options.task)?, options.pr, Account::unprivileged()?).await };
-    let finished = finished.await;
-    match &finished {
-        _ if options.json => print(&format!("{:#}", to_json(&finished))),
-        Ok(finished) => finished.print(),
-        Err(_) => {}
-    }
-    Ok(finished?.ending.outcome)
-}
-
-fn read_task(path: &Path) -> Result<Task> {
-    let name = path.display().to_string();
-    let text = fs::read_to_string(path)
-        .map_err(|error| Outcome::Invalid.because(format!("{name} cannot be read: {error}.")))?;
-    Ok(Task::from_file(&name, &text)?)
-}
-
-impl Finished {
-    fn branch(&self) -> Option<&String> {
-        self.record.published().map(|_| &self.record.origin.branch)
-    }
-
-    fn print(&self) {
-        let rows = [
-            ("Branch", self.branch().cloned()),
-            ("Pull request", self.pull.map(|number| format!("#{number}"))),
-            ("Cost", Some(report::cost(self.record.usage()))),
-            ("Evidence", Some(self.evidence.display().to_string())),
-        ];
-        rows.into_iter()
-            .for_each(|(name, value)| value.iter().for_each(|value| print(&format!("{name}: {value}"))));
+pub async fn run(Run { tasks, options }: Run) -> Result<Outcome> {
+    let mut errands: Vec<Errand> = Vec::new();
+    // All are read first, so that a mistake in the last does not show hours later.
+    let read = tasks.iter().try_for_each(|path| {
+        let errand = Errand::start(path, options.pr)?;
+        if errands.iter().any(|other| other.name == errand.name) {
+            let reason = format!(
+                "{} has the same goal as an earlier task, so both would use one branch.",
+                path.display()
+            );
+            return Err(Outcome::Invalid.because(reason).into());
+        }
+        errands.push(errand);
+        anyhow::Ok(())
+    });
+    match read {
+        Ok(()) => work_through(errands, &options).await,
+        Err(error) => Ok(Done::failed(String::new(), &error).tell(options.json)),
     }
 }
 
-/// A run that could not start has the same fields, so that a script reads every outcome in one way.
-fn to_json(result: &Result<Finished>) -> serde_json::Value {
-    let (ending, finished) = match result {
-        Ok(finished) => (finished.ending.clone(), Some(finished)),
-        Err(error) => (ending_of(error, &Secrets::default()), None),
+pub async fn retry(Retry { task, request, restart, options }: Retry) -> Result<Outcome> {
+    let request = Some(request.join(" ")).filter(|request| !request.trim().is_empty());
+    let verb = if restart { Verb::Restart } else { Verb::Retry { request } };
+    let entries = match &task {
+        Some(name) => vec![queue::find(name).await?],
+        None => queue::entries().await?.into_iter().filter(queue::Entry::is_waiting).collect(),
     };
-    serde_json::json!({
-        "outcome": ending.outcome, "reason": ending.reason, "details": ending.details,
-        "branch": finished.and_then(Finished::branch), "pull_request": finished.and_then(|it| it.pull),
-        "attempts": finished.map_or(0, |it| it.record.attempts.len()),
-        "usage": finished.map(|it| it.record.usage()).unwrap_or_default(),
-        "evidence": finished.map(|it| &it.evidence),
-    })
+    if entries.is_empty() {
+        info!("No task is waiting. To ask more of a finished one, give its name");
+    }
+    let errand = |entry: queue::Entry| Errand {
+        opens_pull: options.pr || entry.slot.record.is_some_and(|record| record.shown.pull.is_some()),
+        order: Order { id: nonce(), verb: verb.clone(), brief: None },
+        name: entry.name,
+    };
+    work_through(entries.into_iter().map(errand).collect(), &options).await
 }
 
-/// Works on `task` from the commit that the repository at `folder` has checked out.
-pub async fn run(folder: &Path, task: Task, opens_pull: bool, account: Option<Account>) -> Result<Finished> {
-    let git = async |arguments: &[&str]| Git::at(folder, arguments).text().await;
-    let head = git(&["rev-parse", "--verify", "HEAD"]).await;
-    let head = CommitId(head.context("Run Galley inside a git repository that has a commit")?);
-    if !git(&["status", "--porcelain", "--", ":/.galley"]).await?.is_empty() {
-        warn!("The profiles are read from HEAD, so your uncommitted changes under .galley/ do not count");
-    }
-    let home = std::env::home_dir().filter(|_| account.is_none());
-    let (credentials, http) = (Credentials::from_machine(home), http_client()?);
-    let interrupt = Interrupt::on_signals()?;
-    let mut workspace = Workspace::beside(folder, account).await?;
-    let repository = workspace.repository.clone();
-    let standards =
-        Standards::read(&repository.standards_files(&repository.revision(&head).await?.tree).await?)?;
-    let mut origin = origin(folder, &repository, &task, &head).await?;
-
-    let token = if opens_pull { Some(github_token().await?) } else { None };
-    let secrets = Secrets::new(credentials.secrets().chain(&token));
-    let mut github = None;
-    if let Some(token) = token {
-        origin.base_branch = standards.environment.pr.base.clone().unwrap_or(origin.base_branch);
-        let address = Address::of_remote(
-            &git(&["config", "remote.origin.url"]).await.context("`--pr` needs the remote `origin`")?,
-        )?;
-        let github = github.insert(GitHub::new(&address, token, http.clone(), None)?);
-        ensure_pushed(github, &origin).await?;
-    }
-
-    let evidence = evidence_folder(folder, &origin).await?;
-    let author = match (git(&["config", "user.name"]).await, git(&["config", "user.email"]).await) {
-        (Ok(name), Ok(email)) => Author { name, email },
-        _ => Author::galley(),
+/// After Ctrl-C the tasks that were still waiting are recorded as paused, so `galley retry` goes on with all.
+async fn work_through(errands: Vec<Errand>, options: &Options) -> Result<Outcome> {
+    let (interrupt, account, is_alone) =
+        (Interrupt::on_signals()?, Account::unprivileged()?, errands.len() == 1);
+    let work = async |errand: Errand| {
+        let span = if is_alone { Span::none() } else { info_span!("task", name = errand.name) };
+        async { errand.work(Path::new("."), account.clone(), &interrupt).await.tell(options.json) }
+            .instrument(span)
+            .await
     };
-    let record = Record::new(origin, Contract::new(task, standards, &credentials.available())?);
-    let means =
-        Means { credentials, http, evidence: Evidence::new(evidence.clone(), secrets), author, interrupt };
-    let forge = Local {
-        repository: Remote { url: Git::directory_of(folder).await?.display().to_string(), token: None },
-        github,
-    };
-    let mut publisher = Publisher::new(forge, Links::default());
-    let (record, ending) = Engine::new(record, &mut workspace, means)?.run(&mut publisher).await;
-    info!("{}", ending.describe());
-    Ok(Finished { record, ending, evidence, pull: publisher.links().pull })
+    let outcomes: Vec<_> =
+        futures_util::stream::iter(errands).map(work).buffer_unordered(options.jobs.get()).collect().await;
+    Ok(outcomes.into_iter().max_by_key(|outcome| outcome.exit_code()).unwrap_or(Outcome::Skipped))
+}
+
+impl Errand {
+    /// A task is named after its title, so running its file again goes on with it.
+    pub fn start(path: &Path, opens_pull: bool) -> Result<Self> {
+        let name = path.display().to_string();
+        let text = fs::read_to_string(path)
+            .map_err(|error| Outcome::Invalid.because(format!("{name} cannot be read: {error}.")))?;
+        let brief = Brief::File { name, text };
+        let title = brief.task()?.title.to_lowercase();
+        let words: Vec<_> =
+            title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let name: String = words.join("-").chars().take(50).collect();
+        let name =
+            Some(name.trim_end_matches('-')).filter(|name| !name.is_empty()).unwrap_or("task").to_owned();
+        Ok(Self { name, order: Order { id: nonce(), verb: Verb::Start, brief: Some(brief) }, opens_pull })
+    }
+
+    pub async fn work(self, folder: &Path, account: Option<Account>, interrupt: &Interrupt) -> Done {
+        self.try_work(folder, account, interrupt)
+            .await
+            .unwrap_or_else(|error| Done::failed(self.name.clone(), &error))
+    }
+
+    async fn try_work(&self, folder: &Path, account: Option<Account>, interrupt: &Interrupt) -> Result<Done> {
+        let git = async |arguments: &[&str]| Git::at(folder, arguments).text().await;
+        let (credentials, http) =
+            (Credentials::from_machine(std::env::home_dir().filter(|_| account.is_none())), http_client()?);
+        let (mut token, mut github) = (None, None);
+        if self.opens_pull {
+            let origin = git(&["config", "remote.origin.url"])
+                .await
+                .ok()
+                .context("`--pr` needs the remote `origin`")?;
+            let token = Token::new(token.insert(github_token().await?).clone());
+            github = Some(GitHub::new(&Address::of_remote(&origin)?, token, http.clone(), None)?);
+        }
+        let mut forge = Local::open(folder, github).await?;
+        if !git(&["status", "--porcelain", "--", ":/.galley"]).await?.is_empty() {
+            warn!("The profiles are read from HEAD, so your uncommitted changes under .galley/ do not count");
+        }
+        let evidence = evidence_folder(folder, &self.name).await?;
+        let means = Means {
+            evidence: Evidence::new(evidence.clone(), Secrets::new(credentials.secrets().chain(&token))),
+            author: match (git(&["config", "user.name"]).await, git(&["config", "user.email"]).await) {
+                (Ok(name), Ok(email)) => Author { name, email },
+                _ => Author::galley(),
+            },
+            interrupt: interrupt.child(),
+            links: Links::default(),
+            run: (std::process::id().into(), 1),
+            started: Instant::now(),
+            credentials,
+            http,
+        };
+        let (mut workspace, subject) =
+            (Workspace::beside(folder, account).await?, Subject { name: self.name.clone(), issue: None });
+        let Finished { ending, record } =
+            serve(&mut forge, &mut workspace, &subject, &self.order, &means).await?;
+        Ok(Done { name: subject.name, ending, record, evidence: Some(evidence).filter(|it| it.exists()) })
+    }
+}
+
+impl Done {
+    fn failed(name: String, error: &anyhow::Error) -> Self {
+        Self { name, ending: ending_of(error, &Secrets::default()), record: None, evidence: None }
+    }
+
+    /// A run that could not start has the same fields, so that a script reads every outcome in one way.
+    fn tell(self, as_json: bool) -> Outcome {
+        let (Ending { outcome, reason, details, .. }, record) = (&self.ending, self.record.as_ref());
+        if outcome.exit_code() > 1 {
+            error!("{}", self.ending.describe())
+        } else {
+            info!("{}", self.ending.describe())
+        }
+        let branch = record.filter(|it| it.shown.pushed.is_some()).map(|it| it.origin.branch.clone());
+        let (pull, usage) = (record.and_then(|it| it.shown.pull), record.map(Record::usage));
+        if as_json {
+            let result = serde_json::json!({
+                "task": self.name, "outcome": outcome, "reason": reason, "details": details,
+                "branch": branch, "pull_request": pull, "attempts": record.map_or(0, Record::turns_in_all),
+                "usage": usage.unwrap_or_default(), "evidence": self.evidence,
+            });
+            print(&format!("{result:#}"));
+        } else if record.is_some() {
+            let rows = [
+                ("Task", Some(self.name)),
+                ("Branch", branch),
+                ("Pull request", pull.map(|number| format!("#{number}"))),
+                ("Cost", usage.map(report::cost)),
+                ("Evidence", self.evidence.map(|it| it.display().to_string())),
+            ];
+            print(
+                &rows
+                    .into_iter()
+                    .filter_map(|(name, value)| Some(format!("{name}: {}\n", value?)))
+                    .collect::<String>(),
+            );
+        }
+        *outcome
+    }
 }
 
 /// Inside the git directory, where it is near at hand and never committed.
-pub async fn evidence_folder(folder: &Path, origin: &Origin) -> Result<PathBuf> {
-    Ok(Git::directory_of(folder).await?.join("galley").join(format!("{}-{}", origin.name, origin.nonce)))
-}
-
-/// A task with the same title goes on from its branch.
-async fn origin(folder: &Path, repository: &Repository, task: &Task, head: &CommitId) -> Result<Origin> {
-    let git = async |arguments: &[&str]| Git::at(folder, arguments).text().await;
-    let title = task.title.to_lowercase();
-    let words: Vec<_> = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let name: String = words.join("-").chars().take(50).collect();
-    let name = Some(name.trim_end_matches('-')).filter(|name| !name.is_empty()).unwrap_or("task").to_owned();
-    let (branch, base_branch) = (format!("galley/{name}"), git(&["branch", "--show-current"]).await?);
-    ensure!(
-        branch != base_branch,
-        "`{branch}` is checked out, so Galley cannot add to it. Switch to its base"
-    );
-
-    let (mut base, mut inherited) = (head.clone(), None);
-    if let Ok(tip) = git(&["rev-parse", "--verify", &format!("refs/heads/{branch}")]).await {
-        let fork = git(&["merge-base", &head.0, &tip]).await?;
-        if fork != tip {
-            info!("Going on from `{branch}`. Delete that branch to start anew");
-            (base, inherited) = (CommitId(fork), Some(repository.revision(&CommitId(tip)).await?));
-        }
-    }
-    let base = repository.revision(&base).await?;
-    Ok(Origin { name, issue: None, nonce: nonce(), base, base_branch, branch, inherited })
-}
-
-/// Otherwise the pull request would carry commits that no gate has seen.
-async fn ensure_pushed(github: &mut GitHub, origin: &Origin) -> Result<()> {
-    let Origin { base, base_branch, branch, .. } = origin;
-    let is_pushed = match github.read_branches(base_branch, branch).await?.base_tip {
-        Some(tip) => {
-            tip == base.commit
-                || github.merge_base(&tip, &base.commit).await.is_ok_and(|it| it == base.commit)
-        }
-        None => false,
-    };
-    ensure!(
-        is_pushed,
-        "The commit that you have checked out is not on `{base_branch}` on GitHub. Push it first"
-    );
-    Ok(())
+pub async fn evidence_folder(folder: &Path, name: &str) -> Result<PathBuf> {
+    let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
+    Ok(Git::directory_of(folder).await?.join("galley").join(name).join(format!("{time}-{}", &nonce()[..4])))
 }
 
 async fn github_token() -> Result<SecretString> {

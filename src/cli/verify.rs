@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use tracing::{info, warn};
 
-use super::{nonce, print};
+use super::print;
 use crate::contract::{Contract, Evidence as Kind, Standards, Task};
-use crate::engine::{Interrupt, sandbox_for};
+use crate::engine::{Interrupt, nonce, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{self, Bench, Case, Lab};
 use crate::report;
@@ -95,7 +95,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
     let contract = Contract::new(Task::default(), standards, &[])?;
     let (name, branch, base_branch) = ("verify".to_owned(), options.head, options.base);
     let origin = Origin { name, issue: None, nonce: nonce(), base, base_branch, branch, inherited: None };
-    let evidence = Evidence::new(super::run::evidence_folder(here, &origin).await?, Secrets::default());
+    let evidence = Evidence::new(super::run::evidence_folder(here, &origin.name).await?, Secrets::default());
 
     let screening = gates::screen(&repository, &contract, &origin, None, &tree, evidence.secrets()).await?;
     let mut trial = None;

@@ -3,6 +3,7 @@
 //! Everything here is pure. Text comes in; values or a [`Problem`] come out.
 
 mod agents;
+mod command;
 mod derive;
 mod document;
 mod environment;
@@ -21,6 +22,7 @@ mod yaml;
 use serde::{Deserialize, Serialize};
 
 pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
+pub use command::Command;
 pub use document::{Document, Format, schema};
 pub use environment::{Environment, Limits, Price, SetupCommand};
 pub use manifest::is_manifest;
@@ -30,7 +32,7 @@ pub use problem::Problem;
 pub use quality::{Check, Dimension, PassPolicy, Quality, Report, ReportFormat, Severity};
 pub use scope::{Scope, Trespass};
 pub use standards::{Files, Standards};
-pub use task::{Criterion, Evidence, Task, visible_text};
+pub use task::{Criterion, Evidence, Recurring, Task, visible_text};
 
 /// The largest task, profile or manifest that is read. The longest issue that GitHub stores fits.
 pub const MAX_FILE_BYTES: usize = 256 * 1024;

@@ -23,6 +23,7 @@ pub struct PrSettings {
     pub commit_message: String,
     /// Logins and `org/team` names, without the `@`.
     pub reviewers: Vec<String>,
+    pub signed_commits: bool,
 }
 
 impl Default for PrSettings {
@@ -33,6 +34,7 @@ impl Default for PrSettings {
             title: TITLE.into(),
             commit_message: TITLE.into(),
             reviewers: Vec::new(),
+            signed_commits: false,
         }
     }
 }
@@ -98,6 +100,8 @@ pub(super) struct WrittenPr {
     commit_message: Option<At<String>>,
     /// Who is asked to review an accepted pull request.
     reviewers: Option<Texts>,
+    /// Have GitHub make the commits, so that they are verified. Needed when a ruleset asks for signatures.
+    signed_commits: Option<bool>,
     #[serde(rename = "enabled")]
     _enabled: Ignored,
     #[serde(rename = "comments")]
@@ -107,6 +111,7 @@ pub(super) struct WrittenPr {
 impl WrittenPr {
     pub fn read(self) -> Result<PrSettings, Problem> {
         Ok(PrSettings {
+            signed_commits: self.signed_commits.unwrap_or(false),
             base: given(self.base).map(base).transpose()?,
             branch: given(self.branch).map_or(Ok(BRANCH.into()), branch_template)?,
             title: given(self.title).map_or(Ok(TITLE.into()), |at| template(&at))?,

@@ -3,43 +3,76 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use tracing::info;
+use tracing::{info, warn};
 
 use super::Engine;
-use crate::agent::Role;
+use crate::agent::{Meter, Role};
 use crate::review::Claim;
-use crate::state::{Attempt, Outcome};
+use crate::state::{Attempt, Outcome, Record};
+
+/// A runner that vanishes loses at most this much of an attempt.
+const CHECKPOINT: Duration = Duration::from_secs(60);
 
 impl Engine<'_> {
     pub(super) async fn execute(&mut self) -> Result<()> {
         self.prompts.rehearse(&self.record)?;
         self.lab = Some(self.take_lab().await?);
-        let number = self.record.attempts.len() + 1;
-        info!("Attempt {number} of {}: the executor is working", self.record.contract.loop_budget);
-        let (origin, evidence) = (&self.record.origin, self.evidence_of(number));
+        let number = self.record.settled() + 1;
+        info!("Attempt {number} of {}: the executor is working", self.record.last_number());
+        let (base, evidence) = (self.record.origin.base.clone(), self.evidence_of(number));
         let before = self.record.working_tree().clone();
-        self.workspace.check_out(&origin.base, &before).await?;
+        self.workspace.check_out(&base, &before).await?;
 
         let prompt = self.prompts.executor(&self.record)?;
         let mut executor = self.executor.take().map_or_else(|| self.hire(Role::Executor), Ok)?;
+        let meter = executor.meter().clone();
+        meter.allow(self.record.allowance());
         let limit = self.record.contract.task.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
-        let claim = tokio::time::timeout(limit, executor.ask::<Claim>(&prompt, &evidence, |_| None)).await;
-        let claim = claim.unwrap_or_else(|_| {
-            Err(Outcome::NeedsHuman.because("The executor ran past the task's `timeout_ms`.").into())
-        });
-        let usage = executor.take_usage();
+        let claim = tokio::select! {
+            claim = executor.ask::<Claim>(&prompt, &evidence, |_| None) => claim,
+            () = tokio::time::sleep(limit) => Err(Outcome::NeedsHuman.because("The executor ran past the task's `timeout_ms`.").into()),
+            never = self.keep_checkpointing(&meter) => match never {},
+        };
         self.executor = Some(executor);
 
         // What an executor wrote before it was cut off is work too.
-        let tree = self.workspace.capture().await?;
-        if claim.is_ok() || tree != before || usage.tokens() > 0 {
-            self.record.attempts.push(Attempt::new(tree.clone(), claim.as_ref().ok().cloned(), usage));
+        let (tree, usage) = (self.workspace.capture().await?, meter.take_usage());
+        if claim.is_ok() || tree != before {
+            self.record.add(Attempt::new(
+                tree.clone(),
+                claim.as_ref().ok().cloned(),
+                self.record.amendments.len(),
+                usage,
+            ));
             evidence.write_json("usage.json", &usage)?;
-            self.workspace
-                .repository
-                .write_patch(&origin.base.tree, &tree, evidence.log("diff.patch")?)
-                .await?;
+            self.workspace.repository.write_patch(&base.tree, &tree, evidence.log("diff.patch")?).await?;
+        } else {
+            self.record.planning += usage;
         }
         claim.map(drop)
+    }
+
+    async fn keep_checkpointing(&self, meter: &Meter) -> std::convert::Infallible {
+        loop {
+            tokio::time::sleep(CHECKPOINT).await;
+            match self.as_it_stands(meter).await {
+                Ok(record) => drop(self.checkpoints.try_send(record)),
+                Err(error) => warn!("The unfinished work could not be saved: {error:#}"),
+            }
+        }
+    }
+
+    /// The record as it would be if the executor were cut off now.
+    async fn as_it_stands(&self, meter: &Meter) -> Result<Record> {
+        let tree = {
+            // Git is about to read, as Galley, files that the agent could otherwise swap for links.
+            let _frozen = self.agency.sandbox.freeze().await?;
+            self.workspace.peek().await?
+        };
+        let mut record = self.record.clone();
+        let mut attempt = Attempt::new(tree, None, record.amendments.len(), meter.usage());
+        self.screen_attempt(&mut attempt).await?;
+        record.add(attempt);
+        Ok(record)
     }
 }

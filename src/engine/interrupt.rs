@@ -1,14 +1,15 @@
 //! How a run is ended from outside a step, and how any error becomes an ending.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use anyhow::Result;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::contract::Problem;
+use crate::forge::is_passing;
 use crate::secrets::Secrets;
 use crate::state::{Ending, Outcome};
 
@@ -17,6 +18,7 @@ use crate::state::{Ending, Outcome};
 pub struct Interrupt {
     token: CancellationToken,
     reason: Arc<OnceLock<Ending>>,
+    parent: Option<Box<Interrupt>>,
 }
 
 impl Interrupt {
@@ -33,22 +35,27 @@ impl Interrupt {
         Ok(interrupt)
     }
 
+    /// One that is raised when this one is, but not the other way round.
+    pub fn child(&self) -> Self {
+        Self { token: self.token.child_token(), reason: Arc::default(), parent: Some(Box::new(self.clone())) }
+    }
+
     /// The first reason stands.
     pub fn raise(&self, reason: Ending) {
         self.reason.get_or_init(|| reason);
         self.token.cancel();
     }
 
-    pub fn raise_after(&self, delay: Duration, reason: Ending) -> AbortOnDropHandle<()> {
+    pub fn raise_at(&self, time: Instant, reason: Ending) -> AbortOnDropHandle<()> {
         let interrupt = self.clone();
         AbortOnDropHandle::new(tokio::spawn(async move {
-            tokio::time::sleep(delay).await;
+            tokio::time::sleep_until(time).await;
             interrupt.raise(reason);
         }))
     }
 
     pub fn reason(&self) -> Option<Ending> {
-        self.reason.get().cloned()
+        self.reason.get().cloned().or_else(|| self.parent.as_ref()?.reason())
     }
 
     pub fn token(&self) -> CancellationToken {
@@ -60,7 +67,10 @@ pub fn ending_of(error: &anyhow::Error, secrets: &Secrets) -> Ending {
     let ending = match (error.downcast_ref::<Ending>(), error.downcast_ref::<Problem>()) {
         (Some(ending), _) => ending.clone(),
         (_, Some(problem)) => Outcome::Invalid.because(problem.to_string()),
-        _ => Outcome::Failed.because(error.chain().map(ToString::to_string).collect::<Vec<_>>().join(". ")),
+        _ => {
+            let outcome = if is_passing(error) { Outcome::Paused } else { Outcome::Failed };
+            outcome.because(error.chain().map(ToString::to_string).collect::<Vec<_>>().join(". "))
+        }
     };
     Ending { reason: secrets.redact(&ending.reason).into_owned(), ..ending }
 }

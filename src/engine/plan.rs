@@ -15,7 +15,7 @@ impl Engine<'_> {
         self.workspace.check_out(base, &base.tree).await?;
         let (prompt, mut planner) = (self.prompts.planner(&self.record)?, self.hire(Role::Planner)?);
         let plan = planner.ask::<Plan>(&prompt, &self.evidence.folder("plan"), |_| None).await;
-        self.record.planning += planner.take_usage();
+        self.record.planning += planner.meter().take_usage();
         let plan = plan?;
         if plan.status == PlanStatus::NeedsInput {
             let reason = "The issue leaves too much open to start on.";

@@ -1,79 +1,78 @@
 //! Makes the forge match the record. It is the only way in which a run publishes anything.
+//!
+//! The record is saved first, so that a run which dies here leaves the next one the same things to publish.
 
 use anyhow::Result;
 use tracing::warn;
 
-use super::{Interrupt, ending_of};
-use crate::forge::Forge;
-use crate::forge::github::ApiError;
-use crate::report::{self, Links};
-use crate::secrets::Secrets;
-use crate::state::{Ending, Record, Step, next};
-use crate::workspace::Repository;
+use super::ending_of;
+use super::shift::Shift;
+use crate::forge::{Forge, is_passing};
+use crate::report;
+use crate::state::{Ending, Outcome, Record};
+use crate::workspace::TransferError;
 
-pub(crate) struct Publisher<F> {
-    pub forge: F,
-    links: Links,
-}
-
-impl<F: Forge> Publisher<F> {
-    pub fn new(forge: F, links: Links) -> Self {
-        Self { forge, links }
-    }
-
-    pub fn links(&self) -> Links {
-        Links { pull: self.forge.pull(), ..self.links.clone() }
-    }
-
-    /// An outage costs no paid work, as the next call catches up. A refusal ends the run before it spends more.
-    pub async fn progress(&mut self, repository: &Repository, record: &Record, interrupt: &Interrupt) {
-        let published = async {
-            self.work(repository, record).await?;
-            self.forge.publish_status(&report::status(record, &self.links())).await
+impl<F: Forge> Shift<'_, F> {
+    /// Saves and shows work in progress.
+    pub(super) async fn reconcile(&mut self, record: &Record) -> Result<()> {
+        let status = |forge: &F| {
+            let mut record = record.clone();
+            record.note(forge.shown());
+            report::status(&record, &self.means.links)
         };
-        match published.await {
-            Ok(()) => {}
-            Err(error)
-                if matches!(error.downcast_ref(), Some(ApiError::Unsure(_) | ApiError::Limited(_))) =>
-            {
-                warn!("{error:#}");
-            }
-            Err(error) => interrupt.raise(ending_of(&error, &Secrets::default())),
-        }
-    }
-
-    /// Publishes the end. Work that cannot be published makes the run a failure, whatever the verdict was.
-    pub async fn conclude(
-        &mut self,
-        repository: &Repository,
-        record: &mut Record,
-        secrets: &Secrets,
-    ) -> Ending {
-        if let Err(error) = self.work(repository, record).await {
-            record.halt = Some(ending_of(&error, secrets));
-        }
-        if let Err(error) = self.forge.publish_status(&report::status(record, &self.links())).await {
-            warn!("{error:#}");
-        }
-        match next(record) {
-            Step::Finish(ending) => ending,
-            step => unreachable!("the record still asks for {step:?}"),
-        }
-    }
-
-    /// For a run that ended before it had a record.
-    pub async fn give_up(&mut self, ending: &Ending) {
-        if let Err(error) =
-            self.forge.publish_status(&report::status_without_record(ending, &self.links())).await
-        {
-            warn!("{error:#}");
-        }
-    }
-
-    async fn work(&mut self, repository: &Repository, record: &Record) -> Result<()> {
         match report::pull_request(record) {
-            Some(wanted) => self.forge.publish_work(repository, &wanted).await,
-            None => Ok(()),
+            // With no work to publish, nothing waits for the save.
+            None => {
+                let status = status(self.forge);
+                let (saved, shown) =
+                    tokio::join!(self.keeper.save(record), self.forge.publish_status(&status));
+                saved.and(shown)
+            }
+            Some(wanted) => {
+                self.keeper.save(record).await?;
+                self.forge.publish_work(&self.repository, &wanted).await?;
+                self.forge.publish_status(&status(self.forge)).await
+            }
         }
+    }
+
+    /// Saves the ending, and publishes the work as it ended.
+    pub(super) async fn conclude(&mut self) -> Result<()> {
+        let saved = self.keeper.checkpoint().await;
+        let Some(record) = &mut self.keeper.slot.record else { return saved };
+        // Whoever closed the pull request does not want another.
+        let wanted = report::pull_request(record)
+            .filter(|_| record.shown.pull.is_none() || self.forge.shown().pull.is_some());
+        let published = match (saved, wanted) {
+            (Ok(()), Some(wanted)) => self.forge.publish_work(&self.repository, &wanted).await,
+            (saved, _) => saved,
+        };
+        record.note(self.forge.shown());
+        if published.as_ref().is_err_and(|error| error.is::<TransferError>()) {
+            self.keeper.bundle(self.means).await;
+        }
+        published
+    }
+
+    /// Tells how the task ended. Work that could not be published is not done, whatever the verdict was.
+    pub(super) async fn announce(&mut self, failure: Option<anyhow::Error>) -> Ending {
+        let slot = &mut self.keeper.slot;
+        if let Some(error) = &failure {
+            slot.halt(ending_of(error, self.means.evidence.secrets()));
+        }
+        let ending =
+            slot.ending().unwrap_or_else(|| Outcome::Paused.because("The run ended before its work did."));
+        let links = &self.means.links;
+        let status = match &slot.record {
+            Some(record) => report::status(record, links),
+            None => report::status_without_record(&ending, links),
+        };
+        let shown = self.forge.publish_status(&status).await.inspect_err(|error| warn!("{error:#}"));
+        // What was refused will be refused again, so only an outage leaves the task due.
+        slot.is_published = !shown.is_err_and(|error| is_passing(&error));
+        if let Some(record) = &slot.record {
+            self.means.evidence.write_json("record.json", record).unwrap_or_else(|error| warn!("{error:#}"));
+        }
+        ending
     }
 }

@@ -7,7 +7,7 @@ use tracing::info;
 
 use super::Engine;
 use crate::agent::{Diffs, Role};
-use crate::review::{Finding, Review, Verdict, acceptance};
+use crate::review::{Finding, Ledger, Review, Verdict, acceptance};
 use crate::state::TreeId;
 use crate::text::{clip, one_line};
 use crate::workspace::{Side, View};
@@ -31,7 +31,7 @@ impl Engine<'_> {
         };
         let mut supervisor = self.hire(Role::Supervisor)?;
         let verdict = supervisor.ask(&prompt, &evidence, gaps).await;
-        self.attempt().usage += supervisor.take_usage();
+        self.attempt().usage += supervisor.meter().take_usage();
         evidence.write_json("usage.json", &self.attempt().usage)?;
 
         let mut verdict = verdict?;
@@ -43,11 +43,12 @@ impl Engine<'_> {
         }
         let anchored = self.anchored(&tree, &verdict.findings).await?;
         evidence.write_json("verdict.json", &verdict)?;
-        self.attempt().review = Some(Review { verdict, anchored });
-        self.record
-            .shortfalls(number - 1)
-            .iter()
-            .for_each(|shortfall| info!("  ✗ {}", one_line(shortfall, 200)));
+        let mut review = Review { verdict, anchored, shortfalls: Vec::new() };
+        let earlier = self.record.attempts.iter().filter_map(|attempt| attempt.review.as_ref());
+        let open = Ledger::of(earlier.chain([&review])).open;
+        review.shortfalls = acceptance::shortfalls(&self.record.contract, &trial, &review.verdict, &open);
+        review.shortfalls.iter().for_each(|shortfall| info!("  ✗ {}", one_line(shortfall, 200)));
+        self.attempt().review = Some(review);
         Ok(())
     }
 
@@ -56,7 +57,13 @@ impl Engine<'_> {
         let changes = repository.changes(base, tree).await?;
         let files: String = changes.iter().map(|it| format!("{:?} {}\n", it.kind, it.path)).collect();
         let since_review = match self.record.attempts.iter().rfind(|attempt| attempt.review.is_some()) {
-            Some(reviewed) => Some(repository.bounded_diff(&reviewed.tree, tree, SINCE_REVIEW_BYTES).await?),
+            // After a force-push, what was reviewed may be gone.
+            Some(reviewed) => Some(
+                repository
+                    .bounded_diff(&reviewed.tree, tree, SINCE_REVIEW_BYTES)
+                    .await
+                    .unwrap_or_else(|_| "Unknown.".into()),
+            ),
             None => None,
         };
         let whole = repository.bounded_diff(base, tree, DIFF_BYTES).await?;

@@ -32,10 +32,11 @@ impl Engine<'_> {
         for _ in 0..TRIES {
             info!("The skeleton of the acceptance tests is being written");
             self.workspace.check_out(&self.record.origin.base, &tree).await?;
+            agent.meter().allow(self.record.allowance());
             let outline = agent
                 .ask::<Outline>(&self.prompts.skeleton(&self.record, &faults)?, &evidence, |_| None)
                 .await;
-            self.record.planning += agent.take_usage();
+            self.record.planning += agent.meter().take_usage();
             let mut outline = outline?;
             tree = self.workspace.capture().await?;
 

@@ -1,20 +1,120 @@
 //! A run on the user's own machine: the work becomes a branch of their repository, and a pull request if asked.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
 
-use super::Forge;
+use anyhow::{Context, Result, ensure};
+use nix::unistd::Pid;
+
 use super::github::GitHub;
+use super::{Branches, Forge};
 use crate::report::{PullRequest, Status};
-use crate::workspace::{Remote, Repository};
+use crate::state::{CommitId, Holder, Reply, Shown, TreeId};
+use crate::workspace::{Git, Remote, Repository};
 
 pub struct Local {
-    pub repository: Remote,
-    pub github: Option<GitHub>,
+    folder: PathBuf,
+    remote: Remote,
+    /// What the user has checked out, which stands in for the default branch. Detached, it is named by its commit.
+    checked_out: (String, CommitId),
+    github: Option<GitHub>,
+    pushed: Option<CommitId>,
+}
+
+impl Local {
+    pub async fn open(folder: &Path, github: Option<GitHub>) -> Result<Self> {
+        let head = Git::at(folder, &["rev-parse", "--verify", "HEAD"]).text().await;
+        let head = head.ok().context("Run Galley inside a git repository that has a commit")?;
+        let branch = Git::at(folder, &["branch", "--show-current"]).text().await?;
+        Ok(Self {
+            folder: folder.to_owned(),
+            remote: Remote { url: Git::directory_of(folder).await?.display().to_string(), token: None },
+            checked_out: (if branch.is_empty() { head.clone() } else { branch }, CommitId(head)),
+            github,
+            pushed: None,
+        })
+    }
+
+    async fn resolve(&self, name: &str) -> Option<CommitId> {
+        Git::at(&self.folder, &["rev-parse", "--verify", "--end-of-options", name])
+            .text()
+            .await
+            .ok()
+            .map(CommitId)
+    }
 }
 
 impl Forge for Local {
+    fn remote(&self) -> &Remote {
+        &self.remote
+    }
+
+    async fn check_permissions(&self) -> Result<()> {
+        match &self.github {
+            Some(github) => github.check_permissions().await,
+            None => Ok(()),
+        }
+    }
+
+    async fn refresh(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn default_branch(&self) -> Result<(String, CommitId)> {
+        Ok(self.checked_out.clone())
+    }
+
+    async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches> {
+        ensure!(
+            branch != self.checked_out.0,
+            "`{branch}` is checked out, so Galley cannot add to it. Switch to its base"
+        );
+        let base_tip = self.resolve(base).await.or(self.resolve(&format!("origin/{base}")).await);
+        let mut is_closed = false;
+        if let (Some(github), Some(tip)) = (&mut self.github, &base_tip) {
+            let theirs = github.read_branches(base, branch).await?;
+            // Otherwise the pull request would carry commits that no gate has seen.
+            let is_pushed = match &theirs.base_tip {
+                Some(pushed) => {
+                    pushed == tip || github.merge_base(pushed, tip).await.is_ok_and(|it| it == *tip)
+                }
+                None => false,
+            };
+            ensure!(is_pushed, "Your `{base}` has commits that are not on GitHub. Push it first");
+            is_closed = theirs.is_closed;
+        }
+        Ok(Branches {
+            base_tip,
+            work_tip: self.resolve(&format!("refs/heads/{branch}")).await,
+            is_closed,
+            wants_signatures: false,
+        })
+    }
+
+    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
+        Git::at(&self.folder, &["merge-base", &one.0, &other.0]).text().await.map(CommitId)
+    }
+
+    async fn signed_commit(&self, _: &TreeId, _: &[CommitId], _: &str) -> Result<Option<CommitId>> {
+        Ok(None)
+    }
+
+    async fn replies(&mut self) -> Result<Vec<Reply>> {
+        match &mut self.github {
+            Some(github) => github.replies().await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Sends no signal: it only asks whether the process exists.
+    async fn has_ended(&self, holder: &Holder) -> bool {
+        nix::sys::signal::kill(Pid::from_raw(holder.run as i32), None) == Err(nix::Error::ESRCH)
+    }
+
     async fn publish_work(&mut self, repository: &Repository, wanted: &PullRequest) -> Result<()> {
-        repository.push(&self.repository, &wanted.commit, &wanted.branch).await?;
+        if wanted.is_tip {
+            repository.push(&self.remote, &wanted.commit, &wanted.branch).await?;
+            self.pushed = Some(wanted.commit.clone());
+        }
         match &mut self.github {
             Some(github) => github.publish_work(repository, wanted).await,
             None => Ok(()),
@@ -26,7 +126,10 @@ impl Forge for Local {
         Ok(())
     }
 
-    fn pull(&self) -> Option<u64> {
-        self.github.as_ref()?.pull()
+    fn shown(&self) -> Shown {
+        Shown {
+            pull: self.github.as_ref().and_then(|github| github.shown().pull),
+            pushed: self.pushed.clone(),
+        }
     }
 }

@@ -1,20 +1,69 @@
-//! Where the work is published. A forge is given rendered text, and makes what it hosts match it.
+//! Where the work comes from and is published. A forge is given rendered text, and makes what it hosts match it.
 
 pub mod github;
 mod local;
+mod store;
 
 use anyhow::Result;
 pub use local::Local;
+pub use store::Store;
 
 use crate::report::{PullRequest, Status};
-use crate::workspace::Repository;
+use crate::state::{CommitId, Holder, Reply, Shown, TreeId};
+use crate::workspace::{Remote, Repository, TransferError};
 
-/// Both methods are called again and again with the whole wanted state, and write only what differs.
+pub struct Branches {
+    pub base_tip: Option<CommitId>,
+    pub work_tip: Option<CommitId>,
+    /// Whether the branch has had a pull request, and none is open.
+    pub is_closed: bool,
+    /// Whether the base branch takes only signed commits.
+    pub wants_signatures: bool,
+}
+
 pub(crate) trait Forge {
+    /// The repository that holds the state and the branches.
+    fn remote(&self) -> &Remote;
+
+    /// Fails if a permission that will be needed is known to be missing.
+    async fn check_permissions(&self) -> Result<()>;
+
+    /// Reads again what was read before the task was claimed.
+    async fn refresh(&mut self) -> Result<()>;
+
+    /// The name and tip of the branch that the standards are read from.
+    fn default_branch(&self) -> Result<(String, CommitId)>;
+
+    /// An open pull request of `branch` becomes the one that is published to.
+    async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches>;
+
+    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId>;
+
+    /// A commit of a tree that the forge has, made and signed by the forge. `None` if it cannot sign.
+    async fn signed_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<Option<CommitId>>;
+
+    /// What writers have said in the pull request's open threads.
+    async fn replies(&mut self) -> Result<Vec<Reply>>;
+
+    /// False if in doubt: the lease settles it in the end.
+    async fn has_ended(&self, holder: &Holder) -> bool;
+
+    /// Both `publish` methods are called again and again with all that is wanted, and write only what differs.
     async fn publish_work(&mut self, repository: &Repository, wanted: &PullRequest) -> Result<()>;
 
     async fn publish_status(&mut self, wanted: &Status) -> Result<()>;
 
-    /// The pull request's number, once there is one.
-    fn pull(&self) -> Option<u64>;
+    /// The open pull request, and what this run has pushed.
+    fn shown(&self) -> Shown;
+}
+
+/// Whether waiting may cure `error`.
+pub fn is_passing(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(github::ApiError::Unsure(_) | github::ApiError::Limited(_)))
+        || matches!(error.downcast_ref(), Some(TransferError::Unreachable(_) | TransferError::Moved))
 }

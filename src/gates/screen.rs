@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::contract::Contract;
 use crate::review::screening::{self, Leak};
-use crate::review::{ChangeKind, Screening, first_few};
+use crate::review::{Change, ChangeKind, Screening, first_few};
 use crate::secrets::Secrets;
 use crate::state::{Origin, TreeId};
 use crate::workspace::{Repository, Side, View};
@@ -30,6 +30,9 @@ pub async fn screen(
         if origin.inherited.is_some() { repository.changes(start, tree).await? } else { changes.clone() };
     let own_paths: HashSet<_> = own.iter().map(|change| change.path.as_str()).collect();
     let mut failures = screening::scope(contract, &changes, |path| !own_paths.contains(path));
+    let scope = contract.scope();
+    let is_at_fault = |change: &&Change| screening::fault(&scope, change).is_some();
+    let mut at_fault: Vec<_> = own.iter().filter(is_at_fault).map(|change| change.path.clone()).collect();
     if failures.is_empty() {
         let allowed = screening::Allowance::new(&contract.standards.quality.allowed_secrets);
         let (mut leaks, mut removed) = (Vec::new(), HashSet::new());
@@ -55,6 +58,7 @@ pub async fn screen(
             leaks.retain(|leak| !removed.contains(&leak.value));
         }
         failures = leaks.iter().map(Leak::failure).collect();
+        at_fault = leaks.into_iter().map(|leak| leak.path).collect();
     }
-    Ok(secrets.scrub(&Screening { failures: first_few(failures) })?)
+    Ok(Screening { failures: secrets.scrub(&first_few(failures))?, at_fault })
 }

@@ -1,5 +1,6 @@
 //! Everything that Galley says to people, rendered from the record. Nothing here does I/O.
 
+pub mod answers;
 mod markdown;
 mod pull;
 mod review;
@@ -7,8 +8,8 @@ mod status;
 mod trial;
 
 pub use pull::{CommitState, PullRequest, commit_message, pull_request};
-pub use review::{InlineComment, PostedReview};
-pub use status::{LABELS, Links, STATUS_MARKER, Status, status, status_without_record};
+pub use review::{InlineComment, PostedReview, finding_of};
+pub use status::{LABELS, Links, MARKER_START, STATUS_MARKER, Status, status, status_without_record};
 pub use trial::verification;
 
 use crate::contract::AgentSettings;
@@ -21,7 +22,7 @@ fn footer(record: &Record) -> String {
     let name =
         |agent: &AgentSettings| markdown::code(&agent.model.clone().unwrap_or_else(|| agent.cli.to_string()));
     let (executor, supervisor) = (name(&record.contract.executor), name(&record.contract.supervisor));
-    let attempts = count(record.attempts.len(), "attempt");
+    let attempts = count(record.turns_in_all(), "attempt");
     format!("{attempts} · {} · executor {executor} · supervisor {supervisor}", cost(record.usage()))
 }
 

@@ -14,6 +14,8 @@ const MAX_TITLE_CHARS: usize = 200;
 #[derive(Debug, Clone, PartialEq)]
 pub struct PullRequest {
     pub commit: CommitId,
+    /// False while the branch holds somebody's newer commits, which the next commit will build on.
+    pub is_tip: bool,
     pub branch: String,
     pub base_branch: String,
     pub title: String,
@@ -41,13 +43,16 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
     let step = next(record);
     let state = match &step {
         Step::Finish(ending) if ending.outcome == Outcome::Accepted => CommitState::Accepted,
-        Step::Finish(ending) if ending.outcome == Outcome::Paused => CommitState::Pending,
-        Step::Review => CommitState::Pending,
+        Step::Finish(ending) if !matches!(ending.outcome, Outcome::Paused | Outcome::Stopped) => {
+            CommitState::NotAccepted
+        }
+        _ if record.attempts[index].shortfalls().is_empty() => CommitState::Pending,
         _ => CommitState::NotAccepted,
     };
     let title = one_line(&settings.title(&origin.name, &record.contract.task), MAX_TITLE_CHARS);
     Some(PullRequest {
         commit: record.head().commit,
+        is_tip: record.next_parents()[0] == record.head().commit,
         branch: origin.branch.clone(),
         base_branch: origin.base_branch.clone(),
         title: shorten(&defuse(&title), 256).into_owned(),

@@ -1,5 +1,6 @@
 //! A verdict as one pull request review, with its findings inline where GitHub can place them.
 
+use super::MARKER_START;
 use super::markdown::{Page, code, line, text};
 use crate::review::Finding;
 use crate::state::{CommitId, Record};
@@ -40,10 +41,10 @@ pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
     let body = |inline: &[&Finding]| {
         let mut page = Page::default();
         page.paragraph(&marker);
-        let heading = if record.is_accepted(index) { "✅ Accepted" } else { "❌ Not accepted" };
+        let heading = if attempt.is_accepted() { "✅ Accepted" } else { "❌ Not accepted" };
         page.paragraph(&format!("### {heading} (attempt {})", index + 1));
         page.paragraph(&text(&review.verdict.summary, 4000));
-        page.list("In the way", record.shortfalls(index).iter().map(|it| line(it, 400)));
+        page.list("In the way", review.shortfalls.iter().map(|it| line(it, 400)));
         page.list("Resolved", after.resolved[before.resolved.len()..].iter().map(|it| headline(it)));
         for finding in review.verdict.findings.iter().filter(|it| !inline.contains(it)) {
             let place = finding.path.as_ref().map(|path| match finding.line {
@@ -100,5 +101,10 @@ pub fn headline(finding: &Finding) -> String {
 }
 
 fn marker(record: &Record, name: &str) -> String {
-    format!("<!-- galley:{}:{name} -->", record.origin.nonce)
+    format!("{MARKER_START}{}:{name} -->", record.origin.nonce)
+}
+
+/// The id of the finding that an inline comment of Galley's is about.
+pub fn finding_of(comment: &str) -> Option<&str> {
+    comment.strip_prefix(MARKER_START)?.split_once(" -->")?.0.rsplit(':').next()
 }

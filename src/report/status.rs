@@ -3,9 +3,11 @@
 use super::markdown::{Page, code, line, text};
 use super::{footer, mark};
 use crate::review::{Trial, Verdict};
-use crate::state::{Attempt, Ending, Outcome, Record, Step, next};
+use crate::state::{Attempt, Ending, Outcome, Record, Shown, Step, next};
 use crate::text::count;
 
+/// Everything that Galley writes starts with this, so that it never takes its own words for a command.
+pub const MARKER_START: &str = "<!-- galley:";
 /// How Galley finds its own comment again.
 pub const STATUS_MARKER: &str = "<!-- galley:status -->";
 pub const LABELS: [&str; 5] = [WORKING, DONE, NEEDS_INPUT, NEEDS_HUMAN, PAUSED];
@@ -18,47 +20,44 @@ const PAUSED: &str = "galley:paused";
 #[derive(Debug, Clone, PartialEq)]
 pub struct Status {
     pub body: String,
-    pub label: &'static str,
+    pub label: Option<&'static str>,
 }
 
 /// What the record does not know about the place where it is shown.
 #[derive(Debug, Clone, Default)]
 pub struct Links {
-    pub pull: Option<u64>,
     pub run_url: Option<String>,
-    /// The label that starts Galley.
-    pub label: String,
 }
 
 pub fn status(record: &Record, links: &Links) -> Status {
     let mut page = Page::default();
     page.paragraph(STATUS_MARKER);
     let label = match next(record) {
-        Step::Finish(ending) => tell_ending(&mut page, &ending, links),
+        Step::Finish(ending) => tell_ending(&mut page, &ending),
         step => {
-            let (done, budget) = (record.attempts.len(), record.contract.loop_budget);
+            let (done, budget) = (record.settled(), record.last_number());
             page.paragraph("### ⏳ Galley is working");
             page.paragraph(&match step {
                 Step::Plan => "The planner is drafting acceptance criteria.".into(),
                 Step::Skeleton => "The skeleton of the acceptance tests is being written.".into(),
-                Step::Execute => {
-                    format!("Attempt {} of {budget}: the executor is writing the change.", done + 1)
-                }
                 Step::Review => format!("Attempt {done} of {budget}: the supervisor is reviewing."),
-                _ => format!("Attempt {done} of {budget}: the gates are running."),
+                // The same words for both, which saves an edit of the comment.
+                step => {
+                    let number = done + usize::from(step == Step::Execute);
+                    format!(
+                        "Attempt {number} of {budget}: the executor writes the change, and the gates test it."
+                    )
+                }
             });
-            WORKING
+            Some(WORKING)
         }
     };
-    match links.pull {
-        Some(number) => page.paragraph(&format!("The work is in #{number}.")),
-        None if record.published().is_some() && label != WORKING => {
-            page.paragraph(&format!(
-                "If it could be pushed, the work is on {}.",
-                code(&record.origin.branch)
-            ));
+    match &record.shown {
+        Shown { pull: Some(number), .. } => page.paragraph(&format!("The work is in #{number}.")),
+        Shown { pushed: Some(_), .. } => {
+            page.paragraph(&format!("The work is on {}.", code(&record.origin.branch)))
         }
-        None => {}
+        _ => {}
     }
     let verdict = record.attempts.iter().rev().find_map(|attempt| Some(&attempt.review.as_ref()?.verdict));
     let criteria = record.contract.task.criteria.iter().map(|criterion| {
@@ -66,14 +65,20 @@ pub fn status(record: &Record, links: &Links) -> Status {
         format!("{} **{}** {}", mark(passed), line(&criterion.id, 40), line(&criterion.text, 600))
     });
     page.list("Criteria", criteria);
-    let attempts = record.attempts.iter().enumerate().map(|(index, attempt)| {
+    let judged = record
+        .attempts
+        .iter()
+        .zip(1..)
+        .filter(|(it, _)| it.trial.is_some() || (it.claim.is_some() && !it.may_be_pushed()));
+    let attempts = judged.map(|(attempt, number)| {
         let verdict = attempt.review.as_ref().map(|review| &review.verdict);
-        [(index + 1).to_string(), gates(attempt), review(verdict, record.is_accepted(index))]
+        [format!("{number}"), gates(attempt), review(verdict, attempt.is_accepted())]
     });
     page.table("Attempts", ["", "Gates", "Review"], attempts);
     page.list("Notes", record.contract.standards.notes.iter().map(|note| line(note, 600)));
     let run = links.run_url.as_ref().map(|url| format!(" · [log]({url})")).unwrap_or_default();
-    page.paragraph(&format!("<sub>{}{run}</sub>", footer(record)));
+    let spent = if label == Some(WORKING) { "Galley".into() } else { footer(record) };
+    page.paragraph(&format!("<sub>{spent}{run}</sub>"));
     Status { body: page.finish(), label }
 }
 
@@ -81,31 +86,39 @@ pub fn status(record: &Record, links: &Links) -> Status {
 pub fn status_without_record(ending: &Ending, links: &Links) -> Status {
     let mut page = Page::default();
     page.paragraph(STATUS_MARKER);
-    let label = tell_ending(&mut page, ending, links);
+    let label = tell_ending(&mut page, ending);
     page.paragraph(&links.run_url.as_ref().map(|url| format!("<sub>[log]({url})</sub>")).unwrap_or_default());
     Status { body: page.finish(), label }
 }
 
-fn tell_ending(page: &mut Page, ending: &Ending, links: &Links) -> &'static str {
-    let (heading, label, first) = match ending.outcome {
-        Outcome::Accepted => ("✅ Galley is done", DONE, ""),
-        Outcome::NeedsInput => {
-            ("❓ Galley has a question", NEEDS_INPUT, "put the answers in the issue, then ")
+fn tell_ending(page: &mut Page, ending: &Ending) -> Option<&'static str> {
+    const RETRY: &str = "Mend that, then comment `/galley retry`.";
+    let time = ending.resume_at.and_then(|time| jiff::Timestamp::from_second(time as i64).ok());
+    let when = time.map(|time| format!(" after {}", time.strftime("%Y-%m-%d %H:%M UTC"))).unwrap_or_default();
+    let resumes = format!(
+        "The work is saved, and the schedule resumes it{when}. To go on now, comment `/galley retry`."
+    );
+    let (heading, label, way_on) = match ending.outcome {
+        Outcome::Accepted => {
+            ("✅ Galley is done", Some(DONE), "To ask for more, comment `/galley retry` and what you want.")
         }
-        Outcome::Paused => ("⏸️ Galley is paused", PAUSED, ""),
-        Outcome::Invalid => ("⚠️ Galley cannot read this task", NEEDS_INPUT, "mend that, then "),
-        Outcome::Failed => ("❌ Galley failed", NEEDS_HUMAN, "mend that, then "),
-        _ => ("🙋 Galley needs a maintainer", NEEDS_HUMAN, "edit the issue or push to the branch, then "),
+        Outcome::NeedsInput => {
+            ("❓ Galley has a question", Some(NEEDS_INPUT), "Comment `/galley retry` and your answer.")
+        }
+        Outcome::Paused => ("⏸️ Galley is paused", Some(PAUSED), resumes.as_str()),
+        Outcome::Stopped => ("⏹️ Galley has stopped", None, "To go on, comment `/galley retry`."),
+        Outcome::Invalid => ("⚠️ Galley cannot read this task", Some(NEEDS_INPUT), RETRY),
+        Outcome::Failed => ("❌ Galley failed", Some(NEEDS_HUMAN), RETRY),
+        _ => (
+            "🙋 Galley needs a maintainer",
+            Some(NEEDS_HUMAN),
+            "Comment `/galley retry`, with advice if you have any, or `/galley restart`.",
+        ),
     };
     page.paragraph(&format!("### {heading}"));
     page.paragraph(&text(&ending.reason, 8000));
     page.list("", ending.details.iter().take(30).map(|detail| line(detail, 1000)));
-    if ending.outcome != Outcome::Accepted {
-        page.paragraph(&format!(
-            "To go on, {first}remove the {} label and add it again.",
-            code(&links.label)
-        ));
-    }
+    page.paragraph(way_on);
     label
 }
 

@@ -10,6 +10,8 @@ pub struct Review {
     pub verdict: Verdict,
     /// The findings whose line lies in the pull request's diff, so that they can be posted inline.
     pub anchored: Vec<String>,
+    /// What stood between it and acceptance, under the contract of that time.
+    pub shortfalls: Vec<String>,
 }
 
 impl Finding {

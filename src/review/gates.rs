@@ -83,6 +83,9 @@ pub enum ChangeKind {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Screening {
     pub failures: Vec<Failure>,
+    /// All the paths at fault, which may be too many for the record.
+    #[serde(skip)]
+    pub at_fault: Vec<String>,
 }
 
 /// The gates that run the checks.

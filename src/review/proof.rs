@@ -221,7 +221,7 @@ fn rows(criterion: &str, offer: &Offer, seen: &impl Fn(&TestId) -> (Seen, Seen))
     rows.sort_by_key(|row| (row.now != Seen::Passes, row.base));
     match rows.len() {
         0 => vec![row(&offer.name, (Seen::NotRun, Seen::NotRun))],
-        ..=MAX_ROWS => rows,
+        1..=MAX_ROWS => rows,
         cases => {
             let summary =
                 row(&format!("{} ({})", offer.name, count(cases, "case")), (rows[0].base, rows[0].now));

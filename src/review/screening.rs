@@ -1,7 +1,7 @@
 //! The rules of the `scope` and `secrets` gates.
 
 use super::{Change, Failure, Gate};
-use crate::contract::{Contract, PathSet, Trespass};
+use crate::contract::{Contract, PathSet, Scope, Trespass};
 
 /// GitHub refuses a push that holds a larger file.
 const MAX_FILE_BYTES: u64 = 100 << 20;
@@ -14,19 +14,22 @@ pub fn scope(contract: &Contract, changes: &[Change], is_inherited: impl Fn(&str
     }
     let scope = contract.scope();
     let judge = |change: &Change| {
-        let fault = match scope.trespass(&change.path) {
-            Some(Trespass::NotAllowed) => "is outside the allowed paths".into(),
-            Some(Trespass::Forbidden(pattern)) => format!("is forbidden by the task (`{pattern}`)"),
-            Some(Trespass::Protected(pattern)) => format!("is protected by the repository (`{pattern}`)"),
-            None if change.bytes > MAX_FILE_BYTES => "is over GitHub's limit of 100 MiB for a file".into(),
-            None => return None,
-        };
-        Some(Failure::new(
-            Gate::Scope,
-            format!("`{}` {fault}. Put it back as it is on the base.", change.path),
-        ))
+        let message =
+            format!("`{}` {}. Put it back as it is on the base.", change.path, fault(&scope, change)?);
+        Some(Failure::new(Gate::Scope, message))
     };
     changes.iter().filter(|change| !is_inherited(&change.path)).filter_map(judge).collect()
+}
+
+pub fn fault(scope: &Scope, change: &Change) -> Option<String> {
+    match scope.trespass(&change.path) {
+        Some(Trespass::NotAllowed) => Some("is outside the allowed paths".into()),
+        Some(Trespass::Forbidden(pattern)) => Some(format!("is forbidden by the task (`{pattern}`)")),
+        Some(Trespass::Protected(pattern)) => Some(format!("is protected by the repository (`{pattern}`)")),
+        None => {
+            (change.bytes > MAX_FILE_BYTES).then(|| "is over GitHub's limit of 100 MiB for a file".into())
+        }
+    }
 }
 
 /// A credential on a line that the change adds.

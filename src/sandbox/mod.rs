@@ -5,6 +5,7 @@
 
 mod account;
 mod environment;
+mod family;
 mod output;
 mod process;
 mod veil;
@@ -12,6 +13,8 @@ pub mod warden;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
@@ -67,6 +70,8 @@ pub struct Sandbox {
     env: BTreeMap<String, String>,
     veils: Vec<Veil>,
     interrupt: CancellationToken,
+    /// The process id of the warden of the latest job.
+    warden: Arc<AtomicU32>,
 }
 
 impl Sandbox {
@@ -87,7 +92,7 @@ impl Sandbox {
             let own = [places.checkout, places.home, places.temp].into_iter().chain(places.shared.clone());
             veils = veil::plan(account, environment::toolchains(&env).chain(own.map(Path::to_owned)));
         }
-        Self { account, checkout: places.checkout.to_owned(), env, veils, interrupt }
+        Self { account, checkout: places.checkout.to_owned(), env, veils, interrupt, warden: Arc::default() }
     }
 
     /// The user that jobs run as, if it is not Galley's own.
@@ -108,6 +113,14 @@ impl Sandbox {
             account: self.account.clone(),
             veils: self.veils.clone(),
         };
-        Process::start(&orders, job.stderr.as_deref(), self.interrupt.clone()).await
+        let process = Process::start(&orders, job.stderr.as_deref(), self.interrupt.clone()).await?;
+        self.warden.store(process.id(), Ordering::Relaxed);
+        Ok(process)
+    }
+
+    /// Holds the running job still until the result is dropped. A job that runs as Galley's own user has nothing
+    /// to gain from racing it, and is left alone.
+    pub async fn freeze(&self) -> Result<family::Frozen> {
+        family::freeze(self.account.as_ref().map(|_| self.warden.load(Ordering::Relaxed))).await
     }
 }

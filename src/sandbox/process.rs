@@ -65,6 +65,10 @@ impl Process {
         Ok(Self { warden, lifeline: Some(lifeline), output, line: Vec::new(), interrupt })
     }
 
+    pub(super) fn id(&self) -> u32 {
+        self.warden.id()
+    }
+
     /// The next line of output with its line end, or `None` once the job is over. Safe to cancel.
     pub async fn line(&mut self) -> Result<Option<Vec<u8>>> {
         let mut rest = (&mut self.output).take((MAX_LINE_BYTES - self.line.len()) as u64);

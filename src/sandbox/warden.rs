@@ -19,7 +19,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, wait, waitpid};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::{Account, veil};
+use super::{Account, family, veil};
 
 /// What a shell exits with when it cannot find a program.
 pub const NOT_FOUND: u8 = 127;
@@ -59,8 +59,8 @@ fn watch() -> Result<u8> {
     let _ = killpg(job, Signal::SIGKILL);
     // Each child that dies hands its own children up to this process.
     while waitpid(None, Some(WaitPidFlag::WNOHANG)).is_ok() {
-        for child in children() {
-            let _ = kill(child, Signal::SIGKILL);
+        for child in family::everyone().filter(|it| it.parent == Pid::this()) {
+            let _ = kill(child.pid, Signal::SIGKILL);
         }
     }
     Ok(code)
@@ -104,15 +104,4 @@ fn exit_code(job: Pid) -> u8 {
             _ => {}
         }
     }
-}
-
-fn children() -> impl Iterator<Item = Pid> {
-    let me = std::process::id().to_string();
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // "pid (name) state parent ...", where the name may hold anything.
-        let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-        (after_name.split(|&byte| byte == b' ').nth(2)? == me.as_bytes()).then(|| Pid::from_raw(pid))
-    })
 }

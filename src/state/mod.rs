@@ -1,11 +1,19 @@
-//! The record of a task, and the pure function that decides what happens next.
+//! The record of a task, and the pure functions that decide what happens next.
 
+mod amend;
 mod ids;
 mod next;
+mod order;
 mod outcome;
 mod record;
+mod slot;
+#[cfg(test)]
+mod tests;
 
+pub use amend::{Amendment, Reply};
 pub use ids::{CommitId, Revision, TreeId};
 pub use next::{Step, next};
+pub use order::{Brief, Order, Verb};
 pub use outcome::{Ending, Outcome};
-pub use record::{Attempt, FORMAT_VERSION, Origin, Record, Skeleton};
+pub use record::{Attempt, FORMAT_VERSION, Origin, Record, Round, Shown, Skeleton};
+pub use slot::{Admission, Holder, MAX_STALLS, Slot, now};

@@ -1,8 +1,10 @@
 //! The loop, as a pure function of the record.
 
 use super::{Attempt, Ending, Outcome, Record};
+use crate::contract::Criterion;
 use crate::review::{Claim, ClaimStatus, VerdictStatus};
 use crate::text::count;
+use crate::trace::Usage;
 
 /// This many attempts in a row that bring nothing new end the loop.
 const MAX_REPEATS: usize = 2;
@@ -27,52 +29,78 @@ pub fn next(record: &Record) -> Step {
     if record.attempts.last().is_some_and(|last| last.screening.is_none()) {
         return Step::Screen;
     }
-    let step = match &record.halt {
-        Some(ending) => Step::Finish(ending.clone()),
-        None => within_limits(record, advance(record)),
+    let step = aim(record);
+    // Work that ends unaccepted is left as a draft. Work that is only put aside waits in the state.
+    let publishes = match &step {
+        Step::Finish(ending) => {
+            !matches!(ending.outcome, Outcome::Paused | Outcome::Stopped | Outcome::Skipped)
+        }
+        step => *step == Step::Review,
     };
-    // However the run ends, the newest work that is safe to push is kept.
-    let keep = record.attempts.iter().rposition(Attempt::may_be_pushed);
-    match keep.filter(|&index| record.attempts[index].commit.is_none()) {
-        Some(index) if matches!(step, Step::Review | Step::Finish(_)) => Step::Commit(index),
-        _ => step,
+    match record.pushable().filter(|&index| publishes && record.attempts[index].commit.is_none()) {
+        Some(index) => Step::Commit(index),
+        None => step,
     }
 }
 
+/// How the task ends, even if its work is still to be screened or committed.
+pub(super) fn conclusion(record: &Record) -> Option<Ending> {
+    if let Step::Finish(ending) = aim(record) { Some(ending) } else { None }
+}
+
+fn aim(record: &Record) -> Step {
+    record.halt.clone().map_or_else(|| within_limits(record, advance(record)), Step::Finish)
+}
+
 fn advance(record: &Record) -> Step {
-    if record.contract.task.criteria.is_empty() {
+    let task = &record.contract.task;
+    if task.criteria.iter().all(Criterion::is_request) {
         return Step::Plan;
     }
-    if record.contract.task.skeleton && record.skeleton.is_none() && record.origin.inherited.is_none() {
+    if task.skeleton
+        && record.skeleton.is_none()
+        && record.attempts.is_empty()
+        && record.origin.inherited.is_none()
+    {
         return Step::Skeleton;
     }
-    let Some(last) = record.attempts.last() else { return Step::Execute };
-    if let Some(ending) = last.claim.as_ref().and_then(executor_stop) {
-        return Step::Finish(ending);
+    let current = record.attempts.last().filter(|last| last.heard == record.amendments.len());
+    if let Some(step) = current.and_then(|last| judge(last, last.claim.as_ref()?)) {
+        return step;
     }
-    if last.claim.is_some() && last.may_be_pushed() && last.trial.is_none() {
-        return Step::Try;
-    }
-    if last.passed_gates() && last.review.is_none() {
-        return Step::Review;
-    }
-    let index = record.attempts.len() - 1;
-    if record.is_accepted(index) {
-        return Step::Finish(
-            Outcome::Accepted.because("The gates passed and the supervisor accepted the change."),
-        );
-    }
-    let reason = match last.review.as_ref().map(|review| &review.verdict) {
-        Some(verdict) if matches!(verdict.status, VerdictStatus::NeedsHuman | VerdictStatus::HardStop) => {
-            format!("The supervisor stopped the work: {}", verdict.summary)
-        }
-        _ if repeats(&record.attempts) >= MAX_REPEATS => "The last two attempts brought nothing new.".into(),
-        _ if record.attempts.len() >= record.contract.loop_budget as usize => {
-            format!("The budget of {} is spent.", count(record.attempts.len(), "attempt"))
-        }
-        _ => return Step::Execute,
+    let turns: Vec<_> = record.turns().collect();
+    let reason = if current.is_some() && repeats(&turns) >= MAX_REPEATS {
+        "The last two attempts brought nothing new.".into()
+    } else if turns.len() >= record.contract.loop_budget as usize {
+        format!("The budget of {} is spent.", count(turns.len(), "attempt"))
+    } else {
+        return Step::Execute;
     };
-    Step::Finish(Outcome::NeedsHuman.because(reason).with(record.shortfalls(index)))
+    Step::Finish(
+        Outcome::NeedsHuman.because(reason).with(turns.last().map(|it| it.shortfalls()).unwrap_or_default()),
+    )
+}
+
+/// What the last attempt still needs, or how it ends the work. `None` sends it back to the executor.
+fn judge(last: &Attempt, claim: &Claim) -> Option<Step> {
+    if let Some(ending) = executor_stop(claim) {
+        return Some(Step::Finish(ending));
+    }
+    if last.may_be_pushed() && last.trial.is_none() {
+        return Some(Step::Try);
+    }
+    let Some(review) = &last.review else { return last.passed_gates().then_some(Step::Review) };
+    let ending = match review.verdict.status {
+        _ if last.is_accepted() => {
+            Outcome::Accepted.because("The gates passed and the supervisor accepted the change.")
+        }
+        VerdictStatus::NeedsHuman | VerdictStatus::HardStop => {
+            let reason = format!("The supervisor stopped the work: {}", review.verdict.summary);
+            Outcome::NeedsHuman.because(reason).with(last.shortfalls())
+        }
+        _ => return None,
+    };
+    Some(Step::Finish(ending))
 }
 
 fn executor_stop(claim: &Claim) -> Option<Ending> {
@@ -90,33 +118,22 @@ fn executor_stop(claim: &Claim) -> Option<Ending> {
 }
 
 /// How many of the latest attempts only repeat an earlier one. Going back and forth between two counts too.
-fn repeats(attempts: &[Attempt]) -> usize {
+fn repeats(attempts: &[&Attempt]) -> usize {
     let same = |a: &Attempt, b: &Attempt| {
-        a.tree == b.tree && a.claim.as_ref().map(Claim::substance) == b.claim.as_ref().map(Claim::substance)
+        (&a.tree, a.heard) == (&b.tree, b.heard)
+            && a.claim.as_ref().map(Claim::substance) == b.claim.as_ref().map(Claim::substance)
     };
-    let is_repeat = |&index: &usize| attempts[..index].iter().any(|earlier| same(earlier, &attempts[index]));
+    let is_repeat = |&index: &usize| attempts[..index].iter().any(|earlier| same(earlier, attempts[index]));
     (0..attempts.len()).rev().take_while(is_repeat).count()
 }
 
 /// No agent is started once the money or the tokens are spent.
 fn within_limits(record: &Record, step: Step) -> Step {
-    let (limits, usage) = (&record.contract.standards.environment.limits, record.usage());
-    let reason = match step {
-        _ if !matches!(step, Step::Plan | Step::Skeleton | Step::Execute | Step::Review) => return step,
-        _ if usage.cost_usd >= limits.max_cost_usd => {
-            format!(
-                "The run has cost ${:.2}, and `limits.max_cost_usd` is {}.",
-                usage.cost_usd, limits.max_cost_usd
-            )
+    let spends = matches!(step, Step::Plan | Step::Skeleton | Step::Execute | Step::Review);
+    match record.allowance().reached_by(Usage::default()).filter(|_| spends) {
+        Some(limit) => {
+            Step::Finish(Outcome::NeedsHuman.because(format!("The task has reached `limits.{limit}`.")))
         }
-        _ if usage.tokens() >= limits.max_tokens => {
-            format!(
-                "The run has used {} tokens, and `limits.max_tokens` is {}.",
-                usage.tokens(),
-                limits.max_tokens
-            )
-        }
-        _ => return step,
-    };
-    Step::Finish(Outcome::NeedsHuman.because(reason))
+        None => step,
+    }
 }

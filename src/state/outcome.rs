@@ -8,6 +8,7 @@ pub enum Outcome {
     Accepted,
     NeedsInput,
     Paused,
+    Stopped,
     Skipped,
     Refused,
     NeedsHuman,
@@ -21,6 +22,7 @@ impl Outcome {
             Self::Accepted => "accepted",
             Self::NeedsInput => "needs_input",
             Self::Paused => "paused",
+            Self::Stopped => "stopped",
             Self::Skipped => "skipped",
             Self::Refused => "refused",
             Self::NeedsHuman => "needs_human",
@@ -31,7 +33,12 @@ impl Outcome {
 
     pub fn exit_code(self) -> u8 {
         match self {
-            Self::Accepted | Self::NeedsInput | Self::Paused | Self::Skipped | Self::Refused => 0,
+            Self::Accepted
+            | Self::NeedsInput
+            | Self::Paused
+            | Self::Stopped
+            | Self::Skipped
+            | Self::Refused => 0,
             Self::NeedsHuman => 1,
             Self::Invalid => 2,
             Self::Failed => 3,
@@ -39,7 +46,7 @@ impl Outcome {
     }
 
     pub fn because(self, reason: impl Into<String>) -> Ending {
-        Ending { outcome: self, reason: reason.into(), details: Vec::new() }
+        Ending { outcome: self, reason: reason.into(), details: Vec::new(), resume_at: None }
     }
 }
 
@@ -52,6 +59,8 @@ pub struct Ending {
     pub reason: String,
     /// The questions that were asked, or what still stood in the way.
     pub details: Vec<String>,
+    /// For a pause: when the schedule may go on, in seconds since 1970.
+    pub resume_at: Option<u64>,
 }
 
 impl Ending {

@@ -72,6 +72,21 @@ impl Usage {
     }
 }
 
+/// What may still be spent.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Allowance {
+    pub tokens: u64,
+    pub cost_usd: f64,
+}
+
+impl Allowance {
+    /// The name of the limit that `usage` reaches, if any.
+    pub fn reached_by(&self, usage: Usage) -> Option<&'static str> {
+        let cost = (usage.cost_usd >= self.cost_usd).then_some("max_cost_usd");
+        cost.or((usage.tokens() >= self.tokens).then_some("max_tokens"))
+    }
+}
+
 impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.input_tokens += other.input_tokens;

@@ -87,6 +87,15 @@ impl Workspace {
         Ok(())
     }
 
+    /// Undoes all that happened since the baseline and drops it, so that set-up can run for another contract.
+    pub async fn forget_baseline(&mut self, base: &Revision) -> Result<()> {
+        if self.baseline.is_some() {
+            self.check_out_clean(base, &base.tree).await?;
+            self.baseline = None;
+        }
+        Ok(())
+    }
+
     /// Adds the build caches to the baseline. Call it only when nothing but the base's code has run since a
     /// clean checkout.
     pub async fn keep_caches(&mut self) -> Result<()> {
@@ -139,6 +148,22 @@ impl Workspace {
             remove(&self.root.join(nested).join(".git"))?;
             status = self.status().await?;
         }
+        self.stage(status).await
+    }
+
+    /// Like [`Self::capture`], but it changes nothing, so an agent can go on working afterwards.
+    pub async fn peek(&self) -> Result<TreeId> {
+        let (index, kept) =
+            (self.repository.directory.join("index"), self.repository.directory.join("index.kept"));
+        fs::hard_link(&index, &kept)?;
+        // Also when this is cancelled: a file that the agent goes on to ignore must not stay staged.
+        let _restore = scopeguard::guard((), |()| drop((fs::rename(&kept, &index), fs::remove_file(&kept))));
+        let mut status = self.status().await?;
+        status.new.retain(|path| !path.as_os_str().as_bytes().ends_with(b"/"));
+        self.stage(status).await
+    }
+
+    async fn stage(&self, status: Status) -> Result<TreeId> {
         // A path that is now a folder, or lies behind a link, can only be dropped by force.
         let (present, gone): (Vec<_>, Vec<_>) =
             status.changed.into_iter().partition(|path| self.is_real_file(path));
@@ -210,7 +235,9 @@ impl Workspace {
         let head = if *tree == base.tree {
             base.commit.clone()
         } else {
-            self.repository.commit(tree, &base.commit, &Author::galley(), "Work so far").await?
+            self.repository
+                .commit(tree, std::slice::from_ref(&base.commit), &Author::galley(), "Work so far")
+                .await?
         };
         let (view, own) = (self.root.join(".git"), &self.repository.directory);
         fs::create_dir_all(&view)?;

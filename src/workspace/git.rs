@@ -30,6 +30,8 @@ pub struct Git {
     command: Command,
     verb: String,
     input: Vec<u8>,
+    /// An exit status besides 0 that is an answer and no failure.
+    allowed: i32,
 }
 
 impl Git {
@@ -38,7 +40,7 @@ impl Git {
         let mut command = Command::new("git");
         // In a container the checkout is the runner's and Galley is root.
         command.current_dir(folder).args(["-c", "safe.directory=*"]).args(arguments);
-        Self { command, verb: arguments[0].to_owned(), input: Vec::new() }
+        Self { command, verb: arguments[0].to_owned(), input: Vec::new(), allowed: 0 }
     }
 
     /// The git directory that all work trees of the repository at `folder` share.
@@ -91,6 +93,10 @@ impl Git {
         ["AUTHOR", "COMMITTER"].into_iter().fold(self, sign)
     }
 
+    pub(super) fn allowing(self, allowed: i32) -> Self {
+        Self { allowed, ..self }
+    }
+
     pub(super) fn input(self, input: impl Into<Vec<u8>>) -> Self {
         Self { input: input.into(), ..self }
     }
@@ -124,7 +130,12 @@ impl Git {
         let (status, ..) = tokio::time::timeout(TIMEOUT, run)
             .await
             .map_err(|_| anyhow!("git {} timed out", self.verb))??;
-        ensure!(status.success(), "git {} failed: {}", self.verb, String::from_utf8_lossy(&complaint).trim());
+        ensure!(
+            status.success() || status.code() == Some(self.allowed),
+            "git {} failed: {}",
+            self.verb,
+            String::from_utf8_lossy(&complaint).trim()
+        );
         Ok(())
     }
 

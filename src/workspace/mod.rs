@@ -5,7 +5,9 @@
 mod checkout;
 mod diff;
 mod git;
+mod history;
 mod loan;
+mod remote;
 mod repository;
 mod snapshot;
 mod splice;
@@ -20,7 +22,8 @@ pub use diff::{DiffLine, Side, View};
 pub use git::{Author, Git};
 use loan::Loan;
 pub use loan::change_owner;
-pub use repository::{Remote, Repository};
+pub use remote::{Remote, TransferError};
+pub use repository::Repository;
 pub use splice::Edit;
 
 use crate::sandbox::{Account, Places};

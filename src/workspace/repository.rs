@@ -3,14 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use base64::Engine as _;
-use base64::prelude::BASE64_STANDARD;
-use secrecy::{ExposeSecret, SecretString};
 
-use super::{Author, Git};
+use super::Git;
 use crate::contract::{Files, MAX_FILE_BYTES, Standards};
 use crate::state::{CommitId, Revision, TreeId};
 
@@ -35,14 +31,6 @@ ignoreSubmodules = dirty
 ";
 /// Outranks any `.gitattributes`, so that a change cannot hide a file from the diff.
 const ATTRIBUTES: &str = "* !diff\n";
-const TRANSFER_TRIES: u32 = 4;
-
-/// Where commits are fetched from and pushed to.
-#[derive(Clone)]
-pub struct Remote {
-    pub url: String,
-    pub token: Option<SecretString>,
-}
 
 #[derive(Clone)]
 pub struct Repository {
@@ -64,56 +52,6 @@ impl Repository {
     pub async fn revision(&self, commit: &CommitId) -> Result<Revision> {
         let tree = self.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().await?;
         Ok(Revision { commit: commit.clone(), tree: TreeId(tree) })
-    }
-
-    /// The commit, fetched without its history if it is not here yet.
-    pub async fn obtain(&self, remote: &Remote, commit: &CommitId) -> Result<Revision> {
-        if let Ok(revision) = self.revision(commit).await {
-            return Ok(revision);
-        }
-        self.transfer(remote, &["fetch", "--quiet", "--no-tags", "--depth=1", &remote.url, &commit.0])
-            .await?;
-        self.revision(commit).await
-    }
-
-    /// Only ever fast-forwards.
-    pub async fn push(&self, remote: &Remote, commit: &CommitId, branch: &str) -> Result<()> {
-        self.transfer(remote, &["push", "--quiet", &remote.url, &format!("{commit}:refs/heads/{branch}")])
-            .await
-    }
-
-    /// Both directions are safe to repeat: pushing what a branch already has succeeds.
-    async fn transfer(&self, remote: &Remote, arguments: &[&str]) -> Result<()> {
-        let mut tries = 1;
-        loop {
-            let mut git = self.git(arguments);
-            if let Some(token) = &remote.token {
-                // In the environment, since any user can read a process's arguments.
-                let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.expose_secret()));
-                git = git
-                    .env("GIT_CONFIG_COUNT", "1")
-                    .env("GIT_CONFIG_KEY_0", "http.extraHeader")
-                    .env("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {login}"));
-            }
-            match git.run().await {
-                Err(error) if tries < TRANSFER_TRIES && remote.token.is_some() && !is_refusal(&error) => {
-                    tokio::time::sleep(Duration::from_millis(250 << tries)).await;
-                    tries += 1;
-                }
-                result => return result,
-            }
-        }
-    }
-
-    pub async fn commit(
-        &self,
-        tree: &TreeId,
-        parent: &CommitId,
-        author: &Author,
-        message: &str,
-    ) -> Result<CommitId> {
-        let git = self.git(&["commit-tree", &tree.0, "-p", &parent.0]).input(message).by(author);
-        Ok(CommitId(git.text().await?))
     }
 
     pub async fn paths(&self, tree: &TreeId) -> Result<BTreeSet<String>> {
@@ -163,12 +101,6 @@ impl Repository {
         self.git(&["cat-file", "--batch", "--follow-symlinks"]).input(request).records(b'\n', each).await?;
         Ok(files)
     }
-}
-
-/// The server understood and said no, so asking again is useless.
-fn is_refusal(error: &anyhow::Error) -> bool {
-    let text = error.to_string();
-    ["rejected]", "error: 403", "could not read Username", "not found"].iter().any(|sign| text.contains(sign))
 }
 
 /// Writes a git directory that borrows the objects of the git directory `source`.

@@ -1,39 +1,44 @@
 //! `galley action`: from a workflow's event to the step's outputs.
 
+mod commands;
+mod event;
+mod outputs;
 mod runner;
+mod schedule;
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use runner::Labelled;
+use event::Trigger;
+use outputs::Outputs;
 use secrecy::SecretString;
+use tokio::time::Instant;
 use tracing::{error, info, warn};
 
-use super::{http_client, nonce};
+use super::http_client;
 use crate::agent::Credentials;
-use crate::contract::{Contract, Standards, Task};
-use crate::engine::{Engine, Interrupt, Means, Publisher, ending_of};
+use crate::engine::{Finished, Interrupt, Means, Subject, ending_of, nonce, serve};
 use crate::evidence::Evidence;
-use crate::forge::github::{GitHub, IssueState};
+use crate::forge::github::{App, GitHub};
+use crate::forge::{Forge, is_passing};
 use crate::report::{self, Links};
 use crate::sandbox::Account;
-use crate::secrets::Secrets;
-use crate::state::{Ending, Origin, Outcome, Record};
-use crate::workspace::{Author, Repository, Workspace, change_owner};
+use crate::secrets::{Secrets, Token};
+use crate::state::{Ending, Order, Outcome, Verb};
+use crate::workspace::{Author, Workspace};
 
-/// What the step reports, as far as it got.
-#[derive(Default)]
-struct Outputs {
-    issue: Option<u64>,
-    links: Links,
-    record: Option<Record>,
-    evidence: Option<PathBuf>,
+/// One step of one workflow job.
+struct Job<'a> {
+    github: GitHub,
+    means: Means,
+    label: String,
+    checkout: PathBuf,
+    outputs: &'a mut Outputs,
 }
 
 pub async fn main() -> Result<Outcome> {
     let mut outputs = Outputs::default();
-    let ending = work(&mut outputs).await.unwrap_or_else(|error| ending_of(&error, &Secrets::default()));
+    let ending = start(&mut outputs).await.unwrap_or_else(|error| ending_of(&error, &Secrets::default()));
     let message = ending.describe();
     if ending.outcome.exit_code() == 0 {
         info!("{message}")
@@ -44,138 +49,168 @@ pub async fn main() -> Result<Outcome> {
     Ok(ending.outcome)
 }
 
-async fn work(outputs: &mut Outputs) -> Result<Ending> {
-    let label = runner::input("label").unwrap_or_else(|| "galley".into());
-    let Some(issue) = runner::labelled(&label)? else {
-        return Ok(Outcome::Skipped.because(format!("This event is not an issue being labelled `{label}`.")));
+async fn start(outputs: &mut Outputs) -> Result<Ending> {
+    let (started, label) = (Instant::now(), runner::input("label").unwrap_or_else(|| "galley".into()));
+    let invalid = |what: &str| Outcome::Invalid.because(format!("The input {what}."));
+    let only_plans = match runner::input("mode").map(|mode| mode.to_lowercase()).as_deref() {
+        None | Some("run") => false,
+        Some("plan") => true,
+        Some(_) => return Ok(invalid("`mode` must be `run` or `plan`")),
     };
-    outputs.issue = Some(issue.number);
-    let token =
-        SecretString::from(runner::input("github_token").context("The `github_token` input is empty")?);
+    let given = runner::input("issue").map(|it| it.trim_start_matches('#').parse::<u64>()).transpose();
+    let Ok(given) = given else { return Ok(invalid("`issue` must be an issue's number")) };
+    let trigger =
+        if only_plans || given.is_some() { Some(Trigger::Schedule) } else { runner::trigger(&label)? };
+    let Some(trigger) = trigger else {
+        return Ok(Outcome::Skipped.because("This event asks nothing of Galley."));
+    };
+
     let (address, http, credentials) = (runner::address()?, http_client()?, Credentials::from_inputs());
-    let secrets = Secrets::new(credentials.secrets().chain([&token]));
-    let links = Links { pull: None, run_url: runner::run_url(&address), label };
-    let mut github = GitHub::new(&address, token, http.clone(), links.run_url.clone())?;
-    let interrupt = Interrupt::on_signals()?;
-
-    let root = PathBuf::from(runner::required("GITHUB_WORKSPACE")?);
-    let borrow = async { Workspace::borrow(&root, Account::unprivileged()?).await };
-    let (state, workspace) = tokio::join!(github.read_issue(issue.number, &issue.sender), borrow);
-    let state = state?;
-    if !state.sender_may_ask {
-        let reason = format!("{} has no write permission here, so cannot start Galley.", issue.sender);
-        return Ok(Outcome::Refused.because(reason));
+    let [given_token, key] =
+        ["github_token", "app_private_key"].map(|name| runner::input(name).map(SecretString::from));
+    let app = match (runner::input("app_id"), &key) {
+        (Some(id), Some(key)) => Some(App::sign_in(&address, &http, &id, key).await?),
+        (None, None) => None,
+        _ => return Ok(invalid("`app_id` goes together with `app_private_key`")),
+    };
+    let token = app.as_ref().map(|app| app.token.clone()).or(given_token.clone().map(Token::new));
+    let token = token.context("The `github_token` input is empty")?;
+    let secrets = Secrets::new(credentials.secrets().chain(&given_token).chain(&key).chain([&token.get()]));
+    let links = Links { run_url: runner::run_url(&address) };
+    let means = Means {
+        evidence: Evidence::new(runner::temp().join(format!("galley-{}", nonce())), secrets.clone()),
+        author: author(app.as_ref()),
+        interrupt: Interrupt::on_signals()?,
+        run: runner::run(),
+        credentials,
+        http: http.clone(),
+        links: links.clone(),
+        started,
+    };
+    (outputs.evidence, outputs.links) = (Some(means.evidence.path().to_owned()), links.clone());
+    let github = GitHub::new(&address, token, http, links.run_url)?;
+    let mut job =
+        Job { github, means, label, checkout: runner::required("GITHUB_WORKSPACE")?.into(), outputs };
+    let ending = match given {
+        Some(issue) if !only_plans => job.resume(issue).await,
+        _ if only_plans => job.plan().await,
+        _ => job.handle(trigger).await,
+    };
+    if let Some(app) = app {
+        app.sign_out().await;
     }
-    if !state.is_open || !state.labels.iter().any(|it| it.to_lowercase() == links.label.to_lowercase()) {
-        return Ok(Outcome::Skipped.because("The issue has since been closed, or has lost its label."));
-    }
-
-    let evidence =
-        Evidence::new(runner::temp().join(format!("galley-{}-{}", issue.number, nonce())), secrets.clone());
-    evidence.write("issue.md", &format!("# {}\n\n{}\n", issue.title, issue.body))?;
-    outputs.evidence = Some(evidence.path().to_owned());
-    let author = Author {
-        name: "github-actions[bot]".into(),
-        email: "41898282+github-actions[bot]@users.noreply.github.com".into(),
-    };
-    let mut publisher = Publisher::new(github, links);
-    let ran = async {
-        let mut workspace = workspace?;
-        let record =
-            draw_up(&issue, &state, &mut publisher.forge, &workspace.repository, &credentials).await?;
-        let means = Means { credentials, http, evidence, author, interrupt };
-        let ran = Engine::new(record, &mut workspace, means)?.run(&mut publisher).await;
-        if let Err(error) = workspace.close().await {
-            warn!("The checkout could not be put back as it was: {error:#}");
-        }
-        Ok(ran)
-    };
-    let ending = match ran.await {
-        Ok((record, ending)) => {
-            outputs.record = Some(record);
-            ending
-        }
-        Err(error) => {
-            let ending = ending_of(&error, &secrets);
-            publisher.give_up(&ending).await;
-            ending
-        }
-    };
-    outputs.links = publisher.links();
-    Ok(ending)
+    Ok(ending.unwrap_or_else(|error| ending_of(&error, &secrets)))
 }
 
-/// Freezes the contract. The standards come from the default branch as it is now, whatever was checked out.
-async fn draw_up(
-    issue: &Labelled,
-    state: &IssueState,
-    github: &mut GitHub,
-    repository: &Repository,
-    credentials: &Credentials,
-) -> Result<Record> {
-    let task = Task::from_issue(&issue.title, &issue.body)?;
-    let default = repository.obtain(github.remote(), &state.default_tip).await?;
-    let standards = Standards::read(&repository.standards_files(&default.tree).await?)?;
-    let (name, settings) = (issue.number.to_string(), &standards.environment.pr);
-    let branch = settings.branch(&name, &task);
-    let base_branch = settings.base.clone().unwrap_or_else(|| state.default_branch.clone());
-
-    let branches = github.read_branches(&base_branch, &branch).await?;
-    let missing =
-        || Outcome::Invalid.because(format!("`pr.base` is `{base_branch}`, and there is no such branch."));
-    let (mut base, mut inherited) = (branches.base_tip.ok_or_else(missing)?, None);
-    if let Some(tip) = branches.work_tip {
-        let fork = github.merge_base(&base, &tip).await?;
-        if fork != tip && branches.is_closed {
-            let reason = format!(
-                "The pull request of `{branch}` is closed. Reopen it, or delete the branch to start anew."
-            );
-            return Err(Outcome::NeedsHuman.because(reason).into());
-        }
-        if fork != tip {
-            (base, inherited) = (fork, Some(repository.obtain(github.remote(), &tip).await?));
-        }
-    }
-    let base = repository.obtain(github.remote(), &base).await?;
-    let origin =
-        Origin { name, issue: Some(issue.number), nonce: nonce(), base, base_branch, branch, inherited };
-    Ok(Record::new(origin, Contract::new(task, standards, &credentials.available())?))
+fn author(app: Option<&App>) -> Author {
+    let (name, id) =
+        app.map_or(("github-actions[bot]".into(), "41898282+"), |app| (format!("{}[bot]", app.slug), ""));
+    Author { email: format!("{id}{name}@users.noreply.github.com"), name }
 }
 
-impl Outputs {
-    fn write(&self, ending: &Ending) -> Result<()> {
-        let record = self.record.as_ref();
-        let pull = record.and_then(report::pull_request);
-        let outputs = [
-            ("outcome", Some(ending.outcome.name().to_owned())),
-            ("issue", self.issue.map(|it| it.to_string())),
-            ("pull_request", self.links.pull.map(|it| it.to_string())),
-            ("branch", pull.as_ref().map(|it| it.branch.clone())),
-            ("attempts", Some(record.map_or(0, |it| it.attempts.len()).to_string())),
-            ("cost_usd", Some(format!("{:.4}", record.map_or(0.0, |it| it.usage().cost_usd)))),
-            (
-                "evidence",
-                self.evidence.as_ref().map(|it| runner::outside_container(it).display().to_string()),
-            ),
-        ];
-        let lines = outputs.map(|(name, value)| format!("{name}={}\n", value.unwrap_or_default()));
-        runner::append("GITHUB_OUTPUT", &lines.concat())?;
-        let Some(evidence) = &self.evidence else { return Ok(()) };
-        let status = match record {
-            Some(record) => report::status(record, &self.links),
-            None => report::status_without_record(ending, &self.links),
+impl Job<'_> {
+    async fn handle(&mut self, trigger: Trigger) -> Result<Ending> {
+        let id = format!("run-{}", self.means.run.0);
+        let stop =
+            |reason: &str| Order { id: id.clone(), verb: Verb::Stop { reason: reason.into() }, brief: None };
+        match trigger {
+            Trigger::Labelled { issue, sender, brief } => {
+                self.outputs.issue = Some(issue);
+                let (state, workspace) = tokio::join!(
+                    self.github.read_issue(issue, &self.label, Some(&sender)),
+                    borrow(&self.checkout)
+                );
+                let state = state?;
+                if !self.github.all_write(Some(vec![sender.clone()])).await? {
+                    return Ok(refusal(&sender));
+                }
+                if !state.is_open || !state.has_label {
+                    return Ok(
+                        Outcome::Skipped.because("The issue has since been closed, or has lost its label.")
+                    );
+                }
+                self.serve_in(workspace, issue, Order { id, verb: Verb::Start, brief: Some(brief) }).await
+            }
+            Trigger::Said(said) => self.obey(said).await,
+            // Whoever can take a label off or close an issue may stop the work on it.
+            Trigger::Unlabelled(issue) => {
+                match self.github.read_issue(issue, &self.label, None).await?.has_label {
+                    true => Ok(Outcome::Skipped.because("The label is back.")),
+                    false if self.slot(issue).await? == Default::default() => {
+                        Ok(Outcome::Skipped.because("Nothing is running."))
+                    }
+                    false => self.serve(issue, stop("The label was removed.")).await,
+                }
+            }
+            Trigger::Closed(issue) => match self.github.read_issue(issue, &self.label, None).await?.is_open {
+                true => Ok(Outcome::Skipped.because("The issue is open again.")),
+                false => self.serve(issue, Order { id, verb: Verb::Close, brief: None }).await,
+            },
+            Trigger::PullClosed(branch) => match self.open_issue_of(&branch).await? {
+                Some(issue) => self.serve(issue, stop("The pull request was closed.")).await,
+                None => Ok(Outcome::Skipped.because("Galley is not working on that pull request.")),
+            },
+            Trigger::CiFailed { branch, commit, run, workflow } => {
+                let Some(issue) = self.open_issue_of(&branch).await? else {
+                    return Ok(Outcome::Skipped.because("Galley is not working on that branch."));
+                };
+                let log = self
+                    .github
+                    .failure_log(run)
+                    .await
+                    .unwrap_or_else(|error| format!("The log cannot be read: {error}"));
+                let verb = Verb::CiFailed {
+                    commit,
+                    workflow,
+                    log: self.means.evidence.secrets().redact(&log).into(),
+                };
+                self.serve(issue, Order { id: format!("ci-{run}"), verb, brief: None }).await
+            }
+            Trigger::Schedule => self.work_through_backlog().await,
+        }
+    }
+
+    /// Gives `order` to the task of the issue that was last read.
+    async fn serve(&mut self, issue: u64, order: Order) -> Result<Ending> {
+        self.serve_in(borrow(&self.checkout).await, issue, order).await
+    }
+
+    async fn serve_in(&mut self, workspace: Result<Workspace>, issue: u64, order: Order) -> Result<Ending> {
+        self.outputs.issue = Some(issue);
+        let subject = Subject { name: issue.to_string(), issue: Some(issue) };
+        let means =
+            Means { evidence: self.means.evidence.folder(&format!("issue-{issue}")), ..self.means.clone() };
+        let served = async {
+            let mut workspace = workspace?;
+            let finished = serve(&mut self.github, &mut workspace, &subject, &order, &means).await;
+            workspace
+                .close()
+                .await
+                .unwrap_or_else(|error| warn!("The checkout could not be put back as it was: {error:#}"));
+            finished
         };
-        let details = pull.map(|pull| format!("\n---\n\n{}", pull.body)).unwrap_or_default();
-        runner::append("GITHUB_STEP_SUMMARY", &(status.body + &details))?;
-        hand_over(evidence)
+        match served.await {
+            Ok(Finished { ending, record }) => {
+                self.outputs.add(&ending, record);
+                Ok(ending)
+            }
+            Err(error) if is_passing(&error) => Err(error),
+            // The task was never claimed, so nothing else will tell the person who asked.
+            Err(error) => {
+                let ending = ending_of(&error, means.evidence.secrets());
+                let told =
+                    self.github.publish_status(&report::status_without_record(&ending, &means.links)).await;
+                told.unwrap_or_else(|error| warn!("{error:#}"));
+                Ok(ending)
+            }
+        }
     }
 }
 
-/// The runner has to be able to delete the folder when the job is over.
-fn hand_over(evidence: &Path) -> Result<()> {
-    let (owner, own) = (runner::temp().metadata()?, evidence.metadata()?);
-    if own.uid() == 0 {
-        change_owner(evidence, owner.uid(), owner.gid())?;
-    }
-    Ok(())
+async fn borrow(checkout: &std::path::Path) -> Result<Workspace> {
+    Workspace::borrow(checkout, Account::unprivileged()?).await
+}
+
+fn refusal(sender: &str) -> Ending {
+    Outcome::Refused.because(format!("{sender} has no write permission here, so cannot steer Galley."))
 }

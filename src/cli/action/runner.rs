@@ -5,21 +5,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
+use super::event::{self, Trigger};
 use crate::cli::variable;
 use crate::forge::github::Address;
 
 /// Where a container action finds the runner's temporary folder.
 const MOUNTED_TEMP: &str = "/github/runner_temp";
-
-/// An issue as it stood when the sender labelled it. Later edits do not count.
-pub struct Labelled {
-    pub number: u64,
-    pub title: String,
-    pub body: String,
-    pub sender: String,
-}
 
 pub fn input(name: &str) -> Option<String> {
     variable(&format!("INPUT_{}", name.to_uppercase()))
@@ -30,22 +22,15 @@ pub fn required(name: &str) -> Result<String> {
         .with_context(|| format!("{name} is not set. `galley action` runs in a workflow; try `galley run`"))
 }
 
-/// The issue, if this job's event is that it was given `label`.
-pub fn labelled(label: &str) -> Result<Option<Labelled>> {
-    if required("GITHUB_EVENT_NAME")? != "issues" {
-        return Ok(None);
-    }
-    let event: Value = serde_json::from_slice(&fs::read(required("GITHUB_EVENT_PATH")?)?)
-        .context("cannot read the event")?;
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let is_ours =
-        event["action"] == "labeled" && text(&event["label"]["name"]).to_lowercase() == label.to_lowercase();
-    Ok(event["issue"]["number"].as_u64().filter(|_| is_ours).map(|number| Labelled {
-        number,
-        title: text(&event["issue"]["title"]),
-        body: text(&event["issue"]["body"]),
-        sender: text(&event["sender"]["login"]),
-    }))
+pub fn trigger(label: &str) -> Result<Option<Trigger>> {
+    let (name, payload) = (required("GITHUB_EVENT_NAME")?, fs::read(required("GITHUB_EVENT_PATH")?)?);
+    Ok(event::read(&name, &serde_json::from_slice(&payload).context("cannot read the event")?, label))
+}
+
+/// The workflow run's id and attempt.
+pub fn run() -> (u64, u64) {
+    let number = |name| variable(name).and_then(|value| value.parse().ok());
+    (number("GITHUB_RUN_ID").unwrap_or(0), number("GITHUB_RUN_ATTEMPT").unwrap_or(1))
 }
 
 pub fn address() -> Result<Address> {

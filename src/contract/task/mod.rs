@@ -20,6 +20,7 @@ use super::yaml::At;
 
 pub use visible::visible_text;
 pub(super) use visible::without_invisible;
+pub use written::Recurring;
 pub(super) use written::{WrittenTask, is_task};
 
 const MAX_CRITERIA: usize = 200;
@@ -54,6 +55,17 @@ pub struct Criterion {
     pub evidence: Evidence,
 }
 
+impl Criterion {
+    /// Whether a writer added it later, with `/galley retry` or a review.
+    pub fn is_request(&self) -> bool {
+        is_request_id(&self.id)
+    }
+}
+
+fn is_request_id(id: &str) -> bool {
+    id.strip_prefix(['R', 'r']).is_some_and(|number| number.parse::<u32>().is_ok())
+}
+
 /// What shows that a criterion is met: a new test, the tests that exist, or the supervisor's reading.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -82,6 +94,7 @@ impl Task {
             goal.trim().clone_into(&mut self.goal);
         }
         let criteria = criteria.into_iter().filter(|(text, _)| !text.trim().is_empty()).zip(1..);
+        let requests = std::mem::take(&mut self.criteria);
         self.criteria = criteria
             .map(|((text, evidence), n)| Criterion {
                 id: format!("AC{n}"),
@@ -89,6 +102,7 @@ impl Task {
                 verification: None,
                 evidence,
             })
+            .chain(requests)
             .collect();
     }
 
@@ -163,7 +177,7 @@ fn criteria(written: Vec<WrittenCriterion>) -> Result<Vec<Criterion>, Problem> {
 
 fn criterion_id(written: &At<String>, taken: &mut BTreeSet<String>) -> Result<String, Problem> {
     let id = written.id(taken)?;
-    if id.strip_prefix(['R', 'r']).is_some_and(|number| number.parse::<u32>().is_ok()) {
+    if is_request_id(&id) {
         let cause = format!("the id {} is kept for requests that reviewers make later", quoted(&id));
         return Err(written.problem(cause, "Use AC1, AC2 and so on."));
     }

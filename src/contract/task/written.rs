@@ -29,6 +29,9 @@ pub struct WrittenTask {
     /// `required` forbids waivers of proof.
     #[schemars(with = "Option<Proof>")]
     proof: Option<At<String>>,
+    /// For a file in `.galley/tasks/`: when to open an issue for it, as a cron expression in UTC.
+    #[serde(alias = "cron")]
+    schedule: Option<At<String>>,
     #[serde(rename = "id")]
     _id: Ignored,
     #[serde(rename = "mode")]
@@ -124,6 +127,29 @@ pub fn is_task(text: &str) -> bool {
         text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));
     let top = lines.clone().next().map_or(0, indent);
     lines.filter(|line| indent(line) <= top).any(|line| key.is_match(line.trim_start()))
+}
+
+/// A task in `.galley/tasks/`, for which an issue is opened on a schedule.
+pub struct Recurring {
+    pub title: String,
+    pub schedule: croner::Cron,
+}
+
+impl Recurring {
+    pub fn read(path: &str, text: &str) -> Result<Self, Problem> {
+        let title = Task::from_file(path, text)?.title;
+        let fix = "Give it one of five fields, such as `schedule: \"0 6 * * 1\"`.";
+        let read = || {
+            let written = yaml::read::<WrittenTask>(text)?
+                .schedule
+                .ok_or_else(|| Problem::new("it has no `schedule`", fix))?;
+            written
+                .value
+                .parse()
+                .map_err(|error| written.problem(format!("`schedule` is no cron expression: {error}"), fix))
+        };
+        Ok(Self { title, schedule: read().map_err(|problem: Problem| problem.in_file(path))? })
+    }
 }
 
 /// The task without its title.

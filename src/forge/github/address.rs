@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use reqwest::Url;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Address {
     pub server_url: String,
     pub api_url: String,

@@ -2,25 +2,29 @@
 //!
 //! Octocrab's own retries are off, since they repeat a POST at once and so post things twice.
 
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
 use http::{HeaderMap, Method, StatusCode};
 use octocrab::Octocrab;
 use octocrab::service::middleware::retry::RetryConfig;
-use secrecy::SecretString;
+use secrecy::ExposeSecret;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tracing::warn;
 
+use crate::secrets::Token;
 use crate::text::one_line;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-const TRIES: u32 = 6;
-const FIRST_DELAY: Duration = Duration::from_millis(250);
+const TRIES: u32 = 8;
+const FIRST_DELAY: Duration = Duration::from_millis(125);
 /// GitHub asks for a minute when it limits a caller without saying for how long.
 const LIMIT_DELAY: Duration = Duration::from_secs(60);
 const MAX_DELAY: Duration = Duration::from_secs(15 * 60);
+/// GitHub allows 80 writes a minute. One a second, after a burst of this many, stays within that.
+const WRITE_BURST: Duration = Duration::from_secs(19);
 const PAGE_SIZE: usize = 100;
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +52,10 @@ impl ApiError {
 #[derive(Clone)]
 pub struct Client {
     octocrab: Octocrab,
+    http: reqwest::Client,
+    token: Token,
+    /// When the writes so far will have been paid for, at one a second.
+    pace: Arc<Mutex<Option<Instant>>>,
     /// Paths under the host: on GitHub Enterprise Server, GraphQL does not lie under the REST root.
     rest_root: String,
     graphql_path: String,
@@ -55,20 +63,21 @@ pub struct Client {
 
 impl Client {
     /// `rest_root` is the URL that relative paths are added to.
-    pub fn new(
-        rest_root: &str,
-        graphql_url: &str,
-        token: SecretString,
-        http: reqwest::Client,
-    ) -> Result<Self> {
+    pub fn new(rest_root: &str, graphql_url: &str, token: Token, http: reqwest::Client) -> Result<Self> {
         let parse = |url: &str| reqwest::Url::parse(url).with_context(|| format!("{url} is not a URL"));
         let (rest, graphql) = (parse(rest_root)?, parse(graphql_url)?);
         let octocrab = Octocrab::builder()
             .base_uri(rest.origin().ascii_serialization())?
-            .personal_token(token)
             .add_retry_config(RetryConfig::None)
-            .build_with_reqwest(http)?;
-        Ok(Self { octocrab, rest_root: rest.path().into(), graphql_path: graphql.path().into() })
+            .build_with_reqwest(http.clone())?;
+        Ok(Self {
+            octocrab,
+            http,
+            token,
+            pace: Arc::default(),
+            rest_root: rest.path().trim_end_matches('/').into(),
+            graphql_path: graphql.path().into(),
+        })
     }
 
     /// A call that does no harm if it takes effect twice.
@@ -89,14 +98,48 @@ impl Client {
     }
 
     pub async fn list(&self, path: &str) -> Result<Vec<Value>> {
+        self.list_in(path, None).await
+    }
+
+    /// All pages of a list, which some calls wrap in an object's `field`.
+    pub async fn list_in(&self, path: &str, field: Option<&str>) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         for page in 1.. {
-            items.extend(self.get::<Vec<_>>(&format!("{path}?per_page={PAGE_SIZE}&page={page}")).await?);
+            let mut answer: Value = self.get(&format!("{path}?per_page={PAGE_SIZE}&page={page}")).await?;
+            items.extend(serde_json::from_value::<Vec<_>>(if let Some(field) = field {
+                answer[field].take()
+            } else {
+                answer
+            })?);
             if items.len() < page * PAGE_SIZE {
                 break;
             }
         }
         Ok(items)
+    }
+
+    /// Streams a file that the API redirects to. The token does not go along.
+    pub async fn download(&self, path: &str, mut sink: impl FnMut(&[u8])) -> Result<()> {
+        let read = async {
+            let response = self
+                .octocrab
+                .execute(self.request(Method::GET, &format!("{}{path}", self.rest_root), None)?)
+                .await?;
+            let location = response.headers().get("location").and_then(|it| it.to_str().ok());
+            let location = location.with_context(|| format!("GitHub answered {}", response.status()))?;
+            let mut file = self
+                .http
+                .get(location)
+                .send()
+                .await
+                .and_then(|it| it.error_for_status())
+                .map_err(|it| it.without_url())?;
+            while let Some(chunk) = file.chunk().await.map_err(|it| it.without_url())? {
+                sink(&chunk);
+            }
+            Ok(())
+        };
+        tokio::time::timeout(4 * TIMEOUT, read).await?
     }
 
     /// A POST that must take effect once. GitHub has no idempotency keys, so after an unsure answer `find` looks
@@ -125,8 +168,35 @@ impl Client {
         Ok(answer["data"].take())
     }
 
+    fn request(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<http::Request<octocrab::OctoBody>> {
+        let login = format!("Bearer {}", self.token.get().expose_secret());
+        let request =
+            http::Request::builder().method(method).uri(path).header(http::header::AUTHORIZATION, login);
+        self.octocrab
+            .build_request(request, body)
+            .ok()
+            .context("The GitHub token holds characters that no token has")
+    }
+
+    fn wait_to_write(&self) -> Duration {
+        let (mut paid_for, now) = (self.pace.lock().expect("no holder panics"), Instant::now());
+        let turn = paid_for.unwrap_or(now).max(now);
+        *paid_for = Some(turn + Duration::from_secs(1));
+        (turn - now).saturating_sub(WRITE_BURST)
+    }
+
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        let request = self.octocrab.build_request(http::Request::builder().method(method).uri(path), body)?;
+        let is_query =
+            body.is_some_and(|body| body["query"].as_str().is_some_and(|query| query.starts_with("query")));
+        if method != Method::GET && !is_query {
+            tokio::time::sleep(self.wait_to_write()).await;
+        }
+        let request = self.request(method, path, body)?;
         let exchange = async {
             let response = self.octocrab.execute(request).await?;
             let (status, headers) = (response.status(), response.headers().clone());
@@ -182,7 +252,9 @@ fn interpret(
     };
     // GraphQL reports refusals and limits as `errors` under status 200.
     let errors = body["errors"].as_array().map_or(&[][..], Vec::as_slice);
-    if status.is_success() && errors.is_empty() {
+    // In a query, what does not exist is simply null.
+    let is_absence = |error: &Value| error["type"] == "NOT_FOUND" && body["data"]["repository"].is_object();
+    if status.is_success() && errors.iter().all(is_absence) {
         return Ok(body);
     }
     let details = errors

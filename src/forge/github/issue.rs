@@ -29,20 +29,27 @@ impl Issue {
             self.write_comment(api, &wanted.body).await?;
             self.body = Some(wanted.body.clone());
         }
-        let path = format!("/issues/{}/labels", self.number);
-        if !self.labels.iter().any(|label| label == wanted.label) {
-            api.client
-                .call::<IgnoredAny>(Method::POST, &path, Some(json!({"labels": [wanted.label]})))
-                .await?;
-            self.labels.push(wanted.label.into());
+        if let Some(label) = wanted.label {
+            self.add_label(api, label).await?;
         }
         // One at a time: replacing the whole set would drop a label that somebody added meanwhile.
-        while let Some(at) =
-            self.labels.iter().position(|it| it != wanted.label && LABELS.contains(&it.as_str()))
+        while let Some(at) = self
+            .labels
+            .iter()
+            .position(|it| Some(it.as_str()) != wanted.label && LABELS.contains(&it.as_str()))
         {
-            let path = format!("{path}/{}", segment(&self.labels[at]));
+            let path = format!("/issues/{}/labels/{}", self.number, segment(&self.labels[at]));
             unless_gone(api.client.call(Method::DELETE, &path, None).await)?;
             self.labels.remove(at);
+        }
+        Ok(())
+    }
+
+    pub async fn add_label(&mut self, api: &Api, label: &str) -> Result<()> {
+        if !self.labels.iter().any(|it| it == label) {
+            let path = format!("/issues/{}/labels", self.number);
+            api.client.call::<IgnoredAny>(Method::POST, &path, Some(json!({"labels": [label]}))).await?;
+            self.labels.push(label.into());
         }
         Ok(())
     }

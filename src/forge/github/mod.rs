@@ -1,28 +1,42 @@
 //! GitHub and GitHub Enterprise Server.
 
 mod address;
+mod app;
+mod backlog;
 mod client;
 mod issue;
 mod pull;
 mod read;
+mod runs;
+mod talk;
+mod trust;
 
 use anyhow::{Context, Result};
-use secrecy::SecretString;
+use http::Method;
+use serde_json::{Value, json};
 
 pub use address::Address;
+pub use app::App;
 pub use client::ApiError;
 use client::Client;
-pub use read::{Branches, IssueState};
+pub use read::{IssueState, brief};
+pub use talk::own_branch;
 
-use super::Forge;
+use super::{Branches, Forge};
 use crate::report::{PullRequest, Status};
+use crate::secrets::Token;
+use crate::state::{CommitId, Holder, Reply, Shown, TreeId};
 use crate::workspace::{Remote, Repository};
 
-/// One repository, and what is known to be on it for one task.
+/// One repository, and what is known to be on it for the task at hand.
 pub struct GitHub {
     api: Api,
     remote: Remote,
     run_url: Option<String>,
+    writers: trust::Writers,
+    default: Option<(String, CommitId)>,
+    /// The answer about the usual branch, which came with the issue.
+    prefetched: Option<(String, Value)>,
     issue: Option<issue::Issue>,
     work: pull::Work,
 }
@@ -37,7 +51,7 @@ struct Api {
 impl GitHub {
     pub fn new(
         address: &Address,
-        token: SecretString,
+        token: Token,
         http: reqwest::Client,
         run_url: Option<String>,
     ) -> Result<Self> {
@@ -48,17 +62,109 @@ impl GitHub {
             api: Api { client, owner: owner.into(), name: name.into() },
             remote: Remote { url: format!("{server_url}/{repository}.git"), token: Some(token) },
             run_url,
+            writers: Default::default(),
+            default: None,
+            prefetched: None,
             issue: None,
-            work: pull::Work::default(),
+            work: Default::default(),
         })
-    }
-
-    pub fn remote(&self) -> &Remote {
-        &self.remote
     }
 }
 
 impl Forge for GitHub {
+    fn remote(&self) -> &Remote {
+        &self.remote
+    }
+
+    /// No call tells a token's permissions. A write to something that cannot exist does, and changes nothing.
+    async fn check_permissions(&self) -> Result<()> {
+        let probe = async |method, path: &str, body, action, permission| match self
+            .api
+            .client
+            .call::<Value>(method, path, Some(body))
+            .await
+        {
+            Err(error) if matches!(ApiError::refusal(&error), Some((403, _))) => {
+                Err(needs(action, permission)(error))
+            }
+            _ => Ok(()),
+        };
+        let no_commit = format!("/statuses/{}", "0".repeat(40));
+        tokio::try_join!(
+            probe(
+                Method::PATCH,
+                "/pulls/comments/0",
+                json!({"body": "-"}),
+                "write to pull requests",
+                "pull-requests"
+            ),
+            probe(Method::POST, &no_commit, json!({"state": "pending"}), "set a commit status", "statuses"),
+        )
+        .map(drop)
+    }
+
+    async fn refresh(&mut self) -> Result<()> {
+        if let Some(issue) = &self.issue {
+            self.read_issue(issue.number, "", None).await?;
+        }
+        Ok(())
+    }
+
+    fn default_branch(&self) -> Result<(String, CommitId)> {
+        self.default.clone().context("The repository has no commit yet")
+    }
+
+    async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches> {
+        let is_default = self.default.as_ref().is_some_and(|(name, _)| name == base);
+        let repository = match self.prefetched.take().filter(|(name, _)| is_default && name == branch) {
+            Some((_, repository)) => repository,
+            None => self.api.branches(base, branch).await.map_err(needs("read branches", "pull-requests"))?,
+        };
+        self.work = pull::Work::found(read::open_pull(&repository));
+        Ok(Branches {
+            base_tip: read::tip(&repository["base"]),
+            work_tip: read::tip(&repository["work"]),
+            is_closed: self.shown().pull.is_none() && read::own_pulls(&repository).next().is_some(),
+            wants_signatures: repository["base"]["refUpdateRule"]["requiresSignatures"] == true,
+        })
+    }
+
+    /// A shallow checkout cannot tell.
+    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
+        let comparison: Value = self.api.client.get(&format!("/compare/{one}...{other}?per_page=1")).await?;
+        read::string(&comparison["merge_base_commit"]["sha"])
+            .map(CommitId)
+            .context("the branch has no merge base")
+    }
+
+    /// GitHub signs a commit that a bot makes through the API without naming an author.
+    async fn signed_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<Option<CommitId>> {
+        let commit = json!({"tree": tree, "parents": parents, "message": message});
+        let commit: Value = self
+            .api
+            .client
+            .call(Method::POST, "/git/commits", Some(commit))
+            .await
+            .map_err(needs("make a commit", "contents"))?;
+        Ok(read::string(&commit["sha"]).map(CommitId))
+    }
+
+    async fn replies(&mut self) -> Result<Vec<Reply>> {
+        match self.shown().pull {
+            Some(pull) => self.read_replies(pull).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    async fn has_ended(&self, holder: &Holder) -> bool {
+        self.run_has_ended(holder).await.unwrap_or(false)
+    }
+
     async fn publish_work(&mut self, repository: &Repository, wanted: &PullRequest) -> Result<()> {
         self.work.push(repository, &self.remote, wanted).await?;
         self.work.reconcile(&self.api, wanted, self.run_url.as_deref()).await
@@ -73,8 +179,8 @@ impl Forge for GitHub {
         }
     }
 
-    fn pull(&self) -> Option<u64> {
-        self.work.number()
+    fn shown(&self) -> Shown {
+        self.work.shown()
     }
 }
 

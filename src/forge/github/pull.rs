@@ -9,23 +9,13 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tracing::warn;
 
-use super::read::{is_marked, next_page, nodes};
+use super::read::{is_marked, open_pull};
 use super::{Api, ApiError, needs};
 use crate::report::{CommitState, PostedReview, PullRequest};
-use crate::state::CommitId;
+use crate::state::{CommitId, Shown};
 use crate::workspace::{Remote, Repository};
 
 const STATUS_CONTEXT: &str = "galley/verdict";
-const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
-  repository(owner: $owner, name: $name) {
-    pullRequest(number: $number) {
-      reviewThreads(first: 100, after: $after) {
-        nodes { id isResolved comments(first: 1) { nodes { viewerDidAuthor body } } }
-        pageInfo { hasNextPage endCursor }
-      }
-    }
-  }
-}";
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }";
 const READY: &str =
@@ -43,7 +33,9 @@ pub struct Pull {
 /// What this run knows to be on GitHub.
 #[derive(Default)]
 pub struct Work {
-    pub pull: Option<Pull>,
+    pull: Option<Pull>,
+    /// An earlier run opened it, and its reviews have not been read yet.
+    may_have_reviews: bool,
     pushed: Option<CommitId>,
     body: Option<String>,
     state: Option<(CommitId, CommitState)>,
@@ -55,8 +47,12 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn number(&self) -> Option<u64> {
-        self.pull.as_ref().map(|pull| pull.number)
+    pub fn found(pull: Option<Pull>) -> Self {
+        Self { may_have_reviews: pull.is_some(), pull, ..Self::default() }
+    }
+
+    pub fn shown(&self) -> Shown {
+        Shown { pull: self.pull.as_ref().map(|pull| pull.number), pushed: self.pushed.clone() }
     }
 
     pub async fn push(
@@ -65,8 +61,8 @@ impl Work {
         remote: &Remote,
         wanted: &PullRequest,
     ) -> Result<()> {
-        if self.pushed.as_ref() != Some(&wanted.commit) {
-            let fix = "The token needs `contents: write`, and nobody else may push there during a run";
+        if wanted.is_tip && self.pushed.as_ref() != Some(&wanted.commit) {
+            let fix = "The token needs `contents: write`, and the branch's rules must let it push";
             let pushed = repository.push(remote, &wanted.commit, &wanted.branch).await;
             pushed.with_context(|| format!("Galley could not push `{}`. {fix}", wanted.branch))?;
             self.pushed = Some(wanted.commit.clone());
@@ -83,6 +79,13 @@ impl Work {
         self.pull = Some(pull.clone());
         if !wanted.is_ready {
             self.set_draft(api, &pull, true).await?;
+        }
+        if self.may_have_reviews && !wanted.reviews.is_empty() {
+            let posted = api.client.list(&format!("/pulls/{}/reviews", pull.number)).await?;
+            self.done.extend(
+                posted.iter().filter_map(|review| Some(review["body"].as_str()?.lines().next()?.to_owned())),
+            );
+            self.may_have_reviews = false;
         }
         for review in &wanted.reviews {
             if !self.done.contains(&review.marker) {
@@ -115,7 +118,7 @@ impl Work {
     }
 
     async fn open(&mut self, api: &Api, wanted: &PullRequest) -> Result<Pull> {
-        let find = async || Ok(api.branches(&wanted.base_branch, &wanted.branch).await?.1);
+        let find = async || Ok(open_pull(&api.branches(&wanted.base_branch, &wanted.branch).await?));
         loop {
             let body = json!({
                 "title": wanted.title, "body": wanted.body, "draft": !self.lacks_drafts,
@@ -170,10 +173,7 @@ impl Work {
 /// Always a comment: the author of a pull request can neither approve it nor request changes.
 async fn post_review(api: &Api, pull: &Pull, review: &PostedReview) -> Result<()> {
     let path = format!("/pulls/{}/reviews", pull.number);
-    let find = async || {
-        let is_ours = |it: &Value| it["body"].as_str().is_some_and(|body| body.starts_with(&review.marker));
-        Ok(api.client.list(&path).await?.into_iter().find(is_ours))
-    };
+    let find = async || api.find_marked(&path, &review.marker).await;
     let post = async |body: &str, comments: Vec<Value>| {
         let review =
             json!({"commit_id": review.commit, "event": "COMMENT", "body": body, "comments": comments});
@@ -193,16 +193,10 @@ async fn post_review(api: &Api, pull: &Pull, review: &PostedReview) -> Result<()
 }
 
 async fn resolve_threads(api: &Api, pull: &Pull, markers: &[String]) -> Result<()> {
-    let mut page = Some(Value::Null);
-    while let Some(after) = page {
-        let repository = api.query(THREADS, json!({"number": pull.number, "after": after})).await?;
-        let threads = &repository["pullRequest"]["reviewThreads"];
-        for thread in nodes(threads).filter(|thread| thread["isResolved"] == false) {
-            if markers.iter().any(|marker| is_marked(&thread["comments"]["nodes"][0], marker)) {
-                api.client.graphql(RESOLVE, json!({"id": thread["id"]})).await?;
-            }
+    for thread in api.threads(pull.number).await?.iter().filter(|thread| thread["isResolved"] == false) {
+        if markers.iter().any(|marker| is_marked(&thread["comments"]["nodes"][0], marker)) {
+            api.client.graphql(RESOLVE, json!({"id": thread["id"]})).await?;
         }
-        page = next_page(threads);
     }
     Ok(())
 }

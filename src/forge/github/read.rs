@@ -1,21 +1,22 @@
-//! What Galley asks GitHub before it starts.
+//! What Galley asks GitHub about one task.
 
 use anyhow::{Context, Result};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::issue::Issue;
 use super::pull::Pull;
-use super::{Api, ApiError, GitHub, needs};
+use super::trust::{HISTORY, vouchers};
+use super::{Api, GitHub, needs};
+use crate::contract::{PrSettings, Task};
 use crate::report::STATUS_MARKER;
-use crate::state::CommitId;
+use crate::state::{Brief, CommitId};
 
-const ISSUE: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
+const ISSUE: &str =
+    "query($owner: String!, $name: String!, $number: Int!, $after: String, $ref: String!, $branch: String!) {
   repository(owner: $owner, name: $name) {
-    defaultBranchRef { name target { oid } }
+    base: defaultBranchRef { ...Base } ...Work
     issue(number: $number) {
-      state
-      labels(first: 100) { nodes { name } }
+      state title body ...History
       comments(first: 100, after: $after) {
         nodes { fullDatabaseId viewerDidAuthor body }
         pageInfo { hasNextPage endCursor }
@@ -26,60 +27,65 @@ const ISSUE: &str = "query($owner: String!, $name: String!, $number: Int!, $afte
 const BRANCHES: &str =
     "query($owner: String!, $name: String!, $base: String!, $ref: String!, $branch: String!) {
   repository(owner: $owner, name: $name) {
-    base: ref(qualifiedName: $base) { target { oid } }
-    work: ref(qualifiedName: $ref) { target { oid } }
-    pullRequests(headRefName: $branch, last: 20) { nodes { id number state isDraft isCrossRepository } }
+    base: ref(qualifiedName: $base) { ...Base } ...Work
+  }
+}";
+const BRANCH_FIELDS: &str =
+    "fragment Base on Ref { name target { oid } refUpdateRule { requiresSignatures } }
+fragment Work on Repository {
+  work: ref(qualifiedName: $ref) { target { oid } }
+  pullRequests(headRefName: $branch, last: 20) { nodes { id number state isDraft isCrossRepository } }
+}";
+const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        nodes { id isResolved path comments(first: 100) { nodes { viewerDidAuthor body author { __typename login } } } }
+        pageInfo { hasNextPage endCursor }
+      }
+    }
   }
 }";
 
 pub struct IssueState {
     pub is_open: bool,
-    pub labels: Vec<String>,
-    /// Whether the person who labelled it has write permission.
-    pub sender_may_ask: bool,
-    pub default_branch: String,
-    pub default_tip: CommitId,
-}
-
-pub struct Branches {
-    pub base_tip: Option<CommitId>,
-    pub work_tip: Option<CommitId>,
-    /// Whether the branch has had a pull request, and none is open.
-    pub is_closed: bool,
+    pub has_label: bool,
+    /// Its text as it is now, which only [`GitHub::all_write`] of `vouchers` makes trustworthy.
+    pub brief: Brief,
+    pub vouchers: Option<Vec<String>>,
 }
 
 impl GitHub {
-    /// Reads the issue, which from then on is where the status goes.
-    pub async fn read_issue(&mut self, number: u64, sender: &str) -> Result<IssueState> {
-        let ((repository, comment), sender_may_ask) =
-            tokio::try_join!(self.api.issue(number), self.api.may_write(sender))
-                .map_err(needs("read the issue", "issues"))?;
-        let labels: Vec<_> =
-            nodes(&repository["issue"]["labels"]).filter_map(|it| string(&it["name"])).collect();
-        self.issue = Some(Issue { number, labels: labels.clone(), comment, body: None });
-        let default = &repository["defaultBranchRef"];
-        Ok(IssueState {
-            is_open: repository["issue"]["state"] == "OPEN",
-            labels,
-            sender_may_ask,
-            default_branch: string(&default["name"]).context("the repository has no commit yet")?,
-            default_tip: tip(default).context("the repository has no commit yet")?,
-        })
+    /// Reads the issue, which from then on is where the status goes. `sender`'s permission is learnt meanwhile.
+    pub async fn read_issue(
+        &mut self,
+        number: u64,
+        label: &str,
+        sender: Option<&String>,
+    ) -> Result<IssueState> {
+        let read =
+            tokio::try_join!(self.api.issue(number), self.writers.learn(&self.api, sender.into_iter()));
+        let ((repository, comment), ()) = read.map_err(needs("read the issue", "issues"))?;
+        let issue = &repository["issue"];
+        let labels: Vec<_> = nodes(&issue["labels"]).filter_map(|it| string(&it["name"])).collect();
+        let has_label = labels.iter().any(|it| it.to_lowercase() == label.to_lowercase());
+        self.issue = Some(Issue { number, labels, comment, body: None });
+        (self.default, self.work) = (default_of(&repository), Default::default());
+        let state = IssueState {
+            is_open: issue["state"] == "OPEN",
+            has_label,
+            brief: brief(issue),
+            vouchers: vouchers(issue, label),
+        };
+        self.prefetched = Some((usual_branch(number), repository));
+        Ok(state)
     }
 
-    /// Reads both branches. An open pull request of `branch` is the one that Galley goes on with.
-    pub async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches> {
-        let (repository, pull) =
-            self.api.branches(base, branch).await.map_err(needs("read branches", "pull-requests"))?;
-        let is_closed = pull.is_none() && own_pulls(&repository).next().is_some();
-        self.work.pull = pull;
-        Ok(Branches { base_tip: tip(&repository["base"]), work_tip: tip(&repository["work"]), is_closed })
-    }
-
-    /// A shallow checkout cannot tell.
-    pub async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
-        let comparison: Value = self.api.client.get(&format!("/compare/{one}...{other}?per_page=1")).await?;
-        string(&comparison["merge_base_commit"]["sha"]).map(CommitId).context("the branch has no merge base")
+    pub async fn all_write(&mut self, people: Option<Vec<String>>) -> Result<bool> {
+        match people {
+            Some(people) => self.writers.include(&self.api, &people).await,
+            None => Ok(false),
+        }
     }
 }
 
@@ -87,14 +93,19 @@ impl Api {
     /// Runs a query that takes `$owner` and `$name`, and returns its `repository`.
     pub(super) async fn query(&self, query: &str, mut variables: Value) -> Result<Value> {
         (variables["owner"], variables["name"]) = (json!(self.owner), json!(self.name));
-        Ok(self.client.graphql(query, variables).await?["repository"].take())
+        let repository = self.client.graphql(query, variables).await?["repository"].take();
+        Some(repository)
+            .filter(Value::is_object)
+            .context("GitHub does not know the repository. Check the token")
     }
 
     /// The repository with its issue, and the id of the status comment.
     pub(super) async fn issue(&self, number: u64) -> Result<(Value, Option<u64>)> {
         let mut after = Value::Null;
         loop {
-            let repository = self.query(ISSUE, json!({"number": number, "after": after})).await?;
+            let branch = usual_branch(number);
+            let variables = json!({"number": number, "after": after, "ref": format!("refs/heads/{branch}"), "branch": branch});
+            let repository = self.query(&format!("{ISSUE}{HISTORY}{BRANCH_FIELDS}"), variables).await?;
             let comments = &repository["issue"]["comments"];
             let ours = nodes(comments).find(|comment| is_marked(comment, STATUS_MARKER));
             let id = ours.and_then(|comment| comment["fullDatabaseId"].as_str()?.parse().ok());
@@ -105,36 +116,57 @@ impl Api {
         }
     }
 
-    /// The repository with both refs, and the open pull request.
-    pub(super) async fn branches(&self, base: &str, branch: &str) -> Result<(Value, Option<Pull>)> {
+    /// The repository with both refs and the branch's pull requests.
+    pub(super) async fn branches(&self, base: &str, branch: &str) -> Result<Value> {
         let variables = json!({"base": format!("refs/heads/{base}"), "ref": format!("refs/heads/{branch}"), "branch": branch});
-        let repository = self.query(BRANCHES, variables).await?;
-        let pull = own_pulls(&repository).find(|pull| pull["state"] == "OPEN").and_then(|pull| {
-            Some(Pull {
-                number: pull["number"].as_u64()?,
-                node_id: string(&pull["id"])?,
-                draft: pull["isDraft"] == true,
-            })
-        });
-        Ok((repository, pull))
+        self.query(&format!("{BRANCHES}{BRANCH_FIELDS}"), variables).await
     }
 
-    /// `author_association` does not tell: members and collaborators may be read-only.
-    async fn may_write(&self, login: &str) -> Result<bool> {
-        #[derive(Deserialize)]
-        struct Access {
-            permission: String,
+    pub(super) async fn threads(&self, pull: u64) -> Result<Vec<Value>> {
+        let (mut threads, mut page) = (Vec::new(), Some(Value::Null));
+        while let Some(after) = page {
+            let repository = self.query(THREADS, json!({"number": pull, "after": after})).await?;
+            threads.extend(nodes(&repository["pullRequest"]["reviewThreads"]).cloned());
+            page = next_page(&repository["pullRequest"]["reviewThreads"]);
         }
-        match self.client.get::<Access>(&format!("/collaborators/{}/permission", segment(login))).await {
-            Ok(access) => Ok(matches!(access.permission.as_str(), "admin" | "write")),
-            Err(error) if matches!(ApiError::refusal(&error), Some((404, _))) => Ok(false),
-            Err(error) => Err(error),
-        }
+        Ok(threads)
+    }
+
+    /// The item of the REST list at `path` whose body starts with `marker`.
+    pub(super) async fn find_marked(&self, path: &str, marker: &str) -> Result<Option<Value>> {
+        let is_it = |item: &Value| item["body"].as_str().is_some_and(|body| body.starts_with(marker));
+        Ok(self.client.list(path).await?.into_iter().find(is_it))
     }
 }
 
+/// An issue's text, as GraphQL and events alike give it.
+pub fn brief(issue: &Value) -> Brief {
+    Brief::Issue {
+        title: string(&issue["title"]).unwrap_or_default(),
+        body: string(&issue["body"]).unwrap_or_default(),
+    }
+}
+
+pub(super) fn default_of(repository: &Value) -> Option<(String, CommitId)> {
+    string(&repository["base"]["name"]).zip(tip(&repository["base"]))
+}
+
+/// Asking about this branch along with the issue saves a request unless `pr.branch` is set.
+fn usual_branch(issue: u64) -> String {
+    PrSettings::default().branch(&issue.to_string(), &Task::default())
+}
+
+pub(super) fn open_pull(repository: &Value) -> Option<Pull> {
+    let pull = own_pulls(repository).find(|pull| pull["state"] == "OPEN")?;
+    Some(Pull {
+        number: pull["number"].as_u64()?,
+        node_id: string(&pull["id"])?,
+        draft: pull["isDraft"] == true,
+    })
+}
+
 /// A fork may have a branch of the same name.
-fn own_pulls(repository: &Value) -> impl Iterator<Item = &Value> {
+pub(super) fn own_pulls(repository: &Value) -> impl Iterator<Item = &Value> {
     nodes(&repository["pullRequests"]).filter(|pull| pull["isCrossRepository"] == false)
 }
 
@@ -156,10 +188,10 @@ pub(super) fn segment(text: &str) -> impl std::fmt::Display {
     percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC)
 }
 
-fn string(value: &Value) -> Option<String> {
+pub(super) fn string(value: &Value) -> Option<String> {
     value.as_str().map(String::from)
 }
 
-fn tip(reference: &Value) -> Option<CommitId> {
+pub(super) fn tip(reference: &Value) -> Option<CommitId> {
     string(&reference["target"]["oid"]).map(CommitId)
 }

@@ -1,0 +1,111 @@
+//! Catches up with what people did to the branches: their commits on Galley's, and a base that moved.
+
+use anyhow::Result;
+use tracing::info;
+
+use super::shift::Shift;
+use crate::forge::{Branches, Forge};
+use crate::state::{CommitId, Ending, Origin, Outcome, Record, Revision, TreeId};
+
+pub fn no_base(branch: &str) -> Ending {
+    Outcome::Invalid.because(format!("There is no branch `{branch}` to base the work on. Check `pr.base`."))
+}
+
+/// The work on its way through the merges.
+struct Merged {
+    tree: TreeId,
+    parents: Vec<CommitId>,
+    conflicts: Vec<String>,
+}
+
+impl<F: Forge> Shift<'_, F> {
+    /// Reads the branches of a record that an earlier run left, and fetches the commits that it builds on.
+    pub(super) async fn look_up(&mut self, record: &Record) -> Result<Branches> {
+        for commit in [&record.origin.base.commit, &record.head().commit].into_iter().chain(&record.parents) {
+            self.obtain(commit).await?;
+        }
+        self.forge.read_branches(&record.origin.base_branch, &record.origin.branch).await
+    }
+
+    pub(super) async fn catch_up(
+        &mut self,
+        record: &mut Record,
+        branches: &Branches,
+        merges_base: bool,
+    ) -> Result<()> {
+        let base_tip = branches.base_tip.as_ref().ok_or_else(|| no_base(&record.origin.base_branch))?;
+        if branches.is_closed && record.shown.pull.is_some() {
+            return Err(Outcome::Stopped
+                .because("The pull request is closed. Reopen it, or restart the task.")
+                .into());
+        }
+        let mut work = Merged {
+            tree: record.working_tree().clone(),
+            parents: record.next_parents(),
+            conflicts: Vec::new(),
+        };
+        if let Some(tip) = branches.work_tip.as_ref().filter(|tip| !record.knows_commit(tip)) {
+            info!("Taking in the commits that were pushed to `{}`", record.origin.branch);
+            self.merge_branch(record, &mut work, tip, base_tip).await?;
+        }
+        if merges_base && *base_tip != record.origin.base.commit {
+            info!("Merging `{}`", record.origin.base_branch);
+            let new = self.obtain(base_tip).await?;
+            let merge = self.repository.merge(&record.origin.base.tree, &work.tree, &new.tree).await?;
+            work.conflicts.extend(merge.conflicts);
+            work.tree = merge.tree;
+            self.move_base(record, &mut work, new).await?;
+        }
+        if work.parents != record.next_parents() {
+            record.adopt(work.tree, work.parents, work.conflicts);
+        }
+        record.replies = self.forge.replies().await?;
+        Ok(())
+    }
+
+    async fn merge_branch(
+        &self,
+        record: &mut Record,
+        work: &mut Merged,
+        tip: &CommitId,
+        base_tip: &CommitId,
+    ) -> Result<()> {
+        let (tip, base) = (self.obtain(tip).await?, record.origin.base.clone());
+        let ours =
+            record.disowned.clone().filter(|_| record.published().is_none()).unwrap_or(record.head().commit);
+        let fork = self.forge.merge_base(&ours, &tip.commit).await?;
+        // What was pushed and is no longer there was taken off on purpose, so only later work is carried over.
+        let rewritten = record.rewritten(&fork).cloned();
+        let origin = self.obtain(rewritten.as_ref().unwrap_or(&fork)).await?;
+        let merge = self.repository.merge(&origin.tree, &work.tree, &tip.tree).await?;
+        *work = Merged { tree: merge.tree, parents: vec![tip.commit.clone()], conflicts: merge.conflicts };
+        record.drop_commits_after(&fork);
+
+        // They may have merged a newer base, or lack the one that Galley had merged and not yet pushed.
+        let theirs = self.forge.merge_base(base_tip, &tip.commit).await?;
+        (record.origin.base, record.origin.inherited) = (self.obtain(&theirs).await?, Some(tip));
+        if rewritten.is_none()
+            && theirs != base.commit
+            && self.forge.merge_base(&theirs, &base.commit).await? == theirs
+        {
+            self.move_base(record, work, base).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes `new` the base of work that has its changes already.
+    async fn move_base(&self, record: &mut Record, work: &mut Merged, new: Revision) -> Result<()> {
+        let Origin { base, inherited, .. } = &mut record.origin;
+        if let Some(Revision { tree, .. }) = inherited {
+            *tree = self.repository.merge(&base.tree, tree, &new.tree).await?.tree;
+        }
+        work.parents.retain(|parent| *parent != base.commit);
+        work.parents.push(new.commit.clone());
+        *base = new;
+        Ok(())
+    }
+
+    async fn obtain(&self, commit: &CommitId) -> Result<Revision> {
+        self.repository.obtain(self.forge.remote(), commit).await
+    }
+}

@@ -1,0 +1,177 @@
+//! What a task's state ref holds: a lock, an inbox and a checkpoint in one. These are the rules for all three.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Brief, Ending, FORMAT_VERSION, Order, Outcome, Record, Revision, Step, Verb, next};
+
+/// A task that is resumed this often without finishing a step goes to a person.
+pub const MAX_STALLS: u32 = 3;
+/// An event is delivered again within days, not after this many others.
+const REMEMBERED_ORDERS: usize = 200;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Slot {
+    pub version: u32,
+    pub holder: Option<Holder>,
+    /// Orders that are not yet part of the record.
+    pub inbox: Vec<Order>,
+    /// The ids of those that are.
+    pub obeyed: Vec<String>,
+    /// The text that the contract was read from.
+    pub brief: Option<Brief>,
+    pub record: Option<Record>,
+    /// How it ended, if that was before there was a record.
+    pub early_end: Option<Ending>,
+    /// Whether the forge shows the ending.
+    pub is_published: bool,
+    /// Resumes since a step was last finished.
+    pub stalls: u32,
+    /// The last of the commits that keep unpublished work. The state's own commit is its child.
+    pub anchor: Option<Revision>,
+}
+
+/// The run that has claimed a task.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Holder {
+    /// A workflow run's id, or a local process's.
+    pub run: u64,
+    pub run_attempt: u64,
+    /// Tells apart the jobs of one run.
+    pub nonce: String,
+    /// In seconds since 1970, as all times here.
+    pub lease_ends: u64,
+}
+
+/// What to do with an order.
+#[derive(Debug, PartialEq)]
+pub enum Admission {
+    Claim,
+    /// Leave it in the inbox for the holder.
+    Queue,
+    Ignore(&'static str),
+}
+
+impl Default for Slot {
+    fn default() -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            holder: None,
+            inbox: Vec::new(),
+            obeyed: Vec::new(),
+            brief: None,
+            record: None,
+            early_end: None,
+            is_published: false,
+            stalls: 0,
+            anchor: None,
+        }
+    }
+}
+
+impl Slot {
+    /// `None` while there is work to do.
+    pub fn ending(&self) -> Option<Ending> {
+        match self.record.as_ref().map(next) {
+            Some(Step::Finish(ending)) => Some(ending),
+            Some(_) => None,
+            None => self.early_end.clone(),
+        }
+    }
+
+    /// Whether the schedule should go on with a task that no live run holds.
+    pub fn is_due(&self, now: u64) -> bool {
+        match self.ending() {
+            _ if !self.inbox.is_empty() || !self.is_published => true,
+            Some(ending) => {
+                ending.outcome == Outcome::Paused && ending.resume_at.is_none_or(|time| time <= now)
+            }
+            None => true,
+        }
+    }
+
+    fn is_blank(&self) -> bool {
+        self.record.is_none() && self.early_end.is_none() && self.inbox.is_empty()
+    }
+
+    fn knows(&self, order: &Order) -> bool {
+        self.obeyed.contains(&order.id) || self.inbox.iter().any(|queued| queued.id == order.id)
+    }
+
+    /// `is_held` says that another run holds the task and is alive.
+    pub fn admit(&self, order: &Order, is_held: bool, now: u64) -> Admission {
+        let outcome = self.ending().map(|ending| ending.outcome);
+        let is_stopping = outcome == Some(Outcome::Stopped)
+            || self.inbox.iter().any(|it| matches!(it.verb, Verb::Stop { .. }));
+        let latest_brief = self.inbox.iter().rev().find_map(|it| it.brief.as_ref()).or(self.brief.as_ref());
+        // Two jobs for one label, or a label that is put back on finished work.
+        let adds_nothing = order.verb == Verb::Start
+            && order.brief.as_ref() == latest_brief
+            && !is_stopping
+            && (is_held || outcome == Some(Outcome::Accepted));
+        let only_resumes = order.verb == Verb::Resume || adds_nothing || self.knows(order);
+        match &order.verb {
+            Verb::Close | Verb::CiFailed { .. } if self.is_blank() => {
+                Admission::Ignore("Galley has no work on this.")
+            }
+            Verb::Resume if self.is_blank() && order.brief.is_none() => {
+                Admission::Ignore("No writer asked for this.")
+            }
+            _ if only_resumes && is_held => Admission::Ignore("Another run is working on this."),
+            _ if adds_nothing && !self.is_due(now) => {
+                Admission::Ignore("This task is done. Retry or restart it to go on.")
+            }
+            _ if only_resumes && !self.is_due(now) => Admission::Ignore("Nothing is due."),
+            Verb::CiFailed { commit, .. }
+                if !is_held && !self.record.as_ref().is_some_and(|it| it.heeds_ci(commit)) =>
+            {
+                Admission::Ignore("That run was not on work that Galley stands by.")
+            }
+            _ if is_held => Admission::Queue,
+            Verb::Stop { .. }
+                if self.is_published
+                    && self.inbox.is_empty()
+                    && outcome.is_some_and(|it| it != Outcome::Paused) =>
+            {
+                Admission::Ignore("Nothing is running.")
+            }
+            _ => Admission::Claim,
+        }
+    }
+
+    /// Adds an order, unless it is here already.
+    pub fn receive(&mut self, order: &Order) {
+        if !self.knows(order) {
+            self.inbox.push(order.clone());
+        }
+    }
+
+    pub fn claim(&mut self, order: &Order, holder: Holder) {
+        // A repeated event, such as a job that is run again, renews nothing.
+        let is_resume = (order.verb == Verb::Resume && !self.is_blank()) || self.knows(order);
+        self.stalls = if is_resume { self.stalls + 1 } else { 0 };
+        if !is_resume {
+            self.receive(order);
+        }
+        self.holder = Some(holder);
+        self.is_published = false;
+    }
+
+    /// Takes the first order out of the inbox, now that the record reflects it.
+    pub fn obey_first(&mut self) {
+        self.obeyed.push(self.inbox.remove(0).id);
+        self.obeyed.drain(..self.obeyed.len().saturating_sub(REMEMBERED_ORDERS));
+    }
+
+    /// Sets how the task ends, with or without a record.
+    pub fn halt(&mut self, ending: Ending) {
+        match &mut self.record {
+            Some(record) => record.halt = Some(ending),
+            None => self.early_end = Some(ending),
+        }
+    }
+}
+
+/// The one look at the clock. The rules above are given the time.
+pub fn now() -> u64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}

@@ -1,0 +1,93 @@
+//! Making commits, merges and bundles, without touching the working files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::{Author, Repository};
+use crate::state::{CommitId, TreeId};
+
+pub struct Merge {
+    /// It holds conflict markers in the files of `conflicts`.
+    pub tree: TreeId,
+    pub conflicts: Vec<String>,
+}
+
+impl Repository {
+    pub async fn commit(
+        &self,
+        tree: &TreeId,
+        parents: &[CommitId],
+        author: &Author,
+        message: &str,
+    ) -> Result<CommitId> {
+        let parents = parents.iter().flat_map(|parent| ["-p", &parent.0]);
+        let arguments: Vec<_> = ["commit-tree", &tree.0].into_iter().chain(parents).collect();
+        Ok(CommitId(self.git(&arguments).input(message).by(author).text().await?))
+    }
+
+    /// Merges what two trees each made of `origin`. A shallow clone has no history to find that in, so the three
+    /// are given one of their own.
+    pub async fn merge(&self, origin: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
+        if origin == ours || origin == theirs {
+            return Ok(Merge {
+                tree: if origin == ours { theirs } else { ours }.clone(),
+                conflicts: Vec::new(),
+            });
+        }
+        let author = Author::galley();
+        let root = [self.commit(origin, &[], &author, "origin").await?];
+        // The markers are labelled with these names.
+        for (name, tree) in [("ours", ours), ("theirs", theirs)] {
+            let commit = self.commit(tree, &root, &author, name).await?;
+            self.git(&["update-ref", &format!("refs/heads/{name}"), &commit.0]).run().await?;
+        }
+        let merge =
+            self.git(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "ours", "theirs"]);
+        let fields = merge.allowing(1).fields().await?;
+        let mut fields = fields.iter().map(|field| String::from_utf8_lossy(field).into_owned());
+        Ok(Merge {
+            tree: TreeId(fields.next().context("git merge-tree printed no tree")?),
+            conflicts: fields.collect(),
+        })
+    }
+
+    /// `tree`, or nothing, with one more file at its top.
+    pub async fn with_file(&self, tree: Option<&TreeId>, name: &str, text: &str) -> Result<TreeId> {
+        let mut entries = match tree {
+            Some(tree) => self.git(&["ls-tree", "-z", &tree.0]).fields().await?,
+            None => Vec::new(),
+        };
+        entries.retain(|entry| !entry.ends_with(format!("\t{name}").as_bytes()));
+        entries.push(format!("100644 blob {}\t{name}\0", self.store(text).await?.id).into_bytes());
+        Ok(TreeId(self.git(&["mktree", "-z", "--missing"]).input(entries.join(&0)).text().await?))
+    }
+
+    /// The file `name` in each of `commits`, which is quicker than asking for them one by one. Each must be one line.
+    pub async fn line_in_each(
+        &self,
+        commits: &[&CommitId],
+        name: &str,
+        mut each: impl FnMut(Option<&[u8]>),
+    ) -> Result<()> {
+        let request: String = commits.iter().map(|commit| format!("{commit}:{name}\n")).collect();
+        let mut is_content = false;
+        let read = self.git(&["cat-file", "--batch=found"]).input(request).records(b'\n', |line| {
+            match (is_content, line) {
+                (true, _) => each(Some(line)),
+                (false, [.., b' ', b'm', b'i', b's', b's', b'i', b'n', b'g']) => each(None),
+                _ => {}
+            }
+            is_content = !is_content && line == b"found";
+        });
+        read.await
+    }
+
+    /// Writes the commits from `base` to `tip` to a file that `git fetch FILE work` reads.
+    pub async fn bundle(&self, base: &CommitId, tip: &CommitId, file: &Path) -> Result<()> {
+        self.git(&["update-ref", "refs/heads/work", &tip.0]).run().await?;
+        self.git(&["bundle", "create", "--quiet", &file.to_string_lossy(), &format!("{base}..work")])
+            .run()
+            .await
+    }
+}

@@ -1,0 +1,154 @@
+//! Fetching and pushing. Every call here is safe to repeat, so each is retried.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use secrecy::ExposeSecret;
+
+use super::{Git, Repository};
+use crate::secrets::Token;
+use crate::state::{CommitId, Revision};
+
+const TRIES: u32 = 8;
+const MAX_DELAY: Duration = Duration::from_secs(8);
+
+/// Where commits are fetched from and pushed to.
+#[derive(Clone)]
+pub struct Remote {
+    pub url: String,
+    /// `None` for a repository on this machine.
+    pub token: Option<Token>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TransferError {
+    /// The ref is not where the push took it to be.
+    #[error("somebody else moved the ref")]
+    Moved,
+    #[error("the branch takes only signed commits")]
+    Unsigned,
+    /// The server understood and said no.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Unreachable(String),
+}
+
+impl TransferError {
+    fn of(error: &anyhow::Error, remote: &Remote) -> Self {
+        let text = error.to_string();
+        let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+        if says(&[
+            "stale info",
+            "non-fast-forward",
+            "fetch first",
+            "cannot lock ref",
+            "failed to update ref",
+            "incorrect old value",
+        ]) {
+            Self::Moved
+        } else if says(&["verified signatures"]) {
+            Self::Unsigned
+        } else if remote.token.is_none()
+            || says(&["rejected]", "error: 403", "could not read Username", "not found", "not our ref"])
+        {
+            Self::Refused(text)
+        } else {
+            Self::Unreachable(text)
+        }
+    }
+
+    pub fn is_moved(error: &anyhow::Error) -> bool {
+        matches!(error.downcast_ref(), Some(Self::Moved))
+    }
+}
+
+impl Repository {
+    /// The commit, fetched without its history if it is not here yet.
+    pub async fn obtain(&self, remote: &Remote, commit: &CommitId) -> Result<Revision> {
+        if let Ok(revision) = self.revision(commit).await {
+            return Ok(revision);
+        }
+        self.fetch(remote, &[commit], 1).await?;
+        self.revision(commit).await
+    }
+
+    /// A local remote's objects are borrowed, so there is nothing to fetch from it.
+    pub async fn fetch(&self, remote: &Remote, commits: &[&CommitId], depth: usize) -> Result<()> {
+        if remote.token.is_some() && !commits.is_empty() {
+            let (depth, ids) =
+                (format!("--depth={depth}"), commits.iter().map(|id| format!("{id}\n")).collect::<String>());
+            let arguments =
+                ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", &depth, "--stdin", &remote.url];
+            self.transfer(remote, || self.git(&arguments).input(ids.clone())).await?;
+        }
+        Ok(())
+    }
+
+    /// The remote's refs that match `pattern`, by name.
+    pub async fn remote_refs(&self, remote: &Remote, pattern: &str) -> Result<Vec<(String, CommitId)>> {
+        let listing =
+            self.transfer(remote, || self.git(&["ls-remote", "--refs", &remote.url, pattern])).await?;
+        let entries = listing.lines().filter_map(|line| line.split_once('\t'));
+        // Git matches a pattern against the end of a name, and a branch may end in anything.
+        let entries = entries.filter(|(_, name)| name.starts_with(pattern.trim_end_matches('*')));
+        Ok(entries.map(|(id, name)| (name.to_owned(), CommitId(id.to_owned()))).collect())
+    }
+
+    /// Only ever fast-forwards.
+    pub async fn push(&self, remote: &Remote, commit: &CommitId, branch: &str) -> Result<()> {
+        let target = format!("{commit}:refs/heads/{branch}");
+        self.transfer(remote, || self.git(&["push", "--quiet", &remote.url, &target])).await.map(drop)
+    }
+
+    /// Moves the ref `name` from `old` to `new`, where `None` is its absence. False if it was not at `old`.
+    pub async fn swap(
+        &self,
+        remote: &Remote,
+        name: &str,
+        old: Option<&CommitId>,
+        new: Option<&CommitId>,
+    ) -> Result<bool> {
+        let [old, new] = [old, new].map(|id| id.map_or("", |id| id.0.as_str()));
+        let (lease, target) = (format!("--force-with-lease={name}:{old}"), format!("{new}:{name}"));
+        match self.transfer(remote, || self.git(&["push", "--quiet", &lease, &remote.url, &target])).await {
+            Err(error) if TransferError::is_moved(&error) => Ok(false),
+            result => result.map(|_| true),
+        }
+    }
+
+    pub async fn delete_refs(&self, remote: &Remote, names: &[String]) -> Result<()> {
+        for names in names.chunks(500) {
+            let arguments: Vec<_> = ["push", "--quiet", "--delete", &remote.url]
+                .into_iter()
+                .chain(names.iter().map(String::as_str))
+                .collect();
+            self.transfer(remote, || self.git(&arguments)).await?;
+        }
+        Ok(())
+    }
+
+    async fn transfer(&self, remote: &Remote, call: impl Fn() -> Git) -> Result<String> {
+        let mut tries = 1;
+        loop {
+            let mut git = call();
+            if let Some(token) = &remote.token {
+                // In the environment, since any user can read a process's arguments.
+                let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.get().expose_secret()));
+                git = git
+                    .env("GIT_CONFIG_COUNT", "1")
+                    .env("GIT_CONFIG_KEY_0", format!("http.{}.extraHeader", remote.url))
+                    .env("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {login}"));
+            }
+            match git.text().await.map_err(|error| TransferError::of(&error, remote)) {
+                Err(TransferError::Unreachable(_)) if tries < TRIES => {
+                    tokio::time::sleep(Duration::from_millis(50 << tries).min(MAX_DELAY)).await;
+                    tries += 1;
+                }
+                result => return Ok(result?),
+            }
+        }
+    }
+}
