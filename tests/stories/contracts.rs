@@ -42,7 +42,7 @@ fn the_label_is_an_input_and_matches_in_any_letter_case() {
     let story = Story::new().input("label", "agent").executor([Attempt::asks("Which greeting?")]);
     story.label().expect("skipped");
     story.label_as("maintainer", "Agent").expect("needs_input");
-    story.status().has("remove the `agent` label");
+    story.status().has("Which greeting?");
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn a_mistake_in_a_profile_is_told_on_the_issue_with_its_line() {
 fn a_base_branch_that_does_not_exist_is_invalid() {
     let story = Story::new().environment("pr", "{base: develop}").executor([]);
     story.label().expect("invalid");
-    story.status().has("`pr.base` is `develop`, and there is no such branch");
+    story.status().has("There is no branch `develop` to base the work on");
 }
 
 #[test]

@@ -61,11 +61,11 @@ fn the_supervisor_can_stop_the_work() {
 fn a_question_goes_to_the_issue_and_the_answer_comes_back() {
     let story = Story::new().executor([Attempt::asks("With a full stop, or without?"), Attempt::honest()]);
     story.label().expect("needs_input");
-    story.status().has("- With a full stop, or without?").has("put the answers in the issue");
+    story.status().has("- With a full stop, or without?").has("`/galley retry` and your answer");
     assert_eq!(story.state_label(), "galley:needs-input");
     story.expect_nothing_pushed();
 
-    story.github().issue(1).body += "\n## Answers\nWithout a full stop.";
+    story.github().edit_issue(1, "maintainer", &format!("{TASK}\n## Answers\nWithout a full stop."));
     story.label().expect("accepted");
     story.prompts("executor")[1].has("Without a full stop.");
     story.status().lacks("With a full stop");
@@ -113,9 +113,9 @@ fn a_cancelled_job_keeps_the_work_and_the_next_one_finishes_it() {
     let running = story.start();
     story.wait_for_note("busy");
     let run = running.signal(Signal::SIGTERM).finish().expect("paused");
-    assert!(story.pull().is_draft);
-    story.remote.read(BRANCH, GREET).has("${1:-world}");
-    assert_eq!([story.state_label(), story.commit_status()], ["galley:paused", "pending"]);
+    story.expect_nothing_pushed();
+    story.remote.read(STATE, GREET).has("${1:-world}");
+    assert_eq!(story.state_label(), "galley:paused");
     assert_eq!(run.checkout.git(&["status", "--porcelain"]), "");
 
     story.label().expect("accepted");
@@ -159,7 +159,7 @@ fn a_ready_pull_request_is_a_draft_again_when_new_work_is_not_accepted() {
         .executor([Attempt::honest(), Attempt::honest().write("NEWS", "More.\n")])
         .supervisor([Verdict::accept(), Verdict::stop("That goes too far.")]);
     story.label().expect("accepted");
-    story.label().expect("needs_human");
+    story.says("/galley retry Add news").expect("needs_human");
     assert_eq!((story.pull().is_draft, &*story.commit_status()), (true, "failure"));
 }
 
@@ -168,8 +168,8 @@ fn a_closed_pull_request_is_not_opened_anew() {
     let story = Story::new().executor([Attempt::honest()]);
     story.label().expect("accepted");
     story.github().pull(2).is_closed = true;
-    story.label().expect("needs_human");
-    story.status().has("Reopen it, or delete the branch");
+    story.says("/galley retry Add news").expect("stopped");
+    story.status().has("Reopen it, or restart the task");
     assert!(story.pull().is_closed);
 }
 

@@ -74,7 +74,7 @@ fn a_short_rate_limit_is_waited_out() {
     let spent = &[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1")];
     let story = Story::new()
         .fault(Fault::at(Call::ReadPermission).answer(403, spent, "API rate limit exceeded"))
-        .fault(Fault::at(Call::ReadBranches).answer(429, &[("retry-after", "0")], "Too many requests"))
+        .fault(Fault::at(Call::ReadIssue).answer(429, &[("retry-after", "0")], "Too many requests"))
         .fault(Fault::at(Call::OpenPull).answer(403, &[("retry-after", "1")], "A secondary rate limit"));
     story.label().expect("accepted");
     assert_eq!(story.github().count(Call::OpenPull), 2);
@@ -145,8 +145,8 @@ fn a_commit_that_a_writer_pushes_meanwhile_is_never_overwritten() {
         .executor([Attempt::honest(), Attempt::blocked("Out of ideas.").write("NEWS", "Begun.\n")])
         .supervisor([Verdict::revise(Finding::new("No news"))])
         .fault(push);
-    story.label().expect("failed");
-    story.status().has("could not push").lacks("hint:");
+    story.label().expect("needs_human");
+    assert_eq!(story.remote.read(BRANCH, "NEWS"), "Begun.");
     assert_eq!(story.remote.read(BRANCH, "THEIRS"), "Kept");
     assert!(story.pull().is_draft);
 }

@@ -65,7 +65,7 @@ fn one_comment_follows_the_work_and_ends_with_its_history() {
     story.label().expect("accepted");
 
     let history = &story.issue().comments[0].history;
-    history[0].has("Attempt 1 of 10: the executor is writing").has("⬜ **AC1**");
+    history[0].has("Attempt 1 of 10: the executor writes").has("⬜ **AC1**");
     history.last().unwrap().has("Attempt 3 of 10: the supervisor is reviewing");
     assert_snapshot!(story.steady(&story.status()), @r#"
     <!-- galley:status -->
@@ -73,6 +73,8 @@ fn one_comment_follows_the_work_and_ends_with_its_history() {
     ### ✅ Galley is done
 
     The gates passed and the supervisor accepted the change.
+
+    To ask for more, comment `/galley retry` and what you want.
 
     The work is in #2.
 
@@ -117,7 +119,7 @@ fn the_step_sets_its_outputs_and_summary() {
 fn each_attempt_leaves_its_evidence() {
     let story = Story::new().executor([Attempt::breaking().sh("echo Thinking aloud"), Attempt::honest()]);
     let run = story.label().expect("accepted");
-    run.evidence("issue.md").has(TASK);
+    run.evidence("record.json").has("Greet the world by default");
     story.prompts("executor")[1].has(&run.evidence("attempt-2/executor.prompt.md"));
     run.evidence("attempt-1/executor.trace.jsonl").has("Thinking aloud");
     run.evidence("attempt-1/diff.patch").has("+  echo \"Hello, world\"");

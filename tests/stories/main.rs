@@ -2,6 +2,7 @@
 //!
 //! The stories are one test binary, so that they link once. Start with [`support::Story`].
 
+mod app;
 mod checks;
 mod contracts;
 mod endings;

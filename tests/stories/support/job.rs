@@ -5,6 +5,7 @@ use std::os::unix::fs::lchown;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -36,9 +37,8 @@ impl Story {
     /// Labels the issue, and returns the event without running the workflow yet.
     pub fn labelled(&self, sender: &str, label: &str) -> Value {
         let mut github = self.github();
+        github.label(ISSUE, sender, label);
         let issue = github.issue(ISSUE);
-        issue.labels.retain(|it| it != label);
-        issue.labels.push(label.into());
         json!({
             "action": "labeled", "label": {"name": label}, "sender": {"login": sender},
             // An empty body is null in an event.
@@ -70,6 +70,7 @@ impl Story {
             give(&folder, RUNNER_UID);
         }
         let path = |name| folder.join(name).display().to_string();
+        let id = folder.file_name().unwrap().display().to_string();
         let runner = [
             ("GITHUB_ACTIONS", "true".into()),
             ("GITHUB_EVENT_NAME", event.into()),
@@ -79,15 +80,17 @@ impl Story {
             ("GITHUB_WORKSPACE", path("checkout")),
             ("RUNNER_TEMP", path("temp")),
             ("GITHUB_REPOSITORY", REPOSITORY.into()),
-            ("GITHUB_RUN_ID", folder.file_name().unwrap().display().to_string()),
+            ("GITHUB_RUN_ID", id.clone()),
             ("GITHUB_RUN_ATTEMPT", "1".into()),
             ("GITHUB_SERVER_URL", url.into()),
             ("GITHUB_API_URL", format!("{url}/api/v3")),
             ("GITHUB_GRAPHQL_URL", format!("{url}/api/graphql")),
             ("INPUT_GITHUB_TOKEN", TOKEN.into()),
         ];
-        let mut command = command(Path::new(GALLEY), &folder);
-        self.launch(command.arg("action").current_dir(checkout.path).envs(runner), folder)
+        let (mut command, mut github) = (command(Path::new(GALLEY), &folder), self.github());
+        let running = self.launch(command.arg("action").current_dir(checkout.path).envs(runner), folder);
+        github.runs.insert(id.parse().unwrap(), Arc::downgrade(&running.pulse));
+        running
     }
 
     /// The maintainer's own full clone, made on first use.

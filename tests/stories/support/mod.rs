@@ -1,6 +1,7 @@
 //! What the stories are told with.
 
 mod agents;
+mod events;
 mod github;
 mod job;
 mod model;
@@ -10,12 +11,12 @@ mod server;
 mod story;
 
 pub use agents::{Attempt, Finding, GREET, MEDDLE, Plan, Verdict};
-pub use github::{Call, Fault, Pull, Review, TOKEN};
+pub use github::{App, Call, Fault, Pull, Review, TOKEN};
 pub use job::RUNNER_UID;
 pub use model::{Model, Step, TOKENS_A_REPLY};
 pub use nix::sys::signal::Signal;
 pub use run::{Run, eventually, is_root};
-pub use story::{BRANCH, Story, TASK, TESTS_CHECK};
+pub use story::{BRANCH, STATE, Story, TASK, TESTS_CHECK};
 
 /// Assertions on text that chain, and that show the text when they fail.
 pub trait Text {

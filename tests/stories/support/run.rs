@@ -51,6 +51,8 @@ pub struct Running {
     folder: PathBuf,
     directory: PathBuf,
     switch: Switch,
+    /// GitHub shows the workflow run as in progress while this lives.
+    pub(super) pulse: Arc<()>,
 }
 
 impl Running {
@@ -62,7 +64,13 @@ impl Running {
             command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap();
         *newest = Some(pid(&child));
         drop(newest);
-        Self { child, folder, directory: command.get_current_dir().unwrap().to_owned(), switch }
+        Self {
+            child,
+            folder,
+            directory: command.get_current_dir().unwrap().to_owned(),
+            switch,
+            pulse: Arc::default(),
+        }
     }
 
     pub fn signal(self, signal: Signal) -> Self {
@@ -147,10 +155,10 @@ impl Run {
         serde_json::from_str(&self.stdout).unwrap()
     }
 
-    /// A file of the evidence folder.
+    /// A file of the issue's evidence.
     #[track_caller]
     pub fn evidence(&self, name: &str) -> String {
-        fs::read_to_string(Path::new(&self.outputs["evidence"]).join(name)).expect(name)
+        fs::read_to_string(Path::new(&self.outputs["evidence"]).join("issue-1").join(name)).expect(name)
     }
 
     /// The log, the summary and all the evidence: whatever readers of the workflow run can see.

@@ -16,6 +16,7 @@ use super::run::{Switch, eventually};
 
 pub const ISSUE: u64 = 1;
 pub const BRANCH: &str = "galley/issue-1";
+pub const STATE: &str = "refs/galley/state/1";
 pub const TASK: &str = "## Acceptance criteria\n- `greet` with no name prints \"Hello, world\"\n";
 /// The default project's check. `tests/NAME.sh` is the test `NAME`.
 pub const TESTS_CHECK: &str = "{id: tests, preferred_commands: [sh check.sh], report: {format: tap}}";
@@ -68,8 +69,7 @@ impl Story {
             (".gitignore", "/deps/\n"),
         ];
         story.remote.commit("main", &project);
-        let issue = Issue { title: "Greet the world by default".into(), ..Issue::default() };
-        story.github().issues.insert(ISSUE, issue);
+        story.github().open_issue("reader", "Greet the world by default", "");
         story.task(TASK).commit_profiles()
     }
 

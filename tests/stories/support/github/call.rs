@@ -13,6 +13,27 @@ pub enum Call {
     ReadBranches,
     ReadReviews,
     ReadThreads,
+    ReadPull,
+    ReadComments,
+    ReadReviewComments,
+    ReadRun,
+    ReadLog,
+    DownloadLog,
+    ListIssues,
+    ListJobs,
+    ListCollaborators,
+    ProbePulls,
+    ProbeStatuses,
+    ReadInstallation,
+    MintToken,
+    RevokeToken,
+    AskForLarge,
+    DownloadLarge,
+    UploadLarge,
+    React,
+    OpenIssue,
+    CloseIssue,
+    MakeCommit,
     Compare,
     ListRefs,
     Fetch,
@@ -32,13 +53,14 @@ pub enum Call {
 }
 
 /// A GraphQL operation is known by a field that only it asks for.
-const OPERATIONS: [(&str, Call); 6] = [
+const OPERATIONS: [(&str, Call); 7] = [
     ("resolveReviewThread(", Call::ResolveThread),
     ("markPullRequestReadyForReview(", Call::MarkReady),
     ("convertPullRequestToDraft(", Call::MarkDraft),
     ("reviewThreads(", Call::ReadThreads),
-    ("pullRequests(", Call::ReadBranches),
+    ("issues(", Call::ListIssues),
     ("issue(", Call::ReadIssue),
+    ("pullRequests(", Call::ReadBranches),
 ];
 
 impl Call {
@@ -58,6 +80,30 @@ impl Call {
             ("POST", ["git", "git-upload-pack"]) => (Self::Fetch, ""),
             ("POST", ["git", "git-receive-pack"]) => (Self::Push, ""),
             ("GET", ["rest", "collaborators", login, "permission"]) => (Self::ReadPermission, *login),
+            ("POST", ["git", "info", "lfs", "objects", "batch"]) => (Self::AskForLarge, ""),
+            ("GET", ["git", "info", "lfs", "objects", id]) => (Self::DownloadLarge, *id),
+            ("PUT", ["git", "info", "lfs", "objects", id]) => (Self::UploadLarge, *id),
+            ("GET", ["", "logs", job]) => (Self::DownloadLog, *job),
+            ("GET", ["rest", "installation"]) => (Self::ReadInstallation, ""),
+            ("POST", ["", "api", "v3", "app", "installations", "7", "access_tokens"]) => {
+                (Self::MintToken, "")
+            }
+            ("DELETE", ["", "api", "v3", "installation", "token"]) => (Self::RevokeToken, ""),
+            ("GET", ["rest", "actions", "runs", run]) => (Self::ReadRun, *run),
+            ("GET", ["rest", "actions", "runs", run, "jobs"]) => (Self::ListJobs, *run),
+            ("GET", ["rest", "actions", "jobs", job, "logs"]) => (Self::ReadLog, *job),
+            ("GET", ["rest", "collaborators"]) => (Self::ListCollaborators, ""),
+            ("POST", ["rest", "git", "commits"]) => (Self::MakeCommit, ""),
+            ("POST", ["rest", "issues"]) => (Self::OpenIssue, ""),
+            ("PATCH", ["rest", "issues", issue]) => (Self::CloseIssue, *issue),
+            ("GET", ["rest", "issues", issue, "comments"]) => (Self::ReadComments, *issue),
+            ("POST", ["rest", "issues", "comments", id, "reactions"]) => (Self::React, *id),
+            ("GET", ["rest", "pulls", pull]) => (Self::ReadPull, *pull),
+            ("GET", ["rest", "pulls", _, "reviews", id, "comments"]) => (Self::ReadReviewComments, *id),
+            ("PATCH", ["rest", "pulls", "comments", "0"]) => (Self::ProbePulls, ""),
+            ("POST", ["rest", "statuses", commit]) if commit.trim_matches('0').is_empty() => {
+                (Self::ProbeStatuses, "")
+            }
             ("GET", ["rest", "compare", range]) => (Self::Compare, *range),
             ("POST", ["rest", "issues", issue, "comments"]) => (Self::PostComment, *issue),
             ("PATCH", ["rest", "issues", "comments", id]) => (Self::EditComment, *id),
@@ -77,17 +123,19 @@ impl Call {
     }
 
     pub fn is_write(self) -> bool {
-        !self.permissions().is_empty()
+        !self.permissions().is_empty() && !matches!(self, Self::ProbePulls | Self::ProbeStatuses)
     }
 
     /// What the token must be allowed to write.
     pub(super) fn permissions(self) -> &'static [&'static str] {
         match self {
-            Self::Push => &["contents"],
+            Self::Push | Self::MakeCommit | Self::UploadLarge => &["contents"],
+            Self::React | Self::OpenIssue | Self::CloseIssue => &["issues"],
+            Self::ProbePulls => &["pull-requests"],
             Self::PostComment | Self::EditComment | Self::AddLabel | Self::RemoveLabel => &["issues"],
             Self::OpenPull | Self::EditPull | Self::PostReview | Self::AskReviewers => &["pull-requests"],
             Self::ResolveThread | Self::MarkReady | Self::MarkDraft => &["pull-requests", "contents"],
-            Self::SetStatus => &["statuses"],
+            Self::SetStatus | Self::ProbeStatuses => &["statuses"],
             _ => &[],
         }
     }

@@ -1,107 +1,124 @@
-//! The GraphQL operations. Each is recognised as a whole and answered with the fields that Galley asks for.
+//! The part of GitHub's GraphQL schema that Galley uses. Any other field fails the story.
 
 use serde_json::{Value, json};
 
-use super::state::Comment;
-use super::{BOT, Call, REPOSITORY, State};
+use super::query::Query;
+use super::state::{Comment, Event};
+use super::{BOT, Issue, Pull, REPOSITORY, State};
 use crate::support::server::{Reply, Request};
-
-const PAGE_SIZE: usize = 100;
 
 /// GraphQL refuses under status 200.
 pub fn error(kind: &str, message: &str) -> Reply {
     Reply::json(200, &[], &json!({"data": null, "errors": [{"type": kind, "message": message}]}))
 }
 
-pub fn answer(state: &mut State, call: Call, request: &Request) -> Reply {
+pub fn answer(state: &mut State, request: &Request) -> Reply {
     let body: Value = serde_json::from_slice(request.body()).unwrap();
-    let (query, variables) = (body["query"].as_str().unwrap(), &body["variables"]);
-    for name in variables.as_object().unwrap().keys() {
-        assert!(query.matches(&format!("${name}")).count() > 1, "${name} must be declared and used: {query}");
-    }
-    let data = if call.is_write() {
-        mutate(state, call, variables["id"].as_str().unwrap())
-    } else {
-        let (owner, name) = REPOSITORY.split_once('/').unwrap();
-        assert_eq!((&variables["owner"], &variables["name"]), (&json!(owner), &json!(name)));
-        let repository = match call {
-            Call::ReadIssue => issue(state, variables),
-            Call::ReadBranches => Some(branches(state, variables)),
-            Call::ReadThreads => threads(state, variables),
-            _ => unreachable!("{call:?} is not a query"),
-        };
-        repository.map(|repository| json!({"repository": repository}))
-    };
-    match data {
-        Some(data) => Reply::json(200, &[], &json!({"data": data})),
-        None => error("NOT_FOUND", "Could not resolve to a node"),
-    }
-}
-
-fn mutate(state: &mut State, call: Call, id: &str) -> Option<Value> {
-    let field = if call == Call::ResolveThread {
-        let mut threads = state.pulls.values_mut().flat_map(|pull| &mut pull.threads);
-        threads.find(|thread| id == format!("PRRT_{}", thread.first.id))?.is_resolved = true;
-        "resolveReviewThread"
-    } else {
-        state.pulls.get_mut(&id.strip_prefix("PR_")?.parse().ok()?)?.is_draft = call == Call::MarkDraft;
-        if call == Call::MarkDraft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" }
-    };
-    Some(json!({field: {"clientMutationId": null}}))
-}
-
-fn issue(state: &State, variables: &Value) -> Option<Value> {
-    let issue = state.issues.get(&variables["number"].as_u64()?)?;
-    let labels = issue.labels.iter().map(|name| json!({"name": name}));
-    Some(json!({
-        "defaultBranchRef": reference(state, "main"),
-        "issue": {
-            "state": openness(issue.is_closed),
-            "labels": connection(labels, &Value::Null),
-            "comments": connection(issue.comments.iter().map(comment), &variables["after"]),
-        },
-    }))
-}
-
-fn branches(state: &State, variables: &Value) -> Value {
-    let named = |name: &str| reference(state, variables[name].as_str()?.strip_prefix("refs/heads/")?);
-    let pulls =
-        state.pulls.iter().filter(|(_, pull)| variables["branch"] == *pull.head).map(|(number, pull)| {
-            json!({
-                "id": format!("PR_{number}"), "number": number, "state": openness(pull.is_closed),
-                "isDraft": pull.is_draft, "isCrossRepository": pull.is_from_fork,
+    let mut errors = Vec::new();
+    let data = Query::parse(body["query"].as_str().unwrap(), &body["variables"]).run(
+        &mut |object, field, arguments| {
+            resolve(state, object, field, arguments).unwrap_or_else(|| {
+                errors.push(json!({"type": "NOT_FOUND", "message": "Could not resolve to a node"}));
+                Value::Null
             })
-        });
-    json!({"base": named("base"), "work": named("ref"), "pullRequests": connection(pulls, &Value::Null)})
+        },
+    );
+    let answer =
+        if errors.is_empty() { json!({"data": data}) } else { json!({"data": data, "errors": errors}) };
+    Reply::json(200, &[], &answer)
 }
 
-fn threads(state: &State, variables: &Value) -> Option<Value> {
-    let threads = state.pulls.get(&variables["number"].as_u64()?)?.threads.iter().map(|thread| {
+/// The fields that take arguments or are costly. The others are part of their objects.
+fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) -> Option<Value> {
+    let (number, input) = (arguments["number"].as_u64(), &arguments["input"]);
+    Some(match (object["__typename"].as_str().unwrap_or_default(), field) {
+        ("Root", "repository") => {
+            assert_eq!(
+                format!("{}/{}", arguments["owner"].as_str()?, arguments["name"].as_str()?),
+                REPOSITORY
+            );
+            json!({"__typename": "Repository"})
+        }
+        ("Root", "resolveReviewThread") => {
+            let mut threads = state.pulls.values_mut().flat_map(|pull| &mut pull.threads);
+            threads.find(|it| input["threadId"] == format!("PRRT_{}", it.first.id))?.is_resolved = true;
+            json!({"clientMutationId": null})
+        }
+        ("Root", "markPullRequestReadyForReview" | "convertPullRequestToDraft") => {
+            let number = input["pullRequestId"].as_str()?.strip_prefix("PR_")?.parse().ok()?;
+            state.pulls.get_mut(&number)?.is_draft = field == "convertPullRequestToDraft";
+            json!({"clientMutationId": null})
+        }
+        ("Repository", "defaultBranchRef") => reference(state, "main"),
+        ("Repository", "ref") => {
+            reference(state, arguments["qualifiedName"].as_str()?.strip_prefix("refs/heads/")?)
+        }
+        ("Repository", "issue") => issue(state.issues.get_key_value(&number?)?),
+        ("Repository", "issues") => issues(state, arguments),
+        ("Repository", "pullRequest") => pull(state.pulls.get_key_value(&number?)?),
+        ("Repository", "pullRequests") => {
+            state.pulls.iter().filter(|(_, pull)| arguments["headRefName"] == *pull.head).map(pull).collect()
+        }
+        (kind, _) => panic!("unknown field: {kind}.{field}"),
+    })
+}
+
+fn issues(state: &State, arguments: &Value) -> Value {
+    let is_wanted = |(_, it): &(&u64, &Issue)| {
+        it.labels.iter().any(|label| arguments["labels"][0] == **label)
+            && arguments.get("states").is_none_or(|states| states[0] == openness(it.is_closed))
+    };
+    let mut issues: Vec<_> = state.issues.iter().filter(is_wanted).map(issue).collect();
+    if arguments["orderBy"]["direction"] == "DESC" {
+        issues.reverse();
+    }
+    issues.into()
+}
+
+fn issue((number, it): (&u64, &Issue)) -> Value {
+    let labelled = |(label, Event { actor: login, time }): &(String, Event)| json!({"__typename": "LabeledEvent", "createdAt": time, "actor": actor(login), "label": {"name": label}});
+    json!({
+        "__typename": "Issue", "number": number, "title": it.title, "body": it.body,
+        "state": openness(it.is_closed), "createdAt": it.opened.time, "viewerDidAuthor": it.opened.actor == BOT,
+        "lastEditedAt": it.edited.as_ref().map(|it| it.time), "editor": it.edited.as_ref().map(|it| actor(&it.actor)),
+        "labels": it.labels.iter().map(|name| json!({"name": name})).collect::<Value>(),
+        "timelineItems": it.labellings.iter().map(labelled).collect::<Value>(),
+        "comments": it.comments.iter().map(comment).collect::<Value>(),
+    })
+}
+
+fn pull((number, it): (&u64, &Pull)) -> Value {
+    let threads = it.threads.iter().map(|thread| {
         json!({
-            "id": format!("PRRT_{}", thread.first.id), "isResolved": thread.is_resolved,
-            "comments": {"nodes": [comment(&thread.first)]},
+            "id": format!("PRRT_{}", thread.first.id), "isResolved": thread.is_resolved, "path": thread.path,
+            "comments": std::iter::once(&thread.first).chain(&thread.replies).map(comment).collect::<Value>(),
         })
     });
-    Some(json!({"pullRequest": {"reviewThreads": connection(threads, &variables["after"])}}))
+    json!({
+        "id": format!("PR_{number}"), "number": number, "state": openness(it.is_closed), "isDraft": it.is_draft,
+        "isCrossRepository": it.is_from_fork, "reviewThreads": threads.collect::<Value>(),
+    })
 }
 
-fn reference(state: &State, branch: &str) -> Option<Value> {
-    Some(json!({"name": branch, "target": {"oid": state.repository.tip(branch)?}}))
+fn reference(state: &State, branch: &str) -> Value {
+    let rule = (state.protects_main && branch == "main").then(|| json!({"requiresSignatures": true}));
+    let describe =
+        |tip| json!({"__typename": "Ref", "name": branch, "target": {"oid": tip}, "refUpdateRule": rule});
+    state.repository.tip(branch).map(describe).into()
 }
 
 fn comment(it: &Comment) -> Value {
-    json!({"fullDatabaseId": it.id.to_string(), "viewerDidAuthor": it.author == BOT, "body": it.body})
+    json!({
+        "fullDatabaseId": it.id.to_string(), "viewerDidAuthor": it.author == BOT, "body": it.body,
+        "author": actor(&it.author),
+    })
+}
+
+fn actor(login: &str) -> Value {
+    let bot = login.strip_suffix("[bot]");
+    json!({"__typename": if bot.is_some() { "Bot" } else { "User" }, "login": bot.unwrap_or(login)})
 }
 
 fn openness(is_closed: bool) -> &'static str {
     if is_closed { "CLOSED" } else { "OPEN" }
-}
-
-/// One page. A cursor is the number of nodes before it.
-fn connection(nodes: impl Iterator<Item = Value>, after: &Value) -> Value {
-    let start = after.as_str().map_or(0, |cursor| cursor.parse().unwrap());
-    let mut rest = nodes.skip(start);
-    let nodes: Vec<_> = rest.by_ref().take(PAGE_SIZE).collect();
-    let info = json!({"hasNextPage": rest.next().is_some(), "endCursor": (start + nodes.len()).to_string()});
-    json!({"nodes": nodes, "pageInfo": info})
 }

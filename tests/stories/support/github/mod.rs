@@ -1,9 +1,12 @@
 //! A fake GitHub Enterprise Server with one repository. It keeps state, refuses what GitHub refuses, and fails
 //! the test on a call that it does not know.
 
+mod app;
 mod call;
 mod fault;
 mod graphql;
+mod lfs;
+mod query;
 mod rest;
 mod smart_http;
 mod state;
@@ -12,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::json;
 
+pub use app::App;
 pub use call::Call;
 pub use fault::Fault;
 use fault::Moment;
@@ -50,22 +54,39 @@ fn answer(state: &Mutex<State>, request: &Request) -> Reply {
     }
     let reply = if request.uri().path().starts_with("/api/") {
         api(state, call, &subject, request)
+    } else if call == Call::DownloadLog {
+        assert_eq!(header(request, "authorization"), "", "the token must not follow a redirect");
+        Reply::new(200, &[], state.failed_runs[&subject.parse().unwrap()].clone())
     } else {
-        smart_http::answer(state, request)
+        smart_http::answer(state, call, &subject, request)
     };
     Fault::strike(state, call, Moment::After).unwrap_or(reply)
 }
 
 fn api(state: &mut State, call: Call, subject: &str, request: &Request) -> Reply {
     assert_ne!(header(request, "user-agent"), "", "GitHub refuses a request with no User-Agent");
-    if header(request, "authorization").split(' ').nth(1) != Some(TOKEN) {
+    let token = header(request, "authorization").split(' ').nth(1).unwrap_or_default();
+    match (call, &mut state.app) {
+        (Call::ReadInstallation | Call::MintToken, Some(app)) => {
+            return app.answer(call, token, request.body());
+        }
+        (Call::RevokeToken, Some(app)) => {
+            app.grants
+                .iter_mut()
+                .filter(|grant| grant.token == token)
+                .for_each(|grant| grant.is_revoked = true);
+            return Reply::new(204, &[], "");
+        }
+        _ => {}
+    }
+    if !state.valid_tokens().any(|valid| valid == token) {
         return Reply::json(401, &[], &json!({"message": "Bad credentials"}));
     }
     let is_allowed = call.permissions().iter().all(|it| !state.withheld.contains(it));
     let (is_graphql, message) =
         (request.uri().path() == "/api/graphql", "Resource not accessible by integration");
     match (is_graphql, is_allowed) {
-        (true, true) => graphql::answer(state, call, request),
+        (true, true) => graphql::answer(state, request),
         (true, false) => graphql::error("FORBIDDEN", message),
         (false, true) => rest::answer(state, call, subject, request).unwrap_or_else(rest::Refusal::reply),
         (false, false) => rest::Refusal::new(403, message).reply(),

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use axum::extract::Query;
 use serde_json::{Value, json};
 
-use super::state::{CommitStatus, Review, Thread};
+use super::state::{Comment, CommitStatus, Review, Thread};
 use super::{BOT, Call, Pull, State};
-use crate::support::server::{Reply, Request};
+use crate::support::repository::feed;
+use crate::support::server::{Reply, Request, header};
 
 const MAX_BODY_CHARS: usize = 65_536;
 const MAX_TITLE_CHARS: usize = 256;
@@ -51,12 +52,58 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
         Call::ReadPermission => {
             json!({"permission": state.users.get(subject).ok_or_else(Refusal::not_found)?})
         }
+        Call::ListCollaborators => {
+            let describe =
+                |(login, may): (_, &&str)| json!({"login": login, "permissions": {"push": *may == "write"}});
+            page(state.users.iter().map(describe), request)
+        }
+        Call::ProbePulls => return Err(Refusal::not_found()),
+        Call::ProbeStatuses => return Err(Refusal::new(422, "No commit found for SHA")),
+        Call::ReadRun => {
+            let is_running = state.runs.get(&number()).ok_or_else(Refusal::not_found)?.strong_count() > 0;
+            json!({"status": if is_running { "in_progress" } else { "completed" }, "run_attempt": 1})
+        }
+        Call::ListJobs => {
+            let steps = json!([{"name": "Build", "conclusion": "success"}, {"name": "Lint", "conclusion": "failure"}]);
+            json!({"jobs": [{"id": number(), "name": "linux", "conclusion": "failure", "steps": steps}]})
+        }
+        Call::ReadLog => {
+            let location = format!("http://{}/logs/{subject}", header(request, "host"));
+            return Ok(Reply::new(302, &[("location", &location)], ""));
+        }
+        Call::MakeCommit => make_commit(state, input),
+        Call::OpenIssue => {
+            let number = state.open_issue(
+                BOT,
+                text(input, "title", MAX_TITLE_CHARS)?,
+                text(input, "body", MAX_BODY_CHARS)?,
+            );
+            add_labels(state, number, input);
+            json!({"number": number})
+        }
+        Call::CloseIssue => {
+            state.issue(number()).is_closed = input["state"] == "closed";
+            json!({"number": number()})
+        }
+        Call::ReadComments => {
+            page(state.comments(number()).iter().map(|it| json!({"id": it.id, "body": it.body})), request)
+        }
+        Call::React => {
+            find_comment(state, number())?.reactions = vec![text(input, "content", 10)?.into()];
+            json!({"id": 1})
+        }
+        Call::ReadPull => describe(state, number()),
+        Call::ReadReviewComments => {
+            let threads =
+                state.pulls.values().flat_map(|it| &it.threads).filter(|it| it.review == Some(number()));
+            page(threads.map(|it| json!({"path": it.path, "line": it.line, "body": it.first.body})), request)
+        }
         Call::Compare => compare(state, subject)?,
         Call::PostComment => {
             json!({"id": state.comment(number(), BOT, text(input, "body", MAX_BODY_CHARS)?)})
         }
         Call::EditComment => edit_comment(state, number(), input)?,
-        Call::AddLabel => add_labels(&mut state.issue(number()).labels, input),
+        Call::AddLabel => add_labels(state, number(), input),
         Call::RemoveLabel => remove_label(state, subject)?,
         Call::OpenPull => open_pull(state, input)?,
         Call::EditPull => {
@@ -94,7 +141,7 @@ fn page(items: impl Iterator<Item = Value>, request: &Request) -> Value {
 }
 
 fn has_commit(state: &State, commit: &str) -> bool {
-    state.repository.git(&["rev-list", "--all"]).lines().any(|known| known == commit)
+    state.repository.command().args(["cat-file", "-e", commit]).output().unwrap().status.success()
 }
 
 fn compare(state: &State, range: &str) -> Answer {
@@ -105,20 +152,36 @@ fn compare(state: &State, range: &str) -> Answer {
     Ok(json!({"merge_base_commit": {"sha": state.repository.git(&["merge-base", one, other])}}))
 }
 
+/// GitHub signs it, as no author is named.
+fn make_commit(state: &State, input: &Value) -> Value {
+    assert!(input.get("author").or(input.get("committer")).is_none(), "such a commit is not signed");
+    let parents: String = strings(&input["parents"]).map(|parent| format!("parent {parent}\n")).collect();
+    let [tree, message] = ["tree", "message"].map(|field| input[field].as_str().unwrap());
+    state.repository.git(&["cat-file", "-e", tree]);
+    let who = "GitHub <noreply@example.com> 1700000000 +0000";
+    let commit = format!("tree {tree}\n{parents}author {who}\ncommitter {who}\ngpgsig scripted\n\n{message}");
+    let id = feed(
+        state.repository.command().args(["hash-object", "-w", "-t", "commit", "--stdin"]),
+        commit.as_bytes(),
+    );
+    json!({"sha": String::from_utf8(id).unwrap().trim()})
+}
+
+fn find_comment(state: &mut State, id: u64) -> Answer<&mut Comment> {
+    let on_pulls = state.pulls.values_mut().flat_map(|pull| &mut pull.comments);
+    let mut comments = state.issues.values_mut().flat_map(|issue| &mut issue.comments).chain(on_pulls);
+    comments.find(|comment| comment.id == id).ok_or_else(Refusal::not_found)
+}
+
 fn edit_comment(state: &mut State, id: u64, input: &Value) -> Answer {
-    let mut comments = state.issues.values_mut().flat_map(|issue| &mut issue.comments);
-    let comment = comments.find(|comment| comment.id == id).ok_or_else(Refusal::not_found)?;
+    let comment = find_comment(state, id)?;
     comment.history.push(std::mem::replace(&mut comment.body, text(input, "body", MAX_BODY_CHARS)?.into()));
     Ok(json!({"id": id}))
 }
 
-fn add_labels(labels: &mut Vec<String>, input: &Value) -> Value {
-    for label in strings(&input["labels"]) {
-        if !labels.contains(&label) {
-            labels.push(label);
-        }
-    }
-    labels.iter().map(|name| json!({"name": name})).collect()
+fn add_labels(state: &mut State, issue: u64, input: &Value) -> Value {
+    strings(&input["labels"]).for_each(|label| state.label(issue, BOT, &label));
+    state.issue(issue).labels.iter().map(|name| json!({"name": name})).collect()
 }
 
 fn remove_label(state: &mut State, subject: &str) -> Answer {
@@ -126,11 +189,11 @@ fn remove_label(state: &mut State, subject: &str) -> Answer {
     let labels = &mut state.issue(issue.parse().unwrap()).labels;
     let at = labels.iter().position(|label| label == name);
     labels.remove(at.ok_or_else(|| Refusal::new(404, "Label does not exist"))?);
-    Ok(add_labels(labels, &Value::Null))
+    Ok(add_labels(state, issue.parse().unwrap(), &Value::Null))
 }
 
 fn describe(state: &mut State, number: u64) -> Value {
-    json!({"number": number, "node_id": format!("PR_{number}"), "draft": state.pull(number).is_draft})
+    state.pull(number).describe(number)
 }
 
 fn describe_review(review: &Review) -> Value {
@@ -186,7 +249,7 @@ fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
             return Err(Refusal::unprocessable("Line could not be resolved"));
         }
         let first = state.new_comment(BOT, text(comment, "body", MAX_BODY_CHARS)?);
-        threads.push(Thread { path: path.into(), line, first, is_resolved: false });
+        threads.push(Thread::new(path, line, first));
     }
     let review = Review { author: BOT.into(), commit: commit.into(), body: body.into() };
     state.pull(number).threads.extend(threads);

@@ -2,14 +2,20 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{BOT, State, TOKEN};
+use super::{BOT, Call, State, lfs};
 use crate::support::repository::feed;
 use crate::support::server::{Reply, Request, header};
 
-pub fn answer(state: &State, request: &Request) -> Reply {
+const HOOKS: &str =
+    concat!("core.hooksPath=", env!("CARGO_MANIFEST_DIR"), "/tests/stories/support/github/hooks");
+
+pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -> Reply {
     let login = header(request, "authorization").split(' ').nth(1).unwrap_or_default();
-    if login != BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}")) {
+    if !state.valid_tokens().any(|token| login == BASE64_STANDARD.encode(format!("x-access-token:{token}"))) {
         return Reply::new(401, &[("www-authenticate", "Basic realm=\"GitHub\"")], "");
+    }
+    if matches!(call, Call::AskForLarge | Call::DownloadLarge | Call::UploadLarge) {
+        return lfs::answer(state, call, subject, request);
     }
     let uri = request.uri();
     if uri.to_string().ends_with("git-receive-pack") && state.withheld.contains(&"contents") {
@@ -19,6 +25,7 @@ pub fn answer(state: &State, request: &Request) -> Reply {
         ("GIT_PROJECT_ROOT", state.repository.path.to_str().unwrap()),
         ("GIT_HTTP_EXPORT_ALL", "1"),
         ("REMOTE_USER", BOT),
+        ("REFUSES_UNSIGNED", if state.refuses_unsigned { "true" } else { "false" }),
         ("REQUEST_METHOD", request.method().as_str()),
         ("PATH_INFO", uri.path().split_once(".git").unwrap().1),
         ("QUERY_STRING", uri.query().unwrap_or_default()),
@@ -27,7 +34,15 @@ pub fn answer(state: &State, request: &Request) -> Reply {
         ("HTTP_GIT_PROTOCOL", header(request, "git-protocol")),
     ];
     let mut backend = state.repository.command();
-    backend.args(["-c", "receive.fsckObjects=true", "-c", "receive.autoGC=false", "http-backend"]);
+    backend.args([
+        "-c",
+        HOOKS,
+        "-c",
+        "receive.fsckObjects=true",
+        "-c",
+        "receive.autoGC=false",
+        "http-backend",
+    ]);
     let output = feed(backend.envs(variables), request.body());
 
     let end = output.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap();

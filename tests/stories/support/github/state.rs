@@ -1,8 +1,12 @@
 //! What the fake GitHub holds. Stories read and change it directly.
 
 use std::collections::BTreeMap;
+use std::sync::Weak;
+use std::time::Duration;
 
-use super::{Call, Fault};
+use jiff::Timestamp;
+
+use super::{App, Call, Fault, TOKEN};
 use crate::support::repository::Repository;
 
 /// Whoever holds the token.
@@ -17,6 +21,17 @@ pub struct State {
     /// The setting "Allow GitHub Actions to create and approve pull requests".
     pub may_open_pulls: bool,
     pub has_drafts: bool,
+    /// Branch protection, which the API shows, asks for signed commits on `main`.
+    pub protects_main: bool,
+    /// A ruleset, which shows only when a push is refused, asks for them on every branch.
+    pub refuses_unsigned: bool,
+    pub app: Option<App>,
+    /// Galley's own workflow runs. One is in progress while its [`Weak`] is alive.
+    pub runs: BTreeMap<u64, Weak<()>>,
+    /// The log of each failed CI run. It has one job, with the run's id.
+    pub failed_runs: BTreeMap<u64, String>,
+    /// Git LFS objects by id.
+    pub large_files: BTreeMap<String, Vec<u8>>,
     pub issues: BTreeMap<u64, Issue>,
     pub pulls: BTreeMap<u64, Pull>,
     pub statuses: Vec<CommitStatus>,
@@ -24,6 +39,7 @@ pub struct State {
     pub calls: Vec<Call>,
     pub faults: Vec<Fault>,
     last_id: u64,
+    clock: Timestamp,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -33,6 +49,15 @@ pub struct Issue {
     pub is_closed: bool,
     pub labels: Vec<String>,
     pub comments: Vec<Comment>,
+    pub opened: Event,
+    pub edited: Option<Event>,
+    pub labellings: Vec<(String, Event)>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Event {
+    pub actor: String,
+    pub time: Timestamp,
 }
 
 #[derive(Debug, Clone)]
@@ -42,6 +67,7 @@ pub struct Comment {
     pub body: String,
     /// Its earlier bodies, oldest first.
     pub history: Vec<String>,
+    pub reactions: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -53,6 +79,7 @@ pub struct Pull {
     pub is_draft: bool,
     pub is_closed: bool,
     pub is_from_fork: bool,
+    pub comments: Vec<Comment>,
     pub reviews: Vec<Review>,
     pub threads: Vec<Thread>,
     pub reviewers: Vec<String>,
@@ -70,6 +97,9 @@ pub struct Thread {
     pub path: String,
     pub line: u64,
     pub first: Comment,
+    pub replies: Vec<Comment>,
+    /// The id of the person's review that started it.
+    pub review: Option<u64>,
     pub is_resolved: bool,
 }
 
@@ -88,6 +118,12 @@ impl State {
             withheld: Vec::new(),
             may_open_pulls: true,
             has_drafts: true,
+            protects_main: false,
+            refuses_unsigned: false,
+            app: None,
+            runs: BTreeMap::new(),
+            failed_runs: BTreeMap::new(),
+            large_files: BTreeMap::new(),
             issues: BTreeMap::new(),
             pulls: BTreeMap::new(),
             statuses: Vec::new(),
@@ -95,6 +131,7 @@ impl State {
             faults: Vec::new(),
             // Real ids no longer fit in 32 bits.
             last_id: 1 << 32,
+            clock: Timestamp::from_second(Timestamp::now().as_second()).unwrap(),
         }
     }
 
@@ -106,10 +143,56 @@ impl State {
         self.pulls.get_mut(&number).expect("there is no such pull request")
     }
 
-    pub fn comment(&mut self, issue: u64, author: &str, body: &str) -> u64 {
+    /// Comments on an issue or a pull request.
+    pub fn comment(&mut self, number: u64, author: &str, body: &str) -> u64 {
         let comment = self.new_comment(author, body);
-        self.issue(issue).comments.push(comment);
+        self.comments(number).push(comment);
         self.last_id
+    }
+
+    pub fn comments(&mut self, number: u64) -> &mut Vec<Comment> {
+        if self.pulls.contains_key(&number) {
+            &mut self.pull(number).comments
+        } else {
+            &mut self.issue(number).comments
+        }
+    }
+
+    pub fn open_issue(&mut self, author: &str, title: &str, body: &str) -> u64 {
+        let (number, opened) = (self.next_number(), self.event(author));
+        self.issues
+            .insert(number, Issue { title: title.into(), body: body.into(), opened, ..Issue::default() });
+        number
+    }
+
+    pub fn edit_issue(&mut self, number: u64, editor: &str, body: &str) {
+        self.issue(number).edited = Some(self.event(editor));
+        self.issue(number).body = body.into();
+    }
+
+    pub fn label(&mut self, number: u64, actor: &str, label: &str) {
+        let (event, issue) = (self.event(actor), self.issue(number));
+        issue.labellings.push((label.into(), event));
+        if !issue.labels.iter().any(|it| it == label) {
+            issue.labels.push(label.into());
+        }
+    }
+
+    /// Adds to the first thread of a pull request.
+    pub fn reply(&mut self, pull: u64, author: &str, body: &str) {
+        let reply = self.new_comment(author, body);
+        self.pull(pull).threads[0].replies.push(reply);
+    }
+
+    pub(super) fn valid_tokens(&self) -> impl Iterator<Item = &str> {
+        let grants = self.app.iter().flat_map(|app| &app.grants).filter(|grant| grant.is_valid());
+        grants.map(|grant| grant.token.as_str()).chain([TOKEN])
+    }
+
+    /// Each is a second after the last, since GitHub's times are no finer.
+    fn event(&mut self, actor: &str) -> Event {
+        self.clock += Duration::from_secs(1);
+        Event { actor: actor.into(), time: self.clock }
     }
 
     pub fn count(&self, call: Call) -> usize {
@@ -122,11 +205,34 @@ impl State {
 
     /// Issues and pull requests share their numbers.
     pub fn next_number(&self) -> u64 {
-        self.issues.keys().chain(self.pulls.keys()).max().map_or(1, |last| last + 1)
+        self.issues.keys().next_back().max(self.pulls.keys().next_back()).map_or(1, |last| last + 1)
     }
 
-    pub(super) fn new_comment(&mut self, author: &str, body: &str) -> Comment {
+    pub fn new_comment(&mut self, author: &str, body: &str) -> Comment {
         self.last_id += 1;
-        Comment { id: self.last_id, author: author.into(), body: body.into(), history: Vec::new() }
+        Comment {
+            id: self.last_id,
+            author: author.into(),
+            body: body.into(),
+            history: Vec::new(),
+            reactions: Vec::new(),
+        }
+    }
+}
+
+impl Thread {
+    pub fn new(path: &str, line: u64, first: Comment) -> Self {
+        Self { path: path.into(), line, first, replies: Vec::new(), review: None, is_resolved: false }
+    }
+}
+
+impl Pull {
+    /// As the REST API and events describe it.
+    pub fn describe(&self, number: u64) -> serde_json::Value {
+        serde_json::json!({
+            "number": number, "node_id": format!("PR_{number}"), "draft": self.is_draft,
+            "head": {"ref": self.head, "repo": {"id": 1 + u64::from(self.is_from_fork)}},
+            "base": {"ref": self.base, "repo": {"id": 1}},
+        })
     }
 }
