@@ -27,7 +27,7 @@ RUN apt-get update \
     && useradd --uid 61234 --key UID_MAX=61234 --key GID_MAX=61234 --no-log-init --no-create-home galley
 COPY --from=agents /opt/agents /opt/agents
 COPY --from=build /galley/target/release/galley /usr/local/bin/galley
-ENV PATH=$PATH:/opt/agents/bin LANG=C.UTF-8
+ENV PATH=$PATH:/opt/agents/bin LANG=C.UTF-8 GALLEY_OWNS_TMP=1
 
 # No USER: Galley needs root to borrow the runner's checkout, and to run agents and checks as `galley`.
 # No init either: Galley handles signals, and its warden reaps what a job leaves behind.

@@ -2,8 +2,7 @@
 # The demo's scripted agents. Attempt 1 breaks an old test, attempt 2 draws a finding, attempt 3 is right.
 set -eu
 turns=$(dirname "$0")/turns
-echo >>"$turns/$GALLEY_ROLE.count"
-turn=$(grep -c '' "$turns/$GALLEY_ROLE.count")
+turn=$(sed -n 's/^# .*[Aa]ttempt \([0-9]*\) of .*/\1/p')
 
 edit() {
   cat >"$1"
@@ -11,7 +10,7 @@ edit() {
 }
 
 if [ "$GALLEY_ROLE" = supervisor ]; then
-  cp "$turns/supervisor-$turn.json" "$GALLEY_ANSWER"
+  cp "$turns/supervisor-$((turn - 1)).json" "$GALLEY_ANSWER"
   exit
 fi
 edit src/lib.rs <"$turns/lib-$turn.rs"

@@ -25,6 +25,8 @@ pub struct Call<'a> {
     pub folder: &'a Path,
     /// A credential proxy for each vendor that the backend can use and Galley has a key for.
     pub endpoints: &'a [Endpoint],
+    /// Whether the sandbox keeps a role that only reads from writing.
+    pub is_confined: bool,
     /// The user's home, if the program is to use the user's own login.
     pub login_home: Option<&'a Path>,
 }

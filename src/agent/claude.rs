@@ -1,6 +1,7 @@
 //! Claude Code, driven with `claude -p`.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
@@ -63,11 +64,17 @@ impl Backend for Claude {
         job.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", 1);
         job.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", 1);
         job.set("CLAUDE_CODE_MAX_RETRIES", 5);
+        job.set("CLAUDE_CODE_TMPDIR", call.state().display());
         if let Some(home) = call.login_home {
-            job.set("HOME", home.display());
-            job.env.extend(
-                std::env::var("CLAUDE_CONFIG_DIR").map(|folder| ("CLAUDE_CONFIG_DIR".into(), folder)),
-            );
+            let chosen = std::env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+            let folder = chosen.clone().unwrap_or_else(|| home.join(".claude"));
+            // On macOS the login is in the keychain, under a name that depends on whether the variable is set.
+            if chosen.is_none() && cfg!(target_os = "macos") {
+                job.set("HOME", home.display());
+            } else {
+                job.set("CLAUDE_CONFIG_DIR", folder.display());
+            }
+            job.use_login(folder);
             let vendor = KeyKind::Anthropic;
             job.env.extend(vendor.gateway().map(|url| (vendor.base_url_variable().into(), url)));
         } else {

@@ -54,6 +54,7 @@ impl Backend for Codex {
             configure(&format!("mcp_servers.{name}"), table.into());
         }
         job.set("CODEX_HOME", call.login_home.map_or_else(|| call.state(), login_folder).display());
+        call.login_home.iter().for_each(|home| job.use_login(login_folder(home)));
         if let Some(endpoint) = call.endpoints.first() {
             let url = endpoint.url.as_str();
             let provider =
@@ -65,9 +66,9 @@ impl Backend for Codex {
         } else if let Some(url) = KeyKind::OpenAi.gateway() {
             configure("openai_base_url", url.into());
         }
-        // Codex's own sandbox needs user namespaces. Containers and hosted runners refuse them, and Codex then
-        // answers without having read a file. So it is used only on a user's own machine.
-        argv.extend(words(if !call.role.writes() && call.login_home.is_some() {
+        // Codex's own sandbox needs user namespaces and mounts. Containers, hosted runners and Landlock refuse them,
+        // and Codex then answers without having read a file. On macOS it is the only one there is.
+        argv.extend(words(if !call.role.writes() && !call.is_confined && cfg!(target_os = "macos") {
             r#"--sandbox read-only -c approval_policy="never""#
         } else {
             "--dangerously-bypass-approvals-and-sandbox"

@@ -58,6 +58,7 @@ impl Agent {
             max_cost_usd: self.session.as_ref().map_or(0.0, |it| it.total.cost_usd) + self.meter.money_left(),
             folder: &self.folder,
             endpoints: &endpoints,
+            is_confined: self.agency.sandbox.confines_files(),
             login_home: credentials.login_home(self.settings.cli),
         });
         for (name, content) in files.into_iter().chain([("prompt.md", stdin)]) {
@@ -65,11 +66,15 @@ impl Agent {
         }
         let stderr = self.folder.join("stderr.log");
         let mut job = Job {
-            uses_project_tools: self.role.writes(),
+            writes: self.role.writes(),
             stdin: Some(self.folder.join("prompt.md")),
             stderr: Some(stderr.clone()),
             ..job
         };
+        job.folders.push(self.folder.join("state"));
+        if !job.writes {
+            job.set("TMPDIR", self.folder.join("state").display());
+        }
         // Found now, so that nothing in the checkout can stand in for it.
         job.argv[0] = which::which(&job.argv[0])?.display().to_string();
         let mut process = self.agency.sandbox.spawn(job).await?;

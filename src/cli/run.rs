@@ -173,6 +173,7 @@ impl Errand {
             interrupt: interrupt.child(),
             links: Links::default(),
             run: (std::process::id().into(), 1),
+            needs_isolation: false,
             started: Instant::now(),
             credentials,
             http,

@@ -7,7 +7,7 @@ use tracing::{info, warn};
 
 use super::print;
 use crate::contract::{Contract, Evidence as Kind, Standards, Task};
-use crate::engine::{Interrupt, nonce, sandbox_for};
+use crate::engine::{Interrupt, nonce, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{self, Bench, Case, Lab};
 use crate::report;
@@ -101,6 +101,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
     let mut trial = None;
     if screening.failures.is_empty() {
         let sandbox = sandbox_for(&workspace, &contract.standards, &interrupt)?;
+        probe(&sandbox, false).await?;
         let mut lab =
             Lab::set_up(&mut workspace, &sandbox, &contract.standards, &origin.base, &evidence).await?;
         let case = Case { tree: &tree, demands: vec![demand], changed_tests: &changed_tests };

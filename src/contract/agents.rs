@@ -62,6 +62,13 @@ pub enum McpServer {
     Http { url: String },
 }
 
+impl McpServer {
+    pub fn host(&self) -> Option<String> {
+        let Self::Http { url } = self else { return None };
+        Some(url.parse::<http::Uri>().ok()?.host()?.to_lowercase())
+    }
+}
+
 /// The executor's and the supervisor's settings.
 pub(super) fn choose(
     task: &Task,

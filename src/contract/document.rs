@@ -35,7 +35,7 @@ pub fn schema(kind: Format) -> Value {
 pub enum Document {
     Task { task: Box<Task> },
     Quality { quality: Quality, derives_checks: bool, notes: Vec<String> },
-    Environment { environment: Box<Environment>, derives_setup: bool, notes: Vec<String> },
+    Environment { environment: Box<Environment>, derives_setup: bool },
 }
 
 impl Document {
@@ -57,11 +57,7 @@ impl Document {
                 Format::Environment => {
                     let written: WrittenEnvironment = yaml::read(text)?;
                     let derives_setup = !written.has_setup();
-                    Self::Environment {
-                        derives_setup,
-                        environment: Box::new(written.read(&mut notes)?),
-                        notes,
-                    }
+                    Self::Environment { derives_setup, environment: Box::new(written.read()?) }
                 }
             })
         };
@@ -120,7 +116,7 @@ impl fmt::Display for Document {
                 write!(f, "quality profile; checks: {checks}; dimensions: {dimensions}.")?;
                 notes
             }
-            Self::Environment { environment, derives_setup, notes } => {
+            Self::Environment { environment, derives_setup } => {
                 let [executor, supervisor] = [&environment.executor, &environment.supervisor]
                     .map(|role| list(role.cli(), "automatic"));
                 let setup =
@@ -129,7 +125,7 @@ impl fmt::Display for Document {
                     f,
                     "environment profile; executor: {executor}; supervisor: {supervisor}; set-up commands: {setup}."
                 )?;
-                notes
+                &[]
             }
         };
         notes.iter().try_for_each(|note| write!(f, " {note}"))

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::agents::{AgentProfile, WrittenProfile};
+use super::network::{Network, WrittenNetwork};
 use super::pr::{PrSettings, WrittenPr};
 use super::problem::{Problem, quoted};
 use super::yaml::{At, Ignored, OrText, Texts, given};
@@ -29,6 +30,8 @@ pub struct Environment {
     /// Commands that agents are told about, by name.
     pub commands: BTreeMap<String, String>,
     pub pass_env: Vec<String>,
+    pub network: Network,
+    pub shared_paths: Vec<String>,
     pub limits: Limits,
     /// By model name.
     pub prices: BTreeMap<String, Price>,
@@ -94,9 +97,10 @@ pub(super) struct WrittenEnvironment {
     /// Prices by model name.
     prices: Option<BTreeMap<String, At<Price>>>,
     pr: Option<WrittenPr>,
-    /// Read, but not enforced.
-    #[schemars(with = "Option<serde_json::Value>")]
-    network: Ignored,
+    /// The hosts that agents and checks may reach besides those that set-up used, or `open`.
+    network: Option<At<OrText<WrittenNetwork>>>,
+    /// Absolute paths outside the checkout that agents and checks may read and write, such as a compiler's cache.
+    shared_paths: Option<Texts>,
     // The Go tool chooses a shell here. A list of checks is a mistake that must not pass in silence.
     #[schemars(with = "Ignored")]
     required_checks: Option<At<serde_json::Value>>,
@@ -148,10 +152,7 @@ impl WrittenEnvironment {
         self.setup.as_ref().is_some_and(|setup| setup.commands.is_some())
     }
 
-    pub fn read(self, notes: &mut Vec<String>) -> Result<Environment, Problem> {
-        if self.network.is_some() {
-            notes.push("`network` is read, but not enforced.".into());
-        }
+    pub fn read(self) -> Result<Environment, Problem> {
         if let Some(checks) = self.required_checks.filter(|checks| checks.value.is_array()) {
             return Err(checks.problem(
                 "checks do not belong in this file",
@@ -159,7 +160,15 @@ impl WrittenEnvironment {
             ));
         }
         let setup = self.setup.and_then(|setup| setup.commands).into_iter().flatten();
+        let network =
+            self.network.map(|it| it.expand(|text| WrittenNetwork { allow: Some(text.into_texts()) }));
+        let absolute = |path: &At<String>| match path.value.starts_with('/') {
+            true => Ok(path.value.clone()),
+            false => Err(path.problem("a shared path is not absolute", "Start it with `/`.")),
+        };
         Ok(Environment {
+            network: network.map_or(Ok(Network::default()), WrittenNetwork::read)?,
+            shared_paths: self.shared_paths.map_or(Ok(Vec::new()), |paths| paths.each(absolute))?,
             executor: WrittenProfile::read(self.executor)?,
             supervisor: WrittenProfile::read(self.supervisor)?,
             setup: setup.map(setup_command).collect::<Result<_, _>>()?,

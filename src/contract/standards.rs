@@ -76,7 +76,7 @@ impl Standards {
             Ok((written.has_checks(), written.read(&mut notes)?))
         })?;
         let (has_setup, mut environment) = profile(files, "environment", |written: WrittenEnvironment| {
-            Ok((written.has_setup(), written.read(&mut notes)?))
+            Ok((written.has_setup(), written.read()?))
         })?;
 
         if !has_checks || !has_setup {

@@ -99,10 +99,7 @@ fn keys_without_effect_load() {
     let environment = "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nnetwork: open\nsupervisor: {model: ''}";
     let standards = read(&[(QUALITY, quality), (ENVIRONMENT, environment)]).unwrap();
     assert_eq!(standards.environment, Environment::default());
-    assert_eq!(
-        standards.notes,
-        ["`behaviors` is read, but not enforced.", "`network` is read, but not enforced."]
-    );
+    assert_eq!(standards.notes, ["`behaviors` is read, but not enforced."]);
 }
 
 #[test]

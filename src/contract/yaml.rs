@@ -299,6 +299,12 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for OrText<T> {
 /// A list of strings, or one string alone.
 pub type Texts = At<OrText<Vec<At<String>>>>;
 
+impl At<String> {
+    pub fn into_texts(self) -> Texts {
+        At { line: self.line, value: OrText::Text(self.value) }
+    }
+}
+
 impl Texts {
     pub fn each<T>(self, read: impl FnMut(&At<String>) -> Result<T, Problem>) -> Result<Vec<T>, Problem> {
         self.expand(|text| vec![text]).iter().map(read).collect()

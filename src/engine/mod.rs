@@ -24,10 +24,11 @@ pub use shift::{Finished, Subject};
 use steps::Engine;
 
 use crate::agent::Credentials;
-use crate::contract::Standards;
+use crate::contract::{McpServer, Standards};
 use crate::evidence::Evidence;
 use crate::report::Links;
 use crate::sandbox::Sandbox;
+use crate::state::Outcome;
 use crate::workspace::{Author, Workspace};
 
 /// What a run is given, besides its task.
@@ -41,6 +42,8 @@ pub struct Means {
     pub links: Links,
     /// The id and attempt of the workflow run, or the id of the local process.
     pub run: (u64, u64),
+    /// Whether to refuse to work unless every guard of the sandbox holds.
+    pub needs_isolation: bool,
     /// `limits.run_minutes` counts from here.
     pub started: Instant,
 }
@@ -49,15 +52,30 @@ pub struct Means {
 pub fn sandbox_for(workspace: &Workspace, standards: &Standards, interrupt: &Interrupt) -> Result<Sandbox> {
     workspace
         .exclude(standards.quality.checks.iter().filter_map(|it| it.report.as_ref()?.path.as_deref()))?;
-    Ok(Sandbox::new(
-        workspace.account().cloned(),
-        &workspace.places(),
-        &standards.environment.pass_env,
-        interrupt.token(),
-    ))
+    let mut profile = standards.environment.clone();
+    let servers =
+        [&profile.executor, &profile.supervisor].into_iter().flat_map(|agent| agent.mcp_servers.values());
+    let hosts: Vec<_> = servers.filter_map(McpServer::host).collect();
+    profile.network.allow.extend(hosts);
+    Sandbox::new(workspace.account().cloned(), &workspace.places(), &profile, interrupt.token())
 }
 
 /// Eight characters that differ from call to call.
 pub fn nonce() -> String {
     uuid::Uuid::new_v4().simple().to_string()[..8].to_owned()
+}
+
+/// Tries the sandbox. What does not hold ends the run if `is_needed`, and is otherwise told.
+pub async fn probe(sandbox: &Sandbox, is_needed: bool) -> Result<()> {
+    let gaps = sandbox.gaps().await?.join(", ");
+    if !gaps.is_empty() && is_needed {
+        let fix = "Galley needs root or passwordless sudo, and Linux 5.19 or later with Landlock";
+        let way_out = "To run without that, set the input `isolation: best_effort`";
+        return Err(Outcome::Failed
+            .because(format!("Agents and checks would not be isolated here: they {gaps}. {fix}. {way_out}."))
+            .into());
+    } else if !gaps.is_empty() {
+        tracing::warn!("On this machine, agents and checks {gaps}");
+    }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use tracing::{info, warn};
 
 use super::keeper::is_lost;
 use super::shift::Shift;
-use super::{Interrupt, Means, ending_of, sandbox_for};
+use super::{Interrupt, Means, ending_of, probe, sandbox_for};
 use crate::agent::{Agency, Agent, Prompts, Role};
 use crate::evidence::Evidence;
 use crate::forge::{Forge, is_passing};
@@ -55,7 +55,12 @@ impl<'a> Engine<'a> {
             Agency { sandbox, credentials: means.credentials.clone(), secrets, http: means.http.clone() };
         let prompts = Prompts::new(&standards.prompts).map_err(anyhow::Error::from);
         // What can be known to be hopeless ends the run before it spends anything.
-        let prompts = match prompts.and_then(|prompts| agency.preflight(&record.contract).map(|()| prompts)) {
+        let ready = async {
+            agency.preflight(&record.contract)?;
+            probe(&agency.sandbox, means.needs_isolation).await?;
+            prompts
+        };
+        let prompts = match ready.await {
             Ok(prompts) => prompts,
             Err(error) => {
                 if !matches!(next(&record), Step::Finish(_)) {
@@ -174,6 +179,12 @@ impl<'a> Engine<'a> {
         };
         let (done, ()) = tokio::join!(perform, watch);
         while to_save.try_recv().is_ok() {}
+        if let Some(advice) =
+            self.agency.sandbox.blocked_hosts().filter(|it| self.record.blocked_hosts.as_ref() != Some(it))
+        {
+            warn!("{advice}");
+            self.record.blocked_hosts = Some(advice);
+        }
         if done.is_ok() {
             shift.keeper.slot.stalls = 0;
         }

@@ -84,7 +84,10 @@ impl Lab {
             has_warm_caches: false,
         };
         workspace.check_out(base, &base.tree).await?;
-        if let Some(failed) = lab.run_setup(evidence).await? {
+        let learning = sandbox.learn_hosts();
+        let failed = lab.run_setup(evidence).await?;
+        drop(learning);
+        if let Some(failed) = failed {
             let how = match failed.end {
                 End::TimedOut => "ran past `limits.check_seconds`",
                 End::NotInstalled => "needs a program that is not installed where Galley runs",

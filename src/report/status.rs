@@ -75,7 +75,10 @@ pub fn status(record: &Record, links: &Links) -> Status {
         [format!("{number}"), gates(attempt), review(verdict, attempt.is_accepted())]
     });
     page.table("Attempts", ["", "Gates", "Review"], attempts);
-    page.list("Notes", record.contract.standards.notes.iter().map(|note| line(note, 600)));
+    page.list(
+        "Notes",
+        record.blocked_hosts.iter().chain(&record.contract.standards.notes).map(|note| line(note, 600)),
+    );
     let run = links.run_url.as_ref().map(|url| format!(" · [log]({url})")).unwrap_or_default();
     let spent = if label == Some(WORKING) { "Galley".into() } else { footer(record) };
     page.paragraph(&format!("<sub>{spent}{run}</sub>"));

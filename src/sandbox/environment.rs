@@ -12,8 +12,7 @@ const SETTINGS: &str = "PATH CI LANG LANGUAGE LC_ALL LC_CTYPE TZ SHELL \
     CC CXX CFLAGS CXXFLAGS LDFLAGS CPATH LD_LIBRARY_PATH LIBRARY_PATH PKG_CONFIG_PATH DEVELOPER_DIR SDKROOT \
     RUSTUP_TOOLCHAIN RUSTFLAGS RUSTDOCFLAGS CARGO_INCREMENTAL GOFLAGS GOTOOLCHAIN CGO_ENABLED \
     PYENV_VERSION UV_PYTHON NODE_OPTIONS NODE_PATH \
-    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE \
-    HTTP_PROXY HTTPS_PROXY http_proxy https_proxy";
+    SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE";
 /// Version managers look in the home folder unless told otherwise, and the sandbox's home is another.
 const IN_HOME: [(&str, &str); 4] = [
     ("RUSTUP_HOME", ".rustup"),
@@ -36,8 +35,11 @@ pub fn build(host: &Variables, places: &Places, pass_env: &[String]) -> Variable
     set("HOME", &places.home.display());
     set("TMPDIR", &places.temp.display());
     set("CARGO_HOME", &places.home.join(".cargo").display());
-    // Java takes the home folder from the user database, not from HOME.
-    set("MAVEN_OPTS", &format_args!("-Duser.home={}", places.home.display()));
+    // Java takes neither folder from the environment.
+    set(
+        "JAVA_TOOL_OPTIONS",
+        &format_args!("-Duser.home={} -Djava.io.tmpdir={}", places.home.display(), places.temp.display()),
+    );
     set("GRADLE_USER_HOME", &places.home.join(".gradle").display());
     set("CI", &true);
     set("NO_COLOR", &1);
@@ -53,6 +55,12 @@ pub fn build(host: &Variables, places: &Places, pass_env: &[String]) -> Variable
         }
     }
     env
+}
+
+/// The proxy that Galley itself is told to use.
+pub fn outer_proxy() -> impl Iterator<Item = (String, String)> {
+    let names = ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"];
+    names.into_iter().filter_map(|name| Some((name.to_owned(), std::env::var(name).ok()?)))
 }
 
 /// The folders that hold the programs on `PATH` and what they load.
@@ -75,7 +83,7 @@ mod tests {
         let host = ["PATH", "JAVA_HOME", "HOME", "DATABASE_URL", "GITHUB_TOKEN", "CARGO_REGISTRY_TOKEN"];
         let host = host.map(|name| (name.to_owned(), "/host".to_owned())).into();
         let own = Path::new("/own");
-        let places = Places { checkout: own, home: own, temp: own, shared: vec![] };
+        let places = Places { checkout: own, home: own, temp: own, shared: vec![], hidden: vec![], own };
         let env = build(&host, &places, &["DATABASE_URL".into()]);
         let passed: Vec<_> =
             env.iter().filter(|(_, value)| *value == "/host").map(|(name, _)| name).collect();

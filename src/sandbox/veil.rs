@@ -43,9 +43,10 @@ fn can_enter(account: &Account, folder: &Path) -> bool {
     })
 }
 
-/// Applies the veils to this process and its children. It needs CAP_SYS_ADMIN, which a default container lacks.
+/// Applies the veils to this process and its children, and gives them a `/dev/shm` of their own, and `temp` as
+/// their `/tmp`. It needs CAP_SYS_ADMIN, which a default container lacks.
 #[cfg(target_os = "linux")]
-pub fn draw(veils: &[Veil]) -> anyhow::Result<()> {
+pub fn draw(veils: &[Veil], temp: Option<&Path>) -> anyhow::Result<()> {
     use std::fs::{File, create_dir_all};
     use std::os::fd::AsRawFd;
 
@@ -64,11 +65,12 @@ pub fn draw(veils: &[Veil]) -> anyhow::Result<()> {
             mount(Some(source.as_str()), path, NONE, MsFlags::MS_BIND | MsFlags::MS_REC, NONE)?;
         }
     }
-    Ok(())
+    mount(Some("tmpfs"), "/dev/shm", Some("tmpfs"), MsFlags::MS_NOSUID | MsFlags::MS_NODEV, NONE)?;
+    Ok(temp.map_or(Ok(()), |temp| mount(Some(temp), "/tmp", NONE, MsFlags::MS_BIND, NONE))?)
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn draw(_: &[Veil]) -> anyhow::Result<()> {
+pub fn draw(_: &[Veil], _: Option<&Path>) -> anyhow::Result<()> {
     anyhow::bail!("only Linux has mount namespaces")
 }
 

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead};
-use std::os::unix::fs::fchown;
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
@@ -19,6 +19,8 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, wait, waitpid};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::files::FileLimits;
+use super::network::NetworkLimits;
 use super::{Account, family, veil};
 
 /// What a shell exits with when it cannot find a program.
@@ -33,6 +35,12 @@ pub(super) struct Orders {
     pub stdin: Option<PathBuf>,
     pub account: Option<Account>,
     pub veils: Vec<veil::Veil>,
+    pub files: Option<FileLimits>,
+    pub network: Option<NetworkLimits>,
+    /// The temporary folder of a job that writes. Many programs ignore TMPDIR, so it stands in for `/tmp` if it can.
+    pub temp: Option<PathBuf>,
+    /// Whether the real `/tmp` is the job's to use, as in Galley's image.
+    pub owns_temp: bool,
 }
 
 pub fn main() -> ExitCode {
@@ -45,7 +53,9 @@ pub fn main() -> ExitCode {
 fn watch() -> Result<u8> {
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line)?;
-    let job = start(serde_json::from_str(&line)?)?;
+    let mut orders: Orders = serde_json::from_str(&line)?;
+    let to_sweep = prepare(&mut orders)?;
+    let job = start(&orders)?;
 
     let (ended, end) = mpsc::channel();
     let cut = ended.clone();
@@ -63,34 +73,72 @@ fn watch() -> Result<u8> {
             let _ = kill(child.pid, Signal::SIGKILL);
         }
     }
+    // So that the next job finds nothing of this one's.
+    for entry in to_sweep.iter().filter_map(|folder| std::fs::read_dir(folder).ok()).flatten().flatten() {
+        if entry.metadata().is_ok_and(|it| Some(it.uid()) == orders.account.as_ref().map(|it| it.uid)) {
+            let _ = std::fs::remove_dir_all(entry.path()).or_else(|_| std::fs::remove_file(entry.path()));
+        }
+    }
     Ok(code)
 }
 
-fn start(orders: Orders) -> Result<Pid> {
-    let (program, arguments) = orders.argv.split_first().context("no program to run")?;
-    let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(orders.env).current_dir(orders.directory).process_group(0);
-    command.stdin(orders.stdin.map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from));
+/// Sets up this process, which the job inherits. Returns the shared folders to clear of the job's files afterwards.
+fn prepare(orders: &mut Orders) -> Result<&'static [&'static str]> {
+    const SHARED: &[&str] = &["/dev/shm", "/tmp"];
     #[cfg(target_os = "linux")]
     {
         nix::sys::prctl::set_child_subreaper(true)?;
         nix::sys::prctl::set_no_new_privs()?;
+        nix::sys::prctl::set_dumpable(false)?;
     }
-    if let Some(account) = orders.account {
+    let mut has_own_temp = false;
+    if let Some(account) = &orders.account {
         // Scripts reopen /dev/stdout and /dev/stderr, which only the owner may do.
         fchown(io::stdout(), Some(account.uid), None)?;
         fchown(io::stderr(), Some(account.uid), None)?;
-        if let Some(first) = orders.veils.first()
-            && let Err(error) = veil::draw(&orders.veils)
-        {
-            let (closed, user) = (first.closed.display(), &account.name);
-            eprintln!(
-                "galley: the user {user} cannot enter {closed} ({error}). If needed: chmod o+x {closed}"
-            );
+        let needs_real_temp =
+            orders.files.as_ref().is_none_or(|files| files.needed.iter().any(|it| it.starts_with("/tmp")));
+        let temp = orders.temp.as_deref().filter(|_| !needs_real_temp);
+        match (veil::draw(&orders.veils, temp), orders.veils.first()) {
+            (Ok(()), _) => has_own_temp = temp.is_some(),
+            (Err(error), Some(veil)) => {
+                let (closed, user) = (veil.closed.display(), &account.name);
+                eprintln!(
+                    "galley: the user {user} cannot enter {closed} ({error}). If needed: chmod o+x {closed}"
+                );
+            }
+            (Err(_), None) => {}
         }
+    }
+    if let Some(files) = orders.files.as_mut().filter(|_| orders.temp.is_some()) {
+        files
+            .writable
+            .extend(SHARED[..if has_own_temp || orders.owns_temp { 2 } else { 1 }].iter().map(PathBuf::from));
+    }
+    Ok(if orders.owns_temp { SHARED } else { &[] })
+}
+
+/// The limits hold for a thread and what it starts, so a thread of its own takes them on, starts the job and ends.
+fn start(orders: &Orders) -> Result<Pid> {
+    let (program, arguments) = orders.argv.split_first().context("no program to run")?;
+    let mut command = Command::new(program);
+    command.args(arguments).env_clear().envs(&orders.env).current_dir(&orders.directory).process_group(0);
+    command.stdin(orders.stdin.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from));
+    if let Some(account) = &orders.account {
         command.uid(account.uid).gid(account.gid);
     }
-    let child = command.spawn().with_context(|| format!("cannot run `{program}`"))?;
+    #[cfg(target_os = "linux")]
+    let broker =
+        orders.network.clone().map(|limits| super::network::broker::start(limits, orders.account.clone()));
+    let confine_and_spawn = || {
+        #[cfg(target_os = "linux")]
+        broker.map(|broker| broker.intercept()).transpose().context("cannot limit the network")?;
+        orders.files.as_ref().map(FileLimits::apply).transpose().context("cannot limit the files")?;
+        command.spawn().with_context(|| format!("cannot run `{program}`"))
+    };
+    let child = std::thread::scope(|scope| scope.spawn(confine_and_spawn).join())
+        .ok()
+        .context("the warden panicked")??;
     Ok(Pid::from_raw(child.id().cast_signed()))
 }
 

@@ -53,6 +53,8 @@ pub struct Record {
     /// Whether the forge has to make the commits, so that they are signed.
     pub signs: bool,
     pub shown: Shown,
+    /// Which hosts the sandbox refused in the latest run, and how to allow them.
+    pub blocked_hosts: Option<String>,
     /// An ending that came from outside the loop's own rules: a question, a fault, a signal.
     pub halt: Option<Ending>,
 }
@@ -159,6 +161,7 @@ impl Record {
             disowned: None,
             signs: false,
             shown: Shown::default(),
+            blocked_hosts: None,
             halt: None,
         }
     }

@@ -117,6 +117,8 @@ impl Workspace {
             home: &self.home,
             temp: &self.temp,
             shared: vec![&self.scratch.0, &self.objects],
+            hidden: vec![self.objects.with_file_name("config")],
+            own: &self.scratch.0,
         }
     }
 

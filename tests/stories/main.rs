@@ -7,6 +7,8 @@ mod checks;
 mod contracts;
 mod endings;
 mod github;
+#[cfg(target_os = "linux")]
+mod isolation;
 mod issue_to_pull;
 mod programs;
 mod reviews;

@@ -82,6 +82,7 @@ async fn start(outputs: &mut Outputs) -> Result<Ending> {
         author: author(app.as_ref()),
         interrupt: Interrupt::on_signals()?,
         run: runner::run(),
+        needs_isolation: runner::input("isolation").is_none_or(|it| !it.eq_ignore_ascii_case("best_effort")),
         credentials,
         http: http.clone(),
         links: links.clone(),

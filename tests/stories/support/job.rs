@@ -52,6 +52,15 @@ impl Story {
 
     /// A job on a fresh runner: actions/checkout, any earlier steps, then `galley action`.
     pub fn start_job(&self, event: &str, payload: &Value) -> Running {
+        self.start_job_with(event, payload, |folder| command(Path::new(GALLEY), folder))
+    }
+
+    /// Like [`Self::label`], on a runner whose user has no sudo.
+    pub fn label_without_root(&self) -> Run {
+        self.start_job_with("issues", &self.labelled("maintainer", "galley"), unprivileged).finish()
+    }
+
+    fn start_job_with(&self, event: &str, payload: &Value, galley: impl Fn(&Path) -> Command) -> Running {
         let (folder, url) = (self.new_folder(), self.github_url());
         let checkout = self.clone_to(&folder.join("checkout"), &["--depth=1", "--no-tags"]);
         let login = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
@@ -86,8 +95,10 @@ impl Story {
             ("GITHUB_API_URL", format!("{url}/api/v3")),
             ("GITHUB_GRAPHQL_URL", format!("{url}/api/graphql")),
             ("INPUT_GITHUB_TOKEN", TOKEN.into()),
+            // So that the stories run on any machine. Those of isolation demand it.
+            ("INPUT_ISOLATION", "best_effort".into()),
         ];
-        let (mut command, mut github) = (command(Path::new(GALLEY), &folder), self.github());
+        let (mut command, mut github) = (galley(&folder), self.github());
         let running = self.launch(command.arg("action").current_dir(checkout.path).envs(runner), folder);
         github.runs.insert(id.parse().unwrap(), Arc::downgrade(&running.pulse));
         running
@@ -113,15 +124,10 @@ impl Story {
             let path = folder.join("home").join(path);
             fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, content)).unwrap();
         }
-        // The binary may lie under a closed home. `cp` writes the copy, since a file that this process has open
-        // for writing can leak into another thread's child, and then cannot be run.
-        feed(Command::new("cp").arg(GALLEY).arg(&folder), b"");
-        let mut command = command(&folder.join("galley"), &folder);
         if is_root() {
             [&folder, &clone].iter().for_each(|it| give(it, RUNNER_UID));
-            command.uid(RUNNER_UID).gid(RUNNER_UID);
         }
-        self.launch(command.args(arguments).current_dir(clone), folder).finish()
+        self.launch(unprivileged(&folder).args(arguments).current_dir(clone), folder).finish()
     }
 
     fn open_terminal(&self) -> (PathBuf, PathBuf) {
@@ -154,6 +160,17 @@ fn command(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
     command.env("HOME", folder.join("home")).env("TMPDIR", folder.join("temp"));
+    command
+}
+
+fn unprivileged(folder: &Path) -> Command {
+    // The binary may lie under a closed home. `cp` writes the copy, since a file that this process has open
+    // for writing can leak into another thread's child, and then cannot be run.
+    feed(Command::new("cp").arg(GALLEY).arg(folder), b"");
+    let mut command = command(&folder.join("galley"), folder);
+    if is_root() {
+        command.uid(RUNNER_UID).gid(RUNNER_UID);
+    }
     command
 }
 

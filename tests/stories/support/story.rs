@@ -54,6 +54,7 @@ impl Story {
                 ("executor", &stage.profile()),
                 ("supervisor", &stage.profile()),
                 ("pass_env", "[NOTES]"),
+                ("shared_paths", stage.folder.to_str().unwrap()),
             ]),
             variables: entries([("NOTES", stage.folder.to_str().unwrap())]),
             earlier_steps: Vec::new(),
@@ -98,6 +99,12 @@ impl Story {
     pub fn environment(mut self, key: &str, yaml: &str) -> Self {
         self.environment.insert(key.into(), yaml.into());
         self.commit_profiles()
+    }
+
+    /// Opens a folder to agents and checks, beside `$NOTES`.
+    pub fn sharing(self, folder: &Path) -> Self {
+        let paths = format!("[{}, {}]", self.stage.folder.display(), folder.display());
+        self.environment("shared_paths", &paths)
     }
 
     pub fn planner(mut self, turns: impl IntoIterator<Item = Plan>) -> Self {
