@@ -1,6 +1,7 @@
 //! `galley demo`: the real loop, gates and tests on a small project that is built into the binary.
 
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,7 @@ use super::print;
 use super::run::{Done, Errand};
 use crate::engine::Interrupt;
 use crate::report;
-use crate::sandbox::Account;
+use crate::sandbox::{Account, can_veil};
 use crate::state::Outcome;
 use crate::workspace::Git;
 
@@ -45,7 +46,11 @@ pub struct Options {
 
 pub async fn main(options: Options) -> Result<Outcome> {
     which::which("cargo").context("The demo's project is in Rust. Install Rust, and put `cargo` on PATH")?;
-    let folder = tempfile::Builder::new().prefix("galley-demo-").tempdir()?.keep();
+    let folder = tempfile::Builder::new()
+        .prefix("galley-demo-")
+        .permissions(Permissions::from_mode(0o755))
+        .tempdir()?
+        .keep();
     let project = folder.join("project");
     for (path, content) in FILES {
         write(&folder.join(path.trim_end_matches(".in")), content)?;
@@ -56,8 +61,9 @@ pub async fn main(options: Options) -> Result<Outcome> {
             info!("The agents' turns in this demo are scripted, and no model is called. The rest is real:");
             info!("the loop, git, the gates and the tests. For real agents: galley demo --executor claude");
             let command = format!("sh {}", shlex::try_quote(&folder.join("agent.sh").to_string_lossy())?);
-            // Only Galley's own example code runs, so there is nothing to keep from it.
-            (serde_json::json!({"default_cli": "command", "command": command, "model": "scripted"}), None)
+            // In a container, another user cannot reach a toolchain in root's home. Only Galley's own example runs.
+            let account = Account::unprivileged()?.filter(|_| can_veil());
+            (serde_json::json!({"default_cli": "command", "command": command, "model": "scripted"}), account)
         }
     };
     let supervisor = options.executor.as_ref().map_or(format!("supervisor: {executor}\n"), |_| String::new());

@@ -28,6 +28,7 @@ use network::{Firewall, Learning};
 pub use output::{excerpt, read_planted};
 pub use process::{Exit, Interrupted, Process};
 use veil::Veil;
+pub use veil::can_veil;
 
 use crate::contract::Environment;
 

@@ -43,6 +43,11 @@ fn can_enter(account: &Account, folder: &Path) -> bool {
     })
 }
 
+/// Tried in a thread that then ends, and takes its namespace with it.
+pub fn can_veil() -> bool {
+    std::thread::spawn(|| draw(&[], None).is_ok()).join().unwrap_or(false)
+}
+
 /// Applies the veils to this process and its children, and gives them a `/dev/shm` of their own, and `temp` as
 /// their `/tmp`. It needs CAP_SYS_ADMIN, which a default container lacks.
 #[cfg(target_os = "linux")]
