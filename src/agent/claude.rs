@@ -138,6 +138,7 @@ impl Claude {
             input,
             output,
             succeeded: block["is_error"] != true,
+            changed: Vec::new(),
         }));
     }
 

@@ -122,6 +122,7 @@ impl Codex {
                 input: input.into(),
                 output: output.into(),
                 succeeded,
+                changed: Vec::new(),
             }));
         };
         match text(&item["type"]) {

@@ -119,7 +119,7 @@ impl Credentials {
     }
 
     /// What is missing for an agent with these settings, with the fix.
-    pub(super) fn lack(&self, settings: &AgentSettings) -> Option<String> {
+    pub fn lack(&self, settings: &AgentSettings) -> Option<String> {
         let cli = settings.cli;
         let can_log_in = self.login_home(cli).is_some() && settings.base_url.is_none();
         match &self.source {

@@ -12,6 +12,7 @@ mod prompts;
 mod proxy;
 mod schema;
 mod turn;
+mod witness;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -26,6 +27,7 @@ use fault::Fault;
 pub use meter::Meter;
 pub use prompts::{Diffs, Prompt, Prompts};
 pub use schema::strict_schema;
+pub use witness::Witness;
 
 use crate::contract::{AgentSettings, Contract};
 use crate::evidence::Evidence;
@@ -33,7 +35,7 @@ use crate::review::Answer;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
 use crate::state::Outcome;
-use crate::trace::{Allowance, Usage};
+use crate::trace::Usage;
 
 /// The first try, and two more after an unreadable answer or a crash.
 const TRIES: u32 = 3;
@@ -45,15 +47,32 @@ pub enum Role {
     Skeleton,
     Executor,
     Supervisor,
+    /// These three are outside the loop, and use the supervisor's agent.
+    Judge,
+    Tuner,
+    Learner,
 }
 
 impl Role {
+    const ALL: [Self; 7] = [
+        Self::Planner,
+        Self::Skeleton,
+        Self::Executor,
+        Self::Supervisor,
+        Self::Judge,
+        Self::Tuner,
+        Self::Learner,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Planner => "planner",
             Self::Skeleton => "skeleton",
             Self::Executor => "executor",
             Self::Supervisor => "supervisor",
+            Self::Judge => "judge",
+            Self::Tuner => "tuner",
+            Self::Learner => "learner",
         }
     }
 
@@ -99,6 +118,8 @@ pub struct Agent {
     folder: PathBuf,
     session: Option<Session>,
     meter: Meter,
+    /// Is shown each event, if there is one.
+    pub witness: Option<Witness>,
 }
 
 struct Session {
@@ -118,10 +139,8 @@ impl Agent {
             idle_limit: Duration::from_secs(limits.idle_seconds),
             folder,
             session: None,
-            meter: Meter::new(
-                &environment.prices,
-                Allowance { tokens: limits.max_tokens, cost_usd: limits.max_cost_usd },
-            ),
+            meter: Meter::new(&environment.prices, limits.allowance()),
+            witness: None,
         }
     }
 

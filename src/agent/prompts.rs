@@ -13,7 +13,7 @@ use crate::review::Trial;
 use crate::state::Record;
 use crate::text::{clip, fenced};
 
-const TEMPLATES: [(&str, &str); 10] = [
+const TEMPLATES: [(&str, &str); 16] = [
     ("contract.md", include_str!("../../prompts/contract.md")),
     ("replies.md", include_str!("../../prompts/replies.md")),
     ("planner.md", include_str!("../../prompts/planner.md")),
@@ -24,6 +24,12 @@ const TEMPLATES: [(&str, &str); 10] = [
     ("executor-turn.md", include_str!("../../prompts/executor-turn.md")),
     ("supervisor.md", include_str!("../../prompts/supervisor.md")),
     ("supervisor-turn.md", include_str!("../../prompts/supervisor-turn.md")),
+    ("judge.md", include_str!("../../prompts/judge.md")),
+    ("judge-turn.md", include_str!("../../prompts/judge-turn.md")),
+    ("tuner.md", include_str!("../../prompts/tuner.md")),
+    ("tuner-turn.md", include_str!("../../prompts/tuner-turn.md")),
+    ("learner.md", include_str!("../../prompts/learner.md")),
+    ("learner-turn.md", include_str!("../../prompts/learner-turn.md")),
 ];
 
 /// The first two parts are the same on every turn, so providers can cache them and a resumed session skips them.
@@ -114,13 +120,27 @@ impl Prompts {
         self.render(Role::Supervisor, record, news)
     }
 
-    /// Finds a mistake in the supervisor's instructions before an attempt has been paid for.
-    pub fn rehearse(&self, record: &Record) -> Result<(), Problem> {
-        self.0
-            .get_template("supervisor.md")
-            .and_then(|it| it.render(fixed(record)))
-            .map(drop)
-            .map_err(problem)
+    /// For the roles outside the loop, which have no contract.
+    pub fn aside(&self, role: Role, values: &impl Serialize) -> Result<Prompt, Problem> {
+        let render = |name: String| self.0.get_template(&name)?.render(Value::from(Serde(values)));
+        Ok(Prompt {
+            system: render(format!("{}.md", role.name())).map_err(problem)?,
+            contract: String::new(),
+            news: render(format!("{}-turn.md", role.name())).map_err(problem)?,
+        })
+    }
+
+    /// Finds a mistake in a role's instructions before anything has been paid for.
+    pub fn rehearse(&self, role: Role, record: &Record) -> Result<(), Problem> {
+        let template = self.0.get_template(&format!("{}.md", role.name()));
+        template.and_then(|it| it.render(fixed(record))).map(drop).map_err(problem)
+    }
+
+    /// The names and texts of the templates that are not another role's.
+    pub fn built_in_for(role: Role) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let is_others =
+            move |name: &str| Role::ALL.iter().any(|it| *it != role && name.starts_with(it.name()));
+        TEMPLATES.into_iter().filter(move |(name, _)| !is_others(name))
     }
 
     fn render(&self, role: Role, record: &Record, news: Value) -> Result<Prompt, Problem> {

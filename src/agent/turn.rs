@@ -1,7 +1,7 @@
 //! One start of an agent's program, followed to its end.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -18,7 +18,7 @@ use crate::contract::Cli;
 use crate::evidence::Log;
 use crate::sandbox::{Exit, Job, Process, excerpt};
 use crate::text::{clip, one_line};
-use crate::trace::{Event, Tool, Usage};
+use crate::trace::{Event, Usage};
 
 /// How long a program may take to save its session and exit once it has answered.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
@@ -102,7 +102,7 @@ impl Agent {
     }
 
     async fn follow(
-        &self,
+        &mut self,
         process: &mut Process,
         backend: &mut dyn Backend,
         progress: &mut Progress,
@@ -128,7 +128,9 @@ impl Agent {
             let Some(line) = line? else { return Ok(()) };
             self.meter.beat();
             backend.read(&line, progress);
-            progress.events.drain(..).try_for_each(|event| self.note(event, trace))?;
+            for event in progress.events.drain(..) {
+                self.note(event, trace).await?;
+            }
         }
         if matches!(progress.end, Some(Ok(_) | Err(Fault::Unreadable(_)))) {
             let _ = timeout(EXIT_GRACE, process.drain(|_| Ok(()))).await;
@@ -136,29 +138,21 @@ impl Agent {
         Ok(())
     }
 
-    fn note(&self, mut event: Event, trace: &mut Log) -> Result<()> {
+    async fn note(&mut self, mut event: Event, trace: &mut Log) -> Result<()> {
+        let arrived = SystemTime::now();
         // Redacted before it is cut, since half a credential is no longer recognised.
         let tidy = |text: &mut String| {
             *text = clip(&self.agency.secrets.redact(text), TRACE_FIELD_BYTES).into_owned()
         };
         match &mut event {
             Event::Message { text } => tidy(text),
-            Event::Call(call) => {
-                tidy(&mut call.input);
-                tidy(&mut call.output);
-                let verb = match call.tool {
-                    Tool::Shell => "$",
-                    Tool::Read => "read",
-                    Tool::Search => "search",
-                    Tool::Edit => "edit",
-                    Tool::Other => "call",
-                };
-                info!(
-                    "  {verb} {}{}",
-                    one_line(&call.input, 100),
-                    if call.succeeded { "" } else { " (failed)" }
-                );
-            }
+            Event::Call(call) => [&mut call.input, &mut call.output].into_iter().for_each(tidy),
+        }
+        if let Some(witness) = &mut self.witness {
+            witness.note(&mut event, arrived).await?;
+        }
+        if let Event::Call(call) = &event {
+            info!("  {}", call.describe());
         }
         trace.line(&serde_json::to_string(&event)?)
     }

@@ -34,7 +34,7 @@ pub fn schema(kind: Format) -> Value {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Document {
     Task { task: Box<Task> },
-    Quality { quality: Quality, derives_checks: bool, notes: Vec<String> },
+    Quality { quality: Quality, derives_checks: bool },
     Environment { environment: Box<Environment>, derives_setup: bool },
 }
 
@@ -43,16 +43,11 @@ impl Document {
     pub fn read(name: &str, text: &str) -> Result<Self, Problem> {
         let read = || {
             check_readable(text)?;
-            let mut notes = Vec::new();
             Ok(match format(name, text)? {
                 Format::Task => Self::Task { task: Box::new(Task::from_file(name, text)?) },
                 Format::Quality => {
                     let written: WrittenQuality = yaml::read(text)?;
-                    Self::Quality {
-                        derives_checks: !written.has_checks(),
-                        quality: written.read(&mut notes)?,
-                        notes,
-                    }
+                    Self::Quality { derives_checks: !written.has_checks(), quality: written.read()? }
                 }
                 Format::Environment => {
                     let written: WrittenEnvironment = yaml::read(text)?;
@@ -95,7 +90,7 @@ fn format(name: &str, text: &str) -> Result<Format, Problem> {
 
 impl fmt::Display for Document {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let notes: &[String] = match self {
+        match self {
             Self::Task { task } => {
                 let criteria = list(task.criteria.iter().map(|one| &one.id), "left to the planner");
                 write!(f, "task \"{}\"; criteria: {criteria}; ", task.title)?;
@@ -104,17 +99,15 @@ impl fmt::Display for Document {
                     "allowed: {}; forbidden: {}.",
                     list(&task.allowed_paths, "any path"),
                     list(&task.forbidden_paths, "none")
-                )?;
-                &[]
+                )
             }
-            Self::Quality { quality, derives_checks, notes } => {
+            Self::Quality { quality, derives_checks } => {
                 let checks = list(
                     quality.checks.iter().map(|one| &one.id),
                     if *derives_checks { "derived" } else { "none" },
                 );
                 let dimensions = list(quality.dimensions.iter().map(|one| &one.id), "none");
-                write!(f, "quality profile; checks: {checks}; dimensions: {dimensions}.")?;
-                notes
+                write!(f, "quality profile; checks: {checks}; dimensions: {dimensions}.")
             }
             Self::Environment { environment, derives_setup } => {
                 let [executor, supervisor] = [&environment.executor, &environment.supervisor]
@@ -124,11 +117,9 @@ impl fmt::Display for Document {
                 write!(
                     f,
                     "environment profile; executor: {executor}; supervisor: {supervisor}; set-up commands: {setup}."
-                )?;
-                &[]
+                )
             }
-        };
-        notes.iter().try_for_each(|note| write!(f, " {note}"))
+        }
     }
 }
 

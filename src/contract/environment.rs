@@ -10,6 +10,7 @@ use super::network::{Network, WrittenNetwork};
 use super::pr::{PrSettings, WrittenPr};
 use super::problem::{Problem, quoted};
 use super::yaml::{At, Ignored, OrText, Texts, given};
+use crate::trace::Allowance;
 
 /// Galley's credentials, and the files through which a step commands the runner.
 #[rustfmt::skip]
@@ -53,6 +54,12 @@ pub struct Limits {
     pub idle_seconds: u64,
     pub check_seconds: u64,
     pub probe_seconds: u64,
+}
+
+impl Limits {
+    pub fn allowance(&self) -> Allowance {
+        Allowance { tokens: self.max_tokens, cost_usd: self.max_cost_usd }
+    }
 }
 
 impl Default for Limits {

@@ -18,7 +18,7 @@ mod standards;
 mod task;
 #[cfg(test)]
 mod tests;
-mod yaml;
+pub mod yaml;
 
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ pub use manifest::is_manifest;
 pub use network::Network;
 pub use paths::PathSet;
 pub use pr::PrSettings;
-pub use problem::Problem;
+pub use problem::{Problem, quoted};
 pub use quality::{Check, Dimension, PassPolicy, Quality, Report, ReportFormat, Severity};
 pub use scope::{Scope, Trespass};
 pub use standards::{Files, Standards};

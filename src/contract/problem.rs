@@ -27,7 +27,7 @@ impl Problem {
     }
 
     /// Sets the line, unless a more exact one is known.
-    pub(super) fn on_line(self, line: Option<usize>) -> Self {
+    pub fn on_line(self, line: Option<usize>) -> Self {
         Self { line: self.line.or(line), ..self }
     }
 }
@@ -52,7 +52,7 @@ pub(super) fn check_readable(text: &str) -> Result<(), Problem> {
 }
 
 /// The user's words for a message: on one short line, in backticks.
-pub(super) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     format!("`{}`", one_line(&text.replace('`', "'"), 80))
 }
 

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::paths;
 use super::problem::{Problem, quoted};
-use super::yaml::{At, Ignored, OrText, Texts, given};
+use super::yaml::{self, At, Ignored, OrText, Texts, given};
+use crate::review::Claim;
+use crate::trace::{Assertion, WrittenAssertion, read_assertions};
 
 /// Protected whatever the profile says, since the rules themselves live there.
 const OWN_FOLDER: &str = ".galley";
@@ -36,6 +38,7 @@ pub struct Quality {
     pub test_paths: Vec<String>,
     /// Each entry is a path pattern or a literal value.
     pub allowed_secrets: Vec<String>,
+    pub behaviors: Vec<Assertion>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -131,6 +134,7 @@ impl Default for Quality {
             protected_paths: owned(PROTECTED_PATHS),
             test_paths: owned(TEST_PATHS),
             allowed_secrets: Vec::new(),
+            behaviors: Vec::new(),
         }
     }
 }
@@ -157,9 +161,8 @@ pub(super) struct WrittenQuality {
     /// Paths that hold tests and their data. Replaces the default list.
     test_paths: Option<Texts>,
     secrets: Option<WrittenSecrets>,
-    /// Read, but not enforced.
-    #[schemars(with = "Option<serde_json::Value>")]
-    behaviors: Ignored,
+    /// Rules on the executor's calls, files and answer.
+    behaviors: Option<Vec<At<WrittenAssertion>>>,
     #[serde(rename = "id")]
     _id: Ignored,
     #[serde(rename = "evidence_requirements")]
@@ -227,10 +230,7 @@ impl WrittenQuality {
         self.required_checks.is_some()
     }
 
-    pub fn read(self, notes: &mut Vec<String>) -> Result<Quality, Problem> {
-        if self.behaviors.is_some() {
-            notes.push("`behaviors` is read, but not enforced.".into());
-        }
+    pub fn read(self) -> Result<Quality, Problem> {
         let default = Quality::default();
         let mut protected_paths = self.protected_paths.map_or(Ok(default.protected_paths), Texts::paths)?;
         if !protected_paths.iter().any(|path| path == OWN_FOLDER) {
@@ -245,10 +245,23 @@ impl WrittenQuality {
             dimensions: dimensions.collect::<Result<_, _>>()?,
             pass_policy: self.pass_policy.unwrap_or_default().read()?,
             protected_paths,
+            behaviors: self.behaviors.map_or(Ok(Vec::new()), behaviors)?,
             test_paths: self.test_paths.map_or(Ok(default.test_paths), Texts::paths)?,
             allowed_secrets: allowed_secrets
                 .map_or(Ok(Vec::new()), |all| all.each(|one| one.filled("an entry")))?,
         })
+    }
+}
+
+fn behaviors(written: Vec<At<WrittenAssertion>>) -> Result<Vec<Assertion>, Problem> {
+    let rules = read_assertions(written, &yaml::schema::<Claim>())?;
+    match rules.iter().find(|rule| rule.rubric().is_some()) {
+        Some(rule) => Err(Problem::new(
+            "a gate asks no model, so it has no `judge`",
+            "Make it one of the `review_dimensions`.",
+        )
+        .on_line(rule.line)),
+        None => Ok(rules),
     }
 }
 

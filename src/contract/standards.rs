@@ -72,9 +72,8 @@ impl Standards {
 
     pub fn read(files: &Files) -> Result<Self, Problem> {
         let mut notes = Vec::new();
-        let (has_checks, mut quality) = profile(files, "quality", |written: WrittenQuality| {
-            Ok((written.has_checks(), written.read(&mut notes)?))
-        })?;
+        let (has_checks, mut quality) =
+            profile(files, "quality", |written: WrittenQuality| Ok((written.has_checks(), written.read()?)))?;
         let (has_setup, mut environment) = profile(files, "environment", |written: WrittenEnvironment| {
             Ok((written.has_setup(), written.read()?))
         })?;

@@ -65,7 +65,10 @@ fn the_docs_name_every_key_and_their_examples_load() {
         let mut keys = Vec::new();
         yaml::collect_keys(&schema, "", &mut keys);
         let words: Vec<_> = page.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-        keys.retain(|(_, key)| !words.contains(key));
+        // The keys of assertions have their own page.
+        let is_assertions =
+            |parent: &&str| ["behaviors", "called", "never", "after", "before"].contains(parent);
+        keys.retain(|(parent, key)| !words.contains(key) && !is_assertions(parent));
         assert_eq!(keys, []);
     }
     for (fence, name) in [("```yaml\n", "example.yaml"), ("```markdown\n", "example.md")] {
@@ -94,12 +97,11 @@ fn a_profile_is_read_however_it_was_saved() {
 
 #[test]
 fn keys_without_effect_load() {
-    let quality =
-        "id: a\nevidence_requirements: {command_outputs: true}\nrequired_checks: []\nbehaviors: [{a: b}]";
+    let quality = "id: a\nevidence_requirements: {command_outputs: true}\nrequired_checks: []";
     let environment = "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nnetwork: open\nsupervisor: {model: ''}";
     let standards = read(&[(QUALITY, quality), (ENVIRONMENT, environment)]).unwrap();
     assert_eq!(standards.environment, Environment::default());
-    assert_eq!(standards.notes, ["`behaviors` is read, but not enforced."]);
+    assert_eq!(standards.notes, [""; 0]);
 }
 
 #[test]

@@ -206,6 +206,17 @@ impl At<String> {
         }
     }
 
+    /// The path of one file in a repository.
+    pub fn file(&self) -> Result<String, Problem> {
+        let path = self.filled("a path")?.trim_start_matches("./").to_owned();
+        let is_odd = |part: &str| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git");
+        if path.split('/').any(is_odd) || path.contains(char::is_control) {
+            let cause = format!("{} is not a file in the repository", quoted(&path));
+            return Err(self.problem(cause, "Write it from the repository's root, without `..` or `.git`."));
+        }
+        Ok(path)
+    }
+
     /// A name that can stand in a file name, a prompt or a table, and is not yet in `taken`.
     pub fn id(&self, taken: &mut BTreeSet<String>) -> Result<String, Problem> {
         let id = self.filled("an id")?;

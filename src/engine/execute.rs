@@ -15,7 +15,7 @@ const CHECKPOINT: Duration = Duration::from_secs(60);
 
 impl Engine<'_> {
     pub(super) async fn execute(&mut self) -> Result<()> {
-        self.prompts.rehearse(&self.record)?;
+        self.prompts.rehearse(Role::Supervisor, &self.record)?;
         self.lab = Some(self.take_lab().await?);
         let number = self.record.settled() + 1;
         info!("Attempt {number} of {}: the executor is working", self.record.last_number());
@@ -25,6 +25,7 @@ impl Engine<'_> {
 
         let prompt = self.prompts.executor(&self.record)?;
         let mut executor = self.executor.take().map_or_else(|| self.hire(Role::Executor), Ok)?;
+        executor.witness = self.witness().await?;
         let meter = executor.meter().clone();
         meter.allow(self.record.allowance());
         let limit = self.record.contract.task.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
@@ -33,17 +34,16 @@ impl Engine<'_> {
             () = tokio::time::sleep(limit) => Err(Outcome::NeedsHuman.because("The executor ran past the task's `timeout_ms`.").into()),
             never = self.keep_checkpointing(&meter) => match never {},
         };
+        let witness = executor.witness.take();
         self.executor = Some(executor);
 
         // What an executor wrote before it was cut off is work too.
         let (tree, usage) = (self.workspace.capture().await?, meter.take_usage());
         if claim.is_ok() || tree != before {
-            self.record.add(Attempt::new(
-                tree.clone(),
-                claim.as_ref().ok().cloned(),
-                self.record.amendments.len(),
-                usage,
-            ));
+            let attempt =
+                Attempt::new(tree.clone(), claim.as_ref().ok().cloned(), self.record.amendments.len(), usage);
+            self.judge_conduct(witness, &before, &attempt).await?;
+            self.record.add(attempt);
             evidence.write_json("usage.json", &usage)?;
             self.workspace.repository.write_patch(&base.tree, &tree, evidence.log("diff.patch")?).await?;
         } else {

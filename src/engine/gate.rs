@@ -8,7 +8,7 @@ use tracing::info;
 use super::Engine;
 use crate::gates::{self, Bench, Case};
 use crate::review::proof::Demand;
-use crate::review::{Failure, Gate, Screening};
+use crate::review::{Failure, Gate, Screening, Trial};
 use crate::state::{Attempt, Record, TreeId};
 
 impl Engine<'_> {
@@ -69,6 +69,11 @@ impl Engine<'_> {
     }
 
     pub(super) async fn trial(&mut self) -> Result<()> {
+        let failures = self.record.conduct.failures.clone();
+        if !failures.is_empty() {
+            self.attempt().trial = Some(Trial { failures, ..Trial::default() });
+            return self.note_gates();
+        }
         let (number, tree) = (self.record.attempts.len(), self.attempt().tree.clone());
         info!("Attempt {number}: the gates are running");
         let (mut lab, evidence) = (self.take_lab().await?, self.evidence_of(number).folder("checks"));

@@ -1,6 +1,7 @@
 //! Runs a task: claims it, asks [`next`](crate::state::next) for a step, carries it out, saves, and publishes.
 
 mod commit;
+mod conduct;
 mod execute;
 mod gate;
 mod intake;
@@ -11,6 +12,7 @@ mod reconcile;
 mod review;
 mod shift;
 mod skeleton;
+mod stage;
 mod steps;
 mod sync;
 
@@ -21,9 +23,10 @@ pub use interrupt::{Interrupt, ending_of};
 pub(crate) use keeper::is_held;
 pub(crate) use shift::serve;
 pub use shift::{Finished, Subject};
+pub use stage::Stage;
 use steps::Engine;
 
-use crate::agent::Credentials;
+use crate::agent::{Agency, Credentials};
 use crate::contract::{McpServer, Standards};
 use crate::evidence::Evidence;
 use crate::report::Links;
@@ -46,6 +49,13 @@ pub struct Means {
     pub needs_isolation: bool,
     /// `limits.run_minutes` counts from here.
     pub started: Instant,
+}
+
+impl Means {
+    pub fn agency(&self, sandbox: Sandbox) -> Agency {
+        let (credentials, secrets) = (self.credentials.clone(), self.evidence.secrets().clone());
+        Agency { sandbox, credentials, secrets, http: self.http.clone() }
+    }
 }
 
 /// Readies `workspace` for the repository's checks, and makes the sandbox that they and agents run in.

@@ -20,21 +20,21 @@ const FILE_LIST_BYTES: usize = 10_000;
 impl Engine<'_> {
     pub(super) async fn review(&mut self) -> Result<()> {
         let (number, tree) = (self.record.attempts.len(), self.attempt().tree.clone());
-        let (trial, evidence) = (self.attempt().trial.clone().unwrap_or_default(), self.evidence_of(number));
+        let evidence = self.evidence_of(number);
         info!("Attempt {number}: the supervisor is reviewing");
         // Nothing that the executor or the checks left behind may speak to the supervisor.
         self.workspace.check_out_clean(&self.record.origin.base, &tree).await?;
         let prompt = self.prompts.supervisor(&self.record, &self.diffs(&tree).await?)?;
-        let gaps = |verdict: &Verdict| {
-            let omitted = acceptance::omissions(&self.record.contract, &trial, verdict);
-            (!omitted.is_empty()).then(|| format!("it accepts without ruling on {}", omitted.join(", ")))
-        };
         let mut supervisor = self.hire(Role::Supervisor)?;
-        let verdict = supervisor.ask(&prompt, &evidence, gaps).await;
+        let verdict = supervisor.ask(&prompt, &evidence, |it| self.record.gaps_in(it)).await;
         self.attempt().usage += supervisor.meter().take_usage();
         evidence.write_json("usage.json", &self.attempt().usage)?;
+        self.take_verdict(verdict?).await
+    }
 
-        let mut verdict = verdict?;
+    pub(super) async fn take_verdict(&mut self, mut verdict: Verdict) -> Result<()> {
+        let (number, tree) = (self.record.attempts.len(), self.attempt().tree.clone());
+        let (trial, evidence) = (self.attempt().trial.clone().unwrap_or_default(), self.evidence_of(number));
         self.record.ledger(number).number(&mut verdict.findings);
         // Agents see absolute paths, and often answer with them.
         for path in verdict.findings.iter_mut().filter_map(|finding| finding.path.as_mut()) {
@@ -52,7 +52,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    async fn diffs(&self, tree: &TreeId) -> Result<Diffs> {
+    pub(super) async fn diffs(&self, tree: &TreeId) -> Result<Diffs> {
         let (repository, base) = (&self.workspace.repository, &self.record.origin.base.tree);
         let changes = repository.changes(base, tree).await?;
         let files: String = changes.iter().map(|it| format!("{:?} {}\n", it.kind, it.path)).collect();

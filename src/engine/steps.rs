@@ -49,10 +49,7 @@ impl<'a> Engine<'a> {
         let deadline = Outcome::Paused.because(format!("The run reached `limits.run_minutes` ({minutes})."));
         let _deadline = means.interrupt.raise_at(means.started + Duration::from_secs(minutes * 60), deadline);
 
-        let sandbox = sandbox_for(workspace, standards, &interrupt)?;
-        let secrets = means.evidence.secrets().clone();
-        let agency =
-            Agency { sandbox, credentials: means.credentials.clone(), secrets, http: means.http.clone() };
+        let agency = means.agency(sandbox_for(workspace, standards, &interrupt)?);
         let prompts = Prompts::new(&standards.prompts).map_err(anyhow::Error::from);
         // What can be known to be hopeless ends the run before it spends anything.
         let ready = async {

@@ -1,7 +1,7 @@
 //! Everything that Galley says to people, rendered from the record. Nothing here does I/O.
 
 pub mod answers;
-mod markdown;
+pub mod markdown;
 mod pull;
 mod review;
 mod status;

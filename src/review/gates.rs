@@ -13,6 +13,7 @@ use super::{ChangedTest, CheckResult};
 pub enum Gate {
     Scope,
     Secrets,
+    Behaviors,
     Checks,
     Inventory,
     Proof,

@@ -3,6 +3,7 @@
 pub mod acceptance;
 mod answers;
 pub mod checks;
+mod conduct;
 mod findings;
 mod gates;
 pub mod inventory;
@@ -15,6 +16,7 @@ pub mod suite;
 
 pub use answers::*;
 pub use checks::{CheckResult, CheckRun, CheckStatus, Confirmed, End, Names, Results};
+pub use conduct::Conduct;
 pub use findings::{Ledger, Review};
 pub use gates::*;
 pub use skeleton::{Outline, SkeletonTest};

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Amendment, CommitId, Ending, Reply, Revision, TreeId};
 use crate::contract::Contract;
-use crate::review::{Claim, Failure, Ledger, Outline, Review, Screening, SkeletonTest, Trial};
+use crate::review::{
+    Claim, Conduct, Failure, Ledger, Outline, Review, Screening, SkeletonTest, Trial, Verdict, acceptance,
+};
 use crate::trace::{Allowance, Usage};
 
 /// The version of the state, of the record in it, and of the evidence folder.
@@ -41,6 +43,7 @@ pub struct Record {
     pub planning: Usage,
     pub skeleton: Option<Skeleton>,
     pub attempts: Vec<Attempt>,
+    pub conduct: Conduct,
     pub amendments: Vec<Amendment>,
     pub replies: Vec<Reply>,
     pub round: Round,
@@ -153,6 +156,7 @@ impl Record {
             planning: Usage::default(),
             skeleton: None,
             attempts: Vec::new(),
+            conduct: Conduct::default(),
             amendments: Vec::new(),
             replies: Vec::new(),
             round: Round::default(),
@@ -182,6 +186,12 @@ impl Record {
         let latest =
             self.attempts.last().map(|last| &last.tree).or(self.skeleton.as_ref().map(|it| &it.tree));
         latest.unwrap_or(&self.origin.start().tree)
+    }
+
+    /// What a verdict on the last attempt should still say.
+    pub fn gaps_in(&self, verdict: &Verdict) -> Option<String> {
+        let omitted = acceptance::omissions(&self.contract, self.attempts.last()?.trial.as_ref()?, verdict);
+        (!omitted.is_empty()).then(|| format!("it accepts without ruling on {}", omitted.join(", ")))
     }
 
     pub fn skeleton_tests(&self) -> &[SkeletonTest] {

@@ -1,10 +1,22 @@
-//! What an agent did and spent, in one vocabulary for every backend.
+//! What an agent did and spent, in one vocabulary for every backend, and the assertions on it.
+
+mod assertion;
+mod pattern;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod written;
 
 use std::ops::AddAssign;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use assertion::{Assertion, Breach, Grade, Observed, Rule, Tally};
+pub use written::{WrittenAssertion, read_assertions};
+
 use crate::contract::Price;
+use crate::text::one_line;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -20,9 +32,43 @@ pub struct ToolCall {
     pub input: String,
     pub output: String,
     pub succeeded: bool,
+    /// The files that it changed, if the turn was watched.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+impl Event {
+    /// Stands for changes that no call accounts for.
+    pub fn unreported_edit(changed: Vec<String>) -> Option<Self> {
+        let (input, output) = ("outside any reported call".into(), String::new());
+        (!changed.is_empty()).then_some(Self::Call(ToolCall {
+            tool: Tool::Edit,
+            input,
+            output,
+            succeeded: true,
+            changed,
+        }))
+    }
+}
+
+impl ToolCall {
+    pub fn describe(&self) -> String {
+        let verb = match self.tool {
+            Tool::Shell => "$",
+            Tool::Read => "read",
+            Tool::Search => "search",
+            Tool::Edit => "edit",
+            Tool::Other => "call",
+        };
+        let mut text = format!("{verb} {}", one_line(&self.input, 100));
+        if !self.changed.is_empty() && self.changed != [self.input.as_str()] {
+            text += &format!(" (changed {})", one_line(&self.changed.join(", "), 70));
+        }
+        text + if self.succeeded { "" } else { " (failed)" }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Tool {
     Shell,
@@ -94,19 +140,5 @@ impl AddAssign for Usage {
         self.output_tokens += other.output_tokens;
         self.cost_usd += other.cost_usd;
         self.unpriced_tokens += other.unpriced_tokens;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_listed_price_wins_and_a_missing_one_is_unknown_not_free() {
-        let usage = Usage { input_tokens: 1_000_000, cached_tokens: 2_000_000, ..Usage::default() };
-        let price = Price { input: 3.0, cached_input: Some(0.5), output: 10.0 };
-        assert_eq!(usage.priced(Some(&price), Some(9.0)).cost_usd, 4.0);
-        assert_eq!(usage.priced(None, Some(9.0)).cost_usd, 9.0);
-        assert_eq!(usage.priced(None, None).unpriced_tokens, 3_000_000);
     }
 }

@@ -11,6 +11,7 @@ mod remote;
 mod repository;
 mod snapshot;
 mod splice;
+mod watch;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -25,6 +26,7 @@ pub use loan::change_owner;
 pub use remote::{Remote, TransferError};
 pub use repository::Repository;
 pub use splice::Edit;
+pub use watch::Watch;
 
 use crate::sandbox::{Account, Places};
 use crate::state::TreeId;

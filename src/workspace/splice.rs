@@ -17,6 +17,16 @@ impl Repository {
         Ok(Blob { mode: FILE_MODE.into(), id })
     }
 
+    /// `tree` with a patch applied.
+    pub async fn apply(&self, tree: &TreeId, patch: &str) -> Result<TreeId> {
+        let git = |arguments: &[&str]| {
+            self.git(arguments).env("GIT_INDEX_FILE", self.directory.join("apply-index"))
+        };
+        git(&["read-tree", &tree.0]).run().await?;
+        git(&["apply", "--cached", "--allow-empty"]).input(patch).run().await?;
+        Ok(TreeId(git(&["write-tree"]).text().await?))
+    }
+
     pub async fn splice(&self, tree: &TreeId, edits: &[Edit]) -> Result<TreeId> {
         if edits.is_empty() {
             return Ok(tree.clone());
