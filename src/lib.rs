@@ -4,6 +4,8 @@
 
 pub mod cli;
 
+pub mod eval;
+
 pub mod engine;
 
 pub mod agent;

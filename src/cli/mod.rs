@@ -2,6 +2,8 @@
 
 mod action;
 mod demo;
+mod eval;
+mod improve;
 mod log;
 mod queue;
 mod run;
@@ -51,6 +53,12 @@ enum Command {
     },
     /// Hold this branch to the gates, with no agent
     Verify(verify::Options),
+    /// Test how the agents behave, by replay or live
+    Eval(Box<eval::Options>),
+    /// Have a model rewrite a prompt until a failing eval case passes
+    Tune(improve::Tune),
+    /// Propose standards from what happened on tasks
+    Learn(improve::Learn),
     /// Check task files, issue texts and profiles
     Validate {
         #[arg(required = true)]
@@ -78,6 +86,9 @@ pub fn main() -> ExitCode {
         Command::List { json } => drive(queue::list(json)),
         Command::Show { task, json } => drive(queue::show(&task, json)),
         Command::Verify(options) => drive(verify::main(options)),
+        Command::Eval(options) => drive(eval::main(*options)),
+        Command::Tune(options) => drive(improve::tune(options)),
+        Command::Learn(options) => drive(improve::learn(options)),
         Command::Validate { files, json } => validate::validate(&files, json),
         Command::Schema { name } => schema::print(name),
         Command::Action => drive(action::main()),

@@ -150,15 +150,7 @@ impl Errand {
         let git = async |arguments: &[&str]| Git::at(folder, arguments).text().await;
         let (credentials, http) =
             (Credentials::from_machine(std::env::home_dir().filter(|_| account.is_none())), http_client()?);
-        let (mut token, mut github) = (None, None);
-        if self.opens_pull {
-            let origin = git(&["config", "remote.origin.url"])
-                .await
-                .ok()
-                .context("`--pr` needs the remote `origin`")?;
-            let token = Token::new(token.insert(github_token().await?).clone());
-            github = Some(GitHub::new(&Address::of_remote(&origin)?, token, http.clone(), None)?);
-        }
+        let (github, token) = if self.opens_pull { Some(github(folder).await?) } else { None }.unzip();
         let mut forge = Local::open(folder, github).await?;
         if !git(&["status", "--porcelain", "--", ":/.galley"]).await?.is_empty() {
             warn!("The profiles are read from HEAD, so your uncommitted changes under .galley/ do not count");
@@ -166,10 +158,7 @@ impl Errand {
         let evidence = evidence_folder(folder, &self.name).await?;
         let means = Means {
             evidence: Evidence::new(evidence.clone(), Secrets::new(credentials.secrets().chain(&token))),
-            author: match (git(&["config", "user.name"]).await, git(&["config", "user.email"]).await) {
-                (Ok(name), Ok(email)) => Author { name, email },
-                _ => Author::galley(),
-            },
+            author: author(folder).await,
             interrupt: interrupt.child(),
             links: Links::default(),
             run: (std::process::id().into(), 1),
@@ -231,6 +220,22 @@ impl Done {
 pub async fn evidence_folder(folder: &Path, name: &str) -> Result<PathBuf> {
     let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
     Ok(Git::directory_of(folder).await?.join("galley").join(name).join(format!("{time}-{}", &nonce()[..4])))
+}
+
+/// The repository behind `origin`, and the token that reaches it.
+pub async fn github(folder: &Path) -> Result<(GitHub, SecretString)> {
+    let origin = Git::at(folder, &["config", "remote.origin.url"]).text().await.ok();
+    let address = Address::of_remote(&origin.context("`--pr` needs the remote `origin`")?)?;
+    let token = github_token().await?;
+    Ok((GitHub::new(&address, Token::new(token.clone()), http_client()?, None)?, token))
+}
+
+pub async fn author(folder: &Path) -> Author {
+    let setting = async |name| Git::at(folder, &["config", name]).text().await;
+    match (setting("user.name").await, setting("user.email").await) {
+        (Ok(name), Ok(email)) => Author { name, email },
+        _ => Author::galley(),
+    }
 }
 
 async fn github_token() -> Result<SecretString> {

@@ -13,6 +13,7 @@ pub enum Command {
     Restart,
     Stop,
     Status,
+    Learn,
     Help,
 }
 
@@ -53,6 +54,7 @@ impl Command {
             "restart" => Self::Restart,
             "stop" => Self::Stop,
             "status" => Self::Status,
+            "learn" => Self::Learn,
             _ => Self::Help,
         })
     }

@@ -14,6 +14,7 @@ Start a line with one of these, on the issue or its pull request:
 | `/galley restart` | Starts again from the base, and reads the issue afresh |
 | `/galley stop` | Stops, and keeps the work |
 | `/galley status` | Says how things stand |
+| `/galley learn` | Proposes standards from what the reviews found, in a pull request of its own |
 ";
 pub const FROM_A_FORK: &str =
     "Galley does not work on pull requests from forks. Open an issue and label it instead.";

@@ -3,9 +3,11 @@
 //! The stories are one test binary, so that they link once. Start with [`support::Story`].
 
 mod app;
+mod behaviors;
 mod checks;
 mod contracts;
 mod endings;
+mod evals;
 mod github;
 #[cfg(target_os = "linux")]
 mod isolation;

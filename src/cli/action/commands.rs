@@ -37,6 +37,8 @@ impl Job<'_> {
         };
         let issue = match (issue, &place) {
             (Ok(issue), _) => issue,
+            // A task's state is gone once it is merged, and that is when there is most to learn.
+            (Err(_), _) if command == Command::Learn => return self.learn(on, &id, None).await,
             (Err(why), Place::Review { is_command: false, .. }) => return Ok(Outcome::Skipped.because(why)),
             (Err(why), _) => {
                 return self.github.answer(on, &id, why).await.map(|()| Outcome::Refused.because(why));
@@ -56,6 +58,7 @@ impl Job<'_> {
                     .await
                     .map(|()| Outcome::Skipped.because("The command is answered."));
             }
+            Command::Learn => return self.learn(on, &id, Some(issue)).await,
             Command::Stop => Verb::Stop { reason: format!("{sender} asked Galley to stop.") },
             Command::Restart => Verb::Restart,
             Command::Retry(request) => {

@@ -2,6 +2,7 @@
 
 mod commands;
 mod event;
+mod learn;
 mod outputs;
 mod runner;
 mod schedule;

@@ -5,6 +5,7 @@ mod app;
 mod backlog;
 mod client;
 mod issue;
+mod proposal;
 mod pull;
 mod read;
 mod runs;

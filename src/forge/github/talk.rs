@@ -26,9 +26,13 @@ impl GitHub {
         }
     }
 
+    pub async fn has_answered(&self, number: u64, id: &str) -> Result<bool> {
+        Ok(self.api.find_marked(&format!("/issues/{number}/comments"), &answer_marker(id)).await?.is_some())
+    }
+
     /// Comments on an issue or a pull request, unless the event `id` has its answer already.
     pub async fn answer(&self, number: u64, id: &str, text: &str) -> Result<()> {
-        let (path, marker) = (format!("/issues/{number}/comments"), format!("{MARKER_START}answer:{id} -->"));
+        let (path, marker) = (format!("/issues/{number}/comments"), answer_marker(id));
         let find = async || self.api.find_marked(&path, &marker).await;
         if find().await?.is_none() {
             let posted =
@@ -92,6 +96,10 @@ impl GitHub {
         }
         Ok(replies.split_off(replies.len().saturating_sub(MAX_REPLIES)))
     }
+}
+
+fn answer_marker(id: &str) -> String {
+    format!("{MARKER_START}answer:{id} -->")
 }
 
 /// The branch of a pull request as the REST API and events describe it, unless that is in a fork.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use http::HeaderMap;
 use serde_json::{Value, json};
 
+use super::Story;
 use super::agents::{Attempt, Turn, Verdict};
 use super::server::{Reply, Request, Server, lock};
 
@@ -38,10 +39,28 @@ pub enum Step {
 }
 
 impl<Role> Turn<Role> {
+    /// A real model takes time between calls, in which Galley sees what the last one changed.
+    pub fn after_a_pause(mut self) -> Self {
+        self.script.insert_str(0, "sleep 1\n");
+        self
+    }
+
     /// The same turn as a model would play it: one shell call, if it has commands, then the answer.
     pub fn steps(self) -> Vec<Step> {
         let shell = Some(self.script.trim_end().to_owned()).filter(|script| !script.is_empty());
         shell.map(Step::Shell).into_iter().chain([Step::Answer(self.answer)]).collect()
+    }
+}
+
+impl Story {
+    /// In the terminal, every role is the program `cli`, with a dummy key for `model`.
+    pub fn with_program(self, model: &Model, cli: &str) -> Self {
+        self.environment("executor", cli)
+            .environment("supervisor", cli)
+            .variable("ANTHROPIC_API_KEY", "dummy-anthropic-key-0123456789")
+            .variable("OPENAI_API_KEY", "dummy-openai-key-0123456789")
+            .variable("ANTHROPIC_BASE_URL", model.url())
+            .variable("OPENAI_BASE_URL", &format!("{}/v1", model.url()))
     }
 }
 
@@ -78,7 +97,14 @@ impl Asked {
     fn role(&self) -> &'static str {
         let answer_tool = self.tools().find(|tool| tool["name"] == ANSWER_TOOL);
         let schema = answer_tool.map_or(&self.body["text"]["format"]["schema"], |tool| &tool["input_schema"]);
-        let roles = [("disputes", "executor"), ("findings", "supervisor"), ("goal", "planner")];
+        let roles = [
+            ("disputes", "executor"),
+            ("findings", "supervisor"),
+            ("goal", "planner"),
+            ("passed", "judge"),
+            ("prompt", "tuner"),
+            ("quality_yaml", "learner"),
+        ];
         let role = roles.iter().find(|(field, _)| schema["properties"][field].is_object());
         role.expect("the request carries no role's schema").1
     }

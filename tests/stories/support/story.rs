@@ -123,6 +123,12 @@ impl Story {
         self
     }
 
+    /// Scripts the judge, the tuner or the learner.
+    pub fn agent(mut self, role: &'static str, turns: impl IntoIterator<Item = Verdict>) -> Self {
+        self.stage.script(role, turns);
+        self
+    }
+
     pub fn input(self, name: &str, value: &str) -> Self {
         self.variable(&format!("INPUT_{}", name.to_uppercase()), value)
     }

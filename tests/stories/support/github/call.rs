@@ -13,6 +13,7 @@ pub enum Call {
     ReadBranches,
     ReadReviews,
     ReadThreads,
+    ReadRemarks,
     ReadPull,
     ReadComments,
     ReadReviewComments,
@@ -53,11 +54,12 @@ pub enum Call {
 }
 
 /// A GraphQL operation is known by a field that only it asks for.
-const OPERATIONS: [(&str, Call); 7] = [
+const OPERATIONS: [(&str, Call); 8] = [
     ("resolveReviewThread(", Call::ResolveThread),
     ("markPullRequestReadyForReview(", Call::MarkReady),
     ("convertPullRequestToDraft(", Call::MarkDraft),
     ("reviewThreads(", Call::ReadThreads),
+    ("reviews(", Call::ReadRemarks),
     ("issues(", Call::ListIssues),
     ("issue(", Call::ReadIssue),
     ("pullRequests(", Call::ReadBranches),

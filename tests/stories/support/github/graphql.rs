@@ -88,6 +88,7 @@ fn issue((number, it): (&u64, &Issue)) -> Value {
 }
 
 fn pull((number, it): (&u64, &Pull)) -> Value {
+    let review = |it: &super::Review| json!({"viewerDidAuthor": it.author == BOT, "body": it.body, "author": actor(&it.author)});
     let threads = it.threads.iter().map(|thread| {
         json!({
             "id": format!("PRRT_{}", thread.first.id), "isResolved": thread.is_resolved, "path": thread.path,
@@ -97,6 +98,9 @@ fn pull((number, it): (&u64, &Pull)) -> Value {
     json!({
         "id": format!("PR_{number}"), "number": number, "state": openness(it.is_closed), "isDraft": it.is_draft,
         "isCrossRepository": it.is_from_fork, "reviewThreads": threads.collect::<Value>(),
+        "body": it.body, "viewerDidAuthor": true, "author": actor(BOT),
+        "reviews": it.reviews.iter().map(review).collect::<Value>(),
+        "comments": it.comments.iter().map(comment).collect::<Value>(),
     })
 }
 

@@ -1,0 +1,55 @@
+//! One spending cap for agents that run at the same time.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use crate::agent::Meter;
+use crate::trace::{Allowance, Usage};
+
+/// How soon an agent's proxy knows what the others have spent.
+const TICK: Duration = Duration::from_millis(10);
+
+pub struct Budget {
+    cap: Allowance,
+    /// Of every agent that was started.
+    meters: RefCell<Vec<Meter>>,
+}
+
+impl Budget {
+    pub fn new(cap: Allowance) -> Self {
+        Self { cap, meters: RefCell::default() }
+    }
+
+    pub fn spent(&self) -> Usage {
+        let mut total = Usage::default();
+        self.meters.borrow().iter().for_each(|meter| total += meter.usage());
+        total
+    }
+
+    pub fn ensure_left(&self) -> Result<()> {
+        match self.cap.reached_by(self.spent()) {
+            Some(limit) => bail!("The spending cap `{limit}` is reached."),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs `turn`, whose agent counts on `meter`. Its proxy refuses any request once all together reach the cap.
+    pub async fn cover<T>(&self, meter: Meter, turn: impl Future<Output = Result<T>>) -> Result<T> {
+        self.meters.borrow_mut().push(meter.clone());
+        let keep_told = async {
+            loop {
+                let others = self.spent().since(meter.usage());
+                let tokens = self.cap.tokens.saturating_sub(others.tokens());
+                meter.allow(Allowance { tokens, cost_usd: self.cap.cost_usd - others.cost_usd });
+                tokio::time::sleep(TICK).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            never = keep_told => never,
+            answer = turn => answer.or_else(|error| self.ensure_left().and(Err(error))),
+        }
+    }
+}

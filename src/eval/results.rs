@@ -1,0 +1,173 @@
+//! What a run of a suite found. As JSON it is both the output and an entry of the history.
+
+use serde::{Deserialize, Serialize};
+
+use super::case::Case;
+use super::recording::{Player, Recording};
+use super::statistics::Score;
+use crate::state::Outcome;
+use crate::text::one_line;
+use crate::trace::{Assertion, Breach, Usage};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    Replay,
+    Scripted,
+    Live,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    pub version: u32,
+    pub time: jiff::Timestamp,
+    pub mode: Mode,
+    /// What this run spent, judges included.
+    pub usage: Usage,
+    pub cases: Vec<CaseResult>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Passed,
+    Failed,
+    Stale,
+    Error,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct CaseResult {
+    pub name: String,
+    pub file: String,
+    pub about: String,
+    pub status: Status,
+    pub player: Option<Player>,
+    pub case_digest: String,
+    pub prompt_digest: String,
+    pub score: Score,
+    pub min_pass_rate: f64,
+    pub interval: [f64; 2],
+    pub k: u32,
+    pub pass_k: f64,
+    pub baseline: Option<Comparison>,
+    /// Why it is stale, or what went wrong.
+    pub notes: Vec<String>,
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    pub score: Score,
+    /// Corrected for the number of cases that were compared.
+    pub p: f64,
+    pub is_regression: bool,
+}
+
+/// An assertion that broke, as it did in the first such trial.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Failure {
+    pub trials: usize,
+    #[serde(flatten)]
+    pub breach: Breach,
+}
+
+/// A case's trials. Those that ended in an error are in neither the recording nor the score.
+pub struct Batch {
+    pub recording: Recording,
+    pub errors: Vec<String>,
+}
+
+impl CaseResult {
+    /// `k` is lowered to the number of trials.
+    pub fn of(case: &Case, Batch { recording, errors }: &Batch, k: u32) -> Self {
+        let mut has_failed = vec![false; recording.trials.len()];
+        let mut failure = |assertion: &Assertion| {
+            let trials = recording.trials.iter().zip(&mut has_failed);
+            let mut breaches =
+                trials.filter_map(|(seen, has_failed)| assertion.check(seen).inspect(|_| *has_failed = true));
+            Some(Failure { breach: breaches.next()?, trials: 1 + breaches.count() })
+        };
+        let failures = case.assertions.iter().filter_map(&mut failure).collect();
+        let passes = has_failed.iter().filter(|has_failed| !**has_failed).count();
+        let score = Score { passes: passes as u32, trials: has_failed.len() as u32 };
+
+        let bad = &recording.counterexamples;
+        let toothless = case
+            .assertions
+            .iter()
+            .filter(|it| !bad.is_empty() && bad.iter().all(|seen| it.check(seen).is_none()));
+        let mut notes: Vec<_> = errors.iter().map(|error| one_line(error, 1000)).collect();
+        notes.sort();
+        notes.dedup();
+        notes
+            .extend(toothless.map(|it| format!("No counterexample breaks this assertion: {}", it.statement)));
+        let status = match score.rate() {
+            Some(rate) if notes.is_empty() && rate >= case.min_pass_rate => Status::Passed,
+            Some(_) if notes.is_empty() => Status::Failed,
+            _ => Status::Error,
+        };
+        let k = k.min(score.trials);
+        Self {
+            status,
+            prompt_digest: recording.prompt.clone(),
+            score,
+            interval: score.interval(),
+            k,
+            pass_k: if k == 0 { 0.0 } else { score.pass_all(k) },
+            notes,
+            failures,
+            ..Self::stale(case, Some(recording.player.clone()), "")
+        }
+    }
+
+    pub fn stale(case: &Case, player: Option<Player>, why: &str) -> Self {
+        Self {
+            name: one_line(&case.name, 200),
+            file: one_line(&case.path.display().to_string(), 500),
+            about: one_line(&case.about, 300),
+            status: Status::Stale,
+            player,
+            case_digest: case.digest(),
+            prompt_digest: String::new(),
+            score: Score::default(),
+            min_pass_rate: case.min_pass_rate,
+            interval: [0.0, 1.0],
+            k: 0,
+            pass_k: 0.0,
+            baseline: None,
+            notes: vec![one_line(why, 1000)],
+            failures: Vec::new(),
+        }
+    }
+
+    pub fn is_regression(&self) -> bool {
+        self.baseline.is_some_and(|baseline| baseline.is_regression)
+    }
+
+    pub fn is_scripted(&self) -> bool {
+        self.player == Some(Player::Scripted)
+    }
+
+    pub fn is_fine(&self) -> bool {
+        self.status == Status::Passed && !self.is_regression()
+    }
+}
+
+impl Run {
+    pub fn new(mode: Mode, usage: Usage, cases: Vec<CaseResult>) -> Self {
+        Self { version: VERSION, time: jiff::Timestamp::now(), mode, usage, cases }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        if self.cases.iter().any(|case| case.status == Status::Error) {
+            Outcome::Failed
+        } else if self.cases.iter().all(CaseResult::is_fine) {
+            Outcome::Accepted
+        } else {
+            Outcome::NeedsHuman
+        }
+    }
+}
