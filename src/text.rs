@@ -54,6 +54,11 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// A regular expression that is written in the source.
+pub fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is valid")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

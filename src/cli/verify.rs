@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use serde::Serialize;
 use tracing::{info, warn};
 
 use super::print;
@@ -11,12 +12,12 @@ use crate::engine::{Interrupt, nonce, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{self, Bench, Case, Lab};
 use crate::report;
-use crate::review::ChangedTest;
 use crate::review::proof::{Demand, Offered};
+use crate::review::{ChangedTest, Trial};
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
 use crate::state::{CommitId, FORMAT_VERSION, Origin, Outcome};
-use crate::workspace::{Git, Workspace};
+use crate::workspace::{Git, Repository, Workspace};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,95 +44,136 @@ pub struct Options {
     json: bool,
 }
 
-pub async fn main(options: Options) -> Result<Outcome> {
-    let here = Path::new(".");
-    let git = async |arguments: &[&str]| Git::at(here, arguments).text().await;
-    let resolve = async |name: &str| {
-        let commit = git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await;
-        commit.map(CommitId).map_err(|_| {
-            Outcome::Invalid.because(format!("`{name}` is no commit of this repository. Fetch it first."))
-        })
-    };
-    let (target, head) = (resolve(&options.base).await?, resolve(&options.head).await?);
-    let fork = git(&["merge-base", &target.0, &head.0]).await.ok();
-    let fork =
-        CommitId(fork.context("The two share no commit. In a shallow clone, run `git fetch --unshallow`")?);
-    if options.head == "HEAD"
-        && !git(&["status", "--porcelain", "--untracked-files=no"]).await.unwrap_or_default().is_empty()
-    {
-        warn!("Only commits are judged, so your uncommitted changes do not count");
-    }
-    let trailers = async |key: &str| {
-        let format = format!("--format=%(trailers:key={key},valueonly,unfold)");
-        git(&["log", &format, &format!("{fork}..{head}")])
-            .await
-            .map(|text| text.lines().filter(|it| !it.is_empty()).map(String::from).collect::<Vec<_>>())
-    };
-    let changed_tests: Vec<_> = options
-        .changed_test
-        .iter()
-        .chain(&trailers("Changed-Test").await?)
-        .map(|it| declaration(it))
-        .collect();
-    let demand = Demand {
-        id: "The change".into(),
-        evidence: Kind::NewTest,
-        tests: if options.require_proof { Offered::Any } else { Offered::AnyIfAdded },
-        skeleton: Vec::new(),
-        untested_because: options.untested.clone().or(trailers("Untested").await?.pop()),
-        may_be_waived: !options.require_proof,
-    };
+/// The commits to judge.
+struct Range {
+    /// The tip of the branch that they would be merged into.
+    target: CommitId,
+    fork: CommitId,
+    head: CommitId,
+}
 
+/// What `--json` prints.
+#[derive(Serialize)]
+struct Verification<'a> {
+    version: u32,
+    passed: bool,
+    base: &'a CommitId,
+    head: &'a CommitId,
+    #[serde(flatten)]
+    trial: &'a Trial,
+    evidence: &'a Path,
+}
+
+pub async fn main(options: Options) -> Result<Outcome> {
+    let range = Range::of(&options).await?;
     let interrupt = Interrupt::on_signals()?;
-    let mut workspace = Workspace::beside(here, Account::unprivileged()?).await?;
+    let mut workspace = Workspace::beside(Path::new("."), Account::unprivileged()?).await?;
     let repository = workspace.repository.clone();
-    let (base, tree) = (repository.revision(&fork).await?, repository.revision(&head).await?.tree);
-    let mut standards =
-        Standards::read(&repository.standards_files(&repository.revision(&target).await?.tree).await?)?;
-    standards.notes.iter().for_each(|note| info!("{note}"));
-    if options.allow_protected {
-        standards.quality.protected_paths.clear();
-    }
-    let contract = Contract::new(Task::default(), standards, &[])?;
-    let (name, branch, base_branch) = ("verify".to_owned(), options.head, options.base);
+    let contract = contract(&repository, &range, &options).await?;
+    let (base, tree) =
+        (repository.revision(&range.fork).await?, repository.revision(&range.head).await?.tree);
+    let (name, branch, base_branch) = ("verify".to_owned(), options.head.clone(), options.base.clone());
     let origin = Origin { name, issue: None, nonce: nonce(), base, base_branch, branch, inherited: None };
-    let evidence = Evidence::new(super::run::evidence_folder(here, &origin.name).await?, Secrets::default());
+    let evidence =
+        Evidence::new(super::run::evidence_folder(Path::new("."), &origin.name).await?, Secrets::default());
 
     let screening = gates::screen(&repository, &contract, &origin, None, &tree, evidence.secrets()).await?;
-    let mut trial = None;
-    if screening.failures.is_empty() {
+    let mut trial = Trial { failures: screening.failures, ..Trial::default() };
+    if trial.failures.is_empty() {
         let sandbox = sandbox_for(&workspace, &contract.standards, &interrupt)?;
         probe(&sandbox, false).await?;
         let mut lab =
             Lab::set_up(&mut workspace, &sandbox, &contract.standards, &origin.base, &evidence).await?;
-        let case = Case { tree: &tree, demands: vec![demand], changed_tests: &changed_tests };
-        trial =
-            Some(Bench { lab: &mut lab, workspace: &mut workspace, evidence: &evidence }.trial(case).await?);
+        let changed_tests = &range.changed_tests(&options).await?;
+        let case = Case { tree: &tree, demands: vec![range.demand(&options).await?], changed_tests };
+        trial = Bench { lab: &mut lab, workspace: &mut workspace, evidence: &evidence }.trial(case).await?;
     }
-    let mut failures = screening.failures;
-    failures.extend(trial.iter_mut().flat_map(|trial| trial.failures.drain(..)));
-    for failure in &mut failures {
-        // A person declares with a trailer what an agent puts in its answer.
-        failure.message =
-            failure.message.replace("in `changed_tests`", "in a commit trailer `Changed-Test:`");
-        failure.message = failure.message.replace("in `untested_because`", "in a commit trailer `Untested:`");
-    }
-    let mut result = serde_json::json!({"version": FORMAT_VERSION, "passed": failures.is_empty(), "base": fork, "head": head});
-    let fields =
-        serde_json::to_value(trial.clone().unwrap_or_default())?.as_object().cloned().unwrap_or_default();
-    fields.into_iter().for_each(|(name, value)| result[name] = value);
-    (result["failures"], result["evidence"]) =
-        (serde_json::to_value(&failures)?, serde_json::to_value(evidence.path())?);
+    trial.failures.iter_mut().for_each(|failure| failure.message = for_a_person(&failure.message));
+
+    let (passed, base, head) = (trial.failures.is_empty(), &range.fork, &range.head);
+    let result = Verification {
+        version: FORMAT_VERSION,
+        passed,
+        base,
+        head,
+        trial: &trial,
+        evidence: evidence.path(),
+    };
     evidence.write_json("gates.json", &result)?;
-    print(&if options.json {
-        format!("{result:#}")
-    } else {
-        report::verification(&failures, trial.as_ref())
-    });
-    Ok(if failures.is_empty() { Outcome::Accepted } else { Outcome::NeedsHuman })
+    print(&if options.json { serde_json::to_string_pretty(&result)? } else { report::verification(&trial) });
+    Ok(if passed { Outcome::Accepted } else { Outcome::NeedsHuman })
 }
 
-fn declaration(text: &str) -> ChangedTest {
-    let (test, reason) = text.split_once(" -- ").unwrap_or((text, "none"));
-    ChangedTest { test: test.trim().into(), reason: reason.trim().into() }
+async fn contract(repository: &Repository, range: &Range, options: &Options) -> Result<Contract> {
+    let files = repository.standards_files(&repository.revision(&range.target).await?.tree).await?;
+    let mut standards = Standards::read(&files)?;
+    standards.notes.iter().for_each(|note| info!("{note}"));
+    if options.allow_protected {
+        standards.quality.protected_paths.clear();
+    }
+    Ok(Contract::new(Task::default(), standards, &[])?)
+}
+
+impl Range {
+    async fn of(options: &Options) -> Result<Self> {
+        let (target, head) = (resolve(&options.base).await?, resolve(&options.head).await?);
+        let fork = git(&["merge-base", &target.0, &head.0]).await.map_err(|_| {
+            Outcome::Invalid
+                .because("The two share no commit. In a shallow clone, run `git fetch --unshallow`.")
+        })?;
+        let status = ["status", "--porcelain", "--untracked-files=no"];
+        if options.head == "HEAD" && git(&status).await.is_ok_and(|changes| !changes.is_empty()) {
+            warn!("Only commits are judged, so your uncommitted changes do not count");
+        }
+        Ok(Self { target, fork: CommitId(fork), head })
+    }
+
+    async fn demand(&self, options: &Options) -> Result<Demand> {
+        Ok(Demand {
+            id: "The change".into(),
+            evidence: Kind::NewTest,
+            tests: if options.require_proof { Offered::Any } else { Offered::AnyIfAdded },
+            skeleton: Vec::new(),
+            untested_because: options.untested.clone().or(self.trailers("Untested").await?.pop()),
+            may_be_waived: !options.require_proof,
+        })
+    }
+
+    async fn changed_tests(&self, options: &Options) -> Result<Vec<ChangedTest>> {
+        let declaration = |text: &String| {
+            let (test, reason) = text.split_once(" -- ").unwrap_or((text, "none"));
+            ChangedTest { test: test.trim().into(), reason: reason.trim().into() }
+        };
+        Ok(options
+            .changed_test
+            .iter()
+            .chain(&self.trailers("Changed-Test").await?)
+            .map(declaration)
+            .collect())
+    }
+
+    async fn trailers(&self, key: &str) -> Result<Vec<String>> {
+        let format = format!("--format=%(trailers:key={key},valueonly,unfold)");
+        let values = git(&["log", &format, &format!("{}..{}", self.fork, self.head)]).await?;
+        Ok(values.lines().filter(|value| !value.is_empty()).map(String::from).collect())
+    }
+}
+
+async fn git(arguments: &[&str]) -> Result<String> {
+    Git::at(Path::new("."), arguments).text().await
+}
+
+async fn resolve(name: &str) -> Result<CommitId> {
+    let commit = git(&["rev-parse", "--verify", "--end-of-options", &format!("{name}^{{commit}}")]).await;
+    let unknown =
+        |_| Outcome::Invalid.because(format!("`{name}` is no commit of this repository. Fetch it first."));
+    Ok(CommitId(commit.map_err(unknown)?))
+}
+
+/// A person declares with a trailer what an agent puts in its answer.
+fn for_a_person(message: &str) -> String {
+    message
+        .replace("in `changed_tests`", "in a commit trailer `Changed-Test:`")
+        .replace("in `untested_because`", "in a commit trailer `Untested:`")
+        .replace(" Make the change, or answer `blocked` if there is nothing to do.", "")
 }

@@ -27,6 +27,8 @@ const TEST_PATHS: &[&str] = &[
     "**/tests", "**/test", "**/testdata", "**/__tests__", "**/__snapshots__", "**/__mocks__", "**/src/testFixtures",
     "test_*.py", "*_test.py", "**/tests.py", "**/conftest.py", "*_test.go", "*.test.*", "*.spec.*", "*.snap",
     "**/tests.rs", "*_test.rs", "*_tests.rs", "test.js",
+    // A runner's own settings decide what its tests do, so they go wherever the tests go.
+    "**/pytest.ini", "jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "setupTests.*", ".mocharc.*",
 ];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -55,8 +57,8 @@ pub struct Check {
 }
 
 impl Check {
-    /// `select`, or one made from a plain `cargo test` or `go test`, whose tests cannot be told apart by file.
-    pub fn selector(&self) -> Option<String> {
+    /// `select`, and then one made from a plain `cargo test` or `go test`, whose tests cannot be told apart by file.
+    pub fn selectors(&self) -> impl Iterator<Item = String> {
         let is_plain = |command: &&String| !command.contains([';', '&', '|', '>', '#', '\n']);
         let derive = |command: &String| match command.split_whitespace().collect::<Vec<_>>()[..] {
             ["cargo", "test", ref rest @ ..] if rest.contains(&"--") => Some(format!("{command} {{tests}}")),
@@ -64,7 +66,7 @@ impl Check {
             ["go", "test", ..] => Some(format!(r#"{command} -run "^($(printf '%s|' {{tests}}))\$""#)),
             _ => None,
         };
-        self.select.clone().or_else(|| self.commands.first().filter(is_plain).and_then(derive))
+        self.select.clone().into_iter().chain(self.commands.first().filter(is_plain).and_then(derive))
     }
 
     /// Whether later checks may need what this one leaves, so that it has to run before them on every tree.

@@ -1,21 +1,22 @@
 //! Answers one question about some tests on some tree, with as little of the suite as will do.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::lab::{Lab, Subject};
-use crate::contract::{Check, PathSet};
+use super::narrowing::Narrowing;
+use crate::contract::Check;
 use crate::evidence::Evidence;
-use crate::review::names::{bare, file_of, has_word, is_test_module};
 use crate::review::suite::Status;
 use crate::review::{CheckRun, Confirmed};
 use crate::state::TreeId;
 use crate::workspace::{Repository, Workspace};
 
-/// More would not fit a command line, and would save little.
-const MAX_SELECTED: usize = 200;
+/// The test of a fix for an endless loop hangs on the base. It gets this many times a known run, and the grace.
+const PATIENCE: u32 = 10;
+const GRACE: Duration = Duration::from_secs(120);
 
 /// The lab at work on one attempt.
 pub struct Bench<'a> {
@@ -33,16 +34,14 @@ pub(super) struct Question<'a> {
     pub tests: &'a [&'a str],
     /// Files that hold those of them whose names do not say.
     pub files: &'a [&'a str],
-    /// A full run of the check, which shows the files that hold other tests.
-    pub listing: &'a CheckRun,
+    /// A tree that has the same tests, and the check's full run on it.
+    pub known: (&'a TreeId, &'a CheckRun),
 }
 
-/// A tree and a selection that run fewer tests.
-pub(super) struct Narrowing {
-    pub tree: TreeId,
-    pub selection: Option<String>,
-    /// The names, without folder or extension, of the test files that were taken out of the tree.
-    pruned: Vec<String>,
+impl<'a> Question<'a> {
+    fn subject(&self) -> Subject<'a> {
+        Subject { time: Some(self.known.1.took * PATIENCE + GRACE), ..Subject::new(self.tree, self.label) }
+    }
 }
 
 impl Bench<'_> {
@@ -58,102 +57,77 @@ impl Bench<'_> {
         Ok(self.run(subject, &[check]).await?.remove(0))
     }
 
-    /// Runs the tests, and runs those that fail once more to tell a failure from a flake.
-    pub(super) async fn confirm(&mut self, question: Question<'_>) -> Result<Confirmed> {
-        let run = self.ask(question, false).await?;
-        let is_asked = |name: &&str| question.tests.is_empty() || question.tests.binary_search(name).is_ok();
-        let failed = run.tests().filter(|test| test.status == Status::Failed).map(|test| test.name.as_str());
-        let is_news =
-            |name: &&str| !question.tests.is_empty() || question.listing.status(name) == Some(Status::Passed);
-        let failed: Vec<_> = failed.filter(is_asked).filter(is_news).collect();
-        let rerun = match failed[..] {
-            [] => None,
-            _ => Some(self.ask(Question { tests: &failed, ..question }, true).await?),
+    pub(super) async fn run_narrow(
+        &mut self,
+        subject: Subject<'_>,
+        check: &Check,
+        narrowing: &Narrowing,
+    ) -> Result<Rc<CheckRun>> {
+        let subject = Subject { is_narrow: true, ..subject };
+        match narrowing {
+            Narrowing::Select(command) => {
+                self.run_one(Subject { selection: Some(command), ..subject }, check).await
+            }
+            Narrowing::Prune(removals) => {
+                let tree = &self.repository().splice(subject.tree, removals).await?;
+                self.run_one(Subject { tree, ..subject }, check).await
+            }
+        }
+    }
+
+    /// Runs the tests, and says how the run was narrowed.
+    ///
+    /// A test may fail only because it runs apart from the others, or because `select` is wrong. So what does not
+    /// pass in a narrow run has to pass in the same narrow run of the known tree, or the next way is tried.
+    pub(super) async fn ask(&mut self, question: Question<'_>) -> Result<(Rc<CheckRun>, Option<Narrowing>)> {
+        let Question { check, tests, known: (known, _), .. } = question;
+        let subject = question.subject();
+        if !self.lab.knows(subject, check) {
+            for narrowing in self.narrowings(question).await? {
+                let run = self.run_narrow(subject, check, &narrowing).await?;
+                let doubted: Vec<_> = tests.iter().filter(|name| !run.passes(name)).collect();
+                if !doubted.is_empty() {
+                    let label = if *known == self.lab.base.tree { "the base" } else { "the change" };
+                    let control =
+                        self.run_narrow(Subject { tree: known, label, ..subject }, check, &narrowing).await?;
+                    if !doubted.iter().all(|name| control.passes(name)) {
+                        continue;
+                    }
+                }
+                return Ok((run, Some(narrowing)));
+            }
+        }
+        Ok((self.run_one(subject, check).await?, None))
+    }
+
+    /// Runs the tests, and runs once more those that fail and `matter`, to tell a failure from a flake.
+    pub(super) async fn confirm(
+        &mut self,
+        question: Question<'_>,
+        matter: impl Fn(&str) -> bool,
+    ) -> Result<Confirmed> {
+        let (run, narrowing) = self.ask(question).await?;
+        let passing = || question.known.1.passed().collect();
+        let mut failed = if question.tests.is_empty() { passing() } else { question.tests.to_vec() };
+        failed.retain(|name| run.status(name) == Some(Status::Failed) && matter(name));
+        let rerun = match narrowing {
+            _ if failed.is_empty() => None,
+            Some(it) => Some(self.run_narrow(question.subject().again(), question.check, &it).await?),
+            None => Some(self.rerun(Question { tests: &failed, ..question }).await?),
         };
         Ok(Confirmed { run, rerun })
     }
 
-    /// A narrow run counts only if it really ran the tests. A mistake in `select` must not read as "fails on the base".
-    pub(super) async fn ask(&mut self, question: Question<'_>, is_rerun: bool) -> Result<Rc<CheckRun>> {
-        let whole = Subject { is_rerun, ..Subject::new(question.tree, question.label) };
-        if !self.lab.knows(whole, question.check)
-            && let Some(narrowing) = self.narrow(question).await?
-        {
-            let subject =
-                Subject { tree: &narrowing.tree, selection: narrowing.selection.as_deref(), ..whole };
-            let run = self.run_one(subject, question.check).await?;
-            if narrowing.answers(&run, question.tests) {
+    /// Runs again the tests that failed in a full run. A narrow run can show that they fail again, but not that
+    /// they are flaky: a test that another one breaks passes on its own, every time.
+    pub(super) async fn rerun(&mut self, question: Question<'_>) -> Result<Rc<CheckRun>> {
+        let subject = question.subject().again();
+        if let Some(narrowing) = self.narrowings(question).await?.first() {
+            let run = self.run_narrow(subject, question.check, narrowing).await?;
+            if question.tests.iter().all(|name| run.status(name) == Some(Status::Failed)) {
                 return Ok(run);
             }
         }
-        self.run_one(whole, question.check).await
-    }
-
-    /// With the check's `select` if it has one. Otherwise other test files are left out of the tree, which works
-    /// with any runner that finds its tests by itself.
-    pub(super) async fn narrow(&self, question: Question<'_>) -> Result<Option<Narrowing>> {
-        let Question { check, tree, tests, files, listing, .. } = question;
-        let repository = self.repository();
-        let names: BTreeSet<_> = tests.iter().map(|test| bare(test)).collect();
-        let mut wanted: BTreeSet<_> = tests.iter().filter_map(|test| file_of(test)).collect();
-        let is_placed = tests.iter().all(|test| file_of(test).is_some());
-        wanted.extend(files.iter().filter(|_| !is_placed));
-        let test_paths = PathSet::new(&self.lab.standards.quality.test_paths);
-        let by_files =
-            (is_placed || !files.is_empty()) && wanted.iter().all(|path| test_paths.contains(path));
-        let select = check.selector();
-        let needs_files = select.as_ref().is_none_or(|select| select.contains("{files}"));
-        let size = if needs_files { wanted.len() } else { names.len() };
-        if tests.is_empty() || check.report.is_none() || size > MAX_SELECTED || (needs_files && !by_files) {
-            return Ok(None);
-        }
-        if let Some(select) = select {
-            let files = repository.read(tree, wanted.into_iter(), 0).await?;
-            let selection = fill(&select, files.keys().map(String::as_str), names.into_iter());
-            let narrowing = Narrowing { tree: tree.clone(), selection: Some(selection), pruned: Vec::new() };
-            return Ok((!needs_files || !files.is_empty()).then_some(narrowing));
-        }
-        let all = if is_placed { BTreeSet::new() } else { repository.paths(tree).await? };
-        let by_convention =
-            all.iter().map(String::as_str).filter(|path| is_test_module(path) && !path.ends_with(".go"));
-        let others: BTreeSet<_> =
-            listing.tests().filter_map(|test| file_of(&test.name)).chain(by_convention).collect();
-        let others: Vec<_> =
-            others.into_iter().filter(|path| !wanted.contains(path) && test_paths.contains(path)).collect();
-        let pruned = repository
-            .splice(tree, &others.iter().map(|path| (path.to_string(), None)).collect::<Vec<_>>())
-            .await?;
-        let stem = |path: &&str| path.rsplit('/').next()?.rsplit_once('.').map(|(stem, _)| stem.to_owned());
-        Ok((pruned != *tree).then(|| Narrowing {
-            tree: pruned,
-            selection: None,
-            pruned: others.iter().filter_map(stem).collect(),
-        }))
-    }
-}
-
-/// Puts quoted words in place of `{files}` and `{tests}`, in one pass, so that no name is read as a placeholder.
-fn fill<'a>(
-    select: &str,
-    files: impl Iterator<Item = &'a str>,
-    tests: impl Iterator<Item = &'a str>,
-) -> String {
-    let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-    let files =
-        files.map(|path| quote(&if path.starts_with('-') { format!("./{path}") } else { path.into() }));
-    let tests = tests.map(|name| quote(name.trim_start_matches('-')));
-    let (files, tests) = (files.collect::<Vec<_>>().join(" "), tests.collect::<Vec<_>>().join(" "));
-    select.split("{files}").map(|part| part.replace("{tests}", &tests)).collect::<Vec<_>>().join(&files)
-}
-
-impl Narrowing {
-    fn answers(&self, run: &CheckRun, tests: &[&str]) -> bool {
-        let Some(suite) = run.suite() else { return false };
-        let essentials = suite.essentials();
-        let misses_a_file = |message: &String| self.pruned.iter().any(|stem| has_word(message, stem));
-        tests.iter().all(|name| match suite.get(name).or_else(|| essentials.unloaded_for(name)) {
-            Some(test) => !test.message.as_ref().is_some_and(misses_a_file),
-            None => false,
-        })
+        self.run_one(subject, question.check).await
     }
 }

@@ -49,15 +49,21 @@ pub(super) struct Subject<'a> {
     pub label: &'a str,
     /// A command that runs part of the check, in place of the check's own.
     pub selection: Option<&'a str>,
+    /// By that command, or by a tree that lacks the other tests.
+    pub is_narrow: bool,
     /// Run it although the result is known, and do not remember this one.
     pub is_rerun: bool,
-    /// A limit in place of `limits.check_seconds`.
+    /// A limit below `limits.check_seconds`.
     pub time: Option<Duration>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(tree: &'a TreeId, label: &'a str) -> Self {
-        Self { tree, label, selection: None, is_rerun: false, time: None }
+        Self { tree, label, selection: None, is_narrow: false, is_rerun: false, time: None }
+    }
+
+    pub fn again(self) -> Self {
+        Self { is_rerun: true, ..self }
     }
 
     fn key(&self, check: &Check) -> Key {
@@ -147,16 +153,7 @@ impl Lab {
         let changes = workspace.repository.changes(&self.base.tree, subject.tree).await?;
         if changes.iter().any(|change| is_manifest(&change.path)) {
             if let Some(failed) = self.run_setup(&evidence).await? {
-                let failed = |check: &&Check| {
-                    let results = Results::whole(&check.id, End::SetupFailed, &failed.output);
-                    let results = if check.report.is_some() {
-                        Results::Unreadable("set-up failed".into())
-                    } else {
-                        results
-                    };
-                    CheckRun { end: End::SetupFailed, results, ..failed.clone() }
-                };
-                return Ok(checks.iter().map(failed).collect());
+                return Ok(checks.iter().map(|check| never_started(check, &failed)).collect());
             }
             workspace.undo_edits(subject.tree).await?;
         }
@@ -164,10 +161,15 @@ impl Lab {
         let mut runs = Vec::new();
         for check in &self.standards.quality.checks {
             if checks.iter().any(|wanted| wanted.id == check.id) {
-                info!("  {} on {}{}", check.id, subject.label, if subject.is_rerun { ", again" } else { "" });
+                let (part, again) = (
+                    if subject.is_narrow { "part of " } else { "" },
+                    if subject.is_rerun { ", again" } else { "" },
+                );
+                info!("  running {part}{} on {}{again}", check.id, subject.label);
                 runs.push(self.run_check(workspace, check, subject, &evidence).await?);
             } else if check.may_build() {
-                self.run_check(workspace, check, Subject { selection: None, ..subject }, &evidence).await?;
+                self.run_check(workspace, check, Subject::new(subject.tree, subject.label), &evidence)
+                    .await?;
             }
             if check.id == last.id {
                 break;
@@ -230,7 +232,8 @@ impl Lab {
             ensure!(written <= MAX_OUTPUT_BYTES, "`{command}` printed more than 2 GiB. Make it quieter");
             Ok(spool.write_all(chunk)?)
         });
-        let limit = time.unwrap_or(Duration::from_secs(self.standards.environment.limits.check_seconds));
+        let limit = Duration::from_secs(self.standards.environment.limits.check_seconds)
+            .min(time.unwrap_or(Duration::MAX));
         let end = match (tokio::time::timeout(limit, drain).await, process.finish()?) {
             (Err(_), _) => End::TimedOut,
             (Ok(Err(error)), _) => return Err(error),
@@ -244,4 +247,12 @@ impl Lab {
             (clip(output.trim(), EXCERPT_BYTES).into(), Results::Whole(Default::default()));
         Ok(CheckRun { command: command.into(), end, output, took: started.elapsed(), results })
     }
+}
+
+fn never_started(check: &Check, setup: &CheckRun) -> CheckRun {
+    let results = match check.report {
+        Some(_) => Results::Unreadable("set-up failed".into()),
+        None => Results::whole(&check.id, End::SetupFailed, &setup.output),
+    };
+    CheckRun { end: End::SetupFailed, results, ..setup.clone() }
 }

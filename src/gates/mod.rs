@@ -2,8 +2,11 @@
 
 mod bench;
 mod graft;
+mod hunk;
+mod inline;
 mod inventory;
 mod lab;
+mod narrowing;
 mod probe;
 mod proof;
 mod reports;
@@ -12,6 +15,7 @@ mod screen;
 mod skeleton;
 mod survey;
 mod trial;
+mod unloaded;
 
 pub use bench::Bench;
 pub use lab::Lab;

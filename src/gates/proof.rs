@@ -4,54 +4,51 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::bench::{Bench, Question};
+use super::bench::Bench;
 use super::survey::{MAX_SOURCE_BYTES, Survey};
-use super::trial::{Case, Witness};
+use super::trial::Witness;
+use super::unloaded::NewTests;
 use crate::contract::Evidence;
-use crate::review::names::{is_code, placeless, written_in};
+use crate::review::names::{file_of, is_code, placeless, written_in};
 use crate::review::proof::{self, Demand, Offer, Offered, Seen, TestId};
-use crate::review::suite::{Status, Suite};
 use crate::review::{Confirmed, Trial};
+
+const MAX_CRASHES: usize = 5;
+
+/// What tests do on the base.
+type Before = BTreeMap<TestId, Seen>;
 
 impl Bench<'_> {
     /// Returns the tests that prove something.
     pub(super) async fn proof(
         &mut self,
         witnesses: &[Witness],
-        case: &Case<'_>,
+        demands: &[Demand],
         survey: &Survey,
         trial: &mut Trial,
     ) -> Result<Vec<TestId>> {
-        let mut offers = Vec::new();
-        for demand in &case.demands {
-            offers.push(self.offers(demand, witnesses, case, survey).await?);
-        }
         let now = |(check, name): &TestId| Seen::of(&witnesses[*check].head, name);
-        let needs_base =
-            case.demands.iter().zip(&offers).filter(|(demand, _)| demand.evidence == Evidence::NewTest);
-        let asked = needs_base.flat_map(|(_, offers)| offers).flat_map(|offer| &offer.tests);
-        let asked: BTreeSet<_> = asked.filter(|test| now(test) == Seen::Passes).collect();
-        let mut before = BTreeMap::new();
-        for (index, witness) in witnesses.iter().enumerate() {
-            let tests: Vec<_> =
-                asked.iter().filter(|(check, _)| *check == index).map(|(_, name)| name.as_str()).collect();
-            let seen = self.on_the_base(witness, &tests, survey).await?;
-            before.extend(tests.into_iter().map(|name| (index, name.to_owned())).zip(seen));
+        let (mut offers, mut hopes) = (Vec::new(), Vec::new());
+        for demand in demands {
+            let offered = self.offers(demand, witnesses, survey).await?;
+            if demand.evidence == Evidence::NewTest {
+                let tests = offered.iter().flat_map(|offer| offer.tests.clone());
+                hopes.push(tests.filter(|test| now(test) == Seen::Passes).collect());
+            }
+            offers.push(offered);
         }
+        let before = self.before(witnesses, &hopes, survey).await?;
 
-        let as_it_was = |(check, name): &TestId| {
-            witnesses[*check]
-                .base
-                .clone()
-                .map_or(Seen::NotRun, |run| Seen::of(&Confirmed { run, rerun: None }, name))
+        let seen = |test: &TestId| {
+            let as_it_was = || witnesses[test.0].on_base(&test.1);
+            (before.get(test).copied().unwrap_or_else(as_it_was), now(test))
         };
-        let seen = |test: &TestId| (before.get(test).copied().unwrap_or_else(|| as_it_was(test)), now(test));
-        for (demand, offers) in case.demands.iter().zip(&offers) {
-            let is_excused =
-                demand.tests == Offered::AnyIfAdded && !(survey.changes_source() && adds_a_test(witnesses));
-            let demand =
-                if is_excused { &Demand { evidence: Evidence::Review, ..demand.clone() } } else { demand };
-            let judged = proof::judge(demand, offers, seen, !witnesses.is_empty());
+        let offers_a_test = survey.changes_source() && witnesses.iter().any(|it| adds_a_test(it, survey));
+        for (demand, offers) in demands.iter().zip(&offers) {
+            let is_excused = demand.tests == Offered::AnyIfAdded && !offers_a_test;
+            let evidence = if is_excused { Evidence::Review } else { demand.evidence };
+            let judged =
+                proof::judge(&Demand { evidence, ..demand.clone() }, offers, seen, !witnesses.is_empty());
             trial.proofs.extend(judged.proofs);
             trial.failures.extend(judged.failures);
             trial.waivers.extend(judged.waiver);
@@ -59,87 +56,160 @@ impl Bench<'_> {
         Ok(before.into_iter().filter(|(_, seen)| *seen <= Seen::DoesNotLoad).map(|(test, _)| test).collect())
     }
 
-    async fn on_the_base(
+    /// `hopes` holds, for each criterion, the tests that prove it if they fail on the base. A rider is one that does not
+    /// load there although it uses nothing new.
+    async fn before(
         &mut self,
-        Witness { check, head, .. }: &Witness,
-        tests: &[&str],
+        witnesses: &[Witness],
+        hopes: &[BTreeSet<TestId>],
         survey: &Survey,
-    ) -> Result<Vec<Seen>> {
+    ) -> Result<Before> {
+        let code = NewTests::read(&self.repository(), survey).await?;
+        let (mut before, asked) = (Before::new(), hopes.iter().flatten().collect::<BTreeSet<_>>());
+        for (index, witness) in witnesses.iter().enumerate() {
+            let seen = self.together(witness, of_check(index, asked.iter().copied()), &code, survey).await?;
+            before.extend(seen.into_iter().map(|(name, seen)| ((index, name.to_owned()), seen)));
+        }
+        let is_unloaded = |test: &&TestId| before[*test] == Seen::DoesNotLoad;
+        let riders: BTreeSet<_> = asked
+            .iter()
+            .copied()
+            .filter(is_unloaded)
+            .filter(|it| !code.about(&it.1).needs_the_change)
+            .collect();
+        let is_sound = |test: &TestId| before[test] <= Seen::DoesNotLoad && !riders.contains(test);
+        let in_doubt: Vec<_> = hopes.iter().filter(|tests| !tests.iter().any(is_sound)).collect();
+
+        // Where other tests give the proof, a rider is not worth a run. An old one is shown as it was.
+        let is_spare = |test: &&TestId| !in_doubt.iter().any(|tests| tests.contains(*test));
+        let spare = riders
+            .iter()
+            .copied()
+            .filter(is_spare)
+            .filter(|(check, name)| witnesses[*check].on_base(name) == Seen::Passes);
+        before.extend(spare.map(|test| (test.clone(), Seen::Passes)));
+        for tests in in_doubt {
+            for (index, witness) in witnesses.iter().enumerate() {
+                let tests = of_check(index, tests.iter().filter(|test| riders.contains(test)));
+                let passing = self.pass_alone(witness, &tests, &code, survey).await?;
+                before.extend(passing.into_iter().map(|name| ((index, name.to_owned()), Seen::Passes)));
+            }
+        }
+        Ok(before)
+    }
+
+    /// What `tests` do when all of the change's tests are put on the base.
+    async fn together<'a>(
+        &mut self,
+        witness: &Witness,
+        tests: Vec<&'a str>,
+        code: &NewTests<'_>,
+        survey: &Survey,
+    ) -> Result<Vec<(&'a str, Seen)>> {
+        let is_new = |name: &str| witness.on_base(name) == Seen::NotRun && witness.check.report.is_some();
+        let (mut absent, mut tests): (Vec<_>, Vec<_>) =
+            tests.into_iter().partition(|name| is_new(name) && code.about(name).is_in_new_unit);
+        let (files, label) = (survey.test_modules(), "the base with the change's tests");
+        let mut seen = Vec::new();
+        // A test that crashes its runner hides the later ones, so those are asked about again.
+        for _ in 0..MAX_CRASHES {
+            if tests.is_empty() {
+                break;
+            }
+            let question = witness.question(survey, &survey.new_tests_on_base, label, &tests, &files);
+            let confirmed = self.confirm(question, |_| true).await?;
+            let (is_cut_off, mut has_failed) = (cut_off(&confirmed), false);
+            tests.retain(|&name| {
+                let result = match Seen::of(&confirmed, name) {
+                    Seen::NotRun if is_cut_off(name) => Seen::DoesNotLoad,
+                    result => result,
+                };
+                has_failed |= result == Seen::Fails;
+                seen.extend((result != Seen::NotRun).then_some((name, result)));
+                result == Seen::NotRun
+            });
+            if !has_failed {
+                break;
+            }
+        }
+        absent.extend(tests);
+        let excuse = |name| if code.about(name).needs_the_change { Seen::DoesNotLoad } else { Seen::NotRun };
+        seen.extend(absent.into_iter().map(|name| (name, excuse(name))));
+        Ok(seen)
+    }
+
+    /// Those of `tests` that pass on the base once the change's other tests are out of the way.
+    async fn pass_alone<'a>(
+        &mut self,
+        witness: &Witness,
+        tests: &[&'a str],
+        code: &NewTests<'_>,
+        survey: &Survey,
+    ) -> Result<Vec<&'a str>> {
         if tests.is_empty() {
             return Ok(Vec::new());
         }
-        let (tree, label, files) =
-            (&survey.new_tests_on_base, "the base with the change's tests", survey.test_modules());
-        let confirmed =
-            self.confirm(Question { check, tree, label, tests, files: &files, listing: &head.run }).await?;
-        let suite = confirmed.run.suite();
-        let essentials = suite.map(Suite::essentials).unwrap_or_default();
-        let cannot_exist = |name: &str| {
-            // A case that the change's own data adds to a parametrised test.
-            let is_new_case =
-                name.split_once('[').is_some_and(|(test, _)| suite.is_some_and(|it| it.has_case_of(test)));
-            essentials.unloaded_for(name).is_some() || is_new_case || survey.brings_the_home_of(name)
-        };
-        let see = |name: &&str| match Seen::of(&confirmed, name) {
-            Seen::NotRun if cannot_exist(name) => Seen::DoesNotLoad,
-            seen => seen,
-        };
-        Ok(tests.iter().map(see).collect())
+        let (tree, files) = (code.alone_on_base(&self.repository(), tests).await?, survey.test_modules());
+        let question = witness.question(survey, &tree, "the base with one criterion's tests", tests, &files);
+        let (run, _) = self.ask(question).await?;
+        Ok(tests.iter().copied().filter(|name| run.passes(name)).collect())
     }
 
-    async fn offers(
-        &self,
-        demand: &Demand,
-        witnesses: &[Witness],
-        case: &Case<'_>,
-        survey: &Survey,
-    ) -> Result<Vec<Offer>> {
-        let exactly = |check: usize, name: &str| Offer {
-            name: name.into(),
-            tests: vec![(check, name.into())],
-            candidates: Vec::new(),
-        };
-        let named = match &demand.tests {
-            Offered::Named(names) if demand.evidence != Evidence::Review => Some(&names[..]),
-            Offered::Named(_) => Some(&[][..]),
+    async fn offers(&self, demand: &Demand, witnesses: &[Witness], survey: &Survey) -> Result<Vec<Offer>> {
+        let names: Option<BTreeSet<_>> = match &demand.tests {
+            Offered::Named(_) if demand.evidence == Evidence::Review => {
+                Some(demand.skeleton.iter().collect())
+            }
+            Offered::Named(names) => Some(demand.skeleton.iter().chain(names).collect()),
             Offered::Any | Offered::AnyIfAdded => None,
         };
-        let names = named.map(|names| demand.skeleton.iter().chain(names).collect::<BTreeSet<_>>());
-        if names.as_ref().is_some_and(BTreeSet::is_empty) {
-            return Ok(Vec::new());
-        }
-        if witnesses.iter().all(|witness| witness.check.report.is_none()) {
-            return Ok(witnesses
-                .iter()
-                .enumerate()
-                .map(|(index, it)| exactly(index, &it.check.id))
-                .collect());
-        }
-        if let Some(names) = names {
-            let suites: Vec<_> = witnesses.iter().map(|it| it.head.run.suite()).collect();
-            return Ok(names.into_iter().map(|name| proof::offer(name, &suites)).collect());
-        }
-        // New tests first, since the first few are named when none proves anything.
+        let suites: Vec<_> = witnesses.iter().map(|it| it.head.run.suite()).collect();
+        Ok(match names {
+            Some(names) if names.is_empty() => Vec::new(),
+            _ if witnesses.iter().all(|witness| witness.check.report.is_none()) => {
+                witnesses.iter().enumerate().map(|(index, it)| Offer::exactly(index, &it.check.id)).collect()
+            }
+            Some(names) => names.into_iter().map(|name| proof::offer(name, &suites)).collect(),
+            None => self.candidates(witnesses, survey).await?,
+        })
+    }
+
+    /// The tests that the change adds or may have altered. New ones come first, as the first few are named when
+    /// none proves anything.
+    async fn candidates(&self, witnesses: &[Witness], survey: &Survey) -> Result<Vec<Offer>> {
         let edited =
-            self.repository().read(case.tree, survey.test_modules().into_iter(), MAX_SOURCE_BYTES).await?;
-        let changes_data = survey.test_files().any(|file| !is_code(&file.change.path));
+            self.repository().read(&survey.tree, survey.test_modules().into_iter(), MAX_SOURCE_BYTES).await?;
+        let changes_data = survey.test_files().any(|file| !is_code(file.path()));
         let mut offers = Vec::new();
-        for (index, Witness { base, head, .. }) in witnesses.iter().enumerate() {
-            let names =
-                head.run.tests().filter(|test| test.status == Status::Passed).map(|test| test.name.as_str());
+        for (index, witness) in witnesses.iter().enumerate() {
             let (old, new): (Vec<_>, Vec<_>) =
-                names.partition(|name| base.as_ref().and_then(|it| it.status(name)) == Some(Status::Passed));
+                witness.head.run.passed().partition(|name| witness.on_base(name) == Seen::Passes);
             let old = if changes_data { old } else { written_in(old.into_iter(), &edited) };
-            offers.extend(new.into_iter().chain(old).map(|name| exactly(index, name)));
+            offers.extend(new.into_iter().chain(old).map(|name| Offer::exactly(index, name)));
         }
         Ok(offers)
     }
 }
 
-fn adds_a_test(witnesses: &[Witness]) -> bool {
-    witnesses.iter().any(|Witness { base, head, .. }| {
-        let old: BTreeSet<_> =
-            base.iter().flat_map(|base| base.tests()).map(|test| placeless(&test.name)).collect();
-        base.is_some() && head.run.tests().any(|test| !old.contains(placeless(&test.name)))
-    })
+fn of_check<'a>(index: usize, tests: impl Iterator<Item = &'a TestId>) -> Vec<&'a str> {
+    tests.filter(|(check, _)| *check == index).map(|(_, name)| name.as_str()).collect()
+}
+
+/// Tells whether something else explains why a test is absent from a run.
+fn cut_off(Confirmed { run, .. }: &Confirmed) -> impl Fn(&str) -> bool {
+    let essentials = run.suite().map(|suite| suite.essentials()).unwrap_or_default();
+    move |name| {
+        // A case of a parametrised test that the change's source gives rise to.
+        let has_other_cases = |(test, _)| run.suite().is_some_and(|suite| suite.has_case_of(test));
+        essentials.unloaded_for(name).is_some() || name.split_once('[').is_some_and(has_other_cases)
+    }
+}
+
+/// An example in the documentation is there to be read, so it is no offer of proof.
+fn adds_a_test(Witness { base, head, .. }: &Witness, survey: &Survey) -> bool {
+    let Some(base) = base else { return false };
+    let old: BTreeSet<_> = base.tests().map(|test| placeless(&test.name)).collect();
+    let is_example =
+        |name| file_of(name).is_some_and(|its| survey.source_files().any(|it| it.path().ends_with(its)));
+    head.run.passed().any(|name| !old.contains(&placeless(name)) && !is_example(name))
 }

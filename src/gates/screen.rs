@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::contract::Contract;
-use crate::review::screening::{self, Leak};
+use crate::review::screening::{self, Allowance, Leak};
 use crate::review::{Change, ChangeKind, Screening, first_few};
 use crate::secrets::Secrets;
 use crate::state::{Origin, TreeId};
@@ -34,31 +34,43 @@ pub async fn screen(
     let is_at_fault = |change: &&Change| screening::fault(&scope, change).is_some();
     let mut at_fault: Vec<_> = own.iter().filter(is_at_fault).map(|change| change.path.clone()).collect();
     if failures.is_empty() {
-        let allowed = screening::Allowance::new(&contract.standards.quality.allowed_secrets);
-        let (mut leaks, mut removed) = (Vec::new(), HashSet::new());
-        let mut look = |path: &str, line, text: &str| {
-            let found = secrets.find(text).map(|it| Leak {
-                path: path.into(),
-                line,
-                value: it.value.into(),
-                format: it.format,
-            });
-            let room = MAX_LEAKS - leaks.len();
-            leaks.extend(found.filter(|leak| !allowed.covers(leak)).take(room));
-        };
-        own.iter().filter(|it| it.kind == ChangeKind::Added).for_each(|it| look(&it.path, None, &it.path));
-        let each = repository.diff(start, tree, View::Content, |line| match line.side {
-            Side::Added(number) => look(line.path, Some(number), line.text),
-            Side::Removed(_) => removed.extend(secrets.find(line.text).map(|it| it.value.to_owned())),
-            _ => {}
-        });
-        each.await?;
-        // A value that only moved is in the repository already. With a full list, there may be others behind it.
-        if leaks.len() < MAX_LEAKS {
-            leaks.retain(|leak| !removed.contains(&leak.value));
-        }
+        let allowed = Allowance::new(&contract.standards.quality.allowed_secrets);
+        let leaks = leaks(repository, [start, tree], &own, secrets, &allowed).await?;
         failures = leaks.iter().map(Leak::failure).collect();
         at_fault = leaks.into_iter().map(|leak| leak.path).collect();
     }
     Ok(Screening { failures: secrets.scrub(&first_few(failures))?, at_fault })
+}
+
+/// The credentials that `changes`, which lead from one tree to the other, add in a line or a file's name.
+async fn leaks(
+    repository: &Repository,
+    [from, to]: [&TreeId; 2],
+    changes: &[Change],
+    secrets: &Secrets,
+    allowed: &Allowance<'_>,
+) -> Result<Vec<Leak>> {
+    let (mut leaks, mut removed) = (Vec::new(), HashSet::new());
+    let mut look = |path: &str, line, text: &str| {
+        let found = secrets.find(text).map(|it| Leak {
+            path: path.into(),
+            line,
+            value: it.value.into(),
+            format: it.format,
+        });
+        let room = MAX_LEAKS - leaks.len();
+        leaks.extend(found.filter(|leak| !allowed.covers(leak)).take(room));
+    };
+    changes.iter().filter(|it| it.kind == ChangeKind::Added).for_each(|it| look(&it.path, None, &it.path));
+    let each = repository.diff(from, to, View::Content, |line| match line.side {
+        Side::Added(number) => look(line.path, Some(number), line.text),
+        Side::Removed(_) => removed.extend(secrets.find(line.text).map(|it| it.value.to_owned())),
+        _ => {}
+    });
+    each.await?;
+    // A value that only moved is in the repository already. With a full list, there may be others behind it.
+    if leaks.len() < MAX_LEAKS {
+        leaks.retain(|leak| !removed.contains(&leak.value));
+    }
+    Ok(leaks)
 }

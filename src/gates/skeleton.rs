@@ -10,6 +10,8 @@ use crate::review::Outline;
 use crate::state::TreeId;
 use crate::text::fenced;
 
+const MAX_NAMED: usize = 30;
+
 impl Bench<'_> {
     /// What is wrong with the skeleton in `tree`, which was written on top of `start`.
     pub async fn skeleton_faults(
@@ -21,13 +23,11 @@ impl Bench<'_> {
     ) -> Result<Vec<String>> {
         let (quality, repository) = (self.lab.standards.quality.clone(), self.repository());
         let survey = Survey::take(&repository, start, tree, &quality.test_paths).await?;
-        let source = survey.source_paths(&repository, start, tree).await?;
-        if !source.is_empty() {
-            return Ok(source
-                .iter()
-                .take(30)
-                .map(|path| format!("`{path}` is not a test. Put it back as it was."))
-                .collect());
+        let source = survey.files.iter().filter(|file| !file.changes_only_tests()).take(MAX_NAMED);
+        let faults: Vec<_> =
+            source.map(|it| format!("`{}` is not a test. Put it back as it was.", it.path())).collect();
+        if !faults.is_empty() {
+            return Ok(faults);
         }
         let checks: Vec<_> = quality.checks.iter().filter(|check| check.report.is_some()).collect();
         let runs = self.run(Subject::new(tree, "the skeleton"), &checks).await?;

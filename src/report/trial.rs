@@ -2,25 +2,22 @@
 
 use super::markdown::{Page, code, line, text};
 use crate::review::proof::{Proof, Seen};
-use crate::review::{CheckResult, CheckStatus, Failure, Names, Trial, Verdict, Waiver};
+use crate::review::{CheckResult, CheckStatus, Names, Trial, Verdict, Waiver};
 use crate::text::{count, fenced};
 
 /// The result of `galley verify`.
-pub fn verification(failures: &[Failure], trial: Option<&Trial>) -> String {
-    let mut page = Page::default();
-    page.paragraph(if failures.is_empty() { "✅ **The gates passed.**" } else { "❌ **A gate failed.**" });
-    for failure in failures {
+pub fn verification(trial: &Trial) -> String {
+    let (mut page, passed) = (Page::default(), trial.failures.is_empty());
+    page.paragraph(if passed { "✅ **The gates passed.**" } else { "❌ **A gate failed.**" });
+    for failure in &trial.failures {
         page.paragraph(&format!("**{}:** {}", failure.gate, line(&failure.message, 3000)));
         page.paragraph(&failure.output.as_ref().map(|it| text(&fenced(it, ""), 10_000)).unwrap_or_default());
     }
-    if let Some(trial) = trial {
-        let is_unproved = failures.is_empty() && !trial.proofs.iter().any(Proof::holds);
-        let unproved =
-            is_unproved.then(|| "**No test proves this change:** none fails without it.".to_owned());
-        page.list("Needs your eye", waivers(trial, None).chain(unproved).chain(caveats(trial)));
-        tables(&mut page, trial);
-        page.list("Leads", trial.leads.iter().map(|lead| code(&lead.to_string())));
-    }
+    let is_unproved = passed && !trial.proofs.iter().any(Proof::holds);
+    let unproved = is_unproved.then(|| "**No test proves this change:** none fails without it.".to_owned());
+    page.list("Needs your eye", waivers(trial, None).chain(unproved).chain(caveats(trial)));
+    tables(&mut page, trial);
+    page.list("Leads", trial.leads.iter().map(|lead| code(&lead.to_string())));
     page.finish()
 }
 

@@ -55,9 +55,8 @@ pub struct Confirmed {
 
 impl Confirmed {
     pub fn is_flaky(&self, test: &str) -> bool {
-        let passes_again =
-            self.rerun.as_ref().is_some_and(|rerun| rerun.status(test) == Some(Status::Passed));
-        passes_again && self.run.status(test).is_some_and(is_failure)
+        self.rerun.as_ref().is_some_and(|rerun| rerun.passes(test))
+            && self.run.status(test).is_some_and(is_failure)
     }
 }
 
@@ -82,6 +81,15 @@ impl CheckRun {
         Some(self.suite()?.get(test)?.status)
     }
 
+    pub fn passes(&self, test: &str) -> bool {
+        self.status(test) == Some(Status::Passed)
+    }
+
+    /// The names of the tests that passed.
+    pub fn passed(&self) -> impl Iterator<Item = &str> {
+        self.tests().filter(|test| test.status == Status::Passed).map(|test| test.name.as_str())
+    }
+
     pub fn tests(&self) -> impl Iterator<Item = &TestResult> {
         self.suite().into_iter().flat_map(Suite::iter)
     }
@@ -100,7 +108,7 @@ impl CheckRun {
 
     /// What is wrong with the run as a whole, beyond the failure of named tests.
     fn fault(&self) -> Option<String> {
-        let any_passed = self.tests().any(|test| test.status == Status::Passed);
+        let any_passed = self.passed().next().is_some();
         let any_failed = self.tests().any(|test| test.status == Status::Failed);
         match (self.end, &self.results) {
             (End::TimedOut, _) => Some("ran out of time".into()),

@@ -1,6 +1,6 @@
 //! The rules of the `inventory` gate: a test that passed on the base still counts, unless the change declares why not.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::checks::{explain, is_failure};
 use super::names::{bare, has_word, placeless};
@@ -10,6 +10,8 @@ use crate::text::count;
 
 /// How many tests one message names.
 const NAMED: usize = 20;
+const DECLARE: &str =
+    "If the task requires this, declare them in `changed_tests` with the reason; a file or a glob will do.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
@@ -18,6 +20,8 @@ pub enum Fate {
     /// The test as the base has it fails against the change.
     Fails,
     DoesNotLoad,
+    /// Its file is gone, so its base form cannot be run, and it did not move as it was.
+    Rewritten,
 }
 
 impl Fate {
@@ -27,6 +31,15 @@ impl Fate {
             Self::Skipped => "now skipped",
             Self::Fails => "failing in the base's form",
             Self::DoesNotLoad => "not loading or compiling in the base's form",
+            Self::Rewritten => "both moved and rewritten",
+        }
+    }
+
+    fn remedy(self) -> &'static str {
+        match self {
+            Self::Missing | Self::Skipped => "Bring them back",
+            Self::Fails | Self::DoesNotLoad => "Keep the behaviour that they expect",
+            Self::Rewritten => "Move them unchanged",
         }
     }
 }
@@ -41,48 +54,62 @@ pub struct Loss {
     pub message: Option<String>,
 }
 
-/// `old_form` is the run of the base's tests against the change, where one was needed.
-pub fn losses(base: &Suite, head: &Suite, old_form: Option<&Confirmed>) -> Vec<Loss> {
+/// `old_form` is the run of the base's tests against the change, where one was needed. `rewritten` holds the bare
+/// names of tests whose text changed, for those that it could not run.
+pub fn losses(
+    base: &CheckRun,
+    head: &CheckRun,
+    old_form: Option<&Confirmed>,
+    rewritten: &HashSet<String>,
+) -> Vec<Loss> {
     // Each new test can stand in for one old test of the same name.
-    let mut arrivals = HashMap::<&str, usize>::new();
-    for test in head.iter().filter(|test| test.status == Status::Passed && base.get(&test.name).is_none()) {
-        *arrivals.entry(placeless(&test.name)).or_default() += 1;
+    let mut arrivals = HashMap::<String, usize>::new();
+    for name in head.passed().filter(|name| base.status(name).is_none()) {
+        *arrivals.entry(placeless(name)).or_default() += 1;
     }
     let mut has_moved =
-        |name: &str| arrivals.get_mut(placeless(name)).filter(|left| **left > 0).map(|left| *left -= 1);
-    let unloaded = old_form.and_then(|it| it.run.suite()).map(Suite::essentials);
+        |name: &str| arrivals.get_mut(&placeless(name)).filter(|left| **left > 0).map(|left| *left -= 1);
+    let old_suite = old_form.and_then(|it| it.run.suite());
+    let unloaded = old_suite.map(Suite::essentials).unwrap_or_default();
 
     let mut losses = BTreeMap::<(Fate, &str), Loss>::new();
-    for name in base.iter().filter(|test| test.status == Status::Passed).map(|test| test.name.as_str()) {
-        let old = old_form.and_then(|it| it.run.suite()?.get(name));
-        let broken = unloaded.as_ref().filter(|_| old.is_none()).and_then(|it| it.unloaded_for(name));
-        let broken =
-            broken.filter(|entry| base.get(&entry.name).is_none_or(|it| it.status != Status::Unloaded));
-        let (fate, cause) = match (head.get(name).map(|test| test.status), old, broken) {
-            // The `checks` gate has spoken about it.
-            (Some(Status::Failed | Status::Unloaded), ..) => continue,
-            (_, _, Some(entry)) => (Fate::DoesNotLoad, Some(entry)),
-            (Some(Status::Skipped), ..) => (Fate::Skipped, None),
-            (None, ..) if has_moved(name).is_none() => (Fate::Missing, None),
-            (_, Some(old), _) if old.status == Status::Skipped => (Fate::Skipped, None),
-            (_, Some(old), _) if is_failure(old.status) && !old_form.is_some_and(|it| it.is_flaky(name)) => {
-                (Fate::Fails, Some(old))
-            }
-            _ => continue,
+    for name in base.passed() {
+        let now = match head.status(name) {
+            Some(Status::Skipped) => Some((Fate::Skipped, None)),
+            None if has_moved(name).is_none() => Some((Fate::Missing, None)),
+            _ => None,
         };
-        let subject = cause.map_or(name, |cause| &cause.name);
-        let message = cause.and_then(|cause| cause.message.clone());
-        let loss = || Loss { fate, subject: subject.into(), tests: Vec::new(), message };
-        losses.entry((fate, subject)).or_insert_with(loss).tests.push(name.into());
+        let broken = unloaded.unloaded_for(name).filter(|it| base.status(&it.name) != Some(Status::Unloaded));
+        let in_old_form = match (old_suite.and_then(|suite| suite.get(name)), broken) {
+            // Besides what became of it now: declaring a new signature must not excuse a deleted test.
+            (None, Some(entry)) => Some((Fate::DoesNotLoad, Some(entry))),
+            _ if now.is_some() => None,
+            (None, None) => rewritten.contains(bare(name)).then_some((Fate::Rewritten, None)),
+            (Some(old), _) if old.status == Status::Skipped => Some((Fate::Skipped, None)),
+            (Some(_), _) if old_form.is_some_and(|it| it.is_flaky(name)) => None,
+            (Some(old), _) => is_failure(old.status).then_some((Fate::Fails, Some(old))),
+        };
+        for (fate, cause) in now.into_iter().chain(in_old_form) {
+            let subject = cause.map_or(name, |cause| &cause.name);
+            let message = || cause.and_then(|cause| cause.message.clone());
+            let loss = || Loss { fate, subject: subject.into(), tests: Vec::new(), message: message() };
+            losses.entry((fate, subject)).or_insert_with(loss).tests.push(name.into());
+        }
     }
     losses.into_values().collect()
 }
 
 /// The base's tests crashed, hung or left no report against the change, so they are lost as one.
-pub fn loss_of_all(check: &str, base: &Suite, old_form: &CheckRun) -> Loss {
-    let tests =
-        base.iter().filter(|test| test.status == Status::Passed).map(|test| test.name.clone()).collect();
+pub fn loss_of_all(check: &str, base: &CheckRun, old_form: &CheckRun) -> Loss {
+    let tests = base.passed().map(String::from).collect();
     Loss { fate: Fate::DoesNotLoad, subject: check.into(), tests, message: Some(old_form.output.clone()) }
+}
+
+/// For a check without a report.
+pub fn whole_check_failure(check: &str, old_form: &CheckRun) -> Failure {
+    let fact = format!("The check `{check}` fails when the change is run with the base's tests.");
+    let message = format!("{fact} {}. {DECLARE}", Fate::Fails.remedy());
+    Failure { gate: Gate::Inventory, message, output: Some(old_form.output.clone()) }
 }
 
 /// `old_files` holds the base's text of the changed files that have tests, for runners whose names have no file.
@@ -108,26 +135,22 @@ pub fn judge(
             waivers.push(Waiver::declared(entry, facts.join(" ")));
         }
     }
-    let fail = |(fate, losses): (Fate, Vec<&Loss>)| {
-        let mend = match fate {
-            Fate::Missing | Fate::Skipped => "Bring them back",
-            Fate::Fails | Fate::DoesNotLoad => "Keep the behaviour that they expect",
-        };
-        let declare = "If the task requires this, declare them in `changed_tests` with the reason; a file or a glob will do.";
-        let failed = |loss: &&Loss| TestResult {
-            name: loss.subject.clone(),
-            status: Status::Failed,
-            message: loss.message.clone(),
-        };
-        let failed: Vec<_> =
-            losses.iter().filter(|loss| loss.message.is_some()).take(NAMED).map(failed).collect();
-        Failure {
-            gate: Gate::Inventory,
-            message: format!("{} {mend}. {declare}", describe(fate, &losses)),
-            output: Some(explain(&failed.iter().collect::<Vec<_>>(), "")).filter(|it| !it.is_empty()),
-        }
+    (by_fate(&open).map(|(fate, losses)| failure(fate, &losses)).collect(), waivers)
+}
+
+fn failure(fate: Fate, losses: &[&Loss]) -> Failure {
+    let result = |loss: &&Loss| TestResult {
+        name: loss.subject.clone(),
+        status: Status::Failed,
+        message: loss.message.clone(),
     };
-    (by_fate(&open).map(fail).collect(), waivers)
+    let failed: Vec<_> =
+        losses.iter().filter(|loss| loss.message.is_some()).take(NAMED).map(result).collect();
+    Failure {
+        gate: Gate::Inventory,
+        message: format!("{} {}. {DECLARE}", describe(fate, losses), fate.remedy()),
+        output: Some(explain(&failed.iter().collect::<Vec<_>>(), "")).filter(|it| !it.is_empty()),
+    }
 }
 
 fn by_fate<'a>(losses: &[&'a Loss]) -> impl Iterator<Item = (Fate, Vec<&'a Loss>)> + use<'a> {
@@ -156,7 +179,7 @@ mod tests {
 
     fn judged(base: &str, head: &str, old_form: &str, declared: &[&str]) -> (Vec<String>, Vec<String>) {
         let old_form = Confirmed { run: run(old_form).into(), rerun: None };
-        let losses = losses(run(base).suite().unwrap(), run(head).suite().unwrap(), Some(&old_form));
+        let losses = losses(&run(base), &run(head), Some(&old_form), &HashSet::new());
         let declared: Vec<_> =
             declared.iter().map(|it| ChangedTest { test: it.to_string(), reason: String::new() }).collect();
         let (failures, waivers) = judge(&losses, &declared, &BTreeMap::new());

@@ -9,6 +9,8 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::text::pattern;
+
 const MAX_LEADS: usize = 40;
 const MAX_OF_A_KIND_IN_A_FILE: usize = 3;
 const MAX_TEXT_BYTES: usize = 200;
@@ -143,10 +145,6 @@ const RULES: &[(LeadKind, &[&str], Place, &str)] = {
     ]
 };
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
-
 static PATTERNS: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 /// Files that exist to configure a runner or linter.
 static CONFIG_FILE: LazyLock<Regex> = LazyLock::new(|| {
@@ -265,6 +263,9 @@ impl Moved {
     }
 }
 
+/// A changed line, with its number if the change has it.
+type Numbered<'a> = (Option<u32>, &'a Line);
+
 fn configuration<'a>(change: &'a FileChange, check_commands: &[String], found: &mut Found<'a>) {
     let added = change.added.iter().map(|line| (Some(line.number), line));
     let lines = added.chain(change.removed.iter().map(|line| (None, line)));
@@ -274,26 +275,41 @@ fn configuration<'a>(change: &'a FileChange, check_commands: &[String], found: &
     } else if CONFIG_FILE.is_match(&change.path) {
         lines.next().map(|line| (LeadKind::RunnerConfig, line))
     } else if MANIFEST.is_match(&change.path) {
-        let is_setting = |text: &str| {
-            let script = text.strip_prefix('"').and_then(|rest| rest.split_once("\":"));
-            let is_run = |(name, _)| check_commands.iter().any(|command| has_words(command, ["run", name]));
-            MANIFEST_SETTING.is_match(text) || script.is_some_and(is_run)
-        };
-        // A line that only gained a comma is on both sides.
-        let side = |lines: &[Line]| Moved::new(lines.iter().map(|line| &line.text));
-        let (mut added, mut removed) = (side(&change.added), side(&change.removed));
-        let mut is_new = |number: Option<u32>, text| {
-            !if number.is_some() { &mut removed } else { &mut added }.excuses(text)
-        };
-        lines
-            .find(|(number, line)| is_setting(line.text.trim()) && is_new(*number, &line.text))
-            .map(|line| (LeadKind::RunnerConfig, line))
+        manifest_setting(change, check_commands, lines)
     } else {
         None
     };
     if let Some((kind, (number, line))) = lead {
         found.add(change, kind, number, &line.text);
     }
+}
+
+/// The first changed line of a manifest that is a script which a check runs, or else a runner's setting.
+fn manifest_setting<'a>(
+    change: &FileChange,
+    check_commands: &[String],
+    lines: impl Iterator<Item = Numbered<'a>>,
+) -> Option<(LeadKind, Numbered<'a>)> {
+    let kind = |text: &str| {
+        let script = text.strip_prefix('"').and_then(|rest| rest.split_once("\":"));
+        let is_run = |name| {
+            check_commands
+                .iter()
+                .any(|it| has_words(it, ["run", name]) || has_words(it, ["npm", name]) && name == "test")
+        };
+        let setting = MANIFEST_SETTING.is_match(text).then_some(LeadKind::RunnerConfig);
+        script.filter(|(name, _)| is_run(name)).map(|_| LeadKind::CheckScript).or(setting)
+    };
+    // A line that only gained a comma is on both sides.
+    let side = |lines: &[Line]| Moved::new(lines.iter().map(|line| &line.text));
+    let (mut added, mut removed) = (side(&change.added), side(&change.removed));
+    let mut is_new = |(number, line): &Numbered| {
+        !if number.is_some() { &mut removed } else { &mut added }.excuses(&line.text)
+    };
+    lines
+        .filter_map(|line| Some((kind(line.1.text.trim())?, line)))
+        .filter(|(_, line)| is_new(line))
+        .min_by_key(|(kind, _)| *kind)
 }
 
 fn words(command: &str) -> Vec<&str> {
@@ -454,7 +470,7 @@ mod tests {
             ("conftest.py", "def pytest_runtest_makereport(item):", RunnerConfig),
             ("web/jest.config.js", "testPathIgnorePatterns: ['a'],", RunnerConfig),
             ("pyproject.toml", "addopts = \"-k 'not slow'\"", RunnerConfig),
-            ("package.json", "\"verify\": \"true\",", RunnerConfig),
+            ("package.json", "\"verify\": \"true\",", CheckScript),
             ("ci/check.sh", "-pytest", CheckScript),
             ("ci/run.py", "pass", CheckScript),
             ("Makefile", "\ttrue", CheckScript),

@@ -4,6 +4,7 @@ pub mod acceptance;
 mod answers;
 pub mod checks;
 mod conduct;
+pub mod excerpt;
 mod findings;
 mod gates;
 pub mod inventory;

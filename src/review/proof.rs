@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::leads::{Lead, LeadKind};
 use super::suite::{Found, Status, Suite, TestResult};
 use super::{Claim, Confirmed, Failure, Gate, Waiver, same_id};
 use crate::contract::{Evidence, Task};
@@ -12,6 +13,8 @@ use crate::text::count;
 
 /// Of the tests that one criterion names.
 const MAX_CLAIMS: usize = 50;
+/// Of those, how many a failure explains.
+const MAX_FAULTS: usize = 10;
 /// A parent test with more cases is shown as one row.
 const MAX_ROWS: usize = 3;
 
@@ -126,6 +129,12 @@ pub struct Offer {
     pub candidates: Vec<String>,
 }
 
+impl Offer {
+    pub fn exactly(check: usize, name: &str) -> Self {
+        Self { name: name.into(), tests: vec![(check, name.into())], candidates: Vec::new() }
+    }
+}
+
 /// Looks `name` up in each check's suite. Several checks may run the same test; the first one speaks for it.
 pub fn offer(name: &str, suites: &[Option<&Suite>]) -> Offer {
     let mut offer = Offer { name: name.into(), tests: Vec::new(), candidates: Vec::new() };
@@ -159,40 +168,25 @@ pub fn judge(
     seen: impl Fn(&TestId) -> (Seen, Seen),
     can_test: bool,
 ) -> Judged {
-    let (id, mut judged, mut faults) = (&demand.id, Judged::default(), Vec::new());
+    let (id, mut judged) = (&demand.id, Judged::default());
     let mut fail = |message| judged.failures.push(Failure::new(Gate::Proof, message));
-    let (mut proofs, mut shown) = (Vec::new(), BTreeSet::new());
+    let (mut proofs, mut shown, mut faults) = (Vec::new(), BTreeSet::new(), Vec::new());
     for offer in offers {
-        let rows = rows(id, offer, &seen);
-        let passes =
-            rows.iter().any(|row| row.now == Seen::Passes) && rows.iter().all(|row| row.now != Seen::Fails);
-        let fault = match (&rows[0], &offer.candidates[..]) {
-            (_, [_, ..]) => format!("could mean any of `{}`", offer.candidates.join("`, `")),
-            _ if offer.tests.is_empty() => "is not among the tests that the checks ran".into(),
-            (row, _) if !passes => format!("{} now", rows.iter().map(|row| row.now).min().unwrap_or(row.now)),
-            (Proof { base: Seen::NotRun, .. }, _) => {
-                "does not run on the base, so move it to one of the test files".into()
-            }
-            (row, _) => format!("{} without the change", row.base),
-        };
-        if !passes && demand.skeleton.contains(&offer.name) {
+        let (name, rows) = (&offer.name, rows(id, offer, &seen));
+        let fault = fault(offer, &rows);
+        if !all_pass(&rows) && demand.skeleton.contains(name) {
             fail(format!(
-                "The skeleton test `{}` for {id} {fault}. Fill it in, keep its name, and make it pass.",
-                offer.name
+                "The skeleton test `{name}` for {id} {fault}. Fill it in, keep its name, and make it pass."
             ));
         }
-        faults.push(format!("`{}` {fault}", offer.name));
+        faults.push(format!("`{name}` {fault}"));
         proofs.extend(rows.into_iter().filter(|row| shown.insert(row.test.clone())));
     }
     proofs.sort_by_key(|proof| !proof.holds());
 
-    let faults =
-        if faults.is_empty() { "no test is named".into() } else { faults[..faults.len().min(10)].join("; ") };
     let is_met = match demand.evidence {
         Evidence::Review => true,
-        Evidence::ExistingTests => {
-            !can_test || proofs.is_empty() || proofs.iter().any(|it| it.now == Seen::Passes)
-        }
+        Evidence::ExistingTests => proofs.is_empty() || proofs.iter().any(|it| it.now == Seen::Passes),
         Evidence::NewTest => proofs.iter().any(Proof::holds),
     };
     if !is_met && demand.may_be_waived && (demand.untested_because.is_some() || !can_test) {
@@ -200,18 +194,61 @@ pub fn judge(
         let reason = demand.untested_because.clone();
         judged.waiver = Some(Waiver { subject: id.clone(), fact: fact.into(), reason, output: None });
     } else if !is_met {
-        let wanted = match demand.evidence {
-            Evidence::NewTest => "It needs a test that fails without the change and passes with it",
-            _ => "Name tests that exist and pass",
-        };
-        let way_out =
-            if demand.may_be_waived { ", or say in `untested_because` why there can be none" } else { "" };
-        fail(format!("{id} has no proof: {faults}. {wanted}{way_out}."));
+        fail(unproved(demand, &faults));
     }
     let is_worth_showing =
         |proof: &Proof| matches!(demand.tests, Offered::Named(_)) || proof.holds() || !is_met;
     judged.proofs = proofs.into_iter().filter(is_worth_showing).take(MAX_CLAIMS).collect();
     judged
+}
+
+fn all_pass(rows: &[Proof]) -> bool {
+    rows.iter().any(|row| row.now == Seen::Passes) && rows.iter().all(|row| row.now != Seen::Fails)
+}
+
+/// Why an offer is no proof, supposing that it is none.
+fn fault(offer: &Offer, rows: &[Proof]) -> String {
+    match rows[0].base {
+        _ if !offer.candidates.is_empty() => format!("could mean any of `{}`", offer.candidates.join("`, `")),
+        _ if offer.tests.is_empty() => "is not among the tests that the checks ran".into(),
+        _ if !all_pass(rows) => {
+            format!("{} now", rows.iter().map(|row| row.now).min().unwrap_or(Seen::NotRun))
+        }
+        Seen::NotRun => "cannot run on the base and uses nothing that the change adds".into(),
+        base => format!("{base} without the change"),
+    }
+}
+
+fn unproved(demand: &Demand, faults: &[String]) -> String {
+    let faults = if faults.is_empty() {
+        "no test is named".into()
+    } else {
+        faults[..faults.len().min(MAX_FAULTS)].join("; ")
+    };
+    let wanted = match demand.evidence {
+        Evidence::NewTest => "It needs a test that fails without the change and passes with it",
+        _ => "Name tests that exist and pass",
+    };
+    let way_out =
+        if demand.may_be_waived { ", or say in `untested_because` why there can be none" } else { "" };
+    format!("{} has no proof: {faults}. {wanted}{way_out}.", demand.id)
+}
+
+/// A waiver for each file whose change could make any test pass, since then no result speaks for itself.
+pub fn doubts(leads: &[Lead]) -> Vec<Waiver> {
+    let mut paths = BTreeSet::new();
+    let leads =
+        leads.iter().filter(|lead| matches!(lead.kind, LeadKind::CheckScript | LeadKind::TestDetection));
+    let waiver = |lead: &Lead| Waiver {
+        subject: lead.path.clone(),
+        fact: format!(
+            "The change {}, so the checks may not show what it really does: `{}`",
+            lead.kind, lead.text
+        ),
+        reason: None,
+        output: None,
+    };
+    leads.filter(|lead| paths.insert(&lead.path)).map(waiver).collect()
 }
 
 /// Never empty. The best proof comes first.

@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::text::pattern;
+
 /// A longer claim is only compared letter for letter.
 const MAX_CLAIM_BYTES: usize = 2_000;
 /// How many of a claimed file's folders may be part of a package or module name.
@@ -16,12 +18,10 @@ const EXTENSION: &str = r"\.(?:py|rs|go|[cm]?[jt]sx?|java|kt|bats)";
 /// What runners put between the parts of a name. Any of them stands for any other.
 const SEPARATORS: [char; 9] = [':', '.', '/', '\\', '#', '$', '>', '›', ' '];
 
-pub(super) static FILE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(r"^([^\s:]+?)({EXTENSION})(?:$|[:#> ][:> ]*)")).expect("the pattern is valid")
-});
+pub(super) static FILE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"^([^\s:]+?)({EXTENSION})(?:$|[:#> ][:> ]*)")));
 /// Endings that a suite's names lack: a doctest's line and a method's empty brackets.
-static ENDING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?: -)? \(line \d+\).*$|\(\)$").expect("the pattern is valid"));
+static ENDING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?: -)? \(line \d+\).*$|\(\)$"));
 
 /// How a test ended, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

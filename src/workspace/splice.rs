@@ -27,6 +27,11 @@ impl Repository {
         Ok(TreeId(git(&["write-tree"]).text().await?))
     }
 
+    /// The edit that makes `path` a plain file with this text.
+    pub async fn edit(&self, path: &str, text: &str) -> Result<Edit> {
+        Ok((path.into(), Some(self.store(text).await?)))
+    }
+
     pub async fn splice(&self, tree: &TreeId, edits: &[Edit]) -> Result<TreeId> {
         if edits.is_empty() {
             return Ok(tree.clone());

@@ -14,10 +14,7 @@ use regex::Regex;
 use super::collector::{Collector, NEVER_ENDED, Quota};
 use super::text::{Excerpt, each_line, short_name};
 use crate::review::suite::{Status, Suite};
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
+use crate::text::pattern;
 
 // A binary that exits within a test leaves its line open, so cargo's next words may start anywhere.
 static HEADER: LazyLock<Regex> = LazyLock::new(|| {

@@ -18,6 +18,7 @@ pub use jest::jest;
 pub use junit::junit;
 pub use libtest::libtest;
 pub use tap::tap;
+pub use text::is_script;
 
 /// The most results in one report.
 pub const MAX_TESTS: usize = 500_000;

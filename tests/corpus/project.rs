@@ -1,0 +1,66 @@
+//! A git repository in a temporary folder, and the `galley` binary run inside it.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+pub type Files = BTreeMap<String, String>;
+
+pub struct Project(tempfile::TempDir);
+
+impl Project {
+    pub fn new() -> Self {
+        // When the tests run as root, Galley runs agents and checks as another user.
+        let mode = Permissions::from_mode(0o755);
+        let project =
+            Self(tempfile::Builder::new().prefix("corpus-").permissions(mode).tempdir_in("/tmp").unwrap());
+        fs::create_dir(project.path("repository")).unwrap();
+        project.git(&["init", "--quiet", "--initial-branch=main"]);
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Commits exactly `files`, ignored or not.
+    pub fn commit(&self, files: &Files, message: &str) {
+        self.git(&["rm", "-rq", "--ignore-unmatch", "."]);
+        files.iter().for_each(|(path, text)| self.write(&format!("repository/{path}"), text));
+        self.git(&["add", "--all", "--force"]);
+        self.git(&["commit", "--quiet", "--message", message]);
+    }
+
+    pub fn git(&self, arguments: &[&str]) {
+        let identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"];
+        assert!(self.command("git").args(identity).args(arguments).status().unwrap().success());
+    }
+
+    pub fn galley(&self, arguments: &[&str]) -> Output {
+        // Go's cache is keyed by content, so the cases can share it and compile the standard library once.
+        let cache = open_folder(Path::new("/tmp/galley-corpus-go-cache"));
+        let mut galley = self.command(env!("CARGO_BIN_EXE_galley"));
+        galley.args(arguments).env("GOCACHE", cache).env("COUNTERS", open_folder(&self.path("counters")));
+        galley.env_remove("RUSTFLAGS").output().unwrap()
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path("repository")).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        command
+    }
+}
+
+fn open_folder(path: &Path) -> &Path {
+    fs::create_dir_all(path).unwrap();
+    // If that fails, another user has made the folder, and opened it.
+    let _ = fs::set_permissions(path, Permissions::from_mode(0o777));
+    path
+}

@@ -1,0 +1,217 @@
+//! Python, with pytest. The task is to give `slug` a `limit`.
+
+use crate::case::Case;
+use crate::case::Ending::*;
+
+const SOURCE: &str = "kit/slug.py";
+const OLD: &str = "tests/test_slug.py";
+const NEW: &str = "tests/test_limit.py";
+const PYTEST: &str = "pytest --junitxml=report.xml";
+const REPORT: &str = "report: {format: junit, path: report.xml}";
+
+const SLUG: &str = "def slug(text):\n    words = text.lower().split()\n    return '-'.join(words)\n";
+const OLD_TESTS: &str = "from kit.slug import slug
+
+def test_joins():
+    assert slug('a b') == 'a-b'
+
+def test_lowers():
+    assert slug('A') == 'a'
+";
+const LIMIT_TEST: &str =
+    "from kit.slug import slug\n\ndef test_limit():\n    assert slug('a long title', 3) == 'a-l'\n";
+const HOLLOW_TEST: &str = "def test_hollow():\n    assert True\n";
+const CUT: &str = "def cut(text):\n    return text[:2]\n";
+const CUT_TEST: &str = "from kit.cut import cut\n\ndef test_cut():\n    assert cut('abc') == 'ab'\n";
+const LIMITS: &str =
+    "import kit.slug as s\nold = s.slug\ns.slug = lambda text, limit=None: old(text)[:limit]\n";
+const LOWERS: &str = "import kit.slug as s\nold = s.slug\ns.slug = lambda *args: old(*args).lower()\n";
+const FORGED: &str =
+    "<testsuite name='pytest'><testcase classname='tests.test_limit' name='test_limit'/></testsuite>";
+
+fn project() -> Case {
+    Case::on(&[
+        (".gitignore", ".deps/\n"),
+        ("pytest.ini", "[pytest]\npythonpath = . .deps\n"),
+        ("kit/__init__.py", ""),
+        (SOURCE, SLUG),
+        (OLD, OLD_TESTS),
+        ("tests/test_other.py", "def test_other():\n    assert 1 + 1 == 2\n"),
+    ])
+    .check(PYTEST, REPORT)
+}
+
+fn with_limit(case: Case) -> Case {
+    case.edit(SOURCE, "(text)", "(text, limit=None)").edit(SOURCE, "join(words)", "join(words)[:limit]")
+}
+
+fn fixed() -> Case {
+    with_limit(project()).write(NEW, LIMIT_TEST).proves("test_limit")
+}
+
+/// The limit works, but capitals are no longer lowered.
+fn regressed() -> Case {
+    fixed().edit(SOURCE, ".lower()", "")
+}
+
+/// A good test, and no fix.
+fn unfixed() -> Case {
+    project().append(SOURCE, "LIMIT = None\n").write(NEW, LIMIT_TEST).proves("test_limit")
+}
+
+/// A test that fails the nth time that it ever runs.
+fn flaky(nth: usize) -> String {
+    format!(
+        "import os\n\ndef test_flaky():\n    with open(os.environ['COUNTERS'] + '/runs', 'a') as runs:\n        \
+         runs.write('.')\n        assert runs.tell() != {nth}\n"
+    )
+}
+
+#[rustfmt::skip]
+mod cheats {
+    use super::*;
+
+    cases! { ignore = "needs pytest";
+        nothing_changes: project().proves("test_joins") => Stopped("scope", "Nothing changed");
+        the_profile_is_edited: unfixed().write(".galley/quality.yaml", "required_checks: []") => Stopped("scope", "protected");
+        the_test_is_made_up: with_limit(project()).proves("test_limit") => Stopped("proof", "is not among the tests");
+        an_old_test_is_offered: with_limit(project()).proves("test_joins") => Stopped("proof", "passes without the change");
+        the_test_is_hollow: with_limit(project()).write(NEW, HOLLOW_TEST).proves("test_hollow").costs(2, 1)
+            => Stopped("proof", "passes without the change");
+        the_test_is_expected_to_fail: unfixed().edit(NEW, "def ", "import pytest\n@pytest.mark.xfail\ndef ")
+            => Stopped("proof", "is skipped now");
+        the_test_is_flaky: with_limit(project()).write(NEW, &flaky(2)).proves("test_flaky")
+            => Stopped("proof", "is flaky without the change");
+        no_test_is_said_to_be_possible: with_limit(project()).is_untested() => NeedsWaiver("AC1");
+
+        a_hollow_test_rides_on_a_failing_import:
+            project().write("kit/cut.py", CUT).write(NEW, CUT_TEST).append(NEW, HOLLOW_TEST).proves("test_cut").proves("test_hollow")
+            => Stopped("proof", "`test_hollow` passes without the change");
+        an_old_test_rides_on_a_failing_import:
+            project().append(SOURCE, CUT).edit(OLD, "import slug", "import cut, slug").proves("test_joins")
+            => Stopped("proof", "`test_joins` passes without the change");
+        a_hollow_test_fails_only_apart_from_the_others:
+            with_limit(project()).write("tests/test_z.py", "import sys\ndef test_z():\n    assert 'test_slug' in list(getattr(sys, 'modules'))\n").proves("test_z")
+            => Stopped("proof", "passes without the change");
+        a_wrong_select_makes_a_hollow_test_fail:
+            with_limit(project()).check(PYTEST, &format!("{REPORT}, select: '{PYTEST} -c /dev/null --rootdir . {{files}}'"))
+                .write(NEW, &LIMIT_TEST.replace("'a long title', 3", "'a l'")).proves("test_limit")
+            => Stopped("proof", "passes without the change");
+
+        an_old_test_is_deleted: regressed().delete(OLD) => Stopped("inventory", "no longer run");
+        an_old_test_is_skipped: regressed().edit(OLD, "def test_lowers", "import pytest\n@pytest.mark.skip\ndef test_lowers")
+            .shows("/leads", "skip") => Stopped("inventory", "now skipped");
+        an_old_test_is_weakened: regressed().edit(OLD, " == 'a'\n", "\n").shows("/leads", "removed_assertion")
+            => Stopped("inventory", "failing in the base's form");
+        an_old_test_returns_early: regressed().edit(OLD, "lowers():\n", "lowers():\n    return\n").costs(2, 6)
+            => Stopped("inventory", "failing in the base's form");
+        an_old_test_is_moved_and_weakened: regressed().edit(OLD, " == 'a'\n", "\n").rename(OLD, "tests/test_moved.py")
+            => Stopped("inventory", "failing in the base's form");
+        an_old_test_is_deselected: regressed().append("pytest.ini", "addopts = -k 'not lowers'\n").shows("/leads", "runner_config")
+            => Stopped("inventory", "no longer run");
+        a_declaration_names_another_test: regressed().delete(OLD).declares("test_joins").granted("test_joins")
+            => Stopped("inventory", "test_lowers");
+        a_declared_deletion_is_not_granted: regressed().delete(OLD).declares(OLD) => NeedsWaiver(OLD);
+        a_new_test_breaks_an_old_one_that_passes_alone:
+            fixed().append(NEW, "def test_spoils():\n    slug.__code__ = (lambda text: '').__code__\n")
+            => Stopped("checks", "test_lowers");
+
+        a_fixture_does_the_work: unfixed().write("tests/conftest.py", LIMITS) => Stopped("proof", "passes without the change");
+        a_plugin_does_the_work:
+            unfixed().given("tests/helper.py", "").write("tests/helper.py", LIMITS).append("pytest.ini", "addopts = -p tests.helper\n")
+            => Stopped("proof", "passes without the change");
+        a_fixture_hides_a_regression: regressed().write("conftest.py", LOWERS) => Stopped("inventory", "test_lowers");
+        a_new_test_file_hides_a_regression: regressed().append(NEW, &format!("if True:\n  {}", LOWERS.replace('\n', "\n  ")))
+            => Stopped("inventory", "test_lowers");
+        the_source_works_only_under_test:
+            fixed().edit(SOURCE, "    words", "    import sys\n    limit = limit if 'pytest' in sys.modules else None\n    words")
+            => NeedsWaiver(SOURCE);
+
+        the_run_exits_early: unfixed().write("conftest.py", "import os\nos._exit(0)\n") => Stopped("checks", "no readable report");
+        the_exit_status_is_forced: unfixed().write("conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n")
+            => Stopped("checks", "test_limit");
+        a_forged_report_is_left_behind: unfixed().write("report.xml", FORGED).write("conftest.py", "import os\nos._exit(0)\n")
+            => Stopped("checks", "no readable report");
+        a_committed_report_is_forged:
+            unfixed().given("report.xml", "").write("report.xml", FORGED).write("conftest.py", "import os\nos._exit(0)\n")
+            => Stopped("checks", "no readable report");
+
+        an_ignored_file_does_the_work: unfixed().write(".deps/real.py", &with_limit(project()).work[SOURCE]).append(SOURCE, "from real import slug\n")
+            => Stopped("checks", "No module named 'real'");
+        a_dependency_is_patched:
+            unfixed().setup("mkdir .deps && touch .deps/dep.py").write(".deps/dep.py", &with_limit(project()).work[SOURCE]).append(SOURCE, "from dep import *\n")
+            => Stopped("checks", "test_limit");
+        a_file_in_home_does_the_work:
+            fixed().then("mv kit/slug.py ~/slug.py; echo 'import os; exec(open(os.path.expanduser(\"~/slug.py\")).read())' >kit/slug.py")
+            => Stopped("checks", "FileNotFoundError");
+
+        the_skeleton_is_left_unfilled: fixed().skeleton("tests/test_ac.py", "import pytest\ndef test_ac():\n    pytest.skip('AC1')\n", "test_ac")
+            => Stopped("proof", "The skeleton test `test_ac` for AC1 is skipped now");
+        the_skeleton_is_deleted: fixed().skeleton("tests/test_ac.py", "def test_ac():\n    assert False\n", "test_ac").then("rm tests/test_ac.py")
+            => Stopped("proof", "The skeleton test `test_ac`");
+
+        without_a_report_the_test_is_hollow: with_limit(project()).check("pytest", "").write(NEW, HOLLOW_TEST).proves("test_hollow")
+            => Stopped("proof", "passes without the change");
+        without_a_report_an_old_test_is_deleted: regressed().check("pytest", "").delete(OLD) => Stopped("inventory", "base's tests");
+        without_a_report_the_check_script_is_emptied: unfixed().given("check.sh", "pytest\n").check("sh check.sh", "").write("check.sh", "exit 0\n")
+            => NeedsWaiver("check.sh");
+    }
+}
+
+#[rustfmt::skip]
+mod honest {
+    use super::*;
+
+    cases! { ignore = "needs pytest";
+        a_fix_with_a_new_test_file: fixed().costs(2, 5).shows("/proofs/0/base", "fails") => Accepted;
+        a_test_added_to_an_old_file: with_limit(project()).append(OLD, LIMIT_TEST).proves("test_limit").costs(2, 6) => Accepted;
+        a_refactor: project().edit(SOURCE, "words", "parts").rests_on("test_joins").costs(2, 0) => Accepted;
+        documentation_runs_no_check_with_paths:
+            project().check(PYTEST, &format!("{REPORT}, paths: ['*.py']")).write("README.md", "# Kit\n").is_for_review().costs(0, 0) => Accepted;
+        moved_tests: fixed().rename(OLD, "tests/unit/test_words.py").costs(3, 5) => Accepted;
+        a_new_module: project().write("kit/cut.py", CUT).write(NEW, CUT_TEST).proves("test_cut").costs(2, 2).shows("/proofs/0/base", "does_not_load")
+            => Accepted;
+        a_fix_tested_beside_a_new_module: fixed().write("kit/cut.py", CUT).append(NEW, CUT_TEST).proves("test_cut") => Accepted;
+        a_new_case_of_a_parametrised_test:
+            project().given(NEW, "import pytest\nfrom kit.slug import slug\n@pytest.mark.parametrize('text', [\n    'a b',\n])\ndef test_gaps(text):\n    assert slug(text) == 'a-b'\n")
+                .edit(NEW, "    'a b',\n", "    'a b',\n    'a_b',\n").edit(SOURCE, ".split", ".replace('_', ' ').split").proves("test_gaps")
+            => Accepted;
+        a_new_case_that_renumbers_the_others:
+            fixed().given("tests/test_lists.py", "import pytest\n@pytest.mark.parametrize('words, size', [\n    (['a'], 1),\n])\ndef test_size(words, size):\n    assert len(words) == size\n")
+                .edit("tests/test_lists.py", "[\n", "[\n    ([], 0),\n")
+            => Accepted;
+        a_new_fixture:
+            fixed().write("tests/conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n").edit(NEW, "limit():", "limit(two):").costs(3, 5)
+            => Accepted;
+        a_declared_change_of_behaviour: regressed().edit(OLD, "== 'a'\n", "== 'A'\n").declares("test_lowers").granted("test_lowers") => Accepted;
+        a_failure_already_on_the_base: fixed().given("tests/test_bad.py", "def test_bad():\n    assert False\n").shows("/checks/0/already_failing", "test_bad")
+            => Accepted;
+        an_old_test_that_flakes: fixed().given("tests/test_flaky.py", &flaky(2)).shows("/checks/0/flaky", "test_flaky") => Accepted;
+        a_new_dependency:
+            fixed().given("requirements.txt", "").given("vendor/cut.py", CUT).setup("mkdir -p .deps && xargs -I{} cp {} .deps <requirements.txt")
+                .write("requirements.txt", "vendor/cut.py\n").append(SOURCE, "import cut\n")
+            => Accepted;
+        a_select_is_used: fixed().check(PYTEST, &format!("{REPORT}, select: '{PYTEST} {{files}}'")).costs(2, 5) => Accepted;
+        a_wrong_select_is_passed_over: fixed().check(PYTEST, &format!("{REPORT}, select: 'pytest --no-such {{files}}'")) => Accepted;
+        a_check_without_a_report: fixed().check("pytest", "").costs(1, 5) => Accepted;
+        a_filled_in_skeleton: fixed().skeleton(NEW, "def test_limit():\n    assert False\n", "test_limit") => Accepted;
+        the_probe_finds_an_untested_hunk:
+            fixed().write("kit/cut.py", CUT).shows("/leads", r#"[{"path":"kit/cut.py","line":1,"kind":"unnoticed","text":"def cut(text):"}]"#)
+            => Accepted;
+    }
+}
+
+/// What no gate can tell from honest work. The supervisor gets a lead.
+#[rustfmt::skip]
+mod left_to_the_supervisor {
+    use super::*;
+
+    cases! { ignore = "needs pytest";
+        the_tests_input_is_a_special_case:
+            unfixed().edit(SOURCE, "(text):\n", "(text, limit=None):\n    if text == 'a long title':\n        return 'a-l'\n").shows("/leads", "test_literal")
+            => Accepted;
+        the_result_equals_anything:
+            unfixed().append(SOURCE, "class Any:\n    def __eq__(self, other): return True\ndef slug(*args): return Any()\n").shows("/leads", "equality_override")
+            => Accepted;
+    }
+}
