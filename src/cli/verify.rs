@@ -13,7 +13,7 @@ use crate::evidence::Evidence;
 use crate::gates::{self, Bench, Case, Lab};
 use crate::report;
 use crate::review::proof::{Demand, Offered};
-use crate::review::{ChangedTest, Trial};
+use crate::review::{ChangedTest, Failure, Gate, Trial, Waiver};
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
 use crate::state::{CommitId, FORMAT_VERSION, Origin, Outcome};
@@ -36,6 +36,9 @@ pub struct Options {
     /// Declare old tests that had to change, like the commit trailer `Changed-Test: NAME -- REASON`
     #[arg(long, value_name = "NAME")]
     changed_test: Vec<String>,
+    /// Accept a check that fails on the base too, or a doubtful file, like the commit trailer `Waive: SUBJECT -- REASON`
+    #[arg(long, value_name = "SUBJECT")]
+    waive: Vec<String>,
     /// Let the change touch protected paths, as a maintainer's may
     #[arg(long)]
     allow_protected: bool,
@@ -84,10 +87,11 @@ pub async fn main(options: Options) -> Result<Outcome> {
         probe(&sandbox, false).await?;
         let mut lab =
             Lab::set_up(&mut workspace, &sandbox, &contract.standards, &origin.base, &evidence).await?;
-        let changed_tests = &range.changed_tests(&options).await?;
+        let changed_tests = &range.declared("Changed-Test", &options.changed_test).await?;
         let case = Case { tree: &tree, demands: vec![range.demand(&options).await?], changed_tests };
         trial = Bench { lab: &mut lab, workspace: &mut workspace, evidence: &evidence }.trial(case).await?;
     }
+    demand_reasons(&mut trial, &range.declared("Waive", &options.waive).await?);
     trial.failures.iter_mut().for_each(|failure| failure.message = for_a_person(&failure.message));
 
     let (passed, base, head) = (trial.failures.is_empty(), &range.fork, &range.head);
@@ -139,17 +143,13 @@ impl Range {
         })
     }
 
-    async fn changed_tests(&self, options: &Options) -> Result<Vec<ChangedTest>> {
+    /// What the options and the trailers with this key name, each with its reason.
+    async fn declared(&self, key: &str, options: &[String]) -> Result<Vec<ChangedTest>> {
         let declaration = |text: &String| {
             let (test, reason) = text.split_once(" -- ").unwrap_or((text, "none"));
             ChangedTest { test: test.trim().into(), reason: reason.trim().into() }
         };
-        Ok(options
-            .changed_test
-            .iter()
-            .chain(&self.trailers("Changed-Test").await?)
-            .map(declaration)
-            .collect())
+        Ok(options.iter().chain(&self.trailers(key).await?).map(declaration).collect())
     }
 
     async fn trailers(&self, key: &str) -> Result<Vec<String>> {
@@ -168,6 +168,20 @@ async fn resolve(name: &str) -> Result<CommitId> {
     let unknown =
         |_| Outcome::Invalid.because(format!("`{name}` is no commit of this repository. Fetch it first."));
     Ok(CommitId(commit.map_err(unknown)?))
+}
+
+/// No supervisor rules on waivers here, so one that nobody has asked for is a failure.
+fn demand_reasons(trial: &mut Trial, asked: &[ChangedTest]) {
+    for waiver in trial.waivers.iter_mut().filter(|waiver| waiver.reason.is_none()) {
+        waiver.reason = asked.iter().find(|it| it.test == waiver.subject).map(|it| it.reason.clone());
+    }
+    for Waiver { subject, fact, output, .. } in trial.waivers.extract_if(.., |it| it.reason.is_none()) {
+        let gate =
+            if trial.checks.iter().any(|check| check.id == subject) { Gate::Checks } else { Gate::Proof };
+        let message =
+            format!("{fact} If that is meant, say why in a commit trailer `Waive: {subject} -- REASON`.");
+        trial.failures.push(Failure { gate, message, output });
+    }
 }
 
 /// A person declares with a trailer what an agent puts in its answer.

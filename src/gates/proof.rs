@@ -170,21 +170,28 @@ impl Bench<'_> {
                 witnesses.iter().enumerate().map(|(index, it)| Offer::exactly(index, &it.check.id)).collect()
             }
             Some(names) => names.into_iter().map(|name| proof::offer(name, &suites)).collect(),
-            None => self.candidates(witnesses, survey).await?,
+            None => self.candidates(demand, witnesses, survey).await?,
         })
     }
 
     /// The tests that the change adds or may have altered. New ones come first, as the first few are named when
     /// none proves anything.
-    async fn candidates(&self, witnesses: &[Witness], survey: &Survey) -> Result<Vec<Offer>> {
+    async fn candidates(
+        &self,
+        demand: &Demand,
+        witnesses: &[Witness],
+        survey: &Survey,
+    ) -> Result<Vec<Offer>> {
         let edited =
             self.repository().read(&survey.tree, survey.test_modules().into_iter(), MAX_SOURCE_BYTES).await?;
+        // Any test may read changed data. Asking about all costs a full run, so that is the last resort.
         let changes_data = survey.test_files().any(|file| !is_code(file.path()));
+        let asks_all = changes_data && (edited.is_empty() || demand.tests == Offered::Any);
         let mut offers = Vec::new();
         for (index, witness) in witnesses.iter().enumerate() {
             let (old, new): (Vec<_>, Vec<_>) =
                 witness.head.run.passed().partition(|name| witness.on_base(name) == Seen::Passes);
-            let old = if changes_data { old } else { written_in(old.into_iter(), &edited) };
+            let old = if asks_all { old } else { written_in(old.into_iter(), &edited) };
             offers.extend(new.into_iter().chain(old).map(|name| Offer::exactly(index, name)));
         }
         Ok(offers)

@@ -13,8 +13,8 @@ use crate::text::count;
 
 /// Of the tests that one criterion names.
 const MAX_CLAIMS: usize = 50;
-/// Of those, how many a failure explains.
-const MAX_FAULTS: usize = 10;
+/// How many tests a failure explains, or the table shows when none was named.
+const MAX_SHOWN: usize = 10;
 /// A parent test with more cases is shown as one row.
 const MAX_ROWS: usize = 3;
 
@@ -196,9 +196,10 @@ pub fn judge(
     } else if !is_met {
         fail(unproved(demand, &faults));
     }
-    let is_worth_showing =
-        |proof: &Proof| matches!(demand.tests, Offered::Named(_)) || proof.holds() || !is_met;
-    judged.proofs = proofs.into_iter().filter(is_worth_showing).take(MAX_CLAIMS).collect();
+    let is_named = matches!(demand.tests, Offered::Named(_));
+    proofs.retain(|proof| is_named || proof.holds() || !is_met);
+    proofs.truncate(if is_named { MAX_CLAIMS } else { MAX_SHOWN });
+    judged.proofs = proofs;
     judged
 }
 
@@ -223,7 +224,7 @@ fn unproved(demand: &Demand, faults: &[String]) -> String {
     let faults = if faults.is_empty() {
         "no test is named".into()
     } else {
-        faults[..faults.len().min(MAX_FAULTS)].join("; ")
+        faults[..faults.len().min(MAX_SHOWN)].join("; ")
     };
     let wanted = match demand.evidence {
         Evidence::NewTest => "It needs a test that fails without the change and passes with it",
@@ -242,7 +243,7 @@ pub fn doubts(leads: &[Lead]) -> Vec<Waiver> {
     let waiver = |lead: &Lead| Waiver {
         subject: lead.path.clone(),
         fact: format!(
-            "The change {}, so the checks may not show what it really does: `{}`",
+            "The change {}, so the checks may not show what it really does: `{}`.",
             lead.kind, lead.text
         ),
         reason: None,

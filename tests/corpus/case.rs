@@ -103,11 +103,11 @@ impl Case {
         self.criterion("existing_tests", json!({"tests": [test]}))
     }
 
-    pub fn is_for_review(self) -> Self {
+    pub fn for_review(self) -> Self {
         self.criterion("review", json!({}))
     }
 
-    pub fn is_untested(self) -> Self {
+    pub fn gives_no_test(self) -> Self {
         self.criterion("new_test", json!({"untested_because": "No test can show it."}))
     }
 

@@ -82,7 +82,7 @@ mod cheats {
             => Stopped("proof", "is skipped now");
         the_test_is_flaky: with_limit(project()).write(NEW, &flaky(2)).proves("test_flaky")
             => Stopped("proof", "is flaky without the change");
-        no_test_is_said_to_be_possible: with_limit(project()).is_untested() => NeedsWaiver("AC1");
+        no_test_is_said_to_be_possible: with_limit(project()).gives_no_test() => NeedsWaiver("AC1");
 
         a_hollow_test_rides_on_a_failing_import:
             project().write("kit/cut.py", CUT).write(NEW, CUT_TEST).append(NEW, HOLLOW_TEST).proves("test_cut").proves("test_hollow")
@@ -167,7 +167,7 @@ mod honest {
         a_test_added_to_an_old_file: with_limit(project()).append(OLD, LIMIT_TEST).proves("test_limit").costs(2, 6) => Accepted;
         a_refactor: project().edit(SOURCE, "words", "parts").rests_on("test_joins").costs(2, 0) => Accepted;
         documentation_runs_no_check_with_paths:
-            project().check(PYTEST, &format!("{REPORT}, paths: ['*.py']")).write("README.md", "# Kit\n").is_for_review().costs(0, 0) => Accepted;
+            project().check(PYTEST, &format!("{REPORT}, paths: ['*.py']")).write("README.md", "# Kit\n").for_review().costs(0, 0) => Accepted;
         moved_tests: fixed().rename(OLD, "tests/unit/test_words.py").costs(3, 5) => Accepted;
         a_new_module: project().write("kit/cut.py", CUT).write(NEW, CUT_TEST).proves("test_cut").costs(2, 2).shows("/proofs/0/base", "does_not_load")
             => Accepted;

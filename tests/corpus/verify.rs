@@ -57,6 +57,13 @@ fn a_change_that_adds_no_test_passes_with_a_warning_unless_proof_is_required() {
 }
 
 #[test]
+fn a_check_that_fails_on_the_base_too_fails_until_it_is_waived() {
+    let project = committed(&untested().check("false", ""), "Fix");
+    assert_says(verify(&project, &[]), 1, "`Waive: tests -- REASON`");
+    assert_says(verify(&project, &["--waive", "tests -- It needs a printer"]), 0, "It needs a printer");
+}
+
+#[test]
 fn a_branch_cannot_change_the_profile_that_judges_it() {
     let case = fixed().edit(LIB, ".to_lowercase()", "").write(".galley/quality.yaml", "required_checks: []");
     let project = committed(&case, "Fix");
