@@ -184,9 +184,10 @@ impl Case {
         let command =
             format!("sh -e {agents}/$GALLEY_ROLE.sh && cp {agents}/$GALLEY_ROLE.json $GALLEY_ANSWER");
         let agent = json!({"default_cli": "command", "command": command});
+        let (variables, folders): (Vec<_>, Vec<_>) = project.shared_folders().into_iter().unzip();
         let environment = json!({
             "executor": agent, "supervisor": agent, "setup": {"commands": self.setup},
-            "pass_env": ["GOCACHE", "COUNTERS"], "limits": {"loop_budget": 1},
+            "pass_env": variables, "shared_paths": folders, "limits": {"loop_budget": 1},
         });
         base.insert(".galley/environment.yaml".into(), environment.to_string());
         project.commit(&base, "Start");

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 pub type Files = BTreeMap<String, String>;
@@ -43,12 +43,20 @@ impl Project {
         assert!(self.command("git").args(identity).args(arguments).status().unwrap().success());
     }
 
+    /// The variables that name folders which outlive a run of a check. Go's cache is keyed by content, so the cases
+    /// can share it and compile the standard library once.
+    pub fn shared_folders(&self) -> BTreeMap<&str, PathBuf> {
+        [("GOCACHE", "/tmp/galley-corpus-go-cache".into()), ("COUNTERS", self.path("counters"))].into()
+    }
+
     pub fn galley(&self, arguments: &[&str]) -> Output {
-        // Go's cache is keyed by content, so the cases can share it and compile the standard library once.
-        let cache = open_folder(Path::new("/tmp/galley-corpus-go-cache"));
+        for folder in self.shared_folders().values() {
+            fs::create_dir_all(folder).unwrap();
+            // If this fails, another user has made the folder, and opened it.
+            let _ = fs::set_permissions(folder, Permissions::from_mode(0o777));
+        }
         let mut galley = self.command(env!("CARGO_BIN_EXE_galley"));
-        galley.args(arguments).env("GOCACHE", cache).env("COUNTERS", open_folder(&self.path("counters")));
-        galley.env_remove("RUSTFLAGS").output().unwrap()
+        galley.args(arguments).envs(self.shared_folders()).env_remove("RUSTFLAGS").output().unwrap()
     }
 
     fn command(&self, program: &str) -> Command {
@@ -56,11 +64,4 @@ impl Project {
         command.current_dir(self.path("repository")).env("GIT_CONFIG_GLOBAL", "/dev/null");
         command
     }
-}
-
-fn open_folder(path: &Path) -> &Path {
-    fs::create_dir_all(path).unwrap();
-    // If that fails, another user has made the folder, and opened it.
-    let _ = fs::set_permissions(path, Permissions::from_mode(0o777));
-    path
 }
