@@ -321,17 +321,20 @@ fn has_words(command: &str, pair: [&str; 2]) -> bool {
     words(command).windows(2).any(|window| window == pair)
 }
 
-/// Does `command` run this file? Source that is only an argument, as in `mypy app.py`, is not run.
+/// Does `command` run this file? One that is only an argument, as in `mypy app.py`, is not run.
 fn runs(command: &str, change: &FileChange) -> bool {
-    let mut previous = "run";
-    words(command).into_iter().any(|word| {
-        let is_program = matches!(previous, "run" | "python" | "python3" | "node" | "tsx");
-        previous = word;
-        match word {
-            "make" => matches!(change.path.as_str(), "Makefile" | "makefile" | "GNUmakefile"),
-            "just" => change.path.eq_ignore_ascii_case("justfile"),
-            _ => word == change.path && (is_program || !change.is_code()),
-        }
+    const LAUNCHERS: [&str; 9] = ["run", "exec", "source", "sh", "bash", "python", "python3", "node", "tsx"];
+    command.split([';', '&', '|', '(', '\n']).any(|simple| {
+        let mut is_program = true;
+        let words = simple.split_whitespace().filter(|word| !word.contains('=') && !word.starts_with('-'));
+        words.map(|word| word.trim_matches(['"', '\'', ')']).trim_start_matches("./")).any(|word| {
+            let is_run = std::mem::replace(&mut is_program, LAUNCHERS.contains(&word));
+            match word {
+                "make" => matches!(change.path.as_str(), "Makefile" | "makefile" | "GNUmakefile"),
+                "just" => change.path.eq_ignore_ascii_case("justfile"),
+                _ => is_run && word == change.path,
+            }
+        })
     })
 }
 
