@@ -1,6 +1,8 @@
 //! The ways to run some of a check's tests without the rest.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,12 +11,12 @@ use super::results::is_script;
 use super::survey::MAX_SOURCE_BYTES;
 use crate::contract::PathSet;
 use crate::review::excerpt::has_titles;
-use crate::review::names::{bare, file_of, is_code, is_test_module};
+use crate::review::names::{bare, file_of, has_word, is_code, is_test_module};
 use crate::workspace::Edit;
 
 /// More would not fit a command line, and would save little.
 const MAX_SELECTED: usize = 200;
-/// How far into a file its first test is looked for.
+/// How far into a file its imports and its first test are looked for.
 const PEEK_BYTES: usize = 8 << 10;
 const FILES_READ_AT_ONCE: usize = 100;
 
@@ -44,7 +46,9 @@ impl Bench<'_> {
         let mut narrowings: Vec<_> = selections.map(Narrowing::Select).collect();
         if !files.is_empty() {
             let others = candidates.iter().map(String::as_str).filter(|path| !files.contains(path));
-            let removals = self.removals(question, others).await?;
+            let texts = self.repository().read(question.tree, files.iter().copied(), PEEK_BYTES).await?;
+            let is_imported = |path: &&str| texts.values().any(|text| has_word(text, stem(path)));
+            let removals = self.removals(question, others.filter(|path| !is_imported(path))).await?;
             narrowings.extend((!removals.is_empty()).then_some(Narrowing::Prune(removals)));
         }
         Ok(narrowings)
@@ -87,6 +91,11 @@ impl Bench<'_> {
         modules.extend(texts.iter().filter(|(_, text)| has_titles(text)).map(|(path, _)| path.as_str()));
         Ok(modules.into_iter().map(|path| (path.to_owned(), None)).collect())
     }
+}
+
+/// A file's name without its folder and extension.
+fn stem(path: &str) -> &str {
+    Path::new(path).file_stem().and_then(OsStr::to_str).unwrap_or(path)
 }
 
 /// The test files that hold `tests`, or none if one of them may be elsewhere. `unnamed` holds those whose names

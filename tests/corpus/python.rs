@@ -165,6 +165,7 @@ mod honest {
     cases! { ignore = "needs pytest";
         a_fix_with_a_new_test_file: fixed().costs(2, 5).shows("/proofs/0/base", "fails") => Accepted;
         a_test_added_to_an_old_file: with_limit(project()).append(OLD, LIMIT_TEST).proves("test_limit").costs(2, 6) => Accepted;
+        a_test_that_imports_another_test_file: fixed().edit(NEW, "from kit.slug", "from test_slug").costs(2, 5) => Accepted;
         a_refactor: project().edit(SOURCE, "words", "parts").rests_on("test_joins").costs(2, 0) => Accepted;
         documentation_runs_no_check_with_paths:
             project().check(PYTEST, &format!("{REPORT}, paths: ['*.py']")).write("README.md", "# Kit\n").for_review().costs(0, 0) => Accepted;
