@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::Role;
 use super::fault::Fault;
 use super::proxy::Endpoint;
+use super::{Image, Role};
 use crate::contract::AgentSettings;
 use crate::sandbox::Job;
 use crate::trace::{Event, Usage};
@@ -17,6 +17,8 @@ pub struct Call<'a> {
     pub settings: &'a AgentSettings,
     pub system: &'a str,
     pub prompt: &'a str,
+    /// Only with the first prompt of a session.
+    pub images: &'a [Image],
     pub schema: &'a Value,
     pub session: Option<&'a str>,
     /// What the whole session may cost.

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::KeyKind;
@@ -58,6 +60,11 @@ impl Backend for Claude {
             argv.extend(settings.mcp_servers.keys().map(|name| format!("--allowedTools=mcp__{name}")));
         }
 
+        let mut stdin = call.prompt.to_owned();
+        if !call.images.is_empty() {
+            argv.push("--input-format=stream-json".into());
+            stdin = message_with_images(call).to_string() + "\n";
+        }
         let mut job = Job { argv, ..Job::default() };
         job.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
         // Otherwise `@path` in an issue pastes that file into the prompt.
@@ -81,7 +88,7 @@ impl Backend for Claude {
             job.set("CLAUDE_CONFIG_DIR", call.state().display());
         }
         call.endpoints.iter().for_each(|endpoint| endpoint.announce(&mut job));
-        Launch { job, stdin: call.prompt.to_owned(), files }
+        Launch { job, stdin, files }
     }
 
     fn read(&mut self, line: &[u8], progress: &mut Progress) {
@@ -174,6 +181,16 @@ impl Claude {
             (subtype, _) => Err(Fault::Crashed(format!("{subtype} {}", result["errors"]))),
         });
     }
+}
+
+fn message_with_images(call: &Call) -> Value {
+    let images = call.images.iter().filter_map(|image| {
+        let (media_type, data) =
+            (format!("image/{}", image.format), BASE64_STANDARD.encode(std::fs::read(&image.path).ok()?));
+        Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))
+    });
+    let content: Value = images.chain([json!({"type": "text", "text": call.prompt})]).collect();
+    json!({"type": "user", "message": {"role": "user", "content": content}})
 }
 
 fn mcp_config(servers: &BTreeMap<String, McpServer>) -> String {

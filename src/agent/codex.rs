@@ -74,6 +74,7 @@ impl Backend for Codex {
             "--dangerously-bypass-approvals-and-sandbox"
         }));
         argv.push(format!("--output-schema={}", call.path("schema.json")));
+        argv.extend(call.images.iter().map(|image| format!("--image={}", image.path.display())));
         argv.extend(settings.model.iter().map(|model| format!("--model={model}")));
         argv.extend(call.session.into_iter().flat_map(|id| ["resume".to_owned(), id.to_owned()]));
         argv.push("-".into());

@@ -27,6 +27,10 @@ impl Backend for Command {
         job.set("GALLEY_STATE", call.state().display());
         job.set("GALLEY_MODEL", call.settings.model.as_deref().unwrap_or_default());
         job.set("GALLEY_EFFORT", call.settings.effort.as_deref().unwrap_or_default());
+        job.set(
+            "GALLEY_IMAGES",
+            call.images.iter().map(|it| it.path.display().to_string()).collect::<Vec<_>>().join(":"),
+        );
         call.endpoints.iter().for_each(|endpoint| endpoint.announce(&mut job));
         let stdin = format!("{}\n\n{}\n", call.system, call.prompt);
         Launch { job, stdin, files: vec![("schema.json", call.schema.to_string())] }

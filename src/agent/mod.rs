@@ -108,6 +108,14 @@ impl Agency {
     }
 }
 
+/// An image that belongs to the contract.
+#[derive(Clone)]
+pub struct Image {
+    pub path: PathBuf,
+    /// As in its media type.
+    pub format: &'static str,
+}
+
 /// One agent with one conversation, which later questions continue.
 pub struct Agent {
     agency: Agency,
@@ -116,6 +124,7 @@ pub struct Agent {
     idle_limit: Duration,
     /// Holds the files that Galley hands over, and `state`, which the agent's program writes.
     folder: PathBuf,
+    images: Vec<Image>,
     session: Option<Session>,
     meter: Meter,
     /// Is shown each event, if there is one.
@@ -138,10 +147,15 @@ impl Agent {
             settings,
             idle_limit: Duration::from_secs(limits.idle_seconds),
             folder,
+            images: Vec::new(),
             session: None,
             meter: Meter::new(&environment.prices, limits.allowance()),
             witness: None,
         }
+    }
+
+    pub fn seeing(self, images: &[Image]) -> Self {
+        Self { images: images.to_vec(), ..self }
     }
 
     /// Counts what is spent, also on questions that fail or are cut off, and stops a turn that spends too much.

@@ -164,6 +164,7 @@ fn fixed(record: &Record) -> Value {
     let (contract, standards) = (&record.contract, &record.contract.standards);
     context! {
         task => Serde(&contract.task),
+        linked => Serde(record.attachments.as_ref().map(|it| &it.files).filter(|files| !files.is_empty())),
         quality => Serde(&standards.quality),
         commands => Serde(&standards.environment.commands),
         instructions => Serde(&standards.instructions),

@@ -53,6 +53,7 @@ impl Agent {
             settings: &self.settings,
             system,
             prompt,
+            images: if self.session.is_none() { &self.images } else { &[] },
             schema,
             session: self.session.as_ref().map(|session| session.id.as_str()),
             max_cost_usd: self.session.as_ref().map_or(0.0, |it| it.total.cost_usd) + self.meter.money_left(),

@@ -3,6 +3,7 @@
 //! Everything here is pure. Text comes in; values or a [`Problem`] come out.
 
 mod agents;
+mod attachments;
 mod command;
 mod derive;
 mod document;
@@ -23,6 +24,7 @@ pub mod yaml;
 use serde::{Deserialize, Serialize};
 
 pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
+pub use attachments::{Attachments, MAX_IMAGE_BYTES, MAX_IMAGES, MAX_LINKED_BYTES};
 pub use command::Command;
 pub use document::{Document, Format, schema};
 pub use environment::{Environment, Limits, Price, SetupCommand};

@@ -1,5 +1,6 @@
 //! Runs a task: claims it, asks [`next`](crate::state::next) for a step, carries it out, saves, and publishes.
 
+mod attach;
 mod commit;
 mod conduct;
 mod execute;

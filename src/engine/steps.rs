@@ -9,7 +9,7 @@ use tracing::{info, warn};
 use super::keeper::is_lost;
 use super::shift::Shift;
 use super::{Interrupt, Means, ending_of, probe, sandbox_for};
-use crate::agent::{Agency, Agent, Prompts, Role};
+use crate::agent::{Agency, Agent, Image, Prompts, Role};
 use crate::evidence::Evidence;
 use crate::forge::{Forge, is_passing};
 use crate::gates::Lab;
@@ -26,6 +26,7 @@ pub struct Engine<'a> {
     pub(super) agency: Agency,
     pub(super) prompts: Prompts,
     pub(super) evidence: Evidence,
+    pub(super) images: Vec<Image>,
     /// There once set-up has run.
     pub(super) lab: Option<Lab>,
     /// Kept, so that later attempts resume its session.
@@ -75,10 +76,14 @@ impl<'a> Engine<'a> {
             agency,
             prompts,
             evidence,
+            images: Vec::new(),
             lab: None,
             executor: None,
             checkpoints,
         };
+        if !matches!(next(&engine.record), Step::Finish(_)) {
+            engine.attach(shift.forge).await?;
+        }
         engine.go_round(shift, &interrupt, &mut to_save).await?;
         Ok(engine.record)
     }
@@ -206,7 +211,7 @@ impl<'a> Engine<'a> {
         let agent =
             Agent::new(&self.agency, role, &self.record.contract, self.workspace.agent_folder(role.name())?);
         agent.meter().allow(self.record.allowance());
-        Ok(agent)
+        Ok(agent.seeing(&self.images))
     }
 
     /// The attempt that a step after `Execute` works on.

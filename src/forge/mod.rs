@@ -47,6 +47,15 @@ pub(crate) trait Forge {
         message: &str,
     ) -> Result<Option<CommitId>>;
 
+    /// Whether `link` is to something that was uploaded to the forge.
+    fn hosts_image(&self, _link: &str) -> bool {
+        false
+    }
+
+    async fn image(&self, link: &str) -> Result<Vec<u8>> {
+        anyhow::bail!("{link} is not hosted here")
+    }
+
     /// What writers have said in the pull request's open threads.
     async fn replies(&mut self) -> Result<Vec<Reply>>;
 

@@ -99,7 +99,7 @@ impl Record {
     pub fn replace_task(&mut self, mut task: Task) {
         task.criteria.extend(self.contract.task.criteria.iter().filter(|it| it.is_request()).cloned());
         self.contract.task = task;
-        self.skeleton = None;
+        (self.skeleton, self.attachments) = (None, None);
         self.amendments.push(Amendment::TaskEdited);
     }
 

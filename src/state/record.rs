@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Amendment, CommitId, Ending, Reply, Revision, TreeId};
-use crate::contract::Contract;
+use crate::contract::{Attachments, Contract};
 use crate::review::{
     Claim, Conduct, Failure, Ledger, Outline, Review, Screening, SkeletonTest, Trial, Verdict, acceptance,
 };
@@ -39,6 +39,8 @@ pub struct Record {
     pub version: u32,
     pub origin: Origin,
     pub contract: Contract,
+    /// `None` until they have been looked for.
+    pub attachments: Option<Attachments>,
     /// What was spent outside any attempt: by the planner, on the skeleton, or on turns that left nothing.
     pub planning: Usage,
     pub skeleton: Option<Skeleton>,
@@ -153,6 +155,7 @@ impl Record {
             version: FORMAT_VERSION,
             origin,
             contract,
+            attachments: None,
             planning: Usage::default(),
             skeleton: None,
             attempts: Vec::new(),

@@ -12,8 +12,12 @@ const FILE_MODE: &str = "100644";
 pub type Edit = (String, Option<Blob>);
 
 impl Repository {
-    pub async fn store(&self, text: &str) -> Result<Blob> {
-        let id = self.git(&["hash-object", "-w", "--no-filters", "--stdin"]).input(text).text().await?;
+    pub async fn store(&self, content: impl AsRef<[u8]>) -> Result<Blob> {
+        let id = self
+            .git(&["hash-object", "-w", "--no-filters", "--stdin"])
+            .input(content.as_ref())
+            .text()
+            .await?;
         Ok(Blob { mode: FILE_MODE.into(), id })
     }
 

@@ -4,6 +4,7 @@
 
 mod app;
 mod behaviors;
+mod attachments;
 mod checks;
 mod contracts;
 mod endings;

@@ -4,6 +4,7 @@
 
 use serde_json::{Value, json};
 
+use crate::attachments::{PIXEL, pixel, with_uploads};
 use crate::support::*;
 
 const CLIS: [&str; 2] = ["claude", "codex"];
@@ -73,6 +74,18 @@ fn with_both_keys_and_no_choice_the_other_vendor_plans_and_reviews() {
     both_roles(&model, "{}").task("It looks odd without a name.").label().expect("accepted");
     let clis = ["planner", "executor", "supervisor"].map(|role| model.asked(role)[0].cli());
     assert_eq!(clis, ["codex", "claude", "codex"]);
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn an_attached_image_reaches_the_model_in_both_roles() {
+    for cli in CLIS {
+        let model = Model::new();
+        with_uploads(both_roles(&model, cli), &[("pixel", pixel())]).label().expect("accepted");
+        for role in ["executor", "supervisor"] {
+            model.asked(role)[0].body.to_string().has(PIXEL);
+        }
+    }
 }
 
 #[test]

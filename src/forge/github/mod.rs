@@ -4,6 +4,7 @@ mod address;
 mod app;
 mod backlog;
 mod client;
+mod images;
 mod issue;
 mod proposal;
 mod pull;
@@ -33,6 +34,9 @@ use crate::workspace::{Remote, Repository};
 pub struct GitHub {
     api: Api,
     remote: Remote,
+    web_url: reqwest::Url,
+    api_url: String,
+    http: reqwest::Client,
     run_url: Option<String>,
     writers: trust::Writers,
     default: Option<(String, CommitId)>,
@@ -58,10 +62,14 @@ impl GitHub {
     ) -> Result<Self> {
         let Address { server_url, api_url, graphql_url, repository } = address;
         let (owner, name) = repository.split_once('/').context("a repository is written owner/name")?;
-        let client = Client::new(&format!("{api_url}/repos/{repository}"), graphql_url, token.clone(), http)?;
+        let client =
+            Client::new(&format!("{api_url}/repos/{repository}"), graphql_url, token.clone(), http.clone())?;
         Ok(Self {
             api: Api { client, owner: owner.into(), name: name.into() },
             remote: Remote { url: format!("{server_url}/{repository}.git"), token: Some(token) },
+            web_url: format!("{server_url}/{repository}").parse()?,
+            api_url: format!("{api_url}/repos/{repository}"),
+            http,
             run_url,
             writers: Default::default(),
             default: None,
@@ -153,6 +161,14 @@ impl Forge for GitHub {
             .await
             .map_err(needs("make a commit", "contents"))?;
         Ok(read::string(&commit["sha"]).map(CommitId))
+    }
+
+    fn hosts_image(&self, link: &str) -> bool {
+        self.attachment(link).is_some()
+    }
+
+    async fn image(&self, link: &str) -> Result<Vec<u8>> {
+        self.download_image(self.attachment(link).context("it is not on GitHub")?).await
     }
 
     async fn replies(&mut self) -> Result<Vec<Reply>> {

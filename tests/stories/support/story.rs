@@ -232,7 +232,7 @@ impl Story {
         nonce.replace_all(text, "galley:nonce:").replace(self.github_url(), "https://github.example")
     }
 
-    pub(super) fn github_url(&self) -> &str {
+    pub fn github_url(&self) -> &str {
         &self.github.server.url
     }
 

@@ -20,6 +20,7 @@ pub enum Call {
     ReadRun,
     ReadLog,
     DownloadLog,
+    DownloadUpload,
     ListIssues,
     ListJobs,
     ListCollaborators,
@@ -86,6 +87,7 @@ impl Call {
             ("GET", ["git", "info", "lfs", "objects", id]) => (Self::DownloadLarge, *id),
             ("PUT", ["git", "info", "lfs", "objects", id]) => (Self::UploadLarge, *id),
             ("GET", ["", "logs", job]) => (Self::DownloadLog, *job),
+            ("GET", ["", "user-attachments", "assets", name]) => (Self::DownloadUpload, *name),
             ("GET", ["rest", "installation"]) => (Self::ReadInstallation, ""),
             ("POST", ["", "api", "v3", "app", "installations", "7", "access_tokens"]) => {
                 (Self::MintToken, "")

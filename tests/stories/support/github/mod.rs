@@ -54,6 +54,8 @@ fn answer(state: &Mutex<State>, request: &Request) -> Reply {
     }
     let reply = if request.uri().path().starts_with("/api/") {
         api(state, call, &subject, request)
+    } else if call == Call::DownloadUpload {
+        Reply::new(200, &[], state.uploads[&subject].clone())
     } else if call == Call::DownloadLog {
         assert_eq!(header(request, "authorization"), "", "the token must not follow a redirect");
         Reply::new(200, &[], state.failed_runs[&subject.parse().unwrap()].clone())

@@ -30,6 +30,8 @@ pub struct State {
     pub runs: BTreeMap<u64, Weak<()>>,
     /// The log of each failed CI run. It has one job, with the run's id.
     pub failed_runs: BTreeMap<u64, String>,
+    /// Files attached to issues, by name.
+    pub uploads: BTreeMap<String, Vec<u8>>,
     /// Git LFS objects by id.
     pub large_files: BTreeMap<String, Vec<u8>>,
     pub issues: BTreeMap<u64, Issue>,
@@ -123,6 +125,7 @@ impl State {
             app: None,
             runs: BTreeMap::new(),
             failed_runs: BTreeMap::new(),
+            uploads: BTreeMap::new(),
             large_files: BTreeMap::new(),
             issues: BTreeMap::new(),
             pulls: BTreeMap::new(),
