@@ -98,7 +98,7 @@ fn a_profile_is_read_however_it_was_saved() {
 #[test]
 fn keys_without_effect_load() {
     let quality = "id: a\nevidence_requirements: {command_outputs: true}\nrequired_checks: []";
-    let environment = "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nnetwork: open\nsupervisor: {model: ''}";
+    let environment = "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nsupervisor: {model: ''}";
     let standards = read(&[(QUALITY, quality), (ENVIRONMENT, environment)]).unwrap();
     assert_eq!(standards.environment, Environment::default());
     assert_eq!(standards.notes, [""; 0]);

@@ -84,7 +84,7 @@ fn a_user_who_is_not_root_is_confined_too_and_is_told_what_is_not() {
         .galley_as_user(&[(".ssh/key", "dummy"), ("diary", "dummy")], &["run", "../task.md"])
         .exits_with(0);
     assert_eq!(["executor", "supervisor"].map(|who| managed(&story, who)), ["checkout home diary", "diary"]);
-    run.everything().has("agents and checks run as Galley's own user");
+    run.log.has("agents and checks run as Galley's own user");
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn the_runners_files_and_the_checkouts_token_cannot_be_read() {
 }
 
 #[test]
-#[ignore = "needs root, python3 and Landlock 9"]
+#[ignore = "needs root, python3 and Landlock"]
 fn a_container_engines_socket_cannot_be_used_even_if_its_mode_allows_it() {
     let folder = open_folder();
     let path = folder.path().join("engine.sock");
@@ -114,11 +114,18 @@ fn a_container_engines_socket_cannot_be_used_even_if_its_mode_allows_it() {
         "engine",
         format!("/usr/bin/python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect({path:?})'"),
     )];
-    for (story, expected) in [(Story::new(), ""), (Story::new().sharing(folder.path()), "engine")] {
-        let story = trying(story, &connect);
-        story.label().expect("accepted");
-        assert_eq!(managed(&story, "executor"), expected);
+    let guarded =
+        trying(Story::new(), &connect).variable("DOCKER_HOST", &format!("unix://{}", path.display()));
+    // Before version 9 Landlock does not cover sockets, and all that Galley can do is not to start.
+    if guarded.label().outputs["outcome"] == "failed" {
+        guarded.status().has("can use the container engine");
+    } else {
+        assert_eq!(managed(&guarded, "executor"), "");
     }
+
+    let opened = trying(Story::new().sharing(folder.path()), &connect);
+    opened.label().expect("accepted");
+    assert_eq!(managed(&opened, "executor"), "engine");
 }
 
 #[test]
@@ -132,8 +139,8 @@ fn in_a_workflow_galley_refuses_to_work_without_its_isolation() {
 fn private_network() -> u16 {
     unshare(CloneFlags::CLONE_NEWNET).unwrap();
     let script = format!(
-        "ip link set lo up; ip link add a type veth peer name b; ip link set a up; ip link set b up
-        ip addr add {MIRROR}/24 dev a; ip addr add {ELSEWHERE}/24 dev a"
+        "ip link set lo up; ip link add name near type veth peer name far; ip link set near up; ip link set far up
+        ip addr add {MIRROR}/24 dev near; ip addr add {ELSEWHERE}/24 dev near"
     );
     assert!(Command::new("sh").args(["-ec", &script]).status().unwrap().success());
     let server = TcpListener::bind("0.0.0.0:0").unwrap();

@@ -278,7 +278,7 @@ fn a_quota_in_mid_turn_pauses_the_run_and_keeps_the_work() {
             .input("claude_code_oauth_token", SUBSCRIPTION);
         story.label().expect("paused");
         story.status().has("reached its provider's usage limit");
-        story.remote.read(BRANCH, GREET).has("${1:-world}");
+        assert!(story.remote.holds("${1:-world}"), "the work is not in the state ref");
     }
 }
 
