@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use super::problem::{Problem, one_line, quoted};
+use super::problem::{Problem, headline, quoted};
 use super::yaml::{At, Ignored, Texts, given};
 
 const BRANCH: &str = "galley/issue-{{ issue }}";
@@ -49,7 +49,7 @@ impl PrSettings {
     }
 
     pub fn title(&self, issue: &str, task: &Task) -> String {
-        one_line(&render_or_title(&self.title, issue, task), MAX_TITLE_CHARS)
+        headline(&render_or_title(&self.title, issue, task), MAX_TITLE_CHARS)
     }
 
     pub fn commit_message(&self, issue: &str, task: &Task) -> String {

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::MAX_FILE_BYTES;
 
+use crate::text::one_line;
+
 /// All fields are plain text and may quote the user, so escape them before they go into Markdown.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub struct Problem {
@@ -53,18 +55,15 @@ pub(super) fn check_readable(text: &str) -> Result<(), Problem> {
 
 /// The user's words for a message: on one short line, in backticks.
 pub fn quoted(text: &str) -> String {
-    format!("`{}`", one_line(&text.replace('`', "'"), 80))
+    format!("`{}`", headline(&text.replace('`', "'"), 80))
 }
 
-/// `text` with its white space and control characters collapsed, cut to `limit` characters.
-pub(super) fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    let line = words.collect::<Vec<_>>().join(" ");
-    if line.chars().count() <= limit {
-        return line;
+/// `text` on one line of at most `limit` characters, cut between words if that loses little.
+pub(super) fn headline(text: &str, limit: usize) -> String {
+    let line = one_line(text, limit);
+    let cut = line.strip_suffix('…').filter(|_| line.chars().count() == limit);
+    match cut.and_then(|start| start.rsplit_once(' ')).filter(|(words, rest)| words.len() > rest.len()) {
+        Some((words, _)) => format!("{words}…"),
+        None => line,
     }
-    let start: String = line.chars().take(limit - 1).collect();
-    let whole_words =
-        start.rsplit_once(' ').map(|(words, _)| words).filter(|words| words.len() > start.len() / 2);
-    format!("{}…", whole_words.unwrap_or(&start))
 }

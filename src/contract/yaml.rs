@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_saphyr::{Error, Location, Spanned, UserMessageFormatter};
 
-use super::problem::{Problem, check_readable, one_line, quoted};
+use super::problem::{Problem, check_readable, headline, quoted};
 use super::{MAX_FILE_BYTES, paths};
 
 const MAX_DEPTH: usize = 16;
@@ -106,7 +106,7 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
             pair("YAML takes a leading `*` for an alias", "Put the value in quotes.")
         }
         Error::SerdeInvalidType { unexpected, .. } => (
-            format!("{} does not fit here", one_line(unexpected, 80)),
+            format!("{} does not fit here", headline(unexpected, 80)),
             "Put it in quotes if it is text.".into(),
         ),
         Error::MultipleDocuments { .. } => {
@@ -118,7 +118,7 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
         ),
         _ => {
             use serde_saphyr::MessageFormatter;
-            let message = one_line(&UserMessageFormatter.format_message(error), 200);
+            let message = headline(&UserMessageFormatter.format_message(error), 200);
             let fix =
                 "Indent with spaces, and put quotes around text that holds `: ` or starts with punctuation.";
             (format!("the YAML cannot be read: {message}"), fix.into())
@@ -128,7 +128,7 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
 
 fn advise_on_key(key: &str, expected: &[&str], schema: &Value) -> String {
     let is_phrase = key.contains(' ');
-    let key = snake_case(&one_line(key, 80));
+    let key = snake_case(&headline(key, 80));
     let mut known = Vec::new();
     collect_keys(schema, "", &mut known);
     let live = expected.iter().filter(|name| known.iter().any(|(_, known)| known == *name));

@@ -22,6 +22,7 @@ impl<'a> Stage<'a> {
         );
         let (evidence, checkpoints) = (means.evidence.clone(), mpsc::channel(1).0);
         let mut engine = Engine {
+            images: Vec::new(),
             record,
             workspace,
             means,

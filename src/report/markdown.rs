@@ -40,7 +40,12 @@ pub fn line(source: &str, limit: usize) -> String {
 }
 
 pub fn code(source: &str) -> String {
-    let content = one_line(source, 300);
+    // Runs of spaces may be the very point of a piece of code.
+    let content = if source.contains(char::is_control) {
+        one_line(source, 300).into()
+    } else {
+        shorten(source.trim(), 300)
+    };
     let (ticks, content) = (backticks(&content, 1), defuse_code(&content));
     let space = if content.is_empty() || content.contains('`') { " " } else { "" };
     format!("{ticks}{space}{content}{space}{ticks}")

@@ -3,8 +3,8 @@
 //! The stories are one test binary, so that they link once. Start with [`support::Story`].
 
 mod app;
-mod behaviors;
 mod attachments;
+mod behaviors;
 mod checks;
 mod contracts;
 mod endings;

@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::AgentChoice;
-use super::problem::{Problem, one_line, quoted};
+use super::problem::{Problem, headline, quoted};
 use super::yaml::At;
 
 pub use visible::visible_text;
@@ -118,8 +118,8 @@ impl Task {
             ("", None) => {
                 return Err(Problem::new("the task is empty", "Say what should change, at least as a goal."));
             }
-            ("", Some(line)) => one_line(line.trim_end().trim_end_matches('.'), TITLE_CHARS),
-            (title, _) => one_line(title, usize::MAX),
+            ("", Some(line)) => headline(line.trim_end().trim_end_matches('.'), TITLE_CHARS),
+            (title, _) => headline(title, usize::MAX),
         };
         if self.goal.is_empty() {
             self.goal.clone_from(&self.title);
