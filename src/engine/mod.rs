@@ -8,6 +8,7 @@ mod gate;
 mod intake;
 mod interrupt;
 mod keeper;
+pub mod page;
 mod plan;
 mod reconcile;
 mod review;

@@ -71,7 +71,7 @@ impl<F: Forge> Shift<'_, F> {
         // What was refused will be refused again, so only an outage leaves the task due.
         slot.is_published = !shown.is_err_and(|error| is_passing(&error));
         if let Some(record) = &slot.record {
-            self.means.evidence.write_json("record.json", record).unwrap_or_else(|error| warn!("{error:#}"));
+            super::page::write(&self.means.evidence, record).unwrap_or_else(|error| warn!("{error:#}"));
         }
         ending
     }

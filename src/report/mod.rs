@@ -1,6 +1,7 @@
 //! Everything that Galley says to people, rendered from the record. Nothing here does I/O.
 
 pub mod answers;
+pub mod html;
 pub mod markdown;
 mod pull;
 mod review;
