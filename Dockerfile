@@ -6,6 +6,8 @@ FROM ${RUST_IMAGE} AS build
 WORKDIR /galley
 COPY Cargo.toml Cargo.lock ./
 COPY demo demo
+COPY examples examples
+COPY native/agents/package.json native/agents/
 COPY prompts prompts
 COPY src src
 RUN cargo build --release --locked

@@ -5,6 +5,7 @@
 pub mod cli;
 
 pub mod eval;
+pub mod onboarding;
 
 pub mod engine;
 

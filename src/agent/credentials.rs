@@ -137,7 +137,7 @@ impl Credentials {
     }
 
     /// Where the credential of `cli` came from, for an error message.
-    pub(super) fn source(&self, cli: Cli) -> String {
+    pub fn source(&self, cli: Cli) -> String {
         self.key(cli).map_or_else(|| format!("the login of `{cli}`"), |key| self.name(key.kind))
     }
 

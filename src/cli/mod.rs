@@ -2,10 +2,13 @@
 
 mod action;
 mod demo;
+mod doctor;
 mod eval;
 mod improve;
+mod init;
 mod log;
 mod queue;
+mod report;
 mod run;
 mod schema;
 mod validate;
@@ -16,7 +19,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::engine::ending_of;
 use crate::secrets::Secrets;
@@ -33,6 +36,10 @@ struct Arguments {
 enum Command {
     /// Watch the whole loop on a small example project, with no key and no network
     Demo(demo::Options),
+    /// Set this repository up: profiles, workflow and issue form, with the checks tried
+    Init(init::Options),
+    /// Find what would keep a run from working, here and on GitHub
+    Doctor(doctor::Options),
     /// Work on tasks in this repository, and leave each result on a branch
     Run(run::Run),
     /// Go on with a task, or ask more of it
@@ -51,6 +58,8 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Turn a run's evidence into one HTML page
+    Report(report::Options),
     /// Hold this branch to the gates, with no agent
     Verify(verify::Options),
     /// Test how the agents behave, by replay or live
@@ -72,6 +81,8 @@ enum Command {
         /// Without it, all of them by name
         name: Option<schema::Name>,
     },
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// The entry point of the GitHub Action
     Action,
     #[command(hide = true)]
@@ -81,19 +92,30 @@ enum Command {
 pub fn main() -> ExitCode {
     match Arguments::parse().command {
         Command::Demo(options) => drive(demo::main(options)),
+        Command::Init(options) => drive(init::main(options)),
+        Command::Doctor(options) => drive(doctor::main(options)),
         Command::Run(options) => drive(run::run(options)),
         Command::Retry(options) => drive(run::retry(options)),
         Command::List { json } => drive(queue::list(json)),
         Command::Show { task, json } => drive(queue::show(&task, json)),
+        Command::Report(options) => drive(report::main(options)),
         Command::Verify(options) => drive(verify::main(options)),
         Command::Eval(options) => drive(eval::main(*options)),
         Command::Tune(options) => drive(improve::tune(options)),
         Command::Learn(options) => drive(improve::learn(options)),
         Command::Validate { files, json } => validate::validate(&files, json),
         Command::Schema { name } => schema::print(name),
+        Command::Completions { shell } => completions(shell),
         Command::Action => drive(action::main()),
         Command::Warden => crate::sandbox::warden::main(),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> ExitCode {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "galley", &mut script);
+    print(&String::from_utf8_lossy(&script));
+    ExitCode::SUCCESS
 }
 
 fn drive(command: impl Future<Output = Result<Outcome>>) -> ExitCode {

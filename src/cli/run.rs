@@ -225,7 +225,7 @@ pub async fn evidence_folder(folder: &Path, name: &str) -> Result<PathBuf> {
 /// The repository behind `origin`, and the token that reaches it.
 pub async fn github(folder: &Path) -> Result<(GitHub, SecretString)> {
     let origin = Git::at(folder, &["config", "remote.origin.url"]).text().await.ok();
-    let address = Address::of_remote(&origin.context("`--pr` needs the remote `origin`")?)?;
+    let address = Address::of_remote(&origin.context("Reaching GitHub needs the remote `origin`")?)?;
     let token = github_token().await?;
     Ok((GitHub::new(&address, Token::new(token.clone()), http_client()?, None)?, token))
 }
@@ -245,7 +245,7 @@ async fn github_token() -> Result<SecretString> {
     let output = tokio::process::Command::new("gh").args(["auth", "token"]).output().await;
     let output = output.ok().filter(|output| output.status.success());
     Ok(String::from_utf8(
-        output.context("`--pr` needs a token. Set GH_TOKEN, or run `gh auth login`")?.stdout,
+        output.context("Reaching GitHub needs a token. Set GH_TOKEN, or run `gh auth login`")?.stdout,
     )?
     .trim()
     .into())

@@ -1,5 +1,6 @@
 //! Takes the measurements that the gates' rules, in [`crate::review`], judge.
 
+mod baseline;
 mod bench;
 mod graft;
 mod hunk;

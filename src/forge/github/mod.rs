@@ -10,6 +10,7 @@ mod proposal;
 mod pull;
 mod read;
 mod runs;
+mod settings;
 mod talk;
 mod trust;
 
@@ -22,6 +23,7 @@ pub use app::App;
 pub use client::ApiError;
 use client::Client;
 pub use read::{IssueState, brief};
+pub use settings::Settings;
 pub use talk::own_branch;
 
 use super::{Branches, Forge};

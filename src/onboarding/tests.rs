@@ -1,0 +1,149 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::contract::Task;
+use crate::forge::github::Settings;
+
+const CI: &str = ".github/workflows/ci.yml";
+const VITEST: &str = r#"{"scripts": {"test": "vitest"}}"#;
+
+fn files(given: &[(&str, &str)]) -> Files {
+    let mut files: Files = given.iter().copied().collect();
+    files
+        .text
+        .extend(given.iter().filter(|(path, _)| reads(path)).map(|&(path, text)| (path.into(), text.into())));
+    files
+}
+
+fn proposal(given: &[(&str, &str)]) -> Proposal {
+    propose(&files(given), "acme/galley@v1", None).unwrap()
+}
+
+impl Proposal {
+    /// As a run would read them back.
+    fn standards(&self) -> Standards {
+        Standards::read(&self.files.iter().cloned().collect()).unwrap()
+    }
+
+    fn job(&self) -> Value {
+        let (_, text) = self.files.iter().find(|(path, _)| *path == WORKFLOW).unwrap();
+        serde_saphyr::from_str::<Value>(text).unwrap()["jobs"]["galley"].take()
+    }
+}
+
+#[test]
+fn the_profiles_read_back_as_what_a_run_would_derive() {
+    let repositories: [&[_]; 5] = [
+        &[("Cargo.toml", ""), ("Cargo.lock", "")],
+        &[("package.json", VITEST), ("pnpm-lock.yaml", "")],
+        &[("pyproject.toml", ""), ("uv.lock", ""), ("tests/test_a.py", "")],
+        &[("go.work", "")],
+        &[("pom.xml", "")],
+    ];
+    for given in repositories {
+        let (written, derived) = (proposal(given).standards(), Standards::read(&files(given)).unwrap());
+        assert_eq!(written.quality.checks.len(), 1);
+        assert_eq!(written.quality.checks, derived.quality.checks);
+        assert_eq!(written.environment, derived.environment);
+    }
+}
+
+#[test]
+fn the_container_serves_only_what_it_has_the_toolchain_for() {
+    let flavour = |given| proposal(given).flavour;
+    assert_eq!(flavour(&[("package.json", VITEST)]), Flavour::Container);
+    assert_eq!(flavour(&[("package.json", VITEST), (".nvmrc", "20")]), Flavour::Native);
+    assert_eq!(flavour(&[("Cargo.toml", "")]), Flavour::Native);
+}
+
+#[test]
+fn projects_in_folders_get_checks_that_run_there() {
+    let given = [("my api/go.mod", ""), ("web/package.json", VITEST), ("examples/a/go.mod", "")];
+    let proposal = proposal(&given);
+    let checks = proposal.standards().quality.checks;
+    assert_eq!(checks.iter().map(|it| &it.id).collect::<Vec<_>>(), ["my-api-go-test", "web-node-test"]);
+    assert!(checks[0].commands[0].starts_with("cd 'my api' && go test"));
+    assert_eq!(checks[1].report.as_ref().unwrap().path.as_deref(), Some("web/.galley-reports/node.xml"));
+    assert_eq!(proposal.job()["steps"][1]["with"]["go-version-file"], "my api/go.mod");
+}
+
+#[test]
+fn members_of_a_workspace_report_their_own_tests_and_share_the_roots_install() {
+    let root = [
+        ("package.json", r#"{"scripts": {"test": "pnpm -r test"}}"#),
+        ("pnpm-workspace.yaml", ""),
+        ("pnpm-lock.yaml", ""),
+    ];
+    let standards = proposal(&[&root[..], &[("packages/a/package.json", VITEST)]].concat()).standards();
+    assert_eq!(standards.environment.setup.len(), 1);
+    assert!(standards.quality.checks[0].commands[0].starts_with("cd packages/a && CI=true pnpm run test"));
+}
+
+#[test]
+fn toolchains_and_services_come_from_the_test_job_without_its_secrets() {
+    let ci = "\u{feff}on: push
+jobs:
+  docs: {runs-on: ubuntu-latest, steps: [{uses: actions/setup-go@v5, with: {go-version: stable}}]}
+  test:
+    runs-on: ubuntu-latest
+    strategy: {matrix: {python: ['3.9', pypy3.10], include: [{python: '3.12'}]}}
+    services: {db: {image: 'postgres:17', ports: ['5432:5432']}}
+    env: {DATABASE_URL: 'postgres://localhost/test', TOKEN: '${{ secrets.TOKEN }}'}
+    steps:
+      - {uses: actions/setup-python@v5, with: {python-version: '${{ matrix.python }}', cache: pip}}
+      - run: sudo apt-get update && sudo apt-get install -y libpq-dev
+      - run: pytest
+";
+    let proposal = proposal(&[("setup.py", ""), ("test_a.py", ""), (CI, &ci.replace('\n', "\r\n"))]);
+    let job = proposal.job();
+    assert_eq!(job["services"], json!({"db": {"image": "postgres:17", "ports": ["5432:5432"]}}));
+    assert_eq!(job["env"], json!({"DATABASE_URL": "postgres://localhost/test"}));
+    assert_eq!(job["steps"][1]["with"], json!({"python-version": "3.12"}));
+    assert_eq!(job["steps"][2]["run"], "sudo apt-get update && sudo apt-get install -y libpq-dev");
+    assert_eq!(job["steps"][3]["uses"], "acme/galley/native@v1");
+    assert_eq!(proposal.standards().environment.pass_env, ["DATABASE_URL"]);
+}
+
+#[test]
+fn a_broken_workflow_is_named_and_passed_over() {
+    let notes = proposal(&[("go.mod", ""), (CI, "jobs: [")]).notes;
+    assert_eq!(notes, [format!("{CI} is not valid YAML, so nothing is taken from it.")]);
+}
+
+#[test]
+fn the_issue_form_has_the_headings_of_a_task() {
+    let form: Value = serde_saphyr::from_str(include_str!("../../examples/issue-form.yml")).unwrap();
+    let field = |(field, answer): (&Value, _)| {
+        format!("### {}\n\n{answer}\n\n", field["attributes"]["label"].as_str().unwrap())
+    };
+    let body: String =
+        form["body"].as_array().unwrap().iter().zip(["Greet", "- Hi", "src", "lib"]).map(field).collect();
+    let task = Task::from_issue("Title", &body).unwrap();
+    assert_eq!(
+        [&task.goal, &task.criteria[0].text, &task.allowed_paths[0], &task.forbidden_paths[0]],
+        ["Greet", "Hi", "src", "lib"]
+    );
+}
+
+#[test]
+fn versions_are_compared_as_numbers() {
+    let level = |found| machine::judge_version("codex", found, "@openai/codex", "0.100.0").level;
+    assert_eq!(
+        [Some("0.99.0"), Some("0.100.0"), None].map(level),
+        [Level::Warning, Level::Ok, Level::Warning]
+    );
+}
+
+#[test]
+fn a_key_that_the_workflow_does_not_pass_is_a_problem() {
+    let given = Settings { secrets: Some(vec!["CLAUDE_CODE_OAUTH_TOKEN".into()]), ..Settings::default() };
+    let secrets = |workflow| {
+        settings::examine(&given, workflow, "galley").into_iter().find(|it| it.subject == "secrets").unwrap()
+    };
+    let fix = secrets("anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}").fix.unwrap();
+    assert_eq!(
+        fix,
+        "Add `claude_code_oauth_token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}` to Galley's step."
+    );
+    assert_eq!(secrets(&fix).level, Level::Ok);
+}
