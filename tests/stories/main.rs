@@ -13,6 +13,7 @@ mod github;
 #[cfg(target_os = "linux")]
 mod isolation;
 mod issue_to_pull;
+mod onboarding;
 mod programs;
 mod reviews;
 mod screening;

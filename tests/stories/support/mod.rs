@@ -7,7 +7,7 @@ mod job;
 mod model;
 mod repository;
 mod run;
-mod server;
+pub mod server;
 mod story;
 
 pub use agents::{Attempt, Finding, GREET, MEDDLE, Plan, Verdict};

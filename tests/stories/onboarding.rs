@@ -1,0 +1,141 @@
+//! A new user's first commands, and the page that a run leaves.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+use serde_json::json;
+
+use crate::support::server::{Reply, Server};
+use crate::support::*;
+
+const WORKFLOW: &str = ".github/workflows/galley.yml";
+
+#[test]
+fn init_keeps_the_users_profiles_and_tries_them() {
+    let story = Story::new().executor([]);
+    let result = story.galley(&["init", "--json", "--action", "acme/galley@v1"]).exits_with(0).json();
+    assert_eq!([&result["files"][".galley/quality.yaml"], &result["files"][WORKFLOW]], ["kept", "created"]);
+    assert_eq!(result["checks"][0]["fact"], "1 test passed");
+    assert_eq!(story.local().git(&["diff", "--name-only"]), "");
+    fs::read_to_string(story.local().path.join(WORKFLOW)).unwrap().has("uses: acme/galley@v1").lacks("OWNER");
+}
+
+#[test]
+fn init_replaces_files_when_forced_and_says_that_there_are_no_checks() {
+    let run = Story::new().executor([]).galley(&["init", "--force"]).exits_with(0);
+    run.stdout.has("replaced  .galley/quality.yaml").has("! checks: there are none").has("replace OWNER");
+}
+
+#[test]
+fn doctor_tries_a_profile_before_it_is_committed() {
+    let story = Story::new().executor([]);
+    let profile = story.local().path.join(".galley/quality.yaml");
+    fs::write(&profile, "required_checks: [{id: lint, preferred_commands: [no-such-linter]}]").unwrap();
+    story
+        .galley(&["doctor", "--checks"])
+        .exits_with(1)
+        .stdout
+        .has("✗ check lint: `no-such-linter` is not installed");
+    fs::write(&profile, "required_check: []").unwrap();
+    story.galley(&["doctor"]).exits_with(1).stdout.has("✗ profiles").has("`required_checks`");
+}
+
+#[test]
+fn doctor_gives_each_wrong_setting_its_fix() {
+    let github = Server::start(|request| {
+        assert_eq!(request.method(), "GET");
+        let answer = match request.uri().path().strip_prefix("/api/v3/repos/acme/app").unwrap() {
+            "" => json!({"has_issues": true}),
+            "/actions/permissions/workflow" => json!({"can_approve_pull_request_reviews": false}),
+            "/labels" => json!([{"name": "bug"}]),
+            "/actions/secrets" => json!({"secrets": []}),
+            "/actions/organization-secrets" => json!({"secrets": [{"name": "OPENAI_API_KEY"}]}),
+            "/rules/branches/galley%2Fissue%2D1" => json!([{"type": "deletion"}, {"type": "creation"}]),
+            _ => return Reply::json(403, &[], &json!({"message": "Must have admin rights"})),
+        };
+        Reply::json(200, &[], &answer)
+    });
+    let workflow = include_str!("../../examples/workflow.yml").replace("OWNER", "acme");
+    let story = Story::new().file(WORKFLOW, &workflow).variable("GH_TOKEN", TOKEN).executor([]);
+    story.local().git(&["remote", "set-url", "origin", &format!("{}/acme/app", github.url)]);
+    let run = story.galley(&["doctor"]).exits_with(1);
+    run.stdout.has("✓ issues").has("! actions: this token may not read").has("✓ secrets");
+    run.stdout.has("✗ pull requests").has("`gh label create galley`").has("fall under creation\n");
+    github.verify();
+}
+
+#[test]
+fn a_run_leaves_a_page_on_which_text_stays_text() {
+    let markup = Attempt::honest().write("src/page.html", "<script>alert(1)</script>\n");
+    let story = Story::new().executor([Attempt::breaking(), markup]);
+    let result = story.galley(&["run", "../task.md", "--json"]).expect("accepted").json();
+    let path = format!("{}/report.html", result["evidence"].as_str().unwrap());
+    let page = fs::read_to_string(&path).unwrap();
+    page.has("Stopped by the checks gate").has("<b>Accepted</b>").has("base: fails · now: passes");
+    page.has("+&lt;script&gt;").lacks("<script");
+
+    fs::remove_file(&path).unwrap();
+    story.galley(&["report"]).exits_with(0).stdout.has(&path);
+    assert_eq!(fs::read_to_string(&path).unwrap(), page);
+    story.galley(&["report", "src"]).exits_with(2).log.has("There is no record.json in src");
+}
+
+#[test]
+fn completions_know_the_commands() {
+    Story::new().executor([]).galley(&["completions", "bash"]).exits_with(0).stdout.has("--no-checks");
+}
+
+/// Runs `script` where `releases/` holds the release v1 of a stand-in, and `$SOURCE` is this repository.
+#[cfg(target_os = "linux")]
+fn beside_a_release(folder: &Path, script: &str) -> Output {
+    let release = r#"mkdir -p releases/download/v1
+        printf '#!/bin/sh\necho galley 1\n' >galley
+        tar -czf "releases/download/v1/galley-$(uname -m)-unknown-linux-gnu.tar.gz" galley
+        (cd releases/download/v1 && sha256sum galley-* >SHA256SUMS)
+        export GALLEY_RELEASES="file://$PWD/releases" GALLEY_INSTALL_DIR="$PWD/bin" GALLEY_VERSION=1"#;
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", &format!("{release}\n{script}")]).env("SOURCE", env!("CARGO_MANIFEST_DIR"));
+    shell.current_dir(folder).output().unwrap()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_install_script_takes_only_an_archive_that_matches_its_sum() {
+    let folder = tempfile::tempdir().unwrap();
+    let damaged = beside_a_release(folder.path(), r#"echo | tee -a releases/*/*/*.gz; "$SOURCE/install.sh""#);
+    String::from_utf8_lossy(&damaged.stderr).has("does not match its checksum");
+    assert!(!damaged.status.success() && !folder.path().join("bin").exists());
+
+    let whole = beside_a_release(folder.path(), r#""$SOURCE/install.sh""#);
+    String::from_utf8_lossy(&whole.stdout).has("Installed galley 1");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_released_action_fetches_what_was_built_instead_of_compiling() {
+    let script = r#"mkdir native
+        cp "$SOURCE/action.yml" "$SOURCE/install.sh" . && cp "$SOURCE/native/build" native
+        "$SOURCE/scripts/pin-release.sh" acme/galley v1 registry/galley@sha256:abc releases/download/v1/SHA256SUMS
+        rm releases/download/v1/SHA256SUMS
+        install galley claude && install galley codex
+        PATH=$PWD:$PATH native/build "$PWD/built" && built/target/release/galley && cat action.yml"#;
+    let output = beside_a_release(tempfile::tempdir().unwrap().path(), script);
+    String::from_utf8_lossy(&output.stdout)
+        .has("\ngalley 1\n")
+        .has("image: docker://registry/galley@sha256:abc");
+}
+
+#[test]
+fn both_marketplaces_offer_the_skill_at_the_crates_version() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let read = |path: &str| fs::read_to_string(root.join(path)).unwrap();
+    let json = |path: &str| serde_json::from_str::<serde_json::Value>(&read(path)).unwrap();
+    let claude = json(".claude-plugin/marketplace.json")["plugins"][0]["source"].take();
+    let codex = json(".agents/plugins/marketplace.json")["plugins"][0]["source"]["path"].take();
+    for (folder, manifest) in [(claude, ".claude-plugin"), (codex, ".codex-plugin")] {
+        let folder = folder.as_str().unwrap();
+        assert_eq!(json(&format!("{folder}/{manifest}/plugin.json"))["version"], env!("CARGO_PKG_VERSION"));
+        read(&format!("{folder}/skills/galley/SKILL.md")).has("name: galley");
+    }
+}
