@@ -88,6 +88,11 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// A count of tokens, capped so that no sum of reported counts can wrap round to below a limit.
+pub fn token_count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0).min(1 << 40)
+}
+
 pub fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(String::from).collect()
 }

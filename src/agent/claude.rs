@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::KeyKind;
-use super::backend::{Backend, Call, Launch, Progress, text, words};
+use super::backend::{Backend, Call, Launch, Progress, text, token_count, words};
 use super::fault::Fault;
 use crate::contract::McpServer;
 use crate::sandbox::Job;
@@ -150,7 +150,7 @@ impl Claude {
     }
 
     fn finished(&self, result: &Value, progress: &mut Progress) {
-        let tokens = |name: &str| result["usage"][name].as_u64().unwrap_or(0);
+        let tokens = |name: &str| token_count(&result["usage"][name]);
         progress.usage = Usage {
             input_tokens: tokens("input_tokens") + tokens("cache_creation_input_tokens"),
             cached_tokens: tokens("cache_read_input_tokens"),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use toml::toml;
 
 use super::KeyKind;
-use super::backend::{Backend, Call, Launch, Progress, parse_answer, text, words};
+use super::backend::{Backend, Call, Launch, Progress, parse_answer, text, token_count, words};
 use super::fault::Fault;
 use crate::contract::McpServer;
 use crate::sandbox::Job;
@@ -90,7 +90,7 @@ impl Backend for Codex {
             "item.started" if item["type"] != "todo_list" => self.running.extend([text(&item["id"]).into()]),
             "item.completed" => self.completed(item, progress),
             "turn.completed" => {
-                let tokens = |name: &str| event["usage"][name].as_u64().unwrap_or(0);
+                let tokens = |name: &str| token_count(&event["usage"][name]);
                 progress.usage = Usage {
                     input_tokens: tokens("input_tokens").saturating_sub(tokens("cached_input_tokens")),
                     cached_tokens: tokens("cached_input_tokens"),

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::backend::token_count;
 use super::fault::Fault;
 use super::prices;
 use crate::contract::Price;
@@ -167,7 +168,7 @@ impl Tally {
         };
         let usage = Value::Object(usage.clone());
         let count =
-            |pointers: &[&str]| pointers.iter().find_map(|it| usage.pointer(it)?.as_u64()).unwrap_or(0);
+            |pointers: &[&str]| pointers.iter().find_map(|it| usage.pointer(it)).map_or(0, token_count);
         // OpenAI counts cached tokens as input too. Anthropic does not.
         let inside = count(&["/input_tokens_details/cached_tokens", "/prompt_tokens_details/cached_tokens"]);
         let Counts { input, cache_writes, cached, output } = &mut self.counts;
@@ -226,5 +227,14 @@ mod tests {
             metered(true, &format!("data: {{\"response\": {}}}\n", usage.replace('\n', ""))),
             (10, 90, 5, 20.0)
         );
+    }
+
+    #[test]
+    fn an_absurd_count_spends_the_allowance_instead_of_wrapping_round() {
+        let meter = Meter::new(&BTreeMap::new(), Allowance { tokens: 1000, cost_usd: 1.0 });
+        let answer =
+            serde_json::json!({"usage": {"input_tokens": u64::MAX, "cache_creation_input_tokens": 2}});
+        Tally::new(&meter, None, false).push(answer.to_string().as_bytes());
+        assert!(meter.exhausted().is_some());
     }
 }
