@@ -20,19 +20,7 @@ impl<'a> Stage<'a> {
             means.agency(sandbox_for(workspace, standards, &means.interrupt)?),
             Prompts::new(&standards.prompts)?,
         );
-        let (evidence, checkpoints) = (means.evidence.clone(), mpsc::channel(1).0);
-        let mut engine = Engine {
-            images: Vec::new(),
-            record,
-            workspace,
-            means,
-            agency,
-            prompts,
-            evidence,
-            lab: None,
-            executor: None,
-            checkpoints,
-        };
+        let mut engine = Engine::new(record, workspace, means, agency, prompts, mpsc::channel(1).0);
         engine.lab = Some(engine.take_lab().await?);
         Ok(Self(engine))
     }

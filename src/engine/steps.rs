@@ -36,6 +36,29 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
+    pub(super) fn new(
+        record: Record,
+        workspace: &'a mut Workspace,
+        means: &'a Means,
+        agency: Agency,
+        prompts: Prompts,
+        checkpoints: mpsc::Sender<Record>,
+    ) -> Self {
+        let evidence = means.evidence.clone();
+        Self {
+            record,
+            workspace,
+            means,
+            agency,
+            prompts,
+            evidence,
+            images: Vec::new(),
+            lab: None,
+            executor: None,
+            checkpoints,
+        }
+    }
+
     /// Takes `record` to an ending, or to an order that the loop cannot obey by itself. Fails only if another run
     /// has taken the task over.
     pub(super) async fn run<'b: 'a, F: Forge>(
@@ -68,19 +91,7 @@ impl<'a> Engine<'a> {
             }
         };
         let (checkpoints, mut to_save) = mpsc::channel(1);
-        let evidence = means.evidence.clone();
-        let mut engine = Self {
-            record,
-            workspace,
-            means,
-            agency,
-            prompts,
-            evidence,
-            images: Vec::new(),
-            lab: None,
-            executor: None,
-            checkpoints,
-        };
+        let mut engine = Self::new(record, workspace, means, agency, prompts, checkpoints);
         if !matches!(next(&engine.record), Step::Finish(_)) {
             engine.attach(shift.forge).await?;
         }

@@ -177,7 +177,7 @@ impl Rule {
                 let values: Vec<_> = all.iter().filter(is_wanted).map(|value| plain(value)).collect();
                 let shown = || all.iter().map(|value| format!("{field}: {}", plain(value))).collect();
                 if values.len() < times.min || times.max.is_some_and(|max| values.len() > max) {
-                    return Some((format!("It has {}.", values.len()), shown()));
+                    return Some((format!("The answer has {}.", count(values.len(), "such value")), shown()));
                 }
                 match values.iter().find(|value| !is.is_empty() && !is_any(is, value)) {
                     Some(value) => Some((format!("It is `{}`.", one_line(value, 100)), gist(&seen.answer))),

@@ -129,10 +129,11 @@ fn named(call: &ToolCall) -> Vec<String> {
 impl fmt::Display for Calls {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let any = |verb: &str, list: String| (!list.is_empty()).then(|| format!("{verb} {list}"));
+        let name = |path: &String| if path == "." { "any file".into() } else { format!("`{path}`") };
         let parts = [
             any("runs", either(&self.run)),
-            any("edits", either(self.edit.iter().map(|path| format!("`{path}`")))),
-            any("reads", either(self.read.iter().map(|path| format!("`{path}`")))),
+            any("edits", either(self.edit.iter().map(name))),
+            any("reads", either(self.read.iter().map(name))),
             self.tool.map(|tool| format!("uses the {} tool", format!("{tool:?}").to_lowercase())),
             self.input.as_ref().map(|text| format!("has {text} in its input")),
             self.output.as_ref().map(|text| format!("prints {text}")),

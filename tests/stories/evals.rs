@@ -72,7 +72,7 @@ fn a_live_batch_is_scored_recorded_and_compared_with_its_history() {
     story.prompts("executor")[0].has("You are the executor in Galley").has("prints \"Hello, world\"");
     insta::assert_snapshot!(story.galley(&command).exits_with(1).stdout, @r#"
     regressed a  1/5 (needs 20%)  1%–72%  pass^3 0.00  was 5/5, p = 0.024  command scripted
-      | evals/a.yaml:3: The answer's `status` is `completed`.
+      | evals/a.yaml:3: Expected: The answer's `status` is `completed`.
       |   Broken in 4 of 5 trials. It is `needs_input`.
       |     status: needs_input
       |     summary: `greet` now falls back to "world".
@@ -152,6 +152,10 @@ fn a_captured_attempt_meets_the_same_feedback_again() {
         .has("FAILED greets_by_name")
         .has("AC1 (evidence: new_test): `greet` with no name");
 
+    story.galley(&["eval", "capture", evidence, "evals/first.yaml", "--attempt=1"]).exits_with(0);
+    read(&story, "evals/first.yaml")
+        .has("called: {run: [\"sh check.sh\"], succeeded: true}")
+        .lacks("attempts:");
     story.galley(&["eval", "capture", evidence, "evals/review.yaml", "--role=supervisor"]).exits_with(0);
     story.galley(&words("eval --live --case review")).exits_with(0);
     story.prompts("supervisor")[2].has("# Review of attempt 2").has("+  echo \"Hello, ${1:-world}\"");
@@ -370,4 +374,24 @@ fn the_learn_command_says_so_when_there_is_nothing_to_change() {
     story.issue().comments.pop().unwrap().body.has("proposes no change").has("It went well.");
     story.prompts("learner")[0].has("## Task 1");
     assert_eq!(story.github().pulls.len(), 1);
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn each_programs_own_edit_tool_counts_once() {
+    for cli in CLIS {
+        let steps =
+            [vec![Step::Write("src/new.sh"), Step::Shell("sh check.sh".into())], Attempt::idle().steps()];
+        let model = Model::new().plays("executor", steps.concat());
+        let story = Story::new().with_program(&model, cli).file("evals/a.yaml", &case(CHECKED));
+        story.galley(&words("eval --live --record")).exits_with(0);
+        let recording: Value = read(&story, "evals/recordings/a.json").parse().unwrap();
+        let calls = &recording["trials"][0]["events"];
+        assert_eq!(
+            (&calls[0]["tool"], &calls[0]["changed"]),
+            (&json!("edit"), &json!(["src/new.sh"])),
+            "{calls}"
+        );
+        assert_eq!(calls[1]["changed"], Value::Null);
+    }
 }

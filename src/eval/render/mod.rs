@@ -138,7 +138,7 @@ pub fn details(case: &CaseResult) -> String {
         let place = breach.line.map_or(case.file.clone(), |line| format!("{}:{line}", case.file));
         let excerpt: String = breach.excerpt.iter().map(|line| format!("\n    {line}")).collect();
         let share = format!("{trials} of {}", count(case.score.trials as usize, "trial"));
-        format!("{place}: {}\n  Broken in {share}. {}{excerpt}", breach.assertion, breach.problem)
+        format!("{place}: Expected: {}\n  Broken in {share}. {}{excerpt}", breach.assertion, breach.problem)
     };
     case.notes.iter().cloned().chain(case.failures.iter().map(describe)).collect::<Vec<_>>().join("\n")
 }

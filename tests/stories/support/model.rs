@@ -20,6 +20,8 @@ const ANSWER_TOOL: &str = "StructuredOutput";
 #[derive(Clone)]
 pub enum Step {
     Shell(String),
+    /// Makes a file of this name with the program's own tool for edits.
+    Write(&'static str),
     /// Calls a tool of an MCP server, without arguments.
     Mcp {
         server: &'static str,
@@ -191,6 +193,7 @@ fn messages(asked: &Asked, step: Step) -> Vec<Value> {
         (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
     };
     let (block, delta, stop_reason) = match step {
+        Step::Write(path) => call("Write", json!({"file_path": path, "content": "new\n"})),
         Step::Shell(command) => call("Bash", json!({"command": command})),
         Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
         Step::Answer(answer) => call(ANSWER_TOOL, answer),
@@ -229,6 +232,10 @@ fn responses(asked: &Asked, step: Step) -> Vec<Value> {
         json!({"type": "message", "id": new_id("msg"), "role": "assistant", "phase": "final_answer", "content": content})
     };
     let item = match step {
+        Step::Write(path) => {
+            let patch = format!("*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch");
+            call("exec_command", json!({"cmd": format!("apply_patch <<'END'\n{patch}\nEND")}))
+        }
         Step::Shell(command) => call("exec_command", json!({"cmd": command})),
         Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
         Step::Answer(answer) => say(&answer.to_string()),
