@@ -366,13 +366,17 @@ fn the_learn_command_hears_only_writers_and_opens_one_pull_request_even_after_th
 }
 
 #[test]
-fn the_learn_command_says_so_when_there_is_nothing_to_change() {
+fn the_learn_command_shows_its_agent_no_token_and_may_propose_nothing() {
     let nothing = json!({"summary": "It went well.", "reasons": [], "quality_yaml": null});
-    let story = Story::new().agent("learner", [saying(nothing)]);
+    let look = r#"cat .git/config "$GITHUB_WORKSPACE/.git/config" >"$NOTES/seen" || true"#;
+    let story = Story::new()
+        .environment("pass_env", "[NOTES, GITHUB_WORKSPACE]")
+        .agent("learner", [saying(nothing).sh(look)]);
     story.label().expect("accepted");
     story.says("/galley learn").expect("skipped");
     story.issue().comments.pop().unwrap().body.has("proposes no change").has("It went well.");
     story.prompts("learner")[0].has("## Task 1");
+    story.note("seen").unwrap().has("[core]").lacks("extraheader");
     assert_eq!(story.github().pulls.len(), 1);
 }
 

@@ -2,16 +2,14 @@
 
 use anyhow::Result;
 
-use super::Job;
+use super::{Job, borrow, give_back};
 use crate::contract::Standards;
 use crate::engine::ending_of;
 use crate::eval::Agents;
 use crate::eval::learn::{Experience, Learnt, learn};
 use crate::forge::Forge;
 use crate::report::markdown::text;
-use crate::sandbox::Account;
 use crate::state::{Ending, Outcome};
-use crate::workspace::Workspace;
 
 const NOTHING_KNOWN: &str = "Galley has no record of this issue, as it keeps none once an issue is closed. \
     Comment `/galley learn` on the pull request instead.";
@@ -50,18 +48,24 @@ impl Job<'_> {
         if let Some(pull) = self.github.shown().pull {
             return Ok(opened(pull));
         }
-        let account = Account::unprivileged()?;
-        let mut workspace = Workspace::beside(&self.checkout, account.clone()).await?;
-        let repository = &workspace.repository.clone();
-        let tip = repository.obtain(self.github.remote(), &tip).await?;
-        let limits = Standards::read(&repository.standards_files(&tip.tree).await?)?.environment.limits;
-        let agents = Agents::new(self.means.clone(), account, limits.allowance());
-        let experience = Experience { source: format!("#{on}"), records: Vec::from_iter(record), remarks };
-        Ok(match learn(&agents, &mut workspace, &tip, &experience).await? {
-            Learnt::Nothing(why) => why,
-            Learnt::Proposal(it) => {
-                opened(it.open(&mut self.github, repository, [&base, &branch], &self.means.author).await?)
-            }
-        })
+        // Borrowed, because that hides the token which the checkout may hold.
+        let mut workspace = borrow(&self.checkout).await?;
+        let answer = async {
+            let repository = &workspace.repository.clone();
+            let tip = repository.obtain(self.github.remote(), &tip).await?;
+            let limits = Standards::read(&repository.standards_files(&tip.tree).await?)?.environment.limits;
+            let agents = Agents::new(self.means.clone(), workspace.account().cloned(), limits.allowance());
+            let experience =
+                Experience { source: format!("#{on}"), records: Vec::from_iter(record), remarks };
+            Ok(match learn(&agents, &mut workspace, &tip, &experience).await? {
+                Learnt::Nothing(why) => why,
+                Learnt::Proposal(it) => {
+                    opened(it.open(&mut self.github, repository, [&base, &branch], &self.means.author).await?)
+                }
+            })
+        };
+        let answer = answer.await;
+        give_back(workspace).await;
+        answer
     }
 }

@@ -185,10 +185,7 @@ impl Job<'_> {
         let served = async {
             let mut workspace = workspace?;
             let finished = serve(&mut self.github, &mut workspace, &subject, &order, &means).await;
-            workspace
-                .close()
-                .await
-                .unwrap_or_else(|error| warn!("The checkout could not be put back as it was: {error:#}"));
+            give_back(workspace).await;
             finished
         };
         match served.await {
@@ -211,6 +208,13 @@ impl Job<'_> {
 
 async fn borrow(checkout: &std::path::Path) -> Result<Workspace> {
     Workspace::borrow(checkout, Account::unprivileged()?).await
+}
+
+async fn give_back(workspace: Workspace) {
+    workspace
+        .close()
+        .await
+        .unwrap_or_else(|error| warn!("The checkout could not be put back as it was: {error:#}"));
 }
 
 fn refusal(sender: &str) -> Ending {
