@@ -102,7 +102,10 @@ fn schema_prints_what_users_write_and_what_agents_are_handed() {
     let story = Story::new().executor([Attempt::asks("Why?").sh("cp $GALLEY_SCHEMA $NOTES/schema")]);
     let all = story.galley(&["schema"]).exits_with(0).json();
     let names: Vec<_> = all.as_object().unwrap().keys().collect();
-    assert_eq!(names, ["task", "quality", "environment", "planner", "skeleton", "executor", "supervisor"]);
+    assert_eq!(
+        names,
+        ["task", "quality", "environment", "case", "planner", "skeleton", "executor", "supervisor"]
+    );
     assert_eq!(story.galley(&["schema", "task"]).exits_with(0).json(), all["task"]);
 
     story.label().expect("needs_input");
