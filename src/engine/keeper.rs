@@ -7,7 +7,7 @@ use tracing::{info, warn};
 
 use super::{Means, nonce};
 use crate::forge::{Forge, Store};
-use crate::state::{Admission, Holder, Order, Outcome, Record, Slot, Verb, now};
+use crate::state::{Admission, Ending, Holder, Order, Outcome, Record, Slot, Verb, now};
 use crate::workspace::Repository;
 
 /// A run that vanishes without ending, and cannot be looked up, blocks its task for this long.
@@ -23,6 +23,8 @@ pub struct Keeper {
     pub slot: Slot,
     /// Nobody had written a state before this run.
     pub is_first: bool,
+    /// The slot holds a result or an order that must not be lost, and that is not written yet.
+    is_unsaved: bool,
     has_lost: bool,
 }
 
@@ -49,72 +51,68 @@ impl Keeper {
         order: &Order,
         means: &Means,
     ) -> Result<Claim> {
-        let (mut store, mut slot) = (Store::new(repository, forge.remote(), task), Slot::default());
-        let me = Holder {
-            run: means.run.0,
-            run_attempt: means.run.1,
-            nonce: nonce(),
-            lease_ends: now() + LEASE_SECONDS,
-        };
+        let (run, run_attempt) = means.run;
+        let mut keeper = Box::new(Self {
+            store: Store::new(repository, forge.remote(), task),
+            repository: repository.clone(),
+            me: Holder { run, run_attempt, nonce: nonce(), lease_ends: now() + LEASE_SECONDS },
+            slot: Slot::default(),
+            is_first: true,
+            is_unsaved: false,
+            has_lost: false,
+        });
+        let mut seen = Slot::default();
         for swaps in 0..MAX_SWAPS {
             // A new label mostly meets no state, and a swap that assumes so saves a read.
             if swaps > 0 || order.verb != Verb::Start {
-                slot = store.reload().await?.unwrap_or(slot);
+                seen = keeper.store.reload().await?.unwrap_or(seen);
             }
-            let (mut wanted, is_first) = (slot.clone(), slot == Slot::default());
-            // An earlier swap took effect although its answer was lost.
-            let is_mine = slot.holder.as_ref().is_some_and(|holder| holder.nonce == me.nonce);
-            let admission = if is_mine {
-                Admission::Claim
-            } else {
-                slot.admit(order, is_held(&slot, forge).await, now())
-            };
-            match admission {
-                Admission::Ignore(reason) => return Ok(Claim::Ignored(reason)),
-                Admission::Queue => wanted.receive(order),
-                Admission::Claim if !is_mine => wanted.claim(order, me.clone()),
-                Admission::Claim => {}
+            (keeper.slot, keeper.is_first) = (seen.clone(), seen == Slot::default());
+            // If so, an earlier swap took effect although its answer was lost.
+            if !keeper.holds(&seen) {
+                match seen.admit(order, is_held(&seen, forge).await, now()) {
+                    Admission::Ignore(reason) => return Ok(Claim::Ignored(reason)),
+                    Admission::Queue => keeper.slot.receive(order),
+                    Admission::Claim => keeper.slot.claim(order, keeper.me.clone()),
+                }
+                if !keeper.store.write(&keeper.slot).await? {
+                    back_off(swaps).await;
+                    continue;
+                }
             }
-            if is_mine || store.write(&wanted).await? {
-                wanted.record.iter_mut().for_each(Record::fall_back_to_salvage);
-                let keeper = Self {
-                    store,
-                    repository: repository.clone(),
-                    me,
-                    slot: wanted,
-                    is_first,
-                    has_lost: false,
-                };
-                return Ok(if admission == Admission::Queue {
-                    Claim::Queued
-                } else {
-                    Claim::Held(Box::new(keeper))
-                });
-            }
-            back_off(swaps).await;
+            keeper.slot.record.iter_mut().for_each(Record::fall_back_to_salvage);
+            return Ok(if keeper.holds(&keeper.slot) { Claim::Held(keeper) } else { Claim::Queued });
         }
         bail!("Too many jobs are changing this task's state at once. Try again")
     }
 
     /// Saves `record` with the work that it needs, unless that is saved already.
     pub async fn save(&mut self, record: &Record) -> Result<()> {
-        if self.slot.record.as_ref() == Some(record) && !self.lease_is_old() {
-            return Ok(());
+        if self.slot.record.as_ref() != Some(record) {
+            (self.slot.record, self.is_unsaved) = (Some(record.clone()), true);
         }
-        let before = self.slot.record.replace(record.clone());
-        let saved = self.checkpoint().await;
-        if saved.is_err() {
-            self.slot.record = before;
+        self.keep_up().await
+    }
+
+    /// Moves into `record` the orders that a running loop can obey by itself.
+    pub fn amend(&mut self, record: &mut Record) {
+        while let Some(order) =
+            self.slot.inbox.first().filter(|it| it.verb.only_amends() && record.halt.is_none())
+        {
+            record.amend(&order.verb);
+            (self.slot.record, self.is_unsaved) = (Some(record.clone()), true);
+            self.slot.obey_first();
         }
-        saved
     }
 
     /// Writes the slot as it is, with its record's work, and renews the lease.
     pub async fn checkpoint(&mut self) -> Result<()> {
         self.anchor().await?;
+        self.is_unsaved = true;
         for swaps in 0..MAX_SWAPS {
             self.slot.holder = Some(Holder { lease_ends: now() + LEASE_SECONDS, ..self.me.clone() });
             if self.store.write(&self.slot).await? {
+                self.is_unsaved = false;
                 return Ok(());
             }
             back_off(swaps).await;
@@ -126,14 +124,19 @@ impl Keeper {
     /// Takes in what other jobs have left in the inbox, and keeps the lease fresh.
     pub async fn poll(&mut self) -> Result<()> {
         self.hear().await?;
-        if self.lease_is_old() { self.checkpoint().await } else { Ok(()) }
+        self.keep_up().await
+    }
+
+    async fn keep_up(&mut self) -> Result<()> {
+        if self.is_unsaved || self.lease_is_old() { self.checkpoint().await } else { Ok(()) }
     }
 
     /// Gives the task up. False if an order came in first, unless `despite_orders`.
     pub async fn release(&mut self, despite_orders: bool) -> Result<bool> {
         self.anchor().await?;
         self.slot.holder = None;
-        for _ in 0..MAX_SWAPS {
+        for swaps in 0..MAX_SWAPS {
+            back_off(swaps).await;
             if !despite_orders && !self.slot.inbox.is_empty() {
                 return Ok(false);
             }
@@ -179,10 +182,14 @@ impl Keeper {
 
     async fn hear(&mut self) -> Result<()> {
         if let Some(theirs) = self.store.reload().await? {
-            self.has_lost |= theirs.holder.is_none_or(|holder| holder.nonce != self.me.nonce);
+            self.has_lost |= !self.holds(&theirs);
             theirs.inbox.iter().for_each(|order| self.slot.receive(order));
         }
         self.ensure_held()
+    }
+
+    fn holds(&self, slot: &Slot) -> bool {
+        slot.holder.as_ref().is_some_and(|holder| holder.nonce == self.me.nonce)
     }
 
     fn ensure_held(&self) -> Result<()> {
@@ -200,7 +207,7 @@ impl Keeper {
 
 /// Whether `error` says that this run no longer holds its task.
 pub fn is_lost(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<crate::state::Ending>().is_some_and(|ending| ending.outcome == Outcome::Skipped)
+    error.downcast_ref::<Ending>().is_some_and(|ending| ending.outcome == Outcome::Skipped)
 }
 
 /// Random, so that racing jobs fall out of step.

@@ -1,6 +1,7 @@
 //! Runs a task: claims it, asks [`next`](crate::state::next) for a step, carries it out, saves, and publishes.
 
 mod attach;
+mod attend;
 mod commit;
 mod conduct;
 mod execute;

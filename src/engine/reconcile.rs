@@ -5,64 +5,55 @@
 use anyhow::Result;
 use tracing::warn;
 
-use super::ending_of;
 use super::shift::Shift;
 use crate::forge::{Forge, is_passing};
-use crate::report;
-use crate::state::{Ending, Outcome, Record};
-use crate::workspace::TransferError;
+use crate::report::{self, Links, PullRequest};
+use crate::state::{CommitId, Ending, Outcome, Record};
+use crate::workspace::{Remote, Repository, TransferError};
+
+/// Shows work in progress.
+pub async fn show(
+    forge: &mut impl Forge,
+    repository: &Repository,
+    mut record: Record,
+    links: &Links,
+) -> Result<()> {
+    if let Some(wanted) = report::pull_request(&record) {
+        forge.publish_work(repository, &wanted).await?;
+    }
+    record.note(forge.shown());
+    forge.publish_status(&report::status(&record, links)).await
+}
 
 impl<F: Forge> Shift<'_, F> {
-    /// Saves and shows work in progress.
-    pub(super) async fn reconcile(&mut self, record: &Record) -> Result<()> {
-        let status = |forge: &F| {
-            let mut record = record.clone();
-            record.note(forge.shown());
-            report::status(&record, &self.means.links)
-        };
-        match report::pull_request(record) {
-            // With no work to publish, nothing waits for the save.
-            None => {
-                let status = status(self.forge);
-                let (saved, shown) =
-                    tokio::join!(self.keeper.save(record), self.forge.publish_status(&status));
-                saved.and(shown)
-            }
-            Some(wanted) => {
-                self.keeper.save(record).await?;
-                self.forge.publish_work(&self.repository, &wanted).await?;
-                self.forge.publish_status(&status(self.forge)).await
-            }
-        }
-    }
-
     /// Saves the ending, and publishes the work as it ended.
     pub(super) async fn conclude(&mut self) -> Result<()> {
-        let saved = self.keeper.checkpoint().await;
-        let Some(record) = &mut self.keeper.slot.record else { return saved };
         // Whoever closed the pull request does not want another.
-        let wanted = report::pull_request(record)
-            .filter(|_| record.shown.pull.is_none() || self.forge.shown().pull.is_some());
-        let published = match (saved, wanted) {
-            (Ok(()), Some(wanted)) => self.forge.publish_work(&self.repository, &wanted).await,
-            (saved, _) => saved,
-        };
-        record.note(self.forge.shown());
-        if published.as_ref().is_err_and(|error| error.is::<TransferError>()) {
-            self.keeper.bundle(self.means).await;
+        let is_wanted = |record: &&Record| record.shown.pull.is_none() || self.forge.shown().pull.is_some();
+        let wanted = self.keeper.slot.record.as_ref().filter(is_wanted).and_then(report::pull_request);
+        let Some(wanted) = wanted else { return self.keeper.checkpoint().await };
+        let (saved, tip) = tokio::join!(
+            self.keeper.checkpoint(),
+            tip_if_ready(&self.repository, self.forge.remote(), &wanted)
+        );
+        let (tip, Some(record)) = (saved.and(tip)?, &mut self.keeper.slot.record) else { return Ok(()) };
+        if tip.is_some_and(|tip| record.is_news(&tip)) {
+            return Err(TransferError::Moved.into());
         }
+        let published = self.forge.publish_work(&self.repository, &wanted).await;
+        record.note(self.forge.shown());
         published
     }
 
     /// Tells how the task ended. Work that could not be published is not done, whatever the verdict was.
     pub(super) async fn announce(&mut self, failure: Option<anyhow::Error>) -> Ending {
-        let slot = &mut self.keeper.slot;
-        if let Some(error) = &failure {
-            slot.halt(ending_of(error, self.means.evidence.secrets()));
+        failure.iter().for_each(|error| self.halt(error));
+        if failure.is_some_and(|error| error.is::<TransferError>()) {
+            self.keeper.bundle(self.means).await;
         }
+        let (slot, links) = (&mut self.keeper.slot, &self.means.links);
         let ending =
             slot.ending().unwrap_or_else(|| Outcome::Paused.because("The run ended before its work did."));
-        let links = &self.means.links;
         let status = match &slot.record {
             Some(record) => report::status(record, links),
             None => report::status_without_record(&ending, links),
@@ -74,5 +65,18 @@ impl<F: Forge> Shift<'_, F> {
             super::page::write(&self.means.evidence, record).unwrap_or_else(|error| warn!("{error:#}"));
         }
         ending
+    }
+}
+
+/// A commit that somebody pushed during the review must be gated before the pull request is called ready.
+async fn tip_if_ready(
+    repository: &Repository,
+    remote: &Remote,
+    wanted: &PullRequest,
+) -> Result<Option<CommitId>> {
+    if wanted.is_ready {
+        repository.remote_tip(remote, &format!("refs/heads/{}", wanted.branch)).await
+    } else {
+        Ok(None)
     }
 }

@@ -1,11 +1,13 @@
 //! One job's time on one task: claim it, obey its inbox, run the loop, publish, and let go.
 
+use std::mem::{replace, take};
+
 use anyhow::Result;
 use tracing::warn;
 
 use super::keeper::{Claim, Keeper, is_lost};
 use super::{Engine, Means, ending_of};
-use crate::forge::Forge;
+use crate::forge::{Forge, is_passing};
 use crate::state::{Ending, Order, Outcome, Record, Verb};
 use crate::workspace::{Repository, TransferError, Workspace};
 
@@ -32,6 +34,8 @@ pub(super) struct Shift<'a, F> {
     pub repository: Repository,
     pub subject: &'a Subject,
     pub means: &'a Means,
+    /// The last order said that the issue is closed, so the state is deleted in the end.
+    pub is_closed: bool,
 }
 
 pub(crate) async fn serve(
@@ -41,98 +45,114 @@ pub(crate) async fn serve(
     order: &Order,
     means: &Means,
 ) -> Result<Finished> {
-    let (repository, is_stop) =
-        (workspace.repository.clone(), matches!(order.verb, Verb::Stop { .. } | Verb::Close));
+    let repository = workspace.repository.clone();
+    let is_stop = matches!(order.verb, Verb::Stop { .. } | Verb::Close);
     let permitted = async { if is_stop { Ok(()) } else { forge.check_permissions().await } };
     let (claim, permitted) =
         tokio::join!(Keeper::claim(forge, &repository, &subject.name, order, means), permitted);
-    let elsewhere = |ending| Ok(Finished { ending, record: None });
-    let keeper = match claim
-        .map_err(|it| it.context("Galley could not claim the task. The token needs `contents: write`"))?
-    {
-        Claim::Held(keeper) => *keeper,
+    let ending = match claim.map_err(explain_claim)? {
+        Claim::Held(keeper) => {
+            let mut shift = Shift { forge, keeper: *keeper, repository, subject, means, is_closed: false };
+            let ending =
+                shift.work(workspace, permitted).await.unwrap_or_else(|error| shift.ending_of(&error));
+            return Ok(Finished { ending, record: shift.keeper.slot.record });
+        }
         Claim::Queued if is_stop => {
-            return elsewhere(Outcome::Stopped.because("The run that holds this task was told to stop."));
+            Outcome::Stopped.because("The run that holds this task was told to stop.")
         }
-        Claim::Queued => {
-            return elsewhere(Outcome::Skipped.because("The run that holds this task will see to it."));
-        }
-        Claim::Ignored(reason) if matches!(order.verb, Verb::Stop { .. }) => {
-            return elsewhere(Outcome::Stopped.because(reason));
-        }
-        Claim::Ignored(reason) => return elsewhere(Outcome::Skipped.because(reason)),
+        Claim::Queued => Outcome::Skipped.because("The run that holds this task will see to it."),
+        Claim::Ignored(reason) if matches!(order.verb, Verb::Stop { .. }) => Outcome::Stopped.because(reason),
+        Claim::Ignored(reason) => Outcome::Skipped.because(reason),
     };
-    let mut shift = Shift { forge, keeper, repository, subject, means };
-    let ending = match shift.work(workspace, permitted.err()).await {
-        Ok(ending) => ending,
-        Err(error) => ending_of(&error, means.evidence.secrets()),
-    };
-    Ok(Finished { ending, record: shift.keeper.slot.record })
+    Ok(Finished { ending, record: None })
+}
+
+fn explain_claim(error: anyhow::Error) -> anyhow::Error {
+    let is_refused = matches!(error.downcast_ref(), Some(TransferError::Refused(_)));
+    let fix = if is_refused { ". The token needs `contents: write`" } else { "" };
+    error.context(format!("Galley could not claim the task{fix}"))
 }
 
 impl<F: Forge> Shift<'_, F> {
-    async fn work(
-        &mut self,
-        workspace: &mut Workspace,
-        mut obstacle: Option<anyhow::Error>,
-    ) -> Result<Ending> {
-        let (secrets, mut collisions) = (self.means.evidence.secrets(), 0);
-        let mut is_fresh = self.keeper.is_first;
+    /// Goes round until the task has ended with an empty inbox. Fails only if another run has taken it over.
+    async fn work(&mut self, workspace: &mut Workspace, mut permitted: Result<()>) -> Result<Ending> {
+        let mut collisions = 0..MAX_COLLISIONS;
         loop {
-            let prepared = async {
-                // What was read before the claim may predate the last holder's writes.
-                if !std::mem::take(&mut is_fresh) {
-                    self.forge.refresh().await?;
-                }
-                let is_closed = self.take_in().await?;
-                obstacle.take().map_or(Ok(is_closed), Err)
-            };
-            let (is_closed, is_ready) = match prepared.await {
-                Ok(is_closed) => (is_closed, true),
-                Err(error) => {
-                    self.keeper.slot.halt(ending_of(&error, secrets));
-                    (false, false)
-                }
-            };
-            if let Some(record) = self.keeper.slot.record.clone() {
-                let record = Engine::run(record, workspace, self).await?;
-                self.keeper.slot.record = Some(record);
-            }
+            let setback = self.prepare().await.and(replace(&mut permitted, Ok(()))).err();
+            setback.iter().for_each(|error| self.halt(error));
+            self.run_loop(workspace).await?;
             // Orders that cannot be obeyed now wait for the schedule.
-            let must_go = !is_ready || self.means.interrupt.reason().is_some();
+            let must_go = setback.is_some() || self.means.interrupt.reason().is_some();
             if !must_go && !self.keeper.slot.inbox.is_empty() {
                 continue;
             }
-            match self.conclude().await {
+            let failure = match self.conclude().await {
                 Err(error) if is_lost(&error) => return Err(error),
-                Err(error) if !must_go && collisions < MAX_COLLISIONS && self.can_mend(&error) => {
-                    collisions += 1
-                }
-                concluded => {
-                    let ending = self.announce(concluded.err()).await;
-                    let is_released = if is_closed {
-                        self.keeper.forget().await
-                    } else {
-                        self.keeper.release(must_go).await
-                    };
-                    // A lock that stays is free once this run has ended.
-                    if is_released
-                        .inspect_err(|error| warn!("The task could not be released: {error:#}"))
-                        .unwrap_or(true)
-                    {
-                        return Ok(ending);
-                    }
-                }
+                Err(_) if self.is_closed => None,
+                Err(error) if !must_go && collisions.next().is_some() && self.can_mend(&error) => continue,
+                concluded => concluded.err(),
+            };
+            let is_behind = setback.iter().chain(&failure).any(is_passing);
+            let ending = self.announce(failure).await;
+            self.keeper.slot.is_published &= !is_behind;
+            if self.let_go(must_go).await {
+                return Ok(ending);
             }
         }
     }
 
+    async fn prepare(&mut self) -> Result<()> {
+        self.keeper.slot.is_published = false;
+        // What was read before the claim may predate the last holder's writes.
+        if !take(&mut self.keeper.is_first) {
+            self.forge.refresh().await?;
+        }
+        self.take_in().await?;
+        match &self.keeper.slot.record {
+            Some(record) => self.repository.use_lfs(&record.origin.base, self.forge.remote()).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn run_loop(&mut self, workspace: &mut Workspace) -> Result<()> {
+        let slot = &self.keeper.slot;
+        let Some(record) = slot.record.clone().filter(|_| slot.ending().is_none()) else { return Ok(()) };
+        match Engine::run(record, workspace, self).await {
+            Ok(record) => self.keeper.slot.record = Some(record),
+            Err(error) if is_lost(&error) => return Err(error),
+            Err(error) => self.halt(&error),
+        }
+        Ok(())
+    }
+
     /// Whether a push that failed can be made anew: on top of somebody's commit, or with a signature.
     fn can_mend(&mut self, error: &anyhow::Error) -> bool {
-        let wants_signature = matches!(error.downcast_ref(), Some(TransferError::Unsigned));
-        match &mut self.keeper.slot.record {
-            Some(record) if wants_signature => record.demand_signatures(),
-            _ => TransferError::is_moved(error),
+        match error.downcast_ref() {
+            Some(TransferError::Unsigned) => {
+                self.keeper.slot.record.as_mut().is_some_and(Record::demand_signatures)
+            }
+            error => matches!(error, Some(TransferError::Moved)),
         }
+    }
+
+    /// False if an order came in first.
+    async fn let_go(&mut self, despite_orders: bool) -> bool {
+        let keeper = &mut self.keeper;
+        let released =
+            if self.is_closed { keeper.forget().await } else { keeper.release(despite_orders).await };
+        // A lock that stays is free once this run has ended.
+        released.inspect_err(|error| warn!("The task could not be released: {error:#}")).unwrap_or(true)
+    }
+
+    pub(super) fn halt(&mut self, error: &anyhow::Error) {
+        if is_passing(error) {
+            warn!("{error:#}");
+        }
+        let ending = self.ending_of(error);
+        self.keeper.slot.halt(ending);
+    }
+
+    fn ending_of(&self, error: &anyhow::Error) -> Ending {
+        ending_of(error, self.means.evidence.secrets())
     }
 }

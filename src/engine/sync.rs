@@ -7,8 +7,9 @@ use super::shift::Shift;
 use crate::forge::{Branches, Forge};
 use crate::state::{CommitId, Ending, Origin, Outcome, Record, Revision, TreeId};
 
-pub fn no_base(branch: &str) -> Ending {
-    Outcome::Invalid.because(format!("There is no branch `{branch}` to base the work on. Check `pr.base`."))
+pub fn base_tip<'a>(branches: &'a Branches, name: &str) -> Result<&'a CommitId, Ending> {
+    let missing = || format!("There is no branch `{name}` to base the work on. Check `pr.base`.");
+    branches.base_tip.as_ref().ok_or_else(|| Outcome::Invalid.because(missing()))
 }
 
 /// The work on its way through the merges.
@@ -19,6 +20,25 @@ struct Merged {
 }
 
 impl<F: Forge> Shift<'_, F> {
+    /// Starts a new record from what its branch holds already, or, if `disowns`, from the base in spite of that.
+    pub(super) async fn inherit(
+        &mut self,
+        record: &mut Record,
+        branches: &Branches,
+        disowns: bool,
+    ) -> Result<()> {
+        let base = record.origin.base.commit.clone();
+        let Some(tip) = branches.work_tip.as_ref().filter(|tip| **tip != base) else { return Ok(()) };
+        if disowns {
+            // Pushes only fast-forward, so the old work stays as history.
+            self.obtain(tip).await?;
+            (record.parents, record.disowned) = (vec![tip.clone(), base], Some(tip.clone()));
+            return Ok(());
+        }
+        record.origin.base = self.obtain(&self.forge.merge_base(&base, tip).await?).await?;
+        self.catch_up(record, branches, true).await
+    }
+
     /// Reads the branches of a record that an earlier run left, and fetches the commits that it builds on.
     pub(super) async fn look_up(&mut self, record: &Record) -> Result<Branches> {
         for commit in [&record.origin.base.commit, &record.head().commit].into_iter().chain(&record.parents) {
@@ -33,7 +53,7 @@ impl<F: Forge> Shift<'_, F> {
         branches: &Branches,
         merges_base: bool,
     ) -> Result<()> {
-        let base_tip = branches.base_tip.as_ref().ok_or_else(|| no_base(&record.origin.base_branch))?;
+        let base_tip = base_tip(branches, &record.origin.base_branch)?;
         if branches.is_closed && record.shown.pull.is_some() {
             return Err(Outcome::Stopped
                 .because("The pull request is closed. Reopen it, or restart the task.")
@@ -44,7 +64,7 @@ impl<F: Forge> Shift<'_, F> {
             parents: record.next_parents(),
             conflicts: Vec::new(),
         };
-        if let Some(tip) = branches.work_tip.as_ref().filter(|tip| !record.knows_commit(tip)) {
+        if let Some(tip) = branches.work_tip.as_ref().filter(|tip| record.is_news(tip)) {
             info!("Taking in the commits that were pushed to `{}`", record.origin.branch);
             self.merge_branch(record, &mut work, tip, base_tip).await?;
         }
@@ -56,7 +76,8 @@ impl<F: Forge> Shift<'_, F> {
             work.tree = merge.tree;
             self.move_base(record, &mut work, new).await?;
         }
-        if work.parents != record.next_parents() {
+        // With nothing committed yet the parents follow the base by themselves, and only the tree tells.
+        if work.tree != *record.working_tree() || work.parents != record.next_parents() {
             record.adopt(work.tree, work.parents, work.conflicts);
         }
         record.replies = self.forge.replies().await?;
@@ -105,7 +126,7 @@ impl<F: Forge> Shift<'_, F> {
         Ok(())
     }
 
-    async fn obtain(&self, commit: &CommitId) -> Result<Revision> {
+    pub(super) async fn obtain(&self, commit: &CommitId) -> Result<Revision> {
         self.repository.obtain(self.forge.remote(), commit).await
     }
 }

@@ -47,8 +47,7 @@ impl Store {
 
     /// The state, if the ref has moved since it was last seen. A ref that is gone reads as a blank one.
     pub async fn reload(&mut self) -> Result<Option<Slot>> {
-        let tip =
-            self.repository.remote_refs(&self.remote, &self.name).await?.pop().map(|(_, commit)| commit);
+        let tip = self.repository.remote_tip(&self.remote, &self.name).await?;
         if tip == self.tip {
             return Ok(None);
         }
@@ -57,7 +56,9 @@ impl Store {
             self.repository.fetch(&self.remote, &[tip], DEPTH).await?;
             self.repository.line_in_each(&[tip], FILE, |line| slot = parse(line)).await?;
         }
-        let slot = slot.with_context(|| format!("`{}` cannot be read", self.name))?;
+        let slot = slot.with_context(|| {
+            format!("`{}` cannot be read, and deleting it would start the task anew", self.name)
+        })?;
         self.tip = tip;
         Ok(Some(slot))
     }
@@ -107,8 +108,8 @@ fn parse(line: Option<&[u8]>) -> Result<Slot> {
     struct Versioned {
         version: u32,
     }
-    let line = line.context("it holds no state")?;
+    let line = line.context("It holds no state")?;
     let version = serde_json::from_slice::<Versioned>(line)?.version;
-    ensure!(version <= FORMAT_VERSION, "a newer Galley wrote it, in format {version}. Upgrade Galley");
+    ensure!(version <= FORMAT_VERSION, "A newer Galley wrote it, in format {version}. Upgrade Galley");
     Ok(serde_json::from_slice(line)?)
 }

@@ -117,6 +117,11 @@ impl Record {
         pushed.filter(|_| self.attempts_up_to(pushed) > self.attempts_up_to(Some(fork)))
     }
 
+    /// Whether somebody changed the branch, which now stands at `tip`: added to it, or set it back.
+    pub fn is_news(&self, tip: &CommitId) -> bool {
+        !self.knows_commit(tip) || (self.attempts_up_to(Some(tip)) > 0 && self.rewritten(tip).is_some())
+    }
+
     /// Forgets the commits after `fork`, which never reached the branch or were taken off it.
     pub fn drop_commits_after(&mut self, fork: &CommitId) {
         let kept = self.attempts_up_to(Some(fork));
@@ -125,12 +130,15 @@ impl Record {
 
     /// Has the commits that are not yet pushed made again, by the forge. False if it made them already.
     pub fn demand_signatures(&mut self) -> bool {
+        if std::mem::replace(&mut self.signs, true) {
+            return false;
+        }
         let kept = self.attempts_up_to(self.shown.pushed.as_ref());
         if let Some(first) = self.attempts[kept..].iter().find(|attempt| attempt.commit.is_some()) {
             self.parents = first.parents.clone();
         }
         self.attempts[kept..].iter_mut().for_each(|attempt| attempt.commit = None);
-        !std::mem::replace(&mut self.signs, true)
+        true
     }
 
     /// Goes on from `tree`, the work merged with other people's. It is gated and reviewed again, and only goes

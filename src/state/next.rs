@@ -31,16 +31,14 @@ pub fn next(record: &Record) -> Step {
     }
     let step = aim(record);
     // Work that ends unaccepted is left as a draft. Work that is only put aside waits in the state.
-    let publishes = match &step {
+    let publishes = |attempt: &Attempt| match &step {
         Step::Finish(ending) => {
             !matches!(ending.outcome, Outcome::Paused | Outcome::Stopped | Outcome::Skipped)
         }
-        step => *step == Step::Review,
+        step => *step == Step::Review || attempt.review.is_some(),
     };
-    match record.pushable().filter(|&index| publishes && record.attempts[index].commit.is_none()) {
-        Some(index) => Step::Commit(index),
-        None => step,
-    }
+    let is_owed = |attempt: &Attempt| attempt.commit.is_none() && publishes(attempt);
+    record.pushable().filter(|&index| is_owed(&record.attempts[index])).map_or(step, Step::Commit)
 }
 
 /// How the task ends, even if its work is still to be screened or committed.

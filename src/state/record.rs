@@ -216,11 +216,11 @@ impl Record {
         if self.parents.is_empty() { vec![self.head().commit] } else { self.parents.clone() }
     }
 
-    /// Whether the record accounts for `commit`, so that a branch which stands there holds no news.
+    /// Whether the record accounts for `commit`. A branch that stands anywhere else has other people's work.
     pub fn knows_commit(&self, commit: &CommitId) -> bool {
-        let mut commits =
-            self.attempts.iter().filter_map(|attempt| attempt.commit.as_ref()).chain(&self.parents);
-        self.origin.start().commit == *commit || commits.any(|it| it == commit)
+        let own = self.attempts.iter().filter_map(|attempt| attempt.commit.as_ref());
+        let start = [&self.origin.start().commit];
+        own.chain(start).chain(&self.parents).chain(&self.disowned).any(|known| known == commit)
     }
 
     /// Keeps what is known when the forge knows less, as it does once a pull request is closed.

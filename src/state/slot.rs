@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Brief, Ending, FORMAT_VERSION, Order, Outcome, Record, Revision, Step, Verb, next};
 
 /// A task that is resumed this often without finishing a step goes to a person.
-pub const MAX_STALLS: u32 = 3;
+const MAX_STALLS: u32 = 3;
 /// An event is delivered again within days, not after this many others.
 const REMEMBERED_ORDERS: usize = 200;
 
@@ -99,43 +99,34 @@ impl Slot {
 
     /// `is_held` says that another run holds the task and is alive.
     pub fn admit(&self, order: &Order, is_held: bool, now: u64) -> Admission {
+        let repeats_start = self.repeats_start(order, is_held);
+        let only_resumes = order.verb == Verb::Resume || repeats_start || self.knows(order);
+        let heeds_ci = |commit| self.record.as_ref().is_some_and(|record| record.heeds_ci(commit));
+        Admission::Ignore(match &order.verb {
+            Verb::Close | Verb::CiFailed { .. } if self.is_blank() => "Galley has no work on this.",
+            Verb::Resume if self.is_blank() && order.brief.is_none() => "No writer asked for this.",
+            _ if only_resumes && is_held => "Another run is working on this.",
+            _ if is_held => return Admission::Queue,
+            _ if repeats_start && !self.is_due(now) => "This task is done. Retry or restart it to go on.",
+            _ if only_resumes && !self.is_due(now) => "Nothing is due.",
+            Verb::CiFailed { commit, .. } if !heeds_ci(commit) => {
+                "That run was not on work that Galley stands by."
+            }
+            Verb::Stop { .. } if !self.is_due(u64::MAX) => "Nothing is running.",
+            _ => return Admission::Claim,
+        })
+    }
+
+    /// Two jobs for one label, or a label that is put back on finished work.
+    fn repeats_start(&self, order: &Order, is_held: bool) -> bool {
         let outcome = self.ending().map(|ending| ending.outcome);
         let is_stopping = outcome == Some(Outcome::Stopped)
-            || self.inbox.iter().any(|it| matches!(it.verb, Verb::Stop { .. }));
+            || self.inbox.iter().any(|it| matches!(it.verb, Verb::Stop { .. } | Verb::Close));
         let latest_brief = self.inbox.iter().rev().find_map(|it| it.brief.as_ref()).or(self.brief.as_ref());
-        // Two jobs for one label, or a label that is put back on finished work.
-        let adds_nothing = order.verb == Verb::Start
+        order.verb == Verb::Start
             && order.brief.as_ref() == latest_brief
             && !is_stopping
-            && (is_held || outcome == Some(Outcome::Accepted));
-        let only_resumes = order.verb == Verb::Resume || adds_nothing || self.knows(order);
-        match &order.verb {
-            Verb::Close | Verb::CiFailed { .. } if self.is_blank() => {
-                Admission::Ignore("Galley has no work on this.")
-            }
-            Verb::Resume if self.is_blank() && order.brief.is_none() => {
-                Admission::Ignore("No writer asked for this.")
-            }
-            _ if only_resumes && is_held => Admission::Ignore("Another run is working on this."),
-            _ if adds_nothing && !self.is_due(now) => {
-                Admission::Ignore("This task is done. Retry or restart it to go on.")
-            }
-            _ if only_resumes && !self.is_due(now) => Admission::Ignore("Nothing is due."),
-            Verb::CiFailed { commit, .. }
-                if !is_held && !self.record.as_ref().is_some_and(|it| it.heeds_ci(commit)) =>
-            {
-                Admission::Ignore("That run was not on work that Galley stands by.")
-            }
-            _ if is_held => Admission::Queue,
-            Verb::Stop { .. }
-                if self.is_published
-                    && self.inbox.is_empty()
-                    && outcome.is_some_and(|it| it != Outcome::Paused) =>
-            {
-                Admission::Ignore("Nothing is running.")
-            }
-            _ => Admission::Claim,
-        }
+            && (is_held || outcome == Some(Outcome::Accepted))
     }
 
     /// Adds an order, unless it is here already.
@@ -162,11 +153,38 @@ impl Slot {
         self.obeyed.drain(..self.obeyed.len().saturating_sub(REMEMBERED_ORDERS));
     }
 
-    /// Sets how the task ends, with or without a record.
+    /// Sets how the task ends, with or without a record. A pause replaces no other ending, since the schedule
+    /// would then resume what was stopped or is waiting for a person.
     pub fn halt(&mut self, ending: Ending) {
-        match &mut self.record {
-            Some(record) => record.halt = Some(ending),
-            None => self.early_end = Some(ending),
+        let halt = self.record.as_mut().map_or(&mut self.early_end, |record| &mut record.halt);
+        if halt.is_none() || ending.outcome != Outcome::Paused {
+            *halt = Some(ending);
+        }
+    }
+
+    /// Stops the task, unless it has ended by itself.
+    pub fn stop(&mut self, reason: &str) {
+        if self.ending().is_none_or(|ending| ending.outcome == Outcome::Paused) {
+            self.halt(Outcome::Stopped.because(reason));
+        }
+    }
+
+    pub fn lift_pause(&mut self) {
+        if let Some(record) = &mut self.record {
+            record.halt.take_if(|halt| halt.outcome == Outcome::Paused);
+        }
+    }
+
+    /// Gives a task that keeps dying to a person. Its inbox is emptied, or the schedule would come back for ever.
+    pub fn give_up_if_stalled(&mut self) {
+        if self.stalls > MAX_STALLS {
+            while let Some(order) = self.inbox.first() {
+                self.record.iter_mut().for_each(|record| record.amend(&order.verb));
+                self.obey_first();
+            }
+            let reason = format!("The task was resumed {MAX_STALLS} times without finishing a step.");
+            self.halt(Outcome::NeedsHuman.because(reason));
+            self.stalls = 0;
         }
     }
 }

@@ -13,6 +13,7 @@ use nix::sys::time::TimeSpec;
 use super::loan::{KEPT, change_owner};
 use super::repository::lay_out;
 use super::snapshot::{Snapshot, Tracked, remove};
+use super::submodules::MODULES;
 use super::{Author, Git, Workspace};
 use crate::sandbox::Account;
 use crate::state::{Revision, TreeId};
@@ -42,6 +43,7 @@ const HOME_CACHES: [&str; 6] =
 pub(super) struct Baseline {
     checkout: Snapshot,
     home: Snapshot,
+    modules: Snapshot,
 }
 
 /// How the working files differ from the index.
@@ -77,12 +79,14 @@ impl Workspace {
     /// Takes what now lies outside the tracked files as the state that every clean checkout returns to.
     pub async fn keep_baseline(&mut self) -> Result<()> {
         let (backups, tracked) = (self.private_folder("baseline")?, self.tracked().await?);
+        let modules = self.modules();
         let take =
             |root, name, tracked| Snapshot::take(root, backups.join(name), tracked, self.account.clone());
         let nothing = Tracked::default();
         self.baseline = Some(Baseline {
             checkout: take(&self.root, "checkout", &tracked)?,
             home: take(&self.home, "home", &nothing)?,
+            modules: take(&modules, "modules", &nothing)?,
         });
         Ok(())
     }
@@ -136,6 +140,8 @@ impl Workspace {
         if let Some(baseline) = &mut self.baseline {
             baseline.checkout.restore(&tracked)?;
             baseline.home.restore(&Tracked::default())?;
+            fs::create_dir_all(self.root.join(".git").join(MODULES))?;
+            baseline.modules.restore(&Tracked::default())?;
         }
         Ok(())
     }
@@ -218,7 +224,7 @@ impl Workspace {
     pub async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
         let list = ["diff-index", "-z", "--name-only", "--ignore-submodules=all", &tree.0];
         let written = self.git(&list).fields().await?;
-        self.git(&["read-tree", "--reset", "-u", &tree.0]).run().await?;
+        self.repository.with_downloads(self.git(&["read-tree", "--reset", "-u", &tree.0])).run().await?;
         if self.account.is_some() && !written.is_empty() {
             for file in written.iter().map(|path| to_path(path)).filter(|path| self.is_real_file(path)) {
                 for path in file.ancestors().filter(|path| path.parent().is_some()) {
@@ -244,8 +250,11 @@ impl Workspace {
         empty(&view)?;
         lay_out(&view, own, &head.0)?;
         fs::write(view.join("packed-refs"), &self.tags)?;
-        for file in ["index", "info/exclude"] {
+        for file in ["config", "index", "info/exclude"] {
             fs::copy(own.join(file), view.join(file))?;
+        }
+        if self.lacks_submodules.take() {
+            self.clone_submodules().await?;
         }
         if let Some(account) = &self.account {
             for entry in disposable(&view)? {
@@ -260,11 +269,12 @@ fn to_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-/// The entries of `folder`, other than a borrowed checkout's real git directory.
+/// The entries of `folder`, other than a borrowed checkout's real git directory and those of submodules.
 fn disposable(folder: &Path) -> Result<Vec<PathBuf>> {
     let paths =
         fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<Vec<_>, _>>()?;
-    Ok(paths.into_iter().filter(|path| !path.ends_with(Path::new(".git").join(KEPT))).collect())
+    let stays = |path: &Path| [KEPT, MODULES].iter().any(|name| path.ends_with(Path::new(".git").join(name)));
+    Ok(paths.into_iter().filter(|path| !stays(path)).collect())
 }
 
 fn empty(folder: &Path) -> Result<()> {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Repository;
+use super::lfs::Pointer;
 use crate::evidence::Log;
 use crate::review::{Blob, Change, ChangeKind};
 use crate::state::TreeId;
@@ -36,7 +37,7 @@ pub struct DiffLine<'a> {
 pub enum View {
     /// As a pull request shows it: three lines of context, renames found.
     Review,
-    /// Every changed line of every file, binary or not.
+    /// Every changed line of every file, binary or not. The content behind a Git LFS pointer comes last.
     Content,
 }
 
@@ -94,6 +95,7 @@ impl Repository {
         let mut paths = paths.iter().map(|path| String::from_utf8_lossy(path));
         let (mut path, mut header, mut numbers) = (Default::default(), String::new(), None);
         let git = self.git(&["diff-tree", "-r", renames, format[0], format[1], &from.0, &to.0]);
+        let mut pointers = Vec::new();
         git.records(b'\n', |line| {
             let text = String::from_utf8_lossy(line);
             if text.starts_with("diff --git ") {
@@ -103,10 +105,12 @@ impl Repository {
                     (path, header) = (paths.next().unwrap_or_default(), text.to_string());
                 }
             }
-            let side = place(&text, &mut numbers);
-            each(DiffLine { path: &path, side, text: &text });
+            let line = DiffLine { path: &path, side: place(&text, &mut numbers), text: &text };
+            pointers.extend(Pointer::in_line(&line).filter(|_| matches!(view, View::Content)));
+            each(line);
         })
-        .await
+        .await?;
+        pointers.iter().try_for_each(|pointer| self.read_behind(pointer, &mut each))
     }
 
     /// The diff in about `budget` bytes. Small files are whole, and large ones share what is left equally.

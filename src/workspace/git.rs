@@ -86,6 +86,14 @@ impl Git {
         self
     }
 
+    /// They go in the environment, since any user can read a process's arguments.
+    pub(super) fn settings(self, settings: &[(String, String)]) -> Self {
+        let add = |git: Self, (index, (key, value)): (usize, &(String, String))| {
+            git.env(&format!("GIT_CONFIG_KEY_{index}"), key).env(&format!("GIT_CONFIG_VALUE_{index}"), value)
+        };
+        settings.iter().enumerate().fold(self, add).env("GIT_CONFIG_COUNT", settings.len().to_string())
+    }
+
     pub(super) fn by(self, Author { name, email }: &Author) -> Self {
         let sign = |git: Self, role| {
             git.env(&format!("GIT_{role}_NAME"), name).env(&format!("GIT_{role}_EMAIL"), email)

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::snapshot::remove;
+use super::submodules::{self, MODULES};
 use crate::sandbox::Account;
 
 /// The real git directory's name inside the disposable one.
@@ -37,13 +38,9 @@ impl Loan {
         fs::rename(root.join(MOVING), git.join(KEPT))?;
         let mut loan = Self { root: root.to_owned(), original, hidden: Vec::new(), account };
         if let Some(account) = &loan.account {
-            for entry in fs::read_dir(git.join(KEPT))? {
-                let entry = entry?;
-                if entry.file_name() != "objects" && !entry.file_type()?.is_symlink() {
-                    let permissions = entry.metadata()?.permissions();
-                    fs::set_permissions(entry.path(), Permissions::from_mode(permissions.mode() & 0o700))?;
-                    loan.hidden.push((entry.path(), permissions));
-                }
+            // A submodule's settings hold the token too.
+            for directory in submodules::directories(&git.join(KEPT)).into_iter().chain([git.join(KEPT)]) {
+                hide_all_but_objects(&directory, &mut loan.hidden)?;
             }
             change_owner(root, account.uid, account.gid)?;
         }
@@ -79,12 +76,25 @@ impl Drop for Loan {
     }
 }
 
+fn hide_all_but_objects(directory: &Path, hidden: &mut Vec<(PathBuf, Permissions)>) -> io::Result<()> {
+    for entry in fs::read_dir(directory)? {
+        let entry = entry?;
+        if entry.file_name() != "objects" && entry.file_name() != MODULES && !entry.file_type()?.is_symlink()
+        {
+            let permissions = entry.metadata()?.permissions();
+            fs::set_permissions(entry.path(), Permissions::from_mode(permissions.mode() & 0o700))?;
+            hidden.push((entry.path(), permissions));
+        }
+    }
+    Ok(())
+}
+
 /// Lets `account` work in `root` and its `.git`, without being able to swap the `.git` or what Galley keeps in it.
 pub fn share(root: &Path, account: Option<&Account>) -> io::Result<()> {
     let git = root.join(".git");
-    fs::create_dir_all(&git)?;
+    fs::create_dir_all(git.join(MODULES))?;
     if let Some(account) = account {
-        for folder in [root, &git] {
+        for folder in [root, &git, &git.join(MODULES)] {
             lchown(folder, Some(0), Some(account.gid))?;
             fs::set_permissions(folder, Permissions::from_mode(SHARED_MODE))?;
         }

@@ -6,13 +6,16 @@ mod checkout;
 mod diff;
 mod git;
 mod history;
+mod lfs;
 mod loan;
 mod remote;
 mod repository;
 mod snapshot;
 mod splice;
+mod submodules;
 mod watch;
 
+use std::cell::Cell;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -53,6 +56,8 @@ pub struct Workspace {
     baseline: Option<checkout::Baseline>,
     /// A borrowed checkout, with its tracked files as they were found.
     loan: Option<(Loan, TreeId)>,
+    /// Whether this is a new work tree in which nothing has been checked out yet.
+    lacks_submodules: Cell<bool>,
     scratch: Scratch,
 }
 
@@ -69,6 +74,11 @@ impl Workspace {
             tokio::try_join!(Git::at(&root, &["rev-parse", "HEAD^{tree}"]).text(), tags(&root))?;
         let loan = Loan::take(&root, account.clone())?;
         let mut workspace = Self::new(Some(root), &loan.git_directory(), tags, account)?;
+        workspace.show_submodules()?;
+        // Otherwise each large file would count as changed, and be copied into git.
+        if loan.git_directory().join("lfs/objects").exists() {
+            workspace.repository.run_lfs_filter()?;
+        }
         workspace.git(&["read-tree", &head]).run().await?;
         let found = workspace.capture().await?;
         workspace.loan = Some((loan, found));
@@ -77,7 +87,9 @@ impl Workspace {
 
     /// Works in a new work tree of the repository at `folder`, whose own files stay untouched.
     pub async fn beside(folder: &Path, account: Option<Account>) -> Result<Self> {
-        Self::new(None, &Git::directory_of(folder).await?, tags(folder).await?, account)
+        let workspace = Self::new(None, &Git::directory_of(folder).await?, tags(folder).await?, account)?;
+        workspace.lacks_submodules.set(true);
+        Ok(workspace)
     }
 
     fn new(root: Option<PathBuf>, source: &Path, tags: String, account: Option<Account>) -> Result<Self> {
@@ -101,6 +113,7 @@ impl Workspace {
             account,
             baseline: None,
             loan: None,
+            lacks_submodules: Cell::default(),
             scratch,
         })
     }

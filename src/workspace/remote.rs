@@ -11,8 +11,19 @@ use super::{Git, Repository};
 use crate::secrets::Token;
 use crate::state::{CommitId, Revision};
 
+const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
 const TRIES: u32 = 8;
 const MAX_DELAY: Duration = Duration::from_secs(8);
+const MOVED: [&str; 6] = [
+    "stale info",
+    "non-fast-forward",
+    "fetch first",
+    "cannot lock ref",
+    "failed to update ref",
+    "incorrect old value",
+];
+const REFUSED: [&str; 6] =
+    ["rejected]", "error: 403", "could not read Username", "not found", "not our ref", "(missing)"];
 
 /// Where commits are fetched from and pushed to.
 #[derive(Clone)]
@@ -20,6 +31,28 @@ pub struct Remote {
     pub url: String,
     /// `None` for a repository on this machine.
     pub token: Option<Token>,
+}
+
+impl Remote {
+    /// Points `git` at this remote's Git LFS store, and lets it sign in there and to the remote itself.
+    pub(super) fn admit(&self, git: Git) -> Git {
+        let mut settings =
+            vec![("lfs.url".to_owned(), self.lfs_url()), ("lfs.pushurl".to_owned(), self.lfs_url())];
+        if let Some(token) = &self.token {
+            let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.get().expose_secret()));
+            settings
+                .push((format!("http.{}.extraHeader", self.url), format!("Authorization: Basic {login}")));
+        }
+        git.settings(&settings)
+    }
+
+    pub(super) fn as_url(&self) -> String {
+        if self.token.is_some() { self.url.clone() } else { format!("file://{}", self.url) }
+    }
+
+    pub(super) fn lfs_url(&self) -> String {
+        self.as_url() + if self.token.is_some() { "/info/lfs" } else { "" }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -40,20 +73,12 @@ impl TransferError {
     fn of(error: &anyhow::Error, remote: &Remote) -> Self {
         let text = error.to_string();
         let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-        if says(&[
-            "stale info",
-            "non-fast-forward",
-            "fetch first",
-            "cannot lock ref",
-            "failed to update ref",
-            "incorrect old value",
-        ]) {
+        // A branch `galley` leaves no room for `galley/issue-1`, which git also words as a failure to lock.
+        if says(&MOVED) && !says(&["exists; cannot create"]) {
             Self::Moved
         } else if says(&["verified signatures"]) {
             Self::Unsigned
-        } else if remote.token.is_none()
-            || says(&["rejected]", "error: 403", "could not read Username", "not found", "not our ref"])
-        {
+        } else if remote.token.is_none() || says(&REFUSED) {
             Self::Refused(text)
         } else {
             Self::Unreachable(text)
@@ -75,13 +100,26 @@ impl Repository {
         self.revision(commit).await
     }
 
+    /// A commit whose `parents` are here. Fetched without them it would be a root, and no fast-forward.
+    pub async fn obtain_child(
+        &self,
+        remote: &Remote,
+        commit: &CommitId,
+        parents: &[CommitId],
+    ) -> Result<Revision> {
+        let tips: Vec<_> = parents.iter().map(|parent| format!("--negotiation-tip={parent}")).collect();
+        let options = FETCH.into_iter().chain(tips.iter().map(String::as_str));
+        let arguments: Vec<_> = options.chain([&*remote.url, &commit.0]).collect();
+        self.transfer(remote, || self.git(&arguments)).await?;
+        self.revision(commit).await
+    }
+
     /// A local remote's objects are borrowed, so there is nothing to fetch from it.
     pub async fn fetch(&self, remote: &Remote, commits: &[&CommitId], depth: usize) -> Result<()> {
         if remote.token.is_some() && !commits.is_empty() {
             let (depth, ids) =
                 (format!("--depth={depth}"), commits.iter().map(|id| format!("{id}\n")).collect::<String>());
-            let arguments =
-                ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", &depth, "--stdin", &remote.url];
+            let arguments = [&FETCH[..], &[&depth, "--stdin", &remote.url]].concat();
             self.transfer(remote, || self.git(&arguments).input(ids.clone())).await?;
         }
         Ok(())
@@ -97,8 +135,18 @@ impl Repository {
         Ok(entries.map(|(id, name)| (name.to_owned(), CommitId(id.to_owned()))).collect())
     }
 
+    pub async fn remote_tip(&self, remote: &Remote, name: &str) -> Result<Option<CommitId>> {
+        Ok(self
+            .remote_refs(remote, name)
+            .await?
+            .into_iter()
+            .find(|it| it.0 == name)
+            .map(|(_, commit)| commit))
+    }
+
     /// Only ever fast-forwards.
     pub async fn push(&self, remote: &Remote, commit: &CommitId, branch: &str) -> Result<()> {
+        self.upload_large_files(remote, commit).await?;
         let target = format!("{commit}:refs/heads/{branch}");
         self.transfer(remote, || self.git(&["push", "--quiet", &remote.url, &target])).await.map(drop)
     }
@@ -111,6 +159,9 @@ impl Repository {
         old: Option<&CommitId>,
         new: Option<&CommitId>,
     ) -> Result<bool> {
+        if let Some(commit) = new {
+            self.upload_large_files(remote, commit).await?;
+        }
         let [old, new] = [old, new].map(|id| id.map_or("", |id| id.0.as_str()));
         let (lease, target) = (format!("--force-with-lease={name}:{old}"), format!("{new}:{name}"));
         match self.transfer(remote, || self.git(&["push", "--quiet", &lease, &remote.url, &target])).await {
@@ -130,19 +181,10 @@ impl Repository {
         Ok(())
     }
 
-    async fn transfer(&self, remote: &Remote, call: impl Fn() -> Git) -> Result<String> {
+    pub(super) async fn transfer(&self, remote: &Remote, call: impl Fn() -> Git) -> Result<String> {
         let mut tries = 1;
         loop {
-            let mut git = call();
-            if let Some(token) = &remote.token {
-                // In the environment, since any user can read a process's arguments.
-                let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.get().expose_secret()));
-                git = git
-                    .env("GIT_CONFIG_COUNT", "1")
-                    .env("GIT_CONFIG_KEY_0", format!("http.{}.extraHeader", remote.url))
-                    .env("GIT_CONFIG_VALUE_0", format!("Authorization: Basic {login}"));
-            }
-            match git.text().await.map_err(|error| TransferError::of(&error, remote)) {
+            match remote.admit(call()).text().await.map_err(|error| TransferError::of(&error, remote)) {
                 Err(TransferError::Unreachable(_)) if tries < TRIES => {
                     tokio::time::sleep(Duration::from_millis(50 << tries).min(MAX_DELAY)).await;
                     tries += 1;

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::Git;
+use super::{Git, lfs};
 use crate::contract::{Files, MAX_FILE_BYTES, Standards};
 use crate::state::{CommitId, Revision, TreeId};
 
-const CONFIG: &str = "\
+pub(super) const CONFIG: &str = "\
 [core]
 repositoryformatversion = 0
 bare = false
@@ -35,6 +35,7 @@ const ATTRIBUTES: &str = "* !diff\n";
 #[derive(Clone)]
 pub struct Repository {
     pub(super) directory: PathBuf,
+    pub(super) lfs: lfs::Source,
 }
 
 impl Repository {
@@ -42,7 +43,7 @@ impl Repository {
     pub(super) fn create(directory: PathBuf, source: &Path) -> Result<Self> {
         lay_out(&directory, source, "ref: refs/heads/galley")?;
         fs::write(directory.join("info/attributes"), ATTRIBUTES)?;
-        Ok(Self { directory })
+        Ok(Self { directory, lfs: lfs::Source::default() })
     }
 
     pub(super) fn git(&self, arguments: &[&str]) -> Git {

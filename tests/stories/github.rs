@@ -93,6 +93,8 @@ fn a_missing_permission_is_named() {
     for permission in ["contents", "issues", "pull-requests", "statuses"] {
         let story = Story::new().given(|github| github.withheld.push(permission));
         story.label().expect("failed").log.has(&format!("`{permission}: write`"));
+        // That one shows only in the first comment, which is posted while the work starts.
+        assert!(permission == "issues" || story.prompts("executor").is_empty(), "{permission}");
         assert!(story.github().pulls.values().all(|pull| pull.is_draft));
     }
 }

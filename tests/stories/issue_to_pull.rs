@@ -20,6 +20,7 @@ fn a_labelled_issue_becomes_a_ready_pull_request() {
     assert_eq!(story.remote.changes(BRANCH), ["M src/greet.sh", "A tests/greets_the_world.sh"]);
     assert_eq!(pull.reviews[0].commit, story.remote.tip(BRANCH).unwrap());
     assert_eq!([story.state_label(), story.commit_status()], ["galley:done", "success"]);
+    assert!(story.github().api_requests() <= 16, "{:?}", story.github().calls);
     assert_snapshot!(pull.body, @r#"
     ✅ **Accepted.** The gates passed and the supervisor agreed. Closes #1.
 

@@ -5,7 +5,9 @@
 mod app;
 mod attachments;
 mod behaviors;
+mod branches;
 mod checks;
+mod commands;
 mod contracts;
 mod endings;
 mod evals;
@@ -13,10 +15,16 @@ mod github;
 #[cfg(target_os = "linux")]
 mod isolation;
 mod issue_to_pull;
+mod large_files;
 mod onboarding;
 mod programs;
+mod queue;
 mod reviews;
+mod schedule;
 mod screening;
+mod signatures;
+mod submodules;
 mod support;
+mod survival;
 mod terminal;
 mod workspace;

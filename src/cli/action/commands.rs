@@ -15,69 +15,52 @@ use crate::workspace::Workspace;
 const MAX_REQUEST_BYTES: usize = 30_000;
 
 impl Job<'_> {
-    pub(super) async fn obey(&mut self, Said { sender, command, on, place }: Said) -> Result<Ending> {
-        if !self.github.all_write(Some(vec![sender.clone()])).await? {
-            return Ok(refusal(&sender));
+    pub(super) async fn obey(&mut self, said: Said) -> Result<Ending> {
+        if !self.github.all_write(Some(vec![said.sender.clone()])).await? {
+            return Ok(refusal(&said.sender));
         }
-        let (id, branch) = match &place {
-            Place::Issue { comment, .. } | Place::Pull { comment } => {
-                self.github.acknowledge(*comment).await;
-                let is_on_pull = matches!(place, Place::Pull { .. });
-                (
-                    format!("comment-{comment}"),
-                    if is_on_pull { Some(self.github.branch_of(on).await?) } else { None },
-                )
-            }
-            Place::Review { review, branch, .. } => (format!("review-{review}"), Some(branch.clone())),
-        };
-        let issue = match branch {
-            None => Ok(on),
-            Some(None) => Err(answers::FROM_A_FORK),
-            Some(Some(branch)) => self.issue_of(&branch).await?.ok_or(answers::NOT_OURS),
-        };
-        let issue = match (issue, &place) {
+        if let Place::Issue { comment, .. } | Place::Pull { comment } = said.place {
+            self.github.acknowledge(comment).await;
+        }
+        let issue = match (self.issue_meant(&said).await?, &said.place) {
             (Ok(issue), _) => issue,
             // A task's state is gone once it is merged, and that is when there is most to learn.
-            (Err(_), _) if command == Command::Learn => return self.learn(on, &id, None).await,
-            (Err(why), Place::Review { is_command: false, .. }) => return Ok(Outcome::Skipped.because(why)),
-            (Err(why), _) => {
-                return self.github.answer(on, &id, why).await.map(|()| Outcome::Refused.because(why));
+            (Err(_), _) if said.command == Command::Learn => {
+                return self.learn(said.on, &said.id(), None).await;
             }
+            (Err(why), Place::Review { is_command: false, .. }) => return Ok(Outcome::Skipped.because(why)),
+            (Err(why), _) => return self.answer(&said, why, Outcome::Refused.because(why)).await,
         };
         self.outputs.issue = Some(issue);
-
-        let verb = match command {
-            Command::Help | Command::Status => {
-                let text = match command {
-                    Command::Status => answers::standing(&self.slot(issue).await?, &self.means.links),
-                    _ => answers::HELP.into(),
-                };
-                return self
-                    .github
-                    .answer(on, &id, &text)
-                    .await
-                    .map(|()| Outcome::Skipped.because("The command is answered."));
+        let answered = Outcome::Skipped.because("The command is answered.");
+        let verb = match &said.command {
+            Command::Help => return self.answer(&said, answers::HELP, answered).await,
+            Command::Status => {
+                let standing = answers::standing(&self.slot(issue).await?, &self.means.links);
+                return self.answer(&said, &standing, answered).await;
             }
-            Command::Learn => return self.learn(on, &id, Some(issue)).await,
-            Command::Stop => Verb::Stop { reason: format!("{sender} asked Galley to stop.") },
+            Command::Learn => return self.learn(said.on, &said.id(), Some(issue)).await,
+            Command::Stop => Verb::Stop { reason: format!("{} asked Galley to stop.", said.sender) },
             Command::Restart => Verb::Restart,
             Command::Retry(request) => {
-                Verb::Retry { request: self.whole_request(request, on, &place).await? }
+                Verb::Retry { request: self.whole_request(request.clone(), said.on, &said.place).await? }
             }
         };
-        let state = self.github.read_issue(issue, &self.label, None).await?;
+        self.steer(issue, verb, said).await
+    }
+
+    async fn steer(&mut self, issue: u64, verb: Verb, said: Said) -> Result<Ending> {
+        let (state, id) = (self.github.read_issue(issue, &self.label, None).await?, said.id());
         if !state.is_open {
             return self
-                .github
-                .answer(on, &id, answers::ISSUE_CLOSED)
-                .await
-                .map(|()| Outcome::Skipped.because(answers::ISSUE_CLOSED));
+                .answer(&said, answers::ISSUE_CLOSED, Outcome::Skipped.because(answers::ISSUE_CLOSED))
+                .await;
         }
         // The schedule looks after labelled issues only.
         if !state.has_label && !matches!(verb, Verb::Stop { .. }) {
             self.github.add_label(&self.label).await?;
         }
-        let brief = match place {
+        let brief = match said.place {
             Place::Issue { brief, .. } => Some(brief),
             // The sender was not looking at the issue, so its text counts only if writers vouch for it.
             _ => {
@@ -85,6 +68,21 @@ impl Job<'_> {
             }
         };
         self.serve(issue, Order { id, verb, brief }).await
+    }
+
+    async fn answer(&self, said: &Said, text: &str, ending: Ending) -> Result<Ending> {
+        self.github.answer(said.on, &said.id(), text).await.map(|()| ending)
+    }
+
+    /// The issue that a command is about, or why there is none.
+    async fn issue_meant(&self, said: &Said) -> Result<Result<u64, &'static str>> {
+        let branch = match &said.place {
+            Place::Issue { .. } => return Ok(Ok(said.on)),
+            Place::Pull { .. } => self.github.branch_of(said.on).await?,
+            Place::Review { branch, .. } => branch.clone(),
+        };
+        let Some(branch) = branch else { return Ok(Err(answers::FROM_A_FORK)) };
+        Ok(self.issue_of(&branch).await?.ok_or(answers::NOT_OURS))
     }
 
     async fn whole_request(
@@ -103,7 +101,7 @@ impl Job<'_> {
     }
 
     /// The issue whose work is on `branch`. A branch's name always holds the issue's number.
-    async fn issue_of(&self, branch: &str) -> Result<Option<u64>> {
+    pub(super) async fn issue_of(&self, branch: &str) -> Result<Option<u64>> {
         for number in
             branch.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok()).take(8)
         {
@@ -112,12 +110,6 @@ impl Job<'_> {
             }
         }
         Ok(None)
-    }
-
-    /// The same, if that issue is open. It becomes the one that was last read.
-    pub(super) async fn open_issue_of(&mut self, branch: &str) -> Result<Option<u64>> {
-        let Some(issue) = self.issue_of(branch).await? else { return Ok(None) };
-        Ok(self.github.read_issue(issue, &self.label, None).await?.is_open.then_some(issue))
     }
 
     /// A look at a task's state, without claiming it.

@@ -4,11 +4,13 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use secrecy::SecretString;
 
 use super::event::{self, Trigger};
 use crate::cli::variable;
 use crate::forge::github::Address;
+use crate::state::{Ending, Outcome};
 
 /// Where a container action finds the runner's temporary folder.
 const MOUNTED_TEMP: &str = "/github/runner_temp";
@@ -22,7 +24,28 @@ pub fn required(name: &str) -> Result<String> {
         .with_context(|| format!("{name} is not set. `galley action` runs in a workflow; try `galley run`"))
 }
 
+pub fn secret(name: &str) -> Option<SecretString> {
+    input(name).map(SecretString::from)
+}
+
+pub fn invalid(flaw: &str) -> Ending {
+    Outcome::Invalid.because(format!("The input {flaw}."))
+}
+
+/// What the inputs ask of Galley, or else the event.
 pub fn trigger(label: &str) -> Result<Option<Trigger>> {
+    match input("mode").map(|mode| mode.to_lowercase()).as_deref() {
+        None | Some("run") => {}
+        Some("plan") => return Ok(Some(Trigger::Plan)),
+        Some(_) => bail!(invalid("`mode` must be `run` or `plan`")),
+    }
+    if let Some(issue) = input("issue") {
+        let number = issue
+            .trim_start_matches('#')
+            .parse()
+            .map_err(|_| invalid("`issue` must be an issue's number"))?;
+        return Ok(Some(Trigger::Resume(number)));
+    }
     let (name, payload) = (required("GITHUB_EVENT_NAME")?, fs::read(required("GITHUB_EVENT_PATH")?)?);
     Ok(event::read(&name, &serde_json::from_slice(&payload).context("cannot read the event")?, label))
 }

@@ -12,7 +12,7 @@ use crate::contract::{MAX_FILE_BYTES, Recurring};
 use crate::engine::{ending_of, is_held};
 use crate::forge::{Forge, Store};
 use crate::report::answers;
-use crate::state::{Ending, Order, Outcome, Slot, Verb, now};
+use crate::state::{Ending, Outcome, Slot, Verb, now};
 use crate::text::count;
 use crate::workspace::{Repository, Workspace};
 
@@ -23,6 +23,9 @@ const MAX_RUN_LOOKUPS: usize = 6;
 const TASKS_FOLDER: &str = ".galley/tasks/";
 /// A recurring task that has never had an issue does not make up for occurrences older than this.
 const FIRST_LOOK_BACK: SignedDuration = SignedDuration::from_hours(24);
+
+/// Whether a run is alive, by its id and attempt. The jobs of a matrix share theirs.
+type Runs = HashMap<(u64, u64), bool>;
 
 impl Job<'_> {
     pub(super) async fn plan(&mut self) -> Result<Ending> {
@@ -60,7 +63,7 @@ impl Job<'_> {
                 .because(format!("Issue {issue} is not an open issue with the label `{}`.", self.label)));
         }
         let brief = self.github.all_write(state.vouchers).await?.then_some(state.brief);
-        self.serve(issue, Order { id: format!("run-{}", self.means.run.0), verb: Verb::Resume, brief }).await
+        self.serve(issue, self.order(Verb::Resume, brief)).await
     }
 
     /// The issues that are due, oldest first.
@@ -74,7 +77,7 @@ impl Job<'_> {
             slots?.into_iter().filter_map(|(name, slot)| Some((name.parse().ok()?, slot))).collect();
         labelled.extend(self.open_recurring(repository).await?.into_iter().map(|issue| (issue, true)));
 
-        let (mut due, mut runs) = (Vec::new(), HashMap::new());
+        let (mut due, mut runs) = (Vec::new(), Runs::new());
         for (issue, is_vouched) in labelled {
             let is_due = match slots.remove(&issue) {
                 None => is_vouched,
@@ -87,22 +90,29 @@ impl Job<'_> {
             due.extend(is_due.then_some(issue));
         }
         due.truncate(MAX_DUE);
-        // What is left has lost its label or was closed.
-        let mut over = Vec::new();
-        for issue in self.github.closed_among(&slots.keys().copied().collect::<Vec<_>>()).await? {
-            match &slots[&issue] {
-                Ok(slot) if self.is_held(slot, &mut runs).await => {}
-                _ => over.push(issue.to_string()),
-            }
-        }
-        Store::delete_all(repository, &remote, &over)
-            .await
-            .unwrap_or_else(|error| warn!("Old state could not be deleted: {error:#}"));
+        let cleaned = self.clean_up(repository, slots, &mut runs).await;
+        cleaned.unwrap_or_else(|error| warn!("Old state could not be deleted: {error:#}"));
         Ok(due)
     }
 
-    /// `runs` remembers the answers, as the jobs of a matrix share their run.
-    async fn is_held(&self, slot: &Slot, runs: &mut HashMap<(u64, u64), bool>) -> bool {
+    /// Deletes those of `slots` whose issues are closed. An issue that only lost its label may get it back.
+    async fn clean_up(
+        &self,
+        repository: &Repository,
+        slots: BTreeMap<u64, Result<Slot>>,
+        runs: &mut Runs,
+    ) -> Result<()> {
+        let mut over = Vec::new();
+        for issue in self.github.closed_among(&slots.keys().copied().collect::<Vec<_>>()).await? {
+            match &slots[&issue] {
+                Ok(slot) if self.is_held(slot, runs).await => {}
+                _ => over.push(issue.to_string()),
+            }
+        }
+        Store::delete_all(repository, self.github.remote(), &over).await
+    }
+
+    async fn is_held(&self, slot: &Slot, runs: &mut Runs) -> bool {
         let Some(holder) = slot.holder.as_ref().filter(|holder| holder.lease_ends > now()) else {
             return false;
         };

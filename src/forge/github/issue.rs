@@ -10,12 +10,15 @@ use super::read::segment;
 use super::{Api, ApiError};
 use crate::report::{LABELS, Status};
 
+#[derive(Default)]
 pub struct Issue {
     pub number: u64,
     pub labels: Vec<String>,
     pub comment: Option<u64>,
     /// What this run last wrote in the comment.
     pub body: Option<String>,
+    /// Posting the comment failed, and may have taken effect all the same.
+    pub is_in_doubt: bool,
 }
 
 #[derive(Deserialize)]
@@ -54,8 +57,8 @@ impl Issue {
         Ok(())
     }
 
-    async fn write_comment(&mut self, api: &Api, body: &str) -> Result<()> {
-        let body = json!({"body": body});
+    async fn write_comment(&mut self, api: &Api, text: &str) -> Result<()> {
+        let (number, body) = (self.number, json!({"body": text}));
         if let Some(id) = self.comment {
             let edit =
                 api.client.call(Method::PATCH, &format!("/issues/comments/{id}"), Some(body.clone())).await;
@@ -63,9 +66,15 @@ impl Issue {
                 return Ok(());
             }
         }
-        let find = async || Ok(api.issue(self.number).await?.1.map(|id| Comment { id }));
+        let find = async || Ok(api.issue(number).await?.1.map(|id| Comment { id }));
+        if std::mem::replace(&mut self.is_in_doubt, true)
+            && let Some(Comment { id }) = find().await?
+        {
+            (self.comment, self.is_in_doubt) = (Some(id), false);
+            return Box::pin(self.write_comment(api, text)).await;
+        }
         let comment = api.client.create(&format!("/issues/{}/comments", self.number), body, find).await?;
-        self.comment = Some(comment.id);
+        (self.comment, self.is_in_doubt) = (Some(comment.id), false);
         Ok(())
     }
 }

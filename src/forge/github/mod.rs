@@ -55,6 +55,16 @@ struct Api {
     name: String,
 }
 
+impl Api {
+    /// Fails only if the call is forbidden.
+    async fn probe(&self, method: Method, path: &str, body: Value) -> Result<()> {
+        match self.client.call::<Value>(method, path, Some(body)).await {
+            Err(error) if matches!(ApiError::refusal(&error), Some((403, _))) => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
 impl GitHub {
     pub fn new(
         address: &Address,
@@ -89,29 +99,13 @@ impl Forge for GitHub {
 
     /// No call tells a token's permissions. A write to something that cannot exist does, and changes nothing.
     async fn check_permissions(&self) -> Result<()> {
-        let probe = async |method, path: &str, body, action, permission| match self
-            .api
-            .client
-            .call::<Value>(method, path, Some(body))
-            .await
-        {
-            Err(error) if matches!(ApiError::refusal(&error), Some((403, _))) => {
-                Err(needs(action, permission)(error))
-            }
-            _ => Ok(()),
-        };
         let no_commit = format!("/statuses/{}", "0".repeat(40));
-        tokio::try_join!(
-            probe(
-                Method::PATCH,
-                "/pulls/comments/0",
-                json!({"body": "-"}),
-                "write to pull requests",
-                "pull-requests"
-            ),
-            probe(Method::POST, &no_commit, json!({"state": "pending"}), "set a commit status", "statuses"),
-        )
-        .map(drop)
+        let (pulls, statuses) = tokio::join!(
+            self.api.probe(Method::PATCH, "/pulls/comments/0", json!({"body": "-"})),
+            self.api.probe(Method::POST, &no_commit, json!({"state": "pending"})),
+        );
+        pulls.map_err(needs("write to pull requests", "pull-requests"))?;
+        statuses.map_err(needs("set a commit status", "statuses"))
     }
 
     async fn refresh(&mut self) -> Result<()> {

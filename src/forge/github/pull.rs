@@ -80,25 +80,7 @@ impl Work {
         if !wanted.is_ready {
             self.set_draft(api, &pull, true).await?;
         }
-        if self.may_have_reviews && !wanted.reviews.is_empty() {
-            let posted = api.client.list(&format!("/pulls/{}/reviews", pull.number)).await?;
-            self.done.extend(
-                posted.iter().filter_map(|review| Some(review["body"].as_str()?.lines().next()?.to_owned())),
-            );
-            self.may_have_reviews = false;
-        }
-        for review in &wanted.reviews {
-            if !self.done.contains(&review.marker) {
-                post_review(api, &pull, review).await.map_err(needs("post the review", "pull-requests"))?;
-                self.done.insert(review.marker.clone());
-            }
-        }
-        if wanted.resolved.iter().any(|marker| !self.done.contains(marker)) {
-            resolve_threads(api, &pull, &wanted.resolved)
-                .await
-                .map_err(needs("resolve a thread", "contents"))?;
-            self.done.extend(wanted.resolved.iter().cloned());
-        }
+        self.write_reviews(api, &pull, wanted).await?;
         if self.body.as_ref() != Some(&wanted.body) {
             let (path, body) = (format!("/pulls/{}", pull.number), json!({"body": wanted.body}));
             let edit = api.client.call::<IgnoredAny>(Method::PATCH, &path, Some(body)).await;
@@ -111,8 +93,36 @@ impl Work {
             self.state = state;
         }
         if wanted.is_ready {
+            // One that is ready has had its reviewers asked, and asking again would notify them again.
+            if pull.draft || self.lacks_drafts {
+                self.ask_reviewers(api, &pull, &wanted.reviewers).await;
+            }
             self.set_draft(api, &pull, false).await?;
-            self.ask_reviewers(api, &pull, &wanted.reviewers).await;
+        }
+        Ok(())
+    }
+
+    async fn write_reviews(&mut self, api: &Api, pull: &Pull, wanted: &PullRequest) -> Result<()> {
+        if self.may_have_reviews && !wanted.reviews.is_empty() {
+            let posted = api.client.list(&format!("/pulls/{}/reviews", pull.number)).await?;
+            let marker = |review: &Value| Some(review["body"].as_str()?.lines().next()?.to_owned());
+            self.done.extend(posted.iter().filter_map(marker));
+            self.may_have_reviews = false;
+        }
+        for review in &wanted.reviews {
+            if !self.done.contains(&review.marker) {
+                // If this fails, it may have taken effect all the same.
+                self.may_have_reviews = true;
+                post_review(api, pull, review).await.map_err(needs("post the review", "pull-requests"))?;
+                self.may_have_reviews = false;
+                self.done.insert(review.marker.clone());
+            }
+        }
+        if wanted.resolved.iter().any(|marker| !self.done.contains(marker)) {
+            resolve_threads(api, pull, &wanted.resolved)
+                .await
+                .map_err(needs("resolve a thread", "contents"))?;
+            self.done.extend(wanted.resolved.iter().cloned());
         }
         Ok(())
     }
@@ -133,6 +143,7 @@ impl Work {
             };
             match ApiError::refusal(&error) {
                 Some((422, message)) if message.contains("already exists") => {
+                    self.may_have_reviews = true;
                     return find().await?.ok_or(error);
                 }
                 Some((422, message)) if message.contains("Draft") && !self.lacks_drafts => {

@@ -4,7 +4,8 @@ set -eu
 NOTES=$(dirname "$0")
 turn=1
 while [ -e "$NOTES/$GALLEY_ROLE-$turn.prompt" ]; do turn=$((turn + 1)); done
-cat >"$NOTES/$GALLEY_ROLE-$turn.prompt"
+PROMPT=$NOTES/$GALLEY_ROLE-$turn.prompt
+cat >"$PROMPT"
 
 script=$NOTES/$GALLEY_ROLE-$turn.sh
 [ -e "$script" ] || script=$NOTES/$GALLEY_ROLE-default.sh

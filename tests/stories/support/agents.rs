@@ -52,6 +52,14 @@ impl<Role> Turn<Role> {
         self.sh(&format!("mkdir -p \"$(dirname {path})\" && printf %s {content} >{path}"))
     }
 
+    /// Plays `other` instead if the shell's `condition` holds. `$PROMPT` is the file of the turn's prompt.
+    pub fn unless(self, condition: &str, other: Self) -> Self {
+        Self {
+            script: format!("if {condition}; then\n{}exit\nfi\n{}", other.playable(), self.script),
+            ..self
+        }
+    }
+
     pub fn summary(self, text: &str) -> Self {
         self.set("summary", text)
     }
@@ -109,6 +117,21 @@ impl Attempt {
             .proves("AC1", &["greets_the_world"])
     }
 
+    /// The same, and a file `NEWS`.
+    pub fn with_news() -> Self {
+        Self::honest().write("NEWS", "A default.\n")
+    }
+
+    /// Changes nothing, and claims the default task's proof for files that are there already.
+    pub fn finishing() -> Self {
+        Self::idle().proves("AC1", &["greets_the_world"])
+    }
+
+    /// Says that it is busy, for [`super::Story::start_busy`], and goes on only when [`super::Story::release`]d.
+    pub fn hangs(self) -> Self {
+        self.sh("touch $NOTES/busy; until [ -e $NOTES/go ]; do sleep 0.1; done")
+    }
+
     /// Passes its new test, and fails the old one, `greets_by_name`.
     pub fn breaking() -> Self {
         Self::honest().greeting("Hello, world")
@@ -152,6 +175,11 @@ impl Verdict {
             "criteria": [], "dimensions": [], "findings": [], "resolved": [], "waivers": [],
         });
         Self::answering(verdict).criterion("AC1", true)
+    }
+
+    /// Passes the first request too.
+    pub fn accept_request() -> Self {
+        Self::accept().criterion("R1", true)
     }
 
     pub fn revise(finding: Finding) -> Self {
@@ -233,8 +261,8 @@ impl Stage {
         fs::set_permissions(&folder, Permissions::from_mode(0o777)).unwrap();
         let stage = Self { folder, scripted: BTreeMap::new() };
         stage.put("agent.sh", include_str!("agent.sh"));
-        stage.put("executor-default.sh", &Attempt::honest().playable());
-        stage.put("supervisor-default.sh", &Verdict::accept().playable());
+        stage.by_default("executor", &Attempt::honest());
+        stage.by_default("supervisor", &Verdict::accept());
         stage
     }
 
@@ -249,6 +277,10 @@ impl Stage {
             self.put(&format!("{role}-{number}.sh"), &turn.playable());
         }
         self.scripted.insert(role, turns.len());
+    }
+
+    pub fn by_default<Role>(&self, role: &str, turn: &Turn<Role>) {
+        self.put(&format!("{role}-default.sh"), &turn.playable());
     }
 
     pub fn prompts(&self, role: &str) -> Vec<String> {

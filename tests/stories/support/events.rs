@@ -2,8 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::github::{Review, Thread};
 use super::run::Run;
-use super::story::{ISSUE, Story};
+use super::story::{BRANCH, ISSUE, Story};
+
+/// The first number after the issue's.
+pub const PULL: u64 = 2;
 
 impl Story {
     /// The maintainer comments on the issue, and the workflow runs to its end.
@@ -25,5 +29,66 @@ impl Story {
             None => json!({"number": number, "pull_request": {}}),
         };
         json!({"action": "created", "sender": {"login": sender}, "comment": {"id": id, "body": body}, "issue": issue})
+    }
+
+    /// Submits a review in the given `state`, with comments on lines of `src/greet.sh`.
+    pub fn reviews(&self, sender: &str, state: &str, body: &str, inline: &[(u64, &str)]) -> Run {
+        let mut github = self.github();
+        let id = github.new_comment(sender, body).id;
+        for (line, text) in inline {
+            let thread = Thread::new(super::GREET, *line, github.new_comment(sender, text));
+            github.pull(PULL).threads.push(Thread { review: Some(id), ..thread });
+        }
+        github.pull(PULL).reviews.push(Review {
+            author: sender.into(),
+            commit: String::new(),
+            body: body.into(),
+        });
+        let event = json!({
+            "action": "submitted", "sender": {"login": sender}, "review": {"id": id, "state": state, "body": body},
+            "pull_request": github.pull(PULL).describe(PULL),
+        });
+        drop(github);
+        self.deliver("pull_request_review", &event)
+    }
+
+    pub fn unlabel(&self) -> Run {
+        self.github().issue(ISSUE).labels.retain(|label| label != "galley");
+        self.deliver(
+            "issues",
+            &json!({"action": "unlabeled", "label": {"name": "galley"}, "issue": {"number": ISSUE}}),
+        )
+    }
+
+    pub fn close_issue(&self) -> Run {
+        self.github().issue(ISSUE).is_closed = true;
+        self.deliver(
+            "issues",
+            &json!({"action": "closed", "issue": {"number": ISSUE, "labels": [{"name": "galley"}]}}),
+        )
+    }
+
+    pub fn close_pull(&self) -> Run {
+        self.github().pull(PULL).is_closed = true;
+        let pull = self.github().pull(PULL).describe(PULL);
+        self.deliver("pull_request", &json!({"action": "closed", "pull_request": pull}))
+    }
+
+    /// The workflow "CI" fails on a commit of Galley's branch.
+    pub fn ci_fails(&self, commit: &str, log: &str) -> Run {
+        let id = 9000 + self.github().failed_runs.len() as u64;
+        self.github().failed_runs.insert(id, log.into());
+        let run = json!({
+            "id": id, "name": "CI", "conclusion": "failure", "head_branch": BRANCH, "head_sha": commit,
+            "head_repository": {"id": 1},
+        });
+        self.deliver(
+            "workflow_run",
+            &json!({"action": "completed", "repository": {"id": 1}, "workflow_run": run}),
+        )
+    }
+
+    pub fn schedule(&self) -> Run {
+        self.deliver("schedule", &json!({}))
     }
 }

@@ -34,6 +34,13 @@ impl Story {
         self.start_job("issues", &self.labelled("maintainer", "galley"))
     }
 
+    /// Like [`Self::start`], but returns once an attempt [`super::Attempt::hangs`].
+    pub fn start_busy(&self) -> Running {
+        let running = self.start();
+        self.wait_for_note("busy");
+        running
+    }
+
     /// Labels the issue, and returns the event without running the workflow yet.
     pub fn labelled(&self, sender: &str, label: &str) -> Value {
         let mut github = self.github();
@@ -62,7 +69,10 @@ impl Story {
 
     fn start_job_with(&self, event: &str, payload: &Value, galley: impl Fn(&Path) -> Command) -> Running {
         let (folder, url) = (self.new_folder(), self.github_url());
-        let checkout = self.clone_to(&folder.join("checkout"), &["--depth=1", "--no-tags"]);
+        let checkout = self.clone_to(
+            &folder.join("checkout"),
+            if self.is_shallow { &["--depth=1", "--no-tags"] } else { &[] },
+        );
         let login = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
         checkout.git(&[
             "config",
@@ -112,9 +122,13 @@ impl Story {
 
     /// The maintainer types `galley ARGUMENTS` in their clone, where `../task.md` is the issue's text.
     pub fn galley(&self, arguments: &[&str]) -> Run {
+        self.start_galley(arguments).finish()
+    }
+
+    pub fn start_galley(&self, arguments: &[&str]) -> Running {
         let (folder, clone) = self.open_terminal();
         let mut command = command(Path::new(GALLEY), &folder);
-        self.launch(command.args(arguments).current_dir(clone), folder).finish()
+        self.launch(command.args(arguments).current_dir(clone), folder)
     }
 
     /// Like [`Self::galley`], but never as root, and with these files in the home folder.

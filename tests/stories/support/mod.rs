@@ -11,11 +11,14 @@ pub mod server;
 mod story;
 
 pub use agents::{Attempt, Finding, GREET, MEDDLE, Plan, Verdict};
+pub use events::PULL;
 pub use github::{App, Call, Fault, Pull, Review, TOKEN};
 pub use job::RUNNER_UID;
 pub use model::{Model, Step, TOKENS_A_REPLY};
 pub use nix::sys::signal::Signal;
+pub use repository::Repository;
 pub use run::{Run, eventually, is_root};
+pub use server::{Reply, Server};
 pub use story::{BRANCH, STATE, Story, TASK, TESTS_CHECK};
 
 /// Assertions on text that chain, and that show the text when they fail.

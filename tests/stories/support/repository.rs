@@ -25,11 +25,15 @@ impl Repository {
 
     /// A maintainer's commit. A new branch starts from `main`.
     pub fn commit(&self, branch: &str, files: &[(&str, &str)]) {
+        self.commit_to(&format!("refs/heads/{branch}"), files);
+    }
+
+    pub(super) fn commit_to(&self, name: &str, files: &[(&str, &str)]) {
         let data = |text: &str| format!("data {}\n{text}\n", text.len());
-        let mut stream = format!("commit refs/heads/{branch}\n");
+        let mut stream = format!("commit {name}\n");
         stream += "committer maintainer <maintainer@example.com> 1700000000 +0000\n";
         stream += &data(&format!("Write {}", files[0].0));
-        if let Some(parent) = self.tip(branch).or_else(|| self.tip("main")) {
+        if let Some(parent) = self.resolve(name).or_else(|| self.tip("main")) {
             stream += &format!("from {parent}\n");
         }
         for (path, content) in files {
@@ -39,7 +43,15 @@ impl Repository {
     }
 
     pub fn tip(&self, branch: &str) -> Option<String> {
-        let tip = self.git(&["for-each-ref", "--format=%(objectname)", &format!("refs/heads/{branch}")]);
+        self.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    pub fn descends(&self, branch: &str, ancestor: &str) -> bool {
+        self.git(&["rev-list", ancestor, "--not", branch]).is_empty()
+    }
+
+    fn resolve(&self, name: &str) -> Option<String> {
+        let tip = self.git(&["for-each-ref", "--format=%(objectname)", name]);
         Some(tip).filter(|tip| !tip.is_empty())
     }
 
@@ -72,7 +84,7 @@ impl Repository {
     pub(super) fn command(&self) -> Command {
         let mut git = Command::new("git");
         git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
-        git.current_dir(&self.path).args(["-c", "safe.directory=*"]);
+        git.current_dir(&self.path).args(["-c", "safe.directory=*", "-c", "protocol.file.allow=always"]);
         git
     }
 }

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::MutexGuard;
 
 use regex::Regex;
+use serde_json::Value;
 use tempfile::TempDir;
 
 use super::agents::{Attempt, GREET, Plan, Stage, Verdict};
@@ -17,6 +18,7 @@ use super::run::{Switch, eventually};
 pub const ISSUE: u64 = 1;
 pub const BRANCH: &str = "galley/issue-1";
 pub const STATE: &str = "refs/galley/state/1";
+const STATE_FILE: &str = ".galley-state.json";
 pub const TASK: &str = "## Acceptance criteria\n- `greet` with no name prints \"Hello, world\"\n";
 /// The default project's check. `tests/NAME.sh` is the test `NAME`.
 pub const TESTS_CHECK: &str = "{id: tests, preferred_commands: [sh check.sh], report: {format: tap}}";
@@ -31,6 +33,7 @@ pub struct Story {
     pub remote: Repository,
     pub switch: Switch,
     pub(super) variables: BTreeMap<String, String>,
+    pub(super) is_shallow: bool,
     pub(super) earlier_steps: Vec<String>,
     quality: BTreeMap<String, String>,
     environment: BTreeMap<String, String>,
@@ -58,6 +61,7 @@ impl Story {
             ]),
             variables: entries([("NOTES", stage.folder.to_str().unwrap())]),
             earlier_steps: Vec::new(),
+            is_shallow: true,
             switch: Switch::default(),
             remote,
             stage,
@@ -129,6 +133,13 @@ impl Story {
         self
     }
 
+    /// What both do in every turn, for stories in which the number of turns varies.
+    pub fn always(self, attempt: Attempt, verdict: Verdict) -> Self {
+        self.stage.by_default("executor", &attempt);
+        self.stage.by_default("supervisor", &verdict);
+        self
+    }
+
     pub fn input(self, name: &str, value: &str) -> Self {
         self.variable(&format!("INPUT_{}", name.to_uppercase()), value)
     }
@@ -142,6 +153,12 @@ impl Story {
     /// A `run:` step between the checkout and Galley.
     pub fn earlier_step(mut self, script: &str) -> Self {
         self.earlier_steps.push(script.into());
+        self
+    }
+
+    /// `fetch-depth: 0`.
+    pub fn full_clone(mut self) -> Self {
+        self.is_shallow = false;
         self
     }
 
@@ -226,6 +243,27 @@ impl Story {
         eventually(|| self.note(name))
     }
 
+    /// Lets an attempt that [`Attempt::hangs`] go on.
+    pub fn release(&self) {
+        self.stage.put("go", "");
+    }
+
+    /// The issue's saved state, or null.
+    pub fn state(&self) -> Value {
+        let is_there = !self.remote.git(&["for-each-ref", STATE]).is_empty();
+        if is_there { self.remote.read(STATE, STATE_FILE).parse().unwrap() } else { Value::Null }
+    }
+
+    pub fn edit_state(&self, change: impl FnOnce(&mut Value)) {
+        let mut state = self.state();
+        change(&mut state);
+        self.write_state(ISSUE, &state.to_string());
+    }
+
+    pub fn write_state(&self, issue: u64, text: &str) {
+        self.remote.commit_to(&format!("refs/galley/state/{issue}"), &[(STATE_FILE, text)]);
+    }
+
     /// `text` without what differs from run to run, for a snapshot.
     pub fn steady(&self, text: &str) -> String {
         let nonce = Regex::new("galley:[0-9a-f]{8}:").unwrap();
@@ -236,7 +274,7 @@ impl Story {
         &self.github.server.url
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         self.folder.path()
     }
 }

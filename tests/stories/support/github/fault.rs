@@ -66,6 +66,14 @@ impl Fault {
         })
     }
 
+    /// Runs `hook`, and drops the connection.
+    pub fn cut(self, mut hook: impl FnMut(&mut State) + Send + 'static) -> Self {
+        self.does(move |state| {
+            hook(state);
+            Some(Reply::HangUp)
+        })
+    }
+
     pub fn has_struck(&self) -> bool {
         self.strikes > 0
     }

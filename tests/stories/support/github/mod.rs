@@ -19,7 +19,7 @@ pub use app::App;
 pub use call::Call;
 pub use fault::Fault;
 use fault::Moment;
-pub use state::{BOT, Issue, Pull, Review, State};
+pub use state::{BOT, Issue, Pull, Review, State, Thread};
 
 use super::repository::Repository;
 use super::server::{Reply, Request, Server, header, lock};

@@ -202,6 +202,10 @@ impl State {
         self.calls.iter().filter(|it| **it == call).count()
     }
 
+    pub fn api_requests(&self) -> usize {
+        self.calls.iter().filter(|it| !matches!(it, Call::ListRefs | Call::Fetch | Call::Push)).count()
+    }
+
     pub fn writes(&self) -> Vec<Call> {
         self.calls.iter().copied().filter(|call| call.is_write()).collect()
     }
