@@ -8,6 +8,10 @@ inputs:
   github_token:
     description: The token that Galley pushes, comments and opens pull requests with.
     default: ${{ github.token }}
+  app_id:
+    description: A GitHub App's id or client id. With its key, Galley acts as the App and leaves `github_token` unused.
+  app_private_key:
+    description: The App's private key, as the whole .pem file.
   anthropic_api_key:
     description: An Anthropic API key, for Claude Code.
   claude_code_oauth_token:
@@ -17,6 +21,13 @@ inputs:
   label:
     description: The label that starts Galley.
     default: galley
+  issue:
+    description: An issue's number. Galley works on it if it is due, whatever the event.
+  mode:
+    description: With `plan`, Galley only lists the due issues in the output `matrix`.
+    default: run
+  isolation:
+    description: With `best_effort`, Galley also runs where it cannot isolate agents and checks.
 
 outputs:
   outcome:
@@ -33,6 +44,8 @@ outputs:
     description: What the agents cost in US dollars, as far as they report it.
   evidence:
     description: A folder with the run's prompts, traces, diffs and check output, if work began.
+  matrix:
+    description: 'With `mode: plan`, the due issues for a job matrix, such as `{"issue":[1,2]}`.'
 
 runs:
   using: docker

@@ -5,6 +5,10 @@ inputs:
   github_token:
     description: The token that Galley pushes, comments and opens pull requests with.
     default: ${{ github.token }}
+  app_id:
+    description: A GitHub App's id or client id. With its key, Galley acts as the App and leaves `github_token` unused.
+  app_private_key:
+    description: The App's private key, as the whole .pem file.
   anthropic_api_key:
     description: An Anthropic API key, for Claude Code.
   claude_code_oauth_token:
@@ -14,6 +18,13 @@ inputs:
   label:
     description: The label that starts Galley.
     default: galley
+  issue:
+    description: An issue's number. Galley works on it if it is due, whatever the event.
+  mode:
+    description: With `plan`, Galley only lists the due issues in the output `matrix`.
+    default: run
+  isolation:
+    description: With `best_effort`, Galley also runs where it cannot isolate agents and checks.
 
 outputs:
   outcome:
@@ -37,6 +48,9 @@ outputs:
   evidence:
     description: A folder with the run's prompts, traces, diffs and check output, if work began.
     value: ${{ steps.galley.outputs.evidence }}
+  matrix:
+    description: 'With `mode: plan`, the due issues for a job matrix, such as `{"issue":[1,2]}`.'
+    value: ${{ steps.galley.outputs.matrix }}
 
 runs:
   using: composite
@@ -56,3 +70,8 @@ runs:
         INPUT_CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude_code_oauth_token }}
         INPUT_OPENAI_API_KEY: ${{ inputs.openai_api_key }}
         INPUT_LABEL: ${{ inputs.label }}
+        INPUT_APP_ID: ${{ inputs.app_id }}
+        INPUT_APP_PRIVATE_KEY: ${{ inputs.app_private_key }}
+        INPUT_ISSUE: ${{ inputs.issue }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_ISOLATION: ${{ inputs.isolation }}

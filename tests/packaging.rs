@@ -72,12 +72,25 @@ fn the_examples_differ_only_in_the_action_that_they_use() {
 }
 
 #[test]
-fn the_example_uses_real_inputs_and_outlasts_a_run() {
-    let (action, workflow) = (yaml("action.yml"), yaml("examples/workflow.yml"));
-    let job = &workflow["jobs"]["galley"];
-    let step = job["steps"].as_array().unwrap().iter().find(|it| it["id"] == "galley").unwrap();
-    assert!(keys(&step["with"]).is_subset(&keys(&action["inputs"])));
-    assert!(job["timeout-minutes"].as_u64().unwrap() > galley::contract::Limits::default().run_minutes);
+fn the_examples_use_real_inputs_outlast_a_run_and_queue_nothing() {
+    let action = yaml("action.yml");
+    for workflow in ["examples/workflow.yml", "examples/workflow-matrix.yml"].map(yaml) {
+        for job in workflow["jobs"].as_object().unwrap().values() {
+            let step = job["steps"].as_array().unwrap().iter().find(|it| it["id"] == "galley").unwrap();
+            assert!(keys(&step["with"]).is_subset(&keys(&action["inputs"])));
+            assert!(job.get("concurrency").or(workflow.get("concurrency")).is_none());
+        }
+        let minutes = workflow["jobs"]["galley"]["timeout-minutes"].as_u64().unwrap();
+        assert!(minutes > galley::contract::Limits::default().run_minutes);
+    }
+}
+
+#[test]
+fn the_manual_lists_the_commands_that_help_does() {
+    let (manual, help) = (read("docs/commands.md"), galley::report::answers::HELP);
+    let commands: Vec<_> =
+        help.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
+    assert!(!commands.is_empty() && commands.iter().all(|it| manual.contains(&format!("| `{it}` |"))));
 }
 
 #[test]
