@@ -47,12 +47,13 @@ fn survives_death_at(writes: usize, is_after: bool) -> bool {
     story.github().faults.clear();
     eprintln!("Killed at write {writes}, after its effect: {is_after}");
 
-    let (before, state) = (turns(&story), story.state());
-    let attempts = state["record"]["attempts"].as_array().cloned().unwrap_or_default();
+    let attempts = story.state()["record"]["attempts"].as_array().cloned().unwrap_or_default();
     let saved = ["claim", "review"].map(|step| attempts.iter().filter(|it| it[step].is_object()).count());
-    story.schedule().exits_with(0);
+    let next = story.schedule().exits_with(0);
     expect_everything_once(&story);
-    assert_eq!(turns(&story), [0, 1].map(|role| before[role] + 2 - saved[role]));
+    let played =
+        ["the executor is working", "the supervisor is reviewing"].map(|it| next.log.matches(it).count());
+    assert_eq!(played, saved.map(|saved| 2 - saved));
     assert!(turns(&story).iter().all(|turns| *turns <= 3));
     has_died
 }
