@@ -1,28 +1,51 @@
 # Galley on the runner itself, with the toolchains that the runner has or that earlier steps install.
 name: Galley
 
-on:
+# For a failed CI run, Galley reads the log as text and checks out nothing of that run.
+on: # zizmor: ignore[dangerous-triggers]
   issues:
-    types: [labeled]
+    types: [labeled, unlabeled, closed]
+  issue_comment:
+    types: [created]
+  pull_request:
+    types: [closed]
+  pull_request_review:
+    types: [submitted]
+  workflow_run:
+    workflows: [CI] # the `name` of each workflow whose failures Galley should mend
+    types: [completed]
+    branches: ["galley/**"]
+  schedule:
+    - cron: "17 */4 * * *" # resumes paused and dead runs
+  workflow_dispatch:
 
 permissions: {}
 
+# No concurrency group: Galley has a lock of its own, and a group would drop waiting commands.
 jobs:
   galley:
     name: Galley
-    if: github.event.label.name == 'galley'
+    # This only saves runners. Galley itself decides what an event asks for, and who may ask.
+    if: >-
+      github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+      || github.event.label.name == 'galley'
+      || (github.event.action == 'closed' && contains(github.event.issue.labels.*.name, 'galley'))
+      || (contains(github.event.comment.body, '/galley') && !startsWith(github.event.comment.body, '<!-- galley:'))
+      || (startsWith(github.event.pull_request.head.ref, 'galley/') && github.event.pull_request.head.repo.id == github.event.repository.id
+      && (github.event.action == 'closed' || github.event.review.state == 'changes_requested' || contains(github.event.review.body, '/galley')))
+      || github.event.workflow_run.conclusion == 'failure' || github.event.workflow_run.conclusion == 'timed_out'
     runs-on: ubuntu-latest
     timeout-minutes: 355 # above limits.run_minutes, so that Galley has time to save its work
-    # On the job, so that a run for another label cannot push a waiting one out of the queue.
-    concurrency: galley-${{ github.event.issue.number }}
     permissions:
-      contents: write # push the branch
+      actions: read # whether a run is alive, and the log of failed CI
+      contents: write # the branch and the state
       issues: write # the status comment and label
       pull-requests: write # the pull request and its reviews
       statuses: write # galley/verdict
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ github.event.repository.default_branch }} # never the pull request's code
           persist-credentials: false
       - uses: OWNER/galley/native@main
         id: galley
