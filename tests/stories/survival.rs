@@ -1,8 +1,6 @@
 //! Any run may die at any point. The next one repeats at most the step in flight, and posts nothing twice.
 
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
 
@@ -34,17 +32,19 @@ fn expect_everything_once(story: &Story) {
 
 /// False if the task has no more than `writes` writes.
 fn survives_death_at(writes: usize, is_after: bool) -> bool {
-    let (story, is_dead) = (two_attempts(), Arc::new(AtomicBool::new(false)));
-    let (switch, dies) = (story.switch.clone(), is_dead.clone());
-    let death = Fault::when(Call::is_write).skip(writes).cut(move |_| {
+    const NEXT_TOKEN: &str = "dummy-token-of-the-next-job";
+    let story = two_attempts();
+    let switch = story.switch.clone();
+    let death = Fault::when(Call::is_write).skip(writes).cut(move |github| {
         switch.send(Signal::SIGKILL);
-        dies.store(true, Ordering::SeqCst);
+        // A token dies with its job, so a `git push` that outlives Galley gets nowhere.
+        github.token = NEXT_TOKEN;
     });
-    // A git process outlives Galley here, as it would not outlive a runner.
-    let silence = Fault::when(move |_| is_dead.load(Ordering::SeqCst)).always();
-    let story = story.fault(silence).fault(if is_after { death.after_effect() } else { death });
+    let story = story.fault(if is_after { death.after_effect() } else { death });
     let has_died = story.label().code.is_none();
     story.github().faults.clear();
+    let token = story.github().token;
+    let story = story.input("github_token", token);
     eprintln!("Killed at write {writes}, after its effect: {is_after}");
 
     let attempts = story.state()["record"]["attempts"].as_array().cloned().unwrap_or_default();

@@ -25,6 +25,8 @@ pub struct State {
     pub protects_main: bool,
     /// A ruleset, which shows only when a push is refused, asks for them on every branch.
     pub refuses_unsigned: bool,
+    /// The job's token.
+    pub token: &'static str,
     pub app: Option<App>,
     /// Galley's own workflow runs. One is in progress while its [`Weak`] is alive.
     pub runs: BTreeMap<u64, Weak<()>>,
@@ -122,6 +124,7 @@ impl State {
             has_drafts: true,
             protects_main: false,
             refuses_unsigned: false,
+            token: TOKEN,
             app: None,
             runs: BTreeMap::new(),
             failed_runs: BTreeMap::new(),
@@ -189,7 +192,7 @@ impl State {
 
     pub(super) fn valid_tokens(&self) -> impl Iterator<Item = &str> {
         let grants = self.app.iter().flat_map(|app| &app.grants).filter(|grant| grant.is_valid());
-        grants.map(|grant| grant.token.as_str()).chain([TOKEN])
+        grants.map(|grant| grant.token.as_str()).chain([self.token])
     }
 
     /// Each is a second after the last, since GitHub's times are no finer.
