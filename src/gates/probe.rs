@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use super::bench::Bench;
 use super::hunk::{Hunk, undo};
 use super::lab::Subject;
-use super::survey::{File, MAX_SOURCE_BYTES, Survey, source};
+use super::survey::{File, Survey, source};
 use super::trial::Witness;
 use crate::review::leads::{Lead, LeadKind};
 use crate::review::names::written_in;
@@ -34,7 +34,7 @@ impl Bench<'_> {
         // With one hunk, the proof was this very experiment.
         let Some(&(index, _)) = proven.first().filter(|_| hunks.len() > 1) else { return Ok(()) };
         let (witness, files) = (&witnesses[index], survey.test_modules());
-        let texts = self.repository().read(&survey.tree, files.iter().copied(), MAX_SOURCE_BYTES).await?;
+        let texts = self.test_texts(survey).await?;
         let proven = proven.iter().filter(|(check, _)| *check == index).map(|(_, name)| name.as_str());
         let tests =
             BTreeSet::from_iter(written_in(witness.head.run.passed(), &texts).into_iter().chain(proven));

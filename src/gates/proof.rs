@@ -27,21 +27,28 @@ impl Bench<'_> {
         survey: &Survey,
         trial: &mut Trial,
     ) -> Result<Vec<TestId>> {
-        let now = |(check, name): &TestId| Seen::of(&witnesses[*check].head, name);
-        let (mut offers, mut hopes) = (Vec::new(), Vec::new());
+        let mut offers = Vec::new();
         for demand in demands {
-            let offered = self.offers(demand, witnesses, survey).await?;
-            if demand.evidence == Evidence::NewTest {
-                let tests = offered.iter().flat_map(|offer| offer.tests.clone());
-                hopes.push(tests.filter(|test| now(test) == Seen::Passes).collect());
-            }
-            offers.push(offered);
+            offers.push(self.offers(demand, witnesses, survey).await?);
         }
-        let before = self.before(witnesses, &hopes, survey).await?;
+        let mut before = self.before(witnesses, &hopes(demands, &offers, witnesses), survey).await?;
+        // Any test may read changed data or helpers. Asking about them all costs a full run, so it comes last.
+        if let [Demand { tests: Offered::Any | Offered::AnyIfAdded, .. }] = demands
+            && before.values().all(|seen| *seen > Seen::DoesNotLoad)
+            && survey.changes_source()
+            && self.changes_shared_files(witnesses, survey).await?
+        {
+            let all = witnesses
+                .iter()
+                .enumerate()
+                .flat_map(|(index, it)| it.head.run.passed().map(move |name| (index, name)));
+            offers[0].extend(all.map(|(index, name)| Offer::exactly(index, name)));
+            before = self.before(witnesses, &hopes(demands, &offers, witnesses), survey).await?;
+        }
 
         let seen = |test: &TestId| {
             let as_it_was = || witnesses[test.0].on_base(&test.1);
-            (before.get(test).copied().unwrap_or_else(as_it_was), now(test))
+            (before.get(test).copied().unwrap_or_else(as_it_was), now(witnesses, test))
         };
         let offers_a_test = survey.changes_source() && witnesses.iter().any(|it| adds_a_test(it, survey));
         for (demand, offers) in demands.iter().zip(&offers) {
@@ -56,15 +63,14 @@ impl Bench<'_> {
         Ok(before.into_iter().filter(|(_, seen)| *seen <= Seen::DoesNotLoad).map(|(test, _)| test).collect())
     }
 
-    /// `hopes` holds, for each criterion, the tests that prove it if they fail on the base. A rider is one that does not
-    /// load there although it uses nothing new.
+    /// What the `hopes` do on the base. A rider is a test that does not load there although it uses nothing new.
     async fn before(
         &mut self,
         witnesses: &[Witness],
         hopes: &[BTreeSet<TestId>],
         survey: &Survey,
     ) -> Result<Before> {
-        let code = NewTests::read(&self.repository(), survey).await?;
+        let code = NewTests::read(&self.repository(), survey, self.test_texts(survey).await?).await?;
         let (mut before, asked) = (Before::new(), hopes.iter().flatten().collect::<BTreeSet<_>>());
         for (index, witness) in witnesses.iter().enumerate() {
             let seen = self.together(witness, of_check(index, asked.iter().copied()), &code, survey).await?;
@@ -170,32 +176,55 @@ impl Bench<'_> {
                 witnesses.iter().enumerate().map(|(index, it)| Offer::exactly(index, &it.check.id)).collect()
             }
             Some(names) => names.into_iter().map(|name| proof::offer(name, &suites)).collect(),
-            None => self.candidates(demand, witnesses, survey).await?,
+            None => self.candidates(witnesses, survey).await?,
         })
     }
 
     /// The tests that the change adds or may have altered. New ones come first, as the first few are named when
     /// none proves anything.
-    async fn candidates(
-        &self,
-        demand: &Demand,
-        witnesses: &[Witness],
-        survey: &Survey,
-    ) -> Result<Vec<Offer>> {
-        let edited =
-            self.repository().read(&survey.tree, survey.test_modules().into_iter(), MAX_SOURCE_BYTES).await?;
-        // Any test may read changed data. Asking about all costs a full run, so that is the last resort.
-        let changes_data = survey.test_files().any(|file| !is_code(file.path()));
-        let asks_all = changes_data && (edited.is_empty() || demand.tests == Offered::Any);
+    async fn candidates(&self, witnesses: &[Witness], survey: &Survey) -> Result<Vec<Offer>> {
+        let edited = self.test_texts(survey).await?;
         let mut offers = Vec::new();
         for (index, witness) in witnesses.iter().enumerate() {
             let (old, new): (Vec<_>, Vec<_>) =
                 witness.head.run.passed().partition(|name| witness.on_base(name) == Seen::Passes);
-            let old = if asks_all { old } else { written_in(old.into_iter(), &edited) };
-            offers.extend(new.into_iter().chain(old).map(|name| Offer::exactly(index, name)));
+            let names = new.into_iter().chain(written_in(old.into_iter(), &edited));
+            offers.extend(names.map(|name| Offer::exactly(index, name)));
         }
         Ok(offers)
     }
+
+    /// Whether a changed test file holds no test of its own.
+    async fn changes_shared_files(&self, witnesses: &[Witness], survey: &Survey) -> Result<bool> {
+        let holds_no_test = |file| {
+            let file = BTreeMap::from([file]);
+            witnesses.iter().all(|it| written_in(it.head.run.passed(), &file).is_empty())
+        };
+        let changes_data = survey.test_files().any(|file| !is_code(file.path()));
+        Ok(changes_data || self.test_texts(survey).await?.into_iter().any(holds_no_test))
+    }
+
+    /// The change's text of each changed file of test code.
+    pub(super) async fn test_texts(&self, survey: &Survey) -> Result<BTreeMap<String, String>> {
+        self.repository().read(&survey.tree, survey.test_modules().into_iter(), MAX_SOURCE_BYTES).await
+    }
+}
+
+fn now(witnesses: &[Witness], (check, name): &TestId) -> Seen {
+    Seen::of(&witnesses[*check].head, name)
+}
+
+/// For each criterion that needs a new test, the tests that prove it if they fail on the base.
+fn hopes(demands: &[Demand], offers: &[Vec<Offer>], witnesses: &[Witness]) -> Vec<BTreeSet<TestId>> {
+    let passing = |offers: &[Offer]| {
+        offers
+            .iter()
+            .flat_map(|offer| offer.tests.clone())
+            .filter(|test| now(witnesses, test) == Seen::Passes)
+            .collect()
+    };
+    let needy = demands.iter().zip(offers).filter(|(demand, _)| demand.evidence == Evidence::NewTest);
+    needy.map(|(_, offers)| passing(offers)).collect()
 }
 
 fn of_check<'a>(index: usize, tests: impl Iterator<Item = &'a TestId>) -> Vec<&'a str> {

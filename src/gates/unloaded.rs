@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::inline::example_lines;
-use super::survey::{File, MAX_SOURCE_BYTES, Survey, source};
+use super::survey::{File, Survey, source};
 use crate::review::ChangeKind;
 use crate::review::excerpt::{alone, defined};
 use crate::review::names::{bare, file_of, has_word, is_code, words};
@@ -34,9 +34,12 @@ pub struct Reading {
 }
 
 impl<'a> NewTests<'a> {
-    pub async fn read(repository: &Repository, survey: &'a Survey) -> Result<Self> {
-        let mut whole =
-            repository.read(&survey.tree, survey.test_modules().into_iter(), MAX_SOURCE_BYTES).await?;
+    /// `whole` holds the text of each changed file of test code.
+    pub async fn read(
+        repository: &Repository,
+        survey: &'a Survey,
+        mut whole: BTreeMap<String, String>,
+    ) -> Result<Self> {
         let text = |file: &'a File| match &file.inline {
             Some(sides) => Some((file, sides.new.test_items().collect())),
             None => Some((file, whole.remove(file.path())?)),

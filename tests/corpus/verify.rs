@@ -36,6 +36,16 @@ fn a_proved_change_passes_and_json_names_its_proof() {
 }
 
 #[test]
+fn an_old_test_that_reads_new_data_is_found_as_proof() {
+    let reads_data = r#"#[test] fn reads() { assert!(!kit::slug(include_str!("data.txt")).contains('_')) }"#;
+    let case = untested()
+        .given("tests/data.rs", reads_data)
+        .given("tests/data.txt", "a b")
+        .write("tests/data.txt", "a_b");
+    assert_says(verify(&committed(&case, "Fix"), &["--require-proof"]), 0, "tests/data.rs::reads");
+}
+
+#[test]
 fn a_changed_test_fails_until_a_trailer_declares_it() {
     assert_says(verify(&committed(&weakened(), "Fix"), &[]), 1, "in a commit trailer `Changed-Test:`");
     let declared = committed(&weakened(), "Fix\n\nchanged-test: lowers -- Case is kept now");
