@@ -180,6 +180,14 @@ fn after_set_up_only_its_hosts_are_reached_and_the_others_are_reported() {
 
 #[test]
 #[ignore = "needs root, ip, python3 and Linux 5.19"]
+fn without_any_capability_loopback_is_reached_and_nothing_else() {
+    let story = trying(Story::new(), &reaches(private_network()));
+    story.galley_as_user(&[], &["run", "../task.md"]).exits_with(0);
+    assert_eq!(managed(&story, "executor"), "loopback");
+}
+
+#[test]
+#[ignore = "needs root, ip, python3 and Linux 5.19"]
 fn the_profile_opens_one_host_or_all() {
     let port = private_network();
     let profiles = [

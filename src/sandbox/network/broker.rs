@@ -76,7 +76,7 @@ fn serve(listener: &Listener, limits: &NetworkLimits, account: Option<&Account>)
             !address.is_unspecified() && !reachable.iter().any(|net| net.contains(address))
         };
         let answer = if i64::from(call.data.nr) == libc::SYS_socket {
-            make_socket(&call, &packets).unwrap_or_else(Answer::Fail)
+            make_socket(&call, &packets, reachable.len() > loopback.len()).unwrap_or_else(Answer::Fail)
         } else if let Some((address, port)) = destination(&call).filter(|(address, _)| is_foreign(address)) {
             // The resolver connects to port 0 to learn a route, and a name server is not a host that anybody meant.
             if ![0, DNS_PORT, u16::MAX].contains(&port) && noted.len() < MAX_NOTED && noted.insert(address) {
@@ -90,7 +90,7 @@ fn serve(listener: &Listener, limits: &NetworkLimits, account: Option<&Account>)
     }
 }
 
-fn make_socket(call: &seccomp_notif, packets: &[sock_filter]) -> nix::Result<Answer> {
+fn make_socket(call: &seccomp_notif, packets: &[sock_filter], has_neighbours: bool) -> nix::Result<Answer> {
     let [family, kind, protocol, ..] = call.data.args.map(|argument| argument as i32);
     let family = match family {
         libc::AF_INET => AddressFamily::Inet,
@@ -104,11 +104,18 @@ fn make_socket(call: &seccomp_notif, packets: &[sock_filter]) -> nix::Result<Ans
         _ => return Err(Errno::EPROTONOSUPPORT),
     };
     let socket = socket(family, kind, flags | SockFlag::SOCK_CLOEXEC, None)?;
-    // TCP that hears no reply never connects. UDP needs no reply, so it is given no way out.
-    lock_filter(&socket, packets)?;
-    if kind == SockType::Datagram {
-        setsockopt(&socket, sockopt::BindToDevice, &"lo".into())?;
+    // TCP that hears no reply never connects. UDP needs no reply, so it is given no way out. Nor is TCP where the
+    // kernel keeps its filters for CAP_NET_ADMIN, except to neighbours such as service containers.
+    let is_filtered = match lock_filter(&socket, packets) {
+        Err(Errno::EPERM) => false,
+        locked => locked.map(|()| true)?,
+    };
+    if kind == SockType::Datagram || !is_filtered {
         setsockopt(&socket, sockopt::DontRoute, &true)?;
+        // IPv6 ignores that option.
+        if kind == SockType::Datagram || family == AddressFamily::Inet6 || !has_neighbours {
+            setsockopt(&socket, sockopt::BindToDevice, &"lo".into())?;
+        }
     }
     Ok(Answer::Socket(socket, flags.contains(SockFlag::SOCK_CLOEXEC)))
 }
@@ -207,6 +214,7 @@ mod tests {
 
     /// What remains if a job gets a `connect` past the warden, by changing the address after it was read.
     #[test]
+    #[ignore = "needs root"]
     fn a_filtered_socket_cannot_connect_to_another_address() {
         let server = TcpListener::bind("127.0.0.2:0").unwrap();
         let connects = |source: &str| {
