@@ -26,6 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
 pub use attachments::{Attachments, MAX_IMAGE_BYTES, MAX_IMAGES, MAX_LINKED_BYTES};
 pub use command::Command;
+pub use derive::{Derived, Project};
 pub use document::{Document, Format, schema};
 pub use environment::{Environment, Limits, Price, SetupCommand};
 pub use manifest::is_manifest;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::environment::WrittenEnvironment;
 use super::problem::check_readable;
 use super::quality::WrittenQuality;
-use super::{Environment, Problem, Quality, derive, is_manifest, yaml};
+use super::{Derived, Environment, Problem, Quality, derive, is_manifest, yaml};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// Instructions are sent with every prompt.
@@ -26,6 +26,19 @@ pub struct Files {
 impl Files {
     pub(super) fn has(&self, path: &str) -> bool {
         self.paths.contains(path)
+    }
+
+    /// The files in `folder`, which ends in a slash, as if it were the root.
+    pub(super) fn under(&self, folder: &str) -> Self {
+        let inside = |path: &String| path.strip_prefix(folder).map(String::from);
+        let text = self
+            .text
+            .range(folder.to_owned()..)
+            .map_while(|(path, text)| Some((inside(path)?, text.clone())));
+        Self {
+            paths: self.paths.range(folder.to_owned()..).map_while(inside).collect(),
+            text: text.collect(),
+        }
     }
 
     /// A file's text without its byte order mark; empty if it is absent.
@@ -67,7 +80,7 @@ impl Standards {
             || is_profile(path, "environment")
             || prompt_name(path).is_some()
             || INSTRUCTION_FILES.contains(&path)
-            || derive::READS.contains(&path)
+            || derive::reads(path)
     }
 
     pub fn read(files: &Files) -> Result<Self, Problem> {
@@ -79,13 +92,15 @@ impl Standards {
         })?;
 
         if !has_checks || !has_setup {
-            let mut projects = derive::projects(files)?;
-            projects.retain(|project| !has_checks || project.has_manifest());
+            let mut derived = Derived::of(files)?;
+            derived.projects.retain(|project| !has_checks || project.has_manifest());
             if !has_setup {
-                environment.setup = derive::setup(&projects, &mut notes);
+                environment.setup = derived.setup();
+                notes.extend(derived.notes_on_setup());
             }
             if !has_checks {
-                quality.checks = derive::checks(&projects, &mut notes);
+                quality.checks = derived.checks();
+                notes.extend(derived.notes_on_checks());
             }
         }
 

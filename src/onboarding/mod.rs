@@ -4,7 +4,6 @@ mod ci;
 mod diagnosis;
 pub mod machine;
 mod profiles;
-mod projects;
 pub mod rehearsal;
 pub mod settings;
 #[cfg(test)]
@@ -17,7 +16,7 @@ use anyhow::Result;
 pub use diagnosis::{Diagnosis, Level};
 pub use workflow::{DEFAULT_ACTION, Flavour, is_galleys};
 
-use crate::contract::{self, Files, Format, Standards};
+use crate::contract::{self, Derived, Files, Format};
 
 pub const WORKFLOW: &str = ".github/workflows/galley.yml";
 const ISSUE_FORM: &str = ".github/ISSUE_TEMPLATE/galley.yml";
@@ -31,31 +30,22 @@ pub struct Proposal {
     pub notes: Vec<String>,
 }
 
-/// Whether [`propose`] needs this file's content.
-pub fn reads(path: &str) -> bool {
-    ci::is_workflow(path) || projects::reads(path)
-}
-
 /// `action` is the copy of Galley to use, as `owner/name@ref`.
 pub fn propose(files: &Files, action: &str, flavour: Option<Flavour>) -> Result<Proposal> {
-    let mut notes = Vec::new();
-    let projects = projects::find(files)?;
+    let derived = Derived::of(files)?;
+    let (projects, mut notes) = (&derived.projects, derived.caveats.clone());
     let job = ci::test_job(files, &mut notes);
-    let steps = toolchains::steps(files, &projects, &job, &mut notes);
-    let needs_runner = !job.services.is_empty() || !toolchains::fit_the_container(&projects, &steps);
+    let steps = toolchains::steps(files, projects, &job, &mut notes);
+    let needs_runner = !job.services.is_empty() || !toolchains::fit_the_container(projects, &steps);
     let flavour = flavour.unwrap_or(if needs_runner { Flavour::Native } else { Flavour::Container });
 
-    let mut standards = Standards::default();
-    for project in projects {
-        standards.quality.checks.extend(project.checks);
-        standards.environment.setup.extend(project.setup);
-        notes.extend(project.notes);
-    }
-    standards.environment.pass_env = job.env.keys().cloned().collect();
     let schema = |format| format!("{:#}\n", contract::schema(format));
     let files = vec![
-        (".galley/quality.yaml", profiles::quality(&standards.quality)?),
-        (".galley/environment.yaml", profiles::environment(&standards.environment)?),
+        (".galley/quality.yaml", profiles::quality(&derived.checks())?),
+        (
+            ".galley/environment.yaml",
+            profiles::environment(&derived.setup(), &Vec::from_iter(job.env.keys()))?,
+        ),
         (".galley/schemas/quality.json", schema(Format::Quality)),
         (".galley/schemas/environment.json", schema(Format::Environment)),
         (WORKFLOW, workflow::write(flavour, action, &steps, &job)?),

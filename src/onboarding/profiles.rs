@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::yaml;
-use crate::contract::{Check, Environment, Limits, Quality};
+use crate::contract::{Check, Limits, SetupCommand};
 
 const DIMENSIONS: &str = "\
 # What the supervisor judges in every change, besides the task's criteria. Add what you keep saying in reviews.
@@ -17,16 +17,16 @@ review_dimensions:
     pass: The change follows the conventions of the code around it, and holds nothing unrelated.
 ";
 
-pub fn quality(quality: &Quality) -> Result<String> {
+pub fn quality(checks: &[Check]) -> Result<String> {
     let check = |check: &Check| {
         let report = check.report.as_ref().map(|it| given(json!({"format": it.format, "path": it.path})));
         given(json!({"id": check.id, "preferred_commands": check.commands, "report": report}))
     };
     // Left out, the key is derived anew on each run, so the first manifest brings checks with it.
-    let checks = if quality.checks.is_empty() {
+    let checks = if checks.is_empty() {
         "# required_checks:\n#   - id: tests\n#     preferred_commands: [make test]\n".into()
     } else {
-        yaml(&json!({"required_checks": quality.checks.iter().map(check).collect::<Value>()}), "")?
+        yaml(&json!({"required_checks": checks.iter().map(check).collect::<Value>()}), "")?
     };
     Ok(format!(
         "# yaml-language-server: $schema=schemas/quality.json\n\n\
@@ -35,16 +35,16 @@ pub fn quality(quality: &Quality) -> Result<String> {
     ))
 }
 
-pub fn environment(environment: &Environment) -> Result<String> {
+pub fn environment(setup: &[SetupCommand], pass_env: &[&String]) -> Result<String> {
     let mut text = String::from("# yaml-language-server: $schema=schemas/environment.json\n\n");
-    if !environment.setup.is_empty() {
-        let commands = environment.setup.iter().map(|it| given(json!({"run": it.run, "why": it.why})));
+    if !setup.is_empty() {
+        let commands = setup.iter().map(|it| given(json!({"run": it.run, "why": it.why})));
         text += "# Agents and checks can reach only the hosts that these commands use, and those in `network.allow`.\n";
         text += &(yaml(&json!({"setup": {"commands": commands.collect::<Value>()}}), "")? + "\n");
     }
-    if !environment.pass_env.is_empty() {
+    if !pass_env.is_empty() {
         text += "# Variables of the workflow that agents and checks may see.\n";
-        text += &(yaml(&json!({"pass_env": environment.pass_env}), "")? + "\n");
+        text += &(yaml(&json!({"pass_env": pass_env}), "")? + "\n");
     }
     let Limits { loop_budget, max_cost_usd, .. } = Limits::default();
     Ok(format!(

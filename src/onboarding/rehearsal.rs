@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::Diagnosis;
+use super::ci::is_workflow;
 use crate::contract::{Check, Files, MAX_FILE_BYTES, Problem, Standards};
 use crate::engine::{Interrupt, ending_of, sandbox_for};
 use crate::evidence::Evidence;
@@ -41,7 +42,7 @@ impl Stage {
         let workspace = Workspace::beside(&root, Account::unprivileged()?).await?;
         let head = workspace.repository.revision(&head).await?;
         let mut files = workspace.repository.standards_files(&head.tree).await?;
-        let wanted = files.paths.iter().map(String::as_str).filter(|path| super::reads(path));
+        let wanted = files.paths.iter().map(String::as_str).filter(|path| is_workflow(path));
         let more = workspace.repository.read(&head.tree, wanted, MAX_FILE_BYTES + 1).await?;
         files.text.extend(more);
         Ok(Self { root, files, head, workspace })

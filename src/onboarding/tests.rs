@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::contract::Task;
+use crate::contract::{Standards, Task};
 use crate::forge::github::Settings;
 
 const CI: &str = ".github/workflows/ci.yml";
@@ -9,9 +9,12 @@ const VITEST: &str = r#"{"scripts": {"test": "vitest"}}"#;
 
 fn files(given: &[(&str, &str)]) -> Files {
     let mut files: Files = given.iter().copied().collect();
-    files
-        .text
-        .extend(given.iter().filter(|(path, _)| reads(path)).map(|&(path, text)| (path.into(), text.into())));
+    files.text.extend(
+        given
+            .iter()
+            .filter(|(path, _)| ci::is_workflow(path))
+            .map(|&(path, text)| (path.into(), text.into())),
+    );
     files
 }
 
@@ -33,12 +36,13 @@ impl Proposal {
 
 #[test]
 fn the_profiles_read_back_as_what_a_run_would_derive() {
-    let repositories: [&[_]; 5] = [
+    let repositories: [&[_]; 6] = [
         &[("Cargo.toml", ""), ("Cargo.lock", "")],
         &[("package.json", VITEST), ("pnpm-lock.yaml", "")],
         &[("pyproject.toml", ""), ("uv.lock", ""), ("tests/test_a.py", "")],
         &[("go.work", "")],
         &[("pom.xml", "")],
+        &[("_web app/package.json", VITEST)],
     ];
     for given in repositories {
         let (written, derived) = (proposal(given).standards(), Standards::read(&files(given)).unwrap());
@@ -57,26 +61,11 @@ fn the_container_serves_only_what_it_has_the_toolchain_for() {
 }
 
 #[test]
-fn projects_in_folders_get_checks_that_run_there() {
-    let given = [("my api/go.mod", ""), ("web/package.json", VITEST), ("examples/a/go.mod", "")];
-    let proposal = proposal(&given);
-    let checks = proposal.standards().quality.checks;
-    assert_eq!(checks.iter().map(|it| &it.id).collect::<Vec<_>>(), ["my-api-go-test", "web-node-test"]);
-    assert!(checks[0].commands[0].starts_with("cd 'my api' && go test"));
-    assert_eq!(checks[1].report.as_ref().unwrap().path.as_deref(), Some("web/.galley-reports/node.xml"));
-    assert_eq!(proposal.job()["steps"][1]["with"]["go-version-file"], "my api/go.mod");
-}
-
-#[test]
-fn members_of_a_workspace_report_their_own_tests_and_share_the_roots_install() {
-    let root = [
-        ("package.json", r#"{"scripts": {"test": "pnpm -r test"}}"#),
-        ("pnpm-workspace.yaml", ""),
-        ("pnpm-lock.yaml", ""),
-    ];
-    let standards = proposal(&[&root[..], &[("packages/a/package.json", VITEST)]].concat()).standards();
-    assert_eq!(standards.environment.setup.len(), 1);
-    assert!(standards.quality.checks[0].commands[0].starts_with("cd packages/a && CI=true pnpm run test"));
+fn a_project_in_a_folder_gets_the_toolchain_that_it_names() {
+    assert_eq!(
+        proposal(&[("my api/go.mod", "")]).job()["steps"][1]["with"]["go-version-file"],
+        "my api/go.mod"
+    );
 }
 
 #[test]

@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::ci::Job;
-use super::projects::Project;
-use crate::contract::Files;
+use crate::contract::{Files, Project};
 
 struct Toolchain {
     /// The action, with the commit of a release.
@@ -95,7 +94,9 @@ impl Toolchain {
         let users = projects.iter().filter(|it| self.programs.iter().any(|program| it.uses(program)));
         let file = users
             .flat_map(|it| {
-                self.version_files.iter().flat_map(|name| [format!("{}{name}", it.folder), name.to_string()])
+                self.version_files
+                    .iter()
+                    .flat_map(|name| [format!("{}{name}", it.folder()), name.to_string()])
             })
             .find(|path| files.paths.contains(path));
         let given = |key: &str| match &of_ci?[key] {

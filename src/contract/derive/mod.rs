@@ -1,20 +1,64 @@
-//! Set-up and checks for a repository that has no profile, worked out from the manifests in its root.
+//! Set-up and checks for a repository that has no profile, worked out from its manifests.
 //!
 //! Commands run through `sh -c` in the checkout's root. Each check goes on after a failing test, so that
 //! its report names every test.
 
+mod compiled;
+mod layout;
 mod node;
 mod python;
 
-use super::{Check, Files, Problem, Report, ReportFormat, SetupCommand};
-
-/// The files whose content matters here.
-pub const READS: &[&str] = &["package.json", "pyproject.toml", "setup.cfg", "setup.py"];
+use super::manifest::split;
+use super::{Check, Files, Problem, Report, ReportFormat, SetupCommand, is_manifest};
 
 /// Galley creates this folder before a check, and never commits it.
 const REPORTS: &str = ".galley-reports";
 
-/// One ecosystem's part of a repository.
+/// Whether this file's content matters here.
+pub fn reads(path: &str) -> bool {
+    matches!(split(path).1, "package.json" | "pyproject.toml" | "setup.cfg" | "setup.py")
+        && layout::folder_of_manifest(path).is_some()
+}
+
+/// What a run does without a profile, and what `galley init` writes into one.
+pub struct Derived {
+    pub projects: Vec<Project>,
+    /// Sentences for the user: where the checks fall short.
+    pub caveats: Vec<String>,
+}
+
+impl Derived {
+    pub fn of(files: &Files) -> Result<Self, Problem> {
+        let mut caveats = Vec::new();
+        let projects = layout::projects(files, &mut caveats)?;
+        caveats.extend(projects.iter().filter_map(|project| project.caveat.clone()));
+        Ok(Self { projects, caveats })
+    }
+
+    pub fn setup(&self) -> Vec<SetupCommand> {
+        self.projects.iter().flat_map(|project| project.setup.clone()).collect()
+    }
+
+    pub fn checks(&self) -> Vec<Check> {
+        self.projects.iter().flat_map(|project| project.checks.clone()).collect()
+    }
+
+    pub(super) fn notes_on_setup(&self) -> impl Iterator<Item = String> {
+        self.projects.iter().filter_map(|it| it.note("Set-up", it.setup.iter().map(|step| &step.run)))
+    }
+
+    pub(super) fn notes_on_checks(&self) -> impl Iterator<Item = String> {
+        let none =
+            "No checks could be derived, so none are run. Add `required_checks` to .galley/quality.yaml.";
+        self.projects
+            .iter()
+            .filter_map(|it| it.note("Checks", it.checks.iter().map(|check| &check.commands[0])))
+            .chain(self.caveats.clone())
+            .chain(self.checks().is_empty().then(|| none.into()))
+    }
+}
+
+/// One ecosystem's part of one folder.
 pub struct Project {
     /// The file that gave it away.
     source: String,
@@ -25,96 +69,43 @@ pub struct Project {
 }
 
 impl Project {
+    fn new(source: &str, setup: Vec<SetupCommand>, checks: Vec<Check>) -> Self {
+        Self { source: source.into(), setup, checks, caveat: None }
+    }
+
+    /// Empty for the root, and otherwise with its slash.
+    pub fn folder(&self) -> &str {
+        split(&self.source).0
+    }
+
+    /// Whether one of its commands names `program`.
+    pub fn uses(&self, program: &str) -> bool {
+        let commands = self.checks.iter().flat_map(|check| &check.commands);
+        let mut words =
+            commands.chain(self.setup.iter().map(|step| &step.run)).flat_map(|it| it.split([' ', '/']));
+        words.any(|word| word == program)
+    }
+
     /// Without one, its set-up would only install the test runner for its own checks.
-    pub fn has_manifest(&self) -> bool {
-        super::is_manifest(&self.source)
+    pub(super) fn has_manifest(&self) -> bool {
+        is_manifest(&self.source)
+    }
+
+    fn note<'a>(&self, what: &str, commands: impl Iterator<Item = &'a String>) -> Option<String> {
+        let commands: Vec<_> = commands.map(|command| format!("`{command}`")).collect();
+        (!commands.is_empty())
+            .then(|| format!("{what} derived from {}: {}.", self.source, commands.join(", ")))
     }
 }
 
-pub fn projects(files: &Files) -> Result<Vec<Project>, Problem> {
-    let found = [cargo(files), node::project(files)?, go(files), maven(files).or_else(|| gradle(files))];
+/// The projects whose manifests are at the top of `files`. If that is a folder, `root` is its repository.
+fn ecosystems(files: &Files, root: Option<&Files>) -> Result<Vec<Project>, Problem> {
+    let java = compiled::maven(files).or_else(|| compiled::gradle(files));
+    let found = [compiled::cargo(files), node::project(files, root)?, compiled::go(files), java];
     let mut projects: Vec<_> = found.into_iter().flatten().collect();
     let is_alone = projects.iter().all(|project| project.checks.is_empty());
     projects.extend(python::project(files, is_alone)?);
     Ok(projects)
-}
-
-pub fn setup(projects: &[Project], notes: &mut Vec<String>) -> Vec<SetupCommand> {
-    for Project { source, setup, .. } in projects.iter().filter(|project| !project.setup.is_empty()) {
-        let commands: Vec<_> = setup.iter().map(|command| format!("`{}`", command.run)).collect();
-        notes.push(format!("Set-up derived from {source}: {}.", commands.join(", ")));
-    }
-    projects.iter().flat_map(|project| project.setup.clone()).collect()
-}
-
-pub fn checks(projects: &[Project], notes: &mut Vec<String>) -> Vec<Check> {
-    for Project { source, checks, caveat, .. } in projects {
-        let commands: Vec<_> = checks.iter().map(|check| format!("`{}`", check.commands[0])).collect();
-        if !commands.is_empty() {
-            notes.push(format!("Checks derived from {source}: {}.", commands.join(", ")));
-        }
-        notes.extend(caveat.clone());
-    }
-    let checks: Vec<_> = projects.iter().flat_map(|project| project.checks.clone()).collect();
-    if checks.is_empty() {
-        notes.push(
-            "No checks could be derived, so none are run. Add `required_checks` to .galley/quality.yaml."
-                .into(),
-        );
-    }
-    checks
-}
-
-fn cargo(files: &Files) -> Option<Project> {
-    let source = first_of(files, &["Cargo.toml"])?;
-    let locked = if files.has("Cargo.lock") { " --locked" } else { "" };
-    let test = format!("cargo test --workspace --no-fail-fast{locked}");
-    let test = check("cargo-test", vec![test], report(ReportFormat::Libtest, None));
-    Some(Project::simple(source, format!("cargo fetch{locked}"), test))
-}
-
-fn go(files: &Files) -> Option<Project> {
-    let source = first_of(files, &["go.work", "go.mod"])?;
-    // `./...` stops at the border of a module.
-    let packages = if source == "go.work" { "$(go list -m -f '{{.Path}}/...')" } else { "./..." };
-    // Without `-count`, a rerun would repeat the cached result.
-    let test =
-        check("go-test", vec![format!("go test -json -count=1 {packages}")], report(ReportFormat::Go, None));
-    Some(Project::simple(source, "go mod download".into(), test))
-}
-
-fn maven(files: &Files) -> Option<Project> {
-    let source = first_of(files, &["pom.xml"])?;
-    let mvn = wrapper_or(files, "mvnw", "mvn");
-    let reports = report(ReportFormat::Junit, Some("**/target/surefire-reports/TEST-*.xml"));
-    let test = check("maven-test", vec![format!("{mvn} -B -fae test")], reports);
-    // Modules that depend on each other cannot be resolved before they are built, which is no fault.
-    Some(Project::simple(source, format!("{mvn} -B -q --fail-never dependency:go-offline"), test))
-}
-
-fn gradle(files: &Files) -> Option<Project> {
-    let source =
-        first_of(files, &["build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle"])?;
-    let gradle = wrapper_or(files, "gradlew", "gradle");
-    let reports = report(ReportFormat::Junit, Some("**/build/test-results/**/TEST-*.xml"));
-    let test = check("gradle-test", vec![format!("{gradle} --no-daemon --continue test")], reports);
-    Some(Project::simple(source, format!("{gradle} --no-daemon --quiet dependencies"), test))
-}
-
-/// A wrapper goes through `sh`, since one committed from Windows is not executable.
-fn wrapper_or(files: &Files, wrapper: &str, program: &str) -> String {
-    if files.has(wrapper) { format!("sh ./{wrapper}") } else { program.to_owned() }
-}
-
-impl Project {
-    fn simple(source: &str, fetch: String, test: Check) -> Self {
-        Self {
-            source: source.into(),
-            setup: vec![step(fetch, "fetch dependencies")],
-            checks: vec![test],
-            caveat: None,
-        }
-    }
 }
 
 fn first_of<'a>(files: &Files, paths: &[&'a str]) -> Option<&'a str> {

@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::{Project, REPORTS, check, first_of, quote, report, step, unreadable};
 use crate::contract::{Check, Files, Problem, ReportFormat};
 
+const MANIFEST: &str = "package.json";
+const LOCKS: &[&str] = &["pnpm-lock.yaml", "yarn.lock", "package-lock.json"];
 /// Scripts that are run before the tests: a check's id, and the names that its script goes by.
 const SCRIPTS: &[(&str, &[&str])] = &[
     ("node-build", &["build"]),
@@ -20,11 +22,15 @@ struct Manager {
     separator: &'static str,
 }
 
-pub fn project(files: &Files) -> Result<Option<Project>, Problem> {
-    let Some(source) = first_of(files, &["package.json"]) else { return Ok(None) };
-    let package: Value = serde_json::from_str(files.get(source)?)
-        .map_err(|error| unreadable(source, Some(error.line()), &error.to_string()))?;
-    let manager = Manager::of(files, &package);
+/// `root` is the repository, if `files` are those of a folder in it.
+pub fn project(files: &Files, root: Option<&Files>) -> Result<Option<Project>, Problem> {
+    if !files.has(MANIFEST) {
+        return Ok(None);
+    }
+    let package = package(files)?;
+    // A member of a workspace is installed with its root, and by the root's package manager.
+    let workspace = root.filter(|root| is_workspace(root) && first_of(files, LOCKS).is_none());
+    let manager = Manager::of(workspace.unwrap_or(files));
     // A script that rewrites files or never ends is no check, and neither is the one that `npm init` writes.
     let script = |name: &str| {
         let unfit = ["--fix", "--write", "no test specified"];
@@ -50,8 +56,28 @@ pub fn project(files: &Files) -> Result<Option<Project>, Problem> {
         Some(_) => None,
     };
     checks.extend(tests);
-    let setup = vec![step(manager.install(), "install dependencies")];
-    Ok(Some(Project { source: source.into(), setup, checks, caveat: caveat.map(Into::into) }))
+    let setup = Vec::from_iter(workspace.is_none().then(|| step(manager.install(), "install dependencies")));
+    Ok(Some(Project { caveat: caveat.map(Into::into), ..Project::new(MANIFEST, setup, checks) }))
+}
+
+fn package(files: &Files) -> Result<Value, Problem> {
+    serde_json::from_str(files.get(MANIFEST)?)
+        .map_err(|error| unreadable(MANIFEST, Some(error.line()), &error.to_string()))
+}
+
+fn is_workspace(files: &Files) -> bool {
+    package(files).is_ok_and(|package| files.has("pnpm-workspace.yaml") || !package["workspaces"].is_null())
+}
+
+/// Whether the `test` script only runs those of a workspace's members, and so loses their reports.
+pub fn fans_out(files: &Files) -> bool {
+    let package = package(files).unwrap_or_default();
+    let mut words = package["scripts"]["test"].as_str().unwrap_or_default().split_whitespace();
+    match words.next() {
+        Some("npm" | "pnpm" | "yarn") => words
+            .any(|word| matches!(word, "-r" | "--recursive" | "--filter" | "--workspaces" | "workspaces")),
+        program => matches!(program, Some("turbo" | "nx" | "lerna")),
+    }
 }
 
 fn tests(manager: &Manager, script: &str) -> Check {
@@ -88,7 +114,8 @@ fn tests(manager: &Manager, script: &str) -> Check {
 }
 
 impl Manager {
-    fn of(files: &Files, package: &Value) -> Self {
+    fn of(files: &Files) -> Self {
+        let package = package(files).unwrap_or_default();
         let declared =
             package["packageManager"].as_str().and_then(|text| text.split('+').next()?.split_once('@'));
         let (name, version) = match declared {

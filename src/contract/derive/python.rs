@@ -45,7 +45,7 @@ pub fn project(files: &Files, is_alone: bool) -> Result<Option<Project>, Problem
             )
         });
     let checks = vec![check("pytest", commands.into(), report(ReportFormat::Junit, Some(&xml)))];
-    Ok(Some(Project { source: source.into(), setup, checks, caveat: None }))
+    Ok(Some(Project::new(source, setup, checks)))
 }
 
 fn is_test(path: &str) -> bool {

@@ -109,6 +109,59 @@ fn test_files_are_enough_for_python() {
 }
 
 #[test]
+fn projects_in_folders_get_checks_that_run_there() {
+    let web = package("jest");
+    let files = [
+        ("my api/go.mod", ""),
+        ("my api/x/go.mod", ""),
+        ("apps/web/package.json", &web),
+        ("examples/a/go.mod", ""),
+    ];
+    assert_snapshot!(derived(&files), @"
+    set-up: cd apps/web && npm install --no-package-lock
+    set-up: cd 'my api' && go mod download
+    apps-web-node-test [Jest]: cd apps/web && CI=true npm run test -- --ci --json --outputFile=../../.galley-reports/apps-web-jest.json
+    my-api-go-test [Go]: cd 'my api' && go test -json -count=1 ./...
+    ");
+    let report = Standards::read(&files.into_iter().collect()).unwrap().quality.checks.remove(0).report;
+    assert_eq!(report.unwrap().path.unwrap(), ".galley-reports/apps-web-jest.json");
+}
+
+#[test]
+fn members_of_a_workspace_report_their_own_tests_and_share_the_roots_install_and_build() {
+    let root = r#"{"packageManager": "yarn@1.22.0", "workspaces": ["*"], "scripts": {"build": "tsc", "test": "lerna run test"}}"#;
+    let member = r#"{"scripts": {"build": "tsc", "test": "mocha"}}"#;
+    assert_snapshot!(derived(&[("package.json", root), ("a/package.json", member)]), @"
+    set-up: if command -v yarn >/dev/null; then yarn install --no-lockfile; else npx --yes --package yarn@1.22.0 yarn install --no-lockfile; fi
+    node-build: yarn run build
+    a-node-test [Tap]: cd a && CI=true yarn run test --no-bail --reporter tap
+    ");
+}
+
+#[test]
+fn python_tests_belong_to_the_root_unless_a_folder_declares_them() {
+    let ids = |files: [&str; 2]| {
+        let checks =
+            Standards::read(&files.map(|path| (path, "")).into_iter().collect()).unwrap().quality.checks;
+        checks.into_iter().map(|check| check.id).collect::<Vec<_>>()
+    };
+    assert_eq!(ids(["api/test_a.py", "api/setup.py"]), ["api-pytest"]);
+    assert_eq!(ids(["test_a.py", "cli/go.mod"]), ["pytest", "cli-go-test"]);
+}
+
+#[test]
+fn a_folder_that_gets_no_check_is_named() {
+    let modules = (10..23).map(|number| (format!("m{number}/go.mod"), ""));
+    let standards =
+        Standards::read(&modules.chain([("a/package.json".into(), "{{ name }}")]).collect()).unwrap();
+    assert_eq!(standards.quality.checks.len(), 12);
+    assert_snapshot!(standards.notes[24..].join("\n"), @"
+    a/package.json is passed over, as set-up and checks cannot be derived from it: key must be a string at line 1 column 2.
+    Only 12 of 13 projects get checks: those before m22/go.mod. List them all in .galley/quality.yaml.
+    ");
+}
+
+#[test]
 fn a_note_says_when_nothing_can_be_derived() {
     let standards = Standards::read(&[("README.md", "")].into_iter().collect()).unwrap();
     assert_snapshot!(standards.notes.join("\n"), @"No checks could be derived, so none are run. Add `required_checks` to .galley/quality.yaml.");
