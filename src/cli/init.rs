@@ -13,6 +13,7 @@ use crate::onboarding::rehearsal::Stage;
 use crate::onboarding::settings::ALLOW_PULLS;
 use crate::onboarding::{self, DEFAULT_ACTION, Diagnosis, Flavour, WORKFLOW};
 use crate::state::Outcome;
+use crate::text::pattern;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -128,6 +129,6 @@ fn agrees(question: &str) -> Result<bool> {
 }
 
 fn action(text: &str) -> Result<String, &'static str> {
-    let shape = regex::Regex::new(r"^[\w.-]+/[\w.-]+@[\w./-]+$").expect("the pattern is valid");
+    let shape = pattern(r"^[\w.-]+/[\w.-]+@[\w./-]+$");
     shape.is_match(text).then(|| text.into()).ok_or("write it like `acme/galley@v0.1.0`")
 }

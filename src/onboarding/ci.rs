@@ -1,5 +1,7 @@
 //! What the repository's own CI gives its tests: toolchains, system packages, services and variables.
 
+use std::cmp::Reverse;
+
 use serde_json::{Map, Value, json};
 
 use crate::contract::Files;
@@ -21,29 +23,64 @@ pub fn is_workflow(path: &str) -> bool {
     path.strip_prefix(".github/workflows/").is_some_and(|it| it.ends_with(".yml") || it.ends_with(".yaml"))
 }
 
-/// The Linux job that looks most like the one that runs the tests.
-pub fn test_job(files: &Files, notes: &mut Vec<String>) -> Job {
-    let mut best: Option<(u32, String, Value, Value)> = None;
+/// One of the repository's own workflows.
+pub struct Workflow<'a> {
+    path: &'a str,
+    content: Value,
+}
+
+pub fn workflows<'a>(files: &'a Files, notes: &mut Vec<String>) -> Vec<Workflow<'a>> {
+    let mut workflows = Vec::new();
     for (path, text) in files.text.iter().filter(|(path, text)| is_workflow(path) && !super::is_galleys(text))
     {
-        let options = serde_saphyr::options! { strict_booleans: true };
-        let Ok(workflow) = serde_saphyr::from_str_with_options::<Value>(text, options) else {
-            notes.push(format!("{path} is not valid YAML, so nothing is taken from it."));
-            continue;
-        };
-        for (name, job) in workflow["jobs"].as_object().into_iter().flatten() {
-            let score = score(name, job);
-            if score > best.as_ref().map_or(0, |(best, ..)| *best) {
-                best = Some((
-                    score,
-                    format!("the job `{name}` of {path}"),
-                    job.clone(),
-                    workflow["env"].clone(),
-                ));
-            }
+        match serde_saphyr::from_str_with_options(text, serde_saphyr::options! { strict_booleans: true }) {
+            Ok(content) => workflows.push(Workflow { path, content }),
+            Err(_) => notes.push(format!("{path} is not valid YAML, so nothing is taken from it.")),
         }
     }
-    let Some((_, source, job, shared_env)) = best else { return Job::default() };
+    workflows
+}
+
+impl Workflow<'_> {
+    fn jobs(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.content["jobs"].as_object().into_iter().flatten()
+    }
+
+    /// `on` is one event, a list or a mapping.
+    fn runs_on(&self, event: &str) -> bool {
+        let on = &self.content["on"];
+        on == event || on.get(event).is_some() || on.as_array().is_some_and(|all| all.contains(&event.into()))
+    }
+}
+
+/// The names of the workflows whose failures Galley is to mend: those that test a branch. Where tests hide in a
+/// script or a reusable workflow, all that run on a pull request.
+pub fn to_mend<'a>(workflows: &'a [Workflow]) -> Vec<&'a str> {
+    let names = |fits: fn(&Workflow) -> bool| -> Vec<_> {
+        // A workflow with no name goes by its path.
+        workflows
+            .iter()
+            .filter(|it| fits(it))
+            .map(|it| it.content["name"].as_str().unwrap_or(it.path))
+            .collect()
+    };
+    let testing = names(|it| {
+        let is_for_branches =
+            it.runs_on("pull_request") || it.runs_on("push") && it.content["on"]["push"]["tags"].is_null();
+        is_for_branches && it.jobs().any(|(_, job)| steps(job).any(runs_tests))
+    });
+    if testing.is_empty() { names(|it| it.runs_on("pull_request")) } else { testing }
+}
+
+/// The Linux job that looks most like the one that runs the tests.
+pub fn test_job(workflows: &[Workflow], notes: &mut Vec<String>) -> Job {
+    let jobs =
+        workflows.iter().flat_map(|workflow| workflow.jobs().map(move |(name, job)| (workflow, name, job)));
+    let best = jobs
+        .filter(|(_, name, job)| score(name, job) > 0)
+        .min_by_key(|(_, name, job)| Reverse(score(name, job)));
+    let Some((Workflow { path, content: workflow }, name, job)) = best else { return Job::default() };
+    let source = format!("the job `{name}` of {path}");
     let matrix = &job["strategy"]["matrix"];
     let settled = |map: &Value| -> Map<_, _> {
         let entries = map.as_object().into_iter().flatten();
@@ -55,13 +92,13 @@ pub fn test_job(files: &Files, notes: &mut Vec<String>) -> Job {
         _ => None,
     };
     let mut found = Job {
-        steps: steps(&job).filter_map(carry).collect(),
+        steps: steps(job).filter_map(carry).collect(),
         services: settled(&job["services"]),
         ..Job::default()
     };
     if !found.services.is_empty() {
-        let of_tests = steps(&job).filter(|step| runs_tests(step)).map(|step| &step["env"]);
-        found.env = [&shared_env, &job["env"]].into_iter().chain(of_tests).flat_map(settled).collect();
+        let of_tests = steps(job).filter(|step| runs_tests(step)).map(|step| &step["env"]);
+        found.env = [&workflow["env"], &job["env"]].into_iter().chain(of_tests).flat_map(settled).collect();
     }
     if !found.steps.is_empty() || !found.services.is_empty() {
         notes.push(format!("Toolchains and services follow {source}."));

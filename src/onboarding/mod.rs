@@ -34,7 +34,8 @@ pub struct Proposal {
 pub fn propose(files: &Files, action: &str, flavour: Option<Flavour>) -> Result<Proposal> {
     let derived = Derived::of(files)?;
     let (projects, mut notes) = (&derived.projects, derived.caveats.clone());
-    let job = ci::test_job(files, &mut notes);
+    let workflows = ci::workflows(files, &mut notes);
+    let job = ci::test_job(&workflows, &mut notes);
     let steps = toolchains::steps(files, projects, &job, &mut notes);
     let needs_runner = !job.services.is_empty() || !toolchains::fit_the_container(projects, &steps);
     let flavour = flavour.unwrap_or(if needs_runner { Flavour::Native } else { Flavour::Container });
@@ -48,7 +49,7 @@ pub fn propose(files: &Files, action: &str, flavour: Option<Flavour>) -> Result<
         ),
         (".galley/schemas/quality.json", schema(Format::Quality)),
         (".galley/schemas/environment.json", schema(Format::Environment)),
-        (WORKFLOW, workflow::write(flavour, action, &steps, &job)?),
+        (WORKFLOW, workflow::write(flavour, action, &steps, &job, &ci::to_mend(&workflows))?),
         (ISSUE_FORM, include_str!("../../examples/issue-form.yml").into()),
     ];
     Ok(Proposal { files, flavour, notes })

@@ -28,9 +28,13 @@ impl Proposal {
         Standards::read(&self.files.iter().cloned().collect()).unwrap()
     }
 
-    fn job(&self) -> Value {
+    fn workflow(&self) -> Value {
         let (_, text) = self.files.iter().find(|(path, _)| *path == WORKFLOW).unwrap();
-        serde_saphyr::from_str::<Value>(text).unwrap()["jobs"]["galley"].take()
+        serde_saphyr::from_str(text).unwrap()
+    }
+
+    fn job(&self) -> Value {
+        self.workflow()["jobs"]["galley"].take()
     }
 }
 
@@ -91,6 +95,24 @@ jobs:
     assert_eq!(job["steps"][2]["run"], "sudo apt-get update && sudo apt-get install -y libpq-dev");
     assert_eq!(job["steps"][3]["uses"], "acme/galley/native@v1");
     assert_eq!(proposal.standards().environment.pass_env, ["DATABASE_URL"]);
+}
+
+#[test]
+fn galley_hears_of_the_workflows_that_test_a_branch() {
+    let heard = |ci: &str| {
+        let release = "{name: Release, on: {push: {tags: [v*]}}, jobs: {a: {steps: [{run: make test}]}}}";
+        let given = [(CI, ci), (".github/workflows/release.yml", release)];
+        proposal(&given).workflow()["on"]["workflow_run"]["workflows"].take()
+    };
+    assert_eq!(
+        heard("{name: 'C++ [all]', on: push, jobs: {a: {steps: [{run: make test}]}}}"),
+        json!([r"C\+\+ \[all\]"])
+    );
+    assert_eq!(
+        heard("{on: [pull_request], jobs: {a: {uses: acme/ci/.github/workflows/a.yml@v1}}}"),
+        json!([CI])
+    );
+    assert_eq!(heard("{name: Stale, on: {schedule: []}}"), json!(["CI"]));
 }
 
 #[test]

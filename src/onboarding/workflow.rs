@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::ci::Job;
 use super::yaml;
+use crate::text::pattern;
 
 pub const DEFAULT_ACTION: &str = "OWNER/galley@main";
 const TOOLCHAINS_GO_HERE: &str = "# Set up the project's toolchains here";
@@ -22,7 +23,13 @@ pub fn is_galleys(workflow: &str) -> bool {
     ["/galley@", "/galley/native@", "id: galley"].iter().any(|sign| workflow.contains(sign))
 }
 
-pub fn write(flavour: Flavour, action: &str, toolchains: &[Value], job: &Job) -> Result<String> {
+pub fn write(
+    flavour: Flavour,
+    action: &str,
+    toolchains: &[Value],
+    job: &Job,
+    to_mend: &[&str],
+) -> Result<String> {
     let example = match flavour {
         Flavour::Container => include_str!("../../examples/workflow.yml"),
         Flavour::Native => include_str!("../../examples/workflow-native.yml"),
@@ -42,6 +49,12 @@ pub fn write(flavour: Flavour, action: &str, toolchains: &[Value], job: &Job) ->
             }
         }
         text.extend([line, "\n"]);
+    }
+    if !to_mend.is_empty() {
+        // GitHub reads each name as a pattern, and refuses the whole workflow over one such as `C++`.
+        let special = pattern(r"[*?+!\[\]\\]");
+        let names: Value = to_mend.iter().map(|name| special.replace_all(name, r"\$0")).collect();
+        text = text.replace("workflows: [CI]", &format!("workflows: {names}"));
     }
     let native = |action: &str| action.replacen('@', "/native@", 1);
     Ok(text.replace(&native(DEFAULT_ACTION), &native(action)).replace(DEFAULT_ACTION, action))
