@@ -127,6 +127,24 @@ impl Page {
         self.lines(heading, &head, rows.map(row));
     }
 
+    /// A part that opens on a click. `summary` is HTML, so it must be Galley's own words.
+    pub fn fold(&mut self, summary: &str, fill: impl FnOnce(&mut Self)) {
+        let mut inside = Self::default();
+        fill(&mut inside);
+        // As one piece, so that no cut leaves it open.
+        if !inside.text.is_empty() {
+            self.paragraph(&format!(
+                "<details><summary>{summary}</summary>\n\n{}\n</details>",
+                inside.finish()
+            ));
+        }
+    }
+
+    /// Small print, under a rule.
+    pub fn footer(&mut self, markdown: &str) {
+        self.paragraph(&format!("---\n{markdown}"));
+    }
+
     fn lines(&mut self, heading: &str, head: &str, lines: impl Iterator<Item = String>) {
         for (index, line) in lines.enumerate() {
             match (index, heading) {

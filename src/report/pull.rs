@@ -3,7 +3,9 @@
 use super::markdown::{Page, defuse, line, text};
 use super::review::{self, PostedReview};
 use super::{footer, mark, trial};
-use crate::review::{Judgement, Verdict, acceptance};
+use crate::contract::{Contract, Criterion, Evidence};
+use crate::review::proof::Seen;
+use crate::review::{Judgement, Trial, Verdict, acceptance};
 use crate::state::{Attempt, CommitId, Outcome, Record, Step, next};
 use crate::text::{one_line, shorten};
 
@@ -97,38 +99,97 @@ fn body(record: &Record, index: usize, step: &Step) -> String {
         page.paragraph(&text(&claim.summary, 4000));
     }
 
-    let judged = |id: &str, description: &str, judgement: Option<&Judgement>| {
-        let evidence = judgement.map(|it| line(&it.evidence, 600)).unwrap_or_default();
-        let subject = format!("**{}** {}", line(id, 40), line(description, 600));
-        [mark(judgement.map(|it| it.passed)).to_owned(), subject, evidence]
-    };
     let criteria = record.contract.task.criteria.iter();
-    let rows =
-        criteria.map(|it| judged(&it.id, &it.text, verdict.and_then(|verdict| verdict.criterion(&it.id))));
-    page.table("Criteria", ["", "Criterion", "The supervisor's evidence"], rows);
-
-    if let Some(trial) = &attempt.trial {
-        trial::tables(&mut page, trial);
-    }
-    let dimensions = &record.contract.standards.quality.dimensions;
-    if let Some(verdict) = verdict {
-        let heading = format!("Standards (score {})", acceptance::score(dimensions, verdict));
-        let rows = dimensions.iter().map(|it| judged(&it.id, &it.pass, verdict.dimension(&it.id)));
-        page.table(&heading, ["", "Dimension", "The supervisor's evidence"], rows);
-    }
+    let rows = criteria.flat_map(|it| criterion(it, attempt.trial.as_ref(), verdict));
+    page.table("Criteria", ["", "Criterion", "Test", "On the base", "Now"], rows);
+    page.list("Resolved in review", record.ledger(index + 1).resolved.into_iter().map(review::headline));
     if let Some(claim) = &attempt.claim {
         page.list("Decisions", claim.decisions.iter().take(20).map(|it| line(it, 600)));
         page.list("Risks", claim.risks.iter().take(20).map(|it| line(it, 600)));
     }
-    page.paragraph(&format!("<sub>Galley · {}</sub>", footer(record)));
+    if let Some(trial) = &attempt.trial {
+        trial::checks(&mut page, trial);
+    }
+    if let Some(verdict) = verdict {
+        judgements(&mut page, &record.contract, verdict);
+    }
+    page.footer(&format!("Galley · {}", footer(record)));
     page.finish()
+}
+
+/// A row for each of a criterion's tests, or one that says why it has none.
+fn criterion(criterion: &Criterion, trial: Option<&Trial>, verdict: Option<&Verdict>) -> Vec<[String; 5]> {
+    let Criterion { id, text, evidence, .. } = criterion;
+    let row = |[test, base, now]: [String; 3]| [String::new(), String::new(), test, base, now];
+    let mut rows = Vec::new();
+    if let Some(trial) = trial {
+        for proof in trial.proofs.iter().filter(|proof| proof.criterion == *id) {
+            let mut cells = trial::proof(trial, proof);
+            if (proof.base, proof.now) == (Seen::Passes, Seen::Passes) {
+                // Under a criterion that asks for a new test, it may well be one.
+                cells[0] += if *evidence == Evidence::ExistingTests {
+                    " *(existing test)*"
+                } else {
+                    " *(existing behaviour)*"
+                };
+            }
+            rows.push(row(cells));
+        }
+    }
+    if rows.is_empty() {
+        let why = match evidence {
+            Evidence::Review => "*judged by review*",
+            Evidence::ExistingTests => "*the existing tests*",
+            _ if trial.is_some_and(|it| it.waivers.iter().any(|it| it.subject == *id)) => {
+                "*none: see its waiver*"
+            }
+            _ => "*none*",
+        };
+        rows.push(row([why.into(), String::new(), String::new()]));
+    }
+    rows[0][0] = mark(verdict.and_then(|it| it.criterion(id)).map(|it| it.passed)).into();
+    rows[0][1] = format!("**{}** {}", line(id, 40), line(text, 600));
+    rows
+}
+
+/// The supervisor's reasons, folded away. Those against the change are also among what needs the reader's eye.
+fn judgements(page: &mut Page, contract: &Contract, verdict: &Verdict) {
+    let dimensions = &contract.standards.quality.dimensions;
+    let score = acceptance::score(dimensions, verdict);
+    let scored = if dimensions.is_empty() {
+        String::new()
+    } else {
+        format!(", and a score of {score} for the standards")
+    };
+    let row = |subject: String, judgement: Option<&Judgement>| {
+        let evidence = judgement.map(|it| line(&it.evidence, 600)).unwrap_or_default();
+        [mark(judgement.map(|it| it.passed)).to_owned(), subject, evidence]
+    };
+    let criteria = contract
+        .task
+        .criteria
+        .iter()
+        .map(|it| row(format!("**{}**", line(&it.id, 40)), verdict.criterion(&it.id)));
+    let standards = dimensions.iter().map(|it| {
+        row(format!("**{}** {}", line(&it.id, 40), line(&it.pass, 600)), verdict.dimension(&it.id))
+    });
+    page.fold(&format!("The supervisor's evidence{scored}"), |page| {
+        page.table("", ["", "Subject", "Evidence"], criteria.chain(standards));
+    });
 }
 
 fn attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>) -> Vec<String> {
     let open = record.ledger(record.attempts.len()).open;
     let findings = open.into_iter().map(|finding| format!("Open: {}", review::headline(finding)));
+    let judgements = verdict.into_iter().flat_map(|it| it.criteria.iter().chain(&it.dimensions));
+    let unmet = judgements
+        .filter(|it| !it.passed)
+        .map(|it| format!("Not met: **{}** {}", line(&it.id, 40), line(&it.evidence, 600)));
+    let objections = unmet.chain(findings);
     match &attempt.trial {
-        Some(trial) => trial::waivers(trial, verdict).chain(findings).chain(trial::caveats(trial)).collect(),
-        None => findings.chain(["**The checks did not run** on this commit.".into()]).collect(),
+        Some(trial) => {
+            trial::waivers(trial, verdict).chain(objections).chain(trial::caveats(trial)).collect()
+        }
+        None => objections.chain(["**The checks did not run** on this commit.".into()]).collect(),
     }
 }

@@ -2,9 +2,9 @@
 
 use super::MARKER_START;
 use super::markdown::{Page, code, line, text};
-use crate::review::Finding;
+use crate::review::{Finding, Review};
 use crate::state::{CommitId, Record};
-use crate::text::fenced;
+use crate::text::{count, fenced};
 
 /// Each is a write against GitHub's rate limit, and a notification.
 const MAX_INLINE: usize = 30;
@@ -44,7 +44,7 @@ pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
         let heading = if attempt.is_accepted() { "✅ Accepted" } else { "❌ Not accepted" };
         page.paragraph(&format!("### {heading} (attempt {})", index + 1));
         page.paragraph(&text(&review.verdict.summary, 4000));
-        page.list("In the way", review.shortfalls.iter().map(|it| line(it, 400)));
+        page.list("In the way", obstacles(review));
         page.list("Resolved", after.resolved[before.resolved.len()..].iter().map(|it| headline(it)));
         for finding in review.verdict.findings.iter().filter(|it| !inline.contains(it)) {
             let place = finding.path.as_ref().map(|path| match finding.line {
@@ -66,6 +66,23 @@ pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
         comments: inline.iter().filter_map(|finding| comment(record, finding)).collect(),
         marker,
     })
+}
+
+/// What keeps the work from being accepted, without the words of the findings and the summary that stand beside it.
+fn obstacles(review: &Review) -> Vec<String> {
+    let (mut obstacles, mut below) = (Vec::new(), Vec::new());
+    for shortfall in &review.shortfalls {
+        let mut ids = review.verdict.findings.iter().map(Finding::id);
+        match ids.find(|id| shortfall.starts_with(&format!("Finding {id} "))) {
+            Some(id) => below.push(id),
+            None if shortfall.starts_with("The supervisor did not accept") => {}
+            None => obstacles.push(line(shortfall, 400)),
+        }
+    }
+    if !below.is_empty() {
+        obstacles.push(format!("{} below: {}", count(below.len(), "finding"), below.join(", ")));
+    }
+    obstacles
 }
 
 fn comment(record: &Record, finding: &Finding) -> Option<InlineComment> {

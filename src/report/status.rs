@@ -33,7 +33,7 @@ pub fn status(record: &Record, links: &Links) -> Status {
     let mut page = Page::default();
     page.paragraph(STATUS_MARKER);
     let label = match next(record) {
-        Step::Finish(ending) => tell_ending(&mut page, &ending),
+        Step::Finish(ending) => tell_ending(&mut page, &ending, Some(record)),
         step => {
             let (done, budget) = (record.settled(), record.last_number());
             page.paragraph("### ⏳ Galley is working");
@@ -49,16 +49,10 @@ pub fn status(record: &Record, links: &Links) -> Status {
                     )
                 }
             });
+            page.paragraph(&whereabouts(record));
             Some(WORKING)
         }
     };
-    match &record.shown {
-        Shown { pull: Some(number), .. } => page.paragraph(&format!("The work is in #{number}.")),
-        Shown { pushed: Some(_), .. } => {
-            page.paragraph(&format!("The work is on {}.", code(&record.origin.branch)))
-        }
-        _ => {}
-    }
     let verdict = record.attempts.iter().rev().find_map(|attempt| Some(&attempt.review.as_ref()?.verdict));
     let criteria = record.contract.task.criteria.iter().map(|criterion| {
         let passed = verdict.and_then(|verdict| verdict.criterion(&criterion.id)).map(|it| it.passed);
@@ -81,7 +75,7 @@ pub fn status(record: &Record, links: &Links) -> Status {
     );
     let run = links.run_url.as_ref().map(|url| format!(" · [log]({url})")).unwrap_or_default();
     let spent = if label == Some(WORKING) { "Galley".into() } else { footer(record) };
-    page.paragraph(&format!("<sub>{spent}{run}</sub>"));
+    page.footer(&format!("{spent}{run}"));
     Status { body: page.finish(), label }
 }
 
@@ -89,12 +83,20 @@ pub fn status(record: &Record, links: &Links) -> Status {
 pub fn status_without_record(ending: &Ending, links: &Links) -> Status {
     let mut page = Page::default();
     page.paragraph(STATUS_MARKER);
-    let label = tell_ending(&mut page, ending);
-    page.paragraph(&links.run_url.as_ref().map(|url| format!("<sub>[log]({url})</sub>")).unwrap_or_default());
+    let label = tell_ending(&mut page, ending, None);
+    links.run_url.iter().for_each(|url| page.footer(&format!("Galley · [log]({url})")));
     Status { body: page.finish(), label }
 }
 
-fn tell_ending(page: &mut Page, ending: &Ending) -> Option<&'static str> {
+fn whereabouts(record: &Record) -> String {
+    match &record.shown {
+        Shown { pull: Some(number), .. } => format!("The work is in #{number}."),
+        Shown { pushed: Some(_), .. } => format!("The work is on {}.", code(&record.origin.branch)),
+        _ => String::new(),
+    }
+}
+
+fn tell_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) -> Option<&'static str> {
     const RETRY: &str = "Mend that, then comment `/galley retry`.";
     let time = ending.resume_at.and_then(|time| jiff::Timestamp::from_second(time as i64).ok());
     let when = time.map(|time| format!(" after {}", time.strftime("%Y-%m-%d %H:%M UTC"))).unwrap_or_default();
@@ -118,10 +120,13 @@ fn tell_ending(page: &mut Page, ending: &Ending) -> Option<&'static str> {
             "Comment `/galley retry`, with advice if you have any, or `/galley restart`.",
         ),
     };
-    page.paragraph(&format!("### {heading}"));
+    let ready = record.and_then(|it| it.shown.pull).filter(|_| ending.outcome == Outcome::Accepted);
+    let news = ready.map(|number| format!(": #{number} is ready for your review")).unwrap_or_default();
+    page.paragraph(&format!("### {heading}{news}"));
     page.paragraph(&text(&ending.reason, 8000));
     page.list("", ending.details.iter().take(30).map(|detail| line(detail, 1000)));
-    page.paragraph(way_on);
+    let place = record.filter(|_| ready.is_none()).map(whereabouts).unwrap_or_default();
+    page.paragraph(format!("{place} {way_on}").trim_start());
     label
 }
 

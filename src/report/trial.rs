@@ -5,6 +5,8 @@ use crate::review::proof::{Proof, Seen};
 use crate::review::{CheckResult, CheckStatus, Names, Trial, Verdict, Waiver};
 use crate::text::{count, fenced};
 
+const CHECK_COLUMNS: [&str; 3] = ["", "Check", "Result"];
+
 /// The result of `galley verify`.
 pub fn verification(trial: &Trial) -> String {
     let (mut page, passed) = (Page::default(), trial.failures.is_empty());
@@ -16,7 +18,12 @@ pub fn verification(trial: &Trial) -> String {
     let is_unproved = passed && !trial.proofs.iter().any(Proof::holds);
     let unproved = is_unproved.then(|| "**No test proves this change:** none fails without it.".to_owned());
     page.list("Needs your eye", waivers(trial, None).chain(unproved).chain(caveats(trial)));
-    tables(&mut page, trial);
+    let proofs = trial.proofs.iter().map(|it| {
+        let [test, base, now] = proof(trial, it);
+        [line(&it.criterion, 40), test, base, now]
+    });
+    page.table("Proof", ["Criterion", "Test", "On the base", "Now"], proofs);
+    page.table("Checks", CHECK_COLUMNS, trial.checks.iter().map(check));
     page.list("Leads", trial.leads.iter().map(|lead| code(&lead.to_string())));
     page.finish()
 }
@@ -54,20 +61,31 @@ pub fn caveats(trial: &Trial) -> Vec<String> {
     items
 }
 
-pub fn tables(page: &mut Page, trial: &Trial) {
-    let row = |proof: &Proof| {
-        let is_whole_check = trial.checks.iter().any(|check| check.id == proof.test);
-        let test =
-            if is_whole_check { format!("the whole {} check", code(&proof.test)) } else { code(&proof.test) };
-        let base = match proof.base {
-            Seen::Fails if proof.holds() => "**fails**".into(),
-            Seen::DoesNotLoad if proof.holds() => "does not load (weaker proof)".into(),
-            seen => seen.to_string(),
-        };
-        [line(&proof.criterion, 40), test, base, proof.now.to_string()]
+/// The test, its result on the base, and its result now.
+pub fn proof(trial: &Trial, proof: &Proof) -> [String; 3] {
+    let is_whole_check = trial.checks.iter().any(|check| check.id == proof.test);
+    let test =
+        if is_whole_check { format!("the whole {} check", code(&proof.test)) } else { code(&proof.test) };
+    let base = match proof.base {
+        Seen::Fails if proof.holds() => "**fails**".into(),
+        Seen::DoesNotLoad if proof.holds() => "does not load (weaker proof)".into(),
+        seen => seen.to_string(),
     };
-    page.table("Proof", ["Criterion", "Test", "On the base", "Now"], trial.proofs.iter().map(row));
-    page.table("Checks", ["", "Check", "Result"], trial.checks.iter().map(check));
+    [test, base, proof.now.to_string()]
+}
+
+/// The checks that need a look, and the rest folded away.
+pub fn checks(page: &mut Page, trial: &Trial) {
+    let is_fine = |check: &&CheckResult| matches!(check.status, CheckStatus::Passed | CheckStatus::NotNeeded);
+    let (fine, other): (Vec<_>, Vec<_>) = trial.checks.iter().partition(is_fine);
+    page.table("Checks", CHECK_COLUMNS, other.into_iter().map(check));
+    let passed = fine.iter().filter(|check| check.status == CheckStatus::Passed).count();
+    let summary = match (passed, fine.iter().map(|check| check.passed_tests).sum()) {
+        (0, _) => format!("➖ {} not needed", count(fine.len(), "check")),
+        (_, 0) => format!("✅ {} passed", count(passed, "check")),
+        (_, tests) => format!("✅ {} passed, with {}", count(passed, "check"), count(tests, "test")),
+    };
+    page.fold(&summary, |page| page.table("", CHECK_COLUMNS, fine.into_iter().map(check)));
 }
 
 fn names(names: &Names) -> String {

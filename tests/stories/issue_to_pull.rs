@@ -30,21 +30,9 @@ fn a_labelled_issue_becomes_a_ready_pull_request() {
 
     ### Criteria
 
-    |  | Criterion | The supervisor's evidence |
-    | --- | --- | --- |
-    | ✅ | **AC1** `greet` with no name prints "Hello, world" | See src/greet.sh:3. |
-
-    ### Proof
-
-    | Criterion | Test | On the base | Now |
-    | --- | --- | --- | --- |
-    | AC1 | `greets_the_world` | **fails** | passes |
-
-    ### Checks
-
-    |  | Check | Result |
-    | --- | --- | --- |
-    | ✅ | **tests** `sh check.sh` | 2 tests passed |
+    |  | Criterion | Test | On the base | Now |
+    | --- | --- | --- | --- | --- |
+    | ✅ | **AC1** `greet` with no name prints "Hello, world" | `greets_the_world` | **fails** | passes |
 
     ### Decisions
 
@@ -54,7 +42,24 @@ fn a_labelled_issue_becomes_a_ready_pull_request() {
 
     - Callers may rely on the bare greeting.
 
-    <sub>Galley · 1 attempt · no usage reported · executor `scripted` · supervisor `scripted`</sub>
+    <details><summary>✅ 1 check passed, with 2 tests</summary>
+
+    |  | Check | Result |
+    | --- | --- | --- |
+    | ✅ | **tests** `sh check.sh` | 2 tests passed |
+
+    </details>
+
+    <details><summary>The supervisor's evidence</summary>
+
+    |  | Subject | Evidence |
+    | --- | --- | --- |
+    | ✅ | **AC1** | See src/greet.sh:3. |
+
+    </details>
+
+    ---
+    Galley · 1 attempt · no usage reported · executor `scripted` · supervisor `scripted`
     "#);
 }
 
@@ -71,13 +76,11 @@ fn one_comment_follows_the_work_and_ends_with_its_history() {
     assert_snapshot!(story.steady(&story.status()), @r#"
     <!-- galley:status -->
 
-    ### ✅ Galley is done
+    ### ✅ Galley is done: #2 is ready for your review
 
     The gates passed and the supervisor accepted the change.
 
     To ask for more, comment `/galley retry` and what you want.
-
-    The work is in #2.
 
     ### Criteria
 
@@ -91,7 +94,8 @@ fn one_comment_follows_the_work_and_ends_with_its_history() {
     | 2 | ✅ | ❌ 1 finding |
     | 3 | ✅ | ✅ accepted |
 
-    <sub>3 attempts · no usage reported · executor `scripted` · supervisor `scripted` · [log](https://github.example/acme/greeter/actions/runs/1)</sub>
+    ---
+    3 attempts · no usage reported · executor `scripted` · supervisor `scripted` · [log](https://github.example/acme/greeter/actions/runs/1)
     "#);
 }
 

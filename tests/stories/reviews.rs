@@ -32,7 +32,7 @@ fn a_finding_is_posted_inline_sent_back_and_resolved() {
 
     ### In the way
 
-    - Finding F1 is open: An empty name is greeted
+    - 1 finding below: F1
 
     <!-- galley:nonce:F1 -->
 
@@ -123,7 +123,7 @@ fn only_the_thread_of_a_resolved_finding_is_resolved() {
 
     let pull = story.pull();
     assert_eq!(pull.threads.iter().map(|it| it.is_resolved).collect::<Vec<_>>(), [true, false]);
-    pull.body.has("Minor").lacks("Blocking");
+    pull.body.has("- Open: **F2 · low** Minor").has("### Resolved in review\n\n- **F1 · high** Blocking");
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn the_word_accepted_is_not_enough() {
         ]);
     story.label().expect("accepted");
 
-    let reasons = ["AC1 is not met", "docs is not met", "The score is 50", "F1 is open", "F1 is open"];
+    let reasons = ["AC1 is not met", "docs is not met", "The score is 50", "below: F1", "F1 is open"];
     for (review, reason) in story.pull().reviews.iter().zip(reasons) {
         review.body.has("Not accepted").has(reason);
     }
