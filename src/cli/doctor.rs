@@ -6,7 +6,7 @@ use serde_json::json;
 use super::print;
 use super::run::{evidence_folder, github};
 use crate::agent::{Credentials, Prompts};
-use crate::contract::Standards;
+use crate::contract::{Standards, Task};
 use crate::engine::Interrupt;
 use crate::evidence::Evidence;
 use crate::onboarding::rehearsal::Stage;
@@ -65,9 +65,10 @@ pub async fn main(options: Options) -> Result<Outcome> {
     found.extend(machine::examine(&standards, &credentials).await);
     found.push(stage.isolation(&standards, &interrupt).await?);
     if let Some(workflow) = workflow.filter(|_| !options.offline) {
-        let read = async { github(&stage.root).await?.0.settings("galley/issue-1").await };
+        let branch = standards.environment.pr.branch("1", &Task::default());
+        let read = async { github(&stage.root).await?.0.settings(&branch).await };
         match read.await {
-            Ok(read) => found.extend(settings::examine(&read, &workflow, &options.label)),
+            Ok(read) => found.extend(settings::examine(&read, &workflow, &options.label, &branch)),
             Err(error) => found.push(Diagnosis::warning(
                 "GitHub",
                 "its settings were not checked",

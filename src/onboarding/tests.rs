@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::contract::{Standards, Task};
-use crate::forge::github::Settings;
+use crate::forge::github::{Protection, Settings};
 
 const CI: &str = ".github/workflows/ci.yml";
 const VITEST: &str = r#"{"scripts": {"test": "vitest"}}"#;
@@ -149,7 +149,10 @@ fn versions_are_compared_as_numbers() {
 fn a_key_that_the_workflow_does_not_pass_is_a_problem() {
     let given = Settings { secrets: Some(vec!["CLAUDE_CODE_OAUTH_TOKEN".into()]), ..Settings::default() };
     let secrets = |workflow| {
-        settings::examine(&given, workflow, "galley").into_iter().find(|it| it.subject == "secrets").unwrap()
+        settings::examine(&given, workflow, "galley", "galley/issue-1")
+            .into_iter()
+            .find(|it| it.subject == "secrets")
+            .unwrap()
     };
     let fix = secrets("anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}").fix.unwrap();
     assert_eq!(
@@ -157,4 +160,22 @@ fn a_key_that_the_workflow_does_not_pass_is_a_problem() {
         "Add `claude_code_oauth_token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}` to Galley's step."
     );
     assert_eq!(secrets(&fix).level, Level::Ok);
+}
+
+#[test]
+fn only_the_classic_rule_that_governs_galleys_branch_counts() {
+    let is_kept_out = |rules: &[(&str, bool)]| {
+        let rule = |&(pattern, refuses_pushes): &(&str, bool)| Protection {
+            pattern: pattern.into(),
+            refuses_pushes,
+        };
+        let given = Settings { protections: Some(rules.iter().map(rule).collect()), ..Settings::default() };
+        settings::examine(&given, "", "galley", "galley/issue-1").pop().unwrap().level == Level::Problem
+    };
+    for pattern in ["**/*", "*/*", "galley/**", "galley/issue-?"] {
+        assert!(is_kept_out(&[("main", false), (pattern, true)]), "{pattern}");
+    }
+    assert!(!is_kept_out(&[("main", true), ("*", true), ("**", true)]));
+    assert!(!is_kept_out(&[("galley/*", false), ("**/*", true)]));
+    assert!(!is_kept_out(&[("**/*", true), ("galley/issue-1", false)]));
 }

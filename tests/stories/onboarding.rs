@@ -44,6 +44,11 @@ fn doctor_tries_a_profile_before_it_is_committed() {
 #[test]
 fn doctor_gives_each_wrong_setting_its_fix() {
     let github = Server::start(|request| {
+        if request.uri().path() == "/api/graphql" {
+            let rules = json!({"nodes": [{"pattern": "**/*", "requiresStatusChecks": true}]});
+            let repository = json!({"viewerCanAdminister": true, "branchProtectionRules": rules});
+            return Reply::json(200, &[], &json!({"data": {"repository": repository}}));
+        }
         assert_eq!(request.method(), "GET");
         let answer = match request.uri().path().strip_prefix("/api/v3/repos/acme/app").unwrap() {
             "" => json!({"has_issues": true}),
@@ -62,6 +67,7 @@ fn doctor_gives_each_wrong_setting_its_fix() {
     let run = story.galley(&["doctor"]).exits_with(1);
     run.stdout.has("✓ issues").has("! actions: this token may not read").has("✓ secrets");
     run.stdout.has("✗ pull requests").has("`gh label create galley`").has("fall under creation\n");
+    run.stdout.has("✗ branch protection: the rule for `**/*` restricts pushes to galley/issue-1");
     github.verify();
 }
 

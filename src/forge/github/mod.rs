@@ -23,7 +23,7 @@ pub use app::App;
 pub use client::ApiError;
 use client::Client;
 pub use read::{IssueState, brief};
-pub use settings::Settings;
+pub use settings::{Protection, Settings};
 pub use talk::own_branch;
 
 use super::{Branches, Forge};

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{ApiError, GitHub};
 
@@ -17,7 +17,24 @@ pub struct Settings {
     pub secrets: Option<Vec<String>>,
     /// The types of the rules that hold for the branch.
     pub rules: Option<Vec<String>>,
+    /// The classic branch protection rules, oldest first.
+    pub protections: Option<Vec<Protection>>,
 }
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Protection {
+    pub pattern: String,
+    pub refuses_pushes: bool,
+}
+
+/// The fields of a classic rule with which it refuses a plain push.
+const REFUSALS: [&str; 5] = [
+    "requiresApprovingReviews",
+    "requiresStatusChecks",
+    "requiresDeployments",
+    "restrictsPushes",
+    "lockBranch",
+];
 
 impl GitHub {
     pub async fn settings(&self, branch: &str) -> Result<Settings> {
@@ -32,13 +49,14 @@ impl GitHub {
             anyhow::Ok(items.map(|items| items.iter().filter_map(name).collect::<Vec<_>>()))
         };
         let rules = format!("/rules/branches/{}", utf8_percent_encode(branch, NON_ALPHANUMERIC));
-        let (runs_actions, actions_open_pulls, labels, own, shared, rules) = tokio::try_join!(
+        let (runs_actions, actions_open_pulls, labels, own, shared, rules, protections) = tokio::try_join!(
             flag("/actions/permissions", "enabled"),
             flag("/actions/permissions/workflow", "can_approve_pull_request_reviews"),
             names("/labels", None, "name"),
             names("/actions/secrets", Some("secrets"), "name"),
             names("/actions/organization-secrets", Some("secrets"), "name"),
             names(&rules, None, "type"),
+            self.protections(),
         )?;
         let secrets = own.map(|own| [own, shared.unwrap_or_default()].concat());
         Ok(Settings {
@@ -48,7 +66,29 @@ impl GitHub {
             labels,
             secrets,
             rules,
+            protections,
         })
+    }
+
+    /// REST tells only of branches that exist, and Galley's do not yet.
+    async fn protections(&self) -> Result<Option<Vec<Protection>>> {
+        let query = format!(
+            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ viewerCanAdminister \
+             branchProtectionRules(first: 100) {{ nodes {{ databaseId pattern {} }} }} }} }}",
+            REFUSALS.join(" ")
+        );
+        let repository = if_allowed(self.api.query(&query, json!({})).await)?;
+        // An empty list shows nothing, unless the reader is an admin.
+        Ok(repository.filter(|it| it["viewerCanAdminister"] == true).map(|repository| {
+            let mut rules =
+                Vec::from_iter(repository["branchProtectionRules"]["nodes"].as_array().into_iter().flatten());
+            rules.sort_by_key(|rule| rule["databaseId"].as_u64());
+            let protection = |rule: &Value| Protection {
+                pattern: rule["pattern"].as_str().unwrap_or_default().into(),
+                refuses_pushes: REFUSALS.iter().any(|field| rule[field] == true),
+            };
+            rules.into_iter().map(protection).collect()
+        }))
     }
 }
 
