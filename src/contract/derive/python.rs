@@ -1,4 +1,4 @@
-//! Python projects: a `.venv` made by uv or pip, and pytest, which also runs unittest's tests.
+//! Python projects: a `.venv` made by uv, Poetry or pip, and pytest, which also runs unittest's tests.
 
 use serde_json::Value;
 
@@ -33,7 +33,13 @@ pub fn project(files: &Files, is_alone: bool) -> Result<Option<Project>, Problem
     })?;
 
     let uses_uv = files.has("uv.lock");
-    let setup = if uses_uv { uv(&pyproject) } else { pip(files, &pyproject)? };
+    let setup = if uses_uv {
+        uv(&pyproject)
+    } else if files.has("poetry.lock") || pyproject["tool"]["poetry"].is_object() {
+        poetry(files, &pyproject)
+    } else {
+        pip(files, &pyproject)?
+    };
     let xml = format!("{REPORTS}/pytest.xml");
     // Pytest exits with 5 when it finds no tests, which is no fault in a project that has none yet.
     let no_tests = if test_file.is_none() { " || { code=$?; [ $code -eq 5 ] || exit $code; }" } else { "" };
@@ -83,6 +89,30 @@ fn uv(pyproject: &Value) -> Vec<SetupCommand> {
     ]
 }
 
+fn poetry(files: &Files, pyproject: &Value) -> Vec<SetupCommand> {
+    let (project, poetry) = (&pyproject["project"], &pyproject["tool"]["poetry"]);
+    let either = |a: &Value, b: &Value| for_tests(|name| a.get(name).or(b.get(name)).is_some());
+    let groups = options("--with", either(&poetry["group"], &pyproject["dependency-groups"]));
+    let extras = options("--extras", either(&poetry["extras"], &project["optional-dependencies"]));
+    // Poetry fails on an application, which has a name but no package that goes by it.
+    let name = project["name"].as_str().or(poetry["name"].as_str()).unwrap_or_default();
+    let module = name.to_lowercase().replace(['-', '.'], "_");
+    let is_module = |path: &String| path.trim_start_matches("src/").split(['/', '.']).next() == Some(&module);
+    let root =
+        if poetry["packages"].is_array() || files.paths.iter().any(is_module) { "" } else { " --no-root" };
+    // In the project's environment, the locked versions would replace Poetry's own dependencies.
+    let fetch = "python3 -m venv .venv/poetry && .venv/poetry/bin/python -m pip install --quiet poetry";
+    let install = format!("poetry install --no-interaction{root}{groups}{extras} && {PIP} pytest");
+    vec![
+        step(VENV.into(), "create a virtual environment"),
+        step(format!("command -v poetry >/dev/null || {{ {fetch}; }}"), "install Poetry if it is missing"),
+        step(
+            format!(". .venv/bin/activate && export PATH=\"$PATH:$PWD/.venv/poetry/bin\" && {install}"),
+            "install the project and its test dependencies",
+        ),
+    ]
+}
+
 fn pip(files: &Files, pyproject: &Value) -> Result<Vec<SetupCommand>, Problem> {
     let mut setup = vec![step(VENV.into(), "create a virtual environment")];
     let groups = test_keys(&pyproject["dependency-groups"]);
@@ -99,7 +129,7 @@ fn pip(files: &Files, pyproject: &Value) -> Result<Vec<SetupCommand>, Problem> {
 
 /// Pip's arguments for the project itself and for what its manifest says that tests need.
 fn packages(files: &Files, pyproject: &Value) -> Result<Vec<String>, Problem> {
-    let (project, poetry) = (&pyproject["project"], &pyproject["tool"]["poetry"]);
+    let project = &pyproject["project"];
     let setuptools = [files.get("setup.cfg")?, files.get("setup.py")?].concat();
     let declared = setuptools.split_once("extras_require").map(|_| setuptools.as_str()).unwrap_or_default();
     let extras = for_tests(|name| {
@@ -113,31 +143,13 @@ fn packages(files: &Files, pyproject: &Value) -> Result<Vec<String>, Problem> {
     let has_src = files.paths.iter().any(|path| path.starts_with("src/") && path.ends_with(".py"));
     let is_built =
         pyproject["build-system"].is_object() || files.has("setup.py") || project.is_object() && has_src;
-    let mut poetry_tables: Vec<_> =
-        test_keys(&poetry["group"]).iter().map(|name| &poetry["group"][name]["dependencies"]).collect();
-    poetry_tables.push(&poetry["dev-dependencies"]);
-    let mut words = Vec::new();
-    if is_built && poetry["package-mode"] != false {
-        words.push("-e".to_owned());
-        words.push(if extras.is_empty() { ".".into() } else { format!(".[{}]", extras.join(",")) });
-    } else {
-        let lists = extras
-            .iter()
-            .map(|name| &project["optional-dependencies"][name])
-            .chain([&project["dependencies"]]);
-        words.extend(lists.filter_map(Value::as_array).flatten().filter_map(Value::as_str).map(String::from));
-        poetry_tables.push(&poetry["dependencies"]);
+    if is_built {
+        let extras = if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+        return Ok(vec!["-e".into(), format!(".{extras}")]);
     }
-    // Pip cannot read Poetry's version constraints, so these come unpinned. One with a source of its own is left out.
-    let from_index =
-        |source: &Value| ["path", "git", "url", "source"].iter().all(|key| source.get(key).is_none());
-    let by_poetry = poetry_tables.into_iter().filter_map(Value::as_object).flatten();
-    words.extend(
-        by_poetry
-            .filter(|(name, source)| *name != "python" && from_index(source))
-            .map(|(name, _)| name.clone()),
-    );
-    Ok(words)
+    let lists =
+        extras.iter().map(|name| &project["optional-dependencies"][name]).chain([&project["dependencies"]]);
+    Ok(lists.filter_map(Value::as_array).flatten().filter_map(Value::as_str).map(String::from).collect())
 }
 
 /// The main requirements file, and those for tests.

@@ -104,6 +104,14 @@ fn a_python_application_gets_its_dependencies_and_may_have_no_tests() {
 }
 
 #[test]
+fn poetry_installs_the_project_only_if_it_is_a_package() {
+    let pyproject = "[tool.poetry]\nname = 'Text-Kit'\n[tool.poetry.group.test]\noptional = true";
+    let with = |code| derived(&[("pyproject.toml", pyproject), ("test_a.py", ""), (code, "")]);
+    assert!(with("src/text_kit/a.py").contains("poetry install --no-interaction --with test &&"));
+    assert!(with("main.py").contains("poetry install --no-interaction --no-root --with test &&"));
+}
+
+#[test]
 fn test_files_are_enough_for_python() {
     assert!(derived(&[("tests/test_a.py", "")]).contains("pytest [Junit]"));
 }
