@@ -36,12 +36,9 @@ fn print(line: &str) {
 
 fn read(path: &Path) -> Result<Document, Problem> {
     let name = path.display().to_string();
-    let mut text = String::new();
-    let read =
-        File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_string(&mut text));
-    read.map_err(|error| {
-        let fix = format!("Name a UTF-8 text file of up to {} KiB.", MAX_FILE_BYTES / 1024);
-        Problem::new(format!("it cannot be read: {error}"), fix).in_file(&name)
-    })?;
-    Document::read(&name, &text)
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| Problem::new(format!("it cannot be read: {error}"), "Name a file.").in_file(&name))?;
+    // As a run reads the files of a commit.
+    Document::read(&name, &String::from_utf8_lossy(&bytes))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::environment::WrittenEnvironment;
 use super::manifest::split;
-use super::problem::check_readable;
+use super::problem::check_decoded;
 use super::quality::WrittenQuality;
 use super::task::{WrittenTask, is_task, is_yaml};
 use super::{Environment, Problem, Quality, Task, yaml};
@@ -42,7 +42,7 @@ impl Document {
     /// The kind comes from the file's name, or else from its keys. What is not YAML is read like an issue.
     pub fn read(name: &str, text: &str) -> Result<Self, Problem> {
         let read = || {
-            check_readable(text)?;
+            check_decoded(text)?;
             Ok(match format(name, text)? {
                 Format::Task => Self::Task { task: Box::new(Task::from_file(name, text)?) },
                 Format::Quality => {

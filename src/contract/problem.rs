@@ -48,9 +48,21 @@ pub(super) fn check_readable(text: &str) -> Result<(), Problem> {
         return Err(Problem::new(cause, "Shorten it."));
     }
     if text.contains('\0') {
-        return Err(Problem::new("it is not UTF-8 text", "Save it as UTF-8."));
+        return Err(Problem::new("it is UTF-16 or binary, not UTF-8 text", "Save it as UTF-8."));
     }
     Ok(())
+}
+
+/// Refuses a file that was saved in another encoding, which shows as replacement characters once it is read.
+pub(super) fn check_decoded(text: &str) -> Result<(), Problem> {
+    check_readable(text)?;
+    match text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(index) => {
+            Err(Problem::new("this line is not UTF-8 text", "Save the file as UTF-8.")
+                .on_line(Some(index + 1)))
+        }
+        None => Ok(()),
+    }
 }
 
 /// The user's words for a message: on one short line, in backticks.

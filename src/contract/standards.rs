@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::environment::WrittenEnvironment;
-use super::problem::check_readable;
+use super::problem::{check_decoded, check_readable};
 use super::quality::WrittenQuality;
 use super::{Derived, Environment, Problem, Quality, derive, is_manifest, yaml};
 
@@ -136,7 +136,10 @@ fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
     if let Some((other, _)) = found.next() {
         return Err(Problem::new(format!("{other} exists too"), "Keep one of the two.").in_file(path));
     }
-    yaml::read(text).and_then(read).map_err(|problem| problem.in_file(path))
+    check_decoded(text)
+        .and_then(|()| yaml::read(text))
+        .and_then(read)
+        .map_err(|problem| problem.in_file(path))
 }
 
 fn instructions(files: &Files, notes: &mut Vec<String>) -> BTreeMap<String, String> {

@@ -96,6 +96,12 @@ fn a_profile_is_read_however_it_was_saved() {
 }
 
 #[test]
+fn a_profile_in_another_encoding_is_refused_rather_than_garbled() {
+    let (bytes, ..) = encoding_rs::SHIFT_JIS.encode("review_dimensions:\n  - {id: a, pass: 互換性を保つ}");
+    assert_snapshot!(problems(QUALITY, &[&String::from_utf8_lossy(&bytes)]), @".galley/quality.yaml:2: this line is not UTF-8 text. Save the file as UTF-8.");
+}
+
+#[test]
 fn keys_without_effect_load() {
     let quality = "id: a\nevidence_requirements: {command_outputs: true}\nrequired_checks: []";
     let environment = "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nsupervisor: {model: ''}";
@@ -137,7 +143,7 @@ fn mistakes_in_the_quality_profile_name_cause_and_fix() {
     .galley/quality.yaml:1: `min_score` is 101. Give a number from 0 to 100.
     .galley/quality.yaml:1: the value is not a whole number in range. Write digits with no sign or unit.
     .galley/quality.yaml:4: `blocking_severities` cannot be `major`. Use one of: critical, high, medium, low.
-    .galley/quality.yaml: it is not UTF-8 text. Save it as UTF-8.
+    .galley/quality.yaml: it is UTF-16 or binary, not UTF-8 text. Save it as UTF-8.
     ");
 }
 

@@ -55,35 +55,46 @@ pub fn read(body: &str) -> Result<Task, Problem> {
 
 /// Reads the YAML block that is a task, and removes it from `lines`.
 fn take_yaml_task(lines: &mut Vec<Line>) -> Result<Option<Task>, Problem> {
-    let mut blocks = yaml_blocks(&Page::new(lines)).into_iter().filter(|(_, text)| written::is_task(text));
-    let Some((block, text)) = blocks.next() else { return Ok(None) };
-    let fence = lines[block.start].number;
-    if let Some((second, _)) = blocks.next() {
-        let cause = format!("this is a second task; the first starts on line {fence}");
+    let mut blocks = yaml_blocks(&Page::new(lines)).into_iter().filter(|block| written::is_task(&block.text));
+    let Some(block) = blocks.next() else { return Ok(None) };
+    let start = lines[block.lines.start].number;
+    if let Some(second) = blocks.next() {
+        let cause = format!("this is a second task; the first starts on line {start}");
         let fix = "Keep one task in an issue. If this is only an example, mark its block as `text`.";
-        return Err(Problem::new(cause, fix).on_line(Some(lines[second.start].number)));
+        return Err(Problem::new(cause, fix).on_line(Some(lines[second.lines.start].number)));
     }
-    let task = written::read(&text)
-        .map_err(|problem| Problem { line: Some(fence + problem.line.unwrap_or(0)), ..problem })?;
-    lines.drain(block);
+    let in_issue = |line| start + line - usize::from(!block.is_fenced);
+    let task = written::read(&block.text)
+        .map_err(|problem| Problem { line: Some(problem.line.map_or(start, in_issue)), ..problem })?;
+    lines.drain(block.lines);
     Ok(Some(task))
 }
 
-/// The lines and content of each fenced block that may be YAML. One in a quote is someone else's words.
-fn yaml_blocks(page: &Page) -> Vec<(Range<usize>, String)> {
+struct Block {
+    lines: Range<usize>,
+    is_fenced: bool,
+    text: String,
+}
+
+/// Each code block that may be YAML. One in a quote is someone else's words.
+fn yaml_blocks(page: &Page) -> Vec<Block> {
     let mut blocks = Vec::new();
     let mut quote_end = 0;
-    let mut open: Option<String> = None;
+    let mut open: Option<Block> = None;
     for (event, range) in events(&page.text) {
         match event {
             Event::Start(Tag::BlockQuote(_)) => quote_end = range.end.max(quote_end),
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))) if range.start >= quote_end => {
-                open = matches!(language.to_lowercase().as_str(), "" | "yaml" | "yml").then(String::new);
+            Event::Start(Tag::CodeBlock(kind)) if range.start >= quote_end => {
+                let language =
+                    if let CodeBlockKind::Fenced(name) = &kind { name.to_lowercase() } else { String::new() };
+                open = matches!(language.as_str(), "" | "yaml" | "yml").then(|| Block {
+                    lines: page.lines(&range),
+                    is_fenced: kind.is_fenced(),
+                    text: String::new(),
+                });
             }
-            Event::Text(text) => open.iter_mut().for_each(|content| content.push_str(&text)),
-            Event::End(TagEnd::CodeBlock) => {
-                blocks.extend(open.take().map(|content| (page.lines(&range), content)))
-            }
+            Event::Text(text) => open.iter_mut().for_each(|block| block.text.push_str(&text)),
+            Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),
             _ => {}
         }
     }

@@ -10,12 +10,15 @@ use crate::contract::problem::{Problem, quoted};
 use crate::contract::yaml::At;
 
 /// What follows a line's bullet, number or checkbox.
-fn item(line: &str) -> Option<&str> {
+pub fn item(line: &str) -> Option<&str> {
     let marker = pattern!(
-        r"(?x) ^\s* (?: (?: [-*+–—] | \d{1,3}[.)] | [a-z]\) ) (?:\s+|$) | [•・●○◦▪‣☐☑✓✅□①-⑳] \s* | [(（]\d{1,3}[)）]\s* | \d{1,3}[．）、]\s*
-            | \[[\ xX]?\]\s+ ) (?: \[[\ xX]?\](?:\s+|$) )?"
+        r"(?x) ^\s* (?: (?: [-*+–—ー] | \d{1,3}[.)] | [a-z]\) ) (?:\s+|$) | [•·・･●○◦▪‣－＊＋☐☑✓✅□①-⑳] \s* | [(（]\d{1,3}[)）]\s*
+            | \d{1,3}[．）、]\s* | [\[［][\sxX]?[\]］]\s+ ) (?: \[[\ xX]?\](?:\s+|$) )?"
     );
-    Some(&line[marker.find(line)?.end()..])
+    // With no space after the marker, `-v` and `1.5` are text, but `-Empty` and `1.空` are items.
+    let tight = pattern!(r"^\s*(?:-|\d{1,3}[.)])(\p{Lu}\p{Ll}|[\p{Lo}`「])");
+    let start = marker.find(line).map(|it| it.end()).or_else(|| Some(tight.captures(line)?.get(1)?.start()));
+    Some(&line[start?..])
 }
 
 /// Splits `AC1: text` into its number and its text.
@@ -146,8 +149,9 @@ pub fn paths(body: &[Line], rest: &mut Vec<Line>) -> Result<Vec<At<String>>, Pro
             r"^(?:`([^`]+)`|((?:\{[^{}\s]*\}|[^\s,、，;`])+))(\s*[,、，;]\s*(?:and\s+)?|\s+and\s+|\s*)"
         );
         let is_subheading = pattern!(r"^[^`]*[:：](\*\*)?$|^#+\s|^\*\*[^*/]+\*\*$").is_match(text);
-        let mut left = if is_subheading { "" } else { text };
-        let mut has_remark = left != text;
+        // No path starts with a hyphen, so that is a bullet.
+        let mut left = if is_subheading { "" } else { text.trim_start_matches('-') };
+        let mut has_remark = is_subheading;
         while let Some(found) = entry.captures(left) {
             let path = found.get(1).or(found.get(2)).map_or("", |path| path.as_str());
             paths.push(At { value: path.trim_matches(['"', '\'']).to_owned(), line: Some(line.number) });

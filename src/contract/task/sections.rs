@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, Tag};
 
-use super::lists::is_item;
+use super::lists::{is_item, item};
 use super::page::{Line, Page, events, join, pattern};
 use crate::contract::Problem;
 
@@ -19,16 +19,16 @@ pub enum Field {
 const HEADINGS: &[(Option<Field>, &[&str])] = &[
     (Some(Field::Goal), &["goal", "goals", "objective", "目的", "目標", "ゴール"]),
     (Some(Field::Criteria), &[
-        "acceptancecriteria", "acceptancecriterion", "ac", "acs", "definitionofdone", "受け入れ条件", "受け入れ基準",
-        "受入条件", "受入基準", "受入れ条件", "受入れ基準", "完了条件", "完了の定義",
+        "acceptancecriteria", "acceptancecriterion", "ac", "acs", "definitionofdone", "donewhen", "successcriteria",
+        "受け入れ条件", "受け入れ基準", "受入条件", "受入基準", "受入れ条件", "受入れ基準", "完了条件", "完了基準", "完了の定義",
     ]),
     (Some(Field::Allowed), &[
-        "allowedpaths", "allowedpath", "allowedfiles", "許可パス", "許可するパス", "許可されたパス", "変更可能なパス",
+        "allowedpaths", "allowedfiles", "許可パス", "許可するパス", "許可されたパス", "変更可能なパス",
         "変更してよいパス",
     ]),
     (Some(Field::Forbidden), &[
-        "forbiddenpaths", "forbiddenpath", "forbiddenfiles", "禁止パス", "禁止するパス", "禁止されたパス", "変更禁止パス",
-        "変更禁止のパス",
+        "forbiddenpaths", "forbiddenfiles", "disallowedpaths", "禁止パス", "禁止するパス", "禁止されたパス", "変更禁止パス",
+        "変更禁止のパス", "変更禁止ファイル",
     ]),
     (None, &[
         "note", "notes", "background", "context", "outofscope", "nongoals", "references", "背景", "備考", "補足", "参考",
@@ -75,7 +75,16 @@ impl Heading {
         // `AC1` starts a criterion, not a section.
         let is_id = pattern!(r"(?i)ac[- ]?\d").is_match(&name);
         let mut names = name.split('/').map(letters).filter(|_| !is_id);
-        let known = names.find_map(|name| HEADINGS.iter().find(|(_, names)| names.contains(&name.as_str())));
+        // A long name is still plain with one letter wrong.
+        let is_meant = |name: &str, known: &str| {
+            name == known
+                || known.is_ascii()
+                    && known.len() >= 12
+                    && known.len().abs_diff(name.len()) <= 1
+                    && strsim::osa_distance(name, known) == 1
+        };
+        let known =
+            names.find_map(|name| HEADINGS.iter().find(|(_, all)| all.iter().any(|it| is_meant(&name, it))));
         let value = pattern!(r"^(\*\*|__)(\s|$)").replace(value, "");
         Self {
             level,
@@ -91,16 +100,18 @@ impl Heading {
         if line.starts_with("  ") || line.starts_with(['\t', '>', '|']) || is_item(line) {
             return None;
         }
-        let line = line.trim();
+        let line = &*pattern!(r"(?i)</?(h[1-6]|b|strong)>").replace_all(line.trim(), "**");
         let mut heading = Self::new(line, if line.starts_with("**") { BOLD_LEVEL } else { LABEL_LEVEL }, 1);
         if pattern!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line) {
             heading.value = heading.value.trim_end_matches('*').to_owned();
         }
         // `**/test/**` is a glob.
         let stands_out = pattern!(r"^\*\*[^*/]+\*\*$|[:：](\*\*)?$").is_match(line);
-        let is_marked = pattern!(r"^(\*\*|__|[#■【]|[^:：/`]{1,40}[:：])").is_match(line);
-        let is_path = line.contains('/') && !line.contains([' ', ':', '：']);
-        let is_bare_name = heading.field.is_some() && line.contains(' ') && !line.ends_with('.');
+        let is_marked = pattern!(r"^([*_#＃■◆▼【\[［]|[^:：/`]{1,40}[:：])").is_match(line);
+        let is_path = line.contains(['/', '.']) && !line.contains([' ', ':', '：']);
+        let is_bare_name = heading.field.is_some()
+            && (line.contains(' ') || !line.is_ascii())
+            && !line.ends_with(['.', '。']);
         let is_remark = heading.field.is_none() && !heading.value.is_empty();
         (stands_out || heading.is_known && !is_path && !is_remark && (is_marked || is_bare_name))
             .then_some(heading)
@@ -213,13 +224,22 @@ fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
             _ => {}
         }
     }
+    lines.iter().zip(is_code).filter(|(_, is_code)| !is_code).try_for_each(|(line, _)| refuse_stray(line))?;
+    Ok(headings)
+}
+
+/// A part of a task that would otherwise pass for prose, and so bind nobody.
+fn refuse_stray(line: &Line) -> Result<(), Problem> {
     let yaml_key = pattern!(r"^(acceptance_criteria|execution_policy):|^\s+(allowed|forbidden)_paths:");
-    match lines.iter().zip(is_code).find(|(line, is_code)| !is_code && yaml_key.is_match(&line.text)) {
-        Some((line, _)) => {
-            let fix = "Put a line with ```yaml before the task and a line with ``` after it.";
-            Err(Problem::new("this looks like a YAML task outside a code block", fix)
-                .on_line(Some(line.number)))
-        }
-        None => Ok(headings),
-    }
+    let listed = item(&line.text).map(|text| Heading::new(text, LABEL_LEVEL, 1));
+    let problem = if yaml_key.is_match(&line.text) {
+        let fix = "Put a line with ```yaml before the task and a line with ``` after it.";
+        Problem::new("this looks like a YAML task outside a code block", fix)
+    } else if listed.is_some_and(|it| matches!(it.field, Some(Field::Allowed | Field::Forbidden))) {
+        let fix = "If it names paths for Galley, remove its bullet or number. If not, reword it.";
+        Problem::new("this list item looks like the heading of a section", fix)
+    } else {
+        return Ok(());
+    };
+    Err(problem.on_line(Some(line.number)))
 }

@@ -79,6 +79,14 @@ fn any_style_of_fence_holds_a_task() {
 }
 
 #[test]
+fn an_indented_block_holds_a_task() {
+    let indented =
+        |yaml: &str| yaml.lines().fold("Please:\n\n".to_owned(), |body, line| format!("{body}    {line}\n"));
+    assert_eq!(texts(&task(&indented(YAML))), ["It is capped"]);
+    assert_eq!(problem(&indented("goal: x\nscop: y")).line, Some(4));
+}
+
+#[test]
 fn other_yaml_is_only_an_example() {
     for body in [
         "```yaml\ncolumn: 40\n```",
@@ -108,6 +116,7 @@ fn any_style_of_heading_names_a_section() {
     let names = [
         ["Goal", "Acceptance criteria", "Allowed paths"],
         ["GOAL", "ACCEPTANCE CRITERIA", "allowed paths"],
+        ["Goals", "Acceptence criteria", "Allowed path"],
         ["目的", "受け入れ条件", "許可するパス"],
     ];
     let styles = [
@@ -124,6 +133,11 @@ fn any_style_of_heading_names_a_section() {
         "【{}】\n",
         "##{}\n",
         "{}：\n",
+        "＃＃　{}\n",
+        "◆{}\n",
+        "*{}*\n",
+        "[{}]\n",
+        "<h2>{}</h2>\n\n",
     ];
     for (names, style) in names.iter().flat_map(|names| styles.map(|style| (names, style))) {
         let [goal, criteria, allowed] = names.map(|name| style.replace("{}", name));
@@ -165,6 +179,10 @@ fn any_style_of_bullet_is_a_criterion() {
         "• ",
         "・",
         "{}．",
+        "－",
+        "＊　",
+        "-",
+        "{}.",
         "AC{}: ",
         "- **AC{}:** ",
         "- [ ] AC-{} - ",
@@ -181,6 +199,18 @@ fn any_style_of_bullet_is_a_criterion() {
         assert_eq!(texts(&task), ["One", "Two `x`"], "{bullet:?}");
         assert_eq!((task.criteria[1].id.as_str(), task.background.as_str()), ("AC2", ""), "{bullet:?}");
     }
+}
+
+#[test]
+fn japanese_needs_no_markup() {
+    let task = task("目的\n長さを制限する\n受け入れ条件\n１．空を返す\n2.切り詰める\n禁止パス\n・古い/a.py");
+    assert_eq!((&*task.goal, texts(&task)), ("長さを制限する", vec!["空を返す", "切り詰める"]));
+    assert_eq!(task.forbidden_paths, ["古い/a.py"]);
+}
+
+#[test]
+fn an_option_or_a_number_is_no_bullet() {
+    assert_eq!(texts(&task("## AC\n-v prints more\n1.5 is rounded")), ["-v prints more", "1.5 is rounded"]);
 }
 
 #[test]
@@ -248,6 +278,7 @@ fn paths_are_read_however_they_are_listed() {
         "- `src`\n- `*.{md,txt}` (the docs)\n- __tests__ - all of them",
         "`./src` `*.{md,txt}` and `__tests__`.",
         "```\n/src\n*.{md,txt}\n__tests__\n```",
+        "-src\n-*.{md,txt}\n－__tests__",
         "src、*.{md,txt}、__tests__",
     ] {
         assert_eq!(
@@ -349,6 +380,7 @@ fn mistakes_in_an_issue_name_cause_and_fix() {
         "```yaml\ngoal: a\n```\n```yaml\ngoal: b\n```",
         "```yaml\nacceptance_criteria: [a]\n```\n## Acceptance criteria\n- b",
         YAML,
+        "- **Goal:** x\n- **Forbidden paths:** old",
         "## AC\n- One (evidence: reveiw)",
         "## Allowed paths\nanything under src",
         "## Allowed paths\n`src` except `src/old`",
@@ -361,6 +393,7 @@ fn mistakes_in_an_issue_name_cause_and_fix() {
     the issue:4: this is a second task; the first starts on line 1. Keep one task in an issue. If this is only an example, mark its block as `text`.
     the issue:5: acceptance criteria are given both here and in the YAML block. Keep one of the two.
     the issue:2: this looks like a YAML task outside a code block. Put a line with ```yaml before the task and a line with ``` after it.
+    the issue:2: this list item looks like the heading of a section. If it names paths for Galley, remove its bullet or number. If not, reword it.
     the issue:2: `evidence` cannot be `reveiw`. Use one of: new_test, existing_tests, review.
     the issue:2: it is unclear which paths `anything under src` names. Write one path on a line, in backticks if it holds spaces, and put any remark in parentheses.
     the issue:2: it is unclear which paths `'src' except 'src/old'` names. Write one path on a line, in backticks if it holds spaces, and put any remark in parentheses.
