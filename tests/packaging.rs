@@ -1,7 +1,8 @@
-//! The two actions, their examples, the image and the manual say the same things.
+//! The code, the two actions, their examples, the image and the manual say the same things.
 
 use std::collections::BTreeSet;
 
+use galley::contract::Document;
 use galley::state::Outcome;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -18,6 +19,21 @@ fn yaml(path: &str) -> Value {
 
 fn keys(map: &Value) -> BTreeSet<&str> {
     map.as_object().unwrap().keys().map(String::as_str).collect()
+}
+
+/// The paths of the files in these places whose names end in `ending`.
+fn files(places: &[&str], ending: &str) -> Vec<String> {
+    let entries = places.iter().flat_map(walkdir::WalkDir::new);
+    entries
+        .map(|entry| entry.unwrap().path().display().to_string())
+        .filter(|it| it.ends_with(ending))
+        .collect()
+}
+
+/// The code blocks in `language` on one page.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let block = Regex::new(&format!(r"(?s)```{language}\n(.*?)```")).unwrap();
+    block.captures_iter(&read(page)).map(|found| found[1].to_owned()).collect()
 }
 
 /// The cells of the table under one of the manual's headings, for each row that starts with code.
@@ -42,6 +58,73 @@ fn the_native_action_passes_on_the_inputs_and_outputs_of_the_container_action() 
         output["value"] = json!(format!("${{{{ steps.galley.outputs.{name} }}}}"));
     }
     assert_eq!(native["outputs"], outputs);
+}
+
+#[test]
+fn the_action_declares_exactly_the_inputs_that_the_code_reads() {
+    let source: String =
+        files(&["src/cli/action", "src/agent/credentials.rs"], ".rs").iter().map(|it| read(it)).collect();
+    let action = yaml("action.yml");
+    let declared = keys(&action["inputs"]);
+    for found in Regex::new(r#"\b(?:input|secret)\("(\w+)"\)"#).unwrap().captures_iter(&source) {
+        assert!(declared.contains(&found[1]), "{} is not declared", &found[1]);
+    }
+    for name in declared {
+        assert!(source.to_lowercase().contains(&format!("\"{name}\"")), "{name} is not read");
+    }
+}
+
+#[test]
+fn the_readmes_workflow_is_a_part_of_the_example() {
+    let short: Value = serde_saphyr::from_str(&blocks("README.md", "yaml")[0]).unwrap();
+    let full = yaml("examples/workflow.yml");
+    let [job, full_job] = [&short, &full].map(|it| &it["jobs"]["galley"]);
+    assert_eq!(
+        [&job["permissions"], &job["steps"][1]["uses"]],
+        [&full_job["permissions"], &full_job["steps"][1]["uses"]]
+    );
+    let action = yaml("action.yml");
+    assert!(keys(&job["steps"][1]["with"]).is_subset(&keys(&action["inputs"])));
+    assert!(
+        job["if"]
+            .as_str()
+            .unwrap()
+            .contains(&format!("'{}'", action["inputs"]["label"]["default"].as_str().unwrap()))
+    );
+    for (event, filter) in short["on"].as_object().unwrap() {
+        assert_eq!(filter["types"][0], full["on"][event]["types"][0]);
+    }
+}
+
+#[test]
+fn every_example_on_a_page_loads() {
+    let (action, mut loaded) = (yaml("action.yml"), 0);
+    for page in files(&["README.md", "SECURITY.md", "CONTRIBUTING.md", "docs", "plugins"], ".md") {
+        for (language, name) in [("ya?ml", "example.yaml"), ("markdown", "example.md")] {
+            for text in blocks(&page, language) {
+                let value: Value = serde_saphyr::from_str(&text).unwrap_or_default();
+                if let Some(inputs) = value.get("with") {
+                    assert!(keys(inputs).is_subset(&keys(&action["inputs"])), "{page}");
+                // The README's workflow and the eval case have tests of their own.
+                } else if !matches!(
+                    (page.as_str(), text.split(':').next()),
+                    ("README.md", Some("on")) | ("docs/evals.md", Some("about"))
+                ) {
+                    Document::read(name, &text).unwrap_or_else(|problem| panic!("{page}: {problem}"));
+                    loaded += 1;
+                }
+            }
+        }
+    }
+    assert!(loaded > 0);
+}
+
+#[test]
+fn galleys_own_profiles_and_issue_form_are_current() {
+    for path in [".galley/quality.yaml", ".galley/environment.yaml"] {
+        Document::read(path, &read(path)).unwrap();
+    }
+    assert_eq!(read(".github/ISSUE_TEMPLATE/galley.yml"), read("examples/issue-form.yml"));
 }
 
 #[test]

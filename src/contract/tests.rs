@@ -57,7 +57,7 @@ fn the_examples_load_and_survive_the_record() {
 }
 
 #[test]
-fn the_docs_name_every_key_and_their_examples_load() {
+fn the_docs_name_every_key() {
     let (tasks, profiles) = (include_str!("../../docs/tasks.md"), include_str!("../../docs/profiles.md"));
     for (page, kind) in [(tasks, Format::Task), (profiles, Format::Quality), (profiles, Format::Environment)]
     {
@@ -70,11 +70,6 @@ fn the_docs_name_every_key_and_their_examples_load() {
             |parent: &&str| ["behaviors", "called", "never", "after", "before"].contains(parent);
         keys.retain(|(parent, key)| !words.contains(key) && !is_assertions(parent));
         assert_eq!(keys, []);
-    }
-    for (fence, name) in [("```yaml\n", "example.yaml"), ("```markdown\n", "example.md")] {
-        for block in [tasks, profiles].iter().flat_map(|page| page.split(fence).skip(1)) {
-            Document::read(name, block.split("```").next().unwrap()).unwrap();
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! A new user's first commands, and the page that a run leaves.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
@@ -85,6 +86,16 @@ fn a_run_leaves_a_page_on_which_text_stays_text() {
     story.galley(&["report"]).exits_with(0).stdout.has(&path);
     assert_eq!(fs::read_to_string(&path).unwrap(), page);
     story.galley(&["report", "src"]).exits_with(2).log.has("There is no record.json in src");
+}
+
+#[test]
+fn a_run_sets_exactly_the_outputs_that_the_action_declares() {
+    let action: serde_json::Value = serde_saphyr::from_str(include_str!("../../action.yml")).unwrap();
+    let run = Story::new().executor([]).label_as("maintainer", "bug").expect("skipped");
+    assert_eq!(
+        BTreeSet::from_iter(run.outputs.keys()),
+        action["outputs"].as_object().unwrap().keys().collect()
+    );
 }
 
 #[test]
