@@ -84,7 +84,7 @@ impl Standards {
     }
 
     pub fn read(files: &Files) -> Result<Self, Problem> {
-        let mut notes = Vec::new();
+        let mut notes: Vec<_> = files.paths.iter().filter_map(|path| misnamed(path)).collect();
         let (has_checks, mut quality) =
             profile(files, "quality", |written: WrittenQuality| Ok((written.has_checks(), written.read()?)))?;
         let (has_setup, mut environment) = profile(files, "environment", |written: WrittenEnvironment| {
@@ -119,6 +119,15 @@ impl Standards {
 fn is_profile(path: &str, name: &str) -> bool {
     let Some(file) = path.strip_prefix(".galley/") else { return false };
     matches!(file.to_lowercase().strip_prefix(name), Some(".yaml" | ".yml"))
+}
+
+/// A note on a file that was meant as a profile, such as `.galley/enviroment.yaml` or `.Galley/quality.yaml.txt`.
+fn misnamed(path: &str) -> Option<String> {
+    let (_, file) = path.split_once('/').filter(|(folder, _)| folder.eq_ignore_ascii_case(".galley"))?;
+    let stem = file.split('.').next()?.to_lowercase();
+    let meant = ["quality", "environment"].into_iter().find(|name| strsim::osa_distance(&stem, name) <= 2)?;
+    (!is_profile(path, meant))
+        .then(|| format!("{path} has no effect. As a profile, it is named .galley/{meant}.yaml."))
 }
 
 fn prompt_name(path: &str) -> Option<&str> {

@@ -97,6 +97,16 @@ fn a_profile_in_another_encoding_is_refused_rather_than_garbled() {
 }
 
 #[test]
+fn a_misnamed_profile_is_pointed_out() {
+    let paths = [".galley/enviroment.yaml", ".Galley/quality.yaml.txt", ".galley/schemas/quality.json"];
+    assert_snapshot!(read(&paths.map(|path| (path, ""))).unwrap().notes[..3].join("\n"), @"
+    .Galley/quality.yaml.txt has no effect. As a profile, it is named .galley/quality.yaml.
+    .galley/enviroment.yaml has no effect. As a profile, it is named .galley/environment.yaml.
+    No checks could be derived, so none are run. Add `required_checks` to .galley/quality.yaml.
+    ");
+}
+
+#[test]
 fn keys_without_effect_load() {
     let quality = "id: a\nevidence_requirements: {command_outputs: true}\nrequired_checks: []";
     let environment = "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nsupervisor: {model: ''}";

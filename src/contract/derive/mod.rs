@@ -124,10 +124,9 @@ fn report(format: ReportFormat, path: Option<&str>) -> Option<Report> {
     Some(Report { format, path: path.map(Into::into) })
 }
 
-/// One shell word.
+/// One shell word. No shell could take one that holds a NUL.
 fn quote(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./@:".contains(c));
-    if is_plain && !word.is_empty() { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    shlex::try_quote(word).unwrap_or_default().into_owned()
 }
 
 fn unreadable(file: &str, line: Option<usize>, error: &str) -> Problem {

@@ -98,7 +98,7 @@ fn a_python_application_gets_its_dependencies_and_may_have_no_tests() {
     let pyproject = "[project]\ndependencies = [\"a>=1; os_name == 'posix'\"]";
     assert_snapshot!(derived(&[("pyproject.toml", pyproject), ("app.py", "")]), @r#"
     set-up: python3 -m venv .venv && echo '*' > .venv/.gitignore
-    set-up: .venv/bin/python -m pip install --quiet 'a>=1; os_name == '\''posix'\''' pytest
+    set-up: .venv/bin/python -m pip install --quiet "a>=1; os_name == 'posix'" pytest
     pytest [Junit]: .venv/bin/python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml=.galley-reports/pytest.xml || { code=$?; [ $code -eq 5 ] || exit $code; }
     "#);
 }
