@@ -99,7 +99,7 @@ pub(super) fn validate(written: &At<String>) -> Result<String, Problem> {
 }
 
 fn normalise(pattern: &str) -> String {
-    let pattern = pattern.trim().replace('\\', "/");
+    let pattern = pattern.trim().replace(['\\', '／'], "/");
     let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     match parts[..] {
         [] if pattern.is_empty() => pattern,

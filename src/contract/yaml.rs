@@ -35,7 +35,9 @@ pub fn read<T: DeserializeOwned + JsonSchema + Default>(text: &str) -> Result<T,
 fn typo(line: &str) -> Option<(String, String)> {
     let after_key = line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || " -_".contains(c));
     let (cause, fix) = match after_key.chars().next()? {
-        '`' if line.starts_with("```") => ("a Markdown code fence is not YAML", "Remove the fence."),
+        '`' if line.starts_with("```") => {
+            ("a Markdown code fence is not YAML", "Remove it, or in an issue its indent.")
+        }
         '\u{3000}' | '：' => ("the line has a full-width space or colon", "Use the ASCII one."),
         _ => return None,
     };

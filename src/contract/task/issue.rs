@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
-use super::page::{Line, Page, events, join};
+use super::page::{Line, Page, events, join, pattern};
 use super::sections::{self, Field};
 use super::visible::visible_lines;
 use super::{Task, criteria, lists, written};
@@ -85,13 +85,12 @@ fn yaml_blocks(page: &Page) -> Vec<Block> {
         match event {
             Event::Start(Tag::BlockQuote(_)) => quote_end = range.end.max(quote_end),
             Event::Start(Tag::CodeBlock(kind)) if range.start >= quote_end => {
-                let language =
-                    if let CodeBlockKind::Fenced(name) = &kind { name.to_lowercase() } else { String::new() };
-                open = matches!(language.as_str(), "" | "yaml" | "yml").then(|| Block {
-                    lines: page.lines(&range),
-                    is_fenced: kind.is_fenced(),
-                    text: String::new(),
-                });
+                // Some sites add a file's name, as in `yaml:task.yml`.
+                let is_yaml = |language| pattern!(r"(?i)^\W*(ya?ml|galley|$)").is_match(language);
+                let is_other = matches!(&kind, CodeBlockKind::Fenced(language) if !is_yaml(language));
+                let block =
+                    Block { lines: page.lines(&range), is_fenced: kind.is_fenced(), text: String::new() };
+                open = (!is_other).then_some(block);
             }
             Event::Text(text) => open.iter_mut().for_each(|block| block.text.push_str(&text)),
             Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),

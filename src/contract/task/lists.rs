@@ -12,8 +12,8 @@ use crate::contract::yaml::At;
 /// What follows a line's bullet, number or checkbox.
 pub fn item(line: &str) -> Option<&str> {
     let marker = pattern!(
-        r"(?x) ^\s* (?: (?: [-*+–—ー] | \d{1,3}[.)] | [a-z]\) ) (?:\s+|$) | [•·・･●○◦▪‣－＊＋☐☑✓✅□①-⑳] \s* | [(（]\d{1,3}[)）]\s*
-            | \d{1,3}[．）、]\s* | [\[［][\sxX]?[\]］]\s+ ) (?: \[[\ xX]?\](?:\s+|$) )?"
+        r"(?x) ^\s* (?: (?: [-*+–—ー] | \d{1,3}[.)] | [a-z]\) ) (?:\s+|$) | [•·・･●○◦▪‣－＊＋→▶➡☐☑✓✔✅□①-⑳] \u{FE0F}? \s* | [(（]\d{1,3}[)）]\s*
+            | \d{1,3}[．）、]\s* | [\[［][\sxX]?[\]］]\s+ ) (?: [\[［][\sxX]?[\]］](?:\s+|$) )?"
     );
     // With no space after the marker, `-v` and `1.5` are text, but `-Empty` and `1.空` are items.
     let tight = pattern!(r"^\s*(?:-|\d{1,3}[.)])(\p{Lu}\p{Ll}|[\p{Lo}`「])");

@@ -1,5 +1,6 @@
 //! Cuts an issue at its headings, in whatever style they are written, and names the task's own.
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use pulldown_cmark::{Event, Tag};
 
 use super::lists::{is_item, item};
@@ -69,7 +70,8 @@ struct Heading {
 impl Heading {
     fn new(text: &str, level: usize, height: usize) -> Self {
         let (name, value) = text.split_once([':', '：']).unwrap_or((text, ""));
-        let name = pattern!(r"[(（][^()（）]*[)）]").replace_all(name, "");
+        let name = ComposingNormalizerBorrowed::new_nfkc().normalize(name);
+        let name = pattern!(r"\([^()]*\)").replace_all(&name, "");
         let letters =
             |name: &str| name.chars().filter(|c| c.is_alphabetic()).collect::<String>().to_lowercase();
         // `AC1` starts a criterion, not a section.
@@ -100,7 +102,8 @@ impl Heading {
         if line.starts_with("  ") || line.starts_with(['\t', '>', '|']) || is_item(line) {
             return None;
         }
-        let line = &*pattern!(r"(?i)</?(h[1-6]|b|strong)>").replace_all(line.trim(), "**");
+        let line =
+            &*pattern!(r"(?i)(<details>)?</?(h[1-6]|b|strong|summary)>").replace_all(line.trim(), "**");
         let mut heading = Self::new(line, if line.starts_with("**") { BOLD_LEVEL } else { LABEL_LEVEL }, 1);
         if pattern!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line) {
             heading.value = heading.value.trim_end_matches('*').to_owned();
@@ -200,15 +203,16 @@ fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
     let page = Page::new(lines);
     let mut headings: Vec<_> = lines.iter().map(|line| Heading::from_label(&line.text)).collect();
     let mut is_code = vec![false; lines.len()];
-    let mut nested_until = 0;
+    let (mut quote_end, mut item_end) = (0, 0);
     for (event, range) in events(&page.text) {
         match event {
-            Event::Start(Tag::BlockQuote(_) | Tag::Item) => nested_until = range.end.max(nested_until),
+            Event::Start(Tag::BlockQuote(_)) => quote_end = range.end.max(quote_end),
+            Event::Start(Tag::Item) => item_end = range.end.max(item_end),
             Event::Start(Tag::CodeBlock(_)) => {
                 headings[page.lines(&range)].fill_with(|| None);
                 is_code[page.lines(&range)].fill(true);
             }
-            Event::Start(Tag::Heading { level, .. }) if range.start >= nested_until => {
+            Event::Start(Tag::Heading { level, .. }) if range.start >= quote_end => {
                 let span = page.lines(&range);
                 // An underline makes a heading of the whole paragraph above it; people mean its last line.
                 let height = span.len().min(2);
@@ -217,7 +221,8 @@ fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
                     height == 2 && headings[span.start..first].iter().any(Option::is_some);
                 let heading =
                     Heading::new(lines[first].text.trim().trim_end_matches(" #"), level as usize, height);
-                if heading.is_known || !is_rule_after_label {
+                // A stray indent puts a heading into the list item above it.
+                if heading.is_known || !is_rule_after_label && range.start >= item_end {
                     headings[first] = Some(heading);
                 }
             }

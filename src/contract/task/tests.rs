@@ -64,9 +64,13 @@ fn every_key_of_a_yaml_task_is_read() {
 
 #[test]
 fn any_style_of_fence_holds_a_task() {
-    for (open, close) in
-        [("```yaml", "```"), ("~~~YML", "~~~"), ("```", "```"), ("```` Yaml title=x", "````")]
-    {
+    for (open, close) in [
+        ("```yaml", "```"),
+        ("~~~YML", "~~~"),
+        ("```yaml:task.yml", "```"),
+        ("```", "```"),
+        ("```` Yaml title=x", "````"),
+    ] {
         let body = format!("Before.\n\n{open}\n{YAML}{close}\nAfter.");
         for body in
             [format!("\u{feff}{}", body.replace('\n', "\r\n")), body.replace("  ", "\u{a0}\u{a0}"), body]
@@ -117,6 +121,7 @@ fn any_style_of_heading_names_a_section() {
         ["Goal", "Acceptance criteria", "Allowed paths"],
         ["GOAL", "ACCEPTANCE CRITERIA", "allowed paths"],
         ["Goals", "Acceptence criteria", "Allowed path"],
+        ["Ｇｏａｌ", "ＡＣ", "許可ﾊﾟｽ"],
         ["目的", "受け入れ条件", "許可するパス"],
     ];
     let styles = [
@@ -135,6 +140,8 @@ fn any_style_of_heading_names_a_section() {
         "{}：\n",
         "＃＃　{}\n",
         "◆{}\n",
+        "  ## {}\n",
+        "<summary>{}</summary>\n\n",
         "*{}*\n",
         "[{}]\n",
         "<h2>{}</h2>\n\n",
@@ -181,6 +188,8 @@ fn any_style_of_bullet_is_a_criterion() {
         "{}．",
         "－",
         "＊　",
+        "✔\u{fe0f} ",
+        "- ［　］ ",
         "-",
         "{}.",
         "AC{}: ",
@@ -203,7 +212,7 @@ fn any_style_of_bullet_is_a_criterion() {
 
 #[test]
 fn japanese_needs_no_markup() {
-    let task = task("目的\n長さを制限する\n受け入れ条件\n１．空を返す\n2.切り詰める\n禁止パス\n・古い/a.py");
+    let task = task("目的\n長さを制限する\n受け入れ条件\n１．空を返す\n2.切り詰める\n禁止パス\n・古い／a.py");
     assert_eq!((&*task.goal, texts(&task)), ("長さを制限する", vec!["空を返す", "切り詰める"]));
     assert_eq!(task.forbidden_paths, ["古い/a.py"]);
 }
@@ -408,7 +417,7 @@ fn pasted_yaml_is_read_or_its_fault_is_named() {
     assert_eq!((task.goal.as_str(), task.loop_budget), ("x", Some(3)));
     let problems = ["```yaml\ngoal: x\n```", "goal：x", "goal: x\nscope:\n\u{3000}allowed_paths: [a]"];
     assert_snapshot!(problems.map(|text| yaml_problem(text).to_string()).join("\n"), @"
-    task.yaml:1: a Markdown code fence is not YAML. Remove the fence.
+    task.yaml:1: a Markdown code fence is not YAML. Remove it, or in an issue its indent.
     task.yaml:1: the line has a full-width space or colon. Use the ASCII one.
     task.yaml:3: the line has a full-width space or colon. Use the ASCII one.
     ");
