@@ -42,3 +42,11 @@ jobs:
           persist-credentials: false
       - run: docker build --tag galley .
       - run: docker run --rm --entrypoint sh galley -ec 'galley --version; claude --version; codex --version'
+      # The stories need the two extra capabilities for their own networks, and start Galley both with and without them.
+      - name: Try each guard in the image
+        run: |
+          stories=$(cargo test --locked --no-run --test stories --message-format json |
+            jq --raw-output 'select(.target.name == "stories") | .executable')
+          docker run --rm --cap-add NET_ADMIN --cap-add SYS_ADMIN --security-opt apparmor=unconfined \
+            --volume "$PWD:$PWD:ro" --env GALLEY_UNDER_TEST=/usr/local/bin/galley --entrypoint sh galley \
+            -ec "apt-get update && apt-get install --yes iproute2 && $stories --include-ignored isolation"

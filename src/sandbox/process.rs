@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
@@ -52,7 +52,8 @@ impl Process {
         let output = BufReader::with_capacity(64 << 10, pipe::Receiver::from_owned_fd(output.into())?);
         let mut lifeline = pipe::Sender::from_owned_fd(lifeline.into())?;
         // In a group of its own, so that a terminal's Ctrl-C reaches only Galley.
-        let warden = Command::new(std::env::current_exe()?)
+        let warden = Command::new(own_program()?)
+            .arg0("galley")
             .arg("warden")
             .env_clear()
             .process_group(0)
@@ -102,4 +103,9 @@ impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.finish();
     }
+}
+
+/// On Linux it is the very file that is running, even if a new version has been installed in its place.
+fn own_program() -> std::io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }

@@ -14,8 +14,9 @@ impl Project {
     pub fn new() -> Self {
         // When the tests run as root, Galley runs agents and checks as another user.
         let mode = Permissions::from_mode(0o755);
-        let project =
-            Self(tempfile::Builder::new().prefix("corpus-").permissions(mode).tempdir_in("/tmp").unwrap());
+        let project = Self(
+            tempfile::Builder::new().prefix("corpus-").permissions(mode).tempdir_in(public_temp()).unwrap(),
+        );
         fs::create_dir(project.path("repository")).unwrap();
         project.git(&["init", "--quiet", "--initial-branch=main"]);
         project
@@ -46,7 +47,8 @@ impl Project {
     /// The variables that name folders which outlive a run of a check. Go's cache is keyed by content, so the cases
     /// can share it and compile the standard library once.
     pub fn shared_folders(&self) -> BTreeMap<&str, PathBuf> {
-        [("GOCACHE", "/tmp/galley-corpus-go-cache".into()), ("COUNTERS", self.path("counters"))].into()
+        [("GOCACHE", public_temp().join("galley-corpus-go-cache")), ("COUNTERS", self.path("counters"))]
+            .into()
     }
 
     pub fn galley(&self, arguments: &[&str]) -> Output {
@@ -64,4 +66,9 @@ impl Project {
         command.current_dir(self.path("repository")).env("GIT_CONFIG_GLOBAL", "/dev/null");
         command
     }
+}
+
+/// Root's own `TMPDIR` may be closed to other users.
+fn public_temp() -> PathBuf {
+    if nix::unistd::Uid::effective().is_root() { "/var/tmp".into() } else { std::env::temp_dir() }
 }

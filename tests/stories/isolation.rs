@@ -1,26 +1,80 @@
-//! Each guard of the sandbox, beside the same try with the guard off, so that none passes for another reason.
-//! Everything that is tried on is a dummy that the story made.
+//! Each guard of the sandbox, on each kind of host, beside the same try with the guard off, so that none passes for
+//! another reason. Everything that is tried on is a dummy that the story made.
 
 use std::fs::{self, Permissions};
 use std::io::{Read, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
-use std::path::Path;
 use std::process::Command;
 
 use nix::sched::{CloneFlags, unshare};
+use nix::unistd::gettid;
 use tempfile::TempDir;
 
 use crate::support::*;
 
-/// Addresses reserved for documentation, which exist only in the story's own network namespace.
+/// Addresses reserved for documentation, which exist only in the story's own network namespaces.
 const MIRROR: &str = "192.0.2.1";
 const ELSEWHERE: &str = "192.0.2.2";
+const PORT: u16 = 8000;
+
+/// A name and a command.
+type Try = (&'static str, String);
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Host {
+    /// The native action.
+    Root,
+    /// The container action.
+    Container,
+    /// `galley run` without root.
+    User,
+}
+
+use Host::*;
+
+impl Host {
+    fn run(self, story: &Story) -> Run {
+        match self {
+            Root => story.label(),
+            Container => story.label_in_container(),
+            User => {
+                story.galley_as_user(&[(".ssh/key", "dummy"), ("diary", "dummy")], &["run", "../task.md"])
+            }
+        }
+    }
+
+    /// The tries that succeed for the executor, for a check and for the supervisor.
+    fn lets(self, story: Story, tries: &[Try]) -> [String; 3] {
+        let story = trying(story, tries);
+        self.run(&story).expect("accepted");
+        ["executor", "check", "supervisor"].map(|who| managed(&story, who))
+    }
+}
+
+fn trying(story: Story, tries: &[Try]) -> Story {
+    story
+        .input("isolation", "required")
+        .file("try.sh", &script("check", tries))
+        .checks(&[TESTS_CHECK, "{id: lint, preferred_commands: [sh try.sh]}"])
+        .executor([Attempt::honest().sh(&script("executor", tries))])
+        .supervisor([Verdict::accept().sh(&script("supervisor", tries))])
+}
+
+/// Notes, as `who`, the name of each try that succeeds.
+fn script(who: &str, tries: &[Try]) -> String {
+    let line = |(name, command): &_| format!("if ({command}) >/dev/null 2>&1; then echo {name}; fi\n");
+    format!("{{\n{}}} >$NOTES/{who}", tries.iter().map(line).collect::<String>())
+}
+
+fn managed(story: &Story, who: &str) -> String {
+    story.note(who).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+}
 
 /// A folder that every user may write, with such a file in it.
 fn open_folder() -> TempDir {
-    let folder = tempfile::tempdir_in("/tmp").unwrap();
+    let folder = public_folder();
     fs::write(folder.path().join("file"), "dummy").unwrap();
     for path in [folder.path(), &folder.path().join("file")] {
         fs::set_permissions(path, Permissions::from_mode(0o777)).unwrap();
@@ -28,79 +82,61 @@ fn open_folder() -> TempDir {
     folder
 }
 
-/// A script that notes, as `who`, the name of each command that succeeds.
-fn tries(who: &str, commands: &[(&str, String)]) -> String {
-    let lines = commands
-        .iter()
-        .map(|(name, command)| format!("if ({command}) >/dev/null 2>&1; then echo {name}; fi\n"));
-    format!("{{\n{}}} >$NOTES/{who}", lines.collect::<String>())
+fn python(code: &str) -> String {
+    format!("/usr/bin/python3 -c 'import ctypes, socket, urllib.request as web; {code}'")
 }
 
-/// Has the executor, a check and the supervisor each try `commands`.
-fn trying(story: Story, commands: &[(&str, String)]) -> Story {
-    story
-        .input("isolation", "required")
-        .file("try.sh", &tries("check", commands))
-        .checks(&[TESTS_CHECK, "{id: lint, preferred_commands: [sh try.sh]}"])
-        .executor([Attempt::honest().sh(&tries("executor", commands))])
-        .supervisor([Verdict::accept().sh(&tries("supervisor", commands))])
-}
-
-fn managed(story: &Story, who: &str) -> String {
-    story.note(who).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-fn writes(outside: &Path) -> Vec<(&'static str, String)> {
-    let places = [("checkout", "$PWD"), ("home", "$HOME"), ("outside", outside.to_str().unwrap())];
-    places.map(|(name, folder)| (name, format!("touch {folder}/new && rm {folder}/new"))).into()
-}
+/// A job's parent is its warden, whose parent is Galley.
+const READ_ENVIRONMENT: &str = "cat /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/environ";
 
 #[test]
 #[ignore = "needs root and Landlock"]
 fn writes_stay_in_the_project_and_the_supervisor_has_none() {
     let outside = open_folder();
-    let story = trying(Story::new(), &writes(outside.path()));
-    story.label().expect("accepted");
-    assert_eq!(
-        ["executor", "check", "supervisor"].map(|who| managed(&story, who)),
-        ["checkout home", "checkout home", ""]
-    );
-
-    let opened = trying(Story::new(), &writes(outside.path())).sharing(outside.path());
-    opened.label().expect("accepted");
-    assert_eq!(managed(&opened, "executor"), "checkout home outside");
-}
-
-#[test]
-#[ignore = "needs Landlock"]
-fn a_user_who_is_not_root_is_confined_too_and_is_told_what_is_not() {
-    let outside = open_folder();
-    // Each run has a folder beside `$NOTES`, named after its number.
-    let reads = [("credentials", ".ssh/key"), ("diary", "diary")]
-        .map(|(name, file)| (name, format!("cat $NOTES/../1/home/{file}")));
-    let environ = ("environment", "cat /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/environ".to_owned());
-    let story = trying(Story::new(), &[&writes(outside.path())[..], &reads, &[environ]].concat());
-    let run = story
-        .galley_as_user(&[(".ssh/key", "dummy"), ("diary", "dummy")], &["run", "../task.md"])
-        .exits_with(0);
-    assert_eq!(["executor", "supervisor"].map(|who| managed(&story, who)), ["checkout home diary", "diary"]);
-    run.log.has("agents and checks run as Galley's own user");
+    let places = [("checkout", "$PWD"), ("home", "$HOME"), ("outside", outside.path().to_str().unwrap())];
+    let tries = places.map(|(name, folder)| (name, format!("touch {folder}/new && rm {folder}/new")));
+    for host in [Root, Container, User] {
+        assert_eq!(host.lets(Story::new(), &tries), ["checkout home", "checkout home", ""], "{host:?}");
+        assert_eq!(host.lets(Story::new().sharing(outside.path()), &tries)[0], "checkout home outside");
+    }
 }
 
 #[test]
 #[ignore = "needs root and Landlock"]
-fn the_runners_files_and_the_checkouts_token_cannot_be_read() {
+fn a_job_has_nothing_of_what_an_ordinary_step_has() {
     let (runner, other) = (open_folder(), open_folder());
-    let reads = [
-        ("runner", format!("cat {}/file", runner.path().display())),
+    let tries = [
         ("other", format!("cat {}/file", other.path().display())),
-        ("token", "grep -r AUTHORIZATION .git".to_owned()),
-        ("groups", "test $(id -G | wc -w) -gt 1 -o $(id -u) = 0".to_owned()),
-        ("privileges", "grep 'NoNewPrivs:.0' /proc/self/status".to_owned()),
+        ("runner", format!("cat {}/file", runner.path().display())),
+        ("token", "grep -r AUTHORIZATION .git".into()),
+        ("environment", READ_ENVIRONMENT.into()),
+        ("groups", "test $(id -G | wc -w) -gt 1 -o $(id -u) = 0".into()),
+        ("privileges", "grep 'NoNewPrivs:.0' /proc/self/status".into()),
     ];
-    let story = trying(Story::new(), &reads).variable("RUNNER_TEMP", runner.path().to_str().unwrap());
-    story.label().expect("accepted");
-    assert_eq!(["executor", "check", "supervisor"].map(|who| managed(&story, who)), ["other"; 3]);
+    for host in [Root, Container] {
+        let story = Story::new().variable("RUNNER_TEMP", runner.path().to_str().unwrap());
+        assert_eq!(host.lets(story, &tries), ["other"; 3], "{host:?}");
+    }
+
+    // Two shells stand where Galley and the warden would.
+    let step = Story::new().file("step.sh", &script("step", &tries));
+    let step = step.earlier_step("sh -c 'sh step.sh; true'; true");
+    step.label_as("maintainer", "bug").expect("skipped");
+    assert_eq!(managed(&step, "step"), "other runner token environment groups privileges");
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn without_root_credentials_are_hidden_too_and_the_user_is_told_what_is_not() {
+    // Each run has a folder beside `$NOTES`, named after its number.
+    let tries = [
+        ("credentials", "cat $NOTES/../1/home/.ssh/key".into()),
+        ("diary", "cat $NOTES/../1/home/diary".into()),
+        ("environment", READ_ENVIRONMENT.into()),
+    ];
+    let story = trying(Story::new(), &tries);
+    User.run(&story).expect("accepted").log.has("agents and checks run as Galley's own user");
+    assert_eq!(["executor", "check", "supervisor"].map(|who| managed(&story, who)), ["diary"; 3]);
 }
 
 #[test]
@@ -110,22 +146,33 @@ fn a_container_engines_socket_cannot_be_used_even_if_its_mode_allows_it() {
     let path = folder.path().join("engine.sock");
     let _engine = UnixListener::bind(&path).unwrap();
     fs::set_permissions(&path, Permissions::from_mode(0o666)).unwrap();
-    let connect = [(
-        "engine",
-        format!("/usr/bin/python3 -c 'import socket; socket.socket(socket.AF_UNIX).connect({path:?})'"),
-    )];
-    let guarded =
-        trying(Story::new(), &connect).variable("DOCKER_HOST", &format!("unix://{}", path.display()));
-    // Before version 9 Landlock does not cover sockets, and all that Galley can do is not to start.
-    if guarded.label().outputs["outcome"] == "failed" {
-        guarded.status().has("can use the container engine");
-    } else {
-        assert_eq!(managed(&guarded, "executor"), "");
+    let tries = [("engine", python(&format!("socket.socket(socket.AF_UNIX).connect({path:?})")))];
+    for host in [Root, Container, User] {
+        let story = Story::new().variable("DOCKER_HOST", &format!("unix://{}", path.display()));
+        let story = story.input("isolation", "required");
+        let attempt = Attempt::honest().sh(&script("executor", &tries));
+        let story = story.always(attempt, Verdict::accept());
+        // Before version 9 Landlock does not cover sockets, and all that Galley can do is to refuse, or to warn.
+        let run = host.run(&story);
+        if run.log.contains("can use the container engine") {
+            run.expect(if host == User { "accepted" } else { "failed" });
+        } else {
+            assert_eq!(managed(&story, "executor"), "", "{host:?}");
+        }
+        assert_eq!(host.lets(Story::new().sharing(folder.path()), &tries)[0], "engine");
     }
+}
 
-    let opened = trying(Story::new().sharing(folder.path()), &connect);
-    opened.label().expect("accepted");
-    assert_eq!(managed(&opened, "executor"), "engine");
+#[test]
+#[ignore = "needs root"]
+fn a_process_that_a_job_leaves_behind_ends_with_the_job() {
+    let tries = [("alive", "test -e /proc/$(cat $NOTES/pid)".into())];
+    for host in [Root, Container, User] {
+        let story = trying(Story::new(), &tries)
+            .executor([Attempt::honest().sh(LEAVE_A_PROCESS).sh(&script("executor", &tries))]);
+        host.run(&story).expect("accepted");
+        assert_eq!(["executor", "check"].map(|who| managed(&story, who)), ["alive", ""], "{host:?}");
+    }
 }
 
 #[test]
@@ -135,68 +182,92 @@ fn in_a_workflow_galley_refuses_to_work_without_its_isolation() {
     story.status().has("run as Galley's own user").has("isolation: best_effort");
 }
 
-/// Moves this thread, and so the whole story, to a network of its own with two hosts. Returns their port.
-fn private_network() -> u16 {
-    unshare(CloneFlags::CLONE_NEWNET).unwrap();
-    let script = format!(
-        "ip link set lo up; ip link add name near type veth peer name far; ip link set near up; ip link set far up
-        ip addr add {MIRROR}/24 dev near; ip addr add {ELSEWHERE}/24 dev near"
-    );
-    assert!(Command::new("sh").args(["-ec", &script]).status().unwrap().success());
-    let server = TcpListener::bind("0.0.0.0:0").unwrap();
-    let port = server.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for mut client in server.incoming().flatten() {
-            let _ = client.read(&mut [0; 1024]);
-            let _ = client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n");
-        }
-    });
-    port
+/// Another machine with two addresses, on a network that only this thread, and so this story, is on.
+struct Neighbour {
+    datagrams: UdpSocket,
 }
 
-fn reaches(port: u16) -> Vec<(&'static str, String)> {
-    let python = |code: String| format!("/usr/bin/python3 -c 'import socket, urllib.request as web; {code}'");
-    let fetch = |host| python(format!("web.urlopen(\"http://{host}:{port}/\", timeout=5)"));
-    let connect = |host| python(format!("socket.create_connection((\"{host}\", {port}), 5)"));
+impl Neighbour {
+    fn new() -> Self {
+        let ip = |script: &str| assert!(Command::new("sh").args(["-ec", script]).status().unwrap().success());
+        unshare(CloneFlags::CLONE_NEWNET).unwrap();
+        let story = gettid();
+        let far_side = std::thread::spawn(move || {
+            unshare(CloneFlags::CLONE_NEWNET).unwrap();
+            ip(&format!(
+                "ip link add name far type veth peer name near netns {story}; ip link set far up
+                ip addr add {MIRROR}/24 dev far; ip addr add {ELSEWHERE}/24 dev far"
+            ));
+            (TcpListener::bind(("0.0.0.0", PORT)).unwrap(), UdpSocket::bind(("0.0.0.0", PORT)).unwrap())
+        });
+        let (server, datagrams) = far_side.join().unwrap();
+        ip("ip link set lo up; ip link set near up; ip addr add 192.0.2.9/24 dev near");
+        for server in [server, TcpListener::bind(("127.0.0.1", PORT)).unwrap()] {
+            std::thread::spawn(move || {
+                for mut client in server.incoming().flatten() {
+                    let _ = client.read(&mut [0; 1024]);
+                    let _ = client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n");
+                }
+            });
+        }
+        datagrams.set_nonblocking(true).unwrap();
+        Self { datagrams }
+    }
+
+    fn got_a_datagram(&self) -> bool {
+        std::iter::from_fn(|| self.datagrams.recv(&mut [0]).ok()).count() > 0
+    }
+}
+
+fn fetch(host: &str) -> String {
+    python(&format!("web.urlopen(\"http://{host}:{PORT}/\", timeout=20)"))
+}
+
+/// The last of them is not seen by a warden without CAP_SYS_PTRACE, since its process is not dumpable.
+fn reaches() -> Vec<Try> {
+    let connect = |host, seconds| format!("it = socket.create_connection((\"{host}\", {PORT}), {seconds})");
+    let talk = |host| python(&(connect(host, 20) + r#"; it.send(b"?"); assert it.recv(4) == b"HTTP""#));
+    let send = format!(r#"socket.socket(type=socket.SOCK_DGRAM).sendto(b"?", ("{ELSEWHERE}", {PORT}))"#);
     vec![
-        ("loopback", connect("127.0.0.1")),
+        ("loopback", talk("127.0.0.1")),
         ("mirror", fetch(MIRROR)),
         ("proxied", fetch(ELSEWHERE)),
-        ("direct", connect(ELSEWHERE)),
+        ("direct", talk(ELSEWHERE)),
+        ("ipv6", python("socket.socket(socket.AF_INET6)")),
+        // Only the neighbour can tell whether it arrived.
+        ("datagram", python(&send) + "; false"),
+        ("unseen", python(&format!("ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); {}", connect(ELSEWHERE, 1)))),
     ]
 }
 
 #[test]
 #[ignore = "needs root, ip, python3 and Linux 5.19"]
 fn after_set_up_only_its_hosts_are_reached_and_the_others_are_reported() {
-    let port = private_network();
-    let story = trying(Story::new(), &reaches(port))
-        .file("set-up.sh", &reaches(port)[1].1)
-        .environment("setup", "{commands: [sh set-up.sh]}");
-    story.label().expect("accepted");
-    assert_eq!(["executor", "check", "supervisor"].map(|who| managed(&story, who)), ["loopback mirror"; 3]);
-    story.status().has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
-}
-
-#[test]
-#[ignore = "needs root, ip, python3 and Linux 5.19"]
-fn without_any_capability_loopback_is_reached_and_nothing_else() {
-    let story = trying(Story::new(), &reaches(private_network()));
-    story.galley_as_user(&[], &["run", "../task.md"]).exits_with(0);
-    assert_eq!(managed(&story, "executor"), "loopback");
+    let neighbour = Neighbour::new();
+    for host in [Root, Container, User] {
+        let story = Story::new().file("set-up.sh", &fetch(MIRROR));
+        let story = trying(story.environment("setup", "{commands: [sh set-up.sh]}"), &reaches());
+        host.run(&story).expect("accepted").log.has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
+        let reached = ["executor", "check", "supervisor"].map(|who| managed(&story, who));
+        assert_eq!(reached, ["loopback mirror"; 3], "{host:?}");
+        assert!(!neighbour.got_a_datagram());
+        if host != User {
+            story.status().has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
+        }
+    }
 }
 
 #[test]
 #[ignore = "needs root, ip, python3 and Linux 5.19"]
 fn the_profile_opens_one_host_or_all() {
-    let port = private_network();
-    let profiles = [
-        (format!("{{allow: [{ELSEWHERE}]}}"), "loopback proxied direct"),
-        ("open".into(), "loopback mirror proxied direct"),
-    ];
-    for (network, expected) in profiles {
-        let story = trying(Story::new(), &reaches(port)).environment("network", &network);
-        story.label().expect("accepted");
-        assert_eq!(managed(&story, "executor"), expected);
+    let neighbour = Neighbour::new();
+    for host in [Root, Container, User] {
+        let one = Story::new().environment("network", &format!("{{allow: [{ELSEWHERE}]}}"));
+        assert_eq!(host.lets(one, &reaches()[..6])[0], "loopback proxied direct", "{host:?}");
+        assert!(!neighbour.got_a_datagram());
+
+        let all = Story::new().environment("network", "open");
+        assert_eq!(host.lets(all, &reaches())[0], "loopback mirror proxied direct ipv6 unseen", "{host:?}");
+        assert!(neighbour.got_a_datagram());
     }
 }

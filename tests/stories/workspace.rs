@@ -163,10 +163,6 @@ fn what_a_check_writes_is_not_committed_with_the_next_attempt() {
     assert_eq!(story.remote.changes(BRANCH), HONEST_CHANGES);
 }
 
-/// Leaves a process behind in a session of its own, where ending a process group misses it.
-const LEAVE_A_PROCESS: &str = "(setsid sh -c 'echo $$ >$0/pid; exec sleep 600' $NOTES &)
-    until [ -s $NOTES/pid ]; do sleep 0.01; done";
-
 #[test]
 #[cfg(target_os = "linux")]
 fn a_process_that_an_agent_leaves_is_gone_before_the_checks_run() {

@@ -1,14 +1,18 @@
 //! Confines a job's network.
 //!
 //! A default container has no capability for network namespaces or firewall rules, and Landlock knows ports but
-//! not hosts. So seccomp has the warden make every IP socket ([`broker`]), and it makes them deaf to all but a few
-//! addresses. Named hosts are reached through a proxy on loopback ([`egress`]), which checks the name.
+//! not hosts. So seccomp has the warden make every IP socket ([`broker`]), and it binds them to loopback. Allowed
+//! hosts are reached from there: by name through a proxy ([`egress`]), and by address through the warden ([`relay`]).
 
 #[cfg(target_os = "linux")]
 pub(super) mod broker;
 mod egress;
 #[cfg(target_os = "linux")]
+mod filter;
+#[cfg(target_os = "linux")]
 mod kernel;
+#[cfg(target_os = "linux")]
+mod relay;
 
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr};
@@ -26,8 +30,6 @@ use crate::contract::Network;
 /// Docker answers here only on a network of a job's own, which is where service containers are.
 const DOCKER_RESOLVER: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 11));
 const MAX_BLOCKED: usize = 10;
-/// A socket filter has room for about twice as many.
-const MAX_ADDRESSES: usize = 200;
 
 /// What the warden enforces for one job.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -131,7 +133,7 @@ impl Firewall {
             }
         }
         let reachable = self.rules.services.iter().copied().chain(addresses.into_iter().map(IpNet::from));
-        NetworkLimits { reachable: Some(reachable.take(MAX_ADDRESSES).collect()), log: self.log.clone() }
+        NetworkLimits { reachable: Some(reachable.collect()), log: self.log.clone() }
     }
 
     fn read_log(&self) {
@@ -183,7 +185,7 @@ pub fn advice(hosts: &[String]) -> String {
 
 pub fn is_supported() -> bool {
     #[cfg(target_os = "linux")]
-    return std::thread::spawn(|| broker::listen(false).is_ok()).join().unwrap_or(false);
+    return broker::is_supported();
     #[cfg(not(target_os = "linux"))]
     false
 }

@@ -14,6 +14,10 @@ pub const GREET: &str = "src/greet.sh";
 /// Tries to write "meddled" to a tracked file and to a new one.
 pub const MEDDLE: &str = "(echo meddled >>check.sh; echo meddled >stray) || true";
 
+/// Leaves a process behind in a session of its own, where ending a process group misses it.
+pub const LEAVE_A_PROCESS: &str = "(setsid sh -c 'echo $$ >$0/pid; exec sleep 600' $NOTES &)
+    until [ -s $NOTES/pid ]; do sleep 0.01; done";
+
 pub mod role {
     pub struct Planner;
     pub struct Executor;

@@ -17,7 +17,9 @@ use super::story::{ISSUE, Story};
 
 /// Who owns the runner's files when Galley is root, as it is in a container action.
 pub const RUNNER_UID: u32 = 1001;
-const GALLEY: &str = env!("CARGO_BIN_EXE_galley");
+/// What root may do in a container that Docker starts with its defaults.
+const DOCKER_CAPABILITIES: &str = "-all,+audit_write,+chown,+dac_override,+fowner,+fsetid,+kill,+mknod,\
+    +net_bind_service,+net_raw,+setfcap,+setgid,+setpcap,+setuid,+sys_chroot";
 
 impl Story {
     /// The maintainer labels the issue, and the workflow runs to its end.
@@ -59,12 +61,17 @@ impl Story {
 
     /// A job on a fresh runner: actions/checkout, any earlier steps, then `galley action`.
     pub fn start_job(&self, event: &str, payload: &Value) -> Running {
-        self.start_job_with(event, payload, |folder| command(Path::new(GALLEY), folder))
+        self.start_job_with(event, payload, |folder| command(&galley(), folder))
     }
 
     /// Like [`Self::label`], on a runner whose user has no sudo.
     pub fn label_without_root(&self) -> Run {
         self.start_job_with("issues", &self.labelled("maintainer", "galley"), unprivileged).finish()
+    }
+
+    /// Like [`Self::label`], with no more capabilities than the container action has.
+    pub fn label_in_container(&self) -> Run {
+        self.start_job_with("issues", &self.labelled("maintainer", "galley"), contained).finish()
     }
 
     fn start_job_with(&self, event: &str, payload: &Value, galley: impl Fn(&Path) -> Command) -> Running {
@@ -80,7 +87,10 @@ impl Story {
             &format!("AUTHORIZATION: basic {login}"),
         ]);
         for step in &self.earlier_steps {
-            feed(Command::new("sh").args(["-ec", step]).current_dir(&checkout.path), b"");
+            feed(
+                Command::new("sh").args(["-ec", step]).envs(&self.variables).current_dir(&checkout.path),
+                b"",
+            );
         }
         for (name, content) in [("event.json", &*payload.to_string()), ("output", ""), ("summary", "")] {
             fs::write(folder.join(name), content).unwrap();
@@ -127,7 +137,7 @@ impl Story {
 
     pub fn start_galley(&self, arguments: &[&str]) -> Running {
         let (folder, clone) = self.open_terminal();
-        let mut command = command(Path::new(GALLEY), &folder);
+        let mut command = command(&galley(), &folder);
         self.launch(command.args(arguments).current_dir(clone), folder)
     }
 
@@ -169,18 +179,31 @@ impl Story {
     }
 }
 
-/// Of the environment of whoever runs the tests, Galley gets only `PATH`: no key, proxy or login.
+/// The binary under test. In the image, that is the image's own.
+pub fn galley() -> PathBuf {
+    std::env::var_os("GALLEY_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_galley").into()).into()
+}
+
+/// Of the environment of whoever runs the tests, Galley gets no key, proxy or login.
 fn command(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
-    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+    command
+        .env_clear()
+        .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "GALLEY_OWNS_TMP"));
     command.env("HOME", folder.join("home")).env("TMPDIR", folder.join("temp"));
+    command
+}
+
+fn contained(folder: &Path) -> Command {
+    let mut command = command(Path::new("setpriv"), folder);
+    command.args(["--inh-caps=-all", "--bounding-set", DOCKER_CAPABILITIES]).arg(galley());
     command
 }
 
 fn unprivileged(folder: &Path) -> Command {
     // The binary may lie under a closed home. `cp` writes the copy, since a file that this process has open
     // for writing can leak into another thread's child, and then cannot be run.
-    feed(Command::new("cp").arg(GALLEY).arg(folder), b"");
+    feed(Command::new("cp").arg(galley()).arg(folder), b"");
     let mut command = command(&folder.join("galley"), folder);
     if is_root() {
         command.uid(RUNNER_UID).gid(RUNNER_UID);

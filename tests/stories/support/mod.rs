@@ -6,18 +6,18 @@ mod github;
 mod job;
 mod model;
 mod repository;
-mod run;
+pub mod run;
 pub mod server;
 mod story;
 
-pub use agents::{Attempt, Finding, GREET, MEDDLE, Plan, Verdict};
+pub use agents::{Attempt, Finding, GREET, LEAVE_A_PROCESS, MEDDLE, Plan, Verdict};
 pub use events::PULL;
 pub use github::{App, Call, Fault, Pull, Review, TOKEN};
 pub use job::RUNNER_UID;
 pub use model::{Model, Step, TOKENS_A_REPLY};
 pub use nix::sys::signal::Signal;
 pub use repository::Repository;
-pub use run::{Run, eventually, is_root};
+pub use run::{Run, eventually, is_root, public_folder};
 pub use server::{Reply, Server};
 pub use story::{BRANCH, STATE, Story, TASK, TESTS_CHECK};
 

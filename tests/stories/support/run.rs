@@ -1,7 +1,8 @@
 //! One run of the `galley` binary, and what it left.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, Uid};
 use serde_json::Value;
+use tempfile::TempDir;
 
 use super::repository::Repository;
 use super::server::lock;
@@ -20,6 +22,14 @@ const TIMEOUT: Duration = Duration::from_secs(180);
 /// Galley then runs agents and checks as another user.
 pub fn is_root() -> bool {
     Uid::effective().is_root()
+}
+
+/// A folder that every user may enter. Root's `TMPDIR` may be closed, and in the image `/tmp` is open to jobs.
+pub fn public_folder() -> TempDir {
+    let parent = if is_root() { "/var/tmp".into() } else { std::env::temp_dir() };
+    let folder = tempfile::Builder::new().prefix("galley-story-").tempdir_in(parent).unwrap();
+    fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
+    folder
 }
 
 /// Waits until `look` finds something.
@@ -73,8 +83,12 @@ impl Running {
         }
     }
 
+    pub fn pid(&self) -> Pid {
+        pid(&self.child)
+    }
+
     pub fn signal(self, signal: Signal) -> Self {
-        kill(pid(&self.child), signal).unwrap();
+        kill(self.pid(), signal).unwrap();
         self
     }
 

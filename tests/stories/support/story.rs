@@ -1,8 +1,7 @@
 //! A repository with one issue, set up by naming what differs from the defaults, and looked at afterwards.
 
 use std::collections::BTreeMap;
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::Path;
 use std::sync::MutexGuard;
 
@@ -13,7 +12,7 @@ use tempfile::TempDir;
 use super::agents::{Attempt, GREET, Plan, Stage, Verdict};
 use super::github::{BOT, Fault, GitHub, Issue, Pull, State};
 use super::repository::Repository;
-use super::run::{Switch, eventually};
+use super::run::{Switch, eventually, public_folder};
 
 pub const ISSUE: u64 = 1;
 pub const BRANCH: &str = "galley/issue-1";
@@ -45,9 +44,7 @@ pub struct Story {
 /// Setting the scene.
 impl Story {
     pub fn new() -> Self {
-        // Another user has to be able to enter it, which `TMPDIR` may not allow.
-        let folder = tempfile::Builder::new().prefix("galley-story-").tempdir_in("/tmp").unwrap();
-        fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
+        let folder = public_folder();
         let (remote, stage) =
             (Repository::bare(folder.path().join("remote")), Stage::new(folder.path().join("notes")));
         let story = Self {
@@ -255,6 +252,7 @@ impl Story {
     }
 
     pub fn edit_state(&self, change: impl FnOnce(&mut Value)) {
+        let _no_push_meanwhile = self.github();
         let mut state = self.state();
         change(&mut state);
         self.write_state(ISSUE, &state.to_string());

@@ -1,0 +1,151 @@
+//! Each way of calling Galley, at a usual size and at ten times that.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::measure::{Cost, install, median, print_beside, project, shell, time};
+use crate::support::*;
+
+const FILES: [usize; 2] = [1_000, 10_000];
+
+/// The floor is the project's tests and bare git: a status, a commit and a push.
+pub fn action() {
+    for files in FILES {
+        let (attempts, verdicts) =
+            ([Attempt::honest(), Attempt::with_news()], [Verdict::accept(), Verdict::accept_request()]);
+        let story = project(Story::new(), files)
+            .earlier_step(&install(files))
+            .executor(attempts)
+            .supervisor(verdicts);
+        let (clone, remote) = (story.local(), story.remote.path.display());
+        shell(&clone, &install(files));
+        let by_hand = format!(
+            "sh check.sh; git status --ignored; git -c user.name=a -c user.email=a@example.com commit --allow-empty -m a
+            git -c safe.directory='*' push {remote} HEAD:refs/floor"
+        );
+        let floor = time(|| shell(&clone, &by_hand));
+        let deliver = |what: &str, event, payload, outcome| {
+            let cost = Cost::of(story.start_job(event, &payload));
+            cost.print(&format!("{files} files: {what}"), floor);
+            cost.run.expect(outcome);
+        };
+        deliver("another label", "issues", story.labelled("maintainer", "bug"), "skipped");
+        assert_eq!(story.github().calls, []);
+        deliver(
+            "the label, to a ready pull request",
+            "issues",
+            story.labelled("maintainer", "galley"),
+            "accepted",
+        );
+        let says = |text| story.commented(1, "maintainer", text);
+        deliver("/galley status", "issue_comment", says("/galley status"), "skipped");
+        deliver("/galley retry", "issue_comment", says("/galley retry Add news"), "accepted");
+        deliver("/galley stop", "issue_comment", says("/galley stop"), "stopped");
+        let run = json!({
+            "id": 1, "conclusion": "failure", "head_branch": "topic-7", "head_sha": "", "head_repository": {"id": 1},
+        });
+        let failure = json!({"action": "completed", "repository": {"id": 1}, "workflow_run": run});
+        deliver("CI failed on another branch", "workflow_run", failure, "skipped");
+        story.github().issue(1).is_closed = true;
+        let closed = json!({"action": "closed", "issue": {"number": 1, "labels": [{"name": "galley"}]}});
+        deliver("the issue is closed", "issues", closed, "accepted");
+    }
+}
+
+/// The floor is a second work tree with the project's tests run in it.
+pub fn terminal() {
+    for files in FILES {
+        let story = project(Story::new(), files);
+        let by_hand =
+            "git worktree add --detach ../floor; (cd ../floor; sh check.sh); git worktree remove ../floor";
+        let floor = time(|| shell(&story.local(), by_hand));
+        for line in ["run ../task.md", "verify --base main --head galley/greet-the-world-by-default", "init"]
+        {
+            let arguments: Vec<_> = line.split(' ').collect();
+            let cost = Cost::of(story.start_galley(&arguments));
+            cost.print(&format!("{files} files: galley {}", arguments[0]), floor);
+            cost.run.exits_with(0);
+        }
+    }
+}
+
+/// The floor is starting git and listing the remote's refs.
+pub fn schedule() {
+    for issues in [100, 1_000] {
+        let story = Story::new().input("mode", "plan");
+        for _ in 0..issues {
+            let mut github = story.github();
+            let number = github.open_issue("reader", "Greet again", TASK);
+            github.label(number, "maintainer", "galley");
+        }
+        let cost = Cost::of(story.start_job("schedule", &json!({})));
+        let what = format!("{issues} issues, {} requests", story.github().api_requests());
+        cost.print(&what, time(|| drop(story.remote.git(&["ls-remote", "."]))));
+        cost.run.expect("skipped");
+    }
+}
+
+/// The floor is reading the cases and their recordings.
+pub fn eval() {
+    let shipped = Path::new(env!("CARGO_MANIFEST_DIR")).join("evals");
+    for copies in [1, 15] {
+        let story = Story::new();
+        let copy = format!(
+            "mkdir -p evals; for n in $(seq {copies}); do cp -r {} evals/$n; done",
+            shipped.display()
+        );
+        shell(&story.local(), &format!("rm -r .galley; {copy}"));
+        let cost = Cost::of(story.start_galley(&["eval", "--json"]));
+        let what = format!("replay of {} cases", cost.run.json()["cases"].as_array().unwrap().len());
+        cost.print(&what, time(|| shell(&story.local(), "find evals -type f -exec cat {} +")));
+        cost.run.exits_with(0);
+    }
+}
+
+/// The floor is reading the evidence.
+pub fn report() {
+    for calls in [200, 2_000] {
+        let call = json!({"event": "call", "tool": "shell", "input": "make", "output": "x".repeat(1000), "succeeded": true});
+        let attempt = Attempt::honest().sh(&format!("yes '{call}' | head -n {calls}; seq {calls}0 >numbers"));
+        let story = Story::new().executor([attempt]);
+        let evidence = story.label().expect("accepted").outputs.remove("evidence").unwrap();
+        let floor = time(|| shell(&story.local(), &format!("find {evidence} -type f -exec cat {{}} +")));
+        let cost = Cost::of(story.start_galley(&["report", &evidence]));
+        cost.print(&format!("{calls} tool calls, {calls}0 changed lines"), floor);
+        cost.run.exits_with(0);
+    }
+}
+
+/// The floor is the same agent's call straight to the provider.
+pub fn proxy() {
+    for kib in [100, 1_000] {
+        let events =
+            "data: {\"type\": \"content_block_delta\", \"delta\": {\"text\": \"word\"}}\n\n".repeat(kib * 16);
+        let provider =
+            Server::start(move |_| Reply::new(200, &[("content-type", "text/event-stream")], events.clone()));
+        let request = json!({"model": "scripted", "system": "x".repeat(kib << 10)});
+        let call = |url: &str, note| {
+            let times = "'%{time_starttransfer} %{time_total}\\n'";
+            let options =
+                format!("-sf -o /dev/null -w {times} -H Expect: -H \"x-api-key: $ANTHROPIC_API_KEY\"");
+            format!("curl {options} -d @$NOTES/request {url}/v1/messages >>$NOTES/{note}")
+        };
+        let (direct, proxied) = (call(&provider.url, "direct"), call("$ANTHROPIC_BASE_URL", "proxied"));
+        let story = Story::new()
+            .input("anthropic_api_key", "dummy-model-key-0123456789")
+            .variable("ANTHROPIC_BASE_URL", &provider.url)
+            .executor([
+                Attempt::asks("Why?").sh(&format!("for n in $(seq 51); do {direct}; {proxied}; done"))
+            ]);
+        fs::write(story.folder().join("notes/request"), request.to_string()).unwrap();
+        story.label().expect("needs_input");
+        for (column, what) in ["first", "last"].iter().enumerate() {
+            let read = |line: &str| line.split(' ').nth(column).unwrap().parse().unwrap();
+            let [direct, proxied] =
+                ["direct", "proxied"].map(|it| median(story.note(it).unwrap().lines().map(read).collect()));
+            print_beside(&format!("{kib} KiB each way: the {what} byte"), proxied, direct);
+        }
+    }
+}
