@@ -23,7 +23,7 @@ pub fn action() {
         shell(&clone, &install(files));
         let by_hand = format!(
             "sh check.sh; git status --ignored; git -c user.name=a -c user.email=a@example.com commit --allow-empty -m a
-            git -c safe.directory='*' push {remote} HEAD:refs/floor"
+            git -c safe.directory='*' push {remote} HEAD:refs/heads/floor"
         );
         let floor = time(|| shell(&clone, &by_hand));
         let deliver = |what: &str, event, payload, outcome| {

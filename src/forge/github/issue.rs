@@ -10,79 +10,93 @@ use super::read::segment;
 use super::{Api, ApiError};
 use crate::report::{LABELS, Status};
 
-#[derive(Default)]
 pub struct Issue {
     pub number: u64,
-    pub labels: Vec<String>,
-    pub comment: Option<u64>,
-    /// What this run last wrote in the comment.
-    pub body: Option<String>,
-    /// Posting the comment failed, and may have taken effect all the same.
-    pub is_in_doubt: bool,
+    labels: Vec<String>,
+    comment: Comment,
+}
+
+#[derive(Default)]
+struct Comment {
+    id: Option<u64>,
+    /// What this run last wrote in it.
+    body: Option<String>,
+    /// Posting it failed, and may have taken effect all the same.
+    is_in_doubt: bool,
 }
 
 #[derive(Deserialize)]
-struct Comment {
+struct Posted {
     id: u64,
 }
 
 impl Issue {
+    pub fn new(number: u64, labels: Vec<String>, comment: Option<u64>) -> Self {
+        Self { number, labels, comment: Comment { id: comment, ..Comment::default() } }
+    }
+
     pub async fn reconcile(&mut self, api: &Api, wanted: &Status) -> Result<()> {
-        if self.body.as_ref() != Some(&wanted.body) {
-            self.write_comment(api, &wanted.body).await?;
-            self.body = Some(wanted.body.clone());
-        }
-        if let Some(label) = wanted.label {
-            self.add_label(api, label).await?;
-        }
-        // One at a time: replacing the whole set would drop a label that somebody added meanwhile.
-        while let Some(at) = self
-            .labels
-            .iter()
-            .position(|it| Some(it.as_str()) != wanted.label && LABELS.contains(&it.as_str()))
-        {
-            let path = format!("/issues/{}/labels/{}", self.number, segment(&self.labels[at]));
-            unless_gone(api.client.call(Method::DELETE, &path, None).await)?;
-            self.labels.remove(at);
-        }
-        Ok(())
+        let (written, labelled) = tokio::join!(
+            self.comment.write(api, self.number, &wanted.body),
+            relabel(api, self.number, &mut self.labels, wanted.label)
+        );
+        written.and(labelled)
     }
 
     pub async fn add_label(&mut self, api: &Api, label: &str) -> Result<()> {
-        if !self.labels.iter().any(|it| it == label) {
-            let path = format!("/issues/{}/labels", self.number);
-            api.client.call::<IgnoredAny>(Method::POST, &path, Some(json!({"labels": [label]}))).await?;
-            self.labels.push(label.into());
-        }
-        Ok(())
+        add_label(api, self.number, &mut self.labels, label).await
     }
+}
 
-    async fn write_comment(&mut self, api: &Api, text: &str) -> Result<()> {
-        let (number, body) = (self.number, json!({"body": text}));
-        if let Some(id) = self.comment {
-            let edit =
-                api.client.call(Method::PATCH, &format!("/issues/comments/{id}"), Some(body.clone())).await;
-            if unless_gone(edit)?.is_some() {
-                return Ok(());
-            }
+impl Comment {
+    async fn write(&mut self, api: &Api, issue: u64, text: &str) -> Result<()> {
+        if self.body.as_deref() == Some(text) {
+            return Ok(());
         }
-        let find = async || Ok(api.issue(number).await?.1.map(|id| Comment { id }));
-        if std::mem::replace(&mut self.is_in_doubt, true)
-            && let Some(Comment { id }) = find().await?
-        {
-            (self.comment, self.is_in_doubt) = (Some(id), false);
-            return Box::pin(self.write_comment(api, text)).await;
+        let (body, find) =
+            (json!({"body": text}), async || Ok(api.issue(issue).await?.1.map(|id| Posted { id })));
+        if self.is_in_doubt {
+            self.id = find().await?.map(|posted| posted.id);
         }
-        let comment = api.client.create(&format!("/issues/{}/comments", self.number), body, find).await?;
-        (self.comment, self.is_in_doubt) = (Some(comment.id), false);
+        let is_edited = match self.id.map(|id| format!("/issues/comments/{id}")) {
+            Some(path) => was_there(api.client.call(Method::PATCH, &path, Some(body.clone())).await)?,
+            None => false,
+        };
+        if !is_edited {
+            self.is_in_doubt = true;
+            self.id = Some(api.client.create(&format!("/issues/{issue}/comments"), body, find).await?.id);
+        }
+        (self.body, self.is_in_doubt) = (Some(text.into()), false);
         Ok(())
     }
 }
 
+async fn add_label(api: &Api, issue: u64, labels: &mut Vec<String>, label: &str) -> Result<()> {
+    if !labels.iter().any(|it| it == label) {
+        let (path, body) = (format!("/issues/{issue}/labels"), json!({"labels": [label]}));
+        api.client.call::<IgnoredAny>(Method::POST, &path, Some(body)).await?;
+        labels.push(label.into());
+    }
+    Ok(())
+}
+
+/// Label by label: replacing the whole set would drop one that somebody added meanwhile.
+async fn relabel(api: &Api, issue: u64, labels: &mut Vec<String>, wanted: Option<&str>) -> Result<()> {
+    if let Some(label) = wanted {
+        add_label(api, issue, labels, label).await?;
+    }
+    while let Some(at) = labels.iter().position(|it| Some(&**it) != wanted && LABELS.contains(&&**it)) {
+        let path = format!("/issues/{issue}/labels/{}", segment(&labels[at]));
+        was_there(api.client.call(Method::DELETE, &path, None).await)?;
+        labels.remove(at);
+    }
+    Ok(())
+}
+
 /// A person may have deleted the comment or taken off the label.
-fn unless_gone(result: Result<IgnoredAny>) -> Result<Option<IgnoredAny>> {
+fn was_there(result: Result<IgnoredAny>) -> Result<bool> {
     match result {
-        Err(error) if matches!(ApiError::refusal(&error), Some((404, _))) => Ok(None),
-        result => result.map(Some),
+        Err(error) if matches!(ApiError::refusal(&error), Some((404, _))) => Ok(false),
+        result => result.map(|_| true),
     }
 }

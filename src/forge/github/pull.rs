@@ -81,17 +81,13 @@ impl Work {
             self.set_draft(api, &pull, true).await?;
         }
         self.write_reviews(api, &pull, wanted).await?;
-        if self.body.as_ref() != Some(&wanted.body) {
-            let (path, body) = (format!("/pulls/{}", pull.number), json!({"body": wanted.body}));
-            let edit = api.client.call::<IgnoredAny>(Method::PATCH, &path, Some(body)).await;
-            edit.map_err(needs("edit the pull request", "pull-requests"))?;
-            self.body = Some(wanted.body.clone());
-        }
-        let state = Some((wanted.commit.clone(), wanted.state));
-        if self.state != state {
-            set_status(api, wanted, run_url).await.map_err(needs("set the commit status", "statuses"))?;
-            self.state = state;
-        }
+        let verdict = (wanted.commit.clone(), wanted.state);
+        let (edited, set) = tokio::join!(
+            write_once(&mut self.body, &wanted.body, edit_body(api, &pull, &wanted.body)),
+            write_once(&mut self.state, &verdict, set_status(api, wanted, run_url)),
+        );
+        edited.map_err(needs("edit the pull request", "pull-requests"))?;
+        set.map_err(needs("set the commit status", "statuses"))?;
         if wanted.is_ready {
             // One that is ready has had its reviewers asked, and asking again would notify them again.
             if pull.draft || self.lacks_drafts {
@@ -210,6 +206,23 @@ async fn resolve_threads(api: &Api, pull: &Pull, markers: &[String]) -> Result<(
         }
     }
     Ok(())
+}
+
+/// Awaits `write`, unless `known` says that `wanted` is in place.
+async fn write_once<T: Clone + PartialEq>(
+    known: &mut Option<T>,
+    wanted: &T,
+    write: impl Future<Output = Result<IgnoredAny>>,
+) -> Result<()> {
+    if known.as_ref() != Some(wanted) {
+        write.await?;
+        *known = Some(wanted.clone());
+    }
+    Ok(())
+}
+
+async fn edit_body(api: &Api, pull: &Pull, body: &str) -> Result<IgnoredAny> {
+    api.client.call(Method::PATCH, &format!("/pulls/{}", pull.number), Some(json!({"body": body}))).await
 }
 
 async fn set_status(api: &Api, wanted: &PullRequest, run_url: Option<&str>) -> Result<IgnoredAny> {

@@ -69,7 +69,7 @@ impl GitHub {
         let issue = &repository["issue"];
         let labels: Vec<_> = nodes(&issue["labels"]).filter_map(|it| string(&it["name"])).collect();
         let has_label = labels.iter().any(|it| it.to_lowercase() == label.to_lowercase());
-        self.issue = Some(Issue { number, labels, comment, ..Issue::default() });
+        self.issue = Some(Issue::new(number, labels, comment));
         (self.default, self.work) = (default_of(&repository), Default::default());
         let state = IssueState {
             is_open: issue["state"] == "OPEN",
