@@ -143,6 +143,11 @@ pub(super) fn judge(check: &Check, run: &CheckRun) -> Diagnosis {
         (End::Exited(0), Results::Unreadable(why)) => {
             broken(&format!("leaves no report: {why}"), "Correct its `report` in .galley/quality.yaml.")
         }
+        // The sandbox's proxy answers so when it cannot connect.
+        _ if run.output.contains("502 Bad Gateway") => broken(
+            "needs a host that this machine cannot reach",
+            "Check the network, and HTTPS_PROXY if you need one. The check itself may be right.",
+        ),
         _ if !check.required => Diagnosis::warning(subject, "fails, but is not required", AGAIN),
         _ => broken("fails before any change", "Mend the project, or the check in .galley/quality.yaml."),
     }

@@ -43,6 +43,13 @@ fn doctor_tries_a_profile_before_it_is_committed() {
 }
 
 #[test]
+fn a_registry_that_is_out_of_reach_is_not_blamed_on_the_project() {
+    let check = "{id: build, preferred_commands: ['echo transfer failed, 502 Bad Gateway; false']}";
+    let run = Story::new().checks(&[check]).executor([]).galley(&["init"]).exits_with(1);
+    run.stdout.has("needs a host that this machine cannot reach").lacks("Mend the project");
+}
+
+#[test]
 fn doctor_gives_each_wrong_setting_its_fix() {
     let github = Server::start(|request| {
         if request.uri().path() == "/api/graphql" {
