@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
+use super::headings::Field;
 use super::page::{Line, Page, events, join, pattern};
-use super::sections::{self, Field};
 use super::visible::visible_lines;
-use super::{Task, criteria, lists, written};
+use super::{Task, criteria, lists, sections, written};
 use crate::contract::paths;
 use crate::contract::problem::{Problem, check_readable};
 

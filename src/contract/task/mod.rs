@@ -1,5 +1,6 @@
 //! The task: what is wanted, how to tell that it is done, and where the change may go.
 
+mod headings;
 mod issue;
 mod lists;
 mod page;
