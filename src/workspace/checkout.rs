@@ -195,8 +195,11 @@ impl Workspace {
 
     async fn status(&self) -> Result<Status> {
         let mut status = Status::default();
+        // Until there is a baseline, all that is untracked was there already.
+        let untracked =
+            if self.baseline.is_some() { "--untracked-files=all" } else { "--untracked-files=no" };
         // Looking inside a submodule would run git under settings that an agent can write.
-        let options = ["--untracked-files=all", "--no-renames", "--ignore-submodules=all"];
+        let options = [untracked, "--no-renames", "--ignore-submodules=all"];
         let git = self.git(&[&["status", "--porcelain", "-z"], &options[..]].concat());
         git.records(0, |entry| match entry {
             [b'?', b'?', b' ', path @ ..] => status.new.push(to_path(path).to_owned()),
@@ -208,7 +211,7 @@ impl Workspace {
         let caches: Vec<_> =
             caches.iter().filter_map(|tag| tag.parent().filter(|it| it != &Path::new(""))).collect();
         status.new.retain(|path| {
-            let was_there = self.baseline.as_ref().is_none_or(|baseline| baseline.checkout.holds(path));
+            let was_there = self.baseline.as_ref().is_some_and(|baseline| baseline.checkout.holds(path));
             !was_there && !caches.iter().any(|cache| path.starts_with(cache))
         });
         Ok(status)
@@ -223,7 +226,10 @@ impl Workspace {
     /// Makes the tracked files those of `tree`, and touches nothing else.
     pub async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
         let list = ["diff-index", "-z", "--name-only", "--ignore-submodules=all", &tree.0];
-        let written = self.git(&list).fields().await?;
+        let (written, staged) = tokio::try_join!(self.git(&list).fields(), self.git(&["write-tree"]).text())?;
+        if written.is_empty() && staged == tree.0 {
+            return Ok(());
+        }
         self.repository.with_downloads(self.git(&["read-tree", "--reset", "-u", &tree.0])).run().await?;
         if self.account.is_some() && !written.is_empty() {
             for file in written.iter().map(|path| to_path(path)).filter(|path| self.is_real_file(path)) {

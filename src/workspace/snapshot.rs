@@ -3,8 +3,9 @@
 //! Dependencies and caches live there. Earlier steps of a workflow may have installed them, so they cannot be made
 //! again; and an agent may have patched them, so they cannot be trusted as they stand.
 
-use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File, Metadata, Permissions};
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, DirEntry, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -14,22 +15,18 @@ use walkdir::WalkDir;
 
 use crate::sandbox::Account;
 
-/// The paths that git looks after, relative to the root.
+/// What git looks after in a folder. A file has no entries.
 #[derive(Default)]
-pub struct Tracked {
-    files: HashSet<PathBuf>,
-    folders: HashSet<PathBuf>,
-}
+pub struct Tracked(HashMap<OsString, Tracked>);
 
 impl Tracked {
     pub fn insert(&mut self, file: &Path) {
-        for folder in file.ancestors().skip(1) {
-            if self.folders.contains(folder) {
-                break;
-            }
-            self.folders.insert(folder.to_owned());
-        }
-        self.files.insert(file.to_owned());
+        file.iter().fold(self, |folder, name| folder.0.entry(name.into()).or_default());
+    }
+
+    /// A submodule is a file to git and a folder on disk, so all that is in it counts as untracked.
+    fn get(&self, name: &OsStr, is_folder: bool) -> Option<&Self> {
+        self.0.get(name).filter(|it| it.0.is_empty() != is_folder)
     }
 }
 
@@ -43,122 +40,141 @@ struct Stamp {
 
 impl Stamp {
     fn of(it: &Metadata) -> Self {
-        Self {
-            mode: it.mode(),
-            content: (!it.is_dir()).then(|| (it.ino(), it.len(), it.ctime(), it.ctime_nsec())),
-        }
+        let content = (!it.is_dir()).then(|| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
+        Self { mode: it.mode(), content }
     }
 }
 
+#[derive(Default)]
+struct Saved {
+    /// `None` for a folder that git looks after.
+    stamp: Option<Stamp>,
+    entries: HashMap<OsString, Saved>,
+    /// Whether the restore that is under way has found it in place.
+    is_there: bool,
+}
+
 pub struct Snapshot {
+    places: Places,
+    top: Saved,
+}
+
+struct Places {
     root: PathBuf,
     backup: PathBuf,
     account: Option<Account>,
-    /// Sorted, so that a folder comes before its entries.
-    saved: BTreeMap<PathBuf, Stamp>,
 }
 
 impl Snapshot {
     /// Copies everything under `root` but `.git` and what is `tracked` into the new folder `backup`.
     pub fn take(root: &Path, backup: PathBuf, tracked: &Tracked, account: Option<Account>) -> Result<Self> {
-        fs::create_dir_all(&backup)?;
-        let mut snapshot = Self { root: root.to_owned(), backup, account, saved: BTreeMap::new() };
-        snapshot.save(tracked, |_| true)?;
-        Ok(snapshot)
+        let (places, mut top) = (Places { root: root.to_owned(), backup, account }, Saved::default());
+        places.save(Path::new(""), &mut top, tracked, &|_| true)?;
+        Ok(Self { places, top })
     }
 
     /// Saves the folders `caches` anew, as they are now.
     pub fn update(&mut self, caches: &[&str], tracked: &Tracked) -> Result<()> {
-        self.saved.retain(|path, _| !caches.iter().any(|cache| path.starts_with(cache)));
-        self.save(tracked, |path| {
+        let is_wanted = |path: &Path| {
             caches.iter().any(|cache| path.starts_with(cache) || Path::new(cache).starts_with(path))
-        })
-    }
-
-    fn save(&mut self, tracked: &Tracked, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
-        let mut entries = walk(&self.root);
-        while let Some(entry) = entries.next() {
-            let entry = entry?;
-            let (path, kind) = (entry.path().strip_prefix(&self.root)?, entry.file_type());
-            if !is_wanted(path) && kind.is_dir() {
-                entries.skip_current_dir();
-            }
-            if !is_wanted(path) || tracked.files.contains(path) && !kind.is_dir() {
-                continue;
-            }
-            let backup = self.backup.join(path);
-            if kind.is_dir() {
-                fs::create_dir_all(backup)?;
-            } else if kind.is_file() || kind.is_symlink() {
-                let _ = remove(&backup);
-                copy(entry.path(), &backup).with_context(|| format!("cannot save {}", path.display()))?;
-            } else {
-                continue;
-            }
-            if !tracked.folders.contains(path) {
-                self.saved.insert(path.to_owned(), Stamp::of(&entry.metadata()?));
-            }
-        }
-        Ok(())
+        };
+        self.places.save(Path::new(""), &mut self.top, tracked, &is_wanted)
     }
 
     pub fn holds(&self, path: &Path) -> bool {
-        self.saved.contains_key(path)
+        path.iter()
+            .try_fold(&self.top, |folder, name| folder.entries.get(name))
+            .is_some_and(|it| it.stamp.is_some())
     }
 
     /// Removes what is neither saved nor `tracked`, and brings back what was changed or removed.
     pub fn restore(&mut self, tracked: &Tracked) -> Result<()> {
-        // Only real folders are written into, never a link that now has a folder's name.
-        let mut folders = HashSet::from([PathBuf::new()]);
-        let mut intact = HashSet::new();
-        let mut entries = walk(&self.root);
-        while let Some(entry) = entries.next() {
-            let entry = entry?;
-            let (path, is_dir) = (entry.path().strip_prefix(&self.root)?, entry.file_type().is_dir());
-            let is_tracked = if is_dir { &tracked.folders } else { &tracked.files }.contains(path);
-            if is_tracked || self.saved.get(path) == Some(&Stamp::of(&entry.metadata()?)) {
-                if is_dir { &mut folders } else { &mut intact }.insert(path.to_owned());
-            } else {
-                if is_dir {
-                    entries.skip_current_dir();
-                }
-                remove(entry.path()).with_context(|| format!("cannot remove {}", path.display()))?;
-            }
-        }
-        let mut made = Vec::new();
-        for (path, stamp) in &mut self.saved {
-            let has_folder = path.parent().is_some_and(|parent| folders.contains(parent));
-            if !has_folder || intact.contains(path) || folders.contains(path) {
-                continue;
-            }
-            let target = self.root.join(path);
-            if stamp.content.is_none() {
-                fs::create_dir(&target)?;
-                Account::give(self.account.as_ref(), &target)?;
-                folders.insert(path.clone());
-                made.push((target, stamp.mode));
-            } else {
-                copy(&self.backup.join(path), &target)
-                    .with_context(|| format!("cannot restore {}", path.display()))?;
-                Account::give(self.account.as_ref(), &target)?;
-                *stamp = Stamp::of(&target.symlink_metadata()?);
-            }
-        }
-        // Last, since a folder may be read-only, as those of Go's module cache are.
-        for (folder, mode) in made {
-            fs::set_permissions(folder, Permissions::from_mode(mode))?;
-        }
-        Ok(())
+        self.places.restore(Path::new(""), &mut self.top, tracked)
     }
 }
 
-fn walk(
-    root: &Path,
-) -> walkdir::FilterEntry<walkdir::IntoIter, impl FnMut(&walkdir::DirEntry) -> bool + use<>> {
-    WalkDir::new(root)
-        .min_depth(1)
-        .into_iter()
-        .filter_entry(|entry| entry.depth() > 1 || entry.file_name() != ".git")
+impl Places {
+    fn entries(&self, folder: &Path) -> io::Result<Vec<DirEntry>> {
+        let is_git = |entry: &DirEntry| folder.as_os_str().is_empty() && entry.file_name() == ".git";
+        fs::read_dir(self.root.join(folder))?.filter(|entry| !entry.as_ref().is_ok_and(is_git)).collect()
+    }
+
+    fn save(
+        &self,
+        folder: &Path,
+        saved: &mut Saved,
+        tracked: &Tracked,
+        is_wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<()> {
+        fs::create_dir_all(self.backup.join(folder))?;
+        let mut earlier: HashMap<_, _> =
+            saved.entries.extract_if(|name, _| is_wanted(&folder.join(name))).collect();
+        for entry in self.entries(folder)? {
+            let (name, kind) = (entry.file_name(), entry.file_type()?);
+            let (path, tracked) = (folder.join(&name), tracked.get(&name, kind.is_dir()));
+            let is_untracked_file = tracked.is_none() && (kind.is_file() || kind.is_symlink());
+            if !is_wanted(&path) || !(kind.is_dir() || is_untracked_file) {
+                continue;
+            }
+            let mut child = earlier.remove(&name).unwrap_or_default();
+            let stamp = Some(Stamp::of(&entry.metadata()?)).filter(|_| tracked.is_none());
+            let backup = self.backup.join(&path);
+            if kind.is_dir() {
+                let _ = fs::remove_file(backup);
+                self.save(&path, &mut child, tracked.unwrap_or(&Tracked::default()), is_wanted)?;
+            } else if stamp != child.stamp {
+                let _ = remove(&backup);
+                copy(&entry.path(), &backup).with_context(|| format!("cannot save {}", path.display()))?;
+            }
+            saved.entries.insert(name, Saved { stamp, ..child });
+        }
+        Ok(())
+    }
+
+    /// It goes only into real folders, never through a link that now has a folder's name.
+    fn restore(&self, folder: &Path, saved: &mut Saved, tracked: &Tracked) -> Result<()> {
+        for entry in self.entries(folder)? {
+            let (name, is_folder, mut unsaved) =
+                (entry.file_name(), entry.file_type()?.is_dir(), Saved::default());
+            let (child, tracked) =
+                (saved.entries.get_mut(&name).unwrap_or(&mut unsaved), tracked.get(&name, is_folder));
+            child.is_there = tracked.is_some() || child.stamp == Some(Stamp::of(&entry.metadata()?));
+            if !child.is_there {
+                remove(&entry.path())
+                    .with_context(|| format!("cannot remove {}", folder.join(name).display()))?;
+            } else if is_folder {
+                self.restore(&folder.join(name), child, tracked.unwrap_or(&Tracked::default()))?;
+            }
+        }
+        for (name, child) in &mut saved.entries {
+            if !std::mem::take(&mut child.is_there) {
+                let path = folder.join(name);
+                self.bring_back(&path, child)
+                    .with_context(|| format!("cannot restore {}", path.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn bring_back(&self, path: &Path, saved: &mut Saved) -> Result<()> {
+        let target = self.root.join(path);
+        match saved.stamp {
+            None => {}
+            Some(Stamp { mode, content: None }) => {
+                fs::create_dir(&target)?;
+                Account::give(self.account.as_ref(), &target)?;
+                self.restore(path, saved, &Tracked::default())?;
+                // Last, since a folder may be read-only, as those of Go's module cache are.
+                fs::set_permissions(target, Permissions::from_mode(mode))?;
+            }
+            Some(_) => {
+                copy(&self.backup.join(path), &target)?;
+                Account::give(self.account.as_ref(), &target)?;
+                saved.stamp = Some(Stamp::of(&target.symlink_metadata()?));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Keeps the modification time, which build tools go by.
