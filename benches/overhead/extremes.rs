@@ -29,7 +29,7 @@ pub fn many_files() {
             floor,
         );
     }
-    cost.print("three attempts, with the snapshot", floor);
+    cost.print(&format!("three attempts and the snapshot, in {:.0} MiB", cost.mib), floor);
     cost.run.expect("accepted");
 }
 
@@ -41,7 +41,10 @@ pub fn long_suite() {
     for (what, select) in [("without `select`", ""), ("with `select`", ", select: 'sh check.sh {files}'")] {
         let check =
             format!("{{id: tests, preferred_commands: [sh check.sh], report: {{format: tap}}{select}}}");
-        let story = Story::new().file("check.sh", &runner).checks(&[&check]);
+        let attempt = Attempt::honest()
+            .sh("mv tests/greets_the_world.sh tests/test_world.sh")
+            .proves("AC1", &["test_world"]);
+        let story = Story::new().file("check.sh", &runner).checks(&[&check]).executor([attempt]);
         let paths: Vec<_> = (2..TESTS).map(|n| format!("tests/test_{n}.sh")).collect();
         story.remote.commit("main", &paths.iter().map(|path| (&**path, "true\n")).collect::<Vec<_>>());
         story.label().expect("accepted");
@@ -92,7 +95,7 @@ pub fn past_the_limits() {
     let story = Story::new();
     for (what, name, text) in files {
         fs::write(story.local().path.join(name), text).unwrap();
-        let Cost { seconds, mib, run } = Cost::of(story.start_galley(&["validate", name]));
-        println!("  {what}: exit status {} in {:.0} ms, {mib:.0} MiB", run.code.unwrap(), seconds * 1e3);
+        let Cost { seconds, run, .. } = Cost::of(story.start_galley(&["validate", name]));
+        println!("  {what}: exit status {} in {:.0} ms", run.code.unwrap(), seconds * 1e3);
     }
 }

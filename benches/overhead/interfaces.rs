@@ -118,18 +118,15 @@ pub fn report() {
     }
 }
 
-/// The floor is the same agent's call straight to the provider.
+/// The floor is the same agent's call straight to the provider. A reply of one event shows the wait for the first byte.
 pub fn proxy() {
-    for kib in [100, 1_000] {
-        let events =
-            "data: {\"type\": \"content_block_delta\", \"delta\": {\"text\": \"word\"}}\n\n".repeat(kib * 16);
-        let provider =
-            Server::start(move |_| Reply::new(200, &[("content-type", "text/event-stream")], events.clone()));
-        let request = json!({"model": "scripted", "system": "x".repeat(kib << 10)});
+    const EVENT: &str = "data: {\"type\": \"content_block_delta\", \"delta\": {\"text\": \"word\"}}\n\n";
+    for (kib, events) in [(100, 1), (1_000, 1), (100, 1_000), (100, 10_000)] {
+        let stream = move |_| Reply::new(200, &[("content-type", "text/event-stream")], EVENT.repeat(events));
+        let provider = Server::start(stream);
         let call = |url: &str, note| {
-            let times = "'%{time_starttransfer} %{time_total}\\n'";
             let options =
-                format!("-sf -o /dev/null -w {times} -H Expect: -H \"x-api-key: $ANTHROPIC_API_KEY\"");
+                r#"-sf -o /dev/null -w '%{time_total}\n' -H Expect: -H "x-api-key: $ANTHROPIC_API_KEY""#;
             format!("curl {options} -d @$NOTES/request {url}/v1/messages >>$NOTES/{note}")
         };
         let (direct, proxied) = (call(&provider.url, "direct"), call("$ANTHROPIC_BASE_URL", "proxied"));
@@ -139,13 +136,11 @@ pub fn proxy() {
             .executor([
                 Attempt::asks("Why?").sh(&format!("for n in $(seq 51); do {direct}; {proxied}; done"))
             ]);
+        let request = json!({"model": "scripted", "system": "x".repeat(kib << 10)});
         fs::write(story.folder().join("notes/request"), request.to_string()).unwrap();
         story.label().expect("needs_input");
-        for (column, what) in ["first", "last"].iter().enumerate() {
-            let read = |line: &str| line.split(' ').nth(column).unwrap().parse().unwrap();
-            let [direct, proxied] =
-                ["direct", "proxied"].map(|it| median(story.note(it).unwrap().lines().map(read).collect()));
-            print_beside(&format!("{kib} KiB each way: the {what} byte"), proxied, direct);
-        }
+        let read =
+            |note| median(story.note(note).unwrap().lines().map(|line| line.parse().unwrap()).collect());
+        print_beside(&format!("{kib} KiB in, {events} events out"), read("proxied"), read("direct"));
     }
 }

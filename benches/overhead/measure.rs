@@ -35,7 +35,7 @@ impl Cost {
     }
 
     pub fn print(&self, what: &str, floor: f64) {
-        print_beside(&format!("{what} ({:.0} MiB)", self.mib), self.seconds, floor);
+        print_beside(what, self.seconds, floor);
     }
 }
 
