@@ -70,6 +70,8 @@ impl Backend for Claude {
         // Otherwise `@path` in an issue pastes that file into the prompt.
         job.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", 1);
         job.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", 1);
+        // Galley makes the commits, and a snapshot of `git status` would change the start of each prompt.
+        job.set("CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS", 1);
         job.set("CLAUDE_CODE_MAX_RETRIES", 5);
         job.set("CLAUDE_CODE_TMPDIR", call.state().display());
         if let Some(home) = call.login_home {

@@ -7,7 +7,6 @@ use tracing::info;
 
 use super::eval::{AgentOptions, agents, load};
 use super::{print, queue, run};
-use crate::contract::Standards;
 use crate::engine::nonce;
 use crate::eval::capture::read_record;
 use crate::eval::learn::{self, Experience, Learnt};
@@ -104,7 +103,7 @@ pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
     }
     let mut workspace = Workspace::beside(here, Account::unprivileged()?).await?;
     let tip = workspace.repository.revision(&head).await?;
-    let standards = Standards::read(&workspace.repository.standards_files(&tip.tree).await?)?;
+    let standards = workspace.repository.standards(&tip.tree).await?;
     let agents = agents(standards.environment.limits.allowance())?;
     let experience = Experience { source: count(records.len(), "task"), records, remarks };
     match learn::learn(&agents, &mut workspace, &tip, &experience).await? {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use tracing::{info, warn};
 
 use super::print;
-use crate::contract::{Contract, Evidence as Kind, Standards, Task};
+use crate::contract::{Contract, Evidence as Kind, Task};
 use crate::engine::{Interrupt, nonce, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{self, Bench, Case, Lab};
@@ -109,8 +109,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
 }
 
 async fn contract(repository: &Repository, range: &Range, options: &Options) -> Result<Contract> {
-    let files = repository.standards_files(&repository.revision(&range.target).await?.tree).await?;
-    let mut standards = Standards::read(&files)?;
+    let mut standards = repository.standards(&repository.revision(&range.target).await?.tree).await?;
     standards.notes.iter().for_each(|note| info!("{note}"));
     if options.allow_protected {
         standards.quality.protected_paths.clear();

@@ -21,9 +21,9 @@ impl Engine<'_> {
         info!("Attempt {number} of {}: the executor is working", self.record.last_number());
         let (base, evidence) = (self.record.origin.base.clone(), self.evidence_of(number));
         let before = self.record.working_tree().clone();
-        self.workspace.check_out(&base, &before).await?;
-
-        let prompt = self.prompts.executor(&self.record)?;
+        let render = async { Ok(self.prompts.executor(&self.record)?) };
+        let (checked_out, prompt) = tokio::join!(self.workspace.check_out(&base, &before), render);
+        let prompt = checked_out.and(prompt)?;
         let mut executor = self.executor.take().map_or_else(|| self.hire(Role::Executor), Ok)?;
         executor.witness = self.witness().await?;
         let meter = executor.meter().clone();

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::shift::Shift;
 use super::sync::base_tip;
 use super::{Subject, nonce};
-use crate::contract::{Contract, Standards, Task};
+use crate::contract::{Contract, Task};
 use crate::forge::{Forge, is_passing};
 use crate::state::{Brief, Order, Origin, Record, Verb};
 
@@ -71,7 +71,10 @@ impl<F: Forge> Shift<'_, F> {
 
     /// Freezes a new contract. Work that the branch already holds is gone on from, unless this is a restart.
     async fn draw_up(&mut self, brief: Brief, is_restart: bool) -> Result<Record> {
-        let task = brief.task()?;
+        let task = match self.groundwork.task.take().filter(|(read, _)| *read == brief) {
+            Some((_, task)) => task,
+            None => brief.task()?,
+        };
         tracing::info!("The task: {}", task.goal);
         let contract = self.contract(task).await?;
         let (Subject { name, issue }, settings) = (self.subject.clone(), &contract.standards.environment.pr);
@@ -106,8 +109,12 @@ impl<F: Forge> Shift<'_, F> {
 
     /// The standards come from the default branch as it is now, whatever was checked out.
     async fn contract(&self, task: Task) -> Result<Contract> {
-        let default = self.obtain(&self.forge.default_branch()?.1).await?;
-        let standards = Standards::read(&self.repository.standards_files(&default.tree).await?)?;
+        let tip = self.forge.default_branch()?.1;
+        let standards = match self.groundwork.standards.as_ref().filter(|(read_at, _)| read_at.commit == tip)
+        {
+            Some((_, standards)) => standards.clone(),
+            None => self.repository.standards(&self.obtain(&tip).await?.tree).await?,
+        };
         Ok(Contract::new(task, standards, &self.means.credentials.available())?)
     }
 }

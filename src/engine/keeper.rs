@@ -23,6 +23,8 @@ pub struct Keeper {
     pub slot: Slot,
     /// Nobody had written a state before this run.
     pub is_first: bool,
+    /// The task had no record when it was claimed, and this run has saved none yet.
+    is_unworked: bool,
     /// The slot holds a result or an order that must not be lost, and that is not written yet.
     is_unsaved: bool,
     has_lost: bool,
@@ -58,6 +60,7 @@ impl Keeper {
             me: Holder { run, run_attempt, nonce: nonce(), lease_ends: now() + LEASE_SECONDS },
             slot: Slot::default(),
             is_first: true,
+            is_unworked: false,
             is_unsaved: false,
             has_lost: false,
         });
@@ -81,6 +84,7 @@ impl Keeper {
                 }
             }
             keeper.slot.record.iter_mut().for_each(Record::fall_back_to_salvage);
+            keeper.is_unworked = keeper.slot.record.is_none();
             return Ok(if keeper.holds(&keeper.slot) { Claim::Held(keeper) } else { Claim::Queued });
         }
         bail!("Too many jobs are changing this task's state at once. Try again")
@@ -90,6 +94,10 @@ impl Keeper {
     pub async fn save(&mut self, record: &Record) -> Result<()> {
         if self.slot.record.as_ref() != Some(record) {
             (self.slot.record, self.is_unsaved) = (Some(record.clone()), true);
+        }
+        // The order in the claim gives that same record again, so it can wait for the next poll.
+        if std::mem::take(&mut self.is_unworked) && record.attempts.is_empty() {
+            return Ok(());
         }
         self.keep_up().await
     }

@@ -6,6 +6,7 @@ mod commit;
 mod conduct;
 mod execute;
 mod gate;
+mod groundwork;
 mod intake;
 mod interrupt;
 mod keeper;

@@ -1,10 +1,11 @@
 //! One job's time on one task: claim it, obey its inbox, run the loop, publish, and let go.
 
-use std::mem::{replace, take};
+use std::mem::take;
 
 use anyhow::Result;
 use tracing::warn;
 
+use super::groundwork::Groundwork;
 use super::keeper::{Claim, Keeper, is_lost};
 use super::{Engine, Means, ending_of};
 use crate::forge::{Forge, is_passing};
@@ -34,6 +35,7 @@ pub(super) struct Shift<'a, F> {
     pub repository: Repository,
     pub subject: &'a Subject,
     pub means: &'a Means,
+    pub groundwork: Groundwork,
     /// The last order said that the issue is closed, so the state is deleted in the end.
     pub is_closed: bool,
 }
@@ -47,14 +49,16 @@ pub(crate) async fn serve(
 ) -> Result<Finished> {
     let repository = workspace.repository.clone();
     let is_stop = matches!(order.verb, Verb::Stop { .. } | Verb::Close);
-    let permitted = async { if is_stop { Ok(()) } else { forge.check_permissions().await } };
-    let (claim, permitted) =
-        tokio::join!(Keeper::claim(forge, &repository, &subject.name, order, means), permitted);
+    let lay = async {
+        if is_stop { Groundwork::default() } else { Groundwork::lay(forge, workspace, order, means).await }
+    };
+    let (claim, groundwork) =
+        tokio::join!(Keeper::claim(forge, &repository, &subject.name, order, means), lay);
     let ending = match claim.map_err(explain_claim)? {
         Claim::Held(keeper) => {
-            let mut shift = Shift { forge, keeper: *keeper, repository, subject, means, is_closed: false };
-            let ending =
-                shift.work(workspace, permitted).await.unwrap_or_else(|error| shift.ending_of(&error));
+            let mut shift =
+                Shift { forge, keeper: *keeper, repository, subject, means, groundwork, is_closed: false };
+            let ending = shift.work(workspace).await.unwrap_or_else(|error| shift.ending_of(&error));
             return Ok(Finished { ending, record: shift.keeper.slot.record });
         }
         Claim::Queued if is_stop => {
@@ -75,10 +79,10 @@ fn explain_claim(error: anyhow::Error) -> anyhow::Error {
 
 impl<F: Forge> Shift<'_, F> {
     /// Goes round until the task has ended with an empty inbox. Fails only if another run has taken it over.
-    async fn work(&mut self, workspace: &mut Workspace, mut permitted: Result<()>) -> Result<Ending> {
+    async fn work(&mut self, workspace: &mut Workspace) -> Result<Ending> {
         let mut collisions = 0..MAX_COLLISIONS;
         loop {
-            let setback = self.prepare().await.and(replace(&mut permitted, Ok(()))).err();
+            let setback = self.prepare().await.err().or(self.groundwork.refusal.take());
             setback.iter().for_each(|error| self.halt(error));
             self.run_loop(workspace).await?;
             // Orders that cannot be obeyed now wait for the schedule.

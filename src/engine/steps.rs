@@ -71,7 +71,7 @@ impl<'a> Engine<'a> {
         let _deadline = means.interrupt.raise_at(means.started + Duration::from_secs(minutes * 60), deadline);
 
         let agency = means.agency(sandbox_for(workspace, standards, &interrupt)?);
-        let prompts = match preflight(&agency, &record.contract, means).await {
+        let prompts = match preflight(&agency, &record.contract, means, shift.groundwork.is_isolated).await {
             Ok(prompts) => prompts,
             // No agent will run, but the last work may still have to be committed.
             Err(error) => {
@@ -159,8 +159,15 @@ impl<'a> Engine<'a> {
 }
 
 /// What can be known to be hopeless ends the run before it spends anything.
-async fn preflight(agency: &Agency, contract: &Contract, means: &Means) -> Result<Prompts> {
+async fn preflight(
+    agency: &Agency,
+    contract: &Contract,
+    means: &Means,
+    is_isolated: bool,
+) -> Result<Prompts> {
     agency.preflight(contract)?;
-    probe(&agency.sandbox, means.needs_isolation).await?;
+    if !is_isolated {
+        probe(&agency.sandbox, means.needs_isolation).await?;
+    }
     Ok(Prompts::new(&contract.standards.prompts)?)
 }

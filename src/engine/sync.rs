@@ -127,6 +127,9 @@ impl<F: Forge> Shift<'_, F> {
     }
 
     pub(super) async fn obtain(&self, commit: &CommitId) -> Result<Revision> {
-        self.repository.obtain(self.forge.remote(), commit).await
+        match self.groundwork.standards.as_ref().filter(|(known, _)| known.commit == *commit) {
+            Some((known, _)) => Ok(known.clone()),
+            None => self.repository.obtain(self.forge.remote(), commit).await,
+        }
     }
 }

@@ -62,6 +62,10 @@ impl Repository {
         Ok(paths.into_iter().collect())
     }
 
+    pub async fn standards(&self, tree: &TreeId) -> Result<Standards> {
+        Ok(Standards::read(&self.standards_files(tree).await?)?)
+    }
+
     /// The files of `tree` that the repository's standards are read from.
     pub async fn standards_files(&self, tree: &TreeId) -> Result<Files> {
         let paths = self.paths(tree).await?;

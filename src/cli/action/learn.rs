@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::{Job, borrow, give_back};
-use crate::contract::Standards;
 use crate::engine::ending_of;
 use crate::eval::Agents;
 use crate::eval::learn::{Experience, Learnt, learn};
@@ -53,7 +52,7 @@ impl Job<'_> {
         let answer = async {
             let repository = &workspace.repository.clone();
             let tip = repository.obtain(self.github.remote(), &tip).await?;
-            let limits = Standards::read(&repository.standards_files(&tip.tree).await?)?.environment.limits;
+            let limits = repository.standards(&tip.tree).await?.environment.limits;
             let agents = Agents::new(self.means.clone(), workspace.account().cloned(), limits.allowance());
             let experience =
                 Experience { source: format!("#{on}"), records: Vec::from_iter(record), remarks };
