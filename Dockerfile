@@ -5,6 +5,7 @@ ARG NODE_IMAGE=node:24-trixie-slim
 FROM ${RUST_IMAGE} AS build
 WORKDIR /galley
 COPY Cargo.toml Cargo.lock ./
+COPY benches benches
 COPY demo demo
 COPY examples examples
 COPY native/agents/package.json native/agents/
@@ -25,7 +26,7 @@ RUN apt-get update \
         g++ gcc libc6-dev make pkg-config \
         python-is-python3 python3 python3-dev python3-pip python3-venv \
     && apt-get clean \
-    && rm -rf /var/lib/apt/lists/* \
+    && rm -rf /var/lib/apt/lists/* /usr/bin/*lto-dump* /usr/lib/python3*/config-*/libpython*.a \
     && useradd --uid 61234 --key UID_MAX=61234 --key GID_MAX=61234 --no-log-init --no-create-home galley
 COPY --from=agents /opt/agents /opt/agents
 COPY --from=build /galley/target/release/galley /usr/local/bin/galley

@@ -59,6 +59,10 @@ runs:
     - name: Build Galley
       shell: bash
       run: exec "$GITHUB_ACTION_PATH/build" "$RUNNER_TEMP/galley-native"
+      env:
+        GALLEY_AGENTS: >-
+          ${{ (inputs.anthropic_api_key || inputs.claude_code_oauth_token) && 'claude' || '' }}
+          ${{ inputs.openai_api_key && 'codex' || '' }}
     # Without `exec`, the signal of a cancelled run would stop at this shell.
     - name: Run Galley
       id: galley

@@ -124,10 +124,9 @@ impl Credentials {
         let can_log_in = self.login_home(cli).is_some() && settings.base_url.is_none();
         match &self.source {
             _ if cli == Cli::Command => None,
-            _ if !is_installed(cli) => {
-                Some(format!("`{cli}` is not on PATH. Install it, or choose another agent."))
+            _ if self.key(cli).is_some() || can_log_in => {
+                (!is_installed(cli)).then(|| format!("`{cli}` is not on PATH. Install it, or choose another agent."))
             }
-            _ if self.key(cli).is_some() || can_log_in => None,
             Source::Machine { home: None } => Some(format!(
                 "Galley is root, so agents run as another user and cannot use your login. Set {}.",
                 self.choices(cli)
