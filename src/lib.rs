@@ -19,6 +19,7 @@ pub mod workspace;
 
 pub mod contract;
 pub mod evidence;
+pub mod host;
 pub mod review;
 pub mod secrets;
 pub mod state;

@@ -13,6 +13,7 @@ use super::backend::{Backend, Call, Launch, Progress, parse_answer, text, token_
 use super::fault::Fault;
 use crate::contract::McpServer;
 use crate::sandbox::Job;
+use crate::text::pattern;
 use crate::trace::{Event, Tool, ToolCall, Usage};
 
 const TOKEN_VARIABLE: &str = "GALLEY_MODEL_TOKEN";
@@ -160,7 +161,6 @@ fn script(command: &str) -> String {
 
 /// Codex gives an HTTP status only inside its message.
 fn fault(message: &str) -> Fault {
-    static STATUS: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("status:? ([45][0-9]{2})").expect("it is valid"));
+    static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern("status:? ([45][0-9]{2})"));
     Fault::of(STATUS.captures(message).and_then(|groups| groups[1].parse().ok()), message)
 }

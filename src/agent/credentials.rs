@@ -6,6 +6,7 @@ use secrecy::SecretString;
 
 use super::codex;
 use crate::contract::{AgentSettings, Cli};
+use crate::host::variable;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum KeyKind {
@@ -124,9 +125,8 @@ impl Credentials {
         let can_log_in = self.login_home(cli).is_some() && settings.base_url.is_none();
         match &self.source {
             _ if cli == Cli::Command => None,
-            _ if self.key(cli).is_some() || can_log_in => {
-                (!is_installed(cli)).then(|| format!("`{cli}` is not on PATH. Install it, or choose another agent."))
-            }
+            _ if self.key(cli).is_some() || can_log_in => (!is_installed(cli))
+                .then(|| format!("`{cli}` is not on PATH. Install it, or choose another agent.")),
             Source::Machine { home: None } => Some(format!(
                 "Galley is root, so agents run as another user and cannot use your login. Set {}.",
                 self.choices(cli)
@@ -155,10 +155,6 @@ impl Credentials {
     fn key(&self, cli: Cli) -> Option<&Key> {
         self.keys.iter().find(|key| key.kind.cli() == cli)
     }
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty())
 }
 
 fn is_installed(cli: Cli) -> bool {

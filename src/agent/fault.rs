@@ -1,7 +1,8 @@
 //! Why an agent gave no answer, and what that means for the run.
 
 use super::Role;
-use crate::state::{Ending, Outcome, now};
+use crate::host::now;
+use crate::state::{Ending, Outcome};
 use crate::text::one_line;
 
 /// The wait for a quota whose reset is not told. Three such waits outlast a five-hour window.

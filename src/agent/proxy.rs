@@ -20,8 +20,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::fault::Fault;
 use super::meter::{Meter, Tally};
 use super::{Key, KeyKind};
+use crate::host::now;
 use crate::sandbox::Job;
-use crate::state::now;
 
 const API_KEY: HeaderName = HeaderName::from_static("x-api-key");
 const ANTHROPIC_PATHS: &[&str] = &["/v1/messages", "/v1/messages/count_tokens", "/v1/models"];

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::value_parser;
 use tracing::{error, info, warn};
 
-use super::{http_client, print, variable};
+use super::{http_client, print};
 use crate::agent::Credentials;
 use crate::contract::{AgentChoice, Cli, Limits, PathSet};
 use crate::engine::{Interrupt, Means, nonce};
@@ -17,6 +17,7 @@ use crate::eval::{
     Agents, CaseResult, History, Mode, Plan, Role, Run, Runner, Suite, capture, render, replay,
 };
 use crate::evidence::Evidence;
+use crate::host::variable;
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
 use crate::state::Outcome;

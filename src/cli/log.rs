@@ -9,7 +9,7 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, FormattedFi
 use tracing_subscriber::registry::LookupSpan;
 
 pub fn start() {
-    let is_actions = super::variable("GITHUB_ACTIONS").is_some();
+    let is_actions = crate::host::variable("GITHUB_ACTIONS").is_some();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .event_format(Lines { start: Instant::now(), is_actions })

@@ -139,11 +139,6 @@ fn http_client() -> Result<reqwest::Client> {
     Ok(builder.connect_timeout(Duration::from_secs(20)).build()?)
 }
 
-/// A variable's value. An empty one is unset.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
 /// Writes to standard output, which the reader may close early.
 fn print(text: &str) {
     // What agents wrote may hold a terminal's escape codes.

@@ -9,12 +9,13 @@ use secrecy::SecretString;
 use tokio::time::Instant;
 use tracing::{Instrument, Span, error, info, info_span, warn};
 
-use super::{http_client, print, queue, variable};
+use super::{http_client, print, queue};
 use crate::agent::Credentials;
 use crate::engine::{Finished, Interrupt, Means, Subject, ending_of, nonce, serve};
 use crate::evidence::Evidence;
 use crate::forge::Local;
 use crate::forge::github::{Address, GitHub};
+use crate::host::variable;
 use crate::report::{self, Links};
 use crate::sandbox::Account;
 use crate::secrets::{Secrets, Token};

@@ -10,6 +10,7 @@ use super::print;
 use crate::contract::{Contract, Evidence as Kind, Task};
 use crate::engine::{Interrupt, nonce, probe, sandbox_for};
 use crate::evidence::Evidence;
+use crate::forge::{Forge, Local};
 use crate::gates::{self, Bench, Case, Lab};
 use crate::report;
 use crate::review::proof::{Demand, Offered};
@@ -83,6 +84,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
     let screening = gates::screen(&repository, &contract, &origin, None, &tree, evidence.secrets()).await?;
     let mut trial = Trial { failures: screening.failures, ..Trial::default() };
     if trial.failures.is_empty() {
+        repository.use_lfs(&origin.base, Local::open(Path::new("."), None).await?.remote()).await?;
         let sandbox = sandbox_for(&workspace, &contract.standards, &interrupt)?;
         probe(&sandbox, false).await?;
         let mut lab =

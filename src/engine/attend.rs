@@ -17,6 +17,8 @@ use crate::workspace::TransferError;
 
 /// How often the inbox is looked at. That takes no API request, and `/galley stop` has 30 seconds.
 const POLL: Duration = Duration::from_secs(10);
+/// Of the 7.5 seconds that a cancelled job is given.
+const GRACE: Duration = Duration::from_secs(2);
 
 struct Watch<'a> {
     interrupt: &'a Interrupt,
@@ -42,10 +44,10 @@ impl Engine<'_> {
             let is_saved = keeper.save(&record).await.inspect_err(|error| watch.heed(error)).is_ok();
             // Showing may wait out a rate limit, and `/galley stop` has to be heard meanwhile.
             let show = async {
-                let shown = if is_saved {
-                    reconcile::show(*forge, repository, record, &means.links).await
-                } else {
-                    Ok(())
+                let shown = tokio::select! {
+                    shown = reconcile::show(*forge, repository, record, &means.links), if is_saved => shown,
+                    () = watch.patience_ends(), if is_saved => Ok(()),
+                    else => Ok(()),
                 };
                 shown.inspect_err(|error| watch.heed(error))
             };
@@ -105,6 +107,12 @@ impl Watch<'_> {
             };
             kept.unwrap_or_else(|error| self.heed(&error));
         }
+    }
+
+    /// An interrupted run has to get on to saving its work. A request that is answered in good time is let finish.
+    async fn patience_ends(&self) {
+        self.interrupt.token().cancelled().await;
+        tokio::time::sleep(GRACE).await;
     }
 
     /// Ends the step, unless its result will still be of use.

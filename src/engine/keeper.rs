@@ -7,7 +7,8 @@ use tracing::{info, warn};
 
 use super::{Means, nonce};
 use crate::forge::{Forge, Store};
-use crate::state::{Admission, Ending, Holder, Order, Outcome, Record, Slot, Verb, now};
+use crate::host::now;
+use crate::state::{Admission, Ending, Holder, Order, Outcome, Record, Slot, Verb};
 use crate::workspace::Repository;
 
 /// A run that vanishes without ending, and cannot be looked up, blocks its task for this long.

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::checks::{explain, is_failure};
 use super::names::{bare, has_word, placeless};
-use super::suite::{Declaration, Status, Suite, TestResult};
+use super::spelling::Declaration;
+use super::suite::{Status, Suite, TestResult};
 use super::{ChangedTest, CheckRun, Confirmed, Failure, Gate, Waiver};
 use crate::text::count;
 

@@ -13,6 +13,7 @@ pub mod names;
 pub mod proof;
 pub mod screening;
 mod skeleton;
+mod spelling;
 pub mod suite;
 
 pub use answers::*;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::suite::FILE;
+use super::spelling::FILE;
 use crate::text::pattern;
 
 const CODE: &str = "bash bats c cc cjs cpp cs cts ex exs go h hpp java js jsx kt lua mjs mts php py rb rs scala sh \

@@ -16,4 +16,4 @@ pub use next::{Step, next};
 pub use order::{Brief, Order, Verb};
 pub use outcome::{Ending, Outcome};
 pub use record::{Attempt, FORMAT_VERSION, Origin, Record, Round, Shown, Skeleton};
-pub use slot::{Admission, Holder, Slot, now};
+pub use slot::{Admission, Holder, Slot};

@@ -188,8 +188,3 @@ impl Slot {
         }
     }
 }
-
-/// The one look at the clock. The rules above are given the time.
-pub fn now() -> u64 {
-    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
-}

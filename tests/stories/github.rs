@@ -89,6 +89,16 @@ fn a_long_rate_limit_on_the_comment_does_not_hold_up_the_work() {
 }
 
 #[test]
+fn a_cancel_does_not_wait_for_a_rate_limit_to_save_the_work() {
+    let limit = Fault::at(Call::PostComment).answer(429, &[("retry-after", "800")], "Too many requests");
+    let story = Story::new().fault(limit).executor([Attempt::honest().hangs(), Attempt::finishing()]);
+    let running = story.start_busy();
+    eventually(|| (story.github().count(Call::PostComment) > 0).then_some(()));
+    running.signal(Signal::SIGTERM).finish().expect("paused");
+    story.schedule().expect("accepted");
+}
+
+#[test]
 fn a_missing_permission_is_named() {
     for permission in ["contents", "issues", "pull-requests", "statuses"] {
         let story = Story::new().given(|github| github.withheld.push(permission));

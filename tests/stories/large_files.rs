@@ -92,6 +92,15 @@ fn a_local_run_takes_large_files_from_the_users_repository_and_leaves_its_own_th
 }
 
 #[test]
+#[ignore = "needs git-lfs"]
+fn verify_gives_checks_the_content_of_large_files() {
+    let story = with_lfs().checks(&["{id: picture, preferred_commands: [grep picture old.bin]}"]);
+    story.remote.commit("topic", &[("NEWS", "None.\n")]);
+    story.local().git(&["-c", &format!("alias.pull-large=!{CHECK_OUT}"), "pull-large"]);
+    story.galley(&["verify", "--base", "main", "--head", "origin/topic"]).exits_with(0);
+}
+
+#[test]
 fn a_filter_that_the_base_does_not_use_is_not_run() {
     let attempt = Attempt::honest().write(".gitattributes", "*.bin filter=lfs\n").write("new.bin", "Plain");
     let story = Story::new().executor([attempt]);

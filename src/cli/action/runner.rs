@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 use secrecy::SecretString;
 
 use super::event::{self, Trigger};
-use crate::cli::variable;
 use crate::forge::github::Address;
+use crate::host::variable;
 use crate::state::{Ending, Outcome};
 
 /// Where a container action finds the runner's temporary folder.

@@ -11,8 +11,9 @@ use super::Job;
 use crate::contract::{MAX_FILE_BYTES, Recurring};
 use crate::engine::{ending_of, is_held};
 use crate::forge::{Forge, Store};
+use crate::host::now;
 use crate::report::answers;
-use crate::state::{Ending, Outcome, Slot, Verb, now};
+use crate::state::{Ending, Outcome, Slot, Verb};
 use crate::text::count;
 use crate::workspace::{Repository, Workspace};
 

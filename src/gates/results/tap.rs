@@ -13,11 +13,11 @@ use super::MAX_DEPTH;
 use super::collector::{Collector, NEVER_ENDED};
 use super::text::{Excerpt, each_line, is_script, short_name};
 use crate::review::suite::{Status, Suite};
+use crate::text::pattern;
 
 const SUBTEST_INDENT: usize = 4;
 
-static DIRECTIVE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)(?:^|\s)#\s*(?:skip|todo|time=)").expect("the pattern is valid"));
+static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:^|\s)#\s*(?:skip|todo|time=)"));
 
 pub fn tap(input: impl BufRead, root: &Path) -> Result<Suite> {
     let mut stream = Stream { results: Collector::under(root), ..Stream::default() };
