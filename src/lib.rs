@@ -14,14 +14,21 @@ pub mod forge;
 pub mod gates;
 
 pub mod report;
-pub mod sandbox;
 pub mod workspace;
 
-pub mod contract;
-pub mod evidence;
-pub mod host;
-pub mod review;
-pub mod secrets;
+pub mod sandbox;
 pub mod state;
-pub mod text;
+
+pub mod review;
+
+pub mod contract;
+
 pub mod trace;
+
+pub mod evidence;
+pub mod input;
+
+pub mod host;
+pub mod ids;
+pub mod secrets;
+pub mod text;

@@ -1,4 +1,4 @@
-//! Fitting text into a prompt or a message. Cuts fall between characters, and always show.
+//! Small tools for text. Cuts fall between characters, and always show.
 
 use std::borrow::Cow;
 
@@ -53,6 +53,26 @@ pub fn fenced(text: &str, language: &str) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// A joiner stays where it shapes what is shown: in an emoji, or after a letter of a script that joins.
+pub fn without_invisible(text: &str) -> String {
+    let invisible = compiled!(
+        r"(?x) (?<shown> [\p{Extended_Pictographic}\p{Emoji_Modifier}] \u{FE0F}? \u{200D}?
+                       | [[\p{Arabic}\p{Devanagari}\p{Malayalam}\p{Sinhala}]--\p{Cf}] [\u{200C}\u{200D}] )
+            | [[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}]--[\n\t]]+"
+    );
+    invisible.replace_all(text, "$shown").into_owned()
+}
+
+/// A [`pattern`] that is compiled once, where it is used.
+macro_rules! compiled {
+    ($text:expr) => {{
+        static REGEX: std::sync::LazyLock<::regex::Regex> =
+            std::sync::LazyLock::new(|| $crate::text::pattern($text));
+        &*REGEX
+    }};
+}
+pub(crate) use compiled;
 
 /// A regular expression that is written in the source.
 pub fn pattern(text: &str) -> regex::Regex {

@@ -182,3 +182,20 @@ fn the_image_builds_with_the_rust_that_the_crate_asks_for() {
     let image = Regex::new(r"RUST_IMAGE=rust:([\d.]+)").unwrap().captures(&dockerfile).unwrap();
     assert_eq!(&image[1], env!("CARGO_PKG_RUST_VERSION"));
 }
+
+#[test]
+fn each_module_imports_only_the_rows_below_its_own() {
+    let (page, name) = (read("docs/architecture.md"), Regex::new("`([a-z]+)`").unwrap());
+    let table = page.split("\n## ").find(|it| it.starts_with("Modules")).unwrap();
+    let cells = table.lines().filter_map(|line| line.split('|').nth(1));
+    let rows: Vec<Vec<_>> =
+        cells.map(|cell| name.captures_iter(cell).map(|it| it[1].to_owned()).collect()).collect();
+    let row = |module: &str| rows.iter().position(|row| row.iter().any(|it| it == module)).expect(module);
+    let import = Regex::new(r#"(?m)^[^/"\n]*\bcrate::([a-z]+)"#).unwrap();
+    for path in files(&["src"], ".rs").iter().filter(|it| !it.ends_with("/tests.rs")) {
+        let module = path.split(['/', '.']).nth(1).unwrap();
+        for found in import.captures_iter(&read(path)).filter(|found| &found[1] != module) {
+            assert!(row(&found[1]) > row(module), "{path} imports {}", &found[1]);
+        }
+    }
+}

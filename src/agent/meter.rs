@@ -10,8 +10,7 @@ use tokio::time::Instant;
 use super::backend::token_count;
 use super::fault::Fault;
 use super::prices;
-use crate::contract::Price;
-use crate::trace::{Allowance, Usage};
+use crate::trace::{Allowance, Price, Usage};
 
 /// Events that report usage are short, except a final one that repeats the whole answer.
 const MAX_EVENT_BYTES: usize = 16 << 20;

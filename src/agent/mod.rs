@@ -29,9 +29,8 @@ pub use prompts::{Diffs, Prompt, Prompts};
 pub use schema::strict_schema;
 pub use witness::Witness;
 
-use crate::contract::{AgentSettings, Contract};
+use crate::contract::{AgentSettings, Answer, Contract};
 use crate::evidence::Evidence;
-use crate::review::Answer;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
 use crate::state::Outcome;

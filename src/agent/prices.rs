@@ -1,6 +1,6 @@
 //! List prices as of November 2026, at the standard tier. `prices` in the environment profile overrides them.
 
-use crate::contract::Price;
+use crate::trace::Price;
 
 /// US dollars for a million tokens: input, cached input, output.
 const LISTED: &[(&str, [f64; 3])] = &[

@@ -8,7 +8,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Serialize;
 
 use super::Role;
-use crate::contract::Problem;
+use crate::input::Problem;
 use crate::review::Trial;
 use crate::state::Record;
 use crate::text::{clip, fenced};

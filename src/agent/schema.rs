@@ -38,7 +38,7 @@ fn tighten(schema: &mut Schema) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::review::{Claim, Plan, Verdict};
+    use crate::contract::{Claim, Plan, Verdict};
 
     fn assert_strict(node: &Value) {
         assert!(

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use crate::state::TreeId;
+use crate::ids::TreeId;
 use crate::trace::{Assertion, Event, Observed, Tool};
 use crate::workspace::{Repository, Watch, Workspace};
 

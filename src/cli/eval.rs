@@ -11,13 +11,14 @@ use tracing::{error, info, warn};
 
 use super::{http_client, print};
 use crate::agent::Credentials;
-use crate::contract::{AgentChoice, Cli, Limits, PathSet};
+use crate::contract::{AgentChoice, Cli, Limits};
 use crate::engine::{Interrupt, Means, nonce};
 use crate::eval::{
     Agents, CaseResult, History, Mode, Plan, Role, Run, Runner, Suite, capture, render, replay,
 };
 use crate::evidence::Evidence;
 use crate::host::variable;
+use crate::input::PathSet;
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
 use crate::state::Outcome;

@@ -6,8 +6,8 @@ use clap::ValueEnum;
 use serde_json::Value;
 
 use crate::agent::strict_schema;
-use crate::contract::{self, Format};
-use crate::review::{Claim, Outline, Plan, Verdict};
+use crate::contract::{self, Claim, Format, Plan, Verdict};
+use crate::review::Outline;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Name {
@@ -27,7 +27,7 @@ impl Name {
             Self::Task => contract::schema(Format::Task),
             Self::Quality => contract::schema(Format::Quality),
             Self::Environment => contract::schema(Format::Environment),
-            Self::Case => contract::yaml::schema::<crate::eval::WrittenCase>(),
+            Self::Case => crate::input::yaml::schema::<crate::eval::WrittenCase>(),
             Self::Planner => strict_schema::<Plan>(),
             Self::Skeleton => strict_schema::<Outline>(),
             Self::Executor => strict_schema::<Claim>(),

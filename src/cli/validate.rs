@@ -7,7 +7,8 @@ use std::process::ExitCode;
 
 use serde_json::json;
 
-use crate::contract::{Document, MAX_FILE_BYTES, Problem};
+use crate::contract::Document;
+use crate::input::{MAX_FILE_BYTES, Problem};
 
 /// Exits with 2, as the `invalid` outcome does, if any file has a problem.
 pub fn validate(files: &[PathBuf], json: bool) -> ExitCode {

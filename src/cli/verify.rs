@@ -7,17 +7,18 @@ use serde::Serialize;
 use tracing::{info, warn};
 
 use super::print;
-use crate::contract::{Contract, Evidence as Kind, Task};
+use crate::contract::{ChangedTest, Contract, Evidence as Kind, Task};
 use crate::engine::{Interrupt, nonce, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::forge::{Forge, Local};
 use crate::gates::{self, Bench, Case, Lab};
+use crate::ids::CommitId;
 use crate::report;
 use crate::review::proof::{Demand, Offered};
-use crate::review::{ChangedTest, Failure, Gate, Trial, Waiver};
+use crate::review::{Failure, Gate, Trial, Waiver};
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
-use crate::state::{CommitId, FORMAT_VERSION, Origin, Outcome};
+use crate::state::{FORMAT_VERSION, Origin, Outcome};
 use crate::workspace::{Git, Repository, Workspace};
 
 #[derive(clap::Args)]

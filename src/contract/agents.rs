@@ -6,9 +6,9 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::problem::{Problem, quoted};
-use super::yaml::{At, Ignored, OrText, given};
 use super::{Environment, Task};
+use crate::input::problem::{Problem, quoted};
+use crate::input::yaml::{At, Ignored, OrText, given};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use super::environment::WrittenEnvironment;
 use super::manifest::split;
-use super::problem::check_decoded;
 use super::quality::WrittenQuality;
 use super::task::{WrittenTask, is_task, is_yaml};
-use super::{Environment, Problem, Quality, Task, yaml};
+use super::{Environment, Quality, Task};
+use crate::input::problem::check_decoded;
+use crate::input::{Problem, yaml};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]

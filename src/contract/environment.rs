@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::agents::{AgentProfile, WrittenProfile};
 use super::network::{Network, WrittenNetwork};
 use super::pr::{PrSettings, WrittenPr};
-use super::problem::{Problem, quoted};
-use super::yaml::{At, Ignored, OrText, Texts, given};
-use crate::trace::Allowance;
+use crate::input::problem::{Problem, quoted};
+use crate::input::yaml::{At, Ignored, OrText, Texts, given};
+use crate::trace::{Allowance, Price};
 
 /// Galley's credentials, and the files through which a step commands the runner.
 #[rustfmt::skip]
@@ -74,15 +74,6 @@ impl Default for Limits {
             probe_seconds: 60,
         }
     }
-}
-
-/// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    pub input: f64,
-    pub cached_input: Option<f64>,
-    pub output: f64,
 }
 
 /// How Galley runs in this repository.

@@ -1,8 +1,9 @@
-//! What both agents are held to: the task, the repository's standards, and the paths that may change.
+//! What both agents are held to: the task, the repository's standards, and the form of their answers.
 //!
 //! Everything here is pure. Text comes in; values or a [`Problem`] come out.
 
 mod agents;
+mod answers;
 mod attachments;
 mod command;
 mod derive;
@@ -10,37 +11,32 @@ mod document;
 mod environment;
 mod manifest;
 mod network;
-mod paths;
 mod pr;
-mod problem;
 mod quality;
 mod scope;
 mod standards;
 mod task;
 #[cfg(test)]
 mod tests;
-pub mod yaml;
 
 use serde::{Deserialize, Serialize};
 
 pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
+pub use answers::*;
 pub use attachments::{Attachments, MAX_IMAGE_BYTES, MAX_IMAGES, MAX_LINKED_BYTES};
 pub use command::Command;
 pub use derive::{Derived, Project};
 pub use document::{Document, Format, schema};
-pub use environment::{Environment, Limits, Price, SetupCommand};
+pub use environment::{Environment, Limits, SetupCommand};
 pub use manifest::is_manifest;
 pub use network::Network;
-pub use paths::PathSet;
 pub use pr::PrSettings;
-pub use problem::{Problem, quoted};
 pub use quality::{Check, Dimension, PassPolicy, Quality, Report, ReportFormat, Severity};
 pub use scope::{Scope, Trespass};
 pub use standards::{Files, Standards};
 pub use task::{Criterion, Evidence, Recurring, Task, visible_text};
 
-/// The largest task, profile or manifest that is read. The longest issue that GitHub stores fits.
-pub const MAX_FILE_BYTES: usize = 256 * 1024;
+use crate::input::Problem;
 
 /// A task together with the repository's standards, with every choice between them settled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

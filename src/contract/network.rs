@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::problem::{Problem, quoted};
-use super::yaml::{At, Texts};
+use crate::input::problem::{Problem, quoted};
+use crate::input::yaml::{At, Texts};
 
 const MAX_HOSTS: usize = 100;
 

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use super::problem::{Problem, headline, quoted};
-use super::yaml::{At, Ignored, Texts, given};
+use crate::input::problem::{Problem, headline, quoted};
+use crate::input::yaml::{At, Ignored, Texts, given};
 
 const BRANCH: &str = "galley/issue-{{ issue }}";
 const TITLE: &str = "{{ title }}";

@@ -6,10 +6,10 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::paths;
-use super::problem::{Problem, quoted};
-use super::yaml::{self, At, Ignored, OrText, Texts, given};
-use crate::review::Claim;
+use super::Claim;
+use crate::input::paths;
+use crate::input::problem::{Problem, quoted};
+use crate::input::yaml::{self, At, Ignored, OrText, Texts, given};
 use crate::trace::{Assertion, WrittenAssertion, read_assertions};
 
 /// Protected whatever the profile says, since the rules themselves live there.

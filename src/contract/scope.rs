@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::manifest::{locked_by, split};
-use super::{PathSet, Standards, Task};
+use super::{Standards, Task};
+use crate::input::PathSet;
 
 #[derive(Debug, Clone)]
 pub struct Scope {

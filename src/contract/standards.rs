@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::environment::WrittenEnvironment;
-use super::problem::{check_decoded, check_readable};
 use super::quality::WrittenQuality;
-use super::{Derived, Environment, Problem, Quality, derive, is_manifest, yaml};
+use super::{Derived, Environment, Quality, derive, is_manifest};
+use crate::input::problem::{check_decoded, check_readable};
+use crate::input::{Problem, yaml};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// Instructions are sent with every prompt.

@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::input::{PathSet, yaml};
 
 const QUALITY: &str = ".galley/quality.yaml";
 const ENVIRONMENT: &str = ".galley/environment.yaml";

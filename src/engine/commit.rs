@@ -5,8 +5,8 @@ use anyhow::{Result, ensure};
 use super::Engine;
 use super::shift::Shift;
 use crate::forge::Forge;
+use crate::ids::{CommitId, TreeId};
 use crate::report;
-use crate::state::{CommitId, TreeId};
 
 impl Engine<'_> {
     /// The parent is the last commit, not the last attempt, so a tree that failed `scope` or `secrets` is no ancestor.

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::Engine;
 use crate::agent::Witness;
-use crate::state::{Attempt, TreeId};
+use crate::ids::TreeId;
+use crate::state::Attempt;
 use crate::trace::Observed;
 
 impl Engine<'_> {

@@ -7,7 +7,7 @@ use tracing::{info, warn};
 
 use super::Engine;
 use crate::agent::{Meter, Role};
-use crate::review::Claim;
+use crate::contract::Claim;
 use crate::state::{Attempt, Outcome, Record};
 
 /// A runner that vanishes loses at most this much of an attempt.

@@ -7,9 +7,10 @@ use tracing::info;
 
 use super::Engine;
 use crate::gates::{self, Bench, Case};
+use crate::ids::TreeId;
 use crate::review::proof::Demand;
 use crate::review::{Failure, Gate, Screening, Trial};
-use crate::state::{Attempt, Record, TreeId};
+use crate::state::{Attempt, Record};
 
 impl Engine<'_> {
     pub(super) async fn screen(&mut self) -> Result<()> {

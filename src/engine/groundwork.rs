@@ -5,8 +5,9 @@ use anyhow::{Context, Result};
 use super::Means;
 use crate::contract::{Environment, Standards, Task};
 use crate::forge::Forge;
+use crate::ids::Revision;
 use crate::sandbox::Sandbox;
-use crate::state::{Brief, Order, Revision};
+use crate::state::{Brief, Order};
 use crate::workspace::Workspace;
 
 #[derive(Default)]

@@ -8,8 +8,8 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::contract::Problem;
 use crate::forge::is_passing;
+use crate::input::Problem;
 use crate::secrets::Secrets;
 use crate::state::{Ending, Outcome};
 

@@ -5,7 +5,7 @@ use tracing::info;
 
 use super::Engine;
 use crate::agent::Role;
-use crate::review::{Plan, PlanStatus};
+use crate::contract::{Plan, PlanStatus};
 use crate::state::Outcome;
 
 impl Engine<'_> {

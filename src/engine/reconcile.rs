@@ -7,8 +7,9 @@ use tracing::warn;
 
 use super::shift::Shift;
 use crate::forge::{Forge, is_passing};
+use crate::ids::CommitId;
 use crate::report::{self, Links, PullRequest};
-use crate::state::{CommitId, Ending, Outcome, Record};
+use crate::state::{Ending, Outcome, Record};
 use crate::workspace::{Remote, Repository, TransferError};
 
 /// Shows work in progress.

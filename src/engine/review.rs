@@ -7,8 +7,9 @@ use tracing::info;
 
 use super::Engine;
 use crate::agent::{Diffs, Role};
-use crate::review::{Finding, Ledger, Review, Verdict, acceptance};
-use crate::state::TreeId;
+use crate::contract::{Finding, Verdict};
+use crate::ids::TreeId;
+use crate::review::{Ledger, Review, acceptance};
 use crate::text::{clip, one_line};
 use crate::workspace::{Side, View};
 

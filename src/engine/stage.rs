@@ -5,8 +5,9 @@ use tokio::sync::mpsc;
 
 use super::{Engine, Means, sandbox_for};
 use crate::agent::{Agency, Prompt, Prompts, Role};
-use crate::review::{Claim, Verdict};
-use crate::state::{Attempt, Record, TreeId};
+use crate::contract::{Claim, Verdict};
+use crate::ids::TreeId;
+use crate::state::{Attempt, Record};
 use crate::trace::Usage;
 use crate::workspace::Workspace;
 

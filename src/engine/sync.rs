@@ -5,7 +5,8 @@ use tracing::info;
 
 use super::shift::Shift;
 use crate::forge::{Branches, Forge};
-use crate::state::{CommitId, Ending, Origin, Outcome, Record, Revision, TreeId};
+use crate::ids::{CommitId, Revision, TreeId};
+use crate::state::{Ending, Origin, Outcome, Record};
 
 pub fn base_tip<'a>(branches: &'a Branches, name: &str) -> Result<&'a CommitId, Ending> {
     let missing = || format!("There is no branch `{name}` to base the work on. Check `pr.base`.");

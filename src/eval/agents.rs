@@ -11,12 +11,12 @@ use tokio::sync::OnceCell;
 use super::budget::Budget;
 use super::case::FixtureFile;
 use crate::agent::{Agency, Agent, Prompt, Prompts, Role, Witness};
-use crate::contract::{AgentSettings, Contract, Standards, Task};
+use crate::contract::{AgentSettings, Answer, Contract, Standards, Task};
 use crate::engine::{Means, probe, sandbox_for};
 use crate::evidence::Evidence;
-use crate::review::Answer;
+use crate::ids::{CommitId, Revision, TreeId};
 use crate::sandbox::Account;
-use crate::state::{CommitId, Origin, Outcome, Record, Revision, TreeId};
+use crate::state::{Origin, Outcome, Record};
 use crate::trace::{Allowance, Usage};
 use crate::workspace::{Git, Workspace};
 

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::case::Role;
-use crate::contract::Task;
-use crate::review::{ClaimStatus, Gate};
+use crate::contract::{ClaimStatus, Task};
+use crate::review::Gate;
 use crate::state::{FORMAT_VERSION, Outcome, Record};
 use crate::text::{count, fenced, one_line};
 

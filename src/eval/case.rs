@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::digest;
-use crate::contract::yaml::{self, At};
-use crate::contract::{Problem, Task};
-use crate::review::{Claim, Outline, Plan, Verdict};
+use crate::contract::{Claim, Plan, Task, Verdict};
+use crate::input::Problem;
+use crate::input::yaml::{self, At};
+use crate::review::Outline;
 use crate::trace::{Assertion, WrittenAssertion, read_assertions};
 
 #[derive(

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::results::{CaseResult, Comparison, Run, VERSION};
 use super::statistics::{ALPHA, Score};
-use crate::contract::Problem;
+use crate::input::Problem;
 
 /// The baseline pools this many runs, since one small batch can hardly show a drop.
 const POOLED_RUNS: usize = 5;

@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use super::agents::{Agents, Desk};
 use super::proposal::Proposal;
 use crate::agent::Role;
-use crate::contract::{Files, Quality, Standards};
+use crate::contract::{Answer, Files, Quality, Standards, same_id};
+use crate::ids::Revision;
 use crate::report::markdown::{Page, code, line, text};
-use crate::review::{Answer, same_id};
-use crate::state::{Attempt, Outcome, Record, Revision};
+use crate::state::{Attempt, Outcome, Record};
 use crate::workspace::Workspace;
 
 const PROFILE: &str = ".galley/quality.yaml";

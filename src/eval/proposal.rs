@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use similar::TextDiff;
 
-use crate::contract::MAX_FILE_BYTES;
 use crate::forge::Forge;
 use crate::forge::github::GitHub;
+use crate::input::MAX_FILE_BYTES;
 use crate::workspace::{Author, Repository};
 
 pub struct Proposal {

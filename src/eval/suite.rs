@@ -11,8 +11,9 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::case::{Case, Fixture, FixtureFile, Neighbours};
 use super::{digest, digest_bytes, recording};
-use crate::contract::yaml::At;
-use crate::contract::{MAX_FILE_BYTES, Problem, Standards, quoted};
+use crate::contract::Standards;
+use crate::input::yaml::At;
+use crate::input::{MAX_FILE_BYTES, Problem, quoted};
 use crate::state::{Ending, Outcome};
 
 /// Folders of these names hold no cases.

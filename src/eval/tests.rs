@@ -248,11 +248,10 @@ proptest! {
 
 #[test]
 fn the_manual_names_every_key_and_its_examples_load() {
-    let (manual, schema) =
-        (include_str!("../../docs/evals.md"), crate::contract::yaml::schema::<WrittenCase>());
+    let (manual, schema) = (include_str!("../../docs/evals.md"), crate::input::yaml::schema::<WrittenCase>());
     let (words, mut keys): (Vec<_>, _) =
         (manual.split(|c: char| !c.is_alphanumeric() && c != '_').collect(), Vec::new());
-    crate::contract::yaml::collect_keys(&schema, "", &mut keys);
+    crate::input::yaml::collect_keys(&schema, "", &mut keys);
     let own = ["", "attempts", "assert", "called", "script"];
     keys.retain(|(parent, key)| own.contains(parent) && !words.contains(key));
     assert_eq!(keys, []);

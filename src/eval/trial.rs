@@ -16,12 +16,13 @@ use super::replay::PromptDigests;
 use super::results::Batch;
 use super::suite::Suite;
 use crate::agent::{self, Witness};
-use crate::contract::{AgentChoice, AgentSettings, Contract, Environment, Standards, Task};
+use crate::contract::{AgentChoice, AgentSettings, Answer, Claim, Contract, Environment, Standards, Task};
 use crate::engine::{Means, Stage, ending_of};
 use crate::evidence::Evidence;
-use crate::review::{Answer, Claim, Outline};
+use crate::ids::{Revision, TreeId};
+use crate::review::Outline;
 use crate::sandbox::{Exit, Job};
-use crate::state::{Outcome, Record, Revision, TreeId};
+use crate::state::{Outcome, Record};
 use crate::text::clip;
 use crate::trace::{Event, Grade, Observed, Tool, ToolCall, Usage};
 use crate::workspace::Repository;
@@ -148,7 +149,7 @@ impl Runner<'_> {
         for script in scripts {
             let (mut seen, tree) = match case.scene.role {
                 Role::Planner => {
-                    self.turn::<crate::review::Plan>(case, script, &mut stage, &means, |_, _| None).await?
+                    self.turn::<crate::contract::Plan>(case, script, &mut stage, &means, |_, _| None).await?
                 }
                 Role::Skeleton => self.turn::<Outline>(case, script, &mut stage, &means, |_, _| None).await?,
                 Role::Executor => self.turn::<Claim>(case, script, &mut stage, &means, |_, _| None).await?,

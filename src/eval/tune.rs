@@ -17,10 +17,9 @@ use super::render::{details, interval, player};
 use super::results::{Batch, CaseResult, Status};
 use super::trial::{Runner, transcript};
 use crate::agent::{Prompts, Role};
-use crate::contract::Standards;
+use crate::contract::{Answer, Standards};
 use crate::report::cost;
 use crate::report::markdown::{Page, code, defuse, text};
-use crate::review::Answer;
 use crate::state::Outcome;
 use crate::text::{count, fenced, one_line};
 

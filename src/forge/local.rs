@@ -7,8 +7,9 @@ use nix::unistd::Pid;
 
 use super::github::GitHub;
 use super::{Branches, Forge};
+use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
-use crate::state::{CommitId, Holder, Reply, Shown, TreeId};
+use crate::state::{Holder, Reply, Shown};
 use crate::workspace::{Git, Remote, Repository};
 
 pub struct Local {

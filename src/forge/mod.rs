@@ -8,8 +8,9 @@ use anyhow::Result;
 pub use local::Local;
 pub use store::Store;
 
+use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
-use crate::state::{CommitId, Holder, Reply, Shown, TreeId};
+use crate::state::{Holder, Reply, Shown};
 use crate::workspace::{Remote, Repository, TransferError};
 
 pub struct Branches {

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::state::{CommitId, FORMAT_VERSION, Record, Revision, Slot};
+use crate::ids::{CommitId, Revision};
+use crate::state::{FORMAT_VERSION, Record, Slot};
 use crate::workspace::{Author, Remote, Repository};
 
 const PREFIX: &str = "refs/galley/state/";

@@ -9,9 +9,9 @@ use super::lab::{Lab, Subject};
 use super::narrowing::Narrowing;
 use crate::contract::Check;
 use crate::evidence::Evidence;
+use crate::ids::TreeId;
 use crate::review::suite::Status;
 use crate::review::{CheckRun, Confirmed};
-use crate::state::TreeId;
 use crate::workspace::{Repository, Workspace};
 
 /// The test of a fix for an endless loop hangs on the base. It gets this many times a known run, and the grace.

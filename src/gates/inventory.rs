@@ -10,11 +10,12 @@ use super::bench::{Bench, Question};
 use super::inline::{Side, Sides};
 use super::survey::{File, MAX_SOURCE_BYTES, Survey};
 use super::trial::Witness;
+use crate::contract::ChangedTest;
 use crate::review::excerpt::{definitions, has_titles};
 use crate::review::inventory::{self, Loss};
 use crate::review::leads::Line;
 use crate::review::names::{file_of, is_code, is_test_module, placeless, words, written_in};
-use crate::review::{ChangeKind, ChangedTest, Trial, Waiver};
+use crate::review::{ChangeKind, Trial, Waiver};
 use crate::text::pattern;
 
 const LABEL: &str = "the change with the base's tests";

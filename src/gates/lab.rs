@@ -15,10 +15,11 @@ use tracing::info;
 use super::reports;
 use crate::contract::{Check, Standards, is_manifest};
 use crate::evidence::Evidence;
+use crate::ids::{Revision, TreeId};
 use crate::review::{CheckRun, End, Results};
 use crate::sandbox::{Exit, Job, Sandbox, excerpt};
 use crate::secrets::Secrets;
-use crate::state::{Outcome, Revision, TreeId};
+use crate::state::Outcome;
 use crate::text::{clip, fenced, one_line};
 use crate::workspace::Workspace;
 

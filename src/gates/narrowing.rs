@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::bench::{Bench, Question};
 use super::results::is_script;
 use super::survey::MAX_SOURCE_BYTES;
-use crate::contract::PathSet;
+use crate::input::PathSet;
 use crate::review::excerpt::has_titles;
 use crate::review::names::{bare, file_of, has_word, is_code, is_test_module};
 use crate::workspace::Edit;

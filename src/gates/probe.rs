@@ -12,11 +12,11 @@ use super::hunk::{Hunk, undo};
 use super::lab::Subject;
 use super::survey::{File, Survey, source};
 use super::trial::Witness;
+use crate::ids::TreeId;
 use crate::review::leads::{Lead, LeadKind};
 use crate::review::names::written_in;
 use crate::review::proof::TestId;
 use crate::review::{Blob, ChangeKind, Trial};
-use crate::state::TreeId;
 use crate::text::one_line;
 
 const MAX_HUNKS: usize = 20;

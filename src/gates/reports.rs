@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
 use super::results;
-use crate::contract::{PathSet, Report, ReportFormat};
+use crate::contract::{Report, ReportFormat};
+use crate::input::PathSet;
 use crate::review::suite::Suite;
 
 /// So that a report which was committed, or left by an earlier step, is never read as this run's.

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::contract::Contract;
+use crate::ids::TreeId;
 use crate::review::screening::{self, Allowance, Leak};
 use crate::review::{Change, ChangeKind, Screening, first_few};
 use crate::secrets::Secrets;
-use crate::state::{Origin, TreeId};
+use crate::state::Origin;
 use crate::workspace::{Repository, Side, View};
 
 /// A file of generated tokens fails the gate long before this many.

@@ -6,8 +6,8 @@ use super::bench::Bench;
 use super::lab::Subject;
 use super::survey::Survey;
 use crate::contract::Task;
+use crate::ids::TreeId;
 use crate::review::Outline;
-use crate::state::TreeId;
 use crate::text::fenced;
 
 const MAX_NAMED: usize = 30;

@@ -6,12 +6,12 @@ use anyhow::Result;
 
 use super::hunk::Hunk;
 use super::inline::Sides;
-use crate::contract::PathSet;
+use crate::ids::TreeId;
+use crate::input::PathSet;
 use crate::review::excerpt::defined;
 use crate::review::leads::{FileChange, Line};
 use crate::review::names::is_code;
 use crate::review::{Change, ChangeKind};
-use crate::state::TreeId;
 use crate::workspace::{Edit, Repository, Side, View};
 
 /// A larger file is generated or data, so it is not parsed, and its lines give no leads.

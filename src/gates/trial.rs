@@ -7,12 +7,14 @@ use anyhow::Result;
 use super::bench::{Bench, Question};
 use super::lab::Subject;
 use super::survey::Survey;
-use crate::contract::{Check, PathSet};
+use crate::contract::{ChangedTest, Check};
+use crate::ids::TreeId;
+use crate::input::PathSet;
 use crate::review::checks::{self, Runs};
 use crate::review::proof::{self, Demand, Seen};
 use crate::review::suite::Status;
-use crate::review::{ChangedTest, CheckResult, CheckRun, CheckStatus, Confirmed, End, Trial, leads};
-use crate::state::{Outcome, TreeId};
+use crate::review::{CheckResult, CheckRun, CheckStatus, Confirmed, End, Trial, leads};
+use crate::state::Outcome;
 
 /// What is asked of a tree, and what its author declares.
 pub struct Case<'a> {

@@ -7,10 +7,10 @@ use anyhow::Result;
 
 use super::inline::example_lines;
 use super::survey::{File, Survey, source};
+use crate::ids::TreeId;
 use crate::review::ChangeKind;
 use crate::review::excerpt::{alone, defined};
 use crate::review::names::{bare, file_of, has_word, is_code, words};
-use crate::state::TreeId;
 use crate::workspace::Repository;
 
 /// The code of the change's tests.

@@ -8,15 +8,17 @@ use walkdir::WalkDir;
 
 use super::Diagnosis;
 use super::ci::is_workflow;
-use crate::contract::{Check, Files, MAX_FILE_BYTES, Problem, Standards};
+use crate::contract::{Check, Files, Standards};
 use crate::engine::{Interrupt, ending_of, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{Bench, Lab};
+use crate::ids::{CommitId, Revision};
+use crate::input::{MAX_FILE_BYTES, Problem};
 use crate::review::checks::is_failure;
 use crate::review::suite::Status;
 use crate::review::{CheckRun, End, Results};
 use crate::sandbox::Account;
-use crate::state::{CommitId, Outcome, Revision};
+use crate::state::Outcome;
 use crate::text::{clip, count};
 use crate::workspace::{Git, Workspace};
 

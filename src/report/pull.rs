@@ -3,10 +3,11 @@
 use super::markdown::{Page, defuse, line, text};
 use super::review::{self, PostedReview};
 use super::{footer, mark, trial};
-use crate::contract::{Contract, Criterion, Evidence};
+use crate::contract::{Contract, Criterion, Evidence, Judgement, Verdict};
+use crate::ids::CommitId;
 use crate::review::proof::Seen;
-use crate::review::{Judgement, Trial, Verdict, acceptance};
-use crate::state::{Attempt, CommitId, Outcome, Record, Step, next};
+use crate::review::{Trial, acceptance};
+use crate::state::{Attempt, Outcome, Record, Step, next};
 use crate::text::{one_line, shorten};
 
 /// GitHub allows 256 characters, and defusing adds some.

@@ -2,8 +2,10 @@
 
 use super::MARKER_START;
 use super::markdown::{Page, code, line, text};
-use crate::review::{Finding, Review};
-use crate::state::{CommitId, Record};
+use crate::contract::Finding;
+use crate::ids::CommitId;
+use crate::review::Review;
+use crate::state::Record;
 use crate::text::{count, fenced};
 
 /// Each is a write against GitHub's rate limit, and a notification.

@@ -2,7 +2,8 @@
 
 use super::markdown::{Page, code, line, text};
 use super::{footer, mark};
-use crate::review::{Trial, Verdict};
+use crate::contract::Verdict;
+use crate::review::Trial;
 use crate::state::{Attempt, Ending, Outcome, Record, Shown, Step, next};
 use crate::text::count;
 

@@ -1,8 +1,9 @@
 //! What the gates measured, for the pull request and for `galley verify`.
 
 use super::markdown::{Page, code, line, text};
+use crate::contract::Verdict;
 use crate::review::proof::{Proof, Seen};
-use crate::review::{CheckResult, CheckStatus, Names, Trial, Verdict, Waiver};
+use crate::review::{CheckResult, CheckStatus, Names, Trial, Waiver};
 use crate::text::{count, fenced};
 
 const CHECK_COLUMNS: [&str; 3] = ["", "Check", "Result"];

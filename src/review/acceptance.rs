@@ -1,7 +1,7 @@
 //! Whether a verdict amounts to acceptance. The supervisor's word is one condition among several.
 
-use super::{Finding, Trial, Verdict, VerdictStatus};
-use crate::contract::{Contract, Dimension};
+use super::Trial;
+use crate::contract::{Contract, Dimension, Finding, Verdict, VerdictStatus};
 
 /// The weighted share of the dimensions that passed, from 0 to 100.
 pub fn score(dimensions: &[Dimension], verdict: &Verdict) -> u32 {

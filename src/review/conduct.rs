@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Failure, Gate};
-use crate::state::TreeId;
+use crate::ids::TreeId;
 use crate::trace::{Assertion, Event, Observed, Tally};
 
 /// How the executor's last finished turn stands with the rules. It outlives the traces, which are not saved.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Verdict, same_id};
+use crate::contract::{Finding, Verdict, same_id};
 
 /// A verdict as Galley keeps it: every finding in it has its id.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::CheckResult;
 use super::leads::Lead;
 use super::proof::Proof;
-use super::{ChangedTest, CheckResult};
+use crate::contract::ChangedTest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

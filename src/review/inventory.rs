@@ -6,7 +6,8 @@ use super::checks::{explain, is_failure};
 use super::names::{bare, has_word, placeless};
 use super::spelling::Declaration;
 use super::suite::{Status, Suite, TestResult};
-use super::{ChangedTest, CheckRun, Confirmed, Failure, Gate, Waiver};
+use super::{CheckRun, Confirmed, Failure, Gate, Waiver};
+use crate::contract::ChangedTest;
 use crate::text::count;
 
 /// How many tests one message names.

@@ -1,7 +1,6 @@
 //! The rules that judge work: the gates' judgements, findings and acceptance. Everything here is pure.
 
 pub mod acceptance;
-mod answers;
 pub mod checks;
 mod conduct;
 pub mod excerpt;
@@ -16,7 +15,6 @@ mod skeleton;
 mod spelling;
 pub mod suite;
 
-pub use answers::*;
 pub use checks::{CheckResult, CheckRun, CheckStatus, Confirmed, End, Names, Results};
 pub use conduct::Conduct;
 pub use findings::{Ledger, Review};

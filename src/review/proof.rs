@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::leads::{Lead, LeadKind};
 use super::suite::{Found, Status, Suite, TestResult};
-use super::{Claim, Confirmed, Failure, Gate, Waiver, same_id};
-use crate::contract::{Evidence, Task};
+use super::{Confirmed, Failure, Gate, Waiver};
+use crate::contract::{Claim, Evidence, Task, same_id};
 use crate::text::count;
 
 /// Of the tests that one criterion names.

@@ -1,7 +1,8 @@
 //! The rules of the `scope` and `secrets` gates.
 
 use super::{Change, Failure, Gate};
-use crate::contract::{Contract, PathSet, Scope, Trespass};
+use crate::contract::{Contract, Scope, Trespass};
+use crate::input::PathSet;
 
 /// GitHub refuses a push that holds a larger file.
 const MAX_FILE_BYTES: u64 = 100 << 20;

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::offer;
 use super::suite::{Status, Suite};
-use super::{Answer, same_id};
-use crate::contract::{Evidence, Task};
+use crate::contract::{Answer, Evidence, Task, same_id};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Outline {

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::next::conclusion;
-use super::{Attempt, CommitId, Outcome, Record, Round, Step, TreeId, Verb, next};
+use super::{Attempt, Outcome, Record, Round, Step, Verb, next};
 use crate::contract::{Criterion, Evidence, Task};
+use crate::ids::{CommitId, TreeId};
 use crate::trace::Usage;
 
 /// CI that keeps failing is likely not the change's fault.

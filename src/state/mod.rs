@@ -1,7 +1,6 @@
 //! The record of a task, and the pure functions that decide what happens next.
 
 mod amend;
-mod ids;
 mod next;
 mod order;
 mod outcome;
@@ -11,7 +10,6 @@ mod slot;
 mod tests;
 
 pub use amend::{Amendment, Reply};
-pub use ids::{CommitId, Revision, TreeId};
 pub use next::{Step, next};
 pub use order::{Brief, Order, Verb};
 pub use outcome::{Ending, Outcome};

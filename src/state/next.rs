@@ -1,8 +1,7 @@
 //! The loop, as a pure function of the record.
 
 use super::{Attempt, Ending, Outcome, Record};
-use crate::contract::Criterion;
-use crate::review::{Claim, ClaimStatus, VerdictStatus};
+use crate::contract::{Claim, ClaimStatus, Criterion, VerdictStatus};
 use crate::text::count;
 use crate::trace::Usage;
 

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::CommitId;
-use crate::contract::{Problem, Task};
+use crate::contract::Task;
+use crate::ids::CommitId;
+use crate::input::Problem;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Order {

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amendment, CommitId, Ending, Reply, Revision, TreeId};
-use crate::contract::{Attachments, Contract};
-use crate::review::{
-    Claim, Conduct, Failure, Ledger, Outline, Review, Screening, SkeletonTest, Trial, Verdict, acceptance,
-};
+use super::{Amendment, Ending, Reply};
+use crate::contract::{Attachments, Claim, Contract, Verdict};
+use crate::ids::{CommitId, Revision, TreeId};
+use crate::review::{Conduct, Failure, Ledger, Outline, Review, Screening, SkeletonTest, Trial, acceptance};
 use crate::trace::{Allowance, Usage};
 
 /// The version of the state, of the record in it, and of the evidence folder.

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Ending, FORMAT_VERSION, Order, Outcome, Record, Revision, Step, Verb, next};
+use super::{Brief, Ending, FORMAT_VERSION, Order, Outcome, Record, Step, Verb, next};
+use crate::ids::Revision;
 
 /// A task that is resumed this often without finishing a step goes to a person.
 const MAX_STALLS: u32 = 3;

@@ -5,8 +5,9 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::contract::{Cli, Contract, Evidence, Standards, Task};
-use crate::review::{Failure, Gate, Ledger, Outline, Review, Screening, Trial, Verdict, acceptance};
+use crate::contract::{Cli, Contract, Evidence, Standards, Task, Verdict};
+use crate::ids::{CommitId, Revision, TreeId};
+use crate::review::{Failure, Gate, Ledger, Outline, Review, Screening, Trial, acceptance};
 use crate::trace::Usage;
 
 fn record(loop_budget: u32, skeleton: bool) -> Record {

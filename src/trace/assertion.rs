@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::pattern::{Calls, Text, either};
 use super::{Event, ToolCall, Usage};
-use crate::contract::PathSet;
+use crate::input::PathSet;
 use crate::text::{count, one_line};
 
 const EXCERPT_LINES: usize = 8;

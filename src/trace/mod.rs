@@ -5,17 +5,16 @@ mod pattern;
 mod shell;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod written;
-
-use std::ops::AddAssign;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use assertion::{Assertion, Breach, Grade, Observed, Rule, Tally};
+pub use usage::{Allowance, Price, Usage};
 pub use written::{WrittenAssertion, read_assertions};
 
-use crate::contract::Price;
 use crate::text::one_line;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -76,69 +75,4 @@ pub enum Tool {
     Search,
     Edit,
     Other,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    /// Input that was not read from the provider's cache.
-    pub input_tokens: u64,
-    pub cached_tokens: u64,
-    pub output_tokens: u64,
-    /// The cost of the tokens whose price is known.
-    pub cost_usd: f64,
-    pub unpriced_tokens: u64,
-}
-
-impl Usage {
-    pub fn tokens(&self) -> u64 {
-        self.input_tokens + self.cached_tokens + self.output_tokens
-    }
-
-    /// Sets the cost from the repository's price if it has one, else from what the CLI reported.
-    pub fn priced(self, price: Option<&Price>, reported: Option<f64>) -> Self {
-        let listed = price.map(|price| {
-            let cached = price.cached_input.unwrap_or(price.input) * self.cached_tokens as f64;
-            (price.input * self.input_tokens as f64 + cached + price.output * self.output_tokens as f64) / 1e6
-        });
-        match listed.or(reported) {
-            Some(cost_usd) => Self { cost_usd, unpriced_tokens: 0, ..self },
-            None => Self { cost_usd: 0.0, unpriced_tokens: self.tokens(), ..self },
-        }
-    }
-
-    /// What was added to a running total since it stood at `earlier`.
-    pub fn since(self, earlier: Self) -> Self {
-        Self {
-            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
-            cached_tokens: self.cached_tokens.saturating_sub(earlier.cached_tokens),
-            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
-            cost_usd: (self.cost_usd - earlier.cost_usd).max(0.0),
-            unpriced_tokens: self.unpriced_tokens.saturating_sub(earlier.unpriced_tokens),
-        }
-    }
-}
-
-/// What may still be spent.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Allowance {
-    pub tokens: u64,
-    pub cost_usd: f64,
-}
-
-impl Allowance {
-    /// The name of the limit that `usage` reaches, if any.
-    pub fn reached_by(&self, usage: Usage) -> Option<&'static str> {
-        let cost = (usage.cost_usd >= self.cost_usd).then_some("max_cost_usd");
-        cost.or((usage.tokens() >= self.tokens).then_some("max_tokens"))
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input_tokens += other.input_tokens;
-        self.cached_tokens += other.cached_tokens;
-        self.output_tokens += other.output_tokens;
-        self.cost_usd += other.cost_usd;
-        self.unpriced_tokens += other.unpriced_tokens;
-    }
 }

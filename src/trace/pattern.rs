@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shell::{self, Command};
 use super::{Tool, ToolCall};
-use crate::contract::PathSet;
+use crate::input::PathSet;
 
 /// Plain text, or a regular expression between slashes: `/…/`, or `/…/i` for any letter case.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,8 +3,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::contract::{Problem, yaml};
-use crate::review::Verdict;
+use crate::contract::Verdict;
+use crate::input::{Problem, yaml};
 
 fn read(text: &str) -> Result<Vec<Assertion>, Problem> {
     read_assertions(yaml::read(text)?, &yaml::schema::<Verdict>())

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::Tool;
 use super::assertion::{Assertion, Content, Range, Rule, Window, plain};
 use super::pattern::{Calls, Text};
-use crate::contract::yaml::{At, OrText, Texts};
-use crate::contract::{Problem, quoted};
+use crate::input::yaml::{At, OrText, Texts};
+use crate::input::{Problem, quoted};
 use crate::text::one_line;
 
 const MAX_ASSERTIONS: usize = 100;

@@ -15,8 +15,8 @@ use super::repository::lay_out;
 use super::snapshot::{Snapshot, Tracked, remove};
 use super::submodules::MODULES;
 use super::{Author, Git, Workspace};
+use crate::ids::{Revision, TreeId};
 use crate::sandbox::Account;
-use crate::state::{Revision, TreeId};
 
 /// Derived checks write their reports here.
 const REPORTS: &str = ".galley-reports";

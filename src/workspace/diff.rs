@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::Repository;
 use super::lfs::Pointer;
 use crate::evidence::Log;
+use crate::ids::TreeId;
 use crate::review::{Blob, Change, ChangeKind};
-use crate::state::TreeId;
 use crate::text::shorten;
 
 /// Enough of a line of minified code to see what it is.

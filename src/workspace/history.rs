@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Author, Repository};
-use crate::state::{CommitId, TreeId};
+use crate::ids::{CommitId, TreeId};
 
 pub struct Merge {
     /// It holds conflict markers in the files of `conflicts`.

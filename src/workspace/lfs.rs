@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::repository::CONFIG;
 use super::{DiffLine, Git, Remote, Repository, Side};
-use crate::state::{CommitId, Revision};
+use crate::ids::{CommitId, Revision};
 
 /// With `lfs.url`, these settings outrank a `.lfsconfig`, which an agent can write. Git LFS would install hooks.
 const FILTER: &str = "\

@@ -31,8 +31,8 @@ pub use repository::Repository;
 pub use splice::Edit;
 pub use watch::Watch;
 
+use crate::ids::TreeId;
 use crate::sandbox::{Account, Places};
-use crate::state::TreeId;
 
 /// The workspace is a temporary folder; this removes it even when parts of it are read-only.
 struct Scratch(PathBuf);

@@ -8,8 +8,8 @@ use base64::prelude::BASE64_STANDARD;
 use secrecy::ExposeSecret;
 
 use super::{Git, Repository};
+use crate::ids::{CommitId, Revision};
 use crate::secrets::Token;
-use crate::state::{CommitId, Revision};
 
 const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
 const TRIES: u32 = 8;

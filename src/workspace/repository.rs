@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::{Git, lfs};
-use crate::contract::{Files, MAX_FILE_BYTES, Standards};
-use crate::state::{CommitId, Revision, TreeId};
+use crate::contract::{Files, Standards};
+use crate::ids::{CommitId, Revision, TreeId};
+use crate::input::MAX_FILE_BYTES;
 
 pub(super) const CONFIG: &str = "\
 [core]

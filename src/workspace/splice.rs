@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::Repository;
+use crate::ids::TreeId;
 use crate::review::Blob;
-use crate::state::TreeId;
 
 const FILE_MODE: &str = "100644";
 

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use crate::contract::{Command, visible_text};
 use crate::forge::github::{brief, own_branch};
+use crate::ids::CommitId;
 use crate::report::MARKER_START;
-use crate::state::{Brief, CommitId};
+use crate::state::Brief;
 
 pub enum Trigger {
     /// With the issue as it stood when the sender labelled it.

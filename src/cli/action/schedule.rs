@@ -8,10 +8,11 @@ use jiff::{SignedDuration, Timestamp};
 use tracing::{info, warn};
 
 use super::Job;
-use crate::contract::{MAX_FILE_BYTES, Recurring};
+use crate::contract::Recurring;
 use crate::engine::{ending_of, is_held};
 use crate::forge::{Forge, Store};
 use crate::host::now;
+use crate::input::MAX_FILE_BYTES;
 use crate::report::answers;
 use crate::state::{Ending, Outcome, Slot, Verb};
 use crate::text::count;

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Project, REPORTS, ecosystems, node, quote};
 use crate::contract::manifest::split;
-use crate::contract::{Check, Files, Problem, is_manifest};
+use crate::contract::{Check, Files, is_manifest};
+use crate::input::Problem;
 
 const MAX_DEPTH: usize = 2;
 const MAX_MEMBERS: usize = 12;

@@ -130,8 +130,10 @@ fn quote(word: &str) -> String {
 }
 
 fn unreadable(file: &str, line: Option<usize>, error: &str) -> Problem {
-    let cause =
-        format!("set-up and checks cannot be derived from it: {}", super::problem::headline(error, 200));
+    let cause = format!(
+        "set-up and checks cannot be derived from it: {}",
+        crate::input::problem::headline(error, 200)
+    );
     let fix = "Correct it, or give `setup` in .galley/environment.yaml and `required_checks` in .galley/quality.yaml.";
     Problem::new(cause, fix).on_line(line).in_file(file)
 }

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Project, REPORTS, check, first_of, quote, report, step, unreadable};
-use crate::contract::{Check, Files, Problem, ReportFormat};
+use crate::contract::{Check, Files, ReportFormat};
+use crate::input::Problem;
 
 const MANIFEST: &str = "package.json";
 const LOCKS: &[&str] = &["pnpm-lock.yaml", "yarn.lock", "package-lock.json"];

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{Project, REPORTS, check, first_of, quote, report, step, unreadable};
 use crate::contract::manifest::{is_requirements, split};
-use crate::contract::{Files, Problem, ReportFormat, SetupCommand};
+use crate::contract::{Files, ReportFormat, SetupCommand};
+use crate::input::Problem;
 
 const MANIFESTS: &[&str] =
     &["uv.lock", "pyproject.toml", "setup.py", "requirements.txt", "setup.cfg", "pytest.ini", "tox.ini"];

@@ -4,8 +4,9 @@ use icu_normalizer::ComposingNormalizerBorrowed;
 use pulldown_cmark::{Event, Tag};
 
 use super::lists::{is_item, item};
-use super::page::{Line, Page, events, pattern};
-use crate::contract::Problem;
+use super::page::{Line, Page, events};
+use crate::input::Problem;
+use crate::text::compiled;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Field {
@@ -55,11 +56,11 @@ impl Heading {
     fn new(text: &str, level: usize, height: usize) -> Self {
         let (name, value) = text.split_once([':', '：']).unwrap_or((text, ""));
         let name = ComposingNormalizerBorrowed::new_nfkc().normalize(name);
-        let name = pattern!(r"\([^()]*\)").replace_all(&name, "");
+        let name = compiled!(r"\([^()]*\)").replace_all(&name, "");
         let letters =
             |name: &str| name.chars().filter(|c| c.is_alphabetic()).collect::<String>().to_lowercase();
         // `AC1` starts a criterion, not a section.
-        let is_id = pattern!(r"(?i)ac[- ]?\d").is_match(&name);
+        let is_id = compiled!(r"(?i)ac[- ]?\d").is_match(&name);
         let mut names = name.split('/').map(letters).filter(|_| !is_id);
         // A long name is still plain with one letter wrong.
         let is_meant = |name: &str, known: &str| {
@@ -71,7 +72,7 @@ impl Heading {
         };
         let known =
             names.find_map(|name| HEADINGS.iter().find(|(_, all)| all.iter().any(|it| is_meant(&name, it))));
-        let value = pattern!(r"^(\*\*|__)(\s|$)").replace(value, "");
+        let value = compiled!(r"^(\*\*|__)(\s|$)").replace(value, "");
         Self {
             level,
             height,
@@ -87,14 +88,14 @@ impl Heading {
             return None;
         }
         let line =
-            &*pattern!(r"(?i)(<details>)?</?(h[1-6]|b|strong|summary)>").replace_all(line.trim(), "**");
+            &*compiled!(r"(?i)(<details>)?</?(h[1-6]|b|strong|summary)>").replace_all(line.trim(), "**");
         let mut heading = Self::new(line, if line.starts_with("**") { BOLD_LEVEL } else { LABEL_LEVEL }, 1);
-        if pattern!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line) {
+        if compiled!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line) {
             heading.value = heading.value.trim_end_matches('*').to_owned();
         }
         // `**/test/**` is a glob.
-        let stands_out = pattern!(r"^\*\*[^*/]+\*\*$|[:：](\*\*)?$").is_match(line);
-        let is_marked = pattern!(r"^([*_#＃■◆▼【\[［]|[^:：/`]{1,40}[:：])").is_match(line);
+        let stands_out = compiled!(r"^\*\*[^*/]+\*\*$|[:：](\*\*)?$").is_match(line);
+        let is_marked = compiled!(r"^([*_#＃■◆▼【\[［]|[^:：/`]{1,40}[:：])").is_match(line);
         let is_path = line.contains(['/', '.']) && !line.contains([' ', ':', '：']);
         let is_bare_name = heading.field.is_some()
             && (line.contains(' ') || !line.is_ascii())
@@ -142,7 +143,7 @@ pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
 
 /// A part of a task that would otherwise pass for prose, and so bind nobody.
 fn refuse_stray(line: &Line) -> Result<(), Problem> {
-    let yaml_key = pattern!(r"^(acceptance_criteria|execution_policy):|^\s+(allowed|forbidden)_paths:");
+    let yaml_key = compiled!(r"^(acceptance_criteria|execution_policy):|^\s+(allowed|forbidden)_paths:");
     let listed = item(&line.text).map(|text| Heading::new(text, LABEL_LEVEL, 1));
     let problem = if yaml_key.is_match(&line.text) {
         let fix = "Put a line with ```yaml before the task and a line with ``` after it.";

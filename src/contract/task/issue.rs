@@ -5,11 +5,12 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
 use super::headings::Field;
-use super::page::{Line, Page, events, join, pattern};
+use super::page::{Line, Page, events, join};
 use super::visible::visible_lines;
 use super::{Task, criteria, lists, sections, written};
-use crate::contract::paths;
-use crate::contract::problem::{Problem, check_readable};
+use crate::input::paths;
+use crate::input::problem::{Problem, check_readable};
+use crate::text::compiled;
 
 /// The task without its title.
 pub fn read(body: &str) -> Result<Task, Problem> {
@@ -86,7 +87,7 @@ fn yaml_blocks(page: &Page) -> Vec<Block> {
             Event::Start(Tag::BlockQuote(_)) => quote_end = range.end.max(quote_end),
             Event::Start(Tag::CodeBlock(kind)) if range.start >= quote_end => {
                 // Some sites add a file's name, as in `yaml:task.yml`.
-                let is_yaml = |language| pattern!(r"(?i)^\W*(ya?ml|galley|$)").is_match(language);
+                let is_yaml = |language| compiled!(r"(?i)^\W*(ya?ml|galley|$)").is_match(language);
                 let is_other = matches!(&kind, CodeBlockKind::Fenced(language) if !is_yaml(language));
                 let block =
                     Block { lines: page.lines(&range), is_fenced: kind.is_fenced(), text: String::new() };

@@ -5,25 +5,26 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Tag};
 
 use super::WrittenCriterion;
-use super::page::{Line, Page, events, pattern};
-use crate::contract::problem::{Problem, quoted};
-use crate::contract::yaml::At;
+use super::page::{Line, Page, events};
+use crate::input::problem::{Problem, quoted};
+use crate::input::yaml::At;
+use crate::text::compiled;
 
 /// What follows a line's bullet, number or checkbox.
 pub fn item(line: &str) -> Option<&str> {
-    let marker = pattern!(
+    let marker = compiled!(
         r"(?x) ^\s* (?: (?: [-*+–—ー] | \d{1,3}[.)] | [a-z]\) ) (?:\s+|$) | [•·・･●○◦▪‣－＊＋→▶➡☐☑✓✔✅□①-⑳] \u{FE0F}? \s* | [(（]\d{1,3}[)）]\s*
             | \d{1,3}[．）、]\s* | [\[［][\sxX]?[\]］]\s+ ) (?: [\[［][\sxX]?[\]］](?:\s+|$) )?"
     );
     // With no space after the marker, `-v` and `1.5` are text, but `-Empty` and `1.空` are items.
-    let tight = pattern!(r"^\s*(?:-|\d{1,3}[.)])(\p{Lu}\p{Ll}|[\p{Lo}`「])");
+    let tight = compiled!(r"^\s*(?:-|\d{1,3}[.)])(\p{Lu}\p{Ll}|[\p{Lo}`「])");
     let start = marker.find(line).map(|it| it.end()).or_else(|| Some(tight.captures(line)?.get(1)?.start()));
     Some(&line[start?..])
 }
 
 /// Splits `AC1: text` into its number and its text.
 fn numbered(text: &str) -> Option<(&str, &str)> {
-    let id = pattern!(
+    let id = compiled!(
         r"(?i)^(?:\#+\s+)?(?:\*\*|__|\[)?AC[- ]?([0-9]{1,4}(?:\.[0-9]{1,3})*)(?:\*\*|__|\])?(?:\s*[:：.)–—-](?:\*\*|__)?\s*|\s+|$)"
     );
     let found = id.captures(text)?;
@@ -87,7 +88,7 @@ fn with_plain_bullets(body: &[Line]) -> Vec<Line> {
     let by_id = item(&first.text).is_none();
     let rewrite = |(line, is_code): (&Line, &bool)| {
         let (indent, text) = (width(&line.text), line.text.trim_start());
-        let is_top = !is_code && indent <= top + 1 && !pattern!(r"^([-*_]\s*){3,}$").is_match(text);
+        let is_top = !is_code && indent <= top + 1 && !compiled!(r"^([-*_]\s*){3,}$").is_match(text);
         let text = match item(text) {
             Some(text) if is_top && !by_id => format!("- {text}"),
             _ if is_top && numbered(text).is_some() => format!("- {text}"),
@@ -116,10 +117,10 @@ fn criterion(lines: &[Line]) -> Option<WrittenCriterion> {
     for line in details {
         let content = item(&line.text).unwrap_or(&line.text).trim();
         if let Some(found) =
-            pattern!(r"(?i)^\**evidence\**[:：]\**\s*`?([\w-]+(?: tests?)?)`?$").captures(content)
+            compiled!(r"(?i)^\**evidence\**[:：]\**\s*`?([\w-]+(?: tests?)?)`?$").captures(content)
         {
             criterion.evidence = Some(at(&found[1], line));
-        } else if let Some(found) = pattern!(r"(?i)^\**verification\**[:：]\**\s*(.+)$").captures(content)
+        } else if let Some(found) = compiled!(r"(?i)^\**verification\**[:：]\**\s*(.+)$").captures(content)
             && criterion.verification.is_none()
         {
             criterion.verification = Some(found[1].to_owned());
@@ -127,7 +128,7 @@ fn criterion(lines: &[Line]) -> Option<WrittenCriterion> {
             text.extend(["\n", line.text.trim_end()]);
         }
     }
-    let tag = pattern!(r"(?im)[ \t]*[(\[（]evidence[:：]\s*`?([\w -]+)`?[)\]）](\.?)[ \t]*$");
+    let tag = compiled!(r"(?im)[ \t]*[(\[（]evidence[:：]\s*`?([\w -]+)`?[)\]）](\.?)[ \t]*$");
     if let Some(found) = tag.captures(&text) {
         criterion.evidence = Some(at(&found[1], first));
         text = tag.replace(&text, "$2").into_owned();
@@ -141,14 +142,14 @@ pub fn paths(body: &[Line], rest: &mut Vec<Line>) -> Result<Vec<At<String>>, Pro
     let mut paths = Vec::new();
     for line in body {
         let text = item(&line.text).unwrap_or(&line.text).trim();
-        if pattern!(r"^(```|~~~)[\w`~]*$|^(---+|\*\*\*+|</?\w+>)$").is_match(text) {
+        if compiled!(r"^(```|~~~)[\w`~]*$|^(---+|\*\*\*+|</?\w+>)$").is_match(text) {
             continue;
         }
         // A path in backticks, or one without white space; a comma inside braces is part of a glob.
-        let entry = pattern!(
+        let entry = compiled!(
             r"^(?:`([^`]+)`|((?:\{[^{}\s]*\}|[^\s,、，;`])+))(\s*[,、，;]\s*(?:and\s+)?|\s+and\s+|\s*)"
         );
-        let is_subheading = pattern!(r"^[^`]*[:：](\*\*)?$|^#+\s|^\*\*[^*/]+\*\*$").is_match(text);
+        let is_subheading = compiled!(r"^[^`]*[:：](\*\*)?$|^#+\s|^\*\*[^*/]+\*\*$").is_match(text);
         // No path starts with a hyphen, so that is a bullet.
         let mut left = if is_subheading { "" } else { text.trim_start_matches('-') };
         let mut has_remark = is_subheading;
@@ -158,7 +159,7 @@ pub fn paths(body: &[Line], rest: &mut Vec<Line>) -> Result<Vec<At<String>>, Pro
             left = &left[found.get_match().end()..];
             let in_backticks = found.get(1).is_some();
             if found[3].trim().is_empty() && !(in_backticks && left.starts_with('`')) {
-                if pattern!(r"^([(（#:：.。]|[-–—]\s)[^`]*$").is_match(left)
+                if compiled!(r"^([(（#:：.。]|[-–—]\s)[^`]*$").is_match(left)
                     && (in_backticks || !left.starts_with('.'))
                 {
                     (has_remark, left) = (left.chars().count() > 1, "");
@@ -182,7 +183,7 @@ pub fn paths(body: &[Line], rest: &mut Vec<Line>) -> Result<Vec<At<String>>, Pro
 fn unfenced(body: &[Line]) -> &[Line] {
     let start = body.iter().position(|line| !line.is_blank()).unwrap_or(0);
     let end = body.iter().rposition(|line| !line.is_blank()).map_or(0, |last| last + 1);
-    let is_fence = |line: &Line| pattern!(r"(?i)^```(markdown|md|text)?\s*$").is_match(&line.text);
+    let is_fence = |line: &Line| compiled!(r"(?i)^```(markdown|md|text)?\s*$").is_match(&line.text);
     match &body[start..end] {
         [open, inside @ .., close] if is_fence(open) && is_fence(close) && !inside.iter().any(is_fence) => {
             inside

@@ -16,11 +16,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::AgentChoice;
-use super::problem::{Problem, headline, quoted};
-use super::yaml::At;
+use crate::input::problem::{Problem, headline, quoted};
+use crate::input::yaml::At;
+use crate::text::without_invisible;
 
 pub use visible::visible_text;
-pub(super) use visible::without_invisible;
 pub use written::Recurring;
 pub(super) use written::{WrittenTask, is_task};
 
@@ -147,7 +147,7 @@ struct WrittenCriterion {
     #[schemars(with = "Option<Evidence>")]
     evidence: Option<At<String>>,
     #[serde(rename = "status")]
-    _status: super::yaml::Ignored,
+    _status: crate::input::yaml::Ignored,
 }
 
 /// Checks the criteria, and gives each that has no id the first free one from its position on.

@@ -53,13 +53,3 @@ pub fn join(lines: &[Line]) -> String {
         lines.iter().skip_while(|line| line.is_blank()).map(|line| line.text.as_str()).collect();
     lines.join("\n").trim_end().to_owned()
 }
-
-/// A regular expression that is compiled once.
-macro_rules! pattern {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is valid"));
-        &*REGEX
-    }};
-}
-pub(super) use pattern;

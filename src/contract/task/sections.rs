@@ -2,8 +2,9 @@
 
 use super::headings::{BOLD_LEVEL, Field, Heading, LABEL_LEVEL, headings};
 use super::lists::is_item;
-use super::page::{Line, join, pattern};
-use crate::contract::Problem;
+use super::page::{Line, join};
+use crate::input::Problem;
+use crate::text::compiled;
 
 #[derive(Default)]
 pub struct Section {
@@ -16,7 +17,7 @@ impl Section {
     /// An issue form's field that was left empty, or one of the task's that says "none".
     pub fn is_unanswered(&self) -> bool {
         let text = join(&self.body);
-        let says_none = pattern!(r"(?i)^[-*_ ]*(none|n/a|tbd|なし|特になし|-|)[*_.。]*$").is_match(&text);
+        let says_none = compiled!(r"(?i)^[-*_ ]*(none|n/a|tbd|なし|特になし|-|)[*_.。]*$").is_match(&text);
         text == "_No response_" || self.field.is_some() && says_none
     }
 }

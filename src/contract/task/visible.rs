@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 
-use super::page::{Line, events, join, pattern};
+use super::page::{Line, events, join};
+use crate::text::{compiled, without_invisible};
 
 /// Bytes of the source, and what takes their place.
 type Edit = (Range<usize>, String);
@@ -13,16 +14,6 @@ type Edit = (Range<usize>, String);
 /// Markdown without comments, unused definitions, tooltips, attributes and invisible characters.
 pub fn visible_text(markdown: &str) -> String {
     join(&visible_lines(markdown))
-}
-
-/// A joiner stays where it shapes what is shown: in an emoji, or after a letter of a script that joins.
-pub fn without_invisible(text: &str) -> String {
-    let invisible = pattern!(
-        r"(?x) (?<shown> [\p{Extended_Pictographic}\p{Emoji_Modifier}] \u{FE0F}? \u{200D}?
-                       | [[\p{Arabic}\p{Devanagari}\p{Malayalam}\p{Sinhala}]--\p{Cf}] [\u{200C}\u{200D}] )
-            | [[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}]--[\n\t]]+"
-    );
-    invisible.replace_all(text, "$shown").into_owned()
 }
 
 pub fn visible_lines(markdown: &str) -> Vec<Line> {
@@ -59,11 +50,11 @@ pub fn visible_lines(markdown: &str) -> Vec<Line> {
 
 /// Comments, declarations and the attributes of tags.
 fn html(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
-    let markup = pattern!(
+    let markup = compiled!(
         r#"(?sx) <!--(?: -?> | .*?--!?> ) | (?<open><!--.*) | <\?.*?(?:\?>|\z) | <!\[CDATA\[.*?(?:\]\]>|\z) | <![^>]*>?
             | (?<tag></?[A-Za-z][A-Za-z0-9-]*) (?<attributes>[\s/](?:"[^"]*"|'[^']*'|[^>])*) >?"#
     );
-    let address = pattern!(r#"(?i)\s(?:src|href)=(?:"[^"\s]*"|'[^'\s]*')"#);
+    let address = compiled!(r#"(?i)\s(?:src|href)=(?:"[^"\s]*"|'[^'\s]*')"#);
     let mut edits = Vec::new();
     // A comment left open swallows the blocks that follow. Only raw HTML can close it.
     let mut open = None;
@@ -169,7 +160,7 @@ fn trimmings(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
             }
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
                 let after_language =
-                    pattern!(r"\A[`~]+[ \t]*[^\s]*([^\n]*)").captures(&source[range.clone()]);
+                    compiled!(r"\A[`~]+[ \t]*[^\s]*([^\n]*)").captures(&source[range.clone()]);
                 let rest = after_language.and_then(|found| found.get(1));
                 edits.extend(
                     rest.map(|rest| (range.start + rest.start()..range.start + rest.end(), String::new())),

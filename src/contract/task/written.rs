@@ -3,12 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::pattern;
-use super::visible::without_invisible;
 use super::{Task, WrittenCriterion, criteria};
-use crate::contract::Problem;
 use crate::contract::agents::WrittenChoice;
-use crate::contract::yaml::{self, At, Ignored, OrText, Texts, given};
+use crate::input::Problem;
+use crate::input::yaml::{self, At, Ignored, OrText, Texts, given};
+use crate::text::{compiled, without_invisible};
 
 /// A change for Galley to make.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -121,7 +120,7 @@ pub fn is_task(text: &str) -> bool {
     if let Some(keys) = yaml::top_keys(text) {
         return keys.contains("goal") || keys.contains("acceptance_criteria");
     }
-    let key = pattern!(r#"(?i)^\{?\s*["']?(goal|acceptance[-_ ]criteria)["']?\s*[:：]"#);
+    let key = compiled!(r#"(?i)^\{?\s*["']?(goal|acceptance[-_ ]criteria)["']?\s*[:：]"#);
     let indent = |line: &str| line.len() - line.trim_start().len();
     let lines =
         text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));

@@ -27,9 +27,10 @@ pub use settings::{Protection, Settings};
 pub use talk::own_branch;
 
 use super::{Branches, Forge};
+use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
 use crate::secrets::Token;
-use crate::state::{CommitId, Holder, Reply, Shown, TreeId};
+use crate::state::{Holder, Reply, Shown};
 use crate::workspace::{Remote, Repository};
 
 /// One repository, and what is known to be on it for the task at hand.

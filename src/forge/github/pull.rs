@@ -11,8 +11,9 @@ use tracing::warn;
 
 use super::read::{is_marked, open_pull};
 use super::{Api, ApiError, needs};
+use crate::ids::CommitId;
 use crate::report::{CommitState, PostedReview, PullRequest};
-use crate::state::{CommitId, Shown};
+use crate::state::Shown;
 use crate::workspace::{Remote, Repository};
 
 const STATUS_CONTEXT: &str = "galley/verdict";

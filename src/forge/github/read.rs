@@ -8,8 +8,9 @@ use super::pull::Pull;
 use super::trust::{HISTORY, vouchers};
 use super::{Api, GitHub, needs};
 use crate::contract::{PrSettings, Task};
+use crate::ids::CommitId;
 use crate::report::STATUS_MARKER;
-use crate::state::{Brief, CommitId};
+use crate::state::Brief;
 
 const ISSUE: &str =
     "query($owner: String!, $name: String!, $number: Int!, $after: String, $ref: String!, $branch: String!) {

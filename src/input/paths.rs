@@ -3,8 +3,8 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::problem::{Problem, quoted};
-use super::task::without_invisible;
 use super::yaml::At;
+use crate::text::without_invisible;
 
 const MAX_PATTERNS: usize = 500;
 const MAX_PATTERN_BYTES: usize = 512;
@@ -60,7 +60,7 @@ impl PathSet {
     }
 }
 
-pub(super) fn validate_all(patterns: &[At<String>]) -> Result<Vec<String>, Problem> {
+pub fn validate_all(patterns: &[At<String>]) -> Result<Vec<String>, Problem> {
     match patterns.get(MAX_PATTERNS) {
         Some(extra) => {
             Err(extra
@@ -71,7 +71,7 @@ pub(super) fn validate_all(patterns: &[At<String>]) -> Result<Vec<String>, Probl
 }
 
 /// The pattern in its normal form.
-pub(super) fn validate(written: &At<String>) -> Result<String, Problem> {
+pub fn validate(written: &At<String>) -> Result<String, Problem> {
     let pattern = normalise(&At { value: without_invisible(&written.value), ..*written }.filled("a path")?);
     let refuse = |cause: &str, fix: &str| {
         Err(written.problem(format!("the path {} {cause}", quoted(&written.value)), fix))

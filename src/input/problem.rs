@@ -42,7 +42,7 @@ impl fmt::Display for Problem {
 }
 
 /// Refuses what is too large, or is not text at all.
-pub(super) fn check_readable(text: &str) -> Result<(), Problem> {
+pub fn check_readable(text: &str) -> Result<(), Problem> {
     if text.len() > MAX_FILE_BYTES {
         let cause = format!("it is larger than {} KiB", MAX_FILE_BYTES / 1024);
         return Err(Problem::new(cause, "Shorten it."));
@@ -54,7 +54,7 @@ pub(super) fn check_readable(text: &str) -> Result<(), Problem> {
 }
 
 /// Refuses a file that was saved in another encoding, which shows as replacement characters once it is read.
-pub(super) fn check_decoded(text: &str) -> Result<(), Problem> {
+pub fn check_decoded(text: &str) -> Result<(), Problem> {
     check_readable(text)?;
     match text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
         Some(index) => {
@@ -71,7 +71,7 @@ pub fn quoted(text: &str) -> String {
 }
 
 /// `text` on one line of at most `limit` characters, cut between words if that loses little.
-pub(super) fn headline(text: &str, limit: usize) -> String {
+pub fn headline(text: &str, limit: usize) -> String {
     let line = one_line(text, limit);
     let cut = line.strip_suffix('…').filter(|_| line.chars().count() == limit);
     match cut.and_then(|start| start.rsplit_once(' ')).filter(|(words, rest)| words.len() > rest.len()) {

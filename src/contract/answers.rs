@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::contract::{Evidence, Severity};
+use super::{Evidence, Severity};
 
 pub trait Answer: JsonSchema + Serialize + DeserializeOwned {
     /// What makes this answer unusable although it fits the schema.

@@ -14,7 +14,7 @@ use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::{line, schema, snake_case};
-use crate::contract::{Problem, paths, quoted};
+use crate::input::{Problem, paths, quoted};
 
 // A value and the line it was written on. A doc comment here would end up all over the schemas.
 #[derive(Clone, Default, JsonSchema)]
