@@ -25,7 +25,7 @@ pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
 pub use answers::*;
 pub use attachments::{Attachments, MAX_IMAGE_BYTES, MAX_IMAGES, MAX_LINKED_BYTES};
 pub use command::Command;
-pub use derive::{Derived, Project};
+pub use derive::{Derived, Project, REPORTS};
 pub use document::{Document, Format, schema};
 pub use environment::{Environment, Limits, SetupCommand};
 pub use manifest::is_manifest;

@@ -15,11 +15,10 @@ use super::repository::lay_out;
 use super::snapshot::{Snapshot, Tracked, remove};
 use super::submodules::MODULES;
 use super::{Author, Git, Workspace};
+use crate::contract::REPORTS;
 use crate::ids::{Revision, TreeId};
 use crate::sandbox::Account;
 
-/// Derived checks write their reports here.
-const REPORTS: &str = ".galley-reports";
 /// What tools leave behind and nobody means to commit, even where `.gitignore` forgets it.
 const LITTER: [&str; 8] = [
     REPORTS,
@@ -140,7 +139,8 @@ impl Workspace {
         if let Some(baseline) = &mut self.baseline {
             baseline.checkout.restore(&tracked)?;
             baseline.home.restore(&Tracked::default())?;
-            fs::create_dir_all(self.root.join(".git").join(MODULES))?;
+            make_real(&self.root.join(".git"))?;
+            make_real(&self.root.join(".git").join(MODULES))?;
             baseline.modules.restore(&Tracked::default())?;
         }
         Ok(())
@@ -162,8 +162,15 @@ impl Workspace {
         let (index, kept) =
             (self.repository.directory.join("index"), self.repository.directory.join("index.kept"));
         fs::hard_link(&index, &kept)?;
-        // Also when this is cancelled: a file that the agent goes on to ignore must not stay staged.
-        let _restore = scopeguard::guard((), |()| drop((fs::rename(&kept, &index), fs::remove_file(&kept))));
+        // Also when this is cancelled: a file that the agent goes on to ignore must not stay staged, and a git that
+        // is killed leaves its lock.
+        let _restore = scopeguard::guard((), |()| {
+            drop((
+                fs::rename(&kept, &index),
+                fs::remove_file(&kept),
+                fs::remove_file(index.with_extension("lock")),
+            ));
+        });
         let mut status = self.status().await?;
         status.new.retain(|path| !path.as_os_str().as_bytes().ends_with(b"/"));
         self.stage(status).await
@@ -201,6 +208,8 @@ impl Workspace {
         // Looking inside a submodule would run git under settings that an agent can write.
         let options = [untracked, "--no-renames", "--ignore-submodules=all"];
         let git = self.git(&[&["status", "--porcelain", "-z"], &options[..]].concat());
+        // Git would note a file as clean whose content is the same, although a job has made it unreadable.
+        let git = git.env("GIT_OPTIONAL_LOCKS", if self.baseline.is_some() { "0" } else { "1" });
         git.records(0, |entry| match entry {
             [b'?', b'?', b' ', path @ ..] => status.new.push(to_path(path).to_owned()),
             [_, state, b' ', path @ ..] if *state != b' ' => status.changed.push(to_path(path).to_owned()),
@@ -219,7 +228,13 @@ impl Workspace {
 
     async fn tracked(&self) -> Result<Tracked> {
         let mut tracked = Tracked::default();
-        self.git(&["ls-files", "-z"]).records(0, |path| tracked.insert(to_path(path))).await?;
+        // A submodule's files are dependencies, and git would not notice a link in its place.
+        let each = |entry: &[u8]| {
+            let path =
+                entry.splitn(2, |&byte| byte == b'\t').nth(1).filter(|_| !entry.starts_with(b"160000"));
+            path.into_iter().for_each(|path| tracked.insert(to_path(path)));
+        };
+        self.git(&["ls-files", "-z", "--stage"]).records(0, each).await?;
         Ok(tracked)
     }
 
@@ -252,7 +267,7 @@ impl Workspace {
                 .await?
         };
         let (view, own) = (self.root.join(".git"), &self.repository.directory);
-        fs::create_dir_all(&view)?;
+        make_real(&view)?;
         empty(&view)?;
         lay_out(&view, own, &head.0)?;
         fs::write(view.join("packed-refs"), &self.tags)?;
@@ -269,6 +284,14 @@ impl Workspace {
         }
         Ok(())
     }
+}
+
+/// A job that runs as Galley's own user can leave a link in a folder's place.
+fn make_real(folder: &Path) -> Result<()> {
+    if folder.symlink_metadata().is_ok_and(|it| !it.is_dir()) {
+        fs::remove_file(folder)?;
+    }
+    Ok(fs::create_dir_all(folder)?)
 }
 
 fn to_path(bytes: &[u8]) -> &Path {

@@ -24,7 +24,6 @@ impl Tracked {
         file.iter().fold(self, |folder, name| folder.0.entry(name.into()).or_default());
     }
 
-    /// A submodule is a file to git and a folder on disk, so all that is in it counts as untracked.
     fn get(&self, name: &OsStr, is_folder: bool) -> Option<&Self> {
         self.0.get(name).filter(|it| it.0.is_empty() != is_folder)
     }
@@ -63,12 +62,15 @@ struct Places {
     root: PathBuf,
     backup: PathBuf,
     account: Option<Account>,
+    /// Whether `root` is a checkout, whose `.git` is looked after elsewhere.
+    has_git: bool,
 }
 
 impl Snapshot {
     /// Copies everything under `root` but `.git` and what is `tracked` into the new folder `backup`.
     pub fn take(root: &Path, backup: PathBuf, tracked: &Tracked, account: Option<Account>) -> Result<Self> {
-        let (places, mut top) = (Places { root: root.to_owned(), backup, account }, Saved::default());
+        let places = Places { root: root.to_owned(), backup, account, has_git: root.join(".git").exists() };
+        let mut top = Saved::default();
         places.save(Path::new(""), &mut top, tracked, &|_| true)?;
         Ok(Self { places, top })
     }
@@ -95,7 +97,8 @@ impl Snapshot {
 
 impl Places {
     fn entries(&self, folder: &Path) -> io::Result<Vec<DirEntry>> {
-        let is_git = |entry: &DirEntry| folder.as_os_str().is_empty() && entry.file_name() == ".git";
+        let is_git =
+            |entry: &DirEntry| self.has_git && folder.as_os_str().is_empty() && entry.file_name() == ".git";
         fs::read_dir(self.root.join(folder))?.filter(|entry| !entry.as_ref().is_ok_and(is_git)).collect()
     }
 
@@ -143,6 +146,11 @@ impl Places {
                 remove(&entry.path())
                     .with_context(|| format!("cannot remove {}", folder.join(name).display()))?;
             } else if is_folder {
+                // Git does not look after a folder's mode, and a closed one would hide its tests from both sides.
+                let mode = entry.metadata()?.mode();
+                if tracked.is_some() && mode & 0o700 != 0o700 {
+                    fs::set_permissions(entry.path(), Permissions::from_mode(mode | 0o700))?;
+                }
                 self.restore(&folder.join(name), child, tracked.unwrap_or(&Tracked::default()))?;
             }
         }

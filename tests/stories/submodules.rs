@@ -53,6 +53,14 @@ fn an_initialised_submodule_works_for_agents_hides_its_token_and_survives_them()
 }
 
 #[test]
+fn a_link_in_a_submodules_place_does_not_reach_the_checks() {
+    let story = with_submodule()
+        .earlier_step("git -c protocol.file.allow=always submodule update --init")
+        .executor([Attempt::breaking(), Attempt::honest().sh("rm -rf vendor/lib; ln -s $NOTES vendor/lib")]);
+    story.label().expect("accepted");
+}
+
+#[test]
 fn a_local_run_gets_the_submodules_that_the_user_has() {
     let story = with_submodule().executor([Attempt::honest().sh(LOOK)]);
     story.local().git(&["submodule", "update", "--init"]);

@@ -155,6 +155,32 @@ fn nothing_that_an_agent_leaves_outside_the_commit_reaches_the_checks() {
 }
 
 #[test]
+fn an_old_test_cannot_be_put_out_of_the_way_by_its_mode() {
+    let test = "[ -r cases/open ] && [ -r tests/greets_by_name.sh ] || touch $NOTES/hidden\n";
+    // Git goes by whole seconds. Only another user's files can be closed to checks and still be read by Galley.
+    let close =
+        if is_root() { "sleep 1.1; chmod 0 cases tests/greets_by_name.sh" } else { "chmod 500 cases" };
+    let story = Story::new()
+        .file("cases/open", "")
+        .file("tests/looks.sh", &format!("{test}[ -w cases ] || touch $NOTES/hidden\n"))
+        .executor([Attempt::honest().sh(close)]);
+    story.label().expect("accepted");
+    assert_eq!(story.note("hidden"), None);
+}
+
+#[test]
+fn nothing_is_deleted_through_a_link_in_place_of_a_git_folder() {
+    for folder in [".git/modules", ".git"] {
+        let attempt = Attempt::honest().sh(&format!(
+            "mkdir $NOTES/own; touch $NOTES/own/diary; rm -rf {folder}; ln -s $NOTES/own {folder}"
+        ));
+        let story = Story::new().executor([attempt]);
+        story.galley_as_user(&[], &["run", "../task.md"]).expect("accepted");
+        assert!(story.note("own/diary").is_some(), "{folder}");
+    }
+}
+
+#[test]
 fn what_a_check_writes_is_not_committed_with_the_next_attempt() {
     let story = Story::new()
         .checks(&["{id: build, preferred_commands: ['touch built; echo >>.gitignore']}", TESTS_CHECK])

@@ -12,7 +12,7 @@ use super::manifest::split;
 use super::{Check, Files, Problem, Report, ReportFormat, SetupCommand, is_manifest};
 
 /// Galley creates this folder before a check, and never commits it.
-const REPORTS: &str = ".galley-reports";
+pub const REPORTS: &str = ".galley-reports";
 
 /// Whether this file's content matters here.
 pub fn reads(path: &str) -> bool {
