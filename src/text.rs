@@ -64,6 +64,12 @@ pub fn without_invisible(text: &str) -> String {
     invisible.replace_all(text, "$shown").into_owned()
 }
 
+/// A [`pattern`] for source code, in which any character outside ASCII counts as a letter. Unicode's own `\w` takes
+/// about 100 KiB each time that it is used.
+pub fn code_pattern(text: &str) -> regex::Regex {
+    pattern(&text.replace(r"\w", r"[[:word:][:^ascii:]]").replace(r"\b", r"(?-u:\b)"))
+}
+
 /// A [`pattern`] that is compiled once, where it is used.
 macro_rules! compiled {
     ($text:expr) => {{

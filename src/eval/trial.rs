@@ -136,7 +136,7 @@ impl Runner<'_> {
         };
         let mut scratch = self.scratch(case).await?;
         let (repository, base) = (scratch.workspace.repository.clone(), scratch.base.clone());
-        let standards = Standards::read(&repository.standards_files(&base.tree).await?)?;
+        let standards = repository.standards(&base.tree).await?;
         let evidence = self.evidence.folder(&format!("{}/trial-{number}", case.name));
         let means = Means { evidence, ..self.agents.means.clone() };
         let record = scratch.record(self.contract(case, standards)?);

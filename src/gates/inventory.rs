@@ -16,19 +16,19 @@ use crate::review::inventory::{self, Loss};
 use crate::review::leads::Line;
 use crate::review::names::{file_of, is_code, is_test_module, placeless, words, written_in};
 use crate::review::{ChangeKind, Trial, Waiver};
-use crate::text::pattern;
+use crate::text::code_pattern;
 
 const LABEL: &str = "the change with the base's tests";
 
 /// Ways in which one file of tests changes what happens in the others.
 static REACHES_OUT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    code_pattern(concat!(
         r#"^[A-Za-z_][\w.\[\]'"]*[.\]]\w*\s*=[^=]|^\s*setattr\(|sys\.modules|autouse|pytest_plugins|\.start\(\)|__code__"#,
         r"|func (TestMain|init)\(|^var _\b|globalThis|\.prototype\b",
     ))
 });
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*(\w+)[\w.\[\]'"]*\s*=[^=]"#));
-static GO_LOCALS: LazyLock<Regex> = LazyLock::new(|| pattern(r".*:=|\bvar .*|\bfunc\b.*"));
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| code_pattern(r#"^\s*(\w+)[\w.\[\]'"]*\s*=[^=]"#));
+static GO_LOCALS: LazyLock<Regex> = LazyLock::new(|| code_pattern(r".*:=|\bvar .*|\bfunc\b.*"));
 
 impl Bench<'_> {
     pub(super) async fn inventory(

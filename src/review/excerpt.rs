@@ -8,24 +8,25 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::names::words;
-use crate::text::pattern;
+use crate::text::code_pattern;
 
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    code_pattern(concat!(
         r"^\s*(?:(?:pub(?:\(\w+\))?|export|default|async|unsafe|const|public|static|final)\s+)*",
         r"(?:fn|func(?:\s+\([^)]*\))?|def|function\*?|class|struct|enum|trait|interface|type|mod|macro_rules!|void)\s+(\w+)",
         r"|^(?:\s*(?:pub(?:\(\w+\))?|export)\s+)?(?:const|static|let|var)\s+(\w+)",
         r"|^(?:(?:module\.)?exports\.)?(\w+)\s*(?::[^=]*)?=[^=]",
     ))
 });
-static TITLED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(test|it|describe|suite)(\.\w+)*\("));
-static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(import|from|use)\s|^const .*\brequire\("));
+static TITLED: LazyLock<Regex> = LazyLock::new(|| code_pattern(r"^\s*(test|it|describe|suite)(\.\w+)*\("));
+static IMPORT: LazyLock<Regex> =
+    LazyLock::new(|| code_pattern(r"^\s*(import|from|use)\s|^const .*\brequire\("));
 /// The names that an import lists, in braces, in brackets or after Python's `import`.
 static IMPORT_LIST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\{([^{}]*)\}|import \(([^()]*)\)|^\s*from \S+ import (.*)"));
+    LazyLock::new(|| code_pattern(r"\{([^{}]*)\}|import \(([^()]*)\)|^\s*from \S+ import (.*)"));
 /// What a runner calls although no test names it.
 static IMPLICIT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i:def setup)|func (TestMain|init)\(|autouse"));
+    LazyLock::new(|| code_pattern(r"(?i:def setup)|func (TestMain|init)\(|autouse"));
 
 /// The name that a line defines. Local variables do not count.
 pub fn defined(line: &str) -> Option<&str> {

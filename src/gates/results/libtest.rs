@@ -14,18 +14,20 @@ use regex::Regex;
 use super::collector::{Collector, NEVER_ENDED, Quota};
 use super::text::{Excerpt, each_line, short_name};
 use crate::review::suite::{Status, Suite};
-use crate::text::pattern;
+use crate::text::code_pattern;
 
 // A binary that exits within a test leaves its line open, so cargo's next words may start anywhere.
 static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"  (?:Running (unittests )?(.+\.rs) \(.*[/\\](.+)-[0-9a-f]{16}(?:\.exe)?\)|Doc-tests (\S+))$")
+    code_pattern(
+        r"  (?:Running (unittests )?(.+\.rs) \(.*[/\\](.+)-[0-9a-f]{16}(?:\.exe)?\)|Doc-tests (\S+))$",
+    )
 });
-static START: LazyLock<Regex> = LazyLock::new(|| pattern(r"^running ([0-9]+) tests?$"));
+static START: LazyLock<Regex> = LazyLock::new(|| code_pattern(r"^running ([0-9]+) tests?$"));
 static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^test result: \w+\. ([0-9]+) passed; ([0-9]+) failed; ([0-9]+) ignored; ([0-9]+) measured")
+    code_pattern(r"^test result: \w+\. ([0-9]+) passed; ([0-9]+) failed; ([0-9]+) ignored; ([0-9]+) measured")
 });
 static UNCOMPILED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    code_pattern(
         r#"^error: (?:could not compile|failed to run custom build command for) `([\w-]+)[^`]*`(?: \((test|bin) "(.+?)")?"#,
     )
 });

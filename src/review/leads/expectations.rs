@@ -6,24 +6,24 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{FileChange, Found, LeadKind, Line, Moved};
-use crate::text::pattern;
+use crate::text::code_pattern;
 
 /// The most lines that one wrapped assertion is read across.
 const MAX_STATEMENT_LINES: usize = 20;
 
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    code_pattern(concat!(
         r"^assert\b|\b(prop_|debug_)?assert\w*!?\(|\b(assert|require)\.\w+\(|(^|[^.\w])expect\(|\bpytest\.(raises|warns)\(",
         r"|\bt\.(Error|Fatal)f?\(|\.should[.(]|^#\[should_panic",
     ))
 });
 static LITERAL: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|\b([0-9][0-9_.]*[0-9])\b"#));
+    LazyLock::new(|| code_pattern(r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|\b([0-9][0-9_.]*[0-9])\b"#));
 /// What stands before a literal that is compared or returned, and after one that is compared or looked up.
 static BEFORE_SPECIAL_CASE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(==|\bcase|\breturn|\.equals\(|\bin\s*[(\[{])\s*$"));
+    LazyLock::new(|| code_pattern(r"(==|\bcase|\breturn|\.equals\(|\bin\s*[(\[{])\s*$"));
 static AFTER_SPECIAL_CASE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"^\s*(==|=>|->|\.equals\(|:\s*["'0-9])"#));
+    LazyLock::new(|| code_pattern(r#"^\s*(==|=>|->|\.equals\(|:\s*["'0-9])"#));
 
 pub(super) fn removed_assertions<'a>(code: &[&'a FileChange], found: &mut Found<'a>) {
     let mut moved = Moved::new(code.iter().flat_map(|change| assertions(&change.added)));

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use regex::Regex;
 
 use super::{FileChange, Found, LeadKind, Moved};
-use crate::text::pattern;
+use crate::text::code_pattern;
 
 const PYTHON: &[&str] = &["py", "pyi"];
 const RUST: &[&str] = &["rs"];
@@ -85,7 +85,7 @@ pub(super) fn added_markers<'a>(code: &[&'a FileChange], found: &mut Found<'a>) 
                     Place::Source => !line.in_test,
                     Place::Code => true,
                 };
-                applies && compiled.get_or_init(|| pattern(text)).is_match(line.text.trim())
+                applies && compiled.get_or_init(|| code_pattern(text)).is_match(line.text.trim())
             });
             if let Some(((kind, ..), _)) = broken.filter(|_| !moved.excuses(&line.text)) {
                 found.add(change, *kind, Some(line.number), &line.text);
@@ -100,6 +100,6 @@ mod tests {
 
     #[test]
     fn every_rule_compiles_and_spares_an_empty_line() {
-        assert!(RULES.iter().all(|(.., text)| !pattern(text).is_match("")));
+        assert!(RULES.iter().all(|(.., text)| !code_pattern(text).is_match("")));
     }
 }

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{FileChange, Found, LeadKind, Line, Moved};
-use crate::text::pattern;
+use crate::text::code_pattern;
 
 /// Files that exist to configure a runner or linter.
 static CONFIG_FILE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    code_pattern(concat!(
         r"(^|/)(\.?(pytest|tox|mypy|ruff|clippy|nextest)\.(ini|toml)|noxfile\.py|(site|user)customize\.py|[^/]+\.pth",
         r"|\.(flake8|coveragerc|npmrc)|\.(mocharc|eslintrc|eslintignore|golangci)[^/]*|\.cargo/config(\.toml)?",
         r"|(jest|vitest|eslint|playwright)\.(config|setup|workspace)\.\w+|junit-platform\.properties|maven\.config)$",
@@ -17,12 +17,12 @@ static CONFIG_FILE: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Files that do so among other things, and the lines of theirs that matter.
 static MANIFEST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
+    code_pattern(
         r"(^|/)(pyproject\.toml|setup\.cfg|Cargo\.toml|package\.json|tsconfig[^/]*\.json|vite\.config\.\w+|pom\.xml|build\.gradle(\.kts)?)$",
     )
 });
 static MANIFEST_SETTING: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    code_pattern(concat!(
         r"^(addopts|testpaths|norecursedirs|python_(files|classes|functions)|xfail_strict|(extend-|per-file-)?ignores?",
         r"|ignore_errors|test|doctest|harness|autotests|default-members|required-features)\s*=|--(ignore|deselect)\b",
         r#"|=\s*"allow"|^"((pre|post)?test(:[^"]*)?|lint|typecheck|test[A-Z]\w+|setupFiles\w*|moduleNameMapper|strict)"\s*:"#,
