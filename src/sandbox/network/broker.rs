@@ -18,11 +18,11 @@ use nix::sys::socket::{AddressFamily, SockFlag, SockType, setsockopt, socket, so
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
 
 use super::kernel::{Answer, Listener};
-use super::{NetworkLimits, filter, relay};
+use super::{DNS_PORT, NetworkLimits, filter, relay};
 use crate::sandbox::Account;
 
 /// The resolver connects to the first and the last to learn a route, and a name server is no host that anybody meant.
-const UNREMARKABLE_PORTS: [u16; 3] = [0, 53, u16::MAX];
+const UNREMARKABLE_PORTS: [u16; 3] = [0, DNS_PORT, u16::MAX];
 const MAX_NOTED: usize = 200;
 
 /// A thread outside the limits, waiting to answer for one inside them.
@@ -81,14 +81,12 @@ fn serve(listener: &Arc<Listener>, limits: &NetworkLimits, account: Option<&Acco
             continue;
         }
         let is_foreign = |to: &SocketAddr| !to.ip().is_unspecified() && !to.ip().is_loopback();
-        match (destination(&call).filter(is_foreign), &limits.reachable) {
-            (None, _) => listener.answer(call.id, Answer::Proceed),
-            (Some(to), Some(nets)) if nets.iter().any(|net| net.contains(&to.ip())) => {
-                relay::start(listener.clone(), call, to);
-            }
-            (Some(to), reachable) => {
+        match destination(&call).filter(is_foreign) {
+            None => listener.answer(call.id, Answer::Proceed),
+            Some(to) if limits.allows(to) => relay::start(listener.clone(), call, to),
+            Some(to) => {
                 note(to);
-                let refusal = reachable.as_ref().map(|_| Answer::Fail(Errno::ENETUNREACH));
+                let refusal = limits.reachable.as_ref().map(|_| Answer::Fail(Errno::ENETUNREACH));
                 listener.answer(call.id, refusal.unwrap_or(Answer::Proceed));
             }
         }

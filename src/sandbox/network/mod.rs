@@ -15,7 +15,7 @@ mod kernel;
 mod relay;
 
 use std::collections::BTreeSet;
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -29,6 +29,7 @@ use crate::contract::Network;
 
 /// Docker answers here only on a network of a job's own, which is where service containers are.
 const DOCKER_RESOLVER: IpAddr = IpAddr::V4(Ipv4Addr::new(127, 0, 0, 11));
+const DNS_PORT: u16 = 53;
 const MAX_BLOCKED: usize = 10;
 
 /// What the warden enforces for one job.
@@ -36,8 +37,17 @@ const MAX_BLOCKED: usize = 10;
 pub struct NetworkLimits {
     /// The addresses besides loopback. `None` allows all, and only notes which are used.
     pub reachable: Option<Vec<IpNet>>,
+    /// Those that are reachable only for looking up names.
+    pub resolvers: Vec<IpAddr>,
     /// Where the warden notes the addresses that it refuses, or that are used.
     pub log: PathBuf,
+}
+
+impl NetworkLimits {
+    pub fn allows(&self, to: SocketAddr) -> bool {
+        self.reachable.iter().flatten().any(|net| net.contains(&to.ip()))
+            || (to.port() == DNS_PORT && self.resolvers.contains(&to.ip()))
+    }
 }
 
 /// The hosts that a run's jobs may reach, and those that they were refused.
@@ -120,20 +130,21 @@ impl Firewall {
             &(java + " -Daether.connector.http.useSystemProperties=true");
 
         if self.rules.seen().is_learning {
-            return NetworkLimits { reachable: None, log: self.log.clone() };
+            return NetworkLimits { log: self.log.clone(), ..NetworkLimits::default() };
         }
         let mut addresses: BTreeSet<IpAddr> =
             self.rules.seen().learnt.iter().filter_map(|host| host.parse().ok()).collect();
+        let mut name_servers = Vec::new();
         // A database is not reached through a proxy, so its name has to resolve in the job too. UDP stays inside.
         for name in self.rules.profile.allow.iter().filter(|entry| !entry.starts_with('*')) {
             addresses.extend(resolve(name).await);
             if name.parse::<IpAddr>().is_err() && !resolvers().iter().all(IpAddr::is_loopback) {
-                addresses.extend(resolvers());
+                name_servers = resolvers();
                 job.set("RES_OPTIONS", "use-vc");
             }
         }
         let reachable = self.rules.services.iter().copied().chain(addresses.into_iter().map(IpNet::from));
-        NetworkLimits { reachable: Some(reachable.collect()), log: self.log.clone() }
+        NetworkLimits { reachable: Some(reachable.collect()), resolvers: name_servers, log: self.log.clone() }
     }
 
     fn read_log(&self) {
@@ -231,5 +242,11 @@ mod tests {
             ["172.18.0.1", "172.18.0.2", "172.18.9.9", "172.19.0.2"].map(holds),
             [false, true, true, false]
         );
+    }
+
+    #[test]
+    fn a_resolver_is_reached_only_for_names() {
+        let limits = NetworkLimits { resolvers: vec![[192, 0, 2, 1].into()], ..NetworkLimits::default() };
+        assert_eq!([53, 80].map(|port| limits.allows(([192, 0, 2, 1], port).into())), [true, false]);
     }
 }
