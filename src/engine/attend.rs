@@ -19,6 +19,8 @@ use crate::workspace::TransferError;
 const POLL: Duration = Duration::from_secs(10);
 /// Of the 7.5 seconds that a cancelled job is given.
 const GRACE: Duration = Duration::from_secs(2);
+/// How long a finished step waits for its progress to be shown.
+const PATIENCE: Duration = Duration::from_secs(15);
 
 struct Watch<'a> {
     interrupt: &'a Interrupt,
@@ -109,10 +111,17 @@ impl Watch<'_> {
         }
     }
 
-    /// An interrupted run has to get on to saving its work. A request that is answered in good time is let finish.
+    /// The run has to get on to saving its work, and the next step shows what is left. A request that is answered in
+    /// good time is let finish.
     async fn patience_ends(&self) {
-        self.interrupt.token().cancelled().await;
-        tokio::time::sleep(GRACE).await;
+        let after = async |token: CancellationToken, grace| {
+            token.cancelled().await;
+            tokio::time::sleep(grace).await;
+        };
+        tokio::select! {
+            () = after(self.interrupt.token(), GRACE) => {}
+            () = after(self.step_ended.clone(), PATIENCE) => {}
+        }
     }
 
     /// Ends the step, unless its result will still be of use.

@@ -17,7 +17,7 @@ pub(super) struct Groundwork {
     /// The default branch's tip, and the standards there.
     pub standards: Option<(Revision, Standards)>,
     pub task: Option<(Brief, Task)>,
-    /// Whether every guard of the sandbox was seen to hold.
+    /// Whether every guard of the sandbox was seen to hold, under the default profile.
     pub is_isolated: bool,
 }
 

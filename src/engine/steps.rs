@@ -71,7 +71,8 @@ impl<'a> Engine<'a> {
         let _deadline = means.interrupt.raise_at(means.started + Duration::from_secs(minutes * 60), deadline);
 
         let agency = means.agency(sandbox_for(workspace, standards, &interrupt)?);
-        let prompts = match preflight(&agency, &record.contract, means, shift.groundwork.is_isolated).await {
+        let is_isolated = shift.groundwork.is_isolated && standards.environment.shared_paths.is_empty();
+        let prompts = match preflight(&agency, &record.contract, means, is_isolated).await {
             Ok(prompts) => prompts,
             // No agent will run, but the last work may still have to be committed.
             Err(error) => {

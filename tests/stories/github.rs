@@ -41,6 +41,18 @@ fn a_write_whose_connection_drops_before_it_takes_effect_is_made_again() {
 }
 
 #[test]
+fn a_strangers_copy_of_a_marker_does_not_stand_for_a_review() {
+    let copy = Fault::at(Call::PostReview).skip(1).cut(|github| {
+        let first = github.pull(PULL).reviews[0].clone();
+        let body = first.body.replace("review-1", "review-2");
+        github.pull(PULL).reviews.push(Review { author: "reader".into(), body, ..first });
+    });
+    let story = with_a_finding().fault(copy);
+    story.label().expect("accepted");
+    assert_eq!(story.pull().reviews.len(), 3);
+}
+
+#[test]
 fn an_earlier_review_is_not_taken_for_one_that_was_lost() {
     expect_everything_once(&with_a_finding().fault(Fault::at(Call::PostReview).skip(1).status(502)));
 }

@@ -1,5 +1,7 @@
 //! The one status comment and the one state label on the issue.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use http::Method;
 use serde::Deserialize;
@@ -12,9 +14,12 @@ use crate::report::{LABELS, Status};
 
 pub struct Issue {
     pub number: u64,
-    labels: Vec<String>,
+    labels: Labels,
     comment: Comment,
 }
+
+/// Each with whether it is surely there. A request that was cut off may or may not have added it.
+type Labels = BTreeMap<String, bool>;
 
 #[derive(Default)]
 struct Comment {
@@ -32,6 +37,7 @@ struct Posted {
 
 impl Issue {
     pub fn new(number: u64, labels: Vec<String>, comment: Option<u64>) -> Self {
+        let labels = labels.into_iter().map(|label| (label, true)).collect();
         Self { number, labels, comment: Comment { id: comment, ..Comment::default() } }
     }
 
@@ -71,24 +77,30 @@ impl Comment {
     }
 }
 
-async fn add_label(api: &Api, issue: u64, labels: &mut Vec<String>, label: &str) -> Result<()> {
-    if !labels.iter().any(|it| it == label) {
+async fn add_label(api: &Api, issue: u64, labels: &mut Labels, label: &str) -> Result<()> {
+    if !*labels.entry(label.into()).or_default() {
         let (path, body) = (format!("/issues/{issue}/labels"), json!({"labels": [label]}));
         api.client.call::<IgnoredAny>(Method::POST, &path, Some(body)).await?;
-        labels.push(label.into());
+        labels.insert(label.into(), true);
     }
     Ok(())
 }
 
 /// Label by label: replacing the whole set would drop one that somebody added meanwhile.
-async fn relabel(api: &Api, issue: u64, labels: &mut Vec<String>, wanted: Option<&str>) -> Result<()> {
+async fn relabel(api: &Api, issue: u64, labels: &mut Labels, wanted: Option<&str>) -> Result<()> {
     if let Some(label) = wanted {
         add_label(api, issue, labels, label).await?;
     }
-    while let Some(at) = labels.iter().position(|it| Some(&**it) != wanted && LABELS.contains(&&**it)) {
-        let path = format!("/issues/{issue}/labels/{}", segment(&labels[at]));
-        was_there(api.client.call(Method::DELETE, &path, None).await)?;
-        labels.remove(at);
+    for label in LABELS.into_iter().filter(|label| Some(*label) != wanted) {
+        if let Some(is_sure) = labels.get_mut(label) {
+            *is_sure = false;
+            was_there(
+                api.client
+                    .call(Method::DELETE, &format!("/issues/{issue}/labels/{}", segment(label)), None)
+                    .await,
+            )?;
+            labels.remove(label);
+        }
     }
     Ok(())
 }

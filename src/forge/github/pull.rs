@@ -101,9 +101,9 @@ impl Work {
 
     async fn write_reviews(&mut self, api: &Api, pull: &Pull, wanted: &PullRequest) -> Result<()> {
         if self.may_have_reviews && !wanted.reviews.is_empty() {
-            let posted = api.client.list(&format!("/pulls/{}/reviews", pull.number)).await?;
-            let marker = |review: &Value| Some(review["body"].as_str()?.lines().next()?.to_owned());
-            self.done.extend(posted.iter().filter_map(marker));
+            let posted = api.reviews(pull.number).await?;
+            let markers = wanted.reviews.iter().map(|review| review.marker.clone());
+            self.done.extend(markers.filter(|marker| posted.iter().any(|review| is_marked(review, marker))));
             self.may_have_reviews = false;
         }
         for review in &wanted.reviews {
@@ -181,7 +181,8 @@ impl Work {
 /// Always a comment: the author of a pull request can neither approve it nor request changes.
 async fn post_review(api: &Api, pull: &Pull, review: &PostedReview) -> Result<()> {
     let path = format!("/pulls/{}/reviews", pull.number);
-    let find = async || api.find_marked(&path, &review.marker).await;
+    let find =
+        async || Ok(api.reviews(pull.number).await?.into_iter().find(|it| is_marked(it, &review.marker)));
     let post = async |body: &str, comments: Vec<Value>| {
         let review =
             json!({"commit_id": review.commit, "event": "COMMENT", "body": body, "comments": comments});

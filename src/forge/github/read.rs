@@ -48,6 +48,14 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
   }
 }";
 
+const REVIEWS: &str = "query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviews(first: 100, after: $after) { nodes { viewerDidAuthor body } pageInfo { hasNextPage endCursor } }
+    }
+  }
+}";
+
 pub struct IssueState {
     pub is_open: bool,
     pub has_label: bool,
@@ -124,13 +132,21 @@ impl Api {
     }
 
     pub(super) async fn threads(&self, pull: u64) -> Result<Vec<Value>> {
-        let (mut threads, mut page) = (Vec::new(), Some(Value::Null));
+        self.all_of_pull(pull, THREADS, "reviewThreads").await
+    }
+
+    pub(super) async fn reviews(&self, pull: u64) -> Result<Vec<Value>> {
+        self.all_of_pull(pull, REVIEWS, "reviews").await
+    }
+
+    async fn all_of_pull(&self, pull: u64, query: &str, field: &str) -> Result<Vec<Value>> {
+        let (mut all, mut page) = (Vec::new(), Some(Value::Null));
         while let Some(after) = page {
-            let repository = self.query(THREADS, json!({"number": pull, "after": after})).await?;
-            threads.extend(nodes(&repository["pullRequest"]["reviewThreads"]).cloned());
-            page = next_page(&repository["pullRequest"]["reviewThreads"]);
+            let repository = self.query(query, json!({"number": pull, "after": after})).await?;
+            all.extend(nodes(&repository["pullRequest"][field]).cloned());
+            page = next_page(&repository["pullRequest"][field]);
         }
-        Ok(threads)
+        Ok(all)
     }
 
     /// The item of the REST list at `path` whose body starts with `marker`.

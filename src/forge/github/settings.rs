@@ -1,9 +1,9 @@
 //! The repository's settings that decide whether a run can succeed.
 
 use anyhow::{Context, Result};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::read::{nodes, segment};
 use super::{ApiError, GitHub};
 
 /// `None` stands for what the token may not read.
@@ -48,7 +48,7 @@ impl GitHub {
             let items = if_allowed(client.list_in(path, list).await)?;
             anyhow::Ok(items.map(|items| items.iter().filter_map(name).collect::<Vec<_>>()))
         };
-        let rules = format!("/rules/branches/{}", utf8_percent_encode(branch, NON_ALPHANUMERIC));
+        let rules = format!("/rules/branches/{}", segment(branch));
         let (runs_actions, actions_open_pulls, labels, own, shared, rules, protections) = tokio::try_join!(
             flag("/actions/permissions", "enabled"),
             flag("/actions/permissions/workflow", "can_approve_pull_request_reviews"),
@@ -80,8 +80,7 @@ impl GitHub {
         let repository = if_allowed(self.api.query(&query, json!({})).await)?;
         // An empty list shows nothing, unless the reader is an admin.
         Ok(repository.filter(|it| it["viewerCanAdminister"] == true).map(|repository| {
-            let mut rules =
-                Vec::from_iter(repository["branchProtectionRules"]["nodes"].as_array().into_iter().flatten());
+            let mut rules = Vec::from_iter(nodes(&repository["branchProtectionRules"]));
             rules.sort_by_key(|rule| rule["databaseId"].as_u64());
             let protection = |rule: &Value| Protection {
                 pattern: rule["pattern"].as_str().unwrap_or_default().into(),

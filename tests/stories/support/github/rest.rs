@@ -110,7 +110,6 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             state.pull(number()).body = text(input, "body", MAX_BODY_CHARS)?.into();
             describe(state, number())
         }
-        Call::ReadReviews => page(state.pull(number()).reviews.iter().map(describe_review), request),
         Call::PostReview => post_review(state, number(), input)?,
         Call::AskReviewers => ask_reviewers(state, number(), input)?,
         Call::SetStatus => set_status(state, subject, input)?,
