@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::print;
-use super::run::{evidence_folder, github};
+use super::user::{evidence_folder, github};
 use crate::agent::{Credentials, Prompts};
 use crate::contract::{Standards, Task};
 use crate::engine::Interrupt;

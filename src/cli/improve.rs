@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use tracing::info;
 
 use super::eval::{AgentOptions, agents, load};
-use super::{print, queue, run};
+use super::{print, queue, user};
 use crate::engine::nonce;
 use crate::eval::capture::read_record;
 use crate::eval::learn::{self, Experience, Learnt};
@@ -115,7 +115,7 @@ pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
 impl Delivery {
     /// Before anything is spent.
     async fn github(&self, folder: &Path) -> Result<Option<GitHub>> {
-        Ok(if self.pr { Some(run::github(folder).await?.0) } else { None })
+        Ok(if self.pr { Some(user::github(folder).await?.0) } else { None })
     }
 
     fn nothing(&self, why: &str) -> Outcome {
@@ -141,7 +141,7 @@ impl Delivery {
             let (workspace, branch) =
                 (Workspace::beside(folder, None).await?, format!("galley/{verb}-{}", nonce()));
             proposal
-                .open(&mut github, &workspace.repository, [&base, &branch], &run::author(folder).await)
+                .open(&mut github, &workspace.repository, [&base, &branch], &user::author(folder).await)
                 .await
                 .map(Some)
         };

@@ -11,6 +11,7 @@ mod queue;
 mod report;
 mod run;
 mod schema;
+mod user;
 mod validate;
 mod verify;
 

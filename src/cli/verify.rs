@@ -80,7 +80,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
     let (name, branch, base_branch) = ("verify".to_owned(), options.head.clone(), options.base.clone());
     let origin = Origin { name, issue: None, nonce: nonce(), base, base_branch, branch, inherited: None };
     let evidence =
-        Evidence::new(super::run::evidence_folder(Path::new("."), &origin.name).await?, Secrets::default());
+        Evidence::new(super::user::evidence_folder(Path::new("."), &origin.name).await?, Secrets::default());
 
     let screening = gates::screen(&repository, &contract, &origin, None, &tree, evidence.secrets()).await?;
     let mut trial = Trial { failures: screening.failures, ..Trial::default() };
