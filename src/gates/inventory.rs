@@ -126,7 +126,7 @@ fn keeps_to_itself(file: &File, is_listed: bool) -> bool {
     let holds_tests = is_listed
         || file.inline.is_some()
         || is_test_module(file.path())
-        || added.iter().copied().any(has_titles);
+        || added.iter().any(|line| has_titles(line) || line.trim() == "#[test]");
     holds_tests
         && !file.hunks.is_empty()
         && !file.hunks.iter().flat_map(|hunk| &hunk.removed).any(|line| is_test_code(&line))
