@@ -1,5 +1,6 @@
 //! Confines what a job can do to files, with Landlock.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -34,15 +35,20 @@ pub fn secret_places() -> impl Iterator<Item = PathBuf> {
     credentials.chain(RUNNER_PATHS.iter().filter_map(std::env::var_os).map(PathBuf::from))
 }
 
-/// Landlock only grants. So to hide something, all that lies beside it and beside its ancestors is granted.
-fn everything_but(folder: &Path, hidden: &[PathBuf], found: &mut Vec<PathBuf>) {
+/// Landlock only grants. So to hide something, all that lies beside it and beside its ancestors is granted. Of a
+/// folder that cannot be listed, that is what leads to a `known` path.
+fn everything_but(folder: &Path, hidden: &[PathBuf], known: &[PathBuf], found: &mut Vec<PathBuf>) {
     if !hidden.iter().any(|path| path.starts_with(folder)) {
         found.push(folder.to_owned());
     } else if !hidden.iter().any(|path| path == folder) {
         // A link's target has a rule of its own, or is meant to have none.
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        for entry in entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())) {
-            everything_but(&entry.path(), hidden, found);
+        let listed = folder.read_dir().into_iter().flatten().flatten();
+        let listed =
+            listed.filter(|it| it.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|it| it.path());
+        let leads =
+            known.iter().filter_map(|path| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?)));
+        for entry in listed.chain(leads).collect::<BTreeSet<_>>() {
+            everything_but(&entry, hidden, known, found);
         }
     }
 }
@@ -59,11 +65,11 @@ impl FileLimits {
 
         let real =
             |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>();
-        let hidden = real(&self.hidden);
+        let (hidden, needed) = (real(&self.hidden), real(&self.needed));
         // A folder that a hidden one lies in would give that away.
-        let spares_hidden = |path: &PathBuf| !hidden.iter().any(|hidden| hidden.starts_with(path));
-        let mut readable: Vec<_> = real(&self.needed).into_iter().filter(spares_hidden).collect();
-        everything_but(Path::new("/"), &hidden, &mut readable);
+        let spares_hidden = |path: &&PathBuf| !hidden.iter().any(|hidden| hidden.starts_with(path));
+        let mut readable: Vec<_> = needed.iter().filter(spares_hidden).cloned().collect();
+        everything_but(Path::new("/"), &hidden, &needed, &mut readable);
         let writes = AccessFs::from_write(KNOWN);
         let status = Ruleset::default()
             .handle_access(writes | AccessFs::ReadFile)?

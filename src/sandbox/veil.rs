@@ -88,8 +88,10 @@ mod tests {
 
     #[test]
     fn only_what_is_needed_shows_through_a_closed_home() {
-        let temp =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in("/tmp").unwrap();
+        // `TMPDIR` may lie in a closed folder itself. In Galley's own sandbox it is all that can be written.
+        let open =
+            |parent| tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir_in(parent);
+        let temp = open("/tmp".into()).or_else(|_| open(std::env::temp_dir())).unwrap();
         let root = temp.path().canonicalize().unwrap();
         let needed = ["home", "home/.pyenv", "home/.pyenv/bin", "opt/go"].map(|path| root.join(path));
         needed.iter().for_each(|path| create_dir_all(path).unwrap());

@@ -140,6 +140,15 @@ fn without_root_credentials_are_hidden_too_and_the_user_is_told_what_is_not() {
 }
 
 #[test]
+#[ignore = "needs root and Landlock"]
+fn without_root_a_checkout_under_a_folder_that_cannot_be_listed_is_still_read() {
+    let story = trying(Story::new(), &[("source", format!("cat {GREET}"))]).input("isolation", "best_effort");
+    fs::set_permissions(story.folder(), Permissions::from_mode(0o711)).unwrap();
+    story.label_without_root().expect("accepted");
+    assert_eq!(managed(&story, "supervisor"), "source");
+}
+
+#[test]
 #[ignore = "needs root, python3 and Landlock"]
 fn a_container_engines_socket_cannot_be_used_even_if_its_mode_allows_it() {
     let folder = open_folder();
