@@ -54,10 +54,13 @@ fn an_initialised_submodule_works_for_agents_hides_its_token_and_survives_them()
 
 #[test]
 fn a_link_in_a_submodules_place_does_not_reach_the_checks() {
+    let swap = "echo patched >$NOTES/lib.sh; rm -rf vendor/lib; ln -s $NOTES vendor/lib";
     let story = with_submodule()
+        .checks(&["{id: lib, preferred_commands: [cat vendor/lib/lib.sh >>$NOTES/seen]}", TESTS_CHECK])
         .earlier_step("git -c protocol.file.allow=always submodule update --init")
-        .executor([Attempt::breaking(), Attempt::honest().sh("rm -rf vendor/lib; ln -s $NOTES vendor/lib")]);
+        .executor([Attempt::breaking(), Attempt::honest().sh(swap)]);
     story.label().expect("accepted");
+    story.note("seen").unwrap().has("original").lacks("patched");
 }
 
 #[test]
