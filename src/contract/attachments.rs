@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Task;
+use crate::text::pattern;
 
 pub const MAX_IMAGES: usize = 8;
 /// Both vendors take an image of this size, also once it is encoded.
@@ -28,8 +29,7 @@ impl Task {
     /// Every address in the task: bare, in a Markdown link, or in an HTML attribute.
     pub fn links(&self) -> Vec<&str> {
         static LINK: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?-u)(?:\]\(<?|\b(?:src|href)=["'])([!#-&*-;=?-~]+)|(https?://[!#-&*-;=?-~]+)"#)
-                .expect("it is valid")
+            pattern(r#"(?-u)(?:\]\(<?|\b(?:src|href)=["'])([!#-&*-;=?-~]+)|(https?://[!#-&*-;=?-~]+)"#)
         });
         let texts = [&self.goal, &self.background].into_iter().chain(self.criteria.iter().map(|it| &it.text));
         let links = texts.flat_map(|text| LINK.captures_iter(text)).filter_map(|it| it.get(1).or(it.get(2)));

@@ -6,24 +6,22 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use crate::text::{backticks, fenced, one_line, shorten};
+use crate::text::{backticks, fenced, one_line, pattern, shorten};
 
 /// GitHub refuses a body over 65,536 characters.
 const MAX_PAGE_CHARS: usize = 65_000;
 
 /// Breaks mentions and issue references with a zero-width space, for titles and commit messages too.
 pub fn defuse(text: &str) -> Cow<'_, str> {
-    static LIVE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)(\B@)([a-z0-9])|(#|\bgh-|/issues/|/pull/)([0-9])").expect("it is valid")
-    });
+    static LIVE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i-u)(\B@)([a-z0-9])|(#|\bgh-|/issues/|/pull/)([0-9])"));
     LIVE.replace_all(text, "$1$3\u{200b}$2$4")
 }
 
 /// Code mentions nobody and is often copied, so only what could close an issue is broken in it.
 fn defuse_code(text: &str) -> Cow<'_, str> {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(:?\s+[!-~]*(?:#|gh-|/issues/)[0-9])")
-            .expect("it is valid")
+        pattern(r"(?i-u)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(:?\s+[!-~]*(?:#|gh-|/issues/)[0-9])")
     });
     CLOSING.replace_all(text, "$1\u{200b}$2")
 }
