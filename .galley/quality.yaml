@@ -1,7 +1,7 @@
 required_checks:
   - id: format
     preferred_commands: [cargo fmt --check]
-    paths: ["*.rs", rustfmt.toml]
+    paths: ["*.rs"]
   - id: clippy
     preferred_commands: [cargo clippy --locked --all-targets -- -D warnings]
     paths: ["*.rs", Cargo.toml, Cargo.lock]

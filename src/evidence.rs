@@ -33,7 +33,9 @@ impl Evidence {
     }
 
     pub fn write(&self, name: &str, text: &str) -> Result<()> {
-        Ok(self.open(name, false)?.write_all(self.secrets.redact(text).as_bytes())?)
+        Ok(self
+            .open(name, false)?
+            .write_all(self.secrets.redact(text).as_bytes())?)
     }
 
     pub fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
@@ -42,7 +44,10 @@ impl Evidence {
 
     /// A file that grows a line at a time.
     pub fn log(&self, name: &str) -> Result<Log> {
-        Ok(Log { file: BufWriter::new(self.open(name, true)?), secrets: self.secrets.clone() })
+        Ok(Log {
+            file: BufWriter::new(self.open(name, true)?),
+            secrets: self.secrets.clone(),
+        })
     }
 
     fn open(&self, name: &str, append: bool) -> Result<File> {

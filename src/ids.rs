@@ -1,4 +1,4 @@
-//! Git object ids, kept apart by type: rule three is about trees, pushes are about commits.
+//! The ids of git objects, issues and pull requests. Each has its own type, so that none is taken for another.
 
 use std::fmt;
 
@@ -25,3 +25,21 @@ pub struct Revision {
     pub commit: CommitId,
     pub tree: TreeId,
 }
+
+macro_rules! number {
+    ($name:ident) => {
+        #[derive(
+            Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+        )]
+        pub struct $name(pub u64);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+    };
+}
+
+number!(IssueNumber);
+number!(PullNumber);

@@ -4,6 +4,8 @@
 
 pub mod cli;
 
+pub mod handlers;
+
 pub mod eval;
 pub mod onboarding;
 
@@ -17,7 +19,7 @@ pub mod report;
 pub mod workspace;
 
 pub mod sandbox;
-pub mod state;
+pub mod task;
 
 pub mod review;
 
@@ -28,6 +30,7 @@ pub mod trace;
 pub mod evidence;
 pub mod input;
 
+pub mod change;
 pub mod host;
 pub mod ids;
 pub mod secrets;

@@ -24,7 +24,10 @@ pub fn join_ends(head: &str, left_out: u64, tail: &str) -> String {
 
 /// The start of `text`, at most `limit` characters long.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    let mut starts = text.char_indices().map(|(at, _)| at).skip(limit.saturating_sub(1));
+    let mut starts = text
+        .char_indices()
+        .map(|(at, _)| at)
+        .skip(limit.saturating_sub(1));
     match (starts.next(), starts.next()) {
         (Some(cut), Some(_)) => format!("{}…", &text[..cut]).into(),
         _ => text.into(),
@@ -33,7 +36,9 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
 
 /// `text` on one line of at most `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+    let words = text
+        .split(|c: char| c.is_whitespace() || c.is_control())
+        .filter(|word| !word.is_empty());
     shorten(&words.take(limit).collect::<Vec<_>>().join(" "), limit).into_owned()
 }
 
@@ -46,7 +51,10 @@ pub fn backticks(text: &str, minimum: usize) -> String {
 /// A Markdown code block that nothing in `text` can close.
 pub fn fenced(text: &str, language: &str) -> String {
     let fence = backticks(text, 3);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+    format!(
+        "{fence}{language}\n{}\n{fence}",
+        text.trim_end_matches('\n')
+    )
 }
 
 /// "1 test", "2 tests".
@@ -67,7 +75,11 @@ pub fn without_invisible(text: &str) -> String {
 /// A [`pattern`] for source code, in which any character outside ASCII counts as a letter. Unicode's own `\w` takes
 /// about 100 KiB each time that it is used.
 pub fn code_pattern(text: &str) -> regex::Regex {
-    pattern(&text.replace(r"\w", r"[[:word:][:^ascii:]]").replace(r"\b", r"(?-u:\b)"))
+    pattern(
+        &text
+            .replace(r"\w", r"[[:word:][:^ascii:]]")
+            .replace(r"\b", r"(?-u:\b)"),
+    )
 }
 
 /// A [`pattern`] that is compiled once, where it is used.
@@ -91,7 +103,10 @@ mod tests {
 
     #[test]
     fn clipping_keeps_both_ends_and_whole_characters() {
-        assert_eq!(clip("あいうえおかきくけこ", 14), "あ\n[… 18 bytes left out …]\nくけこ");
+        assert_eq!(
+            clip("あいうえおかきくけこ", 14),
+            "あ\n[… 18 bytes left out …]\nくけこ"
+        );
         assert_eq!(clip("short", 5), "short");
     }
 

@@ -13,8 +13,10 @@ const FILES: [usize; 2] = [1_000, 10_000];
 /// The floor is the project's tests and bare git: a status, a commit and a push.
 pub fn action() {
     for files in FILES {
-        let (attempts, verdicts) =
-            ([Attempt::honest(), Attempt::with_news()], [Verdict::accept(), Verdict::accept_request()]);
+        let (attempts, verdicts) = (
+            [Attempt::honest(), Attempt::with_news()],
+            [Verdict::accept(), Verdict::accept_request()],
+        );
         let story = project(Story::new(), files)
             .earlier_step(&install(files))
             .executor(attempts)
@@ -31,7 +33,12 @@ pub fn action() {
             cost.print(&format!("{files} files: {what}"), floor);
             cost.run.expect(outcome);
         };
-        deliver("another label", "issues", story.labelled("maintainer", "bug"), "skipped");
+        deliver(
+            "another label",
+            "issues",
+            story.labelled("maintainer", "bug"),
+            "skipped",
+        );
         assert_eq!(story.github().calls, []);
         deliver(
             "the label, to a ready pull request",
@@ -40,16 +47,37 @@ pub fn action() {
             "accepted",
         );
         let says = |text| story.commented(1, "maintainer", text);
-        deliver("/galley status", "issue_comment", says("/galley status"), "skipped");
-        deliver("/galley retry", "issue_comment", says("/galley retry Add news"), "accepted");
-        deliver("/galley stop", "issue_comment", says("/galley stop"), "stopped");
+        deliver(
+            "/galley status",
+            "issue_comment",
+            says("/galley status"),
+            "skipped",
+        );
+        deliver(
+            "/galley retry",
+            "issue_comment",
+            says("/galley retry Add news"),
+            "accepted",
+        );
+        deliver(
+            "/galley stop",
+            "issue_comment",
+            says("/galley stop"),
+            "stopped",
+        );
         let run = json!({
             "id": 1, "conclusion": "failure", "head_branch": "topic-7", "head_sha": "", "head_repository": {"id": 1},
         });
         let failure = json!({"action": "completed", "repository": {"id": 1}, "workflow_run": run});
-        deliver("CI failed on another branch", "workflow_run", failure, "skipped");
+        deliver(
+            "CI failed on another branch",
+            "workflow_run",
+            failure,
+            "skipped",
+        );
         story.github().issue(1).is_closed = true;
-        let closed = json!({"action": "closed", "issue": {"number": 1, "labels": [{"name": "galley"}]}});
+        let closed =
+            json!({"action": "closed", "issue": {"number": 1, "labels": [{"name": "galley"}]}});
         deliver("the issue is closed", "issues", closed, "accepted");
     }
 }
@@ -58,11 +86,13 @@ pub fn action() {
 pub fn terminal() {
     for files in FILES {
         let story = project(Story::new(), files);
-        let by_hand =
-            "git worktree add --detach ../floor; (cd ../floor; sh check.sh); git worktree remove ../floor";
+        let by_hand = "git worktree add --detach ../floor; (cd ../floor; sh check.sh); git worktree remove ../floor";
         let floor = time(|| shell(&story.local(), by_hand));
-        for line in ["run ../task.md", "verify --base main --head galley/greet-the-world-by-default", "init"]
-        {
+        for line in [
+            "run ../task.md",
+            "verify --base main --head galley/greet-the-world-by-default",
+            "init",
+        ] {
             let arguments: Vec<_> = line.split(' ').collect();
             let cost = Cost::of(story.start_galley(&arguments));
             cost.print(&format!("{files} files: galley {}", arguments[0]), floor);
@@ -81,7 +111,10 @@ pub fn schedule() {
             github.label(number, "maintainer", "galley");
         }
         let cost = Cost::of(story.start_job("schedule", &json!({})));
-        let what = format!("{issues} issues, {} requests", story.github().api_requests());
+        let what = format!(
+            "{issues} issues, {} requests",
+            story.github().api_requests()
+        );
         cost.print(&what, time(|| drop(story.remote.git(&["ls-remote", "."]))));
         cost.run.expect("skipped");
     }
@@ -98,8 +131,14 @@ pub fn eval() {
         );
         shell(&story.local(), &format!("rm -r .galley; {copy}"));
         let cost = Cost::of(story.start_galley(&["eval", "--json"]));
-        let what = format!("replay of {} cases", cost.run.json()["cases"].as_array().unwrap().len());
-        cost.print(&what, time(|| shell(&story.local(), "find evals -type f -exec cat {} +")));
+        let what = format!(
+            "replay of {} cases",
+            cost.run.json()["cases"].as_array().unwrap().len()
+        );
+        cost.print(
+            &what,
+            time(|| shell(&story.local(), "find evals -type f -exec cat {} +")),
+        );
         cost.run.exits_with(0);
     }
 }
@@ -108,39 +147,74 @@ pub fn eval() {
 pub fn report() {
     for calls in [200, 2_000] {
         let call = json!({"event": "call", "tool": "shell", "input": "make", "output": "x".repeat(1000), "succeeded": true});
-        let attempt = Attempt::honest().sh(&format!("yes '{call}' | head -n {calls}; seq {calls}0 >numbers"));
+        let attempt = Attempt::honest().sh(&format!(
+            "yes '{call}' | head -n {calls}; seq {calls}0 >numbers"
+        ));
         let story = Story::new().executor([attempt]);
-        let evidence = story.label().expect("accepted").outputs.remove("evidence").unwrap();
-        let floor = time(|| shell(&story.local(), &format!("find {evidence} -type f -exec cat {{}} +")));
+        let evidence = story
+            .label()
+            .expect("accepted")
+            .outputs
+            .remove("evidence")
+            .unwrap();
+        let floor = time(|| {
+            shell(
+                &story.local(),
+                &format!("find {evidence} -type f -exec cat {{}} +"),
+            )
+        });
         let cost = Cost::of(story.start_galley(&["report", &evidence]));
-        cost.print(&format!("{calls} tool calls, {calls}0 changed lines"), floor);
+        cost.print(
+            &format!("{calls} tool calls, {calls}0 changed lines"),
+            floor,
+        );
         cost.run.exits_with(0);
     }
 }
 
 /// The floor is the same agent's call straight to the provider. A reply of one event shows the wait for the first byte.
 pub fn proxy() {
-    const EVENT: &str = "data: {\"type\": \"content_block_delta\", \"delta\": {\"text\": \"word\"}}\n\n";
+    const EVENT: &str =
+        "data: {\"type\": \"content_block_delta\", \"delta\": {\"text\": \"word\"}}\n\n";
     for (kib, events) in [(100, 1), (1_000, 1), (100, 1_000), (100, 10_000)] {
-        let stream = move |_| Reply::new(200, &[("content-type", "text/event-stream")], EVENT.repeat(events));
+        let stream = move |_| {
+            Reply::new(
+                200,
+                &[("content-type", "text/event-stream")],
+                EVENT.repeat(events),
+            )
+        };
         let provider = Server::start(stream);
         let call = |url: &str, note| {
-            let options =
-                r#"-sf -o /dev/null -w '%{time_total}\n' -H Expect: -H "x-api-key: $ANTHROPIC_API_KEY""#;
+            let options = r#"-sf -o /dev/null -w '%{time_total}\n' -H Expect: -H "x-api-key: $ANTHROPIC_API_KEY""#;
             format!("curl {options} -d @$NOTES/request {url}/v1/messages >>$NOTES/{note}")
         };
-        let (direct, proxied) = (call(&provider.url, "direct"), call("$ANTHROPIC_BASE_URL", "proxied"));
+        let (direct, proxied) = (
+            call(&provider.url, "direct"),
+            call("$ANTHROPIC_BASE_URL", "proxied"),
+        );
         let story = Story::new()
             .input("anthropic_api_key", "dummy-model-key-0123456789")
             .variable("ANTHROPIC_BASE_URL", &provider.url)
-            .executor([
-                Attempt::asks("Why?").sh(&format!("for n in $(seq 51); do {direct}; {proxied}; done"))
-            ]);
+            .executor([Attempt::asks("Why?")
+                .sh(&format!("for n in $(seq 51); do {direct}; {proxied}; done"))]);
         let request = json!({"model": "scripted", "system": "x".repeat(kib << 10)});
         fs::write(story.folder().join("notes/request"), request.to_string()).unwrap();
         story.label().expect("needs_input");
-        let read =
-            |note| median(story.note(note).unwrap().lines().map(|line| line.parse().unwrap()).collect());
-        print_beside(&format!("{kib} KiB in, {events} events out"), read("proxied"), read("direct"));
+        let read = |note| {
+            median(
+                story
+                    .note(note)
+                    .unwrap()
+                    .lines()
+                    .map(|line| line.parse().unwrap())
+                    .collect(),
+            )
+        };
+        print_beside(
+            &format!("{kib} KiB in, {events} events out"),
+            read("proxied"),
+            read("direct"),
+        );
     }
 }

@@ -24,7 +24,10 @@ fn main() {
         ("attempts", extremes::ten_attempts),
         ("limits", extremes::past_the_limits),
     ];
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|it| !it.starts_with('-'))
+        .collect();
     for (name, benchmark) in benchmarks {
         if wanted.is_empty() || wanted.iter().any(|it| it == name) {
             println!("\n{name}");

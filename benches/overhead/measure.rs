@@ -22,16 +22,23 @@ impl Cost {
     pub fn of(running: Running) -> Self {
         let (started, pid, mut kib) = (Instant::now(), running.pid(), 0.0);
         let clock = std::thread::spawn(move || {
-            waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT).map(|_| started.elapsed())
+            waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT)
+                .map(|_| started.elapsed())
         });
         while !clock.is_finished() {
             let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+            let peak = status
+                .lines()
+                .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
             kib = peak.map_or(kib, |peak| peak.parse().unwrap());
             std::thread::sleep(Duration::from_millis(5));
         }
         let seconds = clock.join().unwrap().unwrap().as_secs_f64();
-        Self { seconds, mib: kib / 1024.0, run: running.finish() }
+        Self {
+            seconds,
+            mib: kib / 1024.0,
+            run: running.finish(),
+        }
     }
 
     pub fn print(&self, what: &str, floor: f64) {
@@ -40,7 +47,12 @@ impl Cost {
 }
 
 pub fn print_beside(what: &str, seconds: f64, floor: f64) {
-    println!("  {what:58} {:9.1} ms   floor {:7.1} ms {:7.1}x", seconds * 1e3, floor * 1e3, seconds / floor);
+    println!(
+        "  {what:58} {:9.1} ms   floor {:7.1} ms {:7.1}x",
+        seconds * 1e3,
+        floor * 1e3,
+        seconds / floor
+    );
 }
 
 pub fn median(mut samples: Vec<f64>) -> f64 {
@@ -59,15 +71,31 @@ pub fn time(mut work: impl FnMut()) -> f64 {
 }
 
 pub fn shell(repository: &Repository, script: &str) {
-    let output = Command::new("sh").args(["-ec", script]).current_dir(&repository.path).output().unwrap();
-    assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+    let output = Command::new("sh")
+        .args(["-ec", script])
+        .current_dir(&repository.path)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{script}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 /// Gives the story's project `files` more files, twenty to a folder.
 pub fn project(story: Story, files: usize) -> Story {
     let path = |n: usize| format!("lib/{}/{}/{n}.txt", n / 1000, n / 20);
-    let files: Vec<_> = (0..files).map(|n| (path(n), format!("Line {n}\n"))).collect();
-    story.remote.commit("main", &files.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
+    let files: Vec<_> = (0..files)
+        .map(|n| (path(n), format!("Line {n}\n")))
+        .collect();
+    story.remote.commit(
+        "main",
+        &files
+            .iter()
+            .map(|(path, text)| (&**path, &**text))
+            .collect::<Vec<_>>(),
+    );
     story
 }
 

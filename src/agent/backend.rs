@@ -80,7 +80,8 @@ pub trait Backend {
 
 /// An answer that arrives as text.
 pub fn parse_answer(text: &str) -> Result<Value, Fault> {
-    serde_json::from_str(text).map_err(|error| Fault::Unreadable(format!("it is not JSON: {error}")))
+    serde_json::from_str(text)
+        .map_err(|error| Fault::Unreadable(format!("it is not JSON: {error}")))
 }
 
 /// Both event streams gain fields and kinds with each release, so they are read leniently.

@@ -28,7 +28,8 @@ pub struct Claude {
 impl Backend for Claude {
     fn launch(&mut self, call: &Call) -> Launch {
         let settings = call.settings;
-        let mut argv = words("claude -p --output-format stream-json --verbose --disable-slash-commands");
+        let mut argv =
+            words("claude -p --output-format stream-json --verbose --disable-slash-commands");
         // With no setting sources, nothing in the checkout is run or read as an instruction.
         argv.extend(words("--setting-sources= --strict-mcp-config"));
         argv.push(format!("--system-prompt-file={}", call.path("system.md")));
@@ -43,11 +44,18 @@ impl Backend for Claude {
             ("effort", settings.effort.as_deref()),
             ("resume", call.session),
         ];
-        argv.extend(options.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value?))));
+        argv.extend(
+            options
+                .into_iter()
+                .filter_map(|(name, value)| Some(format!("--{name}={}", value?))),
+        );
 
         // For a login, which the proxy cannot meter, and for a model that only Claude Code knows the price of.
         if settings.base_url.is_none() {
-            argv.push(format!("--max-budget-usd={:.4}", call.max_cost_usd.max(0.0001)));
+            argv.push(format!(
+                "--max-budget-usd={:.4}",
+                call.max_cost_usd.max(0.0001)
+            ));
         }
 
         let mut files = vec![("system.md", call.system.to_owned())];
@@ -57,7 +65,12 @@ impl Backend for Claude {
         } else {
             files.push(("mcp.json", mcp_config(&settings.mcp_servers)));
             argv.push(format!("--mcp-config={}", call.path("mcp.json")));
-            argv.extend(settings.mcp_servers.keys().map(|name| format!("--allowedTools=mcp__{name}")));
+            argv.extend(
+                settings
+                    .mcp_servers
+                    .keys()
+                    .map(|name| format!("--allowedTools=mcp__{name}")),
+            );
         }
 
         let mut stdin = call.prompt.to_owned();
@@ -65,7 +78,10 @@ impl Backend for Claude {
             argv.push("--input-format=stream-json".into());
             stdin = message_with_images(call).to_string() + "\n";
         }
-        let mut job = Job { argv, ..Job::default() };
+        let mut job = Job {
+            argv,
+            ..Job::default()
+        };
         job.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
         // Otherwise `@path` in an issue pastes that file into the prompt.
         job.set("CLAUDE_CODE_DISABLE_ATTACHMENTS", 1);
@@ -85,16 +101,24 @@ impl Backend for Claude {
             }
             job.use_login(folder);
             let vendor = KeyKind::Anthropic;
-            job.env.extend(vendor.gateway().map(|url| (vendor.base_url_variable().into(), url)));
+            job.env.extend(
+                vendor
+                    .gateway()
+                    .map(|url| (vendor.base_url_variable().into(), url)),
+            );
         } else {
             job.set("CLAUDE_CONFIG_DIR", call.state().display());
         }
-        call.endpoints.iter().for_each(|endpoint| endpoint.announce(&mut job));
+        call.endpoints
+            .iter()
+            .for_each(|endpoint| endpoint.announce(&mut job));
         Launch { job, stdin, files }
     }
 
     fn read(&mut self, line: &[u8], progress: &mut Progress) {
-        let Ok(event) = serde_json::from_slice::<Value>(line) else { return };
+        let Ok(event) = serde_json::from_slice::<Value>(line) else {
+            return;
+        };
         let blocks = event["message"]["content"].as_array().into_iter().flatten();
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => progress.session = event["session_id"].as_str().map(String::from),
@@ -121,7 +145,9 @@ impl Claude {
     fn said(&mut self, block: &Value, progress: &mut Progress) {
         let (name, input) = (text(&block["name"]), &block["input"]);
         match text(&block["type"]) {
-            "text" => progress.events.push(Event::Message { text: text(&block["text"]).into() }),
+            "text" => progress.events.push(Event::Message {
+                text: text(&block["text"]).into(),
+            }),
             "tool_use" if name != ANSWER_TOOL => {
                 let call = match name {
                     "Bash" => (Tool::Shell, text(&input["command"]).into()),
@@ -137,7 +163,9 @@ impl Claude {
     }
 
     fn returned(&mut self, block: &Value, progress: &mut Progress) {
-        let Some((tool, input)) = self.pending.remove(text(&block["tool_use_id"])) else { return };
+        let Some((tool, input)) = self.pending.remove(text(&block["tool_use_id"])) else {
+            return;
+        };
         let output = match &block["content"] {
             Value::Array(parts) => parts.iter().map(|part| text(&part["text"])).collect(),
             content => text(content).to_owned(),
@@ -160,28 +188,35 @@ impl Claude {
             ..Usage::default()
         };
         // For a model that it does not know, Claude Code reports a guess.
-        let mut models = result["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
+        let mut models = result["modelUsage"]
+            .as_object()
+            .into_iter()
+            .flat_map(|models| models.values());
         let is_guess = models.any(|model| model["costBasis"] == "unknown");
         progress.cost_usd = result["total_cost_usd"].as_f64().filter(|_| !is_guess);
         // A failure of the API is also reported with the subtype `success`.
-        progress.end = Some(match (text(&result["subtype"]), &result["structured_output"]) {
-            ("success", _) if result["is_error"] == true => {
-                let message = format!("{} ({})", text(&result["result"]), self.last_error);
-                Err(match Fault::of(result["api_error_status"].as_u64(), &message) {
-                    Fault::Quota(message, _) => Fault::Quota(message, self.resets_at),
-                    fault => fault,
-                })
-            }
-            ("success", Value::Null) => {
-                Err(Fault::Unreadable(format!("the {ANSWER_TOOL} tool was not called")))
-            }
-            ("success", answer) => Ok(answer.clone()),
-            ("error_max_structured_output_retries", _) => {
-                Err(Fault::Unreadable("it does not fit the schema".into()))
-            }
-            ("error_max_budget_usd", _) => Err(Fault::Spent("max_cost_usd")),
-            (subtype, _) => Err(Fault::Crashed(format!("{subtype} {}", result["errors"]))),
-        });
+        progress.end = Some(
+            match (text(&result["subtype"]), &result["structured_output"]) {
+                ("success", _) if result["is_error"] == true => {
+                    let message = format!("{} ({})", text(&result["result"]), self.last_error);
+                    Err(
+                        match Fault::of(result["api_error_status"].as_u64(), &message) {
+                            Fault::Quota(message, _) => Fault::Quota(message, self.resets_at),
+                            fault => fault,
+                        },
+                    )
+                }
+                ("success", Value::Null) => Err(Fault::Unreadable(format!(
+                    "the {ANSWER_TOOL} tool was not called"
+                ))),
+                ("success", answer) => Ok(answer.clone()),
+                ("error_max_structured_output_retries", _) => {
+                    Err(Fault::Unreadable("it does not fit the schema".into()))
+                }
+                ("error_max_budget_usd", _) => Err(Fault::Spent("max_cost_usd")),
+                (subtype, _) => Err(Fault::Crashed(format!("{subtype} {}", result["errors"]))),
+            },
+        );
     }
 }
 
@@ -191,15 +226,22 @@ fn message_with_images(call: &Call) -> Value {
             (format!("image/{}", image.format), BASE64_STANDARD.encode(std::fs::read(&image.path).ok()?));
         Some(json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}))
     });
-    let content: Value = images.chain([json!({"type": "text", "text": call.prompt})]).collect();
+    let content: Value = images
+        .chain([json!({"type": "text", "text": call.prompt})])
+        .collect();
     json!({"type": "user", "message": {"role": "user", "content": content}})
 }
 
 fn mcp_config(servers: &BTreeMap<String, McpServer>) -> String {
     let describe = |server: &McpServer| match server {
-        McpServer::Stdio { command, args, env } => json!({"command": command, "args": args, "env": env}),
+        McpServer::Stdio { command, args, env } => {
+            json!({"command": command, "args": args, "env": env})
+        }
         McpServer::Http { url } => json!({"type": "http", "url": url}),
     };
-    let servers: BTreeMap<_, _> = servers.iter().map(|(name, server)| (name, describe(server))).collect();
+    let servers: BTreeMap<_, _> = servers
+        .iter()
+        .map(|(name, server)| (name, describe(server)))
+        .collect();
     json!({"mcpServers": servers}).to_string()
 }

@@ -48,52 +48,90 @@ impl Backend for Codex {
         }
         for (name, server) in &settings.mcp_servers {
             let mut table = match server.clone() {
-                McpServer::Stdio { command, args, env } => toml! { command = command args = args env = env },
+                McpServer::Stdio { command, args, env } => {
+                    toml! { command = command args = args env = env }
+                }
                 McpServer::Http { url } => toml! { url = url },
             };
             table.insert("default_tools_approval_mode".into(), "approve".into());
             configure(&format!("mcp_servers.{name}"), table.into());
         }
-        job.set("CODEX_HOME", call.login_home.map_or_else(|| call.state(), login_folder).display());
-        call.login_home.iter().for_each(|home| job.use_login(login_folder(home)));
+        job.set(
+            "CODEX_HOME",
+            call.login_home
+                .map_or_else(|| call.state(), login_folder)
+                .display(),
+        );
+        call.login_home
+            .iter()
+            .for_each(|home| job.use_login(login_folder(home)));
         if let Some(endpoint) = call.endpoints.first() {
             let url = endpoint.url.as_str();
-            let provider =
-                toml! { name = "galley" base_url = url wire_api = "responses" env_key = TOKEN_VARIABLE };
+            let provider = toml! { name = "galley" base_url = url wire_api = "responses" env_key = TOKEN_VARIABLE };
             configure("model_provider", "galley".into());
             configure("model_providers.galley", provider.into());
-            configure("shell_environment_policy.exclude", vec![TOKEN_VARIABLE].into());
+            configure(
+                "shell_environment_policy.exclude",
+                vec![TOKEN_VARIABLE].into(),
+            );
             job.set(TOKEN_VARIABLE, &endpoint.token);
         } else if let Some(url) = KeyKind::OpenAi.gateway() {
             configure("openai_base_url", url.into());
         }
         // Codex's own sandbox needs user namespaces and mounts. Containers, hosted runners and Landlock refuse them,
         // and Codex then answers without having read a file. On macOS it is the only one there is.
-        argv.extend(words(if !call.role.writes() && !call.is_confined && cfg!(target_os = "macos") {
-            r#"--sandbox read-only -c approval_policy="never""#
-        } else {
-            "--dangerously-bypass-approvals-and-sandbox"
-        }));
+        argv.extend(words(
+            if !call.role.writes() && !call.is_confined && cfg!(target_os = "macos") {
+                r#"--sandbox read-only -c approval_policy="never""#
+            } else {
+                "--dangerously-bypass-approvals-and-sandbox"
+            },
+        ));
         argv.push(format!("--output-schema={}", call.path("schema.json")));
-        argv.extend(call.images.iter().map(|image| format!("--image={}", image.path.display())));
-        argv.extend(settings.model.iter().map(|model| format!("--model={model}")));
-        argv.extend(call.session.into_iter().flat_map(|id| ["resume".to_owned(), id.to_owned()]));
+        argv.extend(
+            call.images
+                .iter()
+                .map(|image| format!("--image={}", image.path.display())),
+        );
+        argv.extend(
+            settings
+                .model
+                .iter()
+                .map(|model| format!("--model={model}")),
+        );
+        argv.extend(
+            call.session
+                .into_iter()
+                .flat_map(|id| ["resume".to_owned(), id.to_owned()]),
+        );
         argv.push("-".into());
-        let files = vec![("system.md", call.system.to_owned()), ("schema.json", call.schema.to_string())];
-        Launch { job: Job { argv, ..job }, stdin: call.prompt.to_owned(), files }
+        let files = vec![
+            ("system.md", call.system.to_owned()),
+            ("schema.json", call.schema.to_string()),
+        ];
+        Launch {
+            job: Job { argv, ..job },
+            stdin: call.prompt.to_owned(),
+            files,
+        }
     }
 
     fn read(&mut self, line: &[u8], progress: &mut Progress) {
-        let Ok(event) = serde_json::from_slice::<Value>(line) else { return };
+        let Ok(event) = serde_json::from_slice::<Value>(line) else {
+            return;
+        };
         let item = &event["item"];
         match text(&event["type"]) {
             "thread.started" => progress.session = event["thread_id"].as_str().map(String::from),
-            "item.started" if item["type"] != "todo_list" => self.running.extend([text(&item["id"]).into()]),
+            "item.started" if item["type"] != "todo_list" => {
+                self.running.extend([text(&item["id"]).into()])
+            }
             "item.completed" => self.completed(item, progress),
             "turn.completed" => {
                 let tokens = |name: &str| token_count(&event["usage"][name]);
                 progress.usage = Usage {
-                    input_tokens: tokens("input_tokens").saturating_sub(tokens("cached_input_tokens")),
+                    input_tokens: tokens("input_tokens")
+                        .saturating_sub(tokens("cached_input_tokens")),
                     cached_tokens: tokens("cached_input_tokens"),
                     output_tokens: tokens("output_tokens"),
                     ..Usage::default()
@@ -104,8 +142,12 @@ impl Backend for Codex {
             }
             // "Reconnecting... 1/5 (cause)". It would go on retrying a bad key.
             "error" => {
-                let cause = text(&event["message"]).split_once('(').map(|(_, it)| it.trim_end_matches(')'));
-                progress.end = cause.filter(|it| it.contains("status 401")).map(|it| Err(fault(it)));
+                let cause = text(&event["message"])
+                    .split_once('(')
+                    .map(|(_, it)| it.trim_end_matches(')'));
+                progress.end = cause
+                    .filter(|it| it.contains("status 401"))
+                    .map(|it| Err(fault(it)));
             }
             "turn.failed" => progress.end = Some(Err(fault(text(&event["error"]["message"])))),
             _ => {}
@@ -128,22 +170,30 @@ impl Codex {
             }));
         };
         match text(&item["type"]) {
-            "command_execution" => {
-                call(Tool::Shell, &script(text(&item["command"])), text(&item["aggregated_output"]))
-            }
+            "command_execution" => call(
+                Tool::Shell,
+                &script(text(&item["command"])),
+                text(&item["aggregated_output"]),
+            ),
             "file_change" => {
                 let changes = item["changes"].as_array().into_iter().flatten();
                 changes.for_each(|change| call(Tool::Edit, text(&change["path"]), ""));
             }
             "mcp_tool_call" => {
-                let input =
-                    format!("mcp__{}__{} {}", text(&item["server"]), text(&item["tool"]), item["arguments"]);
+                let input = format!(
+                    "mcp__{}__{} {}",
+                    text(&item["server"]),
+                    text(&item["tool"]),
+                    item["arguments"]
+                );
                 call(Tool::Other, &input, &item["result"].to_string());
             }
             "agent_message" => {
                 self.last_message = text(&item["text"]).into();
                 if item["phase"] != "final_answer" {
-                    progress.events.push(Event::Message { text: self.last_message.clone() });
+                    progress.events.push(Event::Message {
+                        text: self.last_message.clone(),
+                    });
                 }
             }
             _ => {}
@@ -162,5 +212,10 @@ fn script(command: &str) -> String {
 /// Codex gives an HTTP status only inside its message.
 fn fault(message: &str) -> Fault {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern("status:? ([45][0-9]{2})"));
-    Fault::of(STATUS.captures(message).and_then(|groups| groups[1].parse().ok()), message)
+    Fault::of(
+        STATUS
+            .captures(message)
+            .and_then(|groups| groups[1].parse().ok()),
+        message,
+    )
 }

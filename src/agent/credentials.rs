@@ -29,7 +29,11 @@ impl KeyKind {
     }
 
     pub fn base_url_variable(self) -> &'static str {
-        if self == Self::OpenAi { "OPENAI_BASE_URL" } else { "ANTHROPIC_BASE_URL" }
+        if self == Self::OpenAi {
+            "OPENAI_BASE_URL"
+        } else {
+            "ANTHROPIC_BASE_URL"
+        }
     }
 
     /// What Galley's own environment puts in the vendor's place.
@@ -38,11 +42,19 @@ impl KeyKind {
     }
 
     fn default_base_url(self) -> &'static str {
-        if self == Self::OpenAi { "https://api.openai.com/v1" } else { "https://api.anthropic.com" }
+        if self == Self::OpenAi {
+            "https://api.openai.com/v1"
+        } else {
+            "https://api.anthropic.com"
+        }
     }
 
     fn cli(self) -> Cli {
-        if self == Self::OpenAi { Cli::Codex } else { Cli::Claude }
+        if self == Self::OpenAi {
+            Cli::Codex
+        } else {
+            Cli::Claude
+        }
     }
 }
 
@@ -80,10 +92,19 @@ impl Credentials {
     fn read(prefix: &str, source: Source) -> Self {
         let key = |kind: KeyKind| {
             let secret = variable(&format!("{prefix}{}", kind.variable()))?.into();
-            let base_url = kind.gateway().unwrap_or_else(|| kind.default_base_url().into());
-            Some(Key { kind, secret, base_url })
+            let base_url = kind
+                .gateway()
+                .unwrap_or_else(|| kind.default_base_url().into());
+            Some(Key {
+                kind,
+                secret,
+                base_url,
+            })
         };
-        Self { keys: KeyKind::ALL.into_iter().filter_map(key).collect(), source }
+        Self {
+            keys: KeyKind::ALL.into_iter().filter_map(key).collect(),
+            source,
+        }
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &SecretString> {
@@ -98,14 +119,19 @@ impl Credentials {
             // Claude Code may keep its login in a keychain.
             _ => true,
         };
-        let is_usable = |&cli: &Cli| is_installed(cli) && (self.key(cli).is_some() || is_logged_in(cli));
-        [Cli::Claude, Cli::Codex].into_iter().filter(is_usable).collect()
+        let is_usable =
+            |&cli: &Cli| is_installed(cli) && (self.key(cli).is_some() || is_logged_in(cli));
+        [Cli::Claude, Cli::Codex]
+            .into_iter()
+            .filter(is_usable)
+            .collect()
     }
 
     /// The keys that an agent with these settings gets to use.
     pub(super) fn keys(&self, settings: &AgentSettings) -> impl Iterator<Item = Key> {
-        let vendors =
-            [Cli::Claude, Cli::Codex].into_iter().filter(|&it| [it, Cli::Command].contains(&settings.cli));
+        let vendors = [Cli::Claude, Cli::Codex]
+            .into_iter()
+            .filter(|&it| [it, Cli::Command].contains(&settings.cli));
         vendors.filter_map(|cli| self.key(cli)).map(|key| Key {
             base_url: settings.base_url.as_ref().unwrap_or(&key.base_url).clone(),
             ..key.clone()
@@ -131,18 +157,27 @@ impl Credentials {
                 "Galley is root, so agents run as another user and cannot use your login. Set {}.",
                 self.choices(cli)
             )),
-            _ => Some(format!("there is no credential for `{cli}`. Set {}.", self.choices(cli))),
+            _ => Some(format!(
+                "there is no credential for `{cli}`. Set {}.",
+                self.choices(cli)
+            )),
         }
     }
 
     /// Where the credential of `cli` came from, for an error message.
     pub fn source(&self, cli: Cli) -> String {
-        self.key(cli).map_or_else(|| format!("the login of `{cli}`"), |key| self.name(key.kind))
+        self.key(cli).map_or_else(
+            || format!("the login of `{cli}`"),
+            |key| self.name(key.kind),
+        )
     }
 
     fn choices(&self, cli: Cli) -> String {
         let kinds = KeyKind::ALL.into_iter().filter(|kind| kind.cli() == cli);
-        kinds.map(|kind| self.name(kind)).collect::<Vec<_>>().join(" or ")
+        kinds
+            .map(|kind| self.name(kind))
+            .collect::<Vec<_>>()
+            .join(" or ")
     }
 
     fn name(&self, kind: KeyKind) -> String {

@@ -2,7 +2,7 @@
 
 use super::Role;
 use crate::host::now;
-use crate::state::{Ending, Outcome};
+use crate::task::{Ending, Outcome};
 use crate::text::one_line;
 
 /// The wait for a quota whose reset is not told. Three such waits outlast a five-hour window.
@@ -39,7 +39,13 @@ impl Fault {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let quota = |message| Self::Quota(message, None);
         let kind: fn(String) -> Self = match status {
-            _ if says(&["billing_error", "credit balance", "quota exceeded", "insufficient_quota"]) => {
+            _ if says(&[
+                "billing_error",
+                "credit balance",
+                "quota exceeded",
+                "insufficient_quota",
+            ]) =>
+            {
                 Self::Credit
             }
             _ if says(&["usage limit"]) => quota,
@@ -58,20 +64,34 @@ impl Fault {
     pub fn ending(&self, role: Role, credential: &str) -> Ending {
         let (outcome, fix) = match self {
             Self::Credentials(_) => (Outcome::Failed, format!("Check {credential}.")),
-            Self::Credit(_) => (Outcome::Failed, format!("Add credit to the account behind {credential}.")),
+            Self::Credit(_) => (
+                Outcome::Failed,
+                format!("Add credit to the account behind {credential}."),
+            ),
             Self::Quota(..) | Self::Outage(_) | Self::Silent => (Outcome::Paused, String::new()),
             Self::Spent(_) => (Outcome::NeedsHuman, "A retry renews the limit.".into()),
-            Self::Rejected(_) => (Outcome::Failed, "Check its `model`, `effort` and `base_url`.".into()),
-            Self::Crashed(_) | Self::Unreadable(_) => {
-                (Outcome::Failed, "Its trace is in the evidence. Try again, or choose another model.".into())
-            }
+            Self::Rejected(_) => (
+                Outcome::Failed,
+                "Check its `model`, `effort` and `base_url`.".into(),
+            ),
+            Self::Crashed(_) | Self::Unreadable(_) => (
+                Outcome::Failed,
+                "Its trace is in the evidence. Try again, or choose another model.".into(),
+            ),
         };
-        let reason = format!("The {} {}. {fix}", role.name(), self.to_string().trim_end_matches(['.', ' ']));
+        let reason = format!(
+            "The {} {}. {fix}",
+            role.name(),
+            self.to_string().trim_end_matches(['.', ' '])
+        );
         let resume_at = if let Self::Quota(_, reset) = self {
             Some(reset.unwrap_or(now() + QUOTA_SECONDS))
         } else {
             None
         };
-        Ending { resume_at, ..outcome.because(reason.trim_end()) }
+        Ending {
+            resume_at,
+            ..outcome.because(reason.trim_end())
+        }
     }
 }

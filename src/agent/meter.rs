@@ -39,7 +39,11 @@ impl Meter {
             allowance,
             fault: None,
         });
-        Self(Arc::new(Shared { prices: prices.clone(), reading, tripped: Notify::new() }))
+        Self(Arc::new(Shared {
+            prices: prices.clone(),
+            reading,
+            tripped: Notify::new(),
+        }))
     }
 
     /// What was spent since [`Self::take_usage`].
@@ -64,7 +68,10 @@ impl Meter {
     /// The fault of having nothing left to spend.
     pub(super) fn exhausted(&self) -> Option<Fault> {
         let reading = self.reading();
-        reading.allowance.reached_by(reading.usage).map(Fault::Spent)
+        reading
+            .allowance
+            .reached_by(reading.usage)
+            .map(Fault::Spent)
     }
 
     /// Replaces what was counted since the reading `since`.
@@ -76,7 +83,11 @@ impl Meter {
 
     /// The repository's price for `model`, and otherwise the built-in one.
     pub(super) fn price(&self, model: &str) -> Option<Price> {
-        self.0.prices.get(model).cloned().or_else(|| prices::listed(model))
+        self.0
+            .prices
+            .get(model)
+            .cloned()
+            .or_else(|| prices::listed(model))
     }
 
     pub(super) fn beat(&self) {
@@ -145,7 +156,11 @@ impl Tally {
     pub fn push(&mut self, chunk: &[u8]) {
         self.meter.beat();
         for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
-            self.pending.extend(piece.iter().take(MAX_EVENT_BYTES.saturating_sub(self.pending.len())));
+            self.pending.extend(
+                piece
+                    .iter()
+                    .take(MAX_EVENT_BYTES.saturating_sub(self.pending.len())),
+            );
             if self.is_stream && piece.ends_with(b"\n") {
                 self.read();
             }
@@ -155,23 +170,40 @@ impl Tally {
     fn read(&mut self) {
         let pending = std::mem::take(&mut self.pending);
         let text = String::from_utf8_lossy(pending.strip_prefix(b"data:").unwrap_or(&pending));
-        let Some(event) =
-            text.contains("\"usage\"").then(|| serde_json::from_str::<Value>(&text).ok()).flatten()
+        let Some(event) = text
+            .contains("\"usage\"")
+            .then(|| serde_json::from_str::<Value>(&text).ok())
+            .flatten()
         else {
             return;
         };
-        let Some(usage) =
-            [&event, &event["message"], &event["response"]].iter().find_map(|it| it["usage"].as_object())
+        let Some(usage) = [&event, &event["message"], &event["response"]]
+            .iter()
+            .find_map(|it| it["usage"].as_object())
         else {
             return;
         };
         let usage = Value::Object(usage.clone());
-        let count =
-            |pointers: &[&str]| pointers.iter().find_map(|it| usage.pointer(it)).map_or(0, token_count);
+        let count = |pointers: &[&str]| {
+            pointers
+                .iter()
+                .find_map(|it| usage.pointer(it))
+                .map_or(0, token_count)
+        };
         // OpenAI counts cached tokens as input too. Anthropic does not.
-        let inside = count(&["/input_tokens_details/cached_tokens", "/prompt_tokens_details/cached_tokens"]);
-        let Counts { input, cache_writes, cached, output } = &mut self.counts;
-        *input = count(&["/input_tokens", "/prompt_tokens"]).saturating_sub(inside).max(*input);
+        let inside = count(&[
+            "/input_tokens_details/cached_tokens",
+            "/prompt_tokens_details/cached_tokens",
+        ]);
+        let Counts {
+            input,
+            cache_writes,
+            cached,
+            output,
+        } = &mut self.counts;
+        *input = count(&["/input_tokens", "/prompt_tokens"])
+            .saturating_sub(inside)
+            .max(*input);
         *cache_writes = count(&["/cache_creation_input_tokens"]).max(*cache_writes);
         *cached = (inside + count(&["/cache_read_input_tokens"])).max(*cached);
         *output = count(&["/output_tokens", "/completion_tokens"]).max(*output);
@@ -183,8 +215,9 @@ impl Tally {
             ..Usage::default()
         };
         let mut total = total.priced(self.price.as_ref(), None);
-        total.cost_usd +=
-            self.price.as_ref().map_or(0.0, |price| prices::cache_write_surcharge(price, *cache_writes));
+        total.cost_usd += self.price.as_ref().map_or(0.0, |price| {
+            prices::cache_write_surcharge(price, *cache_writes)
+        });
         self.meter.reading().usage += total.since(self.counted);
         self.counted = total;
     }
@@ -201,20 +234,42 @@ mod tests {
     use super::*;
 
     fn metered(is_stream: bool, response: &str) -> (u64, u64, u64, f64) {
-        let meter = Meter::new(&BTreeMap::new(), Allowance { tokens: 1, cost_usd: 1.0 });
-        let mut tally =
-            Tally::new(&meter, Some(Price { input: 1e6, cached_input: Some(0.0), output: 2e6 }), is_stream);
-        response.as_bytes().chunks(5).for_each(|chunk| tally.push(chunk));
+        let meter = Meter::new(
+            &BTreeMap::new(),
+            Allowance {
+                tokens: 1,
+                cost_usd: 1.0,
+            },
+        );
+        let mut tally = Tally::new(
+            &meter,
+            Some(Price {
+                input: 1e6,
+                cached_input: Some(0.0),
+                output: 2e6,
+            }),
+            is_stream,
+        );
+        response
+            .as_bytes()
+            .chunks(5)
+            .for_each(|chunk| tally.push(chunk));
         drop(tally);
         let usage = meter.usage();
-        (usage.input_tokens, usage.cached_tokens, usage.output_tokens, usage.cost_usd)
+        (
+            usage.input_tokens,
+            usage.cached_tokens,
+            usage.output_tokens,
+            usage.cost_usd,
+        )
     }
 
     #[test]
     fn anthropics_running_totals_count_once() {
         let start = r#"{"message": {"usage": {"input_tokens": 6, "cache_creation_input_tokens": 4, "cache_read_input_tokens": 90, "output_tokens": 1}}}"#;
-        let stream =
-            format!("event: a\ndata: {start}\n\ndata: {{\"usage\": {{\"output_tokens\": 5}}}}\r\n\r\n");
+        let stream = format!(
+            "event: a\ndata: {start}\n\ndata: {{\"usage\": {{\"output_tokens\": 5}}}}\r\n\r\n"
+        );
         assert_eq!(metered(true, &stream), (10, 90, 5, 21.0));
     }
 
@@ -223,16 +278,24 @@ mod tests {
         let usage = "{\n\"usage\": {\"input_tokens\": 100, \"input_tokens_details\": {\"cached_tokens\": 90}, \"output_tokens\": 5}\n}";
         assert_eq!(metered(false, usage), (10, 90, 5, 20.0));
         assert_eq!(
-            metered(true, &format!("data: {{\"response\": {}}}\n", usage.replace('\n', ""))),
+            metered(
+                true,
+                &format!("data: {{\"response\": {}}}\n", usage.replace('\n', ""))
+            ),
             (10, 90, 5, 20.0)
         );
     }
 
     #[test]
     fn an_absurd_count_spends_the_allowance_instead_of_wrapping_round() {
-        let meter = Meter::new(&BTreeMap::new(), Allowance { tokens: 1000, cost_usd: 1.0 });
-        let answer =
-            serde_json::json!({"usage": {"input_tokens": u64::MAX, "cache_creation_input_tokens": 2}});
+        let meter = Meter::new(
+            &BTreeMap::new(),
+            Allowance {
+                tokens: 1000,
+                cost_usd: 1.0,
+            },
+        );
+        let answer = serde_json::json!({"usage": {"input_tokens": u64::MAX, "cache_creation_input_tokens": 2}});
         Tally::new(&meter, None, false).push(answer.to_string().as_bytes());
         assert!(meter.exhausted().is_some());
     }

@@ -33,7 +33,7 @@ use crate::contract::{AgentSettings, Answer, Contract};
 use crate::evidence::Evidence;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::trace::Usage;
 
 /// The first try, and two more after an unreadable answer or a crash.
@@ -80,20 +80,24 @@ impl Role {
     }
 
     fn settings(self, contract: &Contract) -> &AgentSettings {
-        if self.writes() { &contract.executor } else { &contract.supervisor }
+        if self.writes() {
+            &contract.executor
+        } else {
+            &contract.supervisor
+        }
     }
 }
 
 /// What all the agents of a run share.
 #[derive(Clone)]
-pub struct Agency {
+pub struct AgentContext {
     pub sandbox: Sandbox,
     pub credentials: Credentials,
     pub secrets: Secrets,
     pub http: reqwest::Client,
 }
 
-impl Agency {
+impl AgentContext {
     /// Says, before anything is spent, what would keep the contract's agents from running.
     pub fn preflight(&self, contract: &Contract) -> Result<()> {
         for role in [Role::Executor, Role::Supervisor] {
@@ -117,7 +121,7 @@ pub struct Image {
 
 /// One agent with one conversation, which later questions continue.
 pub struct Agent {
-    agency: Agency,
+    agency: AgentContext,
     role: Role,
     settings: AgentSettings,
     idle_limit: Duration,
@@ -137,8 +141,11 @@ struct Session {
 }
 
 impl Agent {
-    pub fn new(agency: &Agency, role: Role, contract: &Contract, folder: PathBuf) -> Self {
-        let (settings, environment) = (role.settings(contract).clone(), &contract.standards.environment);
+    pub fn new(agency: &AgentContext, role: Role, contract: &Contract, folder: PathBuf) -> Self {
+        let (settings, environment) = (
+            role.settings(contract).clone(),
+            &contract.standards.environment,
+        );
         let limits = &environment.limits;
         Self {
             agency: agency.clone(),
@@ -154,7 +161,10 @@ impl Agent {
     }
 
     pub fn seeing(self, images: &[Image]) -> Self {
-        Self { images: images.to_vec(), ..self }
+        Self {
+            images: images.to_vec(),
+            ..self
+        }
     }
 
     /// Counts what is spent, also on questions that fail or are cut off, and stops a turn that spends too much.
@@ -177,23 +187,33 @@ impl Agent {
             let parts = match (&self.session, &correction) {
                 (Some(_), Some(correction)) => vec![correction],
                 (Some(_), None) => vec![&prompt.news],
-                (None, _) => [&prompt.contract, &prompt.news].into_iter().chain(&correction).collect(),
+                (None, _) => [&prompt.contract, &prompt.news]
+                    .into_iter()
+                    .chain(&correction)
+                    .collect(),
             };
-            let text = parts.into_iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n");
+            let text = parts
+                .into_iter()
+                .map(|part| part.trim())
+                .collect::<Vec<_>>()
+                .join("\n\n");
             evidence.log(&format!("{role}.prompt.md"))?.line(&text)?;
             let trace = evidence.log(&format!("{role}.trace.jsonl"))?;
-            let fault =
-                match self.turn(&prompt.system, &text, &schema, trace).await?.and_then(|it| self.read(&it)) {
-                    Ok(answer) => match gaps(&answer).filter(|_| tries_left > 0) {
-                        Some(gaps) => Fault::Unreadable(gaps),
-                        None => {
-                            return evidence
-                                .write_json(&format!("{role}.answer.json"), &answer)
-                                .map(|()| answer);
-                        }
-                    },
-                    Err(fault) => fault,
-                };
+            let fault = match self
+                .turn(&prompt.system, &text, &schema, trace)
+                .await?
+                .and_then(|it| self.read(&it))
+            {
+                Ok(answer) => match gaps(&answer).filter(|_| tries_left > 0) {
+                    Some(gaps) => Fault::Unreadable(gaps),
+                    None => {
+                        return evidence
+                            .write_json(&format!("{role}.answer.json"), &answer)
+                            .map(|()| answer);
+                    }
+                },
+                Err(fault) => fault,
+            };
             match &fault {
                 Fault::Unreadable(why) if tries_left > 0 => {
                     warn!("The {role}'s answer is not usable ({why}), so it is asked again");
@@ -213,7 +233,10 @@ impl Agent {
                 }
                 _ => {
                     return Err(fault
-                        .ending(self.role, &self.agency.credentials.source(self.settings.cli))
+                        .ending(
+                            self.role,
+                            &self.agency.credentials.source(self.settings.cli),
+                        )
                         .into());
                 }
             }
@@ -225,11 +248,12 @@ impl Agent {
         if answer.to_string().len() > MAX_ANSWER_BYTES {
             return Err(Fault::Unreadable("it is longer than 2 MiB".into()));
         }
-        let answer: A = self
-            .agency
-            .secrets
-            .scrub(answer)
-            .map_err(|error| Fault::Unreadable(format!("it does not fit the schema: {error}")))?;
-        answer.flaw().map_or(Ok(answer), |flaw| Err(Fault::Unreadable(flaw.into())))
+        let answer: A =
+            self.agency.secrets.scrub(answer).map_err(|error| {
+                Fault::Unreadable(format!("it does not fit the schema: {error}"))
+            })?;
+        answer
+            .flaw()
+            .map_or(Ok(answer), |flaw| Err(Fault::Unreadable(flaw.into())))
     }
 }

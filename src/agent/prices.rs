@@ -21,7 +21,11 @@ const LISTED: &[(&str, [f64; 3])] = &[
 /// Only an exact name counts: a guess from a similar one would look like knowledge.
 pub fn listed(model: &str) -> Option<Price> {
     let [input, cached, output] = LISTED.iter().find(|(name, _)| *name == model)?.1;
-    Some(Price { input, cached_input: Some(cached), output })
+    Some(Price {
+        input,
+        cached_input: Some(cached),
+        output,
+    })
 }
 
 /// Anthropic charges a quarter more for input that it writes to its cache.

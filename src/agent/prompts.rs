@@ -9,27 +9,42 @@ use serde::Serialize;
 
 use super::Role;
 use crate::input::Problem;
-use crate::review::Trial;
-use crate::state::Record;
+use crate::task::GateReport;
+use crate::task::Record;
 use crate::text::{clip, fenced};
 
 const TEMPLATES: [(&str, &str); 16] = [
     ("contract.md", include_str!("../../prompts/contract.md")),
     ("replies.md", include_str!("../../prompts/replies.md")),
     ("planner.md", include_str!("../../prompts/planner.md")),
-    ("planner-turn.md", include_str!("../../prompts/planner-turn.md")),
+    (
+        "planner-turn.md",
+        include_str!("../../prompts/planner-turn.md"),
+    ),
     ("skeleton.md", include_str!("../../prompts/skeleton.md")),
-    ("skeleton-turn.md", include_str!("../../prompts/skeleton-turn.md")),
+    (
+        "skeleton-turn.md",
+        include_str!("../../prompts/skeleton-turn.md"),
+    ),
     ("executor.md", include_str!("../../prompts/executor.md")),
-    ("executor-turn.md", include_str!("../../prompts/executor-turn.md")),
+    (
+        "executor-turn.md",
+        include_str!("../../prompts/executor-turn.md"),
+    ),
     ("supervisor.md", include_str!("../../prompts/supervisor.md")),
-    ("supervisor-turn.md", include_str!("../../prompts/supervisor-turn.md")),
+    (
+        "supervisor-turn.md",
+        include_str!("../../prompts/supervisor-turn.md"),
+    ),
     ("judge.md", include_str!("../../prompts/judge.md")),
     ("judge-turn.md", include_str!("../../prompts/judge-turn.md")),
     ("tuner.md", include_str!("../../prompts/tuner.md")),
     ("tuner-turn.md", include_str!("../../prompts/tuner-turn.md")),
     ("learner.md", include_str!("../../prompts/learner.md")),
-    ("learner-turn.md", include_str!("../../prompts/learner-turn.md")),
+    (
+        "learner-turn.md",
+        include_str!("../../prompts/learner-turn.md"),
+    ),
 ];
 
 /// The first two parts are the same on every turn, so providers can cache them and a resumed session skips them.
@@ -53,16 +68,25 @@ pub struct Prompts(Environment<'static>);
 impl Prompts {
     pub fn new(overrides: &BTreeMap<String, String>) -> Result<Self, Problem> {
         let mut templates = Environment::new();
-        let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build();
+        let syntax = SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .build();
         templates.set_syntax(syntax.expect("the delimiters are the default ones"));
         templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-        templates.add_filter("clip", |text: &str, limit: usize| clip(text, limit).into_owned());
-        templates
-            .add_filter("fence", |text: &str, language: Option<&str>| fenced(text, language.unwrap_or("")));
+        templates.add_filter("clip", |text: &str, limit: usize| {
+            clip(text, limit).into_owned()
+        });
+        templates.add_filter("fence", |text: &str, language: Option<&str>| {
+            fenced(text, language.unwrap_or(""))
+        });
         // An override can add to a prompt without copying it, by including `galley/<name>`.
         templates.set_loader(|name| {
             let name = name.strip_prefix("galley/").unwrap_or(name);
-            Ok(TEMPLATES.iter().find(|(known, _)| *known == name).map(|(_, source)| source.to_string()))
+            Ok(TEMPLATES
+                .iter()
+                .find(|(known, _)| *known == name)
+                .map(|(_, source)| source.to_string()))
         });
         for (name, source) in overrides {
             if !TEMPLATES.iter().any(|(known, _)| known == name) {
@@ -70,10 +94,15 @@ impl Prompts {
                     file: format!(".galley/prompts/{name}"),
                     line: None,
                     cause: "Galley has no prompt of this name".into(),
-                    fix: format!("Name it one of {}.", TEMPLATES.map(|(name, _)| name).join(", ")),
+                    fix: format!(
+                        "Name it one of {}.",
+                        TEMPLATES.map(|(name, _)| name).join(", ")
+                    ),
                 });
             }
-            templates.add_template_owned(name.clone(), source.clone()).map_err(problem)?;
+            templates
+                .add_template_owned(name.clone(), source.clone())
+                .map_err(problem)?;
         }
         Ok(Self(templates))
     }
@@ -87,8 +116,13 @@ impl Prompts {
     }
 
     pub fn executor(&self, record: &Record) -> Result<Prompt, Problem> {
-        let (done, last) =
-            (record.settled(), record.attempts.iter().rfind(|attempt| attempt.claim.is_some()));
+        let (done, last) = (
+            record.settled(),
+            record
+                .attempts
+                .iter()
+                .rfind(|attempt| attempt.claim.is_some()),
+        );
         let news = context! {
             attempt => done + 1,
             unfinished => record.attempts.last().is_some_and(|last| last.claim.is_none()),
@@ -104,7 +138,11 @@ impl Prompts {
 
     pub fn supervisor(&self, record: &Record, diffs: &Diffs) -> Result<Prompt, Problem> {
         let (done, last) = (record.attempts.len(), record.attempts.last());
-        let earlier = record.attempts.iter().rev().find_map(|attempt| attempt.review.as_ref());
+        let earlier = record
+            .attempts
+            .iter()
+            .rev()
+            .find_map(|attempt| attempt.review.as_ref());
         let ledger = record.ledger(done);
         let news = context! {
             attempt => done,
@@ -122,7 +160,11 @@ impl Prompts {
 
     /// For the roles outside the loop, which have no contract.
     pub fn aside(&self, role: Role, values: &impl Serialize) -> Result<Prompt, Problem> {
-        let render = |name: String| self.0.get_template(&name)?.render(Value::from(Serde(values)));
+        let render = |name: String| {
+            self.0
+                .get_template(&name)?
+                .render(Value::from(Serde(values)))
+        };
         Ok(Prompt {
             system: render(format!("{}.md", role.name())).map_err(problem)?,
             contract: String::new(),
@@ -133,14 +175,22 @@ impl Prompts {
     /// Finds a mistake in a role's instructions before anything has been paid for.
     pub fn rehearse(&self, role: Role, record: &Record) -> Result<(), Problem> {
         let template = self.0.get_template(&format!("{}.md", role.name()));
-        template.and_then(|it| it.render(fixed(record))).map(drop).map_err(problem)
+        template
+            .and_then(|it| it.render(fixed(record)))
+            .map(drop)
+            .map_err(problem)
     }
 
     /// The names and texts of the templates that are not another role's.
     pub fn built_in_for(role: Role) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let is_others =
-            move |name: &str| Role::ALL.iter().any(|it| *it != role && name.starts_with(it.name()));
-        TEMPLATES.into_iter().filter(move |(name, _)| !is_others(name))
+        let is_others = move |name: &str| {
+            Role::ALL
+                .iter()
+                .any(|it| *it != role && name.starts_with(it.name()))
+        };
+        TEMPLATES
+            .into_iter()
+            .filter(move |(name, _)| !is_others(name))
     }
 
     fn render(&self, role: Role, record: &Record, news: Value) -> Result<Prompt, Problem> {
@@ -155,7 +205,7 @@ impl Prompts {
     }
 }
 
-fn lead_lines(trial: &Trial) -> Vec<String> {
+fn lead_lines(trial: &GateReport) -> Vec<String> {
     trial.leads.iter().map(ToString::to_string).collect()
 }
 
@@ -179,9 +229,10 @@ fn problem(error: minijinja::Error) -> Problem {
     Problem {
         file: format!(".galley/prompts/{}", error.name().unwrap_or_default()),
         line: error.line(),
-        cause: error
-            .detail()
-            .map_or_else(|| error.kind().to_string(), |detail| format!("{}: {detail}", error.kind())),
+        cause: error.detail().map_or_else(
+            || error.kind().to_string(),
+            |detail| format!("{}: {detail}", error.kind()),
+        ),
         fix: "Mend the template, or delete it to use Galley's own.".into(),
     }
 }

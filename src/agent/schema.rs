@@ -20,12 +20,19 @@ pub fn strict_schema<A: JsonSchema>() -> Value {
 }
 
 fn tighten(schema: &mut Schema) {
-    let Some(schema) = schema.as_object_mut() else { return };
+    let Some(schema) = schema.as_object_mut() else {
+        return;
+    };
     schema.retain(|key, _| !["title", "default", "format"].contains(&key.as_str()));
     // An enum whose variants have comments.
     if let Some(Value::Array(variants)) = schema.remove("oneOf") {
-        let names =
-            variants.iter().flat_map(|it| it["enum"].as_array().into_iter().flatten().chain(it.get("const")));
+        let names = variants.iter().flat_map(|it| {
+            it["enum"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .chain(it.get("const"))
+        });
         schema.insert("type".into(), "string".into());
         schema.insert("enum".into(), names.cloned().collect());
     }
@@ -42,7 +49,9 @@ mod tests {
 
     fn assert_strict(node: &Value) {
         assert!(
-            ["oneOf", "allOf", "$ref", "$schema", "format"].iter().all(|key| node.get(key).is_none()),
+            ["oneOf", "allOf", "$ref", "$schema", "format"]
+                .iter()
+                .all(|key| node.get(key).is_none()),
             "{node}"
         );
         assert!(node.get("type").is_some(), "{node}");
@@ -56,8 +65,12 @@ mod tests {
 
     #[test]
     fn every_answer_has_a_strict_schema() {
-        [strict_schema::<Plan>(), strict_schema::<Claim>(), strict_schema::<Verdict>()]
-            .iter()
-            .for_each(assert_strict);
+        [
+            strict_schema::<Plan>(),
+            strict_schema::<Claim>(),
+            strict_schema::<Verdict>(),
+        ]
+        .iter()
+        .for_each(assert_strict);
     }
 }

@@ -53,10 +53,15 @@ impl Agent {
             settings: &self.settings,
             system,
             prompt,
-            images: if self.session.is_none() { &self.images } else { &[] },
+            images: if self.session.is_none() {
+                &self.images
+            } else {
+                &[]
+            },
             schema,
             session: self.session.as_ref().map(|session| session.id.as_str()),
-            max_cost_usd: self.session.as_ref().map_or(0.0, |it| it.total.cost_usd) + self.meter.money_left(),
+            max_cost_usd: self.session.as_ref().map_or(0.0, |it| it.total.cost_usd)
+                + self.meter.money_left(),
             folder: &self.folder,
             endpoints: &endpoints,
             is_confined: self.agency.sandbox.confines_files(),
@@ -81,19 +86,27 @@ impl Agent {
         let mut process = self.agency.sandbox.spawn(job).await?;
 
         let mut progress = Progress::default();
-        let followed = self.follow(&mut process, backend.as_mut(), &mut progress, &mut trace).await;
+        let followed = self
+            .follow(&mut process, backend.as_mut(), &mut progress, &mut trace)
+            .await;
         let exit = process.finish()?;
         self.account_for(&progress, spent_before);
         followed?;
         // The proxy knows the cause better than the program that it refused.
-        let tripped = self.meter.take_fault().filter(|_| !matches!(progress.end, Some(Ok(_)))).map(Err);
-        match tripped
-            .or(progress.end)
-            .or_else(|| backend.answer_after_exit().filter(|_| exit == Exit::SUCCESS))
-        {
+        let tripped = self
+            .meter
+            .take_fault()
+            .filter(|_| !matches!(progress.end, Some(Ok(_))))
+            .map(Err);
+        match tripped.or(progress.end).or_else(|| {
+            backend
+                .answer_after_exit()
+                .filter(|_| exit == Exit::SUCCESS)
+        }) {
             Some(end) => Ok(end),
             None => {
-                let complaint = one_line(&self.agency.secrets.redact(&excerpt(&stderr, 1000)?), 1000);
+                let complaint =
+                    one_line(&self.agency.secrets.redact(&excerpt(&stderr, 1000)?), 1000);
                 Ok(Err(Fault::Crashed(format!(
                     "it exited with status {} and no answer. {complaint}",
                     exit.0
@@ -147,7 +160,9 @@ impl Agent {
         };
         match &mut event {
             Event::Message { text } => tidy(text),
-            Event::Call(call) => [&mut call.input, &mut call.output].into_iter().for_each(tidy),
+            Event::Call(call) => [&mut call.input, &mut call.output]
+                .into_iter()
+                .for_each(tidy),
         }
         if let Some(witness) = &mut self.witness {
             witness.note(&mut event, arrived).await?;
@@ -160,17 +175,31 @@ impl Agent {
 
     /// The proxy's count stands. The program's own report fills in where there is no proxy, or no price.
     fn account_for(&mut self, progress: &Progress, spent_before: Usage) {
-        let before = self.session.take().map(|session| session.total).unwrap_or_default();
-        let mut total = if progress.usage_is_total { Usage::default() } else { before };
+        let before = self
+            .session
+            .take()
+            .map(|session| session.total)
+            .unwrap_or_default();
+        let mut total = if progress.usage_is_total {
+            Usage::default()
+        } else {
+            before
+        };
         total += progress.usage;
         total.cost_usd = progress.cost_usd.unwrap_or(before.cost_usd);
         let (reported, metered) = (total.since(before), self.meter.usage().since(spent_before));
         let reported_cost = progress.cost_usd.map(|_| reported.cost_usd);
         if metered.tokens() == 0 {
-            let price = self.settings.model.as_ref().and_then(|model| self.meter.price(model));
-            self.meter.correct(spent_before, reported.priced(price.as_ref(), reported_cost));
+            let price = self
+                .settings
+                .model
+                .as_ref()
+                .and_then(|model| self.meter.price(model));
+            self.meter
+                .correct(spent_before, reported.priced(price.as_ref(), reported_cost));
         } else if metered.unpriced_tokens > 0 && reported_cost.is_some() {
-            self.meter.correct(spent_before, metered.priced(None, reported_cost));
+            self.meter
+                .correct(spent_before, metered.priced(None, reported_cost));
         }
         self.session = progress.session.clone().map(|id| Session { id, total });
     }

@@ -33,14 +33,21 @@ impl Witness {
         let root = format!("{}/", self.watch.root().display());
         if let Event::Call(call) = event {
             // Patterns name paths from the repository's root, which is another folder in every run.
-            (call.input, call.output) = (call.input.replace(&root, ""), call.output.replace(&root, ""));
+            (call.input, call.output) = (
+                call.input.replace(&root, ""),
+                call.output.replace(&root, ""),
+            );
             call.changed = match call.tool {
                 Tool::Read | Tool::Search => Vec::new(),
                 Tool::Shell | Tool::Other => self.watch.changes(arrived, |_| true).await?,
                 Tool::Edit => {
                     let path = call.input.trim_start_matches("./");
-                    self.watch.changes(arrived, |changed| changed == path).await?;
-                    Vec::from_iter((call.succeeded && Path::new(path).is_relative()).then(|| path.to_owned()))
+                    self.watch
+                        .changes(arrived, |changed| changed == path)
+                        .await?;
+                    Vec::from_iter(
+                        (call.succeeded && Path::new(path).is_relative()).then(|| path.to_owned()),
+                    )
                 }
             };
         }
@@ -49,15 +56,28 @@ impl Witness {
     }
 
     /// What the turn did that led from one tree to the other. The answer and the usage are left to the caller.
-    pub async fn finish(mut self, from: &TreeId, to: &TreeId, assertions: &[Assertion]) -> Result<Observed> {
+    pub async fn finish(
+        mut self,
+        from: &TreeId,
+        to: &TreeId,
+        assertions: &[Assertion],
+    ) -> Result<Observed> {
         let unexplained = self.watch.changes(SystemTime::now(), |_| true).await?;
         self.events.extend(Event::unreported_edit(unexplained));
         let paths = || assertions.iter().filter_map(Assertion::path);
         let texts = self.repository.read(to, paths(), MAX_FILE_BYTES).await?;
         Ok(Observed {
             events: self.events,
-            changed: self.repository.changes(from, to).await?.into_iter().map(|it| it.path).collect(),
-            files: paths().map(|path| (path.to_owned(), texts.get(path).cloned())).collect(),
+            changed: self
+                .repository
+                .changes(from, to)
+                .await?
+                .into_iter()
+                .map(|it| it.path)
+                .collect(),
+            files: paths()
+                .map(|path| (path.to_owned(), texts.get(path).cloned()))
+                .collect(),
             ..Observed::default()
         })
     }

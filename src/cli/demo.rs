@@ -12,7 +12,7 @@ use super::run::{Done, Errand};
 use crate::engine::Interrupt;
 use crate::report;
 use crate::sandbox::{Account, can_veil};
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::workspace::Git;
 
 macro_rules! demo_files {
@@ -45,7 +45,8 @@ pub struct Options {
 }
 
 pub async fn main(options: Options) -> Result<Outcome> {
-    which::which("cargo").context("The demo's project is in Rust. Install Rust, and put `cargo` on PATH")?;
+    which::which("cargo")
+        .context("The demo's project is in Rust. Install Rust, and put `cargo` on PATH")?;
     let folder = tempfile::Builder::new()
         .prefix("galley-demo-")
         .permissions(Permissions::from_mode(0o755))
@@ -56,31 +57,62 @@ pub async fn main(options: Options) -> Result<Outcome> {
         write(&folder.join(path.trim_end_matches(".in")), content)?;
     }
     let (executor, account) = match &options.executor {
-        Some(cli) => (serde_json::json!({"default_cli": cli}), Account::unprivileged()?),
+        Some(cli) => (
+            serde_json::json!({"default_cli": cli}),
+            Account::unprivileged()?,
+        ),
         None => {
-            info!("The agents' turns in this demo are scripted, and no model is called. The rest is real:");
-            info!("the loop, git, the gates and the tests. For real agents: galley demo --executor claude");
-            let command = format!("sh {}", shlex::try_quote(&folder.join("agent.sh").to_string_lossy())?);
+            info!(
+                "The agents' turns in this demo are scripted, and no model is called. The rest is real:"
+            );
+            info!(
+                "the loop, git, the gates and the tests. For real agents: galley demo --executor claude"
+            );
+            let command = format!(
+                "sh {}",
+                shlex::try_quote(&folder.join("agent.sh").to_string_lossy())?
+            );
             // In a container, another user cannot reach a toolchain in root's home. Only Galley's own example runs.
             let account = Account::unprivileged()?.filter(|_| can_veil());
-            (serde_json::json!({"default_cli": "command", "command": command, "model": "scripted"}), account)
+            (
+                serde_json::json!({"default_cli": "command", "command": command, "model": "scripted"}),
+                account,
+            )
         }
     };
-    let supervisor = options.executor.as_ref().map_or(format!("supervisor: {executor}\n"), |_| String::new());
-    write(&project.join(".galley/environment.yaml"), &format!("executor: {executor}\n{supervisor}"))?;
+    let supervisor = options
+        .executor
+        .as_ref()
+        .map_or(format!("supervisor: {executor}\n"), |_| String::new());
+    write(
+        &project.join(".galley/environment.yaml"),
+        &format!("executor: {executor}\n{supervisor}"),
+    )?;
     write(&project.join(".gitignore"), "/target/\n")?;
     Git::create_repository(&project, "Parse a duration").await?;
 
     let errand = Errand::start(&folder.join("task.yaml"), false)?;
-    let Done { record, ending, evidence, .. } =
-        errand.work(&project, account, &Interrupt::on_signals()?).await;
+    let Done {
+        record,
+        ending,
+        evidence,
+        ..
+    } = errand
+        .work(&project, account, &Interrupt::on_signals()?)
+        .await;
     info!("{}", ending.describe());
     if let Some(pull) = record.as_ref().and_then(report::pull_request) {
         info!("On GitHub, this would be the pull request:");
         print(&format!("\n# {}\n\n{}", pull.title, pull.body));
-        print(&format!("\nThe change:   git -C {} diff main {}", project.display(), pull.branch));
+        print(&format!(
+            "\nThe change:   git -C {} diff main {}",
+            project.display(),
+            pull.branch
+        ));
     }
-    evidence.iter().for_each(|evidence| print(&format!("The evidence: {}", evidence.display())));
+    evidence
+        .iter()
+        .for_each(|evidence| print(&format!("The evidence: {}", evidence.display())));
     Ok(ending.outcome)
 }
 

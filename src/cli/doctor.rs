@@ -13,7 +13,7 @@ use crate::onboarding::rehearsal::Stage;
 use crate::onboarding::{Diagnosis, is_galleys, machine, settings};
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::count;
 
 #[derive(clap::Args)]
@@ -34,17 +34,27 @@ pub struct Options {
 
 pub async fn main(options: Options) -> Result<Outcome> {
     let (mut stage, interrupt) = (Stage::open().await?, Interrupt::on_signals()?);
-    let read = stage.standards()?.and_then(|standards| Prompts::new(&standards.prompts).map(|_| standards));
+    let read = stage
+        .standards()?
+        .and_then(|standards| Prompts::new(&standards.prompts).map(|_| standards));
     let mut found = vec![match &read {
         Ok(it) => {
             let summary = format!("valid, with {}", count(it.quality.checks.len(), "check"));
-            Diagnosis::ok("profiles", it.notes.iter().fold(summary, |text, note| text + "\n" + note))
+            Diagnosis::ok(
+                "profiles",
+                it.notes
+                    .iter()
+                    .fold(summary, |text, note| text + "\n" + note),
+            )
         }
         Err(problem) => Diagnosis::problem("profiles", "they cannot be read", problem.to_string()),
     }];
     let standards = read.clone().unwrap_or_default();
-    let workflow =
-        stage.files.text.iter().find(|(path, text)| path.starts_with(".github/") && is_galleys(text));
+    let workflow = stage
+        .files
+        .text
+        .iter()
+        .find(|(path, text)| path.starts_with(".github/") && is_galleys(text));
     found.push(match workflow {
         Some((path, text)) if text.contains("uses: OWNER/") => Diagnosis::problem(
             "workflow",
@@ -92,7 +102,10 @@ pub async fn rehearse(
     standards: &Standards,
     interrupt: &Interrupt,
 ) -> Result<Vec<Diagnosis>> {
-    let evidence = Evidence::new(evidence_folder(&stage.root, "checks").await?, Secrets::default());
+    let evidence = Evidence::new(
+        evidence_folder(&stage.root, "checks").await?,
+        Secrets::default(),
+    );
     let found = stage.rehearse(standards, &evidence, interrupt).await?;
     if evidence.path().exists() {
         tracing::info!("The whole output is in {}", evidence.path().display());

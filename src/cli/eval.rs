@@ -9,19 +9,20 @@ use anyhow::{Context, Result};
 use clap::value_parser;
 use tracing::{error, info, warn};
 
-use super::{http_client, print};
+use super::print;
 use crate::agent::Credentials;
 use crate::contract::{AgentChoice, Cli, Limits};
-use crate::engine::{Interrupt, Means, nonce};
+use crate::engine::{Interrupt, RunContext, nonce};
 use crate::eval::{
     Agents, CaseResult, History, Mode, Plan, Role, Run, Runner, Suite, capture, render, replay,
 };
 use crate::evidence::Evidence;
+use crate::host::http_client;
 use crate::host::variable;
 use crate::input::PathSet;
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::count;
 use crate::trace::{Allowance, Usage};
 use crate::workspace::Author;
@@ -121,17 +122,33 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 
 impl AgentOptions {
     pub fn choice(&self) -> AgentChoice {
-        let cli = self.cli.as_ref().map(|cli| if cli == "claude" { Cli::Claude } else { Cli::Codex });
-        AgentChoice { cli, model: self.model.clone(), effort: self.effort.clone() }
+        let cli = self.cli.as_ref().map(|cli| {
+            if cli == "claude" {
+                Cli::Claude
+            } else {
+                Cli::Codex
+            }
+        });
+        AgentChoice {
+            cli,
+            model: self.model.clone(),
+            effort: self.effort.clone(),
+        }
     }
 
     pub fn plan(&self, trials: u32) -> Plan {
-        Plan { agent: Some(self.choice()), trials, jobs: self.jobs.get() }
+        Plan {
+            agent: Some(self.choice()),
+            trials,
+            jobs: self.jobs.get(),
+        }
     }
 
     pub fn agents(&self, limits: &Limits) -> Result<Agents> {
-        let (tokens, cost_usd) =
-            (self.max_tokens.unwrap_or(limits.max_tokens), self.max_cost_usd.unwrap_or(limits.max_cost_usd));
+        let (tokens, cost_usd) = (
+            self.max_tokens.unwrap_or(limits.max_tokens),
+            self.max_cost_usd.unwrap_or(limits.max_cost_usd),
+        );
         agents(Allowance { tokens, cost_usd })
     }
 }
@@ -142,7 +159,7 @@ pub fn agents(cap: Allowance) -> Result<Agents> {
     let credentials = Credentials::from_machine(std::env::home_dir().filter(|_| account.is_none()));
     let folder = std::env::temp_dir().join(format!("galley-evidence-{}", nonce()));
     std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(&folder)?;
-    let means = Means {
+    let means = RunContext {
         evidence: Evidence::new(folder, Secrets::new(credentials.secrets())),
         author: Author::galley(),
         interrupt: Interrupt::on_signals()?,
@@ -160,13 +177,22 @@ pub fn load(path: &Path) -> Result<Suite> {
     Suite::load(path).map_err(|problems| {
         problems.iter().for_each(|problem| error!("{problem}"));
         Outcome::Invalid
-            .because(format!("Nothing was run, because of {}.", count(problems.len(), "problem")))
+            .because(format!(
+                "Nothing was run, because of {}.",
+                count(problems.len(), "problem")
+            ))
             .into()
     })
 }
 
 pub async fn main(options: Options) -> Result<Outcome> {
-    if let Some(Command::Capture { evidence, file, attempt, role }) = options.command {
+    if let Some(Command::Capture {
+        evidence,
+        file,
+        attempt,
+        role,
+    }) = options.command
+    {
         return write_case(capture::capture(&evidence, attempt, role, &file)?);
     }
     let mut suite = load(&options.path)?;
@@ -177,23 +203,45 @@ pub async fn main(options: Options) -> Result<Outcome> {
         }
     }
     let wanted = PathSet::new(&options.cases);
-    suite.cases.retain(|case| options.cases.is_empty() || wanted.contains(&case.name));
+    suite
+        .cases
+        .retain(|case| options.cases.is_empty() || wanted.contains(&case.name));
     // Read first, so that a mistake does not show after the money is spent.
-    let history =
-        options.history.as_ref().map_or(Ok(History::default()), |path| History::load(path, true))?;
-    let baseline = options.baseline.as_ref().map(|path| History::load(path, false)).transpose()?;
+    let history = options
+        .history
+        .as_ref()
+        .map_or(Ok(History::default()), |path| History::load(path, true))?;
+    let baseline = options
+        .baseline
+        .as_ref()
+        .map(|path| History::load(path, false))
+        .transpose()?;
 
     let mut run = match options.live || options.scripted {
         true => play(&suite, &options).await?,
-        false => Run::new(Mode::Replay, Usage::default(), replay(&suite, &options.agent.choice(), options.k)),
+        false => Run::new(
+            Mode::Replay,
+            Usage::default(),
+            replay(&suite, &options.agent.choice(), options.k),
+        ),
     };
     baseline.as_ref().unwrap_or(&history).compare(&mut run);
-    print(&if options.json { serde_json::to_string_pretty(&run)? } else { render::terminal(&run) });
+    print(&if options.json {
+        serde_json::to_string_pretty(&run)?
+    } else {
+        render::terminal(&run)
+    });
     if let Some(path) = options.history.filter(|_| run.mode != Mode::Replay) {
         write(&path, &History::entry(&run)?, true)?;
     }
-    options.junit.map(|path| write(&path, &render::junit(&run), false)).transpose()?;
-    options.html.map(|path| write(&path, &render::html(&run, &history)?, false)).transpose()?;
+    options
+        .junit
+        .map(|path| write(&path, &render::junit(&run), false))
+        .transpose()?;
+    options
+        .html
+        .map(|path| write(&path, &render::html(&run, &history)?, false))
+        .transpose()?;
     variable("GITHUB_STEP_SUMMARY")
         .map(|path| write(Path::new(&path), &render::markdown(&run), true))
         .transpose()?;
@@ -216,41 +264,72 @@ async fn play(suite: &Suite, options: &Options) -> Result<Run> {
     if options.scripted {
         fs::remove_dir_all(evidence.path())?;
     } else if fs::remove_dir(evidence.path()).is_err() {
-        info!("The prompts and traces are in {}", evidence.path().display());
+        info!(
+            "The prompts and traces are in {}",
+            evidence.path().display()
+        );
     }
     let mut results = Vec::new();
     for (case, batch) in suite.cases.iter().zip(batches?) {
         results.push(CaseResult::of(case, &batch, options.k));
         match (options.record, batch.errors.is_empty()) {
             (true, true) => batch.recording.save(case)?,
-            (true, false) => warn!("{} is not recorded, because a trial ended in an error", case.name),
+            (true, false) => warn!(
+                "{} is not recorded, because a trial ended in an error",
+                case.name
+            ),
             (false, _) => {}
         }
     }
-    Ok(Run::new(if options.live { Mode::Live } else { Mode::Scripted }, agents.spent(), results))
+    Ok(Run::new(
+        if options.live {
+            Mode::Live
+        } else {
+            Mode::Scripted
+        },
+        agents.spent(),
+        results,
+    ))
 }
 
 fn write_case(draft: capture::Draft) -> Result<Outcome> {
     let file = draft[0].0.display();
     if let Some((taken, _)) = draft.iter().find(|(path, _)| path.exists()) {
         return Err(Outcome::Invalid
-            .because(format!("{} exists already. Choose another name.", taken.display()))
+            .because(format!(
+                "{} exists already. Choose another name.",
+                taken.display()
+            ))
             .into());
-    } else if draft[0].0.extension().is_none_or(|it| it != "yaml" && it != "yml") {
+    } else if draft[0]
+        .0
+        .extension()
+        .is_none_or(|it| it != "yaml" && it != "yml")
+    {
         return Err(Outcome::Invalid
-            .because(format!("{file} would not be read as a case. End its name in `.yaml`."))
+            .because(format!(
+                "{file} would not be read as a case. End its name in `.yaml`."
+            ))
             .into());
     }
-    draft.iter().try_for_each(|(path, text)| write(path, text, false))?;
-    print(&format!("Wrote {file}. Edit its assertions, then run: galley eval {file} --live"));
+    draft
+        .iter()
+        .try_for_each(|(path, text)| write(path, text, false))?;
+    print(&format!(
+        "Wrote {file}. Edit its assertions, then run: galley eval {file} --live"
+    ));
     Ok(Outcome::Accepted)
 }
 
 fn write(path: &Path, text: &str, append: bool) -> Result<()> {
     let write = || {
         path.parent().map(fs::create_dir_all).transpose()?;
-        let mut file =
-            fs::File::options().create(true).write(true).append(append).truncate(!append).open(path)?;
+        let mut file = fs::File::options()
+            .create(true)
+            .write(true)
+            .append(append)
+            .truncate(!append)
+            .open(path)?;
         file.write_all(text.as_bytes())
     };
     write().with_context(|| format!("cannot write {}", path.display()))

@@ -15,7 +15,7 @@ use crate::eval::{Proposal, Runner};
 use crate::forge::github::GitHub;
 use crate::forge::{Forge, Local};
 use crate::sandbox::Account;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::count;
 use crate::workspace::{Git, Workspace};
 
@@ -65,15 +65,37 @@ pub async fn tune(options: Tune) -> Result<Outcome> {
     let target = suite.cases.iter().find(|case| case.name == options.case);
     let target = target.ok_or_else(|| suite.no_such_case(&options.case))?;
     let github = options.delivery.github(&suite.root).await?;
-    let (agents, plan) =
-        (options.agent.agents(&suite.standards.environment.limits)?, options.agent.plan(options.trials));
+    let (agents, plan) = (
+        options.agent.agents(&suite.standards.environment.limits)?,
+        options.agent.plan(options.trials),
+    );
     let evidence = agents.means.evidence.clone();
     info!("The prompts and traces go to {}", evidence.path().display());
-    let runner =
-        Runner { agents: &agents, suite: &suite, plan: &plan, standards: &suite.standards, evidence };
-    match (Tuning { runner, target, rounds: options.rounds, file: options.file }).run().await? {
-        Some(proposal) => options.delivery.deliver(&proposal, github, &suite.root, "tune").await,
-        None => Ok(options.delivery.nothing("The case passes already, so there is nothing to tune.")),
+    let runner = Runner {
+        agents: &agents,
+        suite: &suite,
+        plan: &plan,
+        standards: &suite.standards,
+        evidence,
+    };
+    match (Tuning {
+        runner,
+        target,
+        rounds: options.rounds,
+        file: options.file,
+    })
+    .run()
+    .await?
+    {
+        Some(proposal) => {
+            options
+                .delivery
+                .deliver(&proposal, github, &suite.root, "tune")
+                .await
+        }
+        None => Ok(options
+            .delivery
+            .nothing("The case passes already, so there is nothing to tune.")),
     }
 }
 
@@ -88,7 +110,12 @@ pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
         });
     }
     if tasks.is_empty() {
-        records.extend(queue::entries().await?.into_iter().filter_map(|entry| entry.slot.record));
+        records.extend(
+            queue::entries()
+                .await?
+                .into_iter()
+                .filter_map(|entry| entry.slot.record),
+        );
     }
     if records.is_empty() {
         return Err(Outcome::Invalid
@@ -105,7 +132,11 @@ pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
     let tip = workspace.repository.revision(&head).await?;
     let standards = workspace.repository.standards(&tip.tree).await?;
     let agents = agents(standards.environment.limits.allowance())?;
-    let experience = Experience { source: count(records.len(), "task"), records, remarks };
+    let experience = Experience {
+        source: count(records.len(), "task"),
+        records,
+        remarks,
+    };
     match learn::learn(&agents, &mut workspace, &tip, &experience).await? {
         Learnt::Proposal(proposal) => delivery.deliver(&proposal, github, here, "learn").await,
         Learnt::Nothing(why) => Ok(delivery.nothing(&why)),
@@ -115,13 +146,20 @@ pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
 impl Delivery {
     /// Before anything is spent.
     async fn github(&self, folder: &Path) -> Result<Option<GitHub>> {
-        Ok(if self.pr { Some(user::github(folder).await?.0) } else { None })
+        Ok(if self.pr {
+            Some(user::github(folder).await?.0)
+        } else {
+            None
+        })
     }
 
     fn nothing(&self, why: &str) -> Outcome {
         info!("{why}");
         if self.json {
-            print(&format!("{:#}", serde_json::json!({"report": why, "patch": null, "pull_request": null})));
+            print(&format!(
+                "{:#}",
+                serde_json::json!({"report": why, "patch": null, "pull_request": null})
+            ));
         }
         Outcome::Accepted
     }
@@ -136,12 +174,23 @@ impl Delivery {
     ) -> Result<Outcome> {
         info!("{}\n\n{}", proposal.title, proposal.body);
         let open = async {
-            let Some(mut github) = github else { return Ok(None) };
-            let base = Git::at(folder, &["branch", "--show-current"]).text().await?;
-            let (workspace, branch) =
-                (Workspace::beside(folder, None).await?, format!("galley/{verb}-{}", nonce()));
+            let Some(mut github) = github else {
+                return Ok(None);
+            };
+            let base = Git::at(folder, &["branch", "--show-current"])
+                .text()
+                .await?;
+            let (workspace, branch) = (
+                Workspace::beside(folder, None).await?,
+                format!("galley/{verb}-{}", nonce()),
+            );
             proposal
-                .open(&mut github, &workspace.repository, [&base, &branch], &user::author(folder).await)
+                .open(
+                    &mut github,
+                    &workspace.repository,
+                    [&base, &branch],
+                    &user::author(folder).await,
+                )
                 .await
                 .map(Some)
         };

@@ -12,7 +12,7 @@ use crate::engine::Interrupt;
 use crate::onboarding::rehearsal::Stage;
 use crate::onboarding::settings::ALLOW_PULLS;
 use crate::onboarding::{self, DEFAULT_ACTION, Diagnosis, Flavour, WORKFLOW};
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::pattern;
 
 #[derive(clap::Args)]
@@ -39,8 +39,10 @@ pub struct Options {
 
 pub async fn main(options: Options) -> Result<Outcome> {
     let mut stage = Stage::open().await?;
-    let flavour =
-        options.native.then_some(Flavour::Native).or(options.container.then_some(Flavour::Container));
+    let flavour = options
+        .native
+        .then_some(Flavour::Native)
+        .or(options.container.then_some(Flavour::Container));
     let proposal = onboarding::propose(&stage.files, &options.action, flavour)?;
     let mut files = Vec::new();
     for (path, content) in &proposal.files {
@@ -55,7 +57,8 @@ pub async fn main(options: Options) -> Result<Outcome> {
 
     let has_no_owner = files.iter().any(|(path, _)| path == WORKFLOW)
         && fs::read_to_string(stage.root.join(WORKFLOW))?.contains("uses: OWNER/");
-    let owner = format!("In {WORKFLOW}, replace OWNER with the owner of the copy of Galley that you use.");
+    let owner =
+        format!("In {WORKFLOW}, replace OWNER with the owner of the copy of Galley that you use.");
     let steps = [
         "Commit .galley and .github, and push them to the default branch.",
         "Give it a key: `gh secret set ANTHROPIC_API_KEY`, the same for OPENAI_API_KEY, or both.",
@@ -84,15 +87,29 @@ pub async fn main(options: Options) -> Result<Outcome> {
             Flavour::Native => "The native action runs with the runner's toolchains and services.",
         };
         let parts: [String; 4] = [
-            files.iter().map(|(path, fate)| format!("{fate:>9}  {path}\n")).collect(),
-            proposal.notes.iter().fold(format!("{choice}\n"), |text, note| text + note + "\n"),
+            files
+                .iter()
+                .map(|(path, fate)| format!("{fate:>9}  {path}\n"))
+                .collect(),
+            proposal
+                .notes
+                .iter()
+                .fold(format!("{choice}\n"), |text, note| text + note + "\n"),
             checks.iter().map(Diagnosis::to_string).collect(),
             steps
                 .iter()
                 .zip(1..)
-                .fold("Left to do:\n".into(), |text, (step, number)| text + &format!("{number}. {step}\n")),
+                .fold("Left to do:\n".into(), |text, (step, number)| {
+                    text + &format!("{number}. {step}\n")
+                }),
         ];
-        print(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"));
+        print(
+            &parts
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
     }
     Ok(outcome)
 }
@@ -104,15 +121,17 @@ fn place(root: &Path, path: &str, content: &str, force: bool) -> Result<(String,
     let existing = spellings.into_iter().find(|it| root.join(it).exists());
     let fate = match &existing {
         None => "created",
-        Some(path) if fs::read(root.join(path)).is_ok_and(|old| old == content.as_bytes()) => "unchanged",
+        Some(path) if fs::read(root.join(path)).is_ok_and(|old| old == content.as_bytes()) => {
+            "unchanged"
+        }
         Some(path) if force || agrees(&format!("{path} exists. Replace it?"))? => "replaced",
         Some(_) => "kept",
     };
     let path = existing.unwrap_or(path.into());
     if matches!(fate, "created" | "replaced") {
         let file = root.join(&path);
-        let written =
-            fs::create_dir_all(file.parent().unwrap_or(root)).and_then(|()| fs::write(&file, content));
+        let written = fs::create_dir_all(file.parent().unwrap_or(root))
+            .and_then(|()| fs::write(&file, content));
         written.with_context(|| format!("cannot write {path}"))?;
     }
     Ok((path, fate))
@@ -130,5 +149,8 @@ fn agrees(question: &str) -> Result<bool> {
 
 fn action(text: &str) -> Result<String, &'static str> {
     let shape = pattern(r"^[\w.-]+/[\w.-]+@[\w./-]+$");
-    shape.is_match(text).then(|| text.into()).ok_or("write it like `acme/galley@v0.1.0`")
+    shape
+        .is_match(text)
+        .then(|| text.into())
+        .ok_or("write it like `acme/galley@v0.1.0`")
 }

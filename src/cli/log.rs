@@ -12,7 +12,10 @@ pub fn start() {
     let is_actions = crate::host::variable("GITHUB_ACTIONS").is_some();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
-        .event_format(Lines { start: Instant::now(), is_actions })
+        .event_format(Lines {
+            start: Instant::now(),
+            is_actions,
+        })
         .init();
 }
 
@@ -26,16 +29,28 @@ where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,
 {
-    fn format_event(&self, context: &FmtContext<S, N>, mut writer: Writer, event: &Event) -> fmt::Result {
+    fn format_event(
+        &self,
+        context: &FmtContext<S, N>,
+        mut writer: Writer,
+        event: &Event,
+    ) -> fmt::Result {
         // A library's messages are not written for Galley's users, and may hold a URL or a header.
         if !event.metadata().target().starts_with("galley") {
             return Ok(());
         }
         let mut message = String::new();
         // Where several tasks run at once, each line names its own.
-        for span in context.event_scope().into_iter().flatten().filter(|span| span.name() == "task") {
+        for span in context
+            .event_scope()
+            .into_iter()
+            .flatten()
+            .filter(|span| span.name() == "task")
+        {
             let extensions = span.extensions();
-            let name = extensions.get::<FormattedFields<N>>().and_then(|fields| fields.split('"').nth(1));
+            let name = extensions
+                .get::<FormattedFields<N>>()
+                .and_then(|fields| fields.split('"').nth(1));
             message += &format!("{}: ", name.unwrap_or_default());
         }
         context.format_fields(Writer::new(&mut message), event)?;
@@ -44,17 +59,27 @@ where
             Level::WARN => Some("warning"),
             _ => None,
         };
-        writer.write_str(&render(&message, level, self.start.elapsed().as_secs(), self.is_actions))
+        writer.write_str(&render(
+            &message,
+            level,
+            self.start.elapsed().as_secs(),
+            self.is_actions,
+        ))
     }
 }
 
 /// The runner takes `::` at the start of a line, and `##[` anywhere, as a command. So every line starts with the
 /// time, and `##[` is broken.
 fn render(message: &str, level: Option<&str>, seconds: u64, is_actions: bool) -> String {
-    let message = message.replace(|c: char| c.is_control() && c != '\n', " ").replace("##[", "## [");
+    let message = message
+        .replace(|c: char| c.is_control() && c != '\n', " ")
+        .replace("##[", "## [");
     match level {
         Some(level) if is_actions => {
-            format!("::{level}::{}\n", message.replace('%', "%25").replace('\n', "%0A"))
+            format!(
+                "::{level}::{}\n",
+                message.replace('%', "%25").replace('\n', "%0A")
+            )
         }
         _ => {
             let message = level.map_or(message.clone(), |level| format!("{level}: {message}"));

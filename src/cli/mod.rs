@@ -1,6 +1,5 @@
 //! The command line. Each command reads its surroundings into Galley's own types, then calls the engine.
 
-mod action;
 mod demo;
 mod doctor;
 mod eval;
@@ -17,14 +16,13 @@ mod verify;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::engine::ending_of;
 use crate::secrets::Secrets;
-use crate::state::Outcome;
+use crate::task::Outcome;
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -107,7 +105,7 @@ pub fn main() -> ExitCode {
         Command::Validate { files, json } => validate::validate(&files, json),
         Command::Schema { name } => schema::print(name),
         Command::Completions { shell } => completions(shell),
-        Command::Action => drive(action::main()),
+        Command::Action => drive(crate::handlers::main()),
         Command::Warden => crate::sandbox::warden::main(),
     }
 }
@@ -122,7 +120,9 @@ fn completions(shell: clap_complete::Shell) -> ExitCode {
 fn drive(command: impl Future<Output = Result<Outcome>>) -> ExitCode {
     log::start();
     // Galley mostly waits for other processes, so one thread is enough.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
     let outcome = runtime
         .map_err(Into::into)
         .and_then(|runtime| tokio::task::LocalSet::new().block_on(&runtime, command))
@@ -134,15 +134,12 @@ fn drive(command: impl Future<Output = Result<Outcome>>) -> ExitCode {
     ExitCode::from(outcome.exit_code())
 }
 
-/// One client for GitHub and the models. It follows no redirect, which could carry a key to another host.
-fn http_client() -> Result<reqwest::Client> {
-    let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    Ok(builder.connect_timeout(Duration::from_secs(20)).build()?)
-}
-
 /// Writes to standard output, which the reader may close early.
 fn print(text: &str) {
     // What agents wrote may hold a terminal's escape codes.
     let text = text.replace(|c: char| c.is_control() && !c.is_whitespace(), "");
-    let _ = std::io::Write::write_all(&mut std::io::stdout(), format!("{}\n", text.trim_end()).as_bytes());
+    let _ = std::io::Write::write_all(
+        &mut std::io::stdout(),
+        format!("{}\n", text.trim_end()).as_bytes(),
+    );
 }

@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 
 use super::print;
 use crate::engine::page::{PAGE, RECORD, page_of};
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::workspace::Git;
 
 #[derive(clap::Args)]
@@ -25,16 +25,24 @@ pub async fn main(options: Options) -> Result<Outcome> {
         Some(folder) => folder,
         None => Git::directory_of(".".as_ref()).await?.join("galley"),
     };
-    let records = WalkDir::new(&top).max_depth(3).into_iter().flatten().filter(|it| it.file_name() == RECORD);
+    let records = WalkDir::new(&top)
+        .max_depth(3)
+        .into_iter()
+        .flatten()
+        .filter(|it| it.file_name() == RECORD);
     let latest = records.max_by_key(|it| it.metadata().ok().and_then(|it| it.modified().ok()));
-    let folder = latest.as_ref().and_then(|it| it.path().parent()).ok_or_else(|| {
-        Outcome::Invalid.because(format!(
-            "There is no {RECORD} in {}. Give a run's evidence folder, unpacked.",
-            top.display()
-        ))
-    })?;
+    let folder = latest
+        .as_ref()
+        .and_then(|it| it.path().parent())
+        .ok_or_else(|| {
+            Outcome::Invalid.because(format!(
+                "There is no {RECORD} in {}. Give a run's evidence folder, unpacked.",
+                top.display()
+            ))
+        })?;
     let output = options.output.unwrap_or_else(|| folder.join(PAGE));
-    fs::write(&output, page_of(folder)?).with_context(|| format!("cannot write {}", output.display()))?;
+    fs::write(&output, page_of(folder)?)
+        .with_context(|| format!("cannot write {}", output.display()))?;
     print(&output.display().to_string());
     Ok(Outcome::Skipped)
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::agent::strict_schema;
 use crate::contract::{self, Claim, Format, Plan, Verdict};
-use crate::review::Outline;
+use crate::task::Outline;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Name {
@@ -37,8 +37,16 @@ impl Name {
 }
 
 pub fn print(name: Option<Name>) -> ExitCode {
-    let named = |name: &Name| Some((name.to_possible_value()?.get_name().to_owned(), name.schema()));
-    let schema = name.map_or_else(|| Name::value_variants().iter().filter_map(named).collect(), Name::schema);
+    let named = |name: &Name| {
+        Some((
+            name.to_possible_value()?.get_name().to_owned(),
+            name.schema(),
+        ))
+    };
+    let schema = name.map_or_else(
+        || Name::value_variants().iter().filter_map(named).collect(),
+        Name::schema,
+    );
     super::print(&format!("{schema:#}"));
     ExitCode::SUCCESS
 }

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use secrecy::SecretString;
 
-use super::http_client;
 use crate::engine::nonce;
 use crate::forge::github::{Address, GitHub};
+use crate::host::http_client;
 use crate::host::variable;
 use crate::secrets::Token;
 use crate::workspace::{Author, Git};
@@ -15,15 +15,26 @@ use crate::workspace::{Author, Git};
 /// Inside the git directory, where it is near at hand and never committed.
 pub async fn evidence_folder(folder: &Path, name: &str) -> Result<PathBuf> {
     let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S");
-    Ok(Git::directory_of(folder).await?.join("galley").join(name).join(format!("{time}-{}", &nonce()[..4])))
+    Ok(Git::directory_of(folder)
+        .await?
+        .join("galley")
+        .join(name)
+        .join(format!("{time}-{}", &nonce()[..4])))
 }
 
 /// The repository behind `origin`, and the token that reaches it.
 pub async fn github(folder: &Path) -> Result<(GitHub, SecretString)> {
-    let origin = Git::at(folder, &["config", "remote.origin.url"]).text().await.ok();
-    let address = Address::of_remote(&origin.context("Reaching GitHub needs the remote `origin`")?)?;
+    let origin = Git::at(folder, &["config", "remote.origin.url"])
+        .text()
+        .await
+        .ok();
+    let address =
+        Address::of_remote(&origin.context("Reaching GitHub needs the remote `origin`")?)?;
     let token = github_token().await?;
-    Ok((GitHub::new(&address, Token::new(token.clone()), http_client()?, None)?, token))
+    Ok((
+        GitHub::new(&address, Token::new(token.clone()), http_client()?, None)?,
+        token,
+    ))
 }
 
 pub async fn author(folder: &Path) -> Author {
@@ -38,10 +49,15 @@ async fn github_token() -> Result<SecretString> {
     if let Some(token) = variable("GH_TOKEN").or_else(|| variable("GITHUB_TOKEN")) {
         return Ok(token.into());
     }
-    let output = tokio::process::Command::new("gh").args(["auth", "token"]).output().await;
+    let output = tokio::process::Command::new("gh")
+        .args(["auth", "token"])
+        .output()
+        .await;
     let output = output.ok().filter(|output| output.status.success());
     Ok(String::from_utf8(
-        output.context("Reaching GitHub needs a token. Set GH_TOKEN, or run `gh auth login`")?.stdout,
+        output
+            .context("Reaching GitHub needs a token. Set GH_TOKEN, or run `gh auth login`")?
+            .stdout,
     )?
     .trim()
     .into())

@@ -12,7 +12,10 @@ use crate::input::{MAX_FILE_BYTES, Problem};
 
 /// Exits with 2, as the `invalid` outcome does, if any file has a problem.
 pub fn validate(files: &[PathBuf], json: bool) -> ExitCode {
-    let results: Vec<_> = files.iter().map(|path| (path.display().to_string(), read(path))).collect();
+    let results: Vec<_> = files
+        .iter()
+        .map(|path| (path.display().to_string(), read(path)))
+        .collect();
     if json {
         let entries = results.iter().map(|(file, result)| match result {
             Ok(document) => json!({ "file": file, "valid": true, "document": document }),
@@ -27,7 +30,11 @@ pub fn validate(files: &[PathBuf], json: bool) -> ExitCode {
             }
         }
     }
-    if results.iter().all(|(_, result)| result.is_ok()) { ExitCode::SUCCESS } else { ExitCode::from(2) }
+    if results.iter().all(|(_, result)| result.is_ok()) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::from(2)
+    }
 }
 
 /// A reader that has gone away, as `head` does, changes nothing about the files.
@@ -38,8 +45,11 @@ fn print(line: &str) {
 fn read(path: &Path) -> Result<Document, Problem> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
-    read.map_err(|error| Problem::new(format!("it cannot be read: {error}"), "Name a file.").in_file(&name))?;
+    let read = File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes));
+    read.map_err(|error| {
+        Problem::new(format!("it cannot be read: {error}"), "Name a file.").in_file(&name)
+    })?;
     // As a run reads the files of a commit.
     Document::read(&name, &String::from_utf8_lossy(&bytes))
 }

@@ -10,7 +10,9 @@ use super::{Environment, Task};
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{At, Ignored, OrText, given};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Cli {
     Claude,
@@ -58,13 +60,21 @@ pub struct AgentSettings {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum McpServer {
-    Stdio { command: String, args: Vec<String>, env: BTreeMap<String, String> },
-    Http { url: String },
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    Http {
+        url: String,
+    },
 }
 
 impl McpServer {
     pub fn host(&self) -> Option<String> {
-        let Self::Http { url } = self else { return None };
+        let Self::Http { url } = self else {
+            return None;
+        };
         Some(url.parse::<http::Uri>().ok()?.host()?.to_lowercase())
     }
 }
@@ -75,22 +85,38 @@ pub(super) fn choose(
     environment: &Environment,
     available: &[Cli],
 ) -> Result<(AgentSettings, AgentSettings), Problem> {
-    let vendors = || [Cli::Claude, Cli::Codex].into_iter().filter(|cli| available.contains(cli));
+    let vendors = || {
+        [Cli::Claude, Cli::Codex]
+            .into_iter()
+            .filter(|cli| available.contains(cli))
+    };
     let other_than = |executor: Cli| vendors().find(|&cli| cli != executor).unwrap_or(executor);
 
-    let usual_executor = environment.executor.cli().or(vendors().next()).unwrap_or(Cli::Claude);
-    let executor = environment.executor.settle("executor", usual_executor, &task.executor)?;
+    let usual_executor = environment
+        .executor
+        .cli()
+        .or(vendors().next())
+        .unwrap_or(Cli::Claude);
+    let executor = environment
+        .executor
+        .settle("executor", usual_executor, &task.executor)?;
 
     let mut profile = environment.supervisor.clone();
     // A model or endpoint in the profile was written for the profile's pairing, whatever the task picks.
     let is_specific = profile.model.is_some() || profile.base_url.is_some();
-    let usual = profile.cli().unwrap_or(other_than(if is_specific { usual_executor } else { executor.cli }));
+    let usual = profile.cli().unwrap_or(other_than(if is_specific {
+        usual_executor
+    } else {
+        executor.cli
+    }));
     if usual == executor.cli && profile == AgentProfile::default() {
         profile.command.clone_from(&executor.command);
         profile.base_url.clone_from(&executor.base_url);
         // A gateway need not know the CLI's default model.
-        profile.model =
-            executor.model.clone().filter(|_| profile.base_url.is_some() || profile.command.is_some());
+        profile.model = executor
+            .model
+            .clone()
+            .filter(|_| profile.base_url.is_some() || profile.command.is_some());
     }
     let supervisor = profile.settle("supervisor", usual, &task.supervisor)?;
     Ok((executor, supervisor))
@@ -98,10 +124,16 @@ pub(super) fn choose(
 
 impl AgentProfile {
     pub(super) fn cli(&self) -> Option<Cli> {
-        self.default_cli.or(self.command.as_ref().map(|_| Cli::Command))
+        self.default_cli
+            .or(self.command.as_ref().map(|_| Cli::Command))
     }
 
-    fn settle(&self, role: &str, usual: Cli, choice: &AgentChoice) -> Result<AgentSettings, Problem> {
+    fn settle(
+        &self,
+        role: &str,
+        usual: Cli,
+        choice: &AgentChoice,
+    ) -> Result<AgentSettings, Problem> {
         let cli = choice.cli.unwrap_or(usual);
         if cli == Cli::Command && self.command.is_none() {
             let cause = format!("the {role} is to be `command`, but no command is set");
@@ -147,8 +179,13 @@ pub(super) struct WrittenChoice {
 
 impl WrittenChoice {
     pub fn read(written: Option<At<OrText<Self>>>) -> Result<AgentChoice, Problem> {
-        let Some(written) = written else { return Ok(AgentChoice::default()) };
-        let written = written.expand(|cli| Self { cli: Some(cli), ..Self::default() });
+        let Some(written) = written else {
+            return Ok(AgentChoice::default());
+        };
+        let written = written.expand(|cli| Self {
+            cli: Some(cli),
+            ..Self::default()
+        });
         let reserved = [
             ("command", written.command),
             ("base_url", written.base_url),
@@ -159,7 +196,9 @@ impl WrittenChoice {
             return Err(at.problem(format!("`{key}` is not allowed in a task"), fix));
         }
         Ok(AgentChoice {
-            cli: given(written.cli).map(|cli| cli.choice("cli")).transpose()?,
+            cli: given(written.cli)
+                .map(|cli| cli.choice("cli"))
+                .transpose()?,
             model: model(written.model)?,
             effort: effort(written.effort)?,
         })
@@ -185,8 +224,13 @@ pub(super) struct WrittenProfile {
 
 impl WrittenProfile {
     pub fn read(written: Option<At<OrText<Self>>>) -> Result<AgentProfile, Problem> {
-        let Some(written) = written else { return Ok(AgentProfile::default()) };
-        let written = written.expand(|cli| Self { default_cli: Some(cli), ..Self::default() });
+        let Some(written) = written else {
+            return Ok(AgentProfile::default());
+        };
+        let written = written.expand(|cli| Self {
+            default_cli: Some(cli),
+            ..Self::default()
+        });
         let command = given(written.command).map(|command| command.value);
         let read_cli = |at: At<String>| match at.choice("default_cli")? {
             Cli::Command if command.is_none() => Err(at.problem(
@@ -200,7 +244,12 @@ impl WrittenProfile {
             model: model(written.model)?,
             effort: effort(written.effort)?,
             base_url: given(written.base_url).map(url).transpose()?,
-            mcp_servers: written.mcp_servers.into_iter().flatten().map(server).collect::<Result<_, _>>()?,
+            mcp_servers: written
+                .mcp_servers
+                .into_iter()
+                .flatten()
+                .map(server)
+                .collect::<Result<_, _>>()?,
             command,
         })
     }
@@ -220,44 +269,76 @@ struct WrittenServer {
 }
 
 fn server((name, written): (String, At<WrittenServer>)) -> Result<(String, McpServer), Problem> {
-    let name = At { value: name, line: written.line };
+    let name = At {
+        value: name,
+        line: written.line,
+    };
     let server = match written.value {
-        WrittenServer { command: Some(command), args, env, url: None, .. } => {
-            McpServer::Stdio { command, args: args.unwrap_or_default(), env: env.unwrap_or_default() }
-        }
-        WrittenServer { command: None, args: None, env: None, url: Some(at), .. } => {
-            McpServer::Http { url: url(at)? }
-        }
+        WrittenServer {
+            command: Some(command),
+            args,
+            env,
+            url: None,
+            ..
+        } => McpServer::Stdio {
+            command,
+            args: args.unwrap_or_default(),
+            env: env.unwrap_or_default(),
+        },
+        WrittenServer {
+            command: None,
+            args: None,
+            env: None,
+            url: Some(at),
+            ..
+        } => McpServer::Http { url: url(at)? },
         _ => {
-            let cause = format!("it is unclear how to reach the MCP server {}", quoted(&name.value));
-            return Err(name.problem(cause, "Give either `command` (with `args` and `env`) or `url`."));
+            let cause = format!(
+                "it is unclear how to reach the MCP server {}",
+                quoted(&name.value)
+            );
+            return Err(name.problem(
+                cause,
+                "Give either `command` (with `args` and `env`) or `url`.",
+            ));
         }
     };
     Ok((word(name, "server name", "-_")?, server))
 }
 
 fn model(written: Option<At<String>>) -> Result<Option<String>, Problem> {
-    given(written).map(|at| word(at, "model", "-_.:/@[]")).transpose()
+    given(written)
+        .map(|at| word(at, "model", "-_.:/@[]"))
+        .transpose()
 }
 
 fn effort(written: Option<At<String>>) -> Result<Option<String>, Problem> {
-    given(written).map(|at| Ok(word(at, "effort", "-_")?.to_lowercase())).transpose()
+    given(written)
+        .map(|at| Ok(word(at, "effort", "-_")?.to_lowercase()))
+        .transpose()
 }
 
 /// These words become arguments and TOML strings, where they must not pass for an option or close a quote.
 fn word(at: At<String>, what: &str, punctuation: &str) -> Result<String, Problem> {
-    let plain = at.value.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));
+    let plain = at
+        .value
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c));
     if plain && at.value.len() <= 200 && at.value.starts_with(|c: char| c.is_ascii_alphanumeric()) {
         return Ok(at.value);
     }
-    let fix = format!("Use up to 200 letters, digits and `{punctuation}`, and start with a letter or digit.");
+    let fix = format!(
+        "Use up to 200 letters, digits and `{punctuation}`, and start with a letter or digit."
+    );
     Err(at.problem(format!("{} is not a valid {what}", quoted(&at.value)), fix))
 }
 
 fn url(at: At<String>) -> Result<String, Problem> {
     let is_usable = |uri: http::Uri| {
         matches!(uri.scheme_str(), Some("http" | "https"))
-            && uri.authority().is_some_and(|host| !host.as_str().contains('@'))
+            && uri
+                .authority()
+                .is_some_and(|host| !host.as_str().contains('@'))
     };
     if at.value.parse().is_ok_and(is_usable) && !at.value.contains(['"', '\\']) {
         return Ok(at.value);

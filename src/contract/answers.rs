@@ -45,7 +45,8 @@ pub struct PlannedCriterion {
 
 impl Answer for Plan {
     fn flaw(&self) -> Option<&'static str> {
-        let is_blank = self.criteria.is_empty() || self.criteria.iter().any(|it| it.text.trim().is_empty());
+        let is_blank =
+            self.criteria.is_empty() || self.criteria.iter().any(|it| it.text.trim().is_empty());
         match self.status {
             PlanStatus::Ready => {
                 is_blank.then_some("the status is ready, but criteria is empty or has a blank one")
@@ -114,19 +115,31 @@ impl Claim {
     pub fn substance(&self) -> std::collections::BTreeSet<(&str, &str)> {
         let criteria = self.criteria.iter().flat_map(|it| {
             let untested = it.untested_because.as_ref().map(|_| "");
-            it.tests.iter().map(String::as_str).chain(untested).map(|test| (it.id.as_str(), test))
+            it.tests
+                .iter()
+                .map(String::as_str)
+                .chain(untested)
+                .map(|test| (it.id.as_str(), test))
         });
-        let changed = self.changed_tests.iter().map(|it| ("changed", it.test.as_str()));
+        let changed = self
+            .changed_tests
+            .iter()
+            .map(|it| ("changed", it.test.as_str()));
         criteria
             .chain(changed)
-            .chain(self.disputes.iter().map(|it| ("disputed", it.finding.as_str())))
+            .chain(
+                self.disputes
+                    .iter()
+                    .map(|it| ("disputed", it.finding.as_str())),
+            )
             .collect()
     }
 }
 
 impl Answer for Claim {
     fn flaw(&self) -> Option<&'static str> {
-        (self.status == ClaimStatus::NeedsInput && self.questions.is_empty()).then_some(NO_QUESTIONS)
+        (self.status == ClaimStatus::NeedsInput && self.questions.is_empty())
+            .then_some(NO_QUESTIONS)
     }
 }
 
@@ -196,7 +209,10 @@ impl Verdict {
     }
 
     pub fn ruling(&self, subject: &str) -> Option<&Ruling> {
-        self.waivers.iter().filter(|it| same_id(&it.subject, subject)).min_by_key(|it| it.granted)
+        self.waivers
+            .iter()
+            .filter(|it| same_id(&it.subject, subject))
+            .min_by_key(|it| it.granted)
     }
 }
 
@@ -204,7 +220,10 @@ impl Answer for Verdict {}
 
 /// When something is judged twice, the failure counts.
 fn harshest<'a>(judgements: &'a [Judgement], id: &str) -> Option<&'a Judgement> {
-    judgements.iter().filter(|it| same_id(&it.id, id)).min_by_key(|it| it.passed)
+    judgements
+        .iter()
+        .filter(|it| same_id(&it.id, id))
+        .min_by_key(|it| it.passed)
 }
 
 pub fn same_id(given: &str, id: &str) -> bool {

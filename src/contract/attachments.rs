@@ -29,10 +29,16 @@ impl Task {
     /// Every address in the task: bare, in a Markdown link, or in an HTML attribute.
     pub fn links(&self) -> Vec<&str> {
         static LINK: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"(?-u)(?:\]\(<?|\b(?:src|href)=["'])([!#-&*-;=?-~]+)|(https?://[!#-&*-;=?-~]+)"#)
+            pattern(
+                r#"(?-u)(?:\]\(<?|\b(?:src|href)=["'])([!#-&*-;=?-~]+)|(https?://[!#-&*-;=?-~]+)"#,
+            )
         });
-        let texts = [&self.goal, &self.background].into_iter().chain(self.criteria.iter().map(|it| &it.text));
-        let links = texts.flat_map(|text| LINK.captures_iter(text)).filter_map(|it| it.get(1).or(it.get(2)));
+        let texts = [&self.goal, &self.background]
+            .into_iter()
+            .chain(self.criteria.iter().map(|it| &it.text));
+        let links = texts
+            .flat_map(|text| LINK.captures_iter(text))
+            .filter_map(|it| it.get(1).or(it.get(2)));
         let mut seen = BTreeSet::new();
         links
             .map(|it| it.as_str().trim_end_matches(['.', ',', ':', ';', '`', '*']))
@@ -43,16 +49,26 @@ impl Task {
     /// Those of `paths` that it links, relatively or through the repository's page at `web_url`.
     pub fn linked_files<'a>(&self, web_url: &str, paths: &'a BTreeSet<String>) -> Vec<&'a str> {
         let find = |link: &str| {
-            let link = percent_decode_str(link.split(['#', '?']).next()?).decode_utf8().ok()?;
+            let link = percent_decode_str(link.split(['#', '?']).next()?)
+                .decode_utf8()
+                .ok()?;
             match link.split_once("/blob/") {
                 // A branch's name may hold slashes, so the path is the longest ending that exists.
-                Some((page, rest)) if page.eq_ignore_ascii_case(web_url) || !page.contains("://") => {
-                    rest.match_indices('/').find_map(|(at, _)| paths.get(&rest[at + 1..]))
+                Some((page, rest))
+                    if page.eq_ignore_ascii_case(web_url) || !page.contains("://") =>
+                {
+                    rest.match_indices('/')
+                        .find_map(|(at, _)| paths.get(&rest[at + 1..]))
                 }
                 _ => paths.get(link.trim_start_matches("./").trim_start_matches('/')),
             }
         };
-        self.links().into_iter().filter_map(find).map(String::as_str).take(MAX_FILES).collect()
+        self.links()
+            .into_iter()
+            .filter_map(find)
+            .map(String::as_str)
+            .take(MAX_FILES)
+            .collect()
     }
 }
 
@@ -64,7 +80,9 @@ mod tests {
     fn only_this_repositorys_files_are_found() {
         let body = "See https://github.com/Acme/widgets/blob/topic/x/docs/a%20b.md#L3, [this](./src/lib.rs) and \
             https://github.com/other/widgets/blob/main/README.md. <!-- [hidden](LICENSE) -->";
-        let paths = ["docs/a b.md", "src/lib.rs", "README.md", "LICENSE"].map(String::from).into();
+        let paths = ["docs/a b.md", "src/lib.rs", "README.md", "LICENSE"]
+            .map(String::from)
+            .into();
         let task = Task::from_issue("Title", body).unwrap();
         assert_eq!(
             task.linked_files("https://github.com/acme/widgets", &paths),

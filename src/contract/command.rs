@@ -27,18 +27,25 @@ impl Command {
         let is_quoted = |event: &Event| {
             matches!(
                 event,
-                Event::Code(_) | Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_) | Tag::HtmlBlock)
+                Event::Code(_)
+                    | Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_) | Tag::HtmlBlock)
             )
         };
         let mut is_open = vec![true; text.len() + 1];
-        for (_, range) in Parser::new(&text).into_offset_iter().filter(|(event, _)| is_quoted(event)) {
+        for (_, range) in Parser::new(&text)
+            .into_offset_iter()
+            .filter(|(event, _)| is_quoted(event))
+        {
             if is_open[range.start] {
                 is_open[range].fill(false);
             }
         }
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        let lines = line_starts.map(|at| text[at..].trim_start_matches([' ', '\t', '\u{a0}', '\u{3000}']));
-        lines.filter(|rest| is_open[text.len() - rest.len()]).find_map(Self::read)
+        let lines =
+            line_starts.map(|at| text[at..].trim_start_matches([' ', '\t', '\u{a0}', '\u{3000}']));
+        lines
+            .filter(|rest| is_open[text.len() - rest.len()])
+            .find_map(Self::read)
     }
 
     fn read(line: &str) -> Option<Self> {
@@ -47,8 +54,13 @@ impl Command {
             return None;
         }
         let rest = rest.trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
-        let (verb, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(rest.len()));
-        let request = rest.trim_start_matches([':', ',', '.', '!', '：', '、', '。']).trim();
+        let (verb, rest) = rest.split_at(
+            rest.find(|c: char| !c.is_ascii_alphabetic())
+                .unwrap_or(rest.len()),
+        );
+        let request = rest
+            .trim_start_matches([':', ',', '.', '!', '：', '、', '。'])
+            .trim();
         Some(match verb.to_lowercase().as_str() {
             "retry" => Self::Retry((!request.is_empty()).then(|| request.to_owned())),
             "restart" => Self::Restart,
@@ -76,8 +88,14 @@ mod tests {
         ] {
             assert_eq!(Command::find(comment), request, "{comment:?}");
         }
-        assert_eq!(Command::find("\u{feff}/galley retry."), Some(Command::Retry(None)));
-        assert_eq!(Command::find("> /galley retry\n\n/galley\u{3000}stop"), Some(Command::Stop));
+        assert_eq!(
+            Command::find("\u{feff}/galley retry."),
+            Some(Command::Retry(None))
+        );
+        assert_eq!(
+            Command::find("> /galley retry\n\n/galley\u{3000}stop"),
+            Some(Command::Stop)
+        );
         assert_eq!(Command::find("/galley retrying"), Some(Command::Help));
         assert_eq!(Command::find("/galley\nstop"), Some(Command::Help));
     }

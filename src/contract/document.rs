@@ -34,9 +34,17 @@ pub fn schema(kind: Format) -> Value {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Document {
-    Task { task: Box<Task> },
-    Quality { quality: Quality, derives_checks: bool },
-    Environment { environment: Box<Environment>, derives_setup: bool },
+    Task {
+        task: Box<Task>,
+    },
+    Quality {
+        quality: Quality,
+        derives_checks: bool,
+    },
+    Environment {
+        environment: Box<Environment>,
+        derives_setup: bool,
+    },
 }
 
 impl Document {
@@ -45,15 +53,23 @@ impl Document {
         let read = || {
             check_decoded(text)?;
             Ok(match format(name, text)? {
-                Format::Task => Self::Task { task: Box::new(Task::from_file(name, text)?) },
+                Format::Task => Self::Task {
+                    task: Box::new(Task::from_file(name, text)?),
+                },
                 Format::Quality => {
                     let written: WrittenQuality = yaml::read(text)?;
-                    Self::Quality { derives_checks: !written.has_checks(), quality: written.read()? }
+                    Self::Quality {
+                        derives_checks: !written.has_checks(),
+                        quality: written.read()?,
+                    }
                 }
                 Format::Environment => {
                     let written: WrittenEnvironment = yaml::read(text)?;
                     let derives_setup = !written.has_setup();
-                    Self::Environment { derives_setup, environment: Box::new(written.read()?) }
+                    Self::Environment {
+                        derives_setup,
+                        environment: Box::new(written.read()?),
+                    }
                 }
             })
         };
@@ -76,11 +92,16 @@ fn format(name: &str, text: &str) -> Result<Format, Problem> {
     let known = |kind: Format| {
         let schema = schema(kind);
         keys.keys()
-            .filter(|key| schema["properties"].get(key).is_some_and(|key| key["deprecated"] != true))
+            .filter(|key| {
+                schema["properties"]
+                    .get(key)
+                    .is_some_and(|key| key["deprecated"] != true)
+            })
             .count()
     };
-    let best =
-        [Format::Task, Format::Quality, Format::Environment].into_iter().max_by_key(|&kind| known(kind));
+    let best = [Format::Task, Format::Quality, Format::Environment]
+        .into_iter()
+        .max_by_key(|&kind| known(kind));
     best.filter(|&kind| known(kind) > 0).ok_or_else(|| {
         Problem::new(
             "it is neither a task nor a profile",
@@ -93,7 +114,10 @@ impl fmt::Display for Document {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Task { task } => {
-                let criteria = list(task.criteria.iter().map(|one| &one.id), "left to the planner");
+                let criteria = list(
+                    task.criteria.iter().map(|one| &one.id),
+                    "left to the planner",
+                );
                 write!(f, "task \"{}\"; criteria: {criteria}; ", task.title)?;
                 write!(
                     f,
@@ -102,19 +126,31 @@ impl fmt::Display for Document {
                     list(&task.forbidden_paths, "none")
                 )
             }
-            Self::Quality { quality, derives_checks } => {
+            Self::Quality {
+                quality,
+                derives_checks,
+            } => {
                 let checks = list(
                     quality.checks.iter().map(|one| &one.id),
                     if *derives_checks { "derived" } else { "none" },
                 );
                 let dimensions = list(quality.dimensions.iter().map(|one| &one.id), "none");
-                write!(f, "quality profile; checks: {checks}; dimensions: {dimensions}.")
+                write!(
+                    f,
+                    "quality profile; checks: {checks}; dimensions: {dimensions}."
+                )
             }
-            Self::Environment { environment, derives_setup } => {
+            Self::Environment {
+                environment,
+                derives_setup,
+            } => {
                 let [executor, supervisor] = [&environment.executor, &environment.supervisor]
                     .map(|role| list(role.cli(), "automatic"));
-                let setup =
-                    if *derives_setup { "derived".into() } else { environment.setup.len().to_string() };
+                let setup = if *derives_setup {
+                    "derived".into()
+                } else {
+                    environment.setup.len().to_string()
+                };
                 write!(
                     f,
                     "environment profile; executor: {executor}; supervisor: {supervisor}; set-up commands: {setup}."
@@ -126,5 +162,9 @@ impl fmt::Display for Document {
 
 fn list(items: impl IntoIterator<Item = impl ToString>, if_empty: &str) -> String {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() { if_empty.to_owned() } else { items.join(", ") }
+    if items.is_empty() {
+        if_empty.to_owned()
+    } else {
+        items.join(", ")
+    }
 }

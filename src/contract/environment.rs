@@ -58,7 +58,10 @@ pub struct Limits {
 
 impl Limits {
     pub fn allowance(&self) -> Allowance {
-        Allowance { tokens: self.max_tokens, cost_usd: self.max_cost_usd }
+        Allowance {
+            tokens: self.max_tokens,
+            cost_usd: self.max_cost_usd,
+        }
     }
 }
 
@@ -147,33 +150,54 @@ struct WrittenLimits {
 
 impl WrittenEnvironment {
     pub fn has_setup(&self) -> bool {
-        self.setup.as_ref().is_some_and(|setup| setup.commands.is_some())
+        self.setup
+            .as_ref()
+            .is_some_and(|setup| setup.commands.is_some())
     }
 
     pub fn read(self) -> Result<Environment, Problem> {
-        if let Some(checks) = self.required_checks.filter(|checks| checks.value.is_array()) {
+        if let Some(checks) = self
+            .required_checks
+            .filter(|checks| checks.value.is_array())
+        {
             return Err(checks.problem(
                 "checks do not belong in this file",
                 "Move `required_checks` to .galley/quality.yaml.",
             ));
         }
-        let setup = self.setup.and_then(|setup| setup.commands).into_iter().flatten();
-        let network =
-            self.network.map(|it| it.expand(|text| WrittenNetwork { allow: Some(text.into_texts()) }));
+        let setup = self
+            .setup
+            .and_then(|setup| setup.commands)
+            .into_iter()
+            .flatten();
+        let network = self.network.map(|it| {
+            it.expand(|text| WrittenNetwork {
+                allow: Some(text.into_texts()),
+            })
+        });
         let absolute = |path: &At<String>| match path.value.starts_with('/') {
             true => Ok(path.value.clone()),
             false => Err(path.problem("a shared path is not absolute", "Start it with `/`.")),
         };
         Ok(Environment {
             network: network.map_or(Ok(Network::default()), WrittenNetwork::read)?,
-            shared_paths: self.shared_paths.map_or(Ok(Vec::new()), |paths| paths.each(absolute))?,
+            shared_paths: self
+                .shared_paths
+                .map_or(Ok(Vec::new()), |paths| paths.each(absolute))?,
             executor: WrittenProfile::read(self.executor)?,
             supervisor: WrittenProfile::read(self.supervisor)?,
             setup: setup.map(setup_command).collect::<Result<_, _>>()?,
             commands: self.commands.unwrap_or_default(),
-            pass_env: self.pass_env.map_or(Ok(Vec::new()), |names| names.each(variable))?,
+            pass_env: self
+                .pass_env
+                .map_or(Ok(Vec::new()), |names| names.each(variable))?,
             limits: self.limits.unwrap_or_default().read()?,
-            prices: self.prices.into_iter().flatten().map(price).collect::<Result<_, _>>()?,
+            prices: self
+                .prices
+                .into_iter()
+                .flatten()
+                .map(price)
+                .collect::<Result<_, _>>()?,
             pr: self.pr.unwrap_or_default().read()?,
         })
     }
@@ -186,14 +210,24 @@ impl WrittenLimits {
             written.map_or(Ok(default), |number| number.within(key, 1..=max))
         };
         Ok(Limits {
-            loop_budget: self
-                .loop_budget
-                .map_or(Ok(default.loop_budget), |n| n.within("loop_budget", 1..=1000))?,
-            max_cost_usd: self
-                .max_cost_usd
-                .map_or(Ok(default.max_cost_usd), |n| n.within("max_cost_usd", 0.0001..=1e6))?,
-            max_tokens: up_to(1_000_000_000_000, "max_tokens", self.max_tokens, default.max_tokens)?,
-            run_minutes: up_to(WEEK_IN_MINUTES, "run_minutes", self.run_minutes, default.run_minutes)?,
+            loop_budget: self.loop_budget.map_or(Ok(default.loop_budget), |n| {
+                n.within("loop_budget", 1..=1000)
+            })?,
+            max_cost_usd: self.max_cost_usd.map_or(Ok(default.max_cost_usd), |n| {
+                n.within("max_cost_usd", 0.0001..=1e6)
+            })?,
+            max_tokens: up_to(
+                1_000_000_000_000,
+                "max_tokens",
+                self.max_tokens,
+                default.max_tokens,
+            )?,
+            run_minutes: up_to(
+                WEEK_IN_MINUTES,
+                "run_minutes",
+                self.run_minutes,
+                default.run_minutes,
+            )?,
             idle_seconds: up_to(
                 WEEK_IN_MINUTES * 60,
                 "idle_seconds",
@@ -213,7 +247,10 @@ impl WrittenLimits {
 
 fn setup_command(written: At<OrText<WrittenCommand>>) -> Result<SetupCommand, Problem> {
     let WrittenCommand { run, why } = written.expand(|run| WrittenCommand { run, why: None });
-    Ok(SetupCommand { run: run.filled("a command")?, why: given(why).map(|why| why.value) })
+    Ok(SetupCommand {
+        run: run.filled("a command")?,
+        why: given(why).map(|why| why.value),
+    })
 }
 
 fn variable(written: &At<String>) -> Result<String, Problem> {
@@ -224,7 +261,8 @@ fn variable(written: &At<String>) -> Result<String, Problem> {
         return Err(written.problem("an entry of `pass_env` is not a variable's name", fix));
     }
     let upper = name.to_uppercase();
-    if OWN_VARIABLES.contains(&upper.as_str()) || OWN_PREFIXES.iter().any(|prefix| upper.starts_with(prefix))
+    if OWN_VARIABLES.contains(&upper.as_str())
+        || OWN_PREFIXES.iter().any(|prefix| upper.starts_with(prefix))
     {
         let cause = format!("{} would give agents Galley's own access", quoted(&name));
         return Err(written.problem(
@@ -235,7 +273,9 @@ fn variable(written: &At<String>) -> Result<String, Problem> {
     Ok(name)
 }
 
-fn price((model, At { value: price, line }): (String, At<Price>)) -> Result<(String, Price), Problem> {
+fn price(
+    (model, At { value: price, line }): (String, At<Price>),
+) -> Result<(String, Price), Problem> {
     for (key, value) in [
         ("input", price.input),
         ("cached_input", price.cached_input.unwrap_or(0.0)),

@@ -13,18 +13,33 @@ const LOCKS: &[(&str, &[&str])] = &[
     ("Pipfile.lock", &["Pipfile"]),
     ("go.sum", &["go.mod"]),
     ("go.work.sum", &["go.work", "go.mod"]),
-    ("gradle.lockfile", &["build.gradle", "build.gradle.kts", "libs.versions.toml"]),
-    ("settings-gradle.lockfile", &["settings.gradle", "settings.gradle.kts"]),
+    (
+        "gradle.lockfile",
+        &["build.gradle", "build.gradle.kts", "libs.versions.toml"],
+    ),
+    (
+        "settings-gradle.lockfile",
+        &["settings.gradle", "settings.gradle.kts"],
+    ),
 ];
 
-const UNLOCKED: &[&str] = &["setup.py", "setup.cfg", "pom.xml", "gradle.properties", ".npmrc", ".yarnrc.yml"];
+const UNLOCKED: &[&str] = &[
+    "setup.py",
+    "setup.cfg",
+    "pom.xml",
+    "gradle.properties",
+    ".npmrc",
+    ".yarnrc.yml",
+];
 
 /// Whether a change to `path` means that set-up must run again.
 pub fn is_manifest(path: &str) -> bool {
     let (_, name) = split(path);
     is_requirements(path)
         || UNLOCKED.contains(&name)
-        || LOCKS.iter().any(|(lock, manifests)| *lock == name || manifests.contains(&name))
+        || LOCKS
+            .iter()
+            .any(|(lock, manifests)| *lock == name || manifests.contains(&name))
 }
 
 /// Whether `path` is named like one of pip's requirements files.
@@ -35,7 +50,10 @@ pub(super) fn is_requirements(path: &str) -> bool {
 
 /// The names of the manifests behind the lock file called `name`; none for any other file.
 pub(super) fn locked_by(name: &str) -> &'static [&'static str] {
-    LOCKS.iter().find(|(lock, _)| *lock == name).map_or(&[], |(_, manifests)| manifests)
+    LOCKS
+        .iter()
+        .find(|(lock, _)| *lock == name)
+        .map_or(&[], |(_, manifests)| manifests)
 }
 
 /// The folder, with its slash, and the file name.

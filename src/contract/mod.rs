@@ -56,11 +56,17 @@ impl Contract {
         let limit = standards.environment.limits.loop_budget;
         let asked = task.loop_budget.unwrap_or(limit);
         if asked > limit {
-            standards
-                .notes
-                .push(format!("The task asks for {asked} attempts; the repository allows {limit}."));
+            standards.notes.push(format!(
+                "The task asks for {asked} attempts; the repository allows {limit}."
+            ));
         }
-        Ok(Self { task, standards, executor, supervisor, loop_budget: asked.min(limit) })
+        Ok(Self {
+            task,
+            standards,
+            executor,
+            supervisor,
+            loop_budget: asked.min(limit),
+        })
     }
 
     pub fn scope(&self) -> Scope {

@@ -57,19 +57,34 @@ impl PrSettings {
     }
 }
 
-fn render(template: &str, issue: &str, title: &str, goal: &str) -> Result<String, minijinja::Error> {
+fn render(
+    template: &str,
+    issue: &str,
+    title: &str,
+    goal: &str,
+) -> Result<String, minijinja::Error> {
     let mut engine = minijinja::Environment::new();
     engine.set_undefined_behavior(UndefinedBehavior::Strict);
-    Ok(engine.render_str(template, context! { issue, title, goal })?.trim().to_owned())
+    Ok(engine
+        .render_str(template, context! { issue, title, goal })?
+        .trim()
+        .to_owned())
 }
 
 /// A template that worked when it was loaded can still fail on one task, say by indexing a short title.
 fn render_or_title(template: &str, issue: &str, task: &Task) -> String {
-    let text = render(template, issue, &task.title, &task.goal).ok().filter(|text| !text.is_empty());
+    let text = render(template, issue, &task.title, &task.goal)
+        .ok()
+        .filter(|text| !text.is_empty());
     text.unwrap_or_else(|| task.title.clone())
 }
 
-fn branch(template: &str, issue: &str, title: &str, goal: &str) -> Result<String, minijinja::Error> {
+fn branch(
+    template: &str,
+    issue: &str,
+    title: &str,
+    goal: &str,
+) -> Result<String, minijinja::Error> {
     // Cut short, so that they cannot push the issue's number off the end of the name.
     let short = |text: &str| text[..text.floor_char_boundary(60)].replace('/', "-");
     render(template, issue, &short(title), &short(goal)).map(|name| ref_name(&name))
@@ -78,13 +93,29 @@ fn branch(template: &str, issue: &str, title: &str, goal: &str) -> Result<String
 /// Keeps letters, digits, `_` and lone dots between them; any other run of characters becomes a hyphen.
 fn ref_name(text: &str) -> String {
     let join = |parts: Vec<String>, with: &str| {
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(with)
+        parts
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(with)
     };
     let words = |text: &str| {
-        join(text.split(|c: char| !c.is_alphanumeric() && c != '_').map(Into::into).collect(), "-")
+        join(
+            text.split(|c: char| !c.is_alphanumeric() && c != '_')
+                .map(Into::into)
+                .collect(),
+            "-",
+        )
     };
-    let component = |text: &str| join(text.split('.').map(words).collect(), ".").replace(".lock", "-lock");
-    join(text[..text.floor_char_boundary(MAX_BRANCH_BYTES)].split('/').map(component).collect(), "/")
+    let component =
+        |text: &str| join(text.split('.').map(words).collect(), ".").replace(".lock", "-lock");
+    join(
+        text[..text.floor_char_boundary(MAX_BRANCH_BYTES)]
+            .split('/')
+            .map(component)
+            .collect(),
+        "/",
+    )
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -115,24 +146,35 @@ impl WrittenPr {
             base: given(self.base).map(base).transpose()?,
             branch: given(self.branch).map_or(Ok(BRANCH.into()), branch_template)?,
             title: given(self.title).map_or(Ok(TITLE.into()), |at| template(&at))?,
-            commit_message: given(self.commit_message).map_or(Ok(TITLE.into()), |at| template(&at))?,
-            reviewers: self.reviewers.map_or(Ok(Vec::new()), |names| names.each(reviewer))?,
+            commit_message: given(self.commit_message)
+                .map_or(Ok(TITLE.into()), |at| template(&at))?,
+            reviewers: self
+                .reviewers
+                .map_or(Ok(Vec::new()), |names| names.each(reviewer))?,
         })
     }
 }
 
 fn template(at: &At<String>) -> Result<String, Problem> {
-    render(&at.value, "1", "Add a feature", "Add a feature").map(|_| at.value.clone()).map_err(|error| {
-        let cause = format!("the template {} fails: {}", quoted(&at.value), error.kind());
-        at.problem(cause, "It can use `{{ issue }}`, `{{ title }}` and `{{ goal }}`.")
-    })
+    render(&at.value, "1", "Add a feature", "Add a feature")
+        .map(|_| at.value.clone())
+        .map_err(|error| {
+            let cause = format!("the template {} fails: {}", quoted(&at.value), error.kind());
+            at.problem(
+                cause,
+                "It can use `{{ issue }}`, `{{ title }}` and `{{ goal }}`.",
+            )
+        })
 }
 
 fn branch_template(at: At<String>) -> Result<String, Problem> {
     let template = template(&at)?;
     let name = |issue| branch(&template, issue, "Add a feature", "Add a feature").ok();
     if name("1") == name("2") {
-        return Err(at.problem("two issues could get the same branch", "Put `{{ issue }}` in `branch`."));
+        return Err(at.problem(
+            "two issues could get the same branch",
+            "Put `{{ issue }}` in `branch`.",
+        ));
     }
     Ok(template)
 }
@@ -141,22 +183,29 @@ fn branch_template(at: At<String>) -> Result<String, Problem> {
 fn base(at: At<String>) -> Result<String, Problem> {
     let name = &at.value;
     let is_invalid = name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
-        || name.split('/').any(|part| part.is_empty() || part.starts_with('.') || part.ends_with(".lock"))
+        || name
+            .split('/')
+            .any(|part| part.is_empty() || part.starts_with('.') || part.ends_with(".lock"))
         || name.contains("..")
         || name.contains("@{")
         || name.starts_with('-')
         || name.ends_with('.');
     if is_invalid {
-        return Err(
-            at.problem(format!("{} is not a branch name", quoted(name)), "Name a branch, such as `main`.")
-        );
+        return Err(at.problem(
+            format!("{} is not a branch name", quoted(name)),
+            "Name a branch, such as `main`.",
+        ));
     }
     Ok(at.value)
 }
 
 fn reviewer(at: &At<String>) -> Result<String, Problem> {
     let name = at.value.trim().trim_start_matches('@');
-    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_./[]".contains(c)) {
+    if name.is_empty()
+        || !name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./[]".contains(c))
+    {
         return Err(at.problem(
             format!("{} is not a login or team", quoted(name)),
             "List each reviewer as its own entry.",

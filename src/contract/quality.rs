@@ -61,20 +61,30 @@ impl Check {
     pub fn selectors(&self) -> impl Iterator<Item = String> {
         let is_plain = |command: &&String| !command.contains([';', '&', '|', '>', '#', '\n']);
         let derive = |command: &String| match command.split_whitespace().collect::<Vec<_>>()[..] {
-            ["cargo", "test", ref rest @ ..] if rest.contains(&"--") => Some(format!("{command} {{tests}}")),
+            ["cargo", "test", ref rest @ ..] if rest.contains(&"--") => {
+                Some(format!("{command} {{tests}}"))
+            }
             ["cargo", "test", ..] => Some(format!("{command} -- {{tests}}")),
-            ["go", "test", ..] => Some(format!(r#"{command} -run "^($(printf '%s|' {{tests}}))\$""#)),
+            ["go", "test", ..] => Some(format!(
+                r#"{command} -run "^($(printf '%s|' {{tests}}))\$""#
+            )),
             _ => None,
         };
-        self.select.clone().into_iter().chain(self.commands.first().filter(is_plain).and_then(derive))
+        self.select
+            .clone()
+            .into_iter()
+            .chain(self.commands.first().filter(is_plain).and_then(derive))
     }
 
     /// Whether later checks may need what this one leaves, so that it has to run before them on every tree.
     pub fn may_build(&self) -> bool {
-        const READ_ONLY: [&str; 9] =
-            ["lint", "fmt", "format", "type", "clippy", "vet", "ruff", "mypy", "style"];
+        const READ_ONLY: [&str; 9] = [
+            "lint", "fmt", "format", "type", "clippy", "vet", "ruff", "mypy", "style",
+        ];
         let id = self.id.to_lowercase();
-        self.report.is_none() && self.paths.is_empty() && !READ_ONLY.iter().any(|word| id.contains(word))
+        self.report.is_none()
+            && self.paths.is_empty()
+            && !READ_ONLY.iter().any(|word| id.contains(word))
     }
 }
 
@@ -111,7 +121,9 @@ pub struct PassPolicy {
 }
 
 // Sorts the gravest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Critical,
@@ -128,7 +140,8 @@ impl fmt::Display for Severity {
 
 impl Default for Quality {
     fn default() -> Self {
-        let owned = |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.to_owned()).collect();
+        let owned =
+            |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.to_owned()).collect();
         Self {
             checks: Vec::new(),
             dimensions: Vec::new(),
@@ -144,7 +157,11 @@ impl Default for Quality {
 impl Default for PassPolicy {
     fn default() -> Self {
         let blocking_severities = vec![Severity::Critical, Severity::High, Severity::Medium];
-        Self { required_dimensions_must_pass: true, min_score: 85, blocking_severities }
+        Self {
+            required_dimensions_must_pass: true,
+            min_score: 85,
+            blocking_severities,
+        }
     }
 }
 
@@ -234,13 +251,23 @@ impl WrittenQuality {
 
     pub fn read(self) -> Result<Quality, Problem> {
         let default = Quality::default();
-        let mut protected_paths = self.protected_paths.map_or(Ok(default.protected_paths), Texts::paths)?;
+        let mut protected_paths = self
+            .protected_paths
+            .map_or(Ok(default.protected_paths), Texts::paths)?;
         if !protected_paths.iter().any(|path| path == OWN_FOLDER) {
             protected_paths.insert(0, OWN_FOLDER.into());
         }
         let (mut check_ids, mut dimension_ids) = (BTreeSet::new(), BTreeSet::new());
-        let checks = self.required_checks.into_iter().flatten().map(|check| check.read(&mut check_ids));
-        let dimensions = self.review_dimensions.into_iter().flatten().map(|one| one.read(&mut dimension_ids));
+        let checks = self
+            .required_checks
+            .into_iter()
+            .flatten()
+            .map(|check| check.read(&mut check_ids));
+        let dimensions = self
+            .review_dimensions
+            .into_iter()
+            .flatten()
+            .map(|one| one.read(&mut dimension_ids));
         let allowed_secrets = self.secrets.and_then(|secrets| secrets.allow);
         Ok(Quality {
             checks: checks.collect::<Result<_, _>>()?,
@@ -248,7 +275,9 @@ impl WrittenQuality {
             pass_policy: self.pass_policy.unwrap_or_default().read()?,
             protected_paths,
             behaviors: self.behaviors.map_or(Ok(Vec::new()), behaviors)?,
-            test_paths: self.test_paths.map_or(Ok(default.test_paths), Texts::paths)?,
+            test_paths: self
+                .test_paths
+                .map_or(Ok(default.test_paths), Texts::paths)?,
             allowed_secrets: allowed_secrets
                 .map_or(Ok(Vec::new()), |all| all.each(|one| one.filled("an entry")))?,
         })
@@ -270,7 +299,9 @@ fn behaviors(written: Vec<At<WrittenAssertion>>) -> Result<Vec<Assertion>, Probl
 impl WrittenCheck {
     fn read(self, ids: &mut BTreeSet<String>) -> Result<Check, Problem> {
         let id = self.id.id(ids)?;
-        let commands = self.preferred_commands.each(|command| command.filled("a command"))?;
+        let commands = self
+            .preferred_commands
+            .each(|command| command.filled("a command"))?;
         if commands.is_empty() {
             return Err(self.id.problem(
                 format!("the check {} has no command", quoted(&id)),
@@ -278,16 +309,19 @@ impl WrittenCheck {
             ));
         }
         let select = given(self.select);
-        if let Some(select) = select
-            .as_ref()
-            .filter(|select| !["{files}", "{tests}"].iter().any(|it| select.value.contains(it)))
-        {
+        if let Some(select) = select.as_ref().filter(|select| {
+            !["{files}", "{tests}"]
+                .iter()
+                .any(|it| select.value.contains(it))
+        }) {
             return Err(select.problem(
                 "`select` has no `{files}`",
                 "Put `{files}` where the test files belong, or `{tests}` for their names.",
             ));
         }
-        let report = self.report.map(|report| report.expand(|format| WrittenReport { format, path: None }));
+        let report = self
+            .report
+            .map(|report| report.expand(|format| WrittenReport { format, path: None }));
         Ok(Check {
             id,
             commands,
@@ -302,10 +336,17 @@ impl WrittenCheck {
 impl WrittenReport {
     fn read(self) -> Result<Report, Problem> {
         let format = self.format.choice("format")?;
-        let path = given(self.path).map(|path| report_path(&path)).transpose()?;
+        let path = given(self.path)
+            .map(|path| report_path(&path))
+            .transpose()?;
         if path.is_none() && matches!(format, ReportFormat::Junit | ReportFormat::Jest) {
-            let cause = format!("a {} report is read from a file", quoted(&self.format.value));
-            return Err(self.format.problem(cause, "Add the `path` that the command writes it to."));
+            let cause = format!(
+                "a {} report is read from a file",
+                quoted(&self.format.value)
+            );
+            return Err(self
+                .format
+                .problem(cause, "Add the `path` that the command writes it to."));
         }
         Ok(Report { format, path })
     }
@@ -315,7 +356,10 @@ impl WrittenReport {
 fn report_path(written: &At<String>) -> Result<String, Problem> {
     let path = paths::validate(written)?;
     if written.value.starts_with('/') || path.chars().all(|c| "./*".contains(c)) {
-        let cause = format!("{} does not name a report in the checkout", quoted(&written.value));
+        let cause = format!(
+            "{} does not name a report in the checkout",
+            quoted(&written.value)
+        );
         return Err(written.problem(cause, "Use a path such as `.galley-reports/tests.xml`."));
     }
     Ok(path.trim_start_matches('/').to_owned())
@@ -325,7 +369,9 @@ impl WrittenDimension {
     fn read(self, ids: &mut BTreeSet<String>) -> Result<Dimension, Problem> {
         Ok(Dimension {
             id: self.id.id(ids)?,
-            weight: self.weight.map_or(Ok(1), |weight| weight.within("weight", 0..=1000))?,
+            weight: self
+                .weight
+                .map_or(Ok(1), |weight| weight.within("weight", 0..=1000))?,
             required: self.required.unwrap_or(true),
             pass: self.pass.filled("`pass`")?,
         })
@@ -340,9 +386,9 @@ impl WrittenPolicy {
             required_dimensions_must_pass: self
                 .required_dimensions_must_pass
                 .unwrap_or(default.required_dimensions_must_pass),
-            min_score: self
-                .min_score
-                .map_or(Ok(default.min_score), |score| score.within("min_score", 0..=100))?,
+            min_score: self.min_score.map_or(Ok(default.min_score), |score| {
+                score.within("min_score", 0..=100)
+            })?,
             blocking_severities: self
                 .blocking_severities
                 .map_or(Ok(default.blocking_severities), severities)?,

@@ -44,19 +44,27 @@ impl Scope {
             return Some(Trespass::Forbidden(pattern.to_owned()));
         }
         let allowed = self.allowed.as_ref()?;
-        (!allowed.contains(path) && !self.locks_a_manifest_in(allowed, path)).then_some(Trespass::NotAllowed)
+        (!allowed.contains(path) && !self.locks_a_manifest_in(allowed, path))
+            .then_some(Trespass::NotAllowed)
     }
 
     /// A lock file belongs to the manifests beside it, and to those below it that have no nearer one.
     fn locks_a_manifest_in(&self, allowed: &PathSet, path: &str) -> bool {
         let (folder, lock) = split(path);
         let has_nearer_lock = |manifest: &str| {
-            let mut folders = manifest.match_indices('/').filter(|(slash, _)| *slash >= folder.len());
-            folders.any(|(slash, _)| self.manifests.contains(&format!("{}{lock}", &manifest[..=slash])))
+            let mut folders = manifest
+                .match_indices('/')
+                .filter(|(slash, _)| *slash >= folder.len());
+            folders.any(|(slash, _)| {
+                self.manifests
+                    .contains(&format!("{}{lock}", &manifest[..=slash]))
+            })
         };
         locked_by(lock).iter().any(|name| {
-            let mut members =
-                self.manifests.iter().filter(|path| path.starts_with(folder) && split(path).1 == *name);
+            let mut members = self
+                .manifests
+                .iter()
+                .filter(|path| path.starts_with(folder) && split(path).1 == *name);
             allowed.contains(&format!("{folder}{name}"))
                 || members.any(|manifest| allowed.contains(manifest) && !has_nearer_lock(manifest))
         })

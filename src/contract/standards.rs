@@ -37,7 +37,11 @@ impl Files {
             .range(folder.to_owned()..)
             .map_while(|(path, text)| Some((inside(path)?, text.clone())));
         Self {
-            paths: self.paths.range(folder.to_owned()..).map_while(inside).collect(),
+            paths: self
+                .paths
+                .range(folder.to_owned()..)
+                .map_while(inside)
+                .collect(),
             text: text.collect(),
         }
     }
@@ -52,8 +56,10 @@ impl Files {
 
 impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
     fn from_iter<I: IntoIterator<Item = (P, T)>>(files: I) -> Self {
-        let mut text: BTreeMap<String, String> =
-            files.into_iter().map(|(path, text)| (path.into(), text.into())).collect();
+        let mut text: BTreeMap<String, String> = files
+            .into_iter()
+            .map(|(path, text)| (path.into(), text.into()))
+            .collect();
         let paths = text.keys().cloned().collect();
         text.retain(|path, _| Standards::reads(path));
         Self { paths, text }
@@ -85,16 +91,24 @@ impl Standards {
     }
 
     pub fn read(files: &Files) -> Result<Self, Problem> {
-        let mut notes: Vec<_> = files.paths.iter().filter_map(|path| misnamed(path)).collect();
-        let (has_checks, mut quality) =
-            profile(files, "quality", |written: WrittenQuality| Ok((written.has_checks(), written.read()?)))?;
-        let (has_setup, mut environment) = profile(files, "environment", |written: WrittenEnvironment| {
-            Ok((written.has_setup(), written.read()?))
+        let mut notes: Vec<_> = files
+            .paths
+            .iter()
+            .filter_map(|path| misnamed(path))
+            .collect();
+        let (has_checks, mut quality) = profile(files, "quality", |written: WrittenQuality| {
+            Ok((written.has_checks(), written.read()?))
         })?;
+        let (has_setup, mut environment) =
+            profile(files, "environment", |written: WrittenEnvironment| {
+                Ok((written.has_setup(), written.read()?))
+            })?;
 
         if !has_checks || !has_setup {
             let mut derived = Derived::of(files)?;
-            derived.projects.retain(|project| !has_checks || project.has_manifest());
+            derived
+                .projects
+                .retain(|project| !has_checks || project.has_manifest());
             if !has_setup {
                 environment.setup = derived.setup();
                 notes.extend(derived.notes_on_setup());
@@ -105,34 +119,59 @@ impl Standards {
             }
         }
 
-        let prompts = files.text.keys().filter_map(|path| Some((prompt_name(path)?, path)));
-        let prompts =
-            prompts.map(|(name, path)| Ok((name.to_owned(), files.get(path)?.replace("\r\n", "\n"))));
+        let prompts = files
+            .text
+            .keys()
+            .filter_map(|path| Some((prompt_name(path)?, path)));
+        let prompts = prompts
+            .map(|(name, path)| Ok((name.to_owned(), files.get(path)?.replace("\r\n", "\n"))));
         let mut prompts = prompts.collect::<Result<BTreeMap<_, _>, Problem>>()?;
         prompts.retain(|_, text| !text.trim().is_empty());
 
         let instructions = instructions(files, &mut notes);
-        let manifests = files.paths.iter().filter(|path| is_manifest(path)).cloned().collect();
-        Ok(Self { quality, environment, instructions, prompts, manifests, notes })
+        let manifests = files
+            .paths
+            .iter()
+            .filter(|path| is_manifest(path))
+            .cloned()
+            .collect();
+        Ok(Self {
+            quality,
+            environment,
+            instructions,
+            prompts,
+            manifests,
+            notes,
+        })
     }
 }
 
 fn is_profile(path: &str, name: &str) -> bool {
-    let Some(file) = path.strip_prefix(".galley/") else { return false };
-    matches!(file.to_lowercase().strip_prefix(name), Some(".yaml" | ".yml"))
+    let Some(file) = path.strip_prefix(".galley/") else {
+        return false;
+    };
+    matches!(
+        file.to_lowercase().strip_prefix(name),
+        Some(".yaml" | ".yml")
+    )
 }
 
 /// A note on a file that was meant as a profile, such as `.galley/enviroment.yaml` or `.Galley/quality.yaml.txt`.
 fn misnamed(path: &str) -> Option<String> {
-    let (_, file) = path.split_once('/').filter(|(folder, _)| folder.eq_ignore_ascii_case(".galley"))?;
+    let (_, file) = path
+        .split_once('/')
+        .filter(|(folder, _)| folder.eq_ignore_ascii_case(".galley"))?;
     let stem = file.split('.').next()?.to_lowercase();
-    let meant = ["quality", "environment"].into_iter().find(|name| strsim::osa_distance(&stem, name) <= 2)?;
+    let meant = ["quality", "environment"]
+        .into_iter()
+        .find(|name| strsim::osa_distance(&stem, name) <= 2)?;
     (!is_profile(path, meant))
         .then(|| format!("{path} has no effect. As a profile, it is named .galley/{meant}.yaml."))
 }
 
 fn prompt_name(path: &str) -> Option<&str> {
-    path.strip_prefix(".galley/prompts/").filter(|name| name.ends_with(".md") && !name.contains('/'))
+    path.strip_prefix(".galley/prompts/")
+        .filter(|name| name.ends_with(".md") && !name.contains('/'))
 }
 
 fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
@@ -140,11 +179,17 @@ fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
     name: &str,
     read: impl FnOnce(W) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
-    let mut found =
-        files.text.iter().filter(|(path, text)| is_profile(path, name) && !text.trim().is_empty());
-    let Some((path, text)) = found.next() else { return read(W::default()) };
+    let mut found = files
+        .text
+        .iter()
+        .filter(|(path, text)| is_profile(path, name) && !text.trim().is_empty());
+    let Some((path, text)) = found.next() else {
+        return read(W::default());
+    };
     if let Some((other, _)) = found.next() {
-        return Err(Problem::new(format!("{other} exists too"), "Keep one of the two.").in_file(path));
+        return Err(
+            Problem::new(format!("{other} exists too"), "Keep one of the two.").in_file(path),
+        );
     }
     check_decoded(text)
         .and_then(|()| yaml::read(text))
@@ -155,8 +200,13 @@ fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
 fn instructions(files: &Files, notes: &mut Vec<String>) -> BTreeMap<String, String> {
     let mut instructions = BTreeMap::new();
     for name in INSTRUCTION_FILES {
-        let Some(text) = files.text.get(name) else { continue };
-        let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        let Some(text) = files.text.get(name) else {
+            continue;
+        };
+        let text = text
+            .trim_start_matches('\u{feff}')
+            .trim()
+            .replace("\r\n", "\n");
         let kept = &text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)];
         // One file is often a symbolic link to the other, or only imports it.
         let is_pointer = INSTRUCTION_FILES.contains(&kept.trim_start_matches(['@', '.', '/']));
@@ -164,7 +214,10 @@ fn instructions(files: &Files, notes: &mut Vec<String>) -> BTreeMap<String, Stri
             continue;
         }
         if kept.len() < text.len() {
-            notes.push(format!("Agents are given the first {} KiB of {name}.", MAX_INSTRUCTION_BYTES / 1024));
+            notes.push(format!(
+                "Agents are given the first {} KiB of {name}.",
+                MAX_INSTRUCTION_BYTES / 1024
+            ));
         }
         instructions.insert(name.to_owned(), kept.to_owned());
     }

@@ -14,18 +14,31 @@ fn read(files: &[(&str, &str)]) -> Result<Standards, Problem> {
 }
 
 fn contract(task: &str, files: &[(&str, &str)], available: &[Cli]) -> Result<Contract, Problem> {
-    Contract::new(Task::from_file("task.yaml", &format!("goal: Cap it\n{task}"))?, read(files)?, available)
+    Contract::new(
+        Task::from_file("task.yaml", &format!("goal: Cap it\n{task}"))?,
+        read(files)?,
+        available,
+    )
 }
 
 fn problems(file: &str, texts: &[&str]) -> String {
-    texts.iter().map(|text| format!("{}\n", read(&[(file, text)]).expect_err(text))).collect()
+    texts
+        .iter()
+        .map(|text| format!("{}\n", read(&[(file, text)]).expect_err(text)))
+        .collect()
 }
 
 /// Each role's settings as words.
 fn agents(task: &str, environment: &str, available: &[Cli]) -> [String; 2] {
     let contract = contract(task, &[(ENVIRONMENT, environment)], available).unwrap();
     [contract.executor, contract.supervisor].map(|agent| {
-        let words = [Some(agent.cli.to_string()), agent.model, agent.effort, agent.base_url, agent.command];
+        let words = [
+            Some(agent.cli.to_string()),
+            agent.model,
+            agent.effort,
+            agent.base_url,
+            agent.command,
+        ];
         words.into_iter().flatten().collect::<Vec<_>>().join(" ")
     })
 }
@@ -47,10 +60,17 @@ fn the_examples_load_and_survive_the_record() {
     quality profile; checks: lint, tests; dimensions: compatibility, docs.
     environment profile; executor: claude; supervisor: codex; set-up commands: 2.
     "#);
-    assert_eq!(summaries, files.map(|(_, text)| Document::read("other.yml", text).unwrap().to_string()));
+    assert_eq!(
+        summaries,
+        files.map(|(_, text)| Document::read("other.yml", text).unwrap().to_string())
+    );
 
-    let contract =
-        Contract::new(Task::from_file(files[0].0, files[0].1).unwrap(), read(&files).unwrap(), BOTH).unwrap();
+    let contract = Contract::new(
+        Task::from_file(files[0].0, files[0].1).unwrap(),
+        read(&files).unwrap(),
+        BOTH,
+    )
+    .unwrap();
     assert_eq!(
         serde_json::from_str::<Contract>(&serde_json::to_string(&contract).unwrap()).unwrap(),
         contract
@@ -59,13 +79,21 @@ fn the_examples_load_and_survive_the_record() {
 
 #[test]
 fn the_docs_name_every_key() {
-    let (tasks, profiles) = (include_str!("../../docs/tasks.md"), include_str!("../../docs/profiles.md"));
-    for (page, kind) in [(tasks, Format::Task), (profiles, Format::Quality), (profiles, Format::Environment)]
-    {
+    let (tasks, profiles) = (
+        include_str!("../../docs/tasks.md"),
+        include_str!("../../docs/profiles.md"),
+    );
+    for (page, kind) in [
+        (tasks, Format::Task),
+        (profiles, Format::Quality),
+        (profiles, Format::Environment),
+    ] {
         let schema = schema(kind);
         let mut keys = Vec::new();
         yaml::collect_keys(&schema, "", &mut keys);
-        let words: Vec<_> = page.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        let words: Vec<_> = page
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .collect();
         // The keys of assertions have their own page.
         let is_assertions =
             |parent: &&str| ["behaviors", "called", "never", "after", "before"].contains(parent);
@@ -83,23 +111,43 @@ fn a_file_of_no_known_kind_is_a_problem() {
 fn a_profile_is_read_however_it_was_saved() {
     let text = "required_checks:\n  - id: t\n    preferred_commands: make test\n    report: TAP\npass_policy:\n  blocking_severities: [Critical]\n";
     let expected = read(&[(QUALITY, text)]).unwrap();
-    assert_eq!(expected.quality.checks[0].report, Some(Report { format: ReportFormat::Tap, path: None }));
-    assert_eq!(expected.quality.pass_policy.blocking_severities, [Severity::Critical]);
+    assert_eq!(
+        expected.quality.checks[0].report,
+        Some(Report {
+            format: ReportFormat::Tap,
+            path: None
+        })
+    );
+    assert_eq!(
+        expected.quality.pass_policy.blocking_severities,
+        [Severity::Critical]
+    );
     let windows = format!("\u{feff}---\r\n{}", text.replace('\n', "\r\n"));
-    assert_eq!(read(&[(".galley/Quality.yml", &windows), (QUALITY, "\n")]).unwrap(), expected);
-    assert_eq!(read(&[(QUALITY, "# Nothing yet.\n"), (ENVIRONMENT, "---\n")]), read(&[]));
+    assert_eq!(
+        read(&[(".galley/Quality.yml", &windows), (QUALITY, "\n")]).unwrap(),
+        expected
+    );
+    assert_eq!(
+        read(&[(QUALITY, "# Nothing yet.\n"), (ENVIRONMENT, "---\n")]),
+        read(&[])
+    );
     assert_snapshot!(read(&[(QUALITY, text), (".galley/quality.yml", text)]).unwrap_err(), @".galley/quality.yaml: .galley/quality.yml exists too. Keep one of the two.");
 }
 
 #[test]
 fn a_profile_in_another_encoding_is_refused_rather_than_garbled() {
-    let (bytes, ..) = encoding_rs::SHIFT_JIS.encode("review_dimensions:\n  - {id: a, pass: 互換性を保つ}");
+    let (bytes, ..) =
+        encoding_rs::SHIFT_JIS.encode("review_dimensions:\n  - {id: a, pass: 互換性を保つ}");
     assert_snapshot!(problems(QUALITY, &[&String::from_utf8_lossy(&bytes)]), @".galley/quality.yaml:2: this line is not UTF-8 text. Save the file as UTF-8.");
 }
 
 #[test]
 fn a_misnamed_profile_is_pointed_out() {
-    let paths = [".galley/enviroment.yaml", ".Galley/quality.yaml.txt", ".galley/schemas/quality.json"];
+    let paths = [
+        ".galley/enviroment.yaml",
+        ".Galley/quality.yaml.txt",
+        ".galley/schemas/quality.json",
+    ];
     assert_snapshot!(read(&paths.map(|path| (path, ""))).unwrap().notes[..3].join("\n"), @"
     .Galley/quality.yaml.txt has no effect. As a profile, it is named .galley/quality.yaml.
     .galley/enviroment.yaml has no effect. As a profile, it is named .galley/environment.yaml.
@@ -110,7 +158,8 @@ fn a_misnamed_profile_is_pointed_out() {
 #[test]
 fn keys_without_effect_load() {
     let quality = "id: a\nevidence_requirements: {command_outputs: true}\nrequired_checks: []";
-    let environment = "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nsupervisor: {model: ''}";
+    let environment =
+        "cwd: /a\nrequired_checks: {shell: auto}\npr: {enabled: true}\nsupervisor: {model: ''}";
     let standards = read(&[(QUALITY, quality), (ENVIRONMENT, environment)]).unwrap();
     assert_eq!(standards.environment, Environment::default());
     assert_eq!(standards.notes, [""; 0]);
@@ -118,7 +167,9 @@ fn keys_without_effect_load() {
 
 #[test]
 fn mistakes_in_the_quality_profile_name_cause_and_fix() {
-    let check = |rest: &str| format!("required_checks:\n  - id: a\n    preferred_commands: [b]\n    {rest}");
+    let check = |rest: &str| {
+        format!("required_checks:\n  - id: a\n    preferred_commands: [b]\n    {rest}")
+    };
     let texts = [
         "checks: []",
         "required_checks:\n  - id: a\n    commands: [b]",
@@ -196,7 +247,10 @@ fn mistakes_in_the_environment_profile_name_cause_and_fix() {
 #[test]
 fn mcp_servers_are_programs_or_addresses() {
     let text = "executor:\n  mcp_servers:\n    a: {command: serve, args: [--port, 80]}\n    b: {type: http, url: 'https://example.com/mcp'}";
-    let servers = contract("", &[(ENVIRONMENT, text)], BOTH).unwrap().executor.mcp_servers;
+    let servers = contract("", &[(ENVIRONMENT, text)], BOTH)
+        .unwrap()
+        .executor
+        .mcp_servers;
     let program = McpServer::Stdio {
         command: "serve".into(),
         args: vec!["--port".into(), "80".into()],
@@ -204,7 +258,12 @@ fn mcp_servers_are_programs_or_addresses() {
     };
     assert_eq!(
         Vec::from_iter(servers.into_values()),
-        [program, McpServer::Http { url: "https://example.com/mcp".into() }]
+        [
+            program,
+            McpServer::Http {
+                url: "https://example.com/mcp".into()
+            }
+        ]
     );
 }
 
@@ -214,7 +273,10 @@ fn the_supervisor_is_the_other_vendor_if_there_is_one() {
     assert_eq!(agents("", "", &[Cli::Codex]), ["codex", "codex"]);
     assert_eq!(agents("", "", &[]), ["claude", "claude"]);
     assert_eq!(agents("executor: codex", "", BOTH), ["codex", "claude"]);
-    assert_eq!(agents("", "executor: {command: run}", &[Cli::Codex]), ["command run", "codex"]);
+    assert_eq!(
+        agents("", "executor: {command: run}", &[Cli::Codex]),
+        ["command run", "codex"]
+    );
 }
 
 #[test]
@@ -224,18 +286,25 @@ fn a_supervisor_left_unsaid_shares_the_executors_endpoint() {
         ["command run", "command run"]
     );
     let gateway = "executor: {model: m, effort: low, base_url: 'http://gw'}";
-    assert_eq!(agents("", gateway, &[Cli::Claude]), ["claude m low http://gw", "claude m http://gw"]);
+    assert_eq!(
+        agents("", gateway, &[Cli::Claude]),
+        ["claude m low http://gw", "claude m http://gw"]
+    );
     assert_eq!(agents("", gateway, BOTH)[1], "codex");
 }
 
 #[test]
 fn one_vendors_settings_never_reach_another() {
-    let profile = "executor: {model: opus, effort: max, base_url: 'http://gw'}\nsupervisor: {model: gpt}";
+    let profile =
+        "executor: {model: opus, effort: max, base_url: 'http://gw'}\nsupervisor: {model: gpt}";
     assert_eq!(
         agents("executor: {cli: claude, effort: low}", profile, BOTH),
         ["claude opus low http://gw", "codex gpt"]
     );
-    assert_eq!(agents("executor: codex", profile, BOTH), ["codex", "codex gpt"]);
+    assert_eq!(
+        agents("executor: codex", profile, BOTH),
+        ["codex", "codex gpt"]
+    );
     assert_eq!(agents("supervisor: claude", profile, BOTH)[1], "claude");
 }
 
@@ -247,7 +316,13 @@ fn a_task_cannot_pick_a_command_that_the_profile_lacks() {
 #[test]
 fn a_task_can_only_narrow_the_attempt_budget() {
     let budget = |asked| {
-        contract(&format!("execution_policy: {{loop_budget: {asked}}}"), &[], BOTH).unwrap().loop_budget
+        contract(
+            &format!("execution_policy: {{loop_budget: {asked}}}"),
+            &[],
+            BOTH,
+        )
+        .unwrap()
+        .loop_budget
     };
     assert_eq!([0, 3, 50].map(budget), [10, 3, 10]);
 }
@@ -267,45 +342,75 @@ fn a_pattern_covers_whole_components() {
         ("app/[user-id]/*", "app/[user-id]/page.tsx", "app/page.tsx"),
         ("a{", "a{", "a"),
     ] {
-        assert!(covers(pattern, inside) && !covers(pattern, outside), "{pattern}");
+        assert!(
+            covers(pattern, inside) && !covers(pattern, outside),
+            "{pattern}"
+        );
     }
     assert!(covers(".", "a/b") && covers("./", ".a") && !covers("", "a"));
 }
 
 #[test]
 fn forbidden_and_protected_paths_hold_in_any_letter_case() {
-    let scope = contract("scope: {allowed_paths: [src, .github], forbidden_paths: [src/Élan]}", &[], BOTH)
-        .unwrap()
-        .scope();
+    let scope = contract(
+        "scope: {allowed_paths: [src, .github], forbidden_paths: [src/Élan]}",
+        &[],
+        BOTH,
+    )
+    .unwrap()
+    .scope();
     assert_eq!(scope.trespass("src/a.py"), None);
     assert_eq!(scope.trespass("SRC/a.py"), Some(Trespass::NotAllowed));
-    assert_eq!(scope.trespass("src/éLAN/a"), Some(Trespass::Forbidden("src/Élan".into())));
-    for path in
-        [".GitHub/ci.yml", ".galley", "agents.md", "src/CLAUDE.md", "src/.claude/settings.json", ".mcp.json"]
-    {
-        assert!(matches!(scope.trespass(path), Some(Trespass::Protected(_))), "{path}");
+    assert_eq!(
+        scope.trespass("src/éLAN/a"),
+        Some(Trespass::Forbidden("src/Élan".into()))
+    );
+    for path in [
+        ".GitHub/ci.yml",
+        ".galley",
+        "agents.md",
+        "src/CLAUDE.md",
+        "src/.claude/settings.json",
+        ".mcp.json",
+    ] {
+        assert!(
+            matches!(scope.trespass(path), Some(Trespass::Protected(_))),
+            "{path}"
+        );
     }
 }
 
 #[test]
 fn a_profile_cannot_unprotect_itself() {
     assert_eq!(
-        read(&[(QUALITY, "protected_paths: [db/]")]).unwrap().quality.protected_paths,
+        read(&[(QUALITY, "protected_paths: [db/]")])
+            .unwrap()
+            .quality
+            .protected_paths,
         [".galley", "db"]
     );
 }
 
 #[test]
 fn a_lock_file_goes_with_its_manifests() {
-    let files =
-        ["Cargo.toml", "crates/a/Cargo.toml", "fuzz/Cargo.toml", "fuzz/Cargo.lock", "web/package.json"]
-            .map(|path| (path, ""));
+    let files = [
+        "Cargo.toml",
+        "crates/a/Cargo.toml",
+        "fuzz/Cargo.toml",
+        "fuzz/Cargo.lock",
+        "web/package.json",
+    ]
+    .map(|path| (path, ""));
     let allows = |allowed: &str, lock| {
-        contract(&format!("scope: {{allowed_paths: [{allowed}]}}"), &files, BOTH)
-            .unwrap()
-            .scope()
-            .trespass(lock)
-            .is_none()
+        contract(
+            &format!("scope: {{allowed_paths: [{allowed}]}}"),
+            &files,
+            BOTH,
+        )
+        .unwrap()
+        .scope()
+        .trespass(lock)
+        .is_none()
     };
     assert!(
         allows("Cargo.toml", "Cargo.lock")
@@ -323,16 +428,38 @@ fn a_lock_file_goes_with_its_manifests() {
 #[test]
 fn manifests_and_tests_are_known_by_convention() {
     assert!(
-        ["a/go.sum", "requirements/dev.txt", "dev-requirements.txt", "pom.xml"].into_iter().all(is_manifest)
+        [
+            "a/go.sum",
+            "requirements/dev.txt",
+            "dev-requirements.txt",
+            "pom.xml"
+        ]
+        .into_iter()
+        .all(is_manifest)
     );
-    assert!(!["notes.txt", "my-package.json"].into_iter().any(is_manifest));
+    assert!(
+        !["notes.txt", "my-package.json"]
+            .into_iter()
+            .any(is_manifest)
+    );
     let tests = PathSet::new(&Quality::default().test_paths);
     assert!(
-        ["tests/a.rs", "a/test_b.py", "conftest.py", "a_test.go", "a/b.spec.ts", "a/src/test/A.java"]
-            .iter()
-            .all(|path| tests.contains(path))
+        [
+            "tests/a.rs",
+            "a/test_b.py",
+            "conftest.py",
+            "a_test.go",
+            "a/b.spec.ts",
+            "a/src/test/A.java"
+        ]
+        .iter()
+        .all(|path| tests.contains(path))
     );
-    assert!(!["src/latest.py", "contest/a.go"].iter().any(|path| tests.contains(path)));
+    assert!(
+        !["src/latest.py", "contest/a.go"]
+            .iter()
+            .any(|path| tests.contains(path))
+    );
 }
 
 #[test]
@@ -344,8 +471,14 @@ fn instructions_are_given_once_and_bounded() {
             (".galley/prompts/planner.md", "Plan."),
         ])
         .unwrap();
-        assert_eq!(standards.instructions, [("AGENTS.md".into(), "Be brief.".into())].into());
-        assert_eq!(standards.prompts, [("planner.md".into(), "Plan.".into())].into());
+        assert_eq!(
+            standards.instructions,
+            [("AGENTS.md".into(), "Be brief.".into())].into()
+        );
+        assert_eq!(
+            standards.prompts,
+            [("planner.md".into(), "Plan.".into())].into()
+        );
     }
     let long = read(&[("CLAUDE.md", &"語".repeat(50_000))]).unwrap();
     assert!(

@@ -10,9 +10,9 @@ use tracing::warn;
 use super::keeper::Keeper;
 use super::shift::Shift;
 use super::{Engine, Interrupt, ending_of, reconcile};
-use crate::forge::{Forge, is_passing};
+use crate::forge::{Forge, is_transient};
 use crate::secrets::Secrets;
-use crate::state::{Outcome, Record, Step};
+use crate::task::{Outcome, Record, Step};
 use crate::workspace::TransferError;
 
 /// How often the inbox is looked at. That takes no API request, and `/galley stop` has 30 seconds.
@@ -32,18 +32,34 @@ impl Engine<'_> {
     pub(super) async fn attend<F: Forge>(
         &mut self,
         step: &Step,
-        Shift { forge, keeper, repository, means, .. }: &mut Shift<'_, F>,
+        Shift {
+            forge,
+            keeper,
+            repository,
+            means,
+            ..
+        }: &mut Shift<'_, F>,
         interrupt: &Interrupt,
         to_save: &mut mpsc::Receiver<Record>,
     ) -> Result<()> {
         if matches!(step, Step::Execute | Step::Review) && self.record.has_threads() {
-            self.record.replies = forge.replies().await.unwrap_or_else(|_| self.record.replies.clone());
+            self.record.replies = forge
+                .replies()
+                .await
+                .unwrap_or_else(|_| self.record.replies.clone());
         }
-        let watch =
-            Watch { interrupt, secrets: means.evidence.secrets(), step_ended: CancellationToken::new() };
+        let watch = Watch {
+            interrupt,
+            secrets: means.evidence.secrets(),
+            step_ended: CancellationToken::new(),
+        };
         let record = self.record.clone();
         let beside = async {
-            let is_saved = keeper.save(&record).await.inspect_err(|error| watch.heed(error)).is_ok();
+            let is_saved = keeper
+                .save(&record)
+                .await
+                .inspect_err(|error| watch.heed(error))
+                .is_ok();
             // Showing may wait out a rate limit, and `/galley stop` has to be heard meanwhile.
             let show = async {
                 let shown = tokio::select! {
@@ -98,8 +114,14 @@ impl Watch<'_> {
     /// Until the step ends, saves its checkpoints, renews the lease, and ends it for an order that cannot wait.
     async fn keep(&self, keeper: &mut Keeper, to_save: &mut mpsc::Receiver<Record>) {
         loop {
-            if keeper.slot.inbox.iter().any(|order| !order.verb.only_amends()) {
-                self.interrupt.raise(Outcome::Paused.because("An order came in."));
+            if keeper
+                .slot
+                .inbox
+                .iter()
+                .any(|order| !order.verb.only_amends())
+            {
+                self.interrupt
+                    .raise(Outcome::Paused.because("An order came in."));
             }
             let kept = tokio::select! {
                 biased;
@@ -131,8 +153,12 @@ impl Watch<'_> {
             Some(TransferError::Moved) => false,
             Some(TransferError::Unsigned) => true,
             // The next step catches up after an outage.
-            _ => is_passing(error),
+            _ => is_transient(error),
         };
-        if is_of_use { warn!("{error:#}") } else { self.interrupt.raise(ending_of(error, self.secrets)) }
+        if is_of_use {
+            warn!("{error:#}")
+        } else {
+            self.interrupt.raise(ending_of(error, self.secrets))
+        }
     }
 }

@@ -8,7 +8,7 @@ use tracing::{info, warn};
 use super::Engine;
 use crate::agent::{Meter, Role};
 use crate::contract::Claim;
-use crate::state::{Attempt, Outcome, Record};
+use crate::task::{Attempt, Outcome, Record};
 
 /// A runner that vanishes loses at most this much of an attempt.
 const CHECKPOINT: Duration = Duration::from_secs(60);
@@ -18,17 +18,28 @@ impl Engine<'_> {
         self.prompts.rehearse(Role::Supervisor, &self.record)?;
         self.lab = Some(self.take_lab().await?);
         let number = self.record.settled() + 1;
-        info!("Attempt {number} of {}: the executor is working", self.record.last_number());
+        info!(
+            "Attempt {number} of {}: the executor is working",
+            self.record.last_number()
+        );
         let (base, evidence) = (self.record.origin.base.clone(), self.evidence_of(number));
         let before = self.record.working_tree().clone();
         let render = async { Ok(self.prompts.executor(&self.record)?) };
         let (checked_out, prompt) = tokio::join!(self.workspace.check_out(&base, &before), render);
         let prompt = checked_out.and(prompt)?;
-        let mut executor = self.executor.take().map_or_else(|| self.hire(Role::Executor), Ok)?;
+        let mut executor = self
+            .executor
+            .take()
+            .map_or_else(|| self.hire(Role::Executor), Ok)?;
         executor.witness = self.witness().await?;
         let meter = executor.meter().clone();
         meter.allow(self.record.allowance());
-        let limit = self.record.contract.task.timeout_ms.map_or(Duration::MAX, Duration::from_millis);
+        let limit = self
+            .record
+            .contract
+            .task
+            .timeout_ms
+            .map_or(Duration::MAX, Duration::from_millis);
         let claim = tokio::select! {
             claim = executor.ask::<Claim>(&prompt, &evidence, |_| None) => claim,
             () = tokio::time::sleep(limit) => Err(Outcome::NeedsHuman.because("The executor ran past the task's `timeout_ms`.").into()),
@@ -40,12 +51,19 @@ impl Engine<'_> {
         // What an executor wrote before it was cut off is work too.
         let (tree, usage) = (self.workspace.capture().await?, meter.take_usage());
         if claim.is_ok() || tree != before {
-            let attempt =
-                Attempt::new(tree.clone(), claim.as_ref().ok().cloned(), self.record.amendments.len(), usage);
+            let attempt = Attempt::new(
+                tree.clone(),
+                claim.as_ref().ok().cloned(),
+                self.record.amendments.len(),
+                usage,
+            );
             self.judge_conduct(witness, &before, &attempt).await?;
             self.record.add(attempt);
             evidence.write_json("usage.json", &usage)?;
-            self.workspace.repository.write_patch(&base.tree, &tree, evidence.log("diff.patch")?).await?;
+            self.workspace
+                .repository
+                .write_patch(&base.tree, &tree, evidence.log("diff.patch")?)
+                .await?;
         } else {
             self.record.planning += usage;
         }

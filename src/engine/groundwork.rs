@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result};
 
-use super::Means;
+use super::RunContext;
 use crate::contract::{Environment, Standards, Task};
 use crate::forge::Forge;
 use crate::ids::Revision;
 use crate::sandbox::Sandbox;
-use crate::state::{Brief, Order};
+use crate::task::{Request, TaskText};
 use crate::workspace::Workspace;
 
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub(super) struct Groundwork {
     pub refusal: Option<anyhow::Error>,
     /// The default branch's tip, and the standards there.
     pub standards: Option<(Revision, Standards)>,
-    pub task: Option<(Brief, Task)>,
+    pub task: Option<(TaskText, Task)>,
     /// Whether every guard of the sandbox was seen to hold, under the default profile.
     pub is_isolated: bool,
 }
@@ -24,28 +24,45 @@ pub(super) struct Groundwork {
 impl Groundwork {
     /// One thing after another, so as not to slow the claim. What fails is tried again when it is needed, and
     /// reported then.
-    pub async fn lay(forge: &impl Forge, workspace: &Workspace, order: &Order, means: &Means) -> Self {
+    pub async fn lay(
+        forge: &impl Forge,
+        workspace: &Workspace,
+        order: &Request,
+        means: &RunContext,
+    ) -> Self {
         Self {
             refusal: forge.check_permissions().await.err(),
             standards: standards(forge, workspace).await.ok(),
             task: task(order).ok(),
-            is_isolated: gaps(workspace, means).await.is_ok_and(|gaps| gaps.is_empty()),
+            is_isolated: gaps(workspace, means)
+                .await
+                .is_ok_and(|gaps| gaps.is_empty()),
         }
     }
 }
 
 async fn standards(forge: &impl Forge, workspace: &Workspace) -> Result<(Revision, Standards)> {
-    let tip = workspace.repository.revision(&forge.default_branch()?.1).await?;
+    let tip = workspace
+        .repository
+        .revision(&forge.default_branch()?.1)
+        .await?;
     let standards = workspace.repository.standards(&tip.tree).await?;
     Ok((tip, standards))
 }
 
-fn task(order: &Order) -> Result<(Brief, Task)> {
+fn task(order: &Request) -> Result<(TaskText, Task)> {
     let brief = order.brief.as_ref().context("the order has no text")?;
     Ok((brief.clone(), brief.task()?))
 }
 
-async fn gaps(workspace: &Workspace, means: &Means) -> Result<Vec<String>> {
+async fn gaps(workspace: &Workspace, means: &RunContext) -> Result<Vec<String>> {
     let (account, profile) = (workspace.account().cloned(), Environment::default());
-    Sandbox::new(account, &workspace.places(), &profile, means.interrupt.token())?.gaps().await
+    Sandbox::new(
+        account,
+        &workspace.places(),
+        &profile,
+        means.interrupt.token(),
+    )?
+    .gaps()
+    .await
 }

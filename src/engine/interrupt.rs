@@ -8,10 +8,10 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::forge::is_passing;
-use crate::input::Problem;
+use crate::forge::is_transient;
+use crate::input::{InvalidInput, Problem};
 use crate::secrets::Secrets;
-use crate::state::{Ending, Outcome};
+use crate::task::{Ending, Outcome};
 
 /// Raising it ends the running agent or check. The engine then saves the work.
 #[derive(Clone, Default)]
@@ -25,7 +25,11 @@ impl Interrupt {
     /// One that a cancelled job, Ctrl-C or a closed terminal raises.
     pub fn on_signals() -> Result<Self> {
         let interrupt = Self::default();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        for kind in [
+            SignalKind::interrupt(),
+            SignalKind::terminate(),
+            SignalKind::hangup(),
+        ] {
             let (mut signal, interrupt) = (signal(kind)?, interrupt.clone());
             tokio::spawn(async move {
                 signal.recv().await;
@@ -37,7 +41,11 @@ impl Interrupt {
 
     /// One that is raised when this one is, but not the other way round.
     pub fn child(&self) -> Self {
-        Self { token: self.token.child_token(), reason: Arc::default(), parent: Some(Box::new(self.clone())) }
+        Self {
+            token: self.token.child_token(),
+            reason: Arc::default(),
+            parent: Some(Box::new(self.clone())),
+        }
     }
 
     /// The first reason stands.
@@ -55,7 +63,10 @@ impl Interrupt {
     }
 
     pub fn reason(&self) -> Option<Ending> {
-        self.reason.get().cloned().or_else(|| self.parent.as_ref()?.reason())
+        self.reason
+            .get()
+            .cloned()
+            .or_else(|| self.parent.as_ref()?.reason())
     }
 
     pub fn token(&self) -> CancellationToken {
@@ -64,13 +75,30 @@ impl Interrupt {
 }
 
 pub fn ending_of(error: &anyhow::Error, secrets: &Secrets) -> Ending {
-    let ending = match (error.downcast_ref::<Ending>(), error.downcast_ref::<Problem>()) {
+    let ending = match (
+        error.downcast_ref::<Ending>(),
+        error.downcast_ref::<Problem>(),
+    ) {
         (Some(ending), _) => ending.clone(),
         (_, Some(problem)) => Outcome::Invalid.because(problem.to_string()),
+        _ if error.is::<InvalidInput>() => Outcome::Invalid.because(error.to_string()),
         _ => {
-            let outcome = if is_passing(error) { Outcome::Paused } else { Outcome::Failed };
-            outcome.because(error.chain().map(ToString::to_string).collect::<Vec<_>>().join(". "))
+            let outcome = if is_transient(error) {
+                Outcome::Paused
+            } else {
+                Outcome::Failed
+            };
+            outcome.because(
+                error
+                    .chain()
+                    .map(ToString::to_string)
+                    .collect::<Vec<_>>()
+                    .join(". "),
+            )
         }
     };
-    Ending { reason: secrets.redact(&ending.reason).into_owned(), ..ending }
+    Ending {
+        reason: secrets.redact(&ending.reason).into_owned(),
+        ..ending
+    }
 }

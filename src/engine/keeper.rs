@@ -5,10 +5,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use tracing::{info, warn};
 
-use super::{Means, nonce};
+use super::{RunContext, nonce};
 use crate::forge::{Forge, Store};
 use crate::host::now;
-use crate::state::{Admission, Ending, Holder, Order, Outcome, Record, Slot, Verb};
+use crate::task::{Admission, Ending, Holder, Outcome, Record, Request, RequestKind, TaskState};
 use crate::workspace::Repository;
 
 /// A run that vanishes without ending, and cannot be looked up, blocks its task for this long.
@@ -21,7 +21,7 @@ pub struct Keeper {
     repository: Repository,
     me: Holder,
     /// As it is on the forge, or as it will be with the next write.
-    pub slot: Slot,
+    pub slot: TaskState,
     /// Nobody had written a state before this run.
     pub is_first: bool,
     /// The task had no record when it was claimed, and this run has saved none yet.
@@ -39,7 +39,7 @@ pub enum Claim {
 }
 
 /// Whether a run that is still alive holds the task.
-pub(crate) async fn is_held(slot: &Slot, forge: &impl Forge) -> bool {
+pub(crate) async fn is_held(slot: &TaskState, forge: &impl Forge) -> bool {
     match &slot.holder {
         Some(holder) => holder.lease_ends > now() && !forge.has_ended(holder).await,
         None => false,
@@ -51,27 +51,32 @@ impl Keeper {
         forge: &impl Forge,
         repository: &Repository,
         task: &str,
-        order: &Order,
-        means: &Means,
+        order: &Request,
+        means: &RunContext,
     ) -> Result<Claim> {
         let (run, run_attempt) = means.run;
         let mut keeper = Box::new(Self {
             store: Store::new(repository, forge.remote(), task),
             repository: repository.clone(),
-            me: Holder { run, run_attempt, nonce: nonce(), lease_ends: now() + LEASE_SECONDS },
-            slot: Slot::default(),
+            me: Holder {
+                run,
+                run_attempt,
+                nonce: nonce(),
+                lease_ends: now() + LEASE_SECONDS,
+            },
+            slot: TaskState::default(),
             is_first: true,
             is_unworked: false,
             is_unsaved: false,
             has_lost: false,
         });
-        let mut seen = Slot::default();
+        let mut seen = TaskState::default();
         for swaps in 0..MAX_SWAPS {
             // A new label mostly meets no state, and a swap that assumes so saves a read.
-            if swaps > 0 || order.verb != Verb::Start {
+            if swaps > 0 || order.verb != RequestKind::Start {
                 seen = keeper.store.reload().await?.unwrap_or(seen);
             }
-            (keeper.slot, keeper.is_first) = (seen.clone(), seen == Slot::default());
+            (keeper.slot, keeper.is_first) = (seen.clone(), seen == TaskState::default());
             // If so, an earlier swap took effect although its answer was lost.
             if !keeper.holds(&seen) {
                 match seen.admit(order, is_held(&seen, forge).await, now()) {
@@ -84,9 +89,17 @@ impl Keeper {
                     continue;
                 }
             }
-            keeper.slot.record.iter_mut().for_each(Record::fall_back_to_salvage);
+            keeper
+                .slot
+                .record
+                .iter_mut()
+                .for_each(Record::fall_back_to_salvage);
             keeper.is_unworked = keeper.slot.record.is_none();
-            return Ok(if keeper.holds(&keeper.slot) { Claim::Held(keeper) } else { Claim::Queued });
+            return Ok(if keeper.holds(&keeper.slot) {
+                Claim::Held(keeper)
+            } else {
+                Claim::Queued
+            });
         }
         bail!("Too many jobs are changing this task's state at once. Try again")
     }
@@ -105,8 +118,11 @@ impl Keeper {
 
     /// Moves into `record` the orders that a running loop can obey by itself.
     pub fn amend(&mut self, record: &mut Record) {
-        while let Some(order) =
-            self.slot.inbox.first().filter(|it| it.verb.only_amends() && record.halt.is_none())
+        while let Some(order) = self
+            .slot
+            .inbox
+            .first()
+            .filter(|it| it.verb.only_amends() && record.halt.is_none())
         {
             record.amend(&order.verb);
             (self.slot.record, self.is_unsaved) = (Some(record.clone()), true);
@@ -119,7 +135,10 @@ impl Keeper {
         self.anchor().await?;
         self.is_unsaved = true;
         for swaps in 0..MAX_SWAPS {
-            self.slot.holder = Some(Holder { lease_ends: now() + LEASE_SECONDS, ..self.me.clone() });
+            self.slot.holder = Some(Holder {
+                lease_ends: now() + LEASE_SECONDS,
+                ..self.me.clone()
+            });
             if self.store.write(&self.slot).await? {
                 self.is_unsaved = false;
                 return Ok(());
@@ -137,7 +156,11 @@ impl Keeper {
     }
 
     async fn keep_up(&mut self) -> Result<()> {
-        if self.is_unsaved || self.lease_is_old() { self.checkpoint().await } else { Ok(()) }
+        if self.is_unsaved || self.lease_is_old() {
+            self.checkpoint().await
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives the task up. False if an order came in first, unless `despite_orders`.
@@ -150,7 +173,9 @@ impl Keeper {
                 return Ok(false);
             }
             // If the state is no longer this run's, the release took effect and its answer was lost.
-            if self.store.write(&self.slot).await? || self.hear().await.is_err_and(|error| is_lost(&error)) {
+            if self.store.write(&self.slot).await?
+                || self.hear().await.is_err_and(|error| is_lost(&error))
+            {
                 return Ok(true);
             }
         }
@@ -163,9 +188,14 @@ impl Keeper {
     }
 
     /// For when nothing can be pushed: leaves the work in the evidence.
-    pub async fn bundle(&self, means: &Means) {
-        let Some(record) = &self.slot.record else { return };
-        let (base, file) = (&record.origin.base.commit, means.evidence.path().join("work.bundle"));
+    pub async fn bundle(&self, means: &RunContext) {
+        let Some(record) = &self.slot.record else {
+            return;
+        };
+        let (base, file) = (
+            &record.origin.base.commit,
+            means.evidence.path().join("work.bundle"),
+        );
         let write = async {
             let anchor = self.store.anchor(record).await?;
             if anchor.commit != *base {
@@ -174,7 +204,9 @@ impl Keeper {
             }
             anyhow::Ok(())
         };
-        write.await.unwrap_or_else(|error| warn!("The work could not be bundled: {error:#}"));
+        write
+            .await
+            .unwrap_or_else(|error| warn!("The work could not be bundled: {error:#}"));
     }
 
     /// Comes before every write.
@@ -192,35 +224,50 @@ impl Keeper {
     async fn hear(&mut self) -> Result<()> {
         if let Some(theirs) = self.store.reload().await? {
             self.has_lost |= !self.holds(&theirs);
-            theirs.inbox.iter().for_each(|order| self.slot.receive(order));
+            theirs
+                .inbox
+                .iter()
+                .for_each(|order| self.slot.receive(order));
         }
         self.ensure_held()
     }
 
-    fn holds(&self, slot: &Slot) -> bool {
-        slot.holder.as_ref().is_some_and(|holder| holder.nonce == self.me.nonce)
+    fn holds(&self, slot: &TaskState) -> bool {
+        slot.holder
+            .as_ref()
+            .is_some_and(|holder| holder.nonce == self.me.nonce)
     }
 
     fn ensure_held(&self) -> Result<()> {
         if self.has_lost {
-            Err(Outcome::Skipped.because("Another run has taken this task over.").into())
+            Err(Outcome::Skipped
+                .because("Another run has taken this task over.")
+                .into())
         } else {
             Ok(())
         }
     }
 
     fn lease_is_old(&self) -> bool {
-        self.slot.holder.as_ref().is_none_or(|holder| holder.lease_ends < now() + LEASE_SECONDS * 2 / 3)
+        self.slot
+            .holder
+            .as_ref()
+            .is_none_or(|holder| holder.lease_ends < now() + LEASE_SECONDS * 2 / 3)
     }
 }
 
 /// Whether `error` says that this run no longer holds its task.
 pub fn is_lost(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Ending>().is_some_and(|ending| ending.outcome == Outcome::Skipped)
+    error
+        .downcast_ref::<Ending>()
+        .is_some_and(|ending| ending.outcome == Outcome::Skipped)
 }
 
 /// Random, so that racing jobs fall out of step.
 async fn back_off(swaps: u32) {
     let share = uuid::Uuid::new_v4().as_bytes()[0];
-    tokio::time::sleep(Duration::from_millis(u64::from(swaps.min(8) * u32::from(share)))).await;
+    tokio::time::sleep(Duration::from_millis(u64::from(
+        swaps.min(8) * u32::from(share),
+    )))
+    .await;
 }

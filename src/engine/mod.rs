@@ -1,4 +1,4 @@
-//! Runs a task: claims it, asks [`next`](crate::state::next) for a step, carries it out, saves, and publishes.
+//! Runs a task: claims it, asks [`next`](crate::task::next) for a step, carries it out, saves, and publishes.
 
 mod attach;
 mod attend;
@@ -30,17 +30,17 @@ pub use shift::{Finished, Subject};
 pub use stage::Stage;
 use steps::Engine;
 
-use crate::agent::{Agency, Credentials};
+use crate::agent::{AgentContext, Credentials};
 use crate::contract::{McpServer, Standards};
 use crate::evidence::Evidence;
 use crate::report::Links;
 use crate::sandbox::Sandbox;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::workspace::{Author, Workspace};
 
 /// What a run is given, besides its task.
 #[derive(Clone)]
-pub struct Means {
+pub struct RunContext {
     pub credentials: Credentials,
     pub http: reqwest::Client,
     pub evidence: Evidence,
@@ -55,23 +55,43 @@ pub struct Means {
     pub started: Instant,
 }
 
-impl Means {
-    pub fn agency(&self, sandbox: Sandbox) -> Agency {
+impl RunContext {
+    pub fn agency(&self, sandbox: Sandbox) -> AgentContext {
         let (credentials, secrets) = (self.credentials.clone(), self.evidence.secrets().clone());
-        Agency { sandbox, credentials, secrets, http: self.http.clone() }
+        AgentContext {
+            sandbox,
+            credentials,
+            secrets,
+            http: self.http.clone(),
+        }
     }
 }
 
 /// Readies `workspace` for the repository's checks, and makes the sandbox that they and agents run in.
-pub fn sandbox_for(workspace: &Workspace, standards: &Standards, interrupt: &Interrupt) -> Result<Sandbox> {
-    workspace
-        .exclude(standards.quality.checks.iter().filter_map(|it| it.report.as_ref()?.path.as_deref()))?;
+pub fn sandbox_for(
+    workspace: &Workspace,
+    standards: &Standards,
+    interrupt: &Interrupt,
+) -> Result<Sandbox> {
+    workspace.exclude(
+        standards
+            .quality
+            .checks
+            .iter()
+            .filter_map(|it| it.report.as_ref()?.path.as_deref()),
+    )?;
     let mut profile = standards.environment.clone();
-    let servers =
-        [&profile.executor, &profile.supervisor].into_iter().flat_map(|agent| agent.mcp_servers.values());
+    let servers = [&profile.executor, &profile.supervisor]
+        .into_iter()
+        .flat_map(|agent| agent.mcp_servers.values());
     let hosts: Vec<_> = servers.filter_map(McpServer::host).collect();
     profile.network.allow.extend(hosts);
-    Sandbox::new(workspace.account().cloned(), &workspace.places(), &profile, interrupt.token())
+    Sandbox::new(
+        workspace.account().cloned(),
+        &workspace.places(),
+        &profile,
+        interrupt.token(),
+    )
 }
 
 /// Eight characters that differ from call to call.
@@ -86,7 +106,9 @@ pub async fn probe(sandbox: &Sandbox, is_needed: bool) -> Result<()> {
         let fix = "Galley needs root or passwordless sudo, and Linux 5.19 or later with Landlock";
         let way_out = "To run without that, set the input `isolation: best_effort`";
         return Err(Outcome::Failed
-            .because(format!("Agents and checks would not be isolated here: they {gaps}. {fix}. {way_out}."))
+            .because(format!(
+                "Agents and checks would not be isolated here: they {gaps}. {fix}. {way_out}."
+            ))
             .into());
     } else if !gaps.is_empty() {
         tracing::warn!("On this machine, agents and checks {gaps}");

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use crate::evidence::Evidence;
 use crate::report::html::{self, Exhibits, MAX_DIFF_BYTES, Trace};
-use crate::state::Record;
+use crate::task::Record;
 
 pub const RECORD: &str = "record.json";
 pub const PAGE: &str = "report.html";
@@ -20,16 +20,28 @@ pub(super) fn write(evidence: &Evidence, record: &Record) -> Result<()> {
 
 pub fn page_of(folder: &Path) -> Result<String> {
     let path = folder.join(RECORD);
-    let record: Record = serde_json::from_slice(&fs::read(&path)?)
-        .with_context(|| format!("{} is damaged, or another version of Galley wrote it", path.display()))?;
+    let record: Record = serde_json::from_slice(&fs::read(&path)?).with_context(|| {
+        format!(
+            "{} is damaged, or another version of Galley wrote it",
+            path.display()
+        )
+    })?;
     let attempts = (1..=record.attempts.len()).map(|number| {
         let folder = folder.join(format!("attempt-{number}"));
-        let traces = ["executor", "supervisor"].into_iter().filter_map(|role| trace(&folder, role)).collect();
-        Exhibits { diff: diff(&folder), traces }
+        let traces = ["executor", "supervisor"]
+            .into_iter()
+            .filter_map(|role| trace(&folder, role))
+            .collect();
+        Exhibits {
+            diff: diff(&folder),
+            traces,
+        }
     });
     let before = [("plan", "planner"), ("skeleton", "skeleton")];
-    let before: Vec<_> =
-        before.into_iter().filter_map(|(name, role)| trace(&folder.join(name), role)).collect();
+    let before: Vec<_> = before
+        .into_iter()
+        .filter_map(|(name, role)| trace(&folder.join(name), role))
+        .collect();
     html::page(&record, &before, attempts.collect())
 }
 
@@ -45,7 +57,13 @@ fn diff(folder: &Path) -> Option<String> {
 }
 
 fn trace(folder: &Path, role: &'static str) -> Option<Trace> {
-    let lines = BufReader::new(File::open(folder.join(format!("{role}.trace.jsonl"))).ok()?).lines();
+    let lines =
+        BufReader::new(File::open(folder.join(format!("{role}.trace.jsonl"))).ok()?).lines();
     // A run that is killed leaves half a line.
-    Some(Trace::new(role, lines.map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok())))
+    Some(Trace::new(
+        role,
+        lines
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_str(&line).ok()),
+    ))
 }

@@ -7,9 +7,9 @@ use tracing::warn;
 
 use super::groundwork::Groundwork;
 use super::keeper::{Claim, Keeper, is_lost};
-use super::{Engine, Means, ending_of};
-use crate::forge::{Forge, is_passing};
-use crate::state::{Ending, Order, Outcome, Record, Verb};
+use super::{Engine, RunContext, ending_of};
+use crate::forge::{Forge, is_transient};
+use crate::task::{Ending, Outcome, Record, Request, RequestKind};
 use crate::workspace::{Repository, TransferError, Workspace};
 
 /// How often a run goes round again because somebody pushed to its branch, before it leaves that to the schedule.
@@ -34,7 +34,7 @@ pub(super) struct Shift<'a, F> {
     pub keeper: Keeper,
     pub repository: Repository,
     pub subject: &'a Subject,
-    pub means: &'a Means,
+    pub means: &'a RunContext,
     pub groundwork: Groundwork,
     /// The last order said that the issue is closed, so the state is deleted in the end.
     pub is_closed: bool,
@@ -44,36 +44,64 @@ pub(crate) async fn serve(
     forge: &mut impl Forge,
     workspace: &mut Workspace,
     subject: &Subject,
-    order: &Order,
-    means: &Means,
+    order: &Request,
+    means: &RunContext,
 ) -> Result<Finished> {
     let repository = workspace.repository.clone();
-    let is_stop = matches!(order.verb, Verb::Stop { .. } | Verb::Close);
+    let is_stop = matches!(order.verb, RequestKind::Stop { .. } | RequestKind::Close);
     let lay = async {
-        if is_stop { Groundwork::default() } else { Groundwork::lay(forge, workspace, order, means).await }
+        if is_stop {
+            Groundwork::default()
+        } else {
+            Groundwork::lay(forge, workspace, order, means).await
+        }
     };
-    let (claim, groundwork) =
-        tokio::join!(Keeper::claim(forge, &repository, &subject.name, order, means), lay);
+    let (claim, groundwork) = tokio::join!(
+        Keeper::claim(forge, &repository, &subject.name, order, means),
+        lay
+    );
     let ending = match claim.map_err(explain_claim)? {
         Claim::Held(keeper) => {
-            let mut shift =
-                Shift { forge, keeper: *keeper, repository, subject, means, groundwork, is_closed: false };
-            let ending = shift.work(workspace).await.unwrap_or_else(|error| shift.ending_of(&error));
-            return Ok(Finished { ending, record: shift.keeper.slot.record });
+            let mut shift = Shift {
+                forge,
+                keeper: *keeper,
+                repository,
+                subject,
+                means,
+                groundwork,
+                is_closed: false,
+            };
+            let ending = shift
+                .work(workspace)
+                .await
+                .unwrap_or_else(|error| shift.ending_of(&error));
+            return Ok(Finished {
+                ending,
+                record: shift.keeper.slot.record,
+            });
         }
         Claim::Queued if is_stop => {
             Outcome::Stopped.because("The run that holds this task was told to stop.")
         }
         Claim::Queued => Outcome::Skipped.because("The run that holds this task will see to it."),
-        Claim::Ignored(reason) if matches!(order.verb, Verb::Stop { .. }) => Outcome::Stopped.because(reason),
+        Claim::Ignored(reason) if matches!(order.verb, RequestKind::Stop { .. }) => {
+            Outcome::Stopped.because(reason)
+        }
         Claim::Ignored(reason) => Outcome::Skipped.because(reason),
     };
-    Ok(Finished { ending, record: None })
+    Ok(Finished {
+        ending,
+        record: None,
+    })
 }
 
 fn explain_claim(error: anyhow::Error) -> anyhow::Error {
     let is_refused = matches!(error.downcast_ref(), Some(TransferError::Refused(_)));
-    let fix = if is_refused { ". The token needs `contents: write`" } else { "" };
+    let fix = if is_refused {
+        ". The token needs `contents: write`"
+    } else {
+        ""
+    };
     error.context(format!("Galley could not claim the task{fix}"))
 }
 
@@ -82,7 +110,11 @@ impl<F: Forge> Shift<'_, F> {
     async fn work(&mut self, workspace: &mut Workspace) -> Result<Ending> {
         let mut collisions = 0..MAX_COLLISIONS;
         loop {
-            let setback = self.prepare().await.err().or(self.groundwork.refusal.take());
+            let setback = self
+                .prepare()
+                .await
+                .err()
+                .or(self.groundwork.refusal.take());
             setback.iter().for_each(|error| self.halt(error));
             self.run_loop(workspace).await?;
             // Orders that cannot be obeyed now wait for the schedule.
@@ -93,10 +125,12 @@ impl<F: Forge> Shift<'_, F> {
             let failure = match self.conclude().await {
                 Err(error) if is_lost(&error) => return Err(error),
                 Err(_) if self.is_closed => None,
-                Err(error) if !must_go && collisions.next().is_some() && self.can_mend(&error) => continue,
+                Err(error) if !must_go && collisions.next().is_some() && self.can_mend(&error) => {
+                    continue;
+                }
                 concluded => concluded.err(),
             };
-            let is_behind = setback.iter().chain(&failure).any(is_passing);
+            let is_behind = setback.iter().chain(&failure).any(is_transient);
             let ending = self.announce(failure).await;
             self.keeper.slot.is_published &= !is_behind;
             if self.let_go(must_go).await {
@@ -113,14 +147,20 @@ impl<F: Forge> Shift<'_, F> {
         }
         self.take_in().await?;
         match &self.keeper.slot.record {
-            Some(record) => self.repository.use_lfs(&record.origin.base, self.forge.remote()).await,
+            Some(record) => {
+                self.repository
+                    .use_lfs(&record.origin.base, self.forge.remote())
+                    .await
+            }
             None => Ok(()),
         }
     }
 
     async fn run_loop(&mut self, workspace: &mut Workspace) -> Result<()> {
         let slot = &self.keeper.slot;
-        let Some(record) = slot.record.clone().filter(|_| slot.ending().is_none()) else { return Ok(()) };
+        let Some(record) = slot.record.clone().filter(|_| slot.ending().is_none()) else {
+            return Ok(());
+        };
         match Engine::run(record, workspace, self).await {
             Ok(record) => self.keeper.slot.record = Some(record),
             Err(error) if is_lost(&error) => return Err(error),
@@ -132,9 +172,12 @@ impl<F: Forge> Shift<'_, F> {
     /// Whether a push that failed can be made anew: on top of somebody's commit, or with a signature.
     fn can_mend(&mut self, error: &anyhow::Error) -> bool {
         match error.downcast_ref() {
-            Some(TransferError::Unsigned) => {
-                self.keeper.slot.record.as_mut().is_some_and(Record::demand_signatures)
-            }
+            Some(TransferError::Unsigned) => self
+                .keeper
+                .slot
+                .record
+                .as_mut()
+                .is_some_and(Record::demand_signatures),
             error => matches!(error, Some(TransferError::Moved)),
         }
     }
@@ -142,14 +185,19 @@ impl<F: Forge> Shift<'_, F> {
     /// False if an order came in first.
     async fn let_go(&mut self, despite_orders: bool) -> bool {
         let keeper = &mut self.keeper;
-        let released =
-            if self.is_closed { keeper.forget().await } else { keeper.release(despite_orders).await };
+        let released = if self.is_closed {
+            keeper.forget().await
+        } else {
+            keeper.release(despite_orders).await
+        };
         // A lock that stays is free once this run has ended.
-        released.inspect_err(|error| warn!("The task could not be released: {error:#}")).unwrap_or(true)
+        released
+            .inspect_err(|error| warn!("The task could not be released: {error:#}"))
+            .unwrap_or(true)
     }
 
     pub(super) fn halt(&mut self, error: &anyhow::Error) {
-        if is_passing(error) {
+        if is_transient(error) {
             warn!("{error:#}");
         }
         let ending = self.ending_of(error);

@@ -6,17 +6,28 @@ use tracing::info;
 use super::Engine;
 use crate::agent::Role;
 use crate::gates::{self, Bench, Lab};
-use crate::review::Outline;
-use crate::state::{Outcome, Record, Skeleton};
+use crate::task::Outline;
+use crate::task::{Outcome, Record, Skeleton};
 
 const TRIES: usize = 3;
 
 impl Engine<'_> {
     pub(super) async fn skeleton(&mut self) -> Result<()> {
-        if self.record.contract.standards.quality.checks.iter().all(|check| check.report.is_none()) {
-            let fix = "Give a check a `report` in `.galley/quality.yaml`, or turn the skeleton off.";
+        if self
+            .record
+            .contract
+            .standards
+            .quality
+            .checks
+            .iter()
+            .all(|check| check.report.is_none())
+        {
+            let fix =
+                "Give a check a `report` in `.galley/quality.yaml`, or turn the skeleton off.";
             return Err(Outcome::Invalid
-                .because(format!("A skeleton needs results for each test, and no check gives any. {fix}"))
+                .because(format!(
+                    "A skeleton needs results for each test, and no check gives any. {fix}"
+                ))
                 .into());
         }
         let mut lab = self.take_lab().await?;
@@ -31,16 +42,24 @@ impl Engine<'_> {
         let (mut tree, mut faults) = (start.clone(), Vec::new());
         for _ in 0..TRIES {
             info!("The skeleton of the acceptance tests is being written");
-            self.workspace.check_out(&self.record.origin.base, &tree).await?;
+            self.workspace
+                .check_out(&self.record.origin.base, &tree)
+                .await?;
             agent.meter().allow(self.record.allowance());
             let outline = agent
-                .ask::<Outline>(&self.prompts.skeleton(&self.record, &faults)?, &evidence, |_| None)
+                .ask::<Outline>(
+                    &self.prompts.skeleton(&self.record, &faults)?,
+                    &evidence,
+                    |_| None,
+                )
                 .await;
             self.record.planning += agent.meter().take_usage();
             let mut outline = outline?;
             tree = self.workspace.capture().await?;
 
-            let Record { contract, origin, .. } = &self.record;
+            let Record {
+                contract, origin, ..
+            } = &self.record;
             faults.clear();
             if tree != start {
                 let screening = gates::screen(
@@ -52,11 +71,22 @@ impl Engine<'_> {
                     evidence.secrets(),
                 )
                 .await?;
-                faults.extend(screening.failures.into_iter().map(|failure| failure.message));
+                faults.extend(
+                    screening
+                        .failures
+                        .into_iter()
+                        .map(|failure| failure.message),
+                );
             }
             if faults.is_empty() {
-                let mut bench = Bench { lab, workspace: self.workspace, evidence: &evidence };
-                faults = bench.skeleton_faults(&mut outline, &contract.task, &start, &tree).await?;
+                let mut bench = Bench {
+                    lab,
+                    workspace: self.workspace,
+                    evidence: &evidence,
+                };
+                faults = bench
+                    .skeleton_faults(&mut outline, &contract.task, &start, &tree)
+                    .await?;
             }
             if faults.is_empty() {
                 self.record.skeleton = Some(Skeleton { tree, outline });

@@ -3,11 +3,11 @@
 use anyhow::{Result, bail};
 use tokio::sync::mpsc;
 
-use super::{Engine, Means, sandbox_for};
-use crate::agent::{Agency, Prompt, Prompts, Role};
+use super::{Engine, RunContext, sandbox_for};
+use crate::agent::{AgentContext, Prompt, Prompts, Role};
 use crate::contract::{Claim, Verdict};
 use crate::ids::TreeId;
-use crate::state::{Attempt, Record};
+use crate::task::{Attempt, Record};
 use crate::trace::Usage;
 use crate::workspace::Workspace;
 
@@ -15,20 +15,38 @@ pub struct Stage<'a>(Engine<'a>);
 
 impl<'a> Stage<'a> {
     /// Runs set-up.
-    pub async fn new(record: Record, workspace: &'a mut Workspace, means: &'a Means) -> Result<Self> {
+    pub async fn new(
+        record: Record,
+        workspace: &'a mut Workspace,
+        means: &'a RunContext,
+    ) -> Result<Self> {
         let standards = &record.contract.standards;
         let (agency, prompts) = (
             means.agency(sandbox_for(workspace, standards, &means.interrupt)?),
             Prompts::new(&standards.prompts)?,
         );
-        let mut engine = Engine::new(record, workspace, means, agency, prompts, mpsc::channel(1).0);
+        let mut engine = Engine::new(
+            record,
+            workspace,
+            means,
+            agency,
+            prompts,
+            mpsc::channel(1).0,
+        );
         engine.lab = Some(engine.take_lab().await?);
         Ok(Self(engine))
     }
 
     /// Takes an attempt through the real gates, and then gives it `verdict`.
-    pub async fn add(&mut self, tree: TreeId, claim: Claim, verdict: Option<Verdict>) -> Result<()> {
-        self.0.record.add(Attempt::new(tree, Some(claim), 0, Usage::default()));
+    pub async fn add(
+        &mut self,
+        tree: TreeId,
+        claim: Claim,
+        verdict: Option<Verdict>,
+    ) -> Result<()> {
+        self.0
+            .record
+            .add(Attempt::new(tree, Some(claim), 0, Usage::default()));
         self.0.screen().await?;
         if self.0.attempt().may_be_pushed() {
             self.0.trial().await?;
@@ -48,11 +66,16 @@ impl<'a> Stage<'a> {
             self.ensure_reviewable()?;
         }
         let (tree, engine) = (self.0.record.working_tree().clone(), &mut self.0);
-        engine.workspace.check_out_clean(&engine.record.origin.base, &tree).await?;
+        engine
+            .workspace
+            .check_out_clean(&engine.record.origin.base, &tree)
+            .await?;
         Ok(match role {
             Role::Planner => engine.prompts.planner(&engine.record)?,
             Role::Skeleton => engine.prompts.skeleton(&engine.record, &[])?,
-            Role::Supervisor => engine.prompts.supervisor(&engine.record, &engine.diffs(&tree).await?)?,
+            Role::Supervisor => engine
+                .prompts
+                .supervisor(&engine.record, &engine.diffs(&tree).await?)?,
             _ => engine.prompts.executor(&engine.record)?,
         })
     }
@@ -73,7 +96,7 @@ impl<'a> Stage<'a> {
         &self.0.record
     }
 
-    pub fn agency(&self) -> &Agency {
+    pub fn agency(&self) -> &AgentContext {
         &self.0.agency
     }
 

@@ -8,20 +8,20 @@ use tracing::{info, warn};
 
 use super::keeper::is_lost;
 use super::shift::Shift;
-use super::{Interrupt, Means, ending_of, probe, sandbox_for};
-use crate::agent::{Agency, Agent, Image, Prompts, Role};
+use super::{Interrupt, RunContext, ending_of, probe, sandbox_for};
+use crate::agent::{Agent, AgentContext, Image, Prompts, Role};
 use crate::contract::Contract;
 use crate::evidence::Evidence;
 use crate::forge::Forge;
 use crate::gates::Lab;
-use crate::state::{Attempt, Outcome, Record, Step, next};
+use crate::task::{Attempt, Outcome, Record, Step, next};
 use crate::workspace::Workspace;
 
 pub struct Engine<'a> {
     pub(super) record: Record,
     pub(super) workspace: &'a mut Workspace,
-    pub(super) means: &'a Means,
-    pub(super) agency: Agency,
+    pub(super) means: &'a RunContext,
+    pub(super) agency: AgentContext,
     pub(super) prompts: Prompts,
     pub(super) evidence: Evidence,
     pub(super) images: Vec<Image>,
@@ -37,8 +37,8 @@ impl<'a> Engine<'a> {
     pub(super) fn new(
         record: Record,
         workspace: &'a mut Workspace,
-        means: &'a Means,
-        agency: Agency,
+        means: &'a RunContext,
+        agency: AgentContext,
         prompts: Prompts,
         checkpoints: mpsc::Sender<Record>,
     ) -> Self {
@@ -67,16 +67,24 @@ impl<'a> Engine<'a> {
         let standards = &record.contract.standards;
         standards.notes.iter().for_each(|note| info!("{note}"));
         let minutes = standards.environment.limits.run_minutes;
-        let deadline = Outcome::Paused.because(format!("The run reached `limits.run_minutes` ({minutes})."));
-        let _deadline = means.interrupt.raise_at(means.started + Duration::from_secs(minutes * 60), deadline);
+        let deadline =
+            Outcome::Paused.because(format!("The run reached `limits.run_minutes` ({minutes})."));
+        let _deadline = means
+            .interrupt
+            .raise_at(means.started + Duration::from_secs(minutes * 60), deadline);
 
         let agency = means.agency(sandbox_for(workspace, standards, &interrupt)?);
-        let is_isolated = shift.groundwork.is_isolated && standards.environment.shared_paths.is_empty();
+        let is_isolated =
+            shift.groundwork.is_isolated && standards.environment.shared_paths.is_empty();
         let prompts = match preflight(&agency, &record.contract, means, is_isolated).await {
             Ok(prompts) => prompts,
             // No agent will run, but the last work may still have to be committed.
             Err(error) => {
-                record.halt.get_or_insert(interrupt.reason().unwrap_or(ending_of(&error, &agency.secrets)));
+                record.halt.get_or_insert(
+                    interrupt
+                        .reason()
+                        .unwrap_or(ending_of(&error, &agency.secrets)),
+                );
                 Prompts::new(&Default::default())?
             }
         };
@@ -127,7 +135,9 @@ impl<'a> Engine<'a> {
                 }
             }
             // Work that cannot be committed waits in the state.
-            (Some(_), Some(fault)) => self.record.halt = Some(Outcome::Paused.because(fault.reason)),
+            (Some(_), Some(fault)) => {
+                self.record.halt = Some(Outcome::Paused.because(fault.reason))
+            }
         }
     }
 
@@ -136,22 +146,37 @@ impl<'a> Engine<'a> {
         if let Some(lab) = self.lab.take() {
             return Ok(lab);
         }
-        let Record { contract, origin, .. } = &self.record;
+        let Record {
+            contract, origin, ..
+        } = &self.record;
         self.workspace.forget_baseline(&origin.base).await?;
-        Lab::set_up(self.workspace, &self.agency.sandbox, &contract.standards, &origin.base, &self.evidence)
-            .await
+        Lab::set_up(
+            self.workspace,
+            &self.agency.sandbox,
+            &contract.standards,
+            &origin.base,
+            &self.evidence,
+        )
+        .await
     }
 
     pub(super) fn hire(&self, role: Role) -> Result<Agent> {
-        let agent =
-            Agent::new(&self.agency, role, &self.record.contract, self.workspace.agent_folder(role.name())?);
+        let agent = Agent::new(
+            &self.agency,
+            role,
+            &self.record.contract,
+            self.workspace.agent_folder(role.name())?,
+        );
         agent.meter().allow(self.record.allowance());
         Ok(agent.seeing(&self.images))
     }
 
     /// The attempt that a step after `Execute` works on.
     pub(super) fn attempt(&mut self) -> &mut Attempt {
-        self.record.attempts.last_mut().expect("`next` asks for these steps only after an attempt")
+        self.record
+            .attempts
+            .last_mut()
+            .expect("`next` asks for these steps only after an attempt")
     }
 
     pub(super) fn evidence_of(&self, attempt: usize) -> Evidence {
@@ -161,9 +186,9 @@ impl<'a> Engine<'a> {
 
 /// What can be known to be hopeless ends the run before it spends anything.
 async fn preflight(
-    agency: &Agency,
+    agency: &AgentContext,
     contract: &Contract,
-    means: &Means,
+    means: &RunContext,
     is_isolated: bool,
 ) -> Result<Prompts> {
     agency.preflight(contract)?;

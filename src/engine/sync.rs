@@ -6,11 +6,14 @@ use tracing::info;
 use super::shift::Shift;
 use crate::forge::{Branches, Forge};
 use crate::ids::{CommitId, Revision, TreeId};
-use crate::state::{Ending, Origin, Outcome, Record};
+use crate::task::{Ending, Origin, Outcome, Record};
 
 pub fn base_tip<'a>(branches: &'a Branches, name: &str) -> Result<&'a CommitId, Ending> {
     let missing = || format!("There is no branch `{name}` to base the work on. Check `pr.base`.");
-    branches.base_tip.as_ref().ok_or_else(|| Outcome::Invalid.because(missing()))
+    branches
+        .base_tip
+        .as_ref()
+        .ok_or_else(|| Outcome::Invalid.because(missing()))
 }
 
 /// The work on its way through the merges.
@@ -29,23 +32,32 @@ impl<F: Forge> Shift<'_, F> {
         disowns: bool,
     ) -> Result<()> {
         let base = record.origin.base.commit.clone();
-        let Some(tip) = branches.work_tip.as_ref().filter(|tip| **tip != base) else { return Ok(()) };
+        let Some(tip) = branches.work_tip.as_ref().filter(|tip| **tip != base) else {
+            return Ok(());
+        };
         if disowns {
             // Pushes only fast-forward, so the old work stays as history.
             self.obtain(tip).await?;
             (record.parents, record.disowned) = (vec![tip.clone(), base], Some(tip.clone()));
             return Ok(());
         }
-        record.origin.base = self.obtain(&self.forge.merge_base(&base, tip).await?).await?;
+        record.origin.base = self
+            .obtain(&self.forge.merge_base(&base, tip).await?)
+            .await?;
         self.catch_up(record, branches, true).await
     }
 
     /// Reads the branches of a record that an earlier run left, and fetches the commits that it builds on.
     pub(super) async fn look_up(&mut self, record: &Record) -> Result<Branches> {
-        for commit in [&record.origin.base.commit, &record.head().commit].into_iter().chain(&record.parents) {
+        for commit in [&record.origin.base.commit, &record.head().commit]
+            .into_iter()
+            .chain(&record.parents)
+        {
             self.obtain(commit).await?;
         }
-        self.forge.read_branches(&record.origin.base_branch, &record.origin.branch).await
+        self.forge
+            .read_branches(&record.origin.base_branch, &record.origin.branch)
+            .await
     }
 
     pub(super) async fn catch_up(
@@ -66,13 +78,19 @@ impl<F: Forge> Shift<'_, F> {
             conflicts: Vec::new(),
         };
         if let Some(tip) = branches.work_tip.as_ref().filter(|tip| record.is_news(tip)) {
-            info!("Taking in the commits that were pushed to `{}`", record.origin.branch);
+            info!(
+                "Taking in the commits that were pushed to `{}`",
+                record.origin.branch
+            );
             self.merge_branch(record, &mut work, tip, base_tip).await?;
         }
         if merges_base && *base_tip != record.origin.base.commit {
             info!("Merging `{}`", record.origin.base_branch);
             let new = self.obtain(base_tip).await?;
-            let merge = self.repository.merge(&record.origin.base.tree, &work.tree, &new.tree).await?;
+            let merge = self
+                .repository
+                .merge(&record.origin.base.tree, &work.tree, &new.tree)
+                .await?;
             work.conflicts.extend(merge.conflicts);
             work.tree = merge.tree;
             self.move_base(record, &mut work, new).await?;
@@ -93,14 +111,24 @@ impl<F: Forge> Shift<'_, F> {
         base_tip: &CommitId,
     ) -> Result<()> {
         let (tip, base) = (self.obtain(tip).await?, record.origin.base.clone());
-        let ours =
-            record.disowned.clone().filter(|_| record.published().is_none()).unwrap_or(record.head().commit);
+        let ours = record
+            .disowned
+            .clone()
+            .filter(|_| record.published().is_none())
+            .unwrap_or(record.head().commit);
         let fork = self.forge.merge_base(&ours, &tip.commit).await?;
         // What was pushed and is no longer there was taken off on purpose, so only later work is carried over.
         let rewritten = record.rewritten(&fork).cloned();
         let origin = self.obtain(rewritten.as_ref().unwrap_or(&fork)).await?;
-        let merge = self.repository.merge(&origin.tree, &work.tree, &tip.tree).await?;
-        *work = Merged { tree: merge.tree, parents: vec![tip.commit.clone()], conflicts: merge.conflicts };
+        let merge = self
+            .repository
+            .merge(&origin.tree, &work.tree, &tip.tree)
+            .await?;
+        *work = Merged {
+            tree: merge.tree,
+            parents: vec![tip.commit.clone()],
+            conflicts: merge.conflicts,
+        };
         record.drop_commits_after(&fork);
 
         // They may have merged a newer base, or lack the one that Galley had merged and not yet pushed.
@@ -117,9 +145,15 @@ impl<F: Forge> Shift<'_, F> {
 
     /// Makes `new` the base of work that has its changes already.
     async fn move_base(&self, record: &mut Record, work: &mut Merged, new: Revision) -> Result<()> {
-        let Origin { base, inherited, .. } = &mut record.origin;
+        let Origin {
+            base, inherited, ..
+        } = &mut record.origin;
         if let Some(Revision { tree, .. }) = inherited {
-            *tree = self.repository.merge(&base.tree, tree, &new.tree).await?.tree;
+            *tree = self
+                .repository
+                .merge(&base.tree, tree, &new.tree)
+                .await?
+                .tree;
         }
         work.parents.retain(|parent| *parent != base.commit);
         work.parents.push(new.commit.clone());
@@ -128,7 +162,12 @@ impl<F: Forge> Shift<'_, F> {
     }
 
     pub(super) async fn obtain(&self, commit: &CommitId) -> Result<Revision> {
-        match self.groundwork.standards.as_ref().filter(|(known, _)| known.commit == *commit) {
+        match self
+            .groundwork
+            .standards
+            .as_ref()
+            .filter(|(known, _)| known.commit == *commit)
+        {
             Some((known, _)) => Ok(known.clone()),
             None => self.repository.obtain(self.forge.remote(), commit).await,
         }

@@ -10,18 +10,18 @@ use tokio::sync::OnceCell;
 
 use super::budget::Budget;
 use super::case::FixtureFile;
-use crate::agent::{Agency, Agent, Prompt, Prompts, Role, Witness};
+use crate::agent::{Agent, AgentContext, Prompt, Prompts, Role, Witness};
 use crate::contract::{AgentSettings, Answer, Contract, Standards, Task};
-use crate::engine::{Means, probe, sandbox_for};
+use crate::engine::{RunContext, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::ids::{CommitId, Revision, TreeId};
 use crate::sandbox::Account;
-use crate::state::{Origin, Outcome, Record};
+use crate::task::{Origin, Outcome, Record};
 use crate::trace::{Allowance, Usage};
 use crate::workspace::{Git, Workspace};
 
 pub struct Agents {
-    pub means: Means,
+    pub means: RunContext,
     pub(super) account: Option<Account>,
     pub(super) budget: Budget,
     /// Set once the sandbox was tried, which would show the same every time.
@@ -70,8 +70,13 @@ impl Scratch {
 }
 
 impl Agents {
-    pub fn new(means: Means, account: Option<Account>, cap: Allowance) -> Self {
-        Self { means, account, budget: Budget::new(cap), probed: OnceCell::new() }
+    pub fn new(means: RunContext, account: Option<Account>, cap: Allowance) -> Self {
+        Self {
+            means,
+            account,
+            budget: Budget::new(cap),
+            probed: OnceCell::new(),
+        }
     }
 
     pub fn spent(&self) -> Usage {
@@ -79,12 +84,18 @@ impl Agents {
     }
 
     pub(super) fn contract(&self, task: Task, standards: Standards) -> Result<Contract> {
-        Ok(Contract::new(task, standards, &self.means.credentials.available())?)
+        Ok(Contract::new(
+            task,
+            standards,
+            &self.means.credentials.available(),
+        )?)
     }
 
     pub(super) fn ensure_usable(&self, role: &str, settings: &AgentSettings) -> Result<()> {
         match self.means.credentials.lack(settings) {
-            Some(lack) => Err(Outcome::Failed.because(format!("The {role} cannot start: {lack}")).into()),
+            Some(lack) => Err(Outcome::Failed
+                .because(format!("The {role} cannot start: {lack}"))
+                .into()),
             None => Ok(()),
         }
     }
@@ -92,16 +103,26 @@ impl Agents {
     /// The agent is given `witness` for the length of its turn.
     pub(super) async fn ask<A: Answer>(
         &self,
-        (agency, workspace): (&Agency, &Workspace),
-        Question { role, contract, prompt, evidence }: Question<'_>,
+        (agency, workspace): (&AgentContext, &Workspace),
+        Question {
+            role,
+            contract,
+            prompt,
+            evidence,
+        }: Question<'_>,
         witness: &mut Option<Witness>,
         gaps: impl Fn(&A) -> Option<String>,
     ) -> Result<(A, Usage)> {
-        self.probed.get_or_try_init(|| probe(&agency.sandbox, self.means.needs_isolation)).await?;
+        self.probed
+            .get_or_try_init(|| probe(&agency.sandbox, self.means.needs_isolation))
+            .await?;
         let mut agent = Agent::new(agency, role, contract, workspace.agent_folder(role.name())?);
         let meter = agent.meter().clone();
         agent.witness = witness.take();
-        let answer = self.budget.cover(meter.clone(), agent.ask(&prompt, evidence, gaps)).await;
+        let answer = self
+            .budget
+            .cover(meter.clone(), agent.ask(&prompt, evidence, gaps))
+            .await;
         *witness = agent.witness.take();
         Ok((answer?, meter.usage()))
     }
@@ -110,27 +131,56 @@ impl Agents {
     pub(super) async fn consult<A: Answer>(
         &self,
         role: Role,
-        Desk { workspace, base, tree, standards }: Desk<'_>,
+        Desk {
+            workspace,
+            base,
+            tree,
+            standards,
+        }: Desk<'_>,
         values: &Value,
         evidence: &Evidence,
         gaps: impl Fn(&A) -> Option<String>,
     ) -> Result<A> {
         let contract = &self.contract(Task::default(), standards.clone())?;
         self.ensure_usable(role.name(), &contract.supervisor)?;
-        let agency = self.means.agency(sandbox_for(workspace, standards, &self.means.interrupt)?);
+        let agency = self
+            .means
+            .agency(sandbox_for(workspace, standards, &self.means.interrupt)?);
         // Nothing that another agent left outside its change may speak to this one.
         workspace.check_out_clean(base, tree).await?;
         let prompt = Prompts::new(&standards.prompts)?.aside(role, values)?;
-        let question = Question { role, contract, prompt, evidence };
-        Ok(self.ask((&agency, workspace), question, &mut None, gaps).await?.0)
+        let question = Question {
+            role,
+            contract,
+            prompt,
+            evidence,
+        };
+        Ok(self
+            .ask((&agency, workspace), question, &mut None, gaps)
+            .await?
+            .0)
     }
 
-    pub(super) async fn scratch_of(&self, files: impl Iterator<Item = &FixtureFile>) -> Result<Scratch> {
+    pub(super) async fn scratch_of(
+        &self,
+        files: impl Iterator<Item = &FixtureFile>,
+    ) -> Result<Scratch> {
         // Agents that run as another user read its objects.
         let mode = Permissions::from_mode(if self.account.is_some() { 0o755 } else { 0o700 });
-        let source = tempfile::Builder::new().prefix("galley-case-").permissions(mode).tempdir()?;
-        for FixtureFile { path, content, is_executable } in files {
-            let (file, mode) = (source.path().join(path), if *is_executable { 0o755 } else { 0o644 });
+        let source = tempfile::Builder::new()
+            .prefix("galley-case-")
+            .permissions(mode)
+            .tempdir()?;
+        for FixtureFile {
+            path,
+            content,
+            is_executable,
+        } in files
+        {
+            let (file, mode) = (
+                source.path().join(path),
+                if *is_executable { 0o755 } else { 0o644 },
+            );
             let folder = file.parent().map_or(Ok(()), fs::create_dir_all);
             let written = folder.and_then(|()| fs::write(&file, content));
             written
@@ -139,14 +189,30 @@ impl Agents {
         }
         Git::create_repository(source.path(), "Start").await?;
         let scratch = self.scratch_at(source.path(), "HEAD").await?;
-        Ok(Scratch { _source: Some(source), ..scratch })
+        Ok(Scratch {
+            _source: Some(source),
+            ..scratch
+        })
     }
 
-    pub(super) async fn scratch_at(&self, folder: &std::path::Path, commit: &str) -> Result<Scratch> {
-        let id =
-            Git::at(folder, &["rev-parse", "--verify", &format!("{commit}^{{commit}}")]).text().await.ok();
+    pub(super) async fn scratch_at(
+        &self,
+        folder: &std::path::Path,
+        commit: &str,
+    ) -> Result<Scratch> {
+        let id = Git::at(
+            folder,
+            &["rev-parse", "--verify", &format!("{commit}^{{commit}}")],
+        )
+        .text()
+        .await
+        .ok();
         let id = id.with_context(|| format!("The repository has no commit {commit}. Fetch it"))?;
         let workspace = Workspace::beside(folder, self.account.clone()).await?;
-        Ok(Scratch { base: workspace.repository.revision(&CommitId(id)).await?, workspace, _source: None })
+        Ok(Scratch {
+            base: workspace.repository.revision(&CommitId(id)).await?,
+            workspace,
+            _source: None,
+        })
     }
 }

@@ -19,12 +19,18 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(cap: Allowance) -> Self {
-        Self { cap, meters: RefCell::default() }
+        Self {
+            cap,
+            meters: RefCell::default(),
+        }
     }
 
     pub fn spent(&self) -> Usage {
         let mut total = Usage::default();
-        self.meters.borrow().iter().for_each(|meter| total += meter.usage());
+        self.meters
+            .borrow()
+            .iter()
+            .for_each(|meter| total += meter.usage());
         total
     }
 
@@ -42,7 +48,10 @@ impl Budget {
             loop {
                 let others = self.spent().since(meter.usage());
                 let tokens = self.cap.tokens.saturating_sub(others.tokens());
-                meter.allow(Allowance { tokens, cost_usd: self.cap.cost_usd - others.cost_usd });
+                meter.allow(Allowance {
+                    tokens,
+                    cost_usd: self.cap.cost_usd - others.cost_usd,
+                });
                 tokio::time::sleep(TICK).await;
             }
         };

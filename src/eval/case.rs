@@ -13,11 +13,21 @@ use super::digest;
 use crate::contract::{Claim, Plan, Task, Verdict};
 use crate::input::Problem;
 use crate::input::yaml::{self, At};
-use crate::review::Outline;
+use crate::task::Outline;
 use crate::trace::{Assertion, WrittenAssertion, read_assertions};
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -28,7 +38,12 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Self; 4] = [Self::Planner, Self::Skeleton, Self::Executor, Self::Supervisor];
+    pub const ALL: [Self; 4] = [
+        Self::Planner,
+        Self::Skeleton,
+        Self::Executor,
+        Self::Supervisor,
+    ];
 
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
@@ -96,7 +111,11 @@ pub struct FixtureFile {
 
 impl FixtureFile {
     pub fn text(path: &str, text: &str) -> Self {
-        Self { path: path.into(), content: text.into(), is_executable: false }
+        Self {
+            path: path.into(),
+            content: text.into(),
+            is_executable: false,
+        }
     }
 }
 
@@ -179,37 +198,57 @@ impl Case {
         near: &mut impl Neighbours,
     ) -> Result<Self, Problem> {
         let written: WrittenCase = yaml::read(text)?;
-        let role = written.role.map_or(Ok(Role::Executor), |role| role.choice("role"))?;
-        let missing =
-            |key: &str, fix: &str| Problem::new(format!("`{key}` is missing"), fix).on_line(Some(1));
-        let task = written.task.ok_or_else(|| missing("task", "Add it, written like an issue."))?;
+        let role = written
+            .role
+            .map_or(Ok(Role::Executor), |role| role.choice("role"))?;
+        let missing = |key: &str, fix: &str| {
+            Problem::new(format!("`{key}` is missing"), fix).on_line(Some(1))
+        };
+        let task = written
+            .task
+            .ok_or_else(|| missing("task", "Add it, written like an issue."))?;
         let assertions = written.assert.filter(|all| !all.is_empty());
-        let assertions = assertions.ok_or_else(|| missing("assert", "Add a list of assertions."))?;
-        match (&written.commit, written.fixture.is_some() || written.files.is_some()) {
+        let assertions =
+            assertions.ok_or_else(|| missing("assert", "Add a list of assertions."))?;
+        match (
+            &written.commit,
+            written.fixture.is_some() || written.files.is_some(),
+        ) {
             (None, false) => {
-                return Err(missing("files", "Give the repository as `files`, `fixture` or `commit`."));
+                return Err(missing(
+                    "files",
+                    "Give the repository as `files`, `fixture` or `commit`.",
+                ));
             }
             (Some(commit), true) => {
-                return Err(
-                    commit.problem("`commit` is the whole repository", "Remove `fixture` and `files`.")
-                );
+                return Err(commit.problem(
+                    "`commit` is the whole repository",
+                    "Remove `fixture` and `files`.",
+                ));
             }
             (Some(commit), _)
-                if commit.value.len() < 7 || !commit.value.bytes().all(|it| it.is_ascii_hexdigit()) =>
+                if commit.value.len() < 7
+                    || !commit.value.bytes().all(|it| it.is_ascii_hexdigit()) =>
             {
-                return Err(
-                    commit.problem("`commit` is not a commit's id", "A branch moves, so give the hash.")
-                );
+                return Err(commit.problem(
+                    "`commit` is not a commit's id",
+                    "A branch moves, so give the hash.",
+                ));
             }
             _ => {}
         }
         if let (None, Some(bad)) = (&written.script, &written.counterexamples) {
-            return Err(bad.problem("there are counterexamples, but no `script`", "Add a turn that passes."));
+            return Err(bad.problem(
+                "there are counterexamples, but no `script`",
+                "Add a turn that passes.",
+            ));
         }
         let scene = Scene {
             role,
             commit: written.commit.map(|commit| commit.value),
-            fixture: written.fixture.map_or(Ok(Rc::default()), |path| near.fixture(&path))?,
+            fixture: written
+                .fixture
+                .map_or(Ok(Rc::default()), |path| near.fixture(&path))?,
             files: files(written.files)?,
             task: read_task(&task, role, text)?,
             attempts: attempts(written.attempts.unwrap_or_default(), role, near)?,
@@ -224,18 +263,30 @@ impl Case {
                 .min_pass_rate
                 .map_or(Ok(1.0), |it| it.within("min_pass_rate", 0.0..=1.0))?,
             script: written.script,
-            counterexamples: written.counterexamples.map(|all| all.value).unwrap_or_default(),
+            counterexamples: written
+                .counterexamples
+                .map(|all| all.value)
+                .unwrap_or_default(),
         })
     }
 
     /// Of what decides the agent's turn. Assertions are left out, so that they can be tried on a recording.
     pub fn scene_digest(&self, is_scripted: bool) -> String {
-        digest(&(&self.scene, is_scripted.then_some((&self.script, &self.counterexamples))))
+        digest(&(
+            &self.scene,
+            is_scripted.then_some((&self.script, &self.counterexamples)),
+        ))
     }
 
     /// Of what decides the pass rate, besides prompt and model. Only equal ones are compared over time.
     pub fn digest(&self) -> String {
-        digest(&(&self.scene, self.assertions.iter().map(|it| &it.rule).collect::<Vec<_>>()))
+        digest(&(
+            &self.scene,
+            self.assertions
+                .iter()
+                .map(|it| &it.rule)
+                .collect::<Vec<_>>(),
+        ))
     }
 
     pub fn rubrics(&self) -> impl Iterator<Item = &str> {
@@ -246,21 +297,38 @@ impl Case {
 fn read_task(written: &At<String>, role: Role, source: &str) -> Result<Task, Problem> {
     let task = Task::from_file("task.md", &written.value).map_err(|problem| {
         // A block of text starts on the line after its key.
-        let key = source.lines().position(|line| line.starts_with("task:") && line.contains('|'));
-        Problem { line: key.zip(problem.line).map(|(key, line)| key + 1 + line).or(written.line), ..problem }
+        let key = source
+            .lines()
+            .position(|line| line.starts_with("task:") && line.contains('|'));
+        Problem {
+            line: key
+                .zip(problem.line)
+                .map(|(key, line)| key + 1 + line)
+                .or(written.line),
+            ..problem
+        }
     })?;
     match (role, task.criteria.is_empty()) {
-        (Role::Planner, false) => {
-            Err(written.problem("the task has criteria, so no planner would see it", "Write it as prose."))
-        }
+        (Role::Planner, false) => Err(written.problem(
+            "the task has criteria, so no planner would see it",
+            "Write it as prose.",
+        )),
         (Role::Planner, true) | (_, false) => Ok(task),
-        _ => Err(written.problem("the task has no criteria", "List them under `## Acceptance criteria`.")),
+        _ => Err(written.problem(
+            "the task has no criteria",
+            "List them under `## Acceptance criteria`.",
+        )),
     }
 }
 
 fn files<T>(written: Option<At<BTreeMap<String, T>>>) -> Result<BTreeMap<String, T>, Problem> {
-    let Some(At { value: files, line }) = written else { return Ok(BTreeMap::new()) };
-    files.into_iter().map(|(value, content)| Ok((At { value, line }.file()?, content))).collect()
+    let Some(At { value: files, line }) = written else {
+        return Ok(BTreeMap::new());
+    };
+    files
+        .into_iter()
+        .map(|(value, content)| Ok((At { value, line }.file()?, content)))
+        .collect()
 }
 
 fn attempts(
@@ -270,16 +338,20 @@ fn attempts(
 ) -> Result<Vec<Earlier>, Problem> {
     match (role, written.last()) {
         (Role::Planner | Role::Skeleton, Some(last)) => {
-            return Err(
-                last.problem(format!("the {} comes before any attempt", role.name()), "Remove `attempts`.")
-            );
+            return Err(last.problem(
+                format!("the {} comes before any attempt", role.name()),
+                "Remove `attempts`.",
+            ));
         }
         (Role::Supervisor, None) => {
             let fix = "Add `attempts`, with the `files` and the `claim` of one.";
             return Err(Problem::new("the supervisor has nothing to review", fix).on_line(Some(1)));
         }
         (Role::Supervisor, Some(last)) if last.value.review.is_some() => {
-            return Err(last.problem("the last attempt is reviewed already", "Remove its `review`."));
+            return Err(last.problem(
+                "the last attempt is reviewed already",
+                "Remove its `review`.",
+            ));
         }
         _ => {}
     }

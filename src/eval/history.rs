@@ -22,14 +22,17 @@ impl History {
     pub fn load(path: &Path, may_be_new: bool) -> Result<Self, Problem> {
         let problem = |line, cause: String| {
             let fix = "Name a file that `--history` or `--json` wrote.";
-            Problem::new(cause, fix).in_file(&path.display().to_string()).on_line(line)
+            Problem::new(cause, fix)
+                .in_file(&path.display().to_string())
+                .on_line(line)
         };
         let text = match fs::read_to_string(path) {
             Err(error) if may_be_new && error.kind() == ErrorKind::NotFound => String::new(),
             text => text.map_err(|error| problem(None, format!("it cannot be read: {error}")))?,
         };
         let read = |(index, entry): (usize, serde_json::Result<Value>)| {
-            let entry = entry.map_err(|error| problem(Some(error.line()), "it is not JSON".into()))?;
+            let entry =
+                entry.map_err(|error| problem(Some(error.line()), "it is not JSON".into()))?;
             if entry["version"] != VERSION {
                 let cause = format!(
                     "run {} has format {}, and this Galley reads {VERSION}",
@@ -51,9 +54,15 @@ impl History {
 
     /// The line to add for `run`. Only the figures are kept, and nothing that an agent wrote.
     pub fn entry(run: &Run) -> serde_json::Result<String> {
-        let figures =
-            |case: &CaseResult| CaseResult { notes: Vec::new(), failures: Vec::new(), ..case.clone() };
-        Ok(serde_json::to_string(&Run { cases: run.cases.iter().map(figures).collect(), ..*run })? + "\n")
+        let figures = |case: &CaseResult| CaseResult {
+            notes: Vec::new(),
+            failures: Vec::new(),
+            ..case.clone()
+        };
+        Ok(serde_json::to_string(&Run {
+            cases: run.cases.iter().map(figures).collect(),
+            ..*run
+        })? + "\n")
     }
 
     /// The earlier results of the same case. A script's never mix with a model's.
@@ -61,9 +70,16 @@ impl History {
         &'a self,
         case: &'a CaseResult,
     ) -> impl DoubleEndedIterator<Item = (&'a Run, &'a CaseResult)> {
-        let is_same = |it: &&CaseResult| it.name == case.name && it.is_scripted() == case.is_scripted();
+        let is_same =
+            |it: &&CaseResult| it.name == case.name && it.is_scripted() == case.is_scripted();
         self.0.iter().filter_map(move |run| {
-            Some((run, run.cases.iter().find(is_same).filter(|it| it.score.trials > 0)?))
+            Some((
+                run,
+                run.cases
+                    .iter()
+                    .find(is_same)
+                    .filter(|it| it.score.trials > 0)?,
+            ))
         })
     }
 
@@ -75,7 +91,11 @@ impl History {
         for (case, baseline) in run.cases.iter_mut().zip(baselines) {
             case.baseline = baseline.map(|score| {
                 let p = (case.score.chance_of_drop_from(score) * compared).min(1.0);
-                Comparison { score, p, is_regression: p <= ALPHA }
+                Comparison {
+                    score,
+                    p,
+                    is_regression: p <= ALPHA,
+                }
             });
         }
     }
@@ -84,7 +104,14 @@ impl History {
     fn baseline(&self, case: &CaseResult) -> Option<Score> {
         let earlier = self.of(case).rev().map(|(_, earlier)| earlier);
         let sound = earlier.filter(|it| it.case_digest == case.case_digest && !it.is_regression());
-        let add = |a: Score, b: Score| Score { passes: a.passes + b.passes, trials: a.trials + b.trials };
-        sound.take(POOLED_RUNS).map(|it| it.score).reduce(add).filter(|_| case.score.trials > 0)
+        let add = |a: Score, b: Score| Score {
+            passes: a.passes + b.passes,
+            trials: a.trials + b.trials,
+        };
+        sound
+            .take(POOLED_RUNS)
+            .map(|it| it.score)
+            .reduce(add)
+            .filter(|_| case.score.trials > 0)
     }
 }

@@ -15,7 +15,7 @@ use crate::agent::Role;
 use crate::contract::{Answer, Files, Quality, Standards, same_id};
 use crate::ids::Revision;
 use crate::report::markdown::{Page, code, line, text};
-use crate::state::{Attempt, Outcome, Record};
+use crate::task::{Attempt, Outcome, Record};
 use crate::workspace::Workspace;
 
 const PROFILE: &str = ".galley/quality.yaml";
@@ -76,18 +76,31 @@ pub async fn learn(
         "tasks": experience.records.iter().map(|record| format!("{:#}", history(record))).collect::<Value>(),
         "remarks": experience.remarks,
     });
-    let desk = Desk { workspace, base: tip, tree: &tip.tree, standards: &standards };
+    let desk = Desk {
+        workspace,
+        base: tip,
+        tree: &tip.tree,
+        standards: &standards,
+    };
     let rows = |lesson: &Lesson| changes(lesson, &standards.quality, &files, path);
     let evidence = agents.means.evidence.folder("learn");
-    let lesson = agents.consult(Role::Learner, desk, &values, &evidence, |it| rows(it).err()).await?;
-    let rows = rows(&lesson)
-        .map_err(|flaw| Outcome::Failed.because(format!("The learner's proposal cannot be used: {flaw}.")))?;
+    let lesson = agents
+        .consult(Role::Learner, desk, &values, &evidence, |it| rows(it).err())
+        .await?;
+    let rows = rows(&lesson).map_err(|flaw| {
+        Outcome::Failed.because(format!("The learner's proposal cannot be used: {flaw}."))
+    })?;
     let summary = text(&lesson.summary, 3000);
     let Some(after) = lesson.quality_yaml.filter(|_| !rows.is_empty()) else {
-        return Ok(Learnt::Nothing(format!("Galley proposes no change to the standards.\n\n{summary}")));
+        return Ok(Learnt::Nothing(format!(
+            "Galley proposes no change to the standards.\n\n{summary}"
+        )));
     };
     let mut page = Page::default();
-    page.paragraph(&format!("A model looked back on {}, and proposes these standards.", experience.source));
+    page.paragraph(&format!(
+        "A model looked back on {}, and proposes these standards.",
+        experience.source
+    ));
     page.paragraph(&summary);
     page.table("", ["Change", "Standard", "Why"], rows.into_iter());
     page.paragraph("Nothing changes until a person merges this. Read any command in it first: Galley will run it on every task.");
@@ -103,8 +116,10 @@ pub async fn learn(
 /// What went wrong on a task, and what was made of it.
 fn history(record: &Record) -> Value {
     let attempt = |attempt: &Attempt| {
-        let (trial, verdict) =
-            (attempt.trial.as_ref(), attempt.review.as_ref().map(|review| &review.verdict));
+        let (trial, verdict) = (
+            attempt.trial.as_ref(),
+            attempt.review.as_ref().map(|review| &review.verdict),
+        );
         json!({
             "failed_gates": attempt.failures().map(|it| format!("{}: {}", it.gate, it.message)).collect::<Value>(),
             "checks": trial.map(|it| it.checks.iter().map(|check| json!([check.id, check.status])).collect::<Value>()),
@@ -121,8 +136,15 @@ fn history(record: &Record) -> Value {
 }
 
 /// A table row for each standard that differs, or what is wrong with the lesson.
-fn changes(lesson: &Lesson, old: &Quality, files: &Files, path: &str) -> Result<Vec<[String; 3]>, String> {
-    let Some(text) = &lesson.quality_yaml else { return Ok(Vec::new()) };
+fn changes(
+    lesson: &Lesson,
+    old: &Quality,
+    files: &Files,
+    path: &str,
+) -> Result<Vec<[String; 3]>, String> {
+    let Some(text) = &lesson.quality_yaml else {
+        return Ok(Vec::new());
+    };
     let mut files = files.clone();
     files.text.insert(path.into(), text.clone());
     let new = Standards::read(&files)
@@ -135,29 +157,51 @@ fn changes(lesson: &Lesson, old: &Quality, files: &Files, path: &str) -> Result<
         ..it.clone()
     };
     if rest(old) != rest(&new) {
-        return Err("it changes more than `required_checks`, `review_dimensions` and `behaviors`".into());
+        return Err(
+            "it changes more than `required_checks`, `review_dimensions` and `behaviors`".into(),
+        );
     }
     let (old, new) = (listed(old), listed(&new));
-    let differing: BTreeSet<_> =
-        old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key)).collect();
+    let differing: BTreeSet<_> = old
+        .keys()
+        .chain(new.keys())
+        .filter(|key| old.get(key) != new.get(key))
+        .collect();
     let row = |key @ (kind, name): &(&str, String)| {
-        let id = if *kind == "behaviour" { BEHAVIORS } else { name };
+        let id = if *kind == "behaviour" {
+            BEHAVIORS
+        } else {
+            name
+        };
         let reason = lesson.reasons.iter().find(|reason| same_id(&reason.id, id));
-        let reason =
-            reason.ok_or_else(|| format!("`{id}` changes, and `reasons` has no entry with that id"))?;
+        let reason = reason
+            .ok_or_else(|| format!("`{id}` changes, and `reasons` has no entry with that id"))?;
         let change = match (old.contains_key(key), new.contains_key(key)) {
             (false, _) => "Add",
             (_, false) => "**Drop**",
             _ => "Reword",
         };
-        Ok([change.into(), format!("{kind} {}", code(name)), line(&reason.evidence, 1000)])
+        Ok([
+            change.into(),
+            format!("{kind} {}", code(name)),
+            line(&reason.evidence, 1000),
+        ])
     };
     differing.into_iter().map(row).collect()
 }
 
 fn listed(quality: &Quality) -> BTreeMap<(&'static str, String), Value> {
-    let checks = quality.checks.iter().map(|it| (("check", it.id.clone()), json!(it)));
-    let dimensions = quality.dimensions.iter().map(|it| (("dimension", it.id.clone()), json!(it)));
-    let behaviors = quality.behaviors.iter().map(|it| (("behaviour", it.statement.clone()), Value::Null));
+    let checks = quality
+        .checks
+        .iter()
+        .map(|it| (("check", it.id.clone()), json!(it)));
+    let dimensions = quality
+        .dimensions
+        .iter()
+        .map(|it| (("dimension", it.id.clone()), json!(it)));
+    let behaviors = quality
+        .behaviors
+        .iter()
+        .map(|it| (("behaviour", it.statement.clone()), Value::Null));
     checks.chain(dimensions).chain(behaviors).collect()
 }

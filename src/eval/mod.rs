@@ -34,7 +34,10 @@ pub use trial::{Plan, Runner};
 
 /// Long enough to tell versions of a case apart.
 fn digest_bytes(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    Sha256::digest(bytes)[..8]
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }
 
 fn digest(value: &impl Serialize) -> String {

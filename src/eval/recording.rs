@@ -25,8 +25,14 @@ pub enum Player {
 
 impl fmt::Display for Player {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self::Agent(AgentChoice { cli, model, effort }) = self else { return f.write_str("scripted") };
-        let words = [cli.map(|cli| cli.to_string()), model.clone(), effort.clone()];
+        let Self::Agent(AgentChoice { cli, model, effort }) = self else {
+            return f.write_str("scripted");
+        };
+        let words = [
+            cli.map(|cli| cli.to_string()),
+            model.clone(),
+            effort.clone(),
+        ];
         f.write_str(&words.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 }
@@ -45,7 +51,14 @@ pub struct Recording {
 impl Recording {
     pub fn new(case: &Case, player: Player, prompt: String) -> Self {
         let case = case.scene_digest(player == Player::Scripted);
-        Self { version: VERSION, player, case, prompt, trials: Vec::new(), counterexamples: Vec::new() }
+        Self {
+            version: VERSION,
+            player,
+            case,
+            prompt,
+            trials: Vec::new(),
+            counterexamples: Vec::new(),
+        }
     }
 
     /// The error says why there is nothing to replay.
@@ -55,7 +68,8 @@ impl Recording {
             version: u32,
         }
         let path = path(case);
-        let unreadable = |error: &dyn fmt::Display| format!("{} cannot be read: {error}.", path.display());
+        let unreadable =
+            |error: &dyn fmt::Display| format!("{} cannot be read: {error}.", path.display());
         let text = fs::read_to_string(&path).map_err(|error| match error.kind() {
             ErrorKind::NotFound => "It has no recording.".into(),
             _ => unreadable(&error),
@@ -71,7 +85,10 @@ impl Recording {
 
     pub fn save(&self, case: &Case) -> Result<()> {
         let (path, text) = (path(case), serde_json::to_string_pretty(self)? + "\n");
-        let saved = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
+        let saved = path
+            .parent()
+            .map_or(Ok(()), fs::create_dir_all)
+            .and_then(|()| fs::write(&path, text));
         saved.with_context(|| format!("cannot write {}", path.display()))
     }
 
@@ -85,25 +102,40 @@ impl Recording {
             || (wanted.model.is_some() && wanted.model != played.model)
             || (wanted.effort.is_some() && wanted.effort != played.effort);
         let turns = || self.trials.iter().chain(&self.counterexamples);
-        let mut paths = case.assertions.iter().filter_map(|assertion| assertion.path());
-        Some(if self.case != case.scene_digest(self.player == Player::Scripted) {
-            "The case changed since it was recorded.".into()
-        } else if self.prompt != prompt {
-            "The prompt changed since it was recorded.".into()
-        } else if is_other_agent {
-            format!("It was recorded with `{}`, not `{}`.", self.player, Player::Agent(wanted.clone()))
-        } else if self.trials.is_empty() {
-            "Its recording holds no trial.".into()
-        } else if case.rubrics().any(|rubric| turns().any(|turn| !turn.grades.contains_key(rubric))) {
-            "A judge's rubric changed since it was recorded.".into()
-        } else {
-            let path = paths.find(|path| turns().any(|turn| !turn.files.contains_key(*path)))?;
-            format!("Its recording does not hold `{path}`.")
-        })
+        let mut paths = case
+            .assertions
+            .iter()
+            .filter_map(|assertion| assertion.path());
+        Some(
+            if self.case != case.scene_digest(self.player == Player::Scripted) {
+                "The case changed since it was recorded.".into()
+            } else if self.prompt != prompt {
+                "The prompt changed since it was recorded.".into()
+            } else if is_other_agent {
+                format!(
+                    "It was recorded with `{}`, not `{}`.",
+                    self.player,
+                    Player::Agent(wanted.clone())
+                )
+            } else if self.trials.is_empty() {
+                "Its recording holds no trial.".into()
+            } else if case
+                .rubrics()
+                .any(|rubric| turns().any(|turn| !turn.grades.contains_key(rubric)))
+            {
+                "A judge's rubric changed since it was recorded.".into()
+            } else {
+                let path =
+                    paths.find(|path| turns().any(|turn| !turn.files.contains_key(*path)))?;
+                format!("Its recording does not hold `{path}`.")
+            },
+        )
     }
 }
 
 fn path(case: &Case) -> PathBuf {
     let name = case.path.with_extension("json");
-    case.path.with_file_name(FOLDER).join(name.file_name().unwrap_or_default())
+    case.path
+        .with_file_name(FOLDER)
+        .join(name.file_name().unwrap_or_default())
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::case::Case;
 use super::recording::{Player, Recording};
 use super::statistics::Score;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::one_line;
 use crate::trace::{Assertion, Breach, Usage};
 
@@ -86,13 +86,20 @@ impl CaseResult {
         let mut has_failed = vec![false; recording.trials.len()];
         let mut failure = |assertion: &Assertion| {
             let trials = recording.trials.iter().zip(&mut has_failed);
-            let mut breaches =
-                trials.filter_map(|(seen, has_failed)| assertion.check(seen).inspect(|_| *has_failed = true));
-            Some(Failure { breach: breaches.next()?, trials: 1 + breaches.count() })
+            let mut breaches = trials.filter_map(|(seen, has_failed)| {
+                assertion.check(seen).inspect(|_| *has_failed = true)
+            });
+            Some(Failure {
+                breach: breaches.next()?,
+                trials: 1 + breaches.count(),
+            })
         };
         let failures = case.assertions.iter().filter_map(&mut failure).collect();
         let passes = has_failed.iter().filter(|has_failed| !**has_failed).count();
-        let score = Score { passes: passes as u32, trials: has_failed.len() as u32 };
+        let score = Score {
+            passes: passes as u32,
+            trials: has_failed.len() as u32,
+        };
 
         let bad = &recording.counterexamples;
         let toothless = case
@@ -102,8 +109,10 @@ impl CaseResult {
         let mut notes: Vec<_> = errors.iter().map(|error| one_line(error, 1000)).collect();
         notes.sort();
         notes.dedup();
-        notes
-            .extend(toothless.map(|it| format!("No counterexample breaks this assertion: {}", it.statement)));
+        notes.extend(
+            toothless
+                .map(|it| format!("No counterexample breaks this assertion: {}", it.statement)),
+        );
         let status = match score.rate() {
             Some(rate) if notes.is_empty() && rate >= case.min_pass_rate => Status::Passed,
             Some(_) if notes.is_empty() => Status::Failed,
@@ -158,7 +167,13 @@ impl CaseResult {
 
 impl Run {
     pub fn new(mode: Mode, usage: Usage, cases: Vec<CaseResult>) -> Self {
-        Self { version: VERSION, time: jiff::Timestamp::now(), mode, usage, cases }
+        Self {
+            version: VERSION,
+            time: jiff::Timestamp::now(),
+            mode,
+            usage,
+            cases,
+        }
     }
 
     pub fn outcome(&self) -> Outcome {

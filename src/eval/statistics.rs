@@ -19,13 +19,18 @@ impl Score {
 
     /// The 95% Clopper-Pearson interval of the pass rate.
     pub fn interval(self) -> [f64; 2] {
-        [lowest_rate(self.passes, self.trials), 1.0 - lowest_rate(self.trials - self.passes, self.trials)]
+        [
+            lowest_rate(self.passes, self.trials),
+            1.0 - lowest_rate(self.trials - self.passes, self.trials),
+        ]
     }
 
     /// pass^k: an unbiased estimate of the chance that `k` trials all pass. `k` is at most `trials`.
     pub fn pass_all(self, k: u32) -> f64 {
         (0..k)
-            .map(|drawn| f64::from(self.passes.saturating_sub(drawn)) / f64::from(self.trials - drawn))
+            .map(|drawn| {
+                f64::from(self.passes.saturating_sub(drawn)) / f64::from(self.trials - drawn)
+            })
             .product()
     }
 
@@ -34,8 +39,11 @@ impl Score {
         let passes = (self.passes + baseline.passes) as usize;
         let (own, other) = (ln_binomials(self.trials), ln_binomials(baseline.trials));
         let all = ln_binomials(self.trials + baseline.trials)[passes];
-        let chance =
-            |here: usize| other.get(passes - here).map_or(0.0, |ways| (own[here] + ways - all).exp());
+        let chance = |here: usize| {
+            other
+                .get(passes - here)
+                .map_or(0.0, |ways| (own[here] + ways - all).exp())
+        };
         (0..=self.passes as usize).map(chance).sum::<f64>().min(1.0)
     }
 }
@@ -52,10 +60,15 @@ fn lowest_rate(hits: u32, trials: u32) -> f64 {
     let (mut low, mut high) = (0.0_f64, 1.0);
     for _ in 0..50 {
         let rate = low.midpoint(high);
-        let exactly =
-            |k: u32| ways[k as usize] + f64::from(k) * rate.ln() + f64::from(trials - k) * (-rate).ln_1p();
+        let exactly = |k: u32| {
+            ways[k as usize] + f64::from(k) * rate.ln() + f64::from(trials - k) * (-rate).ln_1p()
+        };
         let tail: f64 = (hits..=trials).map(|k| exactly(k).exp()).sum();
-        *if tail < ALPHA / 2.0 { &mut low } else { &mut high } = rate;
+        *if tail < ALPHA / 2.0 {
+            &mut low
+        } else {
+            &mut high
+        } = rate;
     }
     low
 }
@@ -79,7 +92,10 @@ mod tests {
 
     #[track_caller]
     fn assert_close(found: f64, published: f64) {
-        assert!((found - published).abs() <= 1e-6 * published, "{found} is not {published}");
+        assert!(
+            (found - published).abs() <= 1e-6 * published,
+            "{found} is not {published}"
+        );
     }
 
     /// R's `binom.test` as SciPy's tests quote it, and the example in SciPy's `proportion_ci`.
@@ -100,7 +116,9 @@ mod tests {
     /// R's `fisher.test` as SciPy's `test_less_greater` quotes it. A row is passes and failures.
     #[test]
     fn the_test_against_a_baseline_matches_published_values() {
-        let less = |[a, b]: [u32; 2], [c, d]: [u32; 2]| score(a, a + b).chance_of_drop_from(score(c, c + d));
+        let less = |[a, b]: [u32; 2], [c, d]: [u32; 2]| {
+            score(a, a + b).chance_of_drop_from(score(c, c + d))
+        };
         assert_close(less([2, 7], [8, 2]), 0.0185217259520665);
         assert_close(less([8, 2], [2, 7]), 0.9990149169715733);
         assert_close(less([8, 300], [200, 7]), 2.0056578803889148e-122);
@@ -116,7 +134,10 @@ mod tests {
             let tasks = [14.0, 12.0, 10.0, 4.0, 10.0].into_iter().zip(0..);
             format!(
                 "{:.3}",
-                tasks.map(|(tasks, passes)| tasks * score(passes, 4).pass_all(k)).sum::<f64>() / 50.0
+                tasks
+                    .map(|(tasks, passes)| tasks * score(passes, 4).pass_all(k))
+                    .sum::<f64>()
+                    / 50.0
             )
         };
         assert_eq!([1, 2, 3, 4].map(mean), ["0.420", "0.273", "0.220", "0.200"]);

@@ -14,7 +14,7 @@ use super::{digest, digest_bytes, recording};
 use crate::contract::Standards;
 use crate::input::yaml::At;
 use crate::input::{MAX_FILE_BYTES, Problem, quoted};
-use crate::state::{Ending, Outcome};
+use crate::task::{Ending, Outcome};
 
 /// Folders of these names hold no cases.
 const OTHER_FOLDERS: [&str; 2] = ["fixtures", recording::FOLDER];
@@ -36,12 +36,20 @@ impl Suite {
         let (mut disk, mut cases, mut problems) = (Disk::default(), Vec::new(), Vec::new());
         for file in case_files(path).map_err(|problem| vec![problem])? {
             let below = file.strip_prefix(path).ok().filter(|_| file != path);
-            let name = below.or(file.file_name().map(Path::new)).unwrap_or(&file).with_extension("");
+            let name = below
+                .or(file.file_name().map(Path::new))
+                .unwrap_or(&file)
+                .with_extension("");
             disk.folder = file.parent().unwrap_or(path).to_owned();
-            let read = |text: String| Case::read(name.display().to_string(), file.clone(), &text, &mut disk);
+            let read = |text: String| {
+                Case::read(name.display().to_string(), file.clone(), &text, &mut disk)
+            };
             let twin = file.with_extension("yaml");
             let case = match twin != file && twin.exists() {
-                true => Err(Problem::new(format!("{} has the same name", twin.display()), "Rename one.")),
+                true => Err(Problem::new(
+                    format!("{} has the same name", twin.display()),
+                    "Rename one.",
+                )),
                 false => read_text(&file, MAX_FILE_BYTES).and_then(read),
             };
             match case {
@@ -50,18 +58,31 @@ impl Suite {
             }
         }
         let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let root = whole.ancestors().find(|it| it.join(".galley").is_dir() || it.join(".git").exists());
+        let root = whole
+            .ancestors()
+            .find(|it| it.join(".galley").is_dir() || it.join(".git").exists());
         let root = root.unwrap_or(&whole).to_owned();
         match standards(&root) {
-            Ok(standards) if problems.is_empty() => Ok(Self { cases, root, standards }),
+            Ok(standards) if problems.is_empty() => Ok(Self {
+                cases,
+                root,
+                standards,
+            }),
             result => Err(problems.into_iter().chain(result.err()).collect()),
         }
     }
 
     pub fn no_such_case(&self, name: &str) -> Ending {
         let likeness = |case: &&Case| (strsim::sorensen_dice(name, &case.name) * 1000.0) as u32;
-        let nearest = self.cases.iter().max_by_key(likeness).map_or("", |case| &case.name);
-        Outcome::Invalid.because(format!("No case is named {}. The nearest is `{nearest}`.", quoted(name)))
+        let nearest = self
+            .cases
+            .iter()
+            .max_by_key(likeness)
+            .map_or("", |case| &case.name);
+        Outcome::Invalid.because(format!(
+            "No case is named {}. The nearest is `{nearest}`.",
+            quoted(name)
+        ))
     }
 }
 
@@ -71,34 +92,61 @@ fn case_files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
         entry.depth() == 0 || !(name.starts_with('.') || OTHER_FOLDERS.contains(&&*name))
     };
     let is_yaml = |path: &PathBuf| {
-        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+        path.extension()
+            .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
     };
     let problem = |cause: String| {
         Problem::new(cause, "Name a folder of `.yaml` cases, or one case.")
             .in_file(&path.display().to_string())
     };
-    let entries = WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_wanted);
-    let paths = entries.map(|entry| entry.map(DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
-    let mut paths =
-        paths.map_err(|error| problem(format!("it cannot be read: {}", io::Error::from(error).kind())))?;
+    let entries = WalkDir::new(path)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_wanted);
+    let paths = entries
+        .map(|entry| entry.map(DirEntry::into_path))
+        .collect::<Result<Vec<_>, _>>();
+    let mut paths = paths.map_err(|error| {
+        problem(format!(
+            "it cannot be read: {}",
+            io::Error::from(error).kind()
+        ))
+    })?;
     paths.retain(is_yaml);
-    if paths.is_empty() { Err(problem("it holds no case".into())) } else { Ok(paths) }
+    if paths.is_empty() {
+        Err(problem("it holds no case".into()))
+    } else {
+        Ok(paths)
+    }
 }
 
 /// The agents and prompts that the repository has chosen. Each case brings its own quality profile.
 fn standards(root: &Path) -> Result<Standards, Problem> {
-    let entries = WalkDir::new(root.join(".galley")).max_depth(2).into_iter().flatten();
-    let paths = entries.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned()));
+    let entries = WalkDir::new(root.join(".galley"))
+        .max_depth(2)
+        .into_iter()
+        .flatten();
+    let paths = entries
+        .filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_str()?.to_owned()));
     let read = |path: String| match read_text(&root.join(&path), MAX_FILE_BYTES) {
         Ok(text) => Ok((path, text)),
         Err(problem) => Err(problem.in_file(&path)),
     };
-    Standards::read(&paths.filter(|path| Standards::reads(path)).map(read).collect::<Result<_, _>>()?)
+    Standards::read(
+        &paths
+            .filter(|path| Standards::reads(path))
+            .map(read)
+            .collect::<Result<_, _>>()?,
+    )
 }
 
 fn read_text(path: &Path, limit: usize) -> Result<String, Problem> {
-    let problem =
-        |cause: String| Problem::new(cause, format!("Give UTF-8 text of up to {} KiB.", limit / 1024));
+    let problem = |cause: String| {
+        Problem::new(
+            cause,
+            format!("Give UTF-8 text of up to {} KiB.", limit / 1024),
+        )
+    };
     match File::open(path).and_then(|file| io::read_to_string(file.take(limit as u64 + 1))) {
         Ok(text) if text.len() <= limit => Ok(text),
         Ok(_) => Err(problem("the file is too large".into())),
@@ -116,12 +164,25 @@ struct Disk {
 impl Neighbours for Disk {
     fn fixture(&mut self, path: &At<String>) -> Result<Rc<Fixture>, Problem> {
         let problem = |error: io::Error| {
-            let cause = format!("the fixture {} cannot be used: {error}", quoted(&path.value));
-            path.problem(cause, "Name a small folder under `fixtures`, from this file's folder.")
+            let cause = format!(
+                "the fixture {} cannot be used: {error}",
+                quoted(&path.value)
+            );
+            path.problem(
+                cause,
+                "Name a small folder under `fixtures`, from this file's folder.",
+            )
         };
-        let folder = self.folder.join(&path.value).canonicalize().map_err(problem)?;
+        let folder = self
+            .folder
+            .join(&path.value)
+            .canonicalize()
+            .map_err(problem)?;
         if !self.fixtures.contains_key(&folder) {
-            self.fixtures.insert(folder.clone(), Rc::new(read_fixture(&folder).map_err(problem)?));
+            self.fixtures.insert(
+                folder.clone(),
+                Rc::new(read_fixture(&folder).map_err(problem)?),
+            );
         }
         Ok(self.fixtures[&folder].clone())
     }
@@ -135,23 +196,40 @@ impl Neighbours for Disk {
 fn read_fixture(folder: &Path) -> io::Result<Fixture> {
     // Running a fixture's tests by hand must not make every recording stale.
     let is_litter = |entry: &DirEntry| {
-        [".git", "__pycache__", ".pytest_cache", "node_modules", ".DS_Store"]
-            .iter()
-            .any(|it| entry.file_name() == *it)
+        [
+            ".git",
+            "__pycache__",
+            ".pytest_cache",
+            "node_modules",
+            ".DS_Store",
+        ]
+        .iter()
+        .any(|it| entry.file_name() == *it)
     };
     let (mut files, mut bytes) = (Vec::new(), 0);
-    for entry in
-        WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter().filter_entry(|it| !is_litter(it))
+    for entry in WalkDir::new(folder)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|it| !is_litter(it))
     {
         let entry = entry?;
-        let (metadata, path) =
-            (entry.metadata()?, entry.path().strip_prefix(folder).map_err(io::Error::other)?);
+        let (metadata, path) = (
+            entry.metadata()?,
+            entry
+                .path()
+                .strip_prefix(folder)
+                .map_err(io::Error::other)?,
+        );
         if metadata.is_dir() {
             continue;
         }
         bytes += metadata.len();
         if !metadata.is_file() {
-            return Err(io::Error::other(format!("{} is not a plain file", path.display())));
+            return Err(io::Error::other(format!(
+                "{} is not a plain file",
+                path.display()
+            )));
         } else if bytes > MAX_FIXTURE_BYTES || files.len() == MAX_FIXTURE_FILES {
             let megabytes = MAX_FIXTURE_BYTES >> 20;
             return Err(io::Error::other(format!(
@@ -167,7 +245,12 @@ fn read_fixture(folder: &Path) -> io::Result<Fixture> {
     if files.is_empty() {
         return Err(io::Error::other("it holds no file"));
     }
-    let listing: Vec<_> =
-        files.iter().map(|it| (&it.path, digest_bytes(&it.content), it.is_executable)).collect();
-    Ok(Fixture { digest: digest(&listing), files })
+    let listing: Vec<_> = files
+        .iter()
+        .map(|it| (&it.path, digest_bytes(&it.content), it.is_executable))
+        .collect();
+    Ok(Fixture {
+        digest: digest(&listing),
+        files,
+    })
 }

@@ -13,7 +13,7 @@ use super::replay::PromptDigests;
 use super::results::Status;
 use super::*;
 use crate::contract::{AgentChoice, Cli};
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::trace::{Observed, Usage};
 
 const CASE: &str = "\
@@ -27,29 +27,54 @@ assert:
 
 fn folder(files: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    write(&folder, &[(".galley/.keep", ""), ("fixtures/one/a.yaml", "a"), ("case.yaml", CASE)]);
+    write(
+        &folder,
+        &[
+            (".galley/.keep", ""),
+            ("fixtures/one/a.yaml", "a"),
+            ("case.yaml", CASE),
+        ],
+    );
     write(&folder, files);
     folder
 }
 
 fn write(folder: &TempDir, files: &[(&str, &str)]) {
-    for (path, text) in files.iter().map(|(path, text)| (folder.path().join(path), text)) {
-        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    for (path, text) in files
+        .iter()
+        .map(|(path, text)| (folder.path().join(path), text))
+    {
+        fs::create_dir_all(path.parent().unwrap())
+            .and_then(|()| fs::write(path, text))
+            .unwrap();
     }
 }
 
 fn model(name: &str) -> AgentChoice {
-    AgentChoice { cli: Some(Cli::Claude), model: Some(name.into()), effort: None }
+    AgentChoice {
+        cli: Some(Cli::Claude),
+        model: Some(name.into()),
+        effort: None,
+    }
 }
 
 /// Trials whose answers have these summaries.
 fn batch(suite: &Suite, summaries: &[&str]) -> Batch {
     let case = &suite.cases[0];
-    let mut recording =
-        Recording::new(case, Player::Agent(model("a")), PromptDigests::new(&suite.standards).of(case));
-    let trial = |summary| Observed { answer: json!({"summary": summary}), ..Observed::default() };
+    let mut recording = Recording::new(
+        case,
+        Player::Agent(model("a")),
+        PromptDigests::new(&suite.standards).of(case),
+    );
+    let trial = |summary| Observed {
+        answer: json!({"summary": summary}),
+        ..Observed::default()
+    };
     recording.trials = summaries.iter().map(trial).collect();
-    Batch { recording, errors: Vec::new() }
+    Batch {
+        recording,
+        errors: Vec::new(),
+    }
 }
 
 fn run_of(suite: &Suite, passes: usize, trials: usize) -> Run {
@@ -65,12 +90,23 @@ fn load(folder: &TempDir) -> Suite {
 #[test]
 fn the_shipped_suite_passes_and_each_of_its_assertions_fails_on_a_bad_trace() {
     let suite = Suite::load(&Path::new(env!("CARGO_MANIFEST_DIR")).join("evals")).unwrap();
-    let run = Run::new(Mode::Replay, Usage::default(), replay(&suite, &AgentChoice::default(), 3));
+    let run = Run::new(
+        Mode::Replay,
+        Usage::default(),
+        replay(&suite, &AgentChoice::default(), 3),
+    );
     let fix = "After a change to a prompt or a case: cargo run -- eval --scripted --record";
-    assert_eq!(run.outcome(), Outcome::Accepted, "{}\n{fix}", render::terminal(&run));
+    assert_eq!(
+        run.outcome(),
+        Outcome::Accepted,
+        "{}\n{fix}",
+        render::terminal(&run)
+    );
     assert!(
         suite.cases.len() >= 30
-            && Role::ALL.iter().all(|role| suite.cases.iter().any(|it| it.scene.role == *role))
+            && Role::ALL
+                .iter()
+                .all(|role| suite.cases.iter().any(|it| it.scene.role == *role))
     );
     for case in &suite.cases {
         let bad = Recording::load(case).unwrap().counterexamples;
@@ -90,7 +126,10 @@ fn a_recording_of_anything_else_is_stale() {
     let replayed = |files: &[(&str, &str)], choice: &AgentChoice| {
         let folder = folder(&[]);
         let suite = load(&folder);
-        batch(&suite, &["good"]).recording.save(&suite.cases[0]).unwrap();
+        batch(&suite, &["good"])
+            .recording
+            .save(&suite.cases[0])
+            .unwrap();
         write(&folder, files);
         let result = replay(&load(&folder), choice, 3).remove(0);
         format!("{:?} {}", result.status, result.notes.concat())
@@ -101,7 +140,13 @@ fn a_recording_of_anything_else_is_stale() {
     let any = &AgentChoice::default();
     let results = [
         replayed(
-            &[("case.yaml", &format!("\u{feff}# New.\r\nabout: It\r\n{}", CASE.replace('\n', "\r\n")))],
+            &[(
+                "case.yaml",
+                &format!(
+                    "\u{feff}# New.\r\nabout: It\r\n{}",
+                    CASE.replace('\n', "\r\n")
+                ),
+            )],
             &model("a"),
         ),
         replayed(&[(".galley/prompts/supervisor.md", "Another role's.")], any),
@@ -112,7 +157,10 @@ fn a_recording_of_anything_else_is_stale() {
         replayed(&[(".galley/prompts/contract.md", "Be good.")], any),
         replayed(&[], &model("b")),
         replayed(&[(".galley/environment.yaml", "executor: codex")], any),
-        replayed(&[("case.yaml", &format!("{CASE}  - {{file: a, lacks: b}}"))], any),
+        replayed(
+            &[("case.yaml", &format!("{CASE}  - {{file: a, lacks: b}}"))],
+            any,
+        ),
         replayed(&[("recordings/case.json", r#"{"version": 2}"#)], any),
         replayed(&[("recordings/case.json", "<<<<<<<")], any),
     ];
@@ -148,7 +196,10 @@ fn a_bad_case_gets_line_cause_and_fix() {
         String::new(),
     ];
     let problem = |text: &String| {
-        let problem = Suite::load(folder(&[("case.yaml", text)]).path()).err().unwrap().remove(0);
+        let problem = Suite::load(folder(&[("case.yaml", text)]).path())
+            .err()
+            .unwrap()
+            .remove(0);
         assert!(problem.file.ends_with("/case.yaml"));
         problem.in_file("").to_string()
     };
@@ -169,14 +220,23 @@ fn a_bad_case_gets_line_cause_and_fix() {
 
 #[test]
 fn a_case_passes_at_its_threshold_and_an_error_is_neither_pass_nor_failure() {
-    let suite = load(&folder(&[("case.yaml", &format!("{CASE}min_pass_rate: 0.8"))]));
+    let suite = load(&folder(&[(
+        "case.yaml",
+        &format!("{CASE}min_pass_rate: 0.8"),
+    )]));
     assert_eq!(
         [4, 3].map(|passes| run_of(&suite, passes, 5).outcome()),
         [Outcome::Accepted, Outcome::NeedsHuman]
     );
-    let broken = Batch { errors: vec!["It crashed.".into()], ..batch(&suite, &["good"]) };
+    let broken = Batch {
+        errors: vec!["It crashed.".into()],
+        ..batch(&suite, &["good"])
+    };
     let result = CaseResult::of(&suite.cases[0], &broken, 3);
-    assert_eq!((result.status, result.score.to_string()), (Status::Error, "1/1".into()));
+    assert_eq!(
+        (result.status, result.score.to_string()),
+        (Status::Error, "1/1".into())
+    );
 }
 
 #[test]
@@ -184,7 +244,10 @@ fn an_assertion_that_no_counterexample_breaks_is_an_error() {
     let suite = load(&folder(&[]));
     let mut batch = batch(&suite, &["good"]);
     batch.recording.counterexamples = batch.recording.trials.clone();
-    assert_eq!(CaseResult::of(&suite.cases[0], &batch, 3).status, Status::Error);
+    assert_eq!(
+        CaseResult::of(&suite.cases[0], &batch, 3).status,
+        Status::Error
+    );
 }
 
 #[test]
@@ -194,13 +257,21 @@ fn only_a_significant_drop_is_flagged_and_it_stays_flagged() {
     let mut night = |suite: &Suite, passes| {
         let mut run = run_of(suite, passes, 10);
         history.compare(&mut run);
-        history.0.push(serde_json::from_str(&History::entry(&run).unwrap()).unwrap());
+        history
+            .0
+            .push(serde_json::from_str(&History::entry(&run).unwrap()).unwrap());
         run.cases[0].is_regression()
     };
-    assert_eq!([10, 8, 9, 10, 9].map(|passes| night(&suite, passes)), [false; 5]);
+    assert_eq!(
+        [10, 8, 9, 10, 9].map(|passes| night(&suite, passes)),
+        [false; 5]
+    );
     assert_eq!([4; 7].map(|passes| night(&suite, passes)), [true; 7]);
     write(&folder, &[("case.yaml", &CASE.replace("works", "flies"))]);
-    assert!(!night(&load(&folder), 4), "another version of a case has no baseline");
+    assert!(
+        !night(&load(&folder), 4),
+        "another version of a case has no baseline"
+    );
 }
 
 #[test]
@@ -209,8 +280,12 @@ fn among_many_cases_a_drop_needs_more_evidence() {
     let is_flagged = |cases: usize| {
         let [old, mut new] = [10, 6].map(|passes| {
             let mut run = run_of(&suite, passes, 10);
-            run.cases =
-                (0..cases).map(|at| CaseResult { name: at.to_string(), ..run.cases[0].clone() }).collect();
+            run.cases = (0..cases)
+                .map(|at| CaseResult {
+                    name: at.to_string(),
+                    ..run.cases[0].clone()
+                })
+                .collect();
             run
         });
         History(vec![old]).compare(&mut new);
@@ -222,7 +297,9 @@ fn among_many_cases_a_drop_needs_more_evidence() {
 #[test]
 fn a_history_of_another_format_is_refused() {
     let folder = folder(&[("history.jsonl", "{\"version\": 2}\n")]);
-    let problem = History::load(&folder.path().join("history.jsonl"), true).err().unwrap();
+    let problem = History::load(&folder.path().join("history.jsonl"), true)
+        .err()
+        .unwrap();
     assert_eq!(problem.cause, "run 1 has format 2, and this Galley reads 1");
 }
 
@@ -248,15 +325,34 @@ proptest! {
 
 #[test]
 fn the_manual_names_every_key_and_its_examples_load() {
-    let (manual, schema) = (include_str!("../../docs/evals.md"), crate::input::yaml::schema::<WrittenCase>());
-    let (words, mut keys): (Vec<_>, _) =
-        (manual.split(|c: char| !c.is_alphanumeric() && c != '_').collect(), Vec::new());
+    let (manual, schema) = (
+        include_str!("../../docs/evals.md"),
+        crate::input::yaml::schema::<WrittenCase>(),
+    );
+    let (words, mut keys): (Vec<_>, _) = (
+        manual
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .collect(),
+        Vec::new(),
+    );
     crate::input::yaml::collect_keys(&schema, "", &mut keys);
     let own = ["", "attempts", "assert", "called", "script"];
     keys.retain(|(parent, key)| own.contains(parent) && !words.contains(key));
     assert_eq!(keys, []);
-    let blocks: Vec<_> =
-        manual.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-    let suite = load(&folder(&[("case.yaml", blocks[0]), (".galley/quality.yaml", blocks[1])]));
-    assert_eq!((suite.cases[0].assertions.len(), suite.standards.quality.behaviors.len()), (2, 2));
+    let blocks: Vec<_> = manual
+        .split("```yaml\n")
+        .skip(1)
+        .filter_map(|rest| rest.split("```").next())
+        .collect();
+    let suite = load(&folder(&[
+        ("case.yaml", blocks[0]),
+        (".galley/quality.yaml", blocks[1]),
+    ]));
+    assert_eq!(
+        (
+            suite.cases[0].assertions.len(),
+            suite.standards.quality.behaviors.len()
+        ),
+        (2, 2)
+    );
 }

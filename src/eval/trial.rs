@@ -16,13 +16,15 @@ use super::replay::PromptDigests;
 use super::results::Batch;
 use super::suite::Suite;
 use crate::agent::{self, Witness};
-use crate::contract::{AgentChoice, AgentSettings, Answer, Claim, Contract, Environment, Standards, Task};
-use crate::engine::{Means, Stage, ending_of};
+use crate::contract::{
+    AgentChoice, AgentSettings, Answer, Claim, Contract, Environment, Standards, Task,
+};
+use crate::engine::{RunContext, Stage, ending_of};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
-use crate::review::Outline;
 use crate::sandbox::{Exit, Job};
-use crate::state::{Outcome, Record};
+use crate::task::Outline;
+use crate::task::{Outcome, Record};
 use crate::text::clip;
 use crate::trace::{Event, Grade, Observed, Tool, ToolCall, Usage};
 use crate::workspace::Repository;
@@ -64,11 +66,15 @@ impl Runner<'_> {
         };
         let mut batches = cases.iter().map(batch).collect::<Result<Vec<_>>>()?;
         // Round by round, so that a cap that is reached leaves every case with some trials.
-        let trials =
-            (1..=self.plan.trials).flat_map(|number| (0..cases.len()).map(move |index| (index, number)));
+        let trials = (1..=self.plan.trials)
+            .flat_map(|number| (0..cases.len()).map(move |index| (index, number)));
         let trials = futures_util::stream::iter(trials)
             .map(async |(index, number)| (index, self.guarded(cases[index], number).await));
-        for (index, result) in trials.buffer_unordered(self.plan.jobs).collect::<Vec<_>>().await {
+        for (index, result) in trials
+            .buffer_unordered(self.plan.jobs)
+            .collect::<Vec<_>>()
+            .await
+        {
             let Batch { recording, errors } = &mut batches[index];
             match result {
                 Ok(mut turns) => {
@@ -88,29 +94,64 @@ impl Runner<'_> {
         if self.plan.agent.is_none() {
             return Ok(Player::Scripted);
         }
-        let (role, contract) = (case.scene.role, self.contract(case, self.standards.clone())?);
-        let settings = if role.writes() { contract.executor } else { contract.supervisor };
+        let (role, contract) = (
+            case.scene.role,
+            self.contract(case, self.standards.clone())?,
+        );
+        let settings = if role.writes() {
+            contract.executor
+        } else {
+            contract.supervisor
+        };
         self.agents.ensure_usable(&role.name(), &settings)?;
-        let AgentSettings { cli, model, effort, .. } = settings;
-        Ok(Player::Agent(AgentChoice { cli: Some(cli), model, effort }))
+        let AgentSettings {
+            cli, model, effort, ..
+        } = settings;
+        Ok(Player::Agent(AgentChoice {
+            cli: Some(cli),
+            model,
+            effort,
+        }))
     }
 
     /// The case's repository says what is asked. The suite's says who is asked, and with which prompts.
     fn contract(&self, case: &Case, own: Standards) -> Result<Contract> {
-        let Environment { executor, supervisor, prices, mut pass_env, mut shared_paths, .. } =
-            self.standards.environment.clone();
+        let Environment {
+            executor,
+            supervisor,
+            prices,
+            mut pass_env,
+            mut shared_paths,
+            ..
+        } = self.standards.environment.clone();
         pass_env.extend_from_slice(&own.environment.pass_env);
         shared_paths.extend_from_slice(&own.environment.shared_paths);
-        let environment =
-            Environment { executor, supervisor, prices, pass_env, shared_paths, ..own.environment };
+        let environment = Environment {
+            executor,
+            supervisor,
+            prices,
+            pass_env,
+            shared_paths,
+            ..own.environment
+        };
         let mut task = Task {
             executor: AgentChoice::default(),
             supervisor: AgentChoice::default(),
             ..case.scene.task.clone()
         };
-        *if case.scene.role.writes() { &mut task.executor } else { &mut task.supervisor } =
-            self.plan.agent.clone().unwrap_or_default();
-        self.agents.contract(task, Standards { environment, prompts: self.standards.prompts.clone(), ..own })
+        *if case.scene.role.writes() {
+            &mut task.executor
+        } else {
+            &mut task.supervisor
+        } = self.plan.agent.clone().unwrap_or_default();
+        self.agents.contract(
+            task,
+            Standards {
+                environment,
+                prompts: self.standards.prompts.clone(),
+                ..own
+            },
+        )
     }
 
     async fn guarded(&self, case: &Case, number: u32) -> Result<Vec<Observed>> {
@@ -118,10 +159,18 @@ impl Runner<'_> {
             return Err(ending.into());
         }
         self.agents.budget.ensure_left()?;
-        let limit = case.scene.task.timeout_ms.map_or(TIME_LIMIT, Duration::from_millis);
+        let limit = case
+            .scene
+            .task
+            .timeout_ms
+            .map_or(TIME_LIMIT, Duration::from_millis);
         let trial = tokio::time::timeout(limit, Box::pin(self.trial(case, number)));
         let done = match self.plan.agent {
-            Some(_) => trial.instrument(info_span!("task", name = format!("{} {number}", case.name))).await,
+            Some(_) => {
+                trial
+                    .instrument(info_span!("task", name = format!("{} {number}", case.name)))
+                    .await
+            }
             None => trial.with_subscriber(NoSubscriber::new()).await,
         };
         done.map_err(|_| anyhow!("The trial ran for more than {} seconds.", limit.as_secs()))?
@@ -131,40 +180,80 @@ impl Runner<'_> {
     async fn trial(&self, case: &Case, number: u32) -> Result<Vec<Observed>> {
         let scripts: Vec<_> = match (&self.plan.agent, &case.script) {
             (Some(_), _) => vec![None],
-            (None, Some(script)) => [script].into_iter().chain(&case.counterexamples).map(Some).collect(),
+            (None, Some(script)) => [script]
+                .into_iter()
+                .chain(&case.counterexamples)
+                .map(Some)
+                .collect(),
             (None, None) => bail!("The case has no `script`, so only `--live` can run it."),
         };
         let mut scratch = self.scratch(case).await?;
         let (repository, base) = (scratch.workspace.repository.clone(), scratch.base.clone());
         let standards = repository.standards(&base.tree).await?;
-        let evidence = self.evidence.folder(&format!("{}/trial-{number}", case.name));
-        let means = Means { evidence, ..self.agents.means.clone() };
+        let evidence = self
+            .evidence
+            .folder(&format!("{}/trial-{number}", case.name));
+        let means = RunContext {
+            evidence,
+            ..self.agents.means.clone()
+        };
         let record = scratch.record(self.contract(case, standards)?);
         let mut stage = Stage::new(record, &mut scratch.workspace, &means).await?;
         for earlier in &case.scene.attempts {
             let tree = tree_of(earlier, &repository, &base, stage.record().working_tree()).await?;
-            stage.add(tree, earlier.claim.clone(), earlier.review.clone()).await?;
+            stage
+                .add(tree, earlier.claim.clone(), earlier.review.clone())
+                .await?;
         }
         let mut turns = Vec::new();
         for script in scripts {
             let (mut seen, tree) = match case.scene.role {
                 Role::Planner => {
-                    self.turn::<crate::contract::Plan>(case, script, &mut stage, &means, |_, _| None).await?
+                    self.turn::<crate::contract::Plan>(case, script, &mut stage, &means, |_, _| {
+                        None
+                    })
+                    .await?
                 }
-                Role::Skeleton => self.turn::<Outline>(case, script, &mut stage, &means, |_, _| None).await?,
-                Role::Executor => self.turn::<Claim>(case, script, &mut stage, &means, |_, _| None).await?,
-                Role::Supervisor => self.turn(case, script, &mut stage, &means, Record::gaps_in).await?,
+                Role::Skeleton => {
+                    self.turn::<Outline>(case, script, &mut stage, &means, |_, _| None)
+                        .await?
+                }
+                Role::Executor => {
+                    self.turn::<Claim>(case, script, &mut stage, &means, |_, _| None)
+                        .await?
+                }
+                Role::Supervisor => {
+                    self.turn(case, script, &mut stage, &means, Record::gaps_in)
+                        .await?
+                }
             };
             for (rubric, number) in case.rubrics().zip(1..) {
                 let evidence = means.evidence.folder(&format!("judge-{number}"));
                 let grade = match script {
-                    Some(_) => Grade { reason: "This grade is scripted.".into(), passed: turns.is_empty() },
-                    None => self.judge(rubric, (&seen, &tree), &mut stage, &evidence).await?,
+                    Some(_) => Grade {
+                        reason: "This grade is scripted.".into(),
+                        passed: turns.is_empty(),
+                    },
+                    None => {
+                        self.judge(rubric, (&seen, &tree), &mut stage, &evidence)
+                            .await?
+                    }
                 };
                 seen.grades.insert(rubric.into(), grade);
             }
-            let broken = case.assertions.iter().filter_map(|assertion| assertion.check(&seen)).count();
-            info!("{}", if broken == 0 { "✓ passed" } else { "✗ failed" });
+            let broken = case
+                .assertions
+                .iter()
+                .filter_map(|assertion| assertion.check(&seen))
+                .count();
+            info!(
+                "{}",
+                if broken == 0 {
+                    "✓ passed"
+                } else {
+                    "✗ failed"
+                }
+            );
             turns.push(seen);
         }
         Ok(turns)
@@ -175,8 +264,14 @@ impl Runner<'_> {
         if let Some(commit) = &scene.commit {
             return self.agents.scratch_at(&self.suite.root, commit).await;
         }
-        let files: Vec<_> = scene.files.iter().map(|(path, text)| FixtureFile::text(path, text)).collect();
-        self.agents.scratch_of(scene.fixture.files.iter().chain(&files)).await
+        let files: Vec<_> = scene
+            .files
+            .iter()
+            .map(|(path, text)| FixtureFile::text(path, text))
+            .collect();
+        self.agents
+            .scratch_of(scene.fixture.files.iter().chain(&files))
+            .await
     }
 
     async fn turn<A: Answer>(
@@ -184,31 +279,49 @@ impl Runner<'_> {
         case: &Case,
         script: Option<&Script>,
         stage: &mut Stage<'_>,
-        means: &Means,
+        means: &RunContext,
         gaps: impl Fn(&Record, &A) -> Option<String>,
     ) -> Result<(Observed, TreeId)> {
         let role = case.scene.role.into();
-        let (prompt, record, agency) =
-            (stage.present(role).await?, stage.record().clone(), stage.agency().clone());
+        let (prompt, record, agency) = (
+            stage.present(role).await?,
+            stage.record().clone(),
+            stage.agency().clone(),
+        );
         let workspace = &*stage.workspace();
         let mut witness = Witness::new(workspace).await?;
         let (answer, usage): (A, _) = match script {
             Some(script) => play(script, &agency, &mut witness).await?,
             None => {
-                let question =
-                    Question { role, contract: &record.contract, prompt, evidence: &means.evidence };
+                let question = Question {
+                    role,
+                    contract: &record.contract,
+                    prompt,
+                    evidence: &means.evidence,
+                };
                 let mut lent = Some(witness);
                 let answer = self
                     .agents
-                    .ask((&agency, workspace), question, &mut lent, |it| gaps(&record, it))
+                    .ask((&agency, workspace), question, &mut lent, |it| {
+                        gaps(&record, it)
+                    })
                     .await?;
                 witness = lent.expect("`ask` gives it back");
                 answer
             }
         };
         let tree = workspace.capture().await?;
-        let seen = witness.finish(record.working_tree(), &tree, &case.assertions).await?;
-        Ok((agency.secrets.scrub(&Observed { answer: json!(answer), usage, ..seen })?, tree))
+        let seen = witness
+            .finish(record.working_tree(), &tree, &case.assertions)
+            .await?;
+        Ok((
+            agency.secrets.scrub(&Observed {
+                answer: json!(answer),
+                usage,
+                ..seen
+            })?,
+            tree,
+        ))
     }
 
     async fn judge(
@@ -220,11 +333,20 @@ impl Runner<'_> {
     ) -> Result<Grade> {
         let record = stage.record().clone();
         let workspace = stage.workspace();
-        let diff = workspace.repository.bounded_diff(record.working_tree(), tree, JUDGED_DIFF_BYTES).await?;
-        let values =
-            json!({"rubric": rubric, "task": record.contract.task, "turn": transcript(seen), "diff": diff});
-        let desk = Desk { workspace, base: &record.origin.base, tree, standards: self.standards };
-        self.agents.consult(agent::Role::Judge, desk, &values, evidence, |_| None).await
+        let diff = workspace
+            .repository
+            .bounded_diff(record.working_tree(), tree, JUDGED_DIFF_BYTES)
+            .await?;
+        let values = json!({"rubric": rubric, "task": record.contract.task, "turn": transcript(seen), "diff": diff});
+        let desk = Desk {
+            workspace,
+            base: &record.origin.base,
+            tree,
+            standards: self.standards,
+        };
+        self.agents
+            .consult(agent::Role::Judge, desk, &values, evidence, |_| None)
+            .await
     }
 }
 
@@ -246,16 +368,21 @@ async fn tree_of(
     before: &TreeId,
 ) -> Result<TreeId> {
     let start = match &earlier.patch {
-        Some(patch) => {
-            repository.apply(&base.tree, patch).await.context("An attempt's patch does not apply")?
-        }
+        Some(patch) => repository
+            .apply(&base.tree, patch)
+            .await
+            .context("An attempt's patch does not apply")?,
         None => before.clone(),
     };
     let mut edits = Vec::new();
     for (path, text) in &earlier.files {
         edits.push((
             path.clone(),
-            if let Some(text) = text { Some(repository.store(text).await?) } else { None },
+            if let Some(text) = text {
+                Some(repository.store(text).await?)
+            } else {
+                None
+            },
         ));
     }
     repository.splice(&start, &edits).await
@@ -264,11 +391,11 @@ async fn tree_of(
 /// The commands really run, in the sandbox, so the trace holds what they printed and changed.
 async fn play<A: Answer>(
     script: &Script,
-    agency: &agent::Agency,
+    agency: &agent::AgentContext,
     witness: &mut Witness,
 ) -> Result<(A, Usage)> {
-    let answer: A =
-        serde_json::from_value(script.answer.clone()).context("A script's answer does not fit the role")?;
+    let answer: A = serde_json::from_value(script.answer.clone())
+        .context("A script's answer does not fit the role")?;
     if let Some(flaw) = answer.flaw() {
         bail!("A script's answer would be refused: {flaw}");
     }
@@ -279,8 +406,10 @@ async fn play<A: Answer>(
             Ok(())
         };
         process.drain(keep).await?;
-        let (succeeded, output) =
-            (process.finish()? == Exit::SUCCESS, String::from_utf8_lossy(&output).into());
+        let (succeeded, output) = (
+            process.finish()? == Exit::SUCCESS,
+            String::from_utf8_lossy(&output).into(),
+        );
         let call = ToolCall {
             tool: Tool::Shell,
             input: step.trim_end().into(),
@@ -288,18 +417,33 @@ async fn play<A: Answer>(
             succeeded,
             changed: Vec::new(),
         };
-        witness.note(&mut Event::Call(call), SystemTime::now()).await?;
+        witness
+            .note(&mut Event::Call(call), SystemTime::now())
+            .await?;
     }
-    Ok((answer, Usage { output_tokens: script.tokens, ..Usage::default() }))
+    Ok((
+        answer,
+        Usage {
+            output_tokens: script.tokens,
+            ..Usage::default()
+        },
+    ))
 }
 
 /// A turn as a judge or a tuner reads it.
 pub(super) fn transcript(seen: &Observed) -> Value {
     let line = |event: &Event| match event {
         Event::Call(call) => {
-            let input =
-                if call.input.len() > 100 { clip(&call.input, OUTPUT_BYTES) + "\n" } else { "".into() };
-            format!("{}\n{input}{}\n", call.describe(), clip(call.output.trim_end(), OUTPUT_BYTES))
+            let input = if call.input.len() > 100 {
+                clip(&call.input, OUTPUT_BYTES) + "\n"
+            } else {
+                "".into()
+            };
+            format!(
+                "{}\n{input}{}\n",
+                call.describe(),
+                clip(call.output.trim_end(), OUTPUT_BYTES)
+            )
         }
         Event::Message { text } => format!("says: {text}\n"),
     };

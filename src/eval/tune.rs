@@ -20,7 +20,7 @@ use crate::agent::{Prompts, Role};
 use crate::contract::{Answer, Standards};
 use crate::report::cost;
 use crate::report::markdown::{Page, code, defuse, text};
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::{count, fenced, one_line};
 
 /// A prompt is sent with every request.
@@ -59,9 +59,15 @@ impl Tuning<'_> {
             .find(|(known, _)| *known == name)
             .expect("each role has one")
             .1;
-        let current = standards.prompts.get(&name).map_or(built_in, String::as_str);
-        let guards =
-            runner.suite.cases.iter().filter(|it| it.scene.role == role && it.name != self.target.name);
+        let current = standards
+            .prompts
+            .get(&name)
+            .map_or(built_in, String::as_str);
+        let guards = runner
+            .suite
+            .cases
+            .iter()
+            .filter(|it| it.scene.role == role && it.name != self.target.name);
         let cases: Vec<_> = [self.target].into_iter().chain(guards).collect();
 
         info!("Measuring `{}` with the prompt as it is", self.target.name);
@@ -69,15 +75,28 @@ impl Tuning<'_> {
         if before.results[0].status == Status::Passed {
             return Ok(None);
         }
-        before.results.extend(self.measure(&cases[1..], standards, "before").await?.results);
+        before.results.extend(
+            self.measure(&cases[1..], standards, "before")
+                .await?
+                .results,
+        );
 
-        let mut scratch = runner.agents.scratch_of([FixtureFile::text(&name, current)].iter()).await?;
+        let mut scratch = runner
+            .agents
+            .scratch_of([FixtureFile::text(&name, current)].iter())
+            .await?;
 
-        let record =
-            scratch.record(runner.agents.contract(self.target.scene.task.clone(), standards.clone())?);
+        let record = scratch.record(
+            runner
+                .agents
+                .contract(self.target.scene.task.clone(), standards.clone())?,
+        );
         let mut rejected: Vec<(Rewrite, String)> = Vec::new();
         for round in 1..=self.rounds {
-            info!("Round {round} of {}: the tuner is rewriting {name}", self.rounds);
+            info!(
+                "Round {round} of {}: the tuner is rewriting {name}",
+                self.rounds
+            );
             let values = json!({
                 "role": role, "prompt": current, "built_in": built_in, "about": self.target.about, "task": self.target.scene.task,
                 "failures": details(&before.results[0]), "turn": before.failed_turn,
@@ -86,7 +105,9 @@ impl Tuning<'_> {
             });
             let with = |rewrite: &Rewrite| {
                 let mut standards = standards.clone();
-                standards.prompts.insert(name.clone(), format!("{}\n", rewrite.prompt.trim_end()));
+                standards
+                    .prompts
+                    .insert(name.clone(), format!("{}\n", rewrite.prompt.trim_end()));
                 standards
             };
             let flaw = |rewrite: &Rewrite| match rewrite.prompt.trim() {
@@ -95,7 +116,9 @@ impl Tuning<'_> {
                 new if new.contains(|it: char| it.is_control() && !it.is_whitespace()) => {
                     Some("the prompt holds control characters".into())
                 }
-                new if new.len() > MAX_PROMPT_BYTES => Some("the prompt is longer than 64 KiB".into()),
+                new if new.len() > MAX_PROMPT_BYTES => {
+                    Some("the prompt is longer than 64 KiB".into())
+                }
                 _ => Prompts::new(&with(rewrite).prompts)
                     .and_then(|it| it.rehearse(role.into(), &record))
                     .err()
@@ -108,10 +131,16 @@ impl Tuning<'_> {
                 tree: &scratch.base.tree,
                 standards,
             };
-            let rewrite = runner.agents.consult(Role::Tuner, desk, &values, &evidence, flaw).await?;
+            let rewrite = runner
+                .agents
+                .consult(Role::Tuner, desk, &values, &evidence, flaw)
+                .await?;
             let verdict = match flaw(&rewrite) {
                 Some(flaw) => Err(format!("It cannot be used: {flaw}")),
-                None => self.hold(&cases, &with(&rewrite), &before.results, round).await?,
+                None => {
+                    self.hold(&cases, &with(&rewrite), &before.results, round)
+                        .await?
+                }
             };
             match verdict {
                 Ok(after) => {
@@ -122,11 +151,24 @@ impl Tuning<'_> {
                         [&before.results, &after],
                         rejected.len(),
                     );
-                    let path = self.file.clone().unwrap_or_else(|| format!(".galley/prompts/{name}"));
-                    let title =
-                        defuse(&format!("Tune the {}'s prompt for {}", role.name(), after[0].name)).into();
+                    let path = self
+                        .file
+                        .clone()
+                        .unwrap_or_else(|| format!(".galley/prompts/{name}"));
+                    let title = defuse(&format!(
+                        "Tune the {}'s prompt for {}",
+                        role.name(),
+                        after[0].name
+                    ))
+                    .into();
                     let before = std::fs::read_to_string(runner.suite.root.join(&path)).ok();
-                    return Ok(Some(Proposal { title, body, path, before, after: new }));
+                    return Ok(Some(Proposal {
+                        title,
+                        body,
+                        path,
+                        before,
+                        after: new,
+                    }));
                 }
                 Err(why) => {
                     info!("  ✗ {}", why.lines().next().unwrap_or_default());
@@ -153,9 +195,17 @@ impl Tuning<'_> {
         round: u32,
     ) -> Result<Result<Vec<CaseResult>, String>> {
         let mut after = Vec::new();
-        for (batch, range) in [("target", 0..1), ("guard", 1..cases.len()), ("confirming", 0..cases.len())] {
+        for (batch, range) in [
+            ("target", 0..1),
+            ("guard", 1..cases.len()),
+            ("confirming", 0..cases.len()),
+        ] {
             after = self
-                .measure(&cases[range.clone()], standards, &format!("round-{round}/{batch}"))
+                .measure(
+                    &cases[range.clone()],
+                    standards,
+                    &format!("round-{round}/{batch}"),
+                )
                 .await?
                 .results;
             let is_broken = |(was, now): &(&CaseResult, &CaseResult)| {
@@ -174,11 +224,22 @@ impl Tuning<'_> {
     }
 
     /// An error says nothing about a prompt, so it ends the tuning.
-    async fn measure(&self, cases: &[&Case], standards: &Standards, label: &str) -> Result<Measure> {
-        let runner = Runner { standards, evidence: self.runner.evidence.folder(label), ..self.runner };
+    async fn measure(
+        &self,
+        cases: &[&Case],
+        standards: &Standards,
+        label: &str,
+    ) -> Result<Measure> {
+        let runner = Runner {
+            standards,
+            evidence: self.runner.evidence.folder(label),
+            ..self.runner
+        };
         let batches = runner.run(cases).await?;
-        if let Some((case, error)) =
-            cases.iter().zip(&batches).find_map(|(case, it)| Some((case, it.errors.first()?)))
+        if let Some((case, error)) = cases
+            .iter()
+            .zip(&batches)
+            .find_map(|(case, it)| Some((case, it.errors.first()?)))
         {
             return Err(Outcome::Failed
                 .because(format!(
@@ -188,13 +249,23 @@ impl Tuning<'_> {
                 .into());
         }
         let failed_turn = |Batch { recording, .. }: &Batch| {
-            let fails =
-                |seen: &&_| self.target.assertions.iter().any(|assertion| assertion.check(seen).is_some());
+            let fails = |seen: &&_| {
+                self.target
+                    .assertions
+                    .iter()
+                    .any(|assertion| assertion.check(seen).is_some())
+            };
             recording.trials.iter().find(fails).map(transcript)
         };
-        let results =
-            cases.iter().zip(&batches).map(|(case, batch)| CaseResult::of(case, batch, 1)).collect();
-        Ok(Measure { results, failed_turn: batches.first().and_then(failed_turn) })
+        let results = cases
+            .iter()
+            .zip(&batches)
+            .map(|(case, batch)| CaseResult::of(case, batch, 1))
+            .collect();
+        Ok(Measure {
+            results,
+            failed_turn: batches.first().and_then(failed_turn),
+        })
     }
 
     fn describe(
@@ -211,8 +282,15 @@ impl Tuning<'_> {
         ));
         page.paragraph(&text(reason, 3000));
         let rate = |it: &CaseResult| format!("{} ({})", it.score, interval(it));
-        let rows = before.iter().zip(after).map(|(was, now)| [code(&now.name), rate(was), rate(now)]);
-        page.table("Pass rates, with 95% intervals", ["Case", "Before", "After"], rows);
+        let rows = before
+            .iter()
+            .zip(after)
+            .map(|(was, now)| [code(&now.name), rate(was), rate(now)]);
+        page.table(
+            "Pass rates, with 95% intervals",
+            ["Case", "Before", "After"],
+            rows,
+        );
         page.paragraph(&format!(
             "The rates after are from fresh trials with {}, made once the rewrite was chosen. If it did nothing, a gain \
              this large would have a chance of {:.3}. Rewrites rejected: {rejected}. Spent: {}.",
@@ -226,5 +304,8 @@ impl Tuning<'_> {
 }
 
 fn diff(old: &str, new: &str) -> String {
-    TextDiff::from_lines(old, new).unified_diff().context_radius(1).to_string()
+    TextDiff::from_lines(old, new)
+        .unified_diff()
+        .context_radius(1)
+        .to_string()
 }

@@ -9,7 +9,7 @@ use super::github::GitHub;
 use super::{Branches, Forge};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
-use crate::state::{Holder, Reply, Shown};
+use crate::task::{Holder, Reply, Shown};
 use crate::workspace::{Git, Remote, Repository};
 
 pub struct Local {
@@ -23,24 +23,43 @@ pub struct Local {
 
 impl Local {
     pub async fn open(folder: &Path, github: Option<GitHub>) -> Result<Self> {
-        let head = Git::at(folder, &["rev-parse", "--verify", "HEAD"]).text().await;
-        let head = head.ok().context("Run Galley inside a git repository that has a commit")?;
-        let branch = Git::at(folder, &["branch", "--show-current"]).text().await?;
+        let head = Git::at(folder, &["rev-parse", "--verify", "HEAD"])
+            .text()
+            .await;
+        let head = head
+            .ok()
+            .context("Run Galley inside a git repository that has a commit")?;
+        let branch = Git::at(folder, &["branch", "--show-current"])
+            .text()
+            .await?;
         Ok(Self {
             folder: folder.to_owned(),
-            remote: Remote { url: Git::directory_of(folder).await?.display().to_string(), token: None },
-            checked_out: (if branch.is_empty() { head.clone() } else { branch }, CommitId(head)),
+            remote: Remote {
+                url: Git::directory_of(folder).await?.display().to_string(),
+                token: None,
+            },
+            checked_out: (
+                if branch.is_empty() {
+                    head.clone()
+                } else {
+                    branch
+                },
+                CommitId(head),
+            ),
             github,
             pushed: None,
         })
     }
 
     async fn resolve(&self, name: &str) -> Option<CommitId> {
-        Git::at(&self.folder, &["rev-parse", "--verify", "--end-of-options", name])
-            .text()
-            .await
-            .ok()
-            .map(CommitId)
+        Git::at(
+            &self.folder,
+            &["rev-parse", "--verify", "--end-of-options", name],
+        )
+        .text()
+        .await
+        .ok()
+        .map(CommitId)
     }
 }
 
@@ -69,18 +88,28 @@ impl Forge for Local {
             branch != self.checked_out.0,
             "`{branch}` is checked out, so Galley cannot add to it. Switch to its base"
         );
-        let base_tip = self.resolve(base).await.or(self.resolve(&format!("origin/{base}")).await);
+        let base_tip = self
+            .resolve(base)
+            .await
+            .or(self.resolve(&format!("origin/{base}")).await);
         let mut is_closed = false;
         if let (Some(github), Some(tip)) = (&mut self.github, &base_tip) {
             let theirs = github.read_branches(base, branch).await?;
             // Otherwise the pull request would carry commits that no gate has seen.
             let is_pushed = match &theirs.base_tip {
                 Some(pushed) => {
-                    pushed == tip || github.merge_base(pushed, tip).await.is_ok_and(|it| it == *tip)
+                    pushed == tip
+                        || github
+                            .merge_base(pushed, tip)
+                            .await
+                            .is_ok_and(|it| it == *tip)
                 }
                 None => false,
             };
-            ensure!(is_pushed, "Your `{base}` has commits that are not on GitHub. Push it first");
+            ensure!(
+                is_pushed,
+                "Your `{base}` has commits that are not on GitHub. Push it first"
+            );
             is_closed = theirs.is_closed;
         }
         Ok(Branches {
@@ -92,7 +121,10 @@ impl Forge for Local {
     }
 
     async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
-        Git::at(&self.folder, &["merge-base", &one.0, &other.0]).text().await.map(CommitId)
+        Git::at(&self.folder, &["merge-base", &one.0, &other.0])
+            .text()
+            .await
+            .map(CommitId)
     }
 
     async fn signed_commit(&self, _: &TreeId, _: &[CommitId], _: &str) -> Result<Option<CommitId>> {
@@ -113,7 +145,9 @@ impl Forge for Local {
 
     async fn publish_work(&mut self, repository: &Repository, wanted: &PullRequest) -> Result<()> {
         if wanted.is_tip {
-            repository.push(&self.remote, &wanted.commit, &wanted.branch).await?;
+            repository
+                .push(&self.remote, &wanted.commit, &wanted.branch)
+                .await?;
             self.pushed = Some(wanted.commit.clone());
         }
         match &mut self.github {

@@ -10,7 +10,7 @@ pub use store::Store;
 
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
-use crate::state::{Holder, Reply, Shown};
+use crate::task::{Holder, Reply, Shown};
 use crate::workspace::{Remote, Repository, TransferError};
 
 pub struct Branches {
@@ -73,7 +73,12 @@ pub(crate) trait Forge {
 }
 
 /// Whether waiting may cure `error`.
-pub fn is_passing(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(github::ApiError::Unsure(_) | github::ApiError::Limited(_)))
-        || matches!(error.downcast_ref(), Some(TransferError::Unreachable(_) | TransferError::Moved))
+pub fn is_transient(error: &anyhow::Error) -> bool {
+    matches!(
+        error.downcast_ref(),
+        Some(github::ApiError::Unsure(_) | github::ApiError::Limited(_))
+    ) || matches!(
+        error.downcast_ref(),
+        Some(TransferError::Unreachable(_) | TransferError::Moved)
+    )
 }

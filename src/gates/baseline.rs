@@ -11,7 +11,14 @@ use crate::review::CheckRun;
 impl Bench<'_> {
     /// One run for each of the profile's checks, in their order.
     pub async fn baseline(&mut self) -> Result<Vec<Rc<CheckRun>>> {
-        let (tree, checks) = (self.lab.base.tree.clone(), self.lab.standards.quality.checks.clone());
-        self.run(Subject::new(&tree, "the base"), &checks.iter().collect::<Vec<_>>()).await
+        let (tree, checks) = (
+            self.lab.base.tree.clone(),
+            self.lab.standards.quality.checks.clone(),
+        );
+        self.run(
+            Subject::new(&tree, "the base"),
+            &checks.iter().collect::<Vec<_>>(),
+        )
+        .await
     }
 }

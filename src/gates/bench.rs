@@ -40,7 +40,10 @@ pub(super) struct Question<'a> {
 
 impl<'a> Question<'a> {
     fn subject(&self) -> Subject<'a> {
-        Subject { time: Some(self.known.1.took * PATIENCE + GRACE), ..Subject::new(self.tree, self.label) }
+        Subject {
+            time: Some(self.known.1.took * PATIENCE + GRACE),
+            ..Subject::new(self.tree, self.label)
+        }
     }
 }
 
@@ -49,11 +52,21 @@ impl Bench<'_> {
         self.workspace.repository.clone()
     }
 
-    pub(super) async fn run(&mut self, subject: Subject<'_>, checks: &[&Check]) -> Result<Vec<Rc<CheckRun>>> {
-        self.lab.run(self.workspace, subject, checks, self.evidence).await
+    pub(super) async fn run(
+        &mut self,
+        subject: Subject<'_>,
+        checks: &[&Check],
+    ) -> Result<Vec<Rc<CheckRun>>> {
+        self.lab
+            .run(self.workspace, subject, checks, self.evidence)
+            .await
     }
 
-    pub(super) async fn run_one(&mut self, subject: Subject<'_>, check: &Check) -> Result<Rc<CheckRun>> {
+    pub(super) async fn run_one(
+        &mut self,
+        subject: Subject<'_>,
+        check: &Check,
+    ) -> Result<Rc<CheckRun>> {
         Ok(self.run(subject, &[check]).await?.remove(0))
     }
 
@@ -63,10 +76,20 @@ impl Bench<'_> {
         check: &Check,
         narrowing: &Narrowing,
     ) -> Result<Rc<CheckRun>> {
-        let subject = Subject { is_narrow: true, ..subject };
+        let subject = Subject {
+            is_narrow: true,
+            ..subject
+        };
         match narrowing {
             Narrowing::Select(command) => {
-                self.run_one(Subject { selection: Some(command), ..subject }, check).await
+                self.run_one(
+                    Subject {
+                        selection: Some(command),
+                        ..subject
+                    },
+                    check,
+                )
+                .await
             }
             Narrowing::Prune(removals) => {
                 let tree = &self.repository().splice(subject.tree, removals).await?;
@@ -79,17 +102,38 @@ impl Bench<'_> {
     ///
     /// A test may fail only because it runs apart from the others, or because `select` is wrong. So what does not
     /// pass in a narrow run has to pass in the same narrow run of the known tree, or the next way is tried.
-    pub(super) async fn ask(&mut self, question: Question<'_>) -> Result<(Rc<CheckRun>, Option<Narrowing>)> {
-        let Question { check, tests, known: (known, _), .. } = question;
+    pub(super) async fn ask(
+        &mut self,
+        question: Question<'_>,
+    ) -> Result<(Rc<CheckRun>, Option<Narrowing>)> {
+        let Question {
+            check,
+            tests,
+            known: (known, _),
+            ..
+        } = question;
         let subject = question.subject();
         if !self.lab.knows(subject, check) {
             for narrowing in self.narrowings(question).await? {
                 let run = self.run_narrow(subject, check, &narrowing).await?;
                 let doubted: Vec<_> = tests.iter().filter(|name| !run.passes(name)).collect();
                 if !doubted.is_empty() {
-                    let label = if *known == self.lab.base.tree { "the base" } else { "the change" };
-                    let control =
-                        self.run_narrow(Subject { tree: known, label, ..subject }, check, &narrowing).await?;
+                    let label = if *known == self.lab.base.tree {
+                        "the base"
+                    } else {
+                        "the change"
+                    };
+                    let control = self
+                        .run_narrow(
+                            Subject {
+                                tree: known,
+                                label,
+                                ..subject
+                            },
+                            check,
+                            &narrowing,
+                        )
+                        .await?;
                     if !doubted.iter().all(|name| control.passes(name)) {
                         continue;
                     }
@@ -108,12 +152,25 @@ impl Bench<'_> {
     ) -> Result<Confirmed> {
         let (run, narrowing) = self.ask(question).await?;
         let passing = || question.known.1.passed().collect();
-        let mut failed = if question.tests.is_empty() { passing() } else { question.tests.to_vec() };
+        let mut failed = if question.tests.is_empty() {
+            passing()
+        } else {
+            question.tests.to_vec()
+        };
         failed.retain(|name| run.status(name) == Some(Status::Failed) && matter(name));
         let rerun = match narrowing {
             _ if failed.is_empty() => None,
-            Some(it) => Some(self.run_narrow(question.subject().again(), question.check, &it).await?),
-            None => Some(self.rerun(Question { tests: &failed, ..question }).await?),
+            Some(it) => Some(
+                self.run_narrow(question.subject().again(), question.check, &it)
+                    .await?,
+            ),
+            None => Some(
+                self.rerun(Question {
+                    tests: &failed,
+                    ..question
+                })
+                .await?,
+            ),
         };
         Ok(Confirmed { run, rerun })
     }
@@ -124,7 +181,11 @@ impl Bench<'_> {
         let subject = question.subject().again();
         if let Some(narrowing) = self.narrowings(question).await?.first() {
             let run = self.run_narrow(subject, question.check, narrowing).await?;
-            if question.tests.iter().all(|name| run.status(name) == Some(Status::Failed)) {
+            if question
+                .tests
+                .iter()
+                .all(|name| run.status(name) == Some(Status::Failed))
+            {
                 return Ok(run);
             }
         }

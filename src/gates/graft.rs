@@ -26,7 +26,13 @@ pub fn graft(source: &str, tests_from: &str) -> Option<String> {
         return (source != tests_from).then(|| tests_from.to_owned());
     }
     let mut edits = Vec::new();
-    plan(&ours, source.len(), &theirs.iter().collect::<Vec<_>>(), tests_from, &mut edits);
+    plan(
+        &ours,
+        source.len(),
+        &theirs.iter().collect::<Vec<_>>(),
+        tests_from,
+        &mut edits,
+    );
     // An insertion goes before the replacement that starts at the same byte.
     edits.sort_by_key(|(range, _)| (range.start, range.end));
     let mut grafted = String::with_capacity(source.len());
@@ -88,19 +94,34 @@ impl Node {
 }
 
 /// Adds the edits that give a scope, which ends at byte `end`, the tests among `theirs`.
-fn plan(ours: &[Node], end: usize, theirs: &[&Node], donor: &str, edits: &mut Vec<(Range<usize>, String)>) {
+fn plan(
+    ours: &[Node],
+    end: usize,
+    theirs: &[&Node],
+    donor: &str,
+    edits: &mut Vec<(Range<usize>, String)>,
+) {
     let mut places: HashMap<(bool, &str), Vec<usize>> = HashMap::new();
     for (index, node) in ours.iter().enumerate().rev() {
-        places.entry((node.is_test(), &node.key)).or_default().push(index);
+        places
+            .entry((node.is_test(), &node.key))
+            .or_default()
+            .push(index);
     }
     let mut twins: Vec<Vec<&Node>> = vec![Vec::new(); ours.len()];
     // A new test goes before the item that followed it, because macros must precede their uses.
     let mut homeless = String::new();
     for node in theirs {
         // Equal keys pair up in order. Extra `impl` blocks of one type share the last.
-        let place = places.get_mut(&(node.is_test(), node.key.as_str())).and_then(|indexes| {
-            if indexes.len() > 1 || node.is_test() { indexes.pop() } else { indexes.last().copied() }
-        });
+        let place = places
+            .get_mut(&(node.is_test(), node.key.as_str()))
+            .and_then(|indexes| {
+                if indexes.len() > 1 || node.is_test() {
+                    indexes.pop()
+                } else {
+                    indexes.last().copied()
+                }
+            });
         match place {
             Some(index) => {
                 let start = ours[index].bytes.start;
@@ -119,7 +140,10 @@ fn plan(ours: &[Node], end: usize, theirs: &[&Node], donor: &str, edits: &mut Ve
             Kind::Test => {
                 edits.push((
                     node.bytes.clone(),
-                    twins.iter().map(|twin| &donor[twin.bytes.clone()]).collect(),
+                    twins
+                        .iter()
+                        .map(|twin| &donor[twin.bytes.clone()])
+                        .collect(),
                 ));
             }
             Kind::Scope { items, end } => {
@@ -140,7 +164,9 @@ fn outline(source: &str) -> Option<Vec<Node>> {
         return None;
     }
     thread::scope(|scope| {
-        let parser = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || parse(source));
+        let parser = thread::Builder::new()
+            .stack_size(STACK_BYTES)
+            .spawn_scoped(scope, || parse(source));
         parser.ok()?.join().ok()?
     })
 }
@@ -151,15 +177,26 @@ fn parse(source: &str) -> Option<Vec<Node>> {
         code = code.trim_start_matches(|letter| letter != '\n');
     }
     // Spaces in place of a byte order mark or shebang keep the spans true.
-    let tokens: TokenStream = (" ".repeat(source.len() - code.len()) + code).parse().ok()?;
+    let tokens: TokenStream = (" ".repeat(source.len() - code.len()) + code)
+        .parse()
+        .ok()?;
     if !is_shallow(tokens.clone(), 0, 0) {
         return None;
     }
     let file: syn::File = syn::parse2(tokens).ok()?;
     if file.attrs.iter().any(marks_test) {
-        return Some(vec![Node { key: WHOLE_FILE.to_owned(), bytes: 0..source.len(), kind: Kind::Test }]);
+        return Some(vec![Node {
+            key: WHOLE_FILE.to_owned(),
+            bytes: 0..source.len(),
+            kind: Kind::Test,
+        }]);
     }
-    Some(file.items.iter().map(|item| item_node(item, source)).collect())
+    Some(
+        file.items
+            .iter()
+            .map(|item| item_node(item, source))
+            .collect(),
+    )
 }
 
 /// Is the parser's recursion within the limits? Besides brackets, `!!!x`, `A<A<A<B>>>` and `|| || x` nest.
@@ -174,7 +211,9 @@ fn is_shallow(tokens: TokenStream, depth: usize, outer_chain: usize) -> bool {
             _ => ' ',
         };
         match (previous, mark) {
-            (_, ';') | ('=', '>') | ('}', 'a' | '#') => (chain, open_angles, after_bar) = (0, 0, false),
+            (_, ';') | ('=', '>') | ('}', 'a' | '#') => {
+                (chain, open_angles, after_bar) = (0, 0, false)
+            }
             (_, ',') if open_angles == 0 && !after_bar => chain = 0,
             ('-', '>') => {}
             (_, '>') => open_angles = open_angles.saturating_sub(1),
@@ -185,10 +224,15 @@ fn is_shallow(tokens: TokenStream, depth: usize, outer_chain: usize) -> bool {
         // Attributes, and so doc comments, do not nest.
         let in_attribute = mark == '#' || previous == '#';
         chain += usize::from(!in_attribute);
-        previous = if previous == '#' && mark == '!' { '#' } else { mark };
+        previous = if previous == '#' && mark == '!' {
+            '#'
+        } else {
+            mark
+        };
         let fits = match token {
             TokenTree::Group(group) => {
-                depth < MAX_BRACKET_DEPTH && is_shallow(group.stream(), depth + 1, outer_chain + chain)
+                depth < MAX_BRACKET_DEPTH
+                    && is_shallow(group.stream(), depth + 1, outer_chain + chain)
             }
             _ => true,
         };
@@ -200,18 +244,33 @@ fn is_shallow(tokens: TokenStream, depth: usize, outer_chain: usize) -> bool {
 }
 
 fn item_node(item: &Item, source: &str) -> Node {
-    let scope =
-        |items, brace: &syn::token::Brace| Kind::Scope { items, end: brace.span.close().byte_range().start };
-    let text = |part: &dyn Spanned| source[part.span().byte_range()].split_whitespace().collect::<String>();
+    let scope = |items, brace: &syn::token::Brace| Kind::Scope {
+        items,
+        end: brace.span.close().byte_range().start,
+    };
+    let text = |part: &dyn Spanned| {
+        source[part.span().byte_range()]
+            .split_whitespace()
+            .collect::<String>()
+    };
     let (attributes, key, kind) = match item {
         Item::Mod(it) => {
             let inline = it.content.as_ref();
-            let kind = inline
-                .map(|(brace, items)| scope(items.iter().map(|i| item_node(i, source)).collect(), brace));
-            (&it.attrs[..], format!("mod {}", it.ident), kind.unwrap_or(Kind::Code))
+            let kind = inline.map(|(brace, items)| {
+                scope(items.iter().map(|i| item_node(i, source)).collect(), brace)
+            });
+            (
+                &it.attrs[..],
+                format!("mod {}", it.ident),
+                kind.unwrap_or(Kind::Code),
+            )
         }
         Item::Impl(it) => {
-            let of_trait = it.trait_.as_ref().map(|(path, _)| text(path)).unwrap_or_default();
+            let of_trait = it
+                .trait_
+                .as_ref()
+                .map(|(path, _)| text(path))
+                .unwrap_or_default();
             let items = it.items.iter().filter_map(impl_node).collect();
             (
                 &it.attrs[..],
@@ -221,12 +280,23 @@ fn item_node(item: &Item, source: &str) -> Node {
         }
         Item::Trait(it) => {
             let items = it.items.iter().filter_map(trait_node).collect();
-            (&it.attrs[..], format!("trait {}", it.ident), scope(items, &it.brace_token))
+            (
+                &it.attrs[..],
+                format!("trait {}", it.ident),
+                scope(items, &it.brace_token),
+            )
         }
         Item::Macro(it) => {
-            let name = it.ident.as_ref().map_or_else(|| text(&it.mac.path), ToString::to_string);
+            let name = it
+                .ident
+                .as_ref()
+                .map_or_else(|| text(&it.mac.path), ToString::to_string);
             let holds_tests = it.ident.is_none() && has_test_attribute(it.mac.tokens.clone());
-            (&it.attrs[..], format!("{name}!"), if holds_tests { Kind::Test } else { Kind::Code })
+            (
+                &it.attrs[..],
+                format!("{name}!"),
+                if holds_tests { Kind::Test } else { Kind::Code },
+            )
         }
         Item::Fn(it) => (&it.attrs[..], format!("fn {}", it.sig.ident), Kind::Code),
         Item::Const(it) => (&it.attrs[..], format!("const {}", it.ident), Kind::Code),
@@ -264,23 +334,41 @@ fn trait_node(item: &TraitItem) -> Option<Node> {
 }
 
 fn node(item: &impl Spanned, attributes: &[Attribute], key: String, kind: Kind) -> Node {
-    let kind = if attributes.iter().any(marks_test) { Kind::Test } else { kind };
-    Node { key, bytes: item.span().byte_range(), kind }
+    let kind = if attributes.iter().any(marks_test) {
+        Kind::Test
+    } else {
+        kind
+    };
+    Node {
+        key,
+        bytes: item.span().byte_range(),
+        kind,
+    }
 }
 
 fn marks_test(attribute: &Attribute) -> bool {
-    let Some(last) = attribute.path().segments.last() else { return false };
+    let Some(last) = attribute.path().segments.last() else {
+        return false;
+    };
     match last.ident.to_string().as_str() {
-        "cfg" => attribute.parse_args().is_ok_and(|condition| needs_test(&condition)),
-        "test" | "bench" | "rstest" | "test_case" | "test_matrix" | "proptest" | "quickcheck" => true,
+        "cfg" => attribute
+            .parse_args()
+            .is_ok_and(|condition| needs_test(&condition)),
+        "test" | "bench" | "rstest" | "test_case" | "test_matrix" | "proptest" | "quickcheck" => {
+            true
+        }
         name => name.ends_with("_test"),
     }
 }
 
 /// Does this `cfg` condition hold only in a test build?
 fn needs_test(condition: &Meta) -> bool {
-    let Meta::List(list) = condition else { return condition.path().is_ident("test") };
-    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).unwrap_or_default();
+    let Meta::List(list) = condition else {
+        return condition.path().is_ident("test");
+    };
+    let parts = list
+        .parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
+        .unwrap_or_default();
     (list.path.is_ident("all") && parts.iter().any(needs_test))
         || (list.path.is_ident("any") && !parts.is_empty() && parts.iter().all(needs_test))
 }
@@ -306,9 +394,14 @@ mod tests {
     #[test]
     fn a_test_module_is_replaced_and_every_other_byte_stays() {
         let file = |code: &str, test: &str| {
-            format!("\u{feff}// é\r\n{code}\r\n\r\n/// ü\r\n#[cfg(test)]\r\nmod tests {{ {test} }} // end")
+            format!(
+                "\u{feff}// é\r\n{code}\r\n\r\n/// ü\r\n#[cfg(test)]\r\nmod tests {{ {test} }} // end"
+            )
         };
-        let (old, new) = (file("fn  old() {}", "fn a() {}"), file("fn new() {}", "fn b() {}"));
+        let (old, new) = (
+            file("fn  old() {}", "fn a() {}"),
+            file("fn new() {}", "fn b() {}"),
+        );
         assert_eq!(graft(&old, &new), Some(file("fn  old() {}", "fn b() {}")));
         assert_eq!(test_lines(&old), [4..=6]);
     }
@@ -319,15 +412,20 @@ mod tests {
         let donor =
             "mod a { impl S { #[cfg(test)] fn new() {} fn f() { 1 } } #[tokio::test] async fn t() {} }
                      mod absent { #[test] fn u() {} }";
-        let expected =
-            "mod a { impl S { #[cfg(test)] fn new() {}\nfn f() {}  } \n#[tokio::test] async fn t() {}\n}";
+        let expected = "mod a { impl S { #[cfg(test)] fn new() {}\nfn f() {}  } \n#[tokio::test] async fn t() {}\n}";
         assert_eq!(graft(source, donor).as_deref(), Some(expected));
     }
 
     #[test]
     fn a_test_is_not_appended_to_a_closing_comment() {
-        let grafted = graft("#!/bin/run\nfn f() {} // end", "fn f() {} #[cfg(test)] mod tests;");
-        assert_eq!(grafted.as_deref(), Some("#!/bin/run\nfn f() {} // end\n#[cfg(test)] mod tests;\n"));
+        let grafted = graft(
+            "#!/bin/run\nfn f() {} // end",
+            "fn f() {} #[cfg(test)] mod tests;",
+        );
+        assert_eq!(
+            grafted.as_deref(),
+            Some("#!/bin/run\nfn f() {} // end\n#[cfg(test)] mod tests;\n")
+        );
     }
 
     #[test]
@@ -349,7 +447,10 @@ mod tests {
 
     #[test]
     fn equal_tests_or_broken_syntax_give_nothing() {
-        assert_eq!(graft("fn a() {} #[test] fn t() {}", "#[test] fn t() {} fn b() {}"), None);
+        assert_eq!(
+            graft("fn a() {} #[test] fn t() {}", "#[test] fn t() {} fn b() {}"),
+            None
+        );
         assert_eq!(graft("fn a(", "#[test] fn t() {}"), None);
         assert_eq!(graft("#[test] fn t() {}", "fn fn"), None);
     }
@@ -365,15 +466,31 @@ mod tests {
             ("if a {} else ", "{}", "", 1_900),
         ] {
             let lines = |n: usize| {
-                test_lines(&format!("#[test] fn t() {{ {}{middle}{} }}", open.repeat(n), close.repeat(n)))
+                test_lines(&format!(
+                    "#[test] fn t() {{ {}{middle}{} }}",
+                    open.repeat(n),
+                    close.repeat(n)
+                ))
             };
-            assert_eq!((lines(allowed).len(), lines(20_000).len()), (1, 0), "{open}{close}");
+            assert_eq!(
+                (lines(allowed).len(), lines(20_000).len()),
+                (1, 0),
+                "{open}{close}"
+            );
         }
         for (open, close, allowed) in [("&", "", 7_900), ("A<B, ", ">", 1_500)] {
             let lines = |n: usize| {
-                test_lines(&format!("#[cfg(test)] type T = {}A{};", open.repeat(n), close.repeat(n)))
+                test_lines(&format!(
+                    "#[cfg(test)] type T = {}A{};",
+                    open.repeat(n),
+                    close.repeat(n)
+                ))
             };
-            assert_eq!((lines(allowed).len(), lines(20_000).len()), (1, 0), "{open}");
+            assert_eq!(
+                (lines(allowed).len(), lines(20_000).len()),
+                (1, 0),
+                "{open}"
+            );
         }
     }
 

@@ -16,7 +16,8 @@ impl Hunk {
 
     /// Whether it changes more than tests, comments and blank lines.
     pub fn is_logic(&self) -> bool {
-        self.lines().any(|line| !line.in_test && !line.text.trim().is_empty() && !line.is_comment())
+        self.lines()
+            .any(|line| !line.in_test && !line.text.trim().is_empty() && !line.is_comment())
     }
 }
 
@@ -41,10 +42,27 @@ mod tests {
     #[test]
     fn undoing_hunks_brings_back_the_old_lines() {
         let lines = |texts: &[&str]| {
-            texts.iter().map(|text| Line { number: 0, text: text.to_string(), in_test: false }).collect()
+            texts
+                .iter()
+                .map(|text| Line {
+                    number: 0,
+                    text: text.to_string(),
+                    in_test: false,
+                })
+                .collect()
         };
-        let hunk = |start, added, removed| Hunk { start, added: lines(added), removed: lines(removed) };
-        assert_eq!(undo("a\nB\nc\n", &[hunk(2, &["B"], &["b1", "b2"])]), "a\nb1\nb2\nc\n");
-        assert_eq!(undo("b\nd\n", &[hunk(0, &[], &["a"]), hunk(1, &[], &["c"])]), "a\nb\nc\nd\n");
+        let hunk = |start, added, removed| Hunk {
+            start,
+            added: lines(added),
+            removed: lines(removed),
+        };
+        assert_eq!(
+            undo("a\nB\nc\n", &[hunk(2, &["B"], &["b1", "b2"])]),
+            "a\nb1\nb2\nc\n"
+        );
+        assert_eq!(
+            undo("b\nd\n", &[hunk(0, &[], &["a"]), hunk(1, &[], &["c"])]),
+            "a\nb\nc\nd\n"
+        );
     }
 }

@@ -25,10 +25,18 @@ impl Sides {
     pub fn new(old: String, new: String, hunks: &mut [Hunk]) -> Self {
         let (old, new) = (Side::new(old), Side::new(new));
         for Hunk { added, removed, .. } in hunks.iter_mut() {
-            added.iter_mut().for_each(|line| line.in_test = new.tests.contains(&line.number));
-            removed.iter_mut().for_each(|line| line.in_test = old.tests.contains(&line.number));
+            added
+                .iter_mut()
+                .for_each(|line| line.in_test = new.tests.contains(&line.number));
+            removed
+                .iter_mut()
+                .for_each(|line| line.in_test = old.tests.contains(&line.number));
         }
-        Self { swapped: swap_examples(&old.text, &new.text, hunks), old, new }
+        Self {
+            swapped: swap_examples(&old.text, &new.text, hunks),
+            old,
+            new,
+        }
     }
 
     /// Whether the two sides have other tests.
@@ -38,7 +46,11 @@ impl Sides {
 
     pub fn have_the_same_code(&self) -> bool {
         let code = |side: &Side| {
-            without_tests(&side.text).as_ref().unwrap_or(&side.text).split_whitespace().collect::<String>()
+            without_tests(&side.text)
+                .as_ref()
+                .unwrap_or(&side.text)
+                .split_whitespace()
+                .collect::<String>()
         };
         code(&self.old) == code(&self.new)
     }
@@ -57,26 +69,37 @@ impl Sides {
 
 impl Side {
     fn new(text: String) -> Self {
-        Self { tests: test_lines(&text).into_iter().flatten().map(|line| line as u32).collect(), text }
+        Self {
+            tests: test_lines(&text)
+                .into_iter()
+                .flatten()
+                .map(|line| line as u32)
+                .collect(),
+            text,
+        }
     }
 
     /// The lines of its test items, with their ends.
     pub fn test_items(&self) -> impl Iterator<Item = &str> {
         let lines = self.text.split_inclusive('\n').zip(1..);
-        lines.filter(|(_, number)| self.tests.contains(number)).map(|(line, _)| line)
+        lines
+            .filter(|(_, number)| self.tests.contains(number))
+            .map(|(line, _)| line)
     }
 }
 
 fn swap_examples(old: &str, new: &str, hunks: &[Hunk]) -> Option<(String, String)> {
     let (old_examples, new_examples) = (example_lines(old), example_lines(new));
-    let touches =
-        |lines: &[Line], examples: &BTreeSet<u32>| lines.iter().any(|it| examples.contains(&it.number));
+    let touches = |lines: &[Line], examples: &BTreeSet<u32>| {
+        lines.iter().any(|it| examples.contains(&it.number))
+    };
     let (examples, rest): (Vec<_>, Vec<_>) = hunks.iter().partition(|hunk| {
         hunk.lines().all(|line| documentation(&line.text).is_some())
             && (touches(&hunk.added, &new_examples) || touches(&hunk.removed, &old_examples))
     });
     // A very large diff is not read whole.
-    (!examples.is_empty() && undo(new, hunks) == old).then(|| (undo(new, rest), undo(new, examples)))
+    (!examples.is_empty() && undo(new, hunks) == old)
+        .then(|| (undo(new, rest), undo(new, examples)))
 }
 
 /// The numbers of the lines that a doctest runs, in Rust or in Python.
@@ -91,9 +114,15 @@ pub fn example_lines(text: &str) -> BTreeSet<u32> {
         is_fenced ^= is_fence;
         is_fenced || is_fence
     };
-    text.lines().zip(1..).filter(is_example).map(|(_, number)| number).collect()
+    text.lines()
+        .zip(1..)
+        .filter(is_example)
+        .map(|(_, number)| number)
+        .collect()
 }
 
 fn documentation(line: &str) -> Option<&str> {
-    ["///", "//!"].iter().find_map(|mark| line.trim_start().strip_prefix(mark))
+    ["///", "//!"]
+        .iter()
+        .find_map(|mark| line.trim_start().strip_prefix(mark))
 }

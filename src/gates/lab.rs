@@ -19,7 +19,7 @@ use crate::ids::{Revision, TreeId};
 use crate::review::{CheckRun, End, Results};
 use crate::sandbox::{Exit, Job, Sandbox, excerpt};
 use crate::secrets::Secrets;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::{clip, fenced, one_line};
 use crate::workspace::Workspace;
 
@@ -60,15 +60,29 @@ pub(super) struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn new(tree: &'a TreeId, label: &'a str) -> Self {
-        Self { tree, label, selection: None, is_narrow: false, is_rerun: false, time: None }
+        Self {
+            tree,
+            label,
+            selection: None,
+            is_narrow: false,
+            is_rerun: false,
+            time: None,
+        }
     }
 
     pub fn again(self) -> Self {
-        Self { is_rerun: true, ..self }
+        Self {
+            is_rerun: true,
+            ..self
+        }
     }
 
     fn key(&self, check: &Check) -> Key {
-        (self.tree.clone(), check.id.clone(), self.selection.map(String::from))
+        (
+            self.tree.clone(),
+            check.id.clone(),
+            self.selection.map(String::from),
+        )
     }
 }
 
@@ -103,7 +117,9 @@ impl Lab {
             let (command, output) = (failed.command, fenced(&failed.output, ""));
             let fix = "Mend that, or give the right commands under `setup` in `.galley/environment.yaml`.";
             return Err(Outcome::Failed
-                .because(format!("The set-up command `{command}` {how}. {fix}\n\n{output}"))
+                .because(format!(
+                    "The set-up command `{command}` {how}. {fix}\n\n{output}"
+                ))
                 .into());
         }
         workspace.keep_baseline().await?;
@@ -122,8 +138,16 @@ impl Lab {
         checks: &[&Check],
         evidence: &Evidence,
     ) -> Result<Vec<Rc<CheckRun>>> {
-        let unknown: Vec<_> = checks.iter().copied().filter(|check| !self.knows(subject, check)).collect();
-        let runs = self.run_anew(workspace, subject, &unknown, evidence).await?.into_iter().map(Rc::new);
+        let unknown: Vec<_> = checks
+            .iter()
+            .copied()
+            .filter(|check| !self.knows(subject, check))
+            .collect();
+        let runs = self
+            .run_anew(workspace, subject, &unknown, evidence)
+            .await?
+            .into_iter()
+            .map(Rc::new);
         if subject.is_rerun {
             return Ok(runs.collect());
         }
@@ -131,13 +155,22 @@ impl Lab {
             workspace.keep_caches().await?;
             self.has_warm_caches = true;
         }
-        self.runs.extend(unknown.into_iter().map(|check| subject.key(check)).zip(runs));
-        Ok(checks.iter().map(|check| self.runs[&subject.key(check)].clone()).collect())
+        self.runs.extend(
+            unknown
+                .into_iter()
+                .map(|check| subject.key(check))
+                .zip(runs),
+        );
+        Ok(checks
+            .iter()
+            .map(|check| self.runs[&subject.key(check)].clone())
+            .collect())
     }
 
     /// Forgets the runs that only one attempt could ask for, so that memory does not grow with the attempts.
     pub(super) fn forget_all_but(&mut self, trees: &[&TreeId]) {
-        self.runs.retain(|(tree, ..), _| *tree == self.base.tree || trees.contains(&tree));
+        self.runs
+            .retain(|(tree, ..), _| *tree == self.base.tree || trees.contains(&tree));
     }
 
     async fn run_anew(
@@ -147,14 +180,27 @@ impl Lab {
         checks: &[&Check],
         evidence: &Evidence,
     ) -> Result<Vec<CheckRun>> {
-        let Some(last) = checks.last() else { return Ok(Vec::new()) };
-        let evidence =
-            evidence.folder(&subject.label.replace("the ", "").replace("'s", "").replace(' ', "-"));
+        let Some(last) = checks.last() else {
+            return Ok(Vec::new());
+        };
+        let evidence = evidence.folder(
+            &subject
+                .label
+                .replace("the ", "")
+                .replace("'s", "")
+                .replace(' ', "-"),
+        );
         workspace.check_out_clean(&self.base, subject.tree).await?;
-        let changes = workspace.repository.changes(&self.base.tree, subject.tree).await?;
+        let changes = workspace
+            .repository
+            .changes(&self.base.tree, subject.tree)
+            .await?;
         if changes.iter().any(|change| is_manifest(&change.path)) {
             if let Some(failed) = self.run_setup(&evidence).await? {
-                return Ok(checks.iter().map(|check| never_started(check, &failed)).collect());
+                return Ok(checks
+                    .iter()
+                    .map(|check| never_started(check, &failed))
+                    .collect());
             }
             workspace.undo_edits(subject.tree).await?;
         }
@@ -169,8 +215,13 @@ impl Lab {
                 info!("  running {part}{} on {}{again}", check.id, subject.label);
                 runs.push(self.run_check(workspace, check, subject, &evidence).await?);
             } else if check.may_build() {
-                self.run_check(workspace, check, Subject::new(subject.tree, subject.label), &evidence)
-                    .await?;
+                self.run_check(
+                    workspace,
+                    check,
+                    Subject::new(subject.tree, subject.label),
+                    &evidence,
+                )
+                .await?;
             }
             if check.id == last.id {
                 break;
@@ -183,7 +234,9 @@ impl Lab {
     async fn run_setup(&self, evidence: &Evidence) -> Result<Option<CheckRun>> {
         for command in &self.standards.environment.setup {
             info!("  set-up: {}", one_line(&command.run, 100));
-            let run = self.run_command(&command.run, None, "setup.log", evidence).await?;
+            let run = self
+                .run_command(&command.run, None, "setup.log", evidence)
+                .await?;
             if run.end != End::Exited(0) {
                 return Ok(Some(run));
             }
@@ -201,17 +254,28 @@ impl Lab {
         if let Some(report) = &check.report {
             reports::delete_old(report, workspace.root())?;
         }
-        let commands =
-            subject.selection.map_or_else(|| check.commands.clone(), |command| vec![command.into()]);
+        let commands = subject
+            .selection
+            .map_or_else(|| check.commands.clone(), |command| vec![command.into()]);
         for (index, command) in commands.iter().enumerate() {
-            let run = self.run_command(command, subject.time, &format!("{}.log", check.id), evidence).await?;
+            let run = self
+                .run_command(
+                    command,
+                    subject.time,
+                    &format!("{}.log", check.id),
+                    evidence,
+                )
+                .await?;
             if run.end != End::NotInstalled || index + 1 == commands.len() {
-                let results =
-                    match check.report.as_ref().map(|it| reports::read(it, workspace.root(), &self.spool)) {
-                        Some(Ok(suite)) => Results::Reported(suite),
-                        Some(Err(error)) => Results::Unreadable(format!("{error:#}")),
-                        None => Results::whole(&check.id, run.end, &run.output),
-                    };
+                let results = match check
+                    .report
+                    .as_ref()
+                    .map(|it| reports::read(it, workspace.root(), &self.spool))
+                {
+                    Some(Ok(suite)) => Results::Reported(suite),
+                    Some(Err(error)) => Results::Unreadable(format!("{error:#}")),
+                    None => Results::whole(&check.id, run.end, &run.output),
+                };
                 return Ok(CheckRun { results, ..run });
             }
         }
@@ -230,7 +294,10 @@ impl Lab {
         let mut process = self.sandbox.spawn(Job::shell(command)).await?;
         let drain = process.drain(|chunk| {
             written += chunk.len() as u64;
-            ensure!(written <= MAX_OUTPUT_BYTES, "`{command}` printed more than 2 GiB. Make it quieter");
+            ensure!(
+                written <= MAX_OUTPUT_BYTES,
+                "`{command}` printed more than 2 GiB. Make it quieter"
+            );
             Ok(spool.write_all(chunk)?)
         });
         let limit = Duration::from_secs(self.standards.environment.limits.check_seconds)
@@ -243,10 +310,20 @@ impl Lab {
         };
         let output = excerpt(&self.spool, EVIDENCE_BYTES)?;
         let output = self.secrets.redact(&output);
-        evidence.log(log)?.line(&format!("$ {command}\n{output}\n[{end:?}]"))?;
-        let (output, results) =
-            (clip(output.trim(), EXCERPT_BYTES).into(), Results::Whole(Default::default()));
-        Ok(CheckRun { command: command.into(), end, output, took: started.elapsed(), results })
+        evidence
+            .log(log)?
+            .line(&format!("$ {command}\n{output}\n[{end:?}]"))?;
+        let (output, results) = (
+            clip(output.trim(), EXCERPT_BYTES).into(),
+            Results::Whole(Default::default()),
+        );
+        Ok(CheckRun {
+            command: command.into(),
+            end,
+            output,
+            took: started.elapsed(),
+            results,
+        })
     }
 }
 
@@ -255,5 +332,9 @@ fn never_started(check: &Check, setup: &CheckRun) -> CheckRun {
         Some(_) => Results::Unreadable("set-up failed".into()),
         None => Results::whole(&check.id, End::SetupFailed, &setup.output),
     };
-    CheckRun { end: End::SetupFailed, results, ..setup.clone() }
+    CheckRun {
+        end: End::SetupFailed,
+        results,
+        ..setup.clone()
+    }
 }

@@ -40,15 +40,29 @@ impl Bench<'_> {
         let titled = self.titled_in(question, &candidates).await?;
         let unnamed = titled.as_deref().unwrap_or(question.files);
         let files = homes(tests, unnamed, &candidates);
-        let names: BTreeSet<_> = tests.iter().filter(|_| check.report.is_some()).map(|it| bare(it)).collect();
+        let names: BTreeSet<_> = tests
+            .iter()
+            .filter(|_| check.report.is_some())
+            .map(|it| bare(it))
+            .collect();
 
-        let selections = check.selectors().filter_map(|select| fill(&select, &files, &names));
+        let selections = check
+            .selectors()
+            .filter_map(|select| fill(&select, &files, &names));
         let mut narrowings: Vec<_> = selections.map(Narrowing::Select).collect();
         if !files.is_empty() {
-            let others = candidates.iter().map(String::as_str).filter(|path| !files.contains(path));
-            let texts = self.repository().read(question.tree, files.iter().copied(), PEEK_BYTES).await?;
+            let others = candidates
+                .iter()
+                .map(String::as_str)
+                .filter(|path| !files.contains(path));
+            let texts = self
+                .repository()
+                .read(question.tree, files.iter().copied(), PEEK_BYTES)
+                .await?;
             let is_imported = |path: &&str| texts.values().any(|text| has_word(text, stem(path)));
-            let removals = self.removals(question, others.filter(|path| !is_imported(path))).await?;
+            let removals = self
+                .removals(question, others.filter(|path| !is_imported(path)))
+                .await?;
             narrowings.extend((!removals.is_empty()).then_some(Narrowing::Prune(removals)));
         }
         Ok(narrowings)
@@ -60,18 +74,33 @@ impl Bench<'_> {
         question: Question<'_>,
         paths: &'a BTreeSet<String>,
     ) -> Result<Option<Vec<&'a str>>> {
-        let mut missing: BTreeSet<_> =
-            question.tests.iter().filter(|it| file_of(it).is_none()).map(|it| bare(it)).collect();
+        let mut missing: BTreeSet<_> = question
+            .tests
+            .iter()
+            .filter(|it| file_of(it).is_none())
+            .map(|it| bare(it))
+            .collect();
         if missing.is_empty() || missing.len() > MAX_SELECTED || question.check.report.is_none() {
             return Ok(None);
         }
         let (titles, mut found) = (missing.clone(), Vec::new());
-        let scripts: Vec<_> = paths.iter().map(String::as_str).filter(|path| is_script(path)).collect();
+        let scripts: Vec<_> = paths
+            .iter()
+            .map(String::as_str)
+            .filter(|path| is_script(path))
+            .collect();
         for batch in scripts.chunks(FILES_READ_AT_ONCE) {
-            let texts =
-                self.repository().read(question.tree, batch.iter().copied(), MAX_SOURCE_BYTES).await?;
-            let holds = |path: &str, title: &str| texts.get(path).is_some_and(|text| text.contains(title));
-            found.extend(batch.iter().filter(|path| titles.iter().any(|title| holds(path, title))));
+            let texts = self
+                .repository()
+                .read(question.tree, batch.iter().copied(), MAX_SOURCE_BYTES)
+                .await?;
+            let holds =
+                |path: &str, title: &str| texts.get(path).is_some_and(|text| text.contains(title));
+            found.extend(
+                batch
+                    .iter()
+                    .filter(|path| titles.iter().any(|title| holds(path, title))),
+            );
             missing.retain(|title| !batch.iter().any(|path| holds(path, title)));
         }
         Ok(missing.is_empty().then_some(found))
@@ -83,24 +112,47 @@ impl Bench<'_> {
         question: Question<'_>,
         paths: impl Iterator<Item = &'a str>,
     ) -> Result<Vec<Edit>> {
-        let listed: BTreeSet<_> = question.known.1.tests().filter_map(|test| file_of(&test.name)).collect();
+        let listed: BTreeSet<_> = question
+            .known
+            .1
+            .tests()
+            .filter_map(|test| file_of(&test.name))
+            .collect();
         let (mut modules, unsure): (Vec<_>, Vec<_>) = paths
             .filter(|path| !path.ends_with(".go"))
             .partition(|path| listed.contains(path) || is_test_module(path));
-        let texts = self.repository().read(question.tree, unsure.into_iter(), PEEK_BYTES).await?;
-        modules.extend(texts.iter().filter(|(_, text)| has_titles(text)).map(|(path, _)| path.as_str()));
-        Ok(modules.into_iter().map(|path| (path.to_owned(), None)).collect())
+        let texts = self
+            .repository()
+            .read(question.tree, unsure.into_iter(), PEEK_BYTES)
+            .await?;
+        modules.extend(
+            texts
+                .iter()
+                .filter(|(_, text)| has_titles(text))
+                .map(|(path, _)| path.as_str()),
+        );
+        Ok(modules
+            .into_iter()
+            .map(|path| (path.to_owned(), None))
+            .collect())
     }
 }
 
 /// A file's name without its folder and extension.
 fn stem(path: &str) -> &str {
-    Path::new(path).file_stem().and_then(OsStr::to_str).unwrap_or(path)
+    Path::new(path)
+        .file_stem()
+        .and_then(OsStr::to_str)
+        .unwrap_or(path)
 }
 
 /// The test files that hold `tests`, or none if one of them may be elsewhere. `unnamed` holds those whose names
 /// give no file.
-fn homes<'a>(tests: &[&'a str], unnamed: &[&'a str], test_files: &'a BTreeSet<String>) -> BTreeSet<&'a str> {
+fn homes<'a>(
+    tests: &[&'a str],
+    unnamed: &[&'a str],
+    test_files: &'a BTreeSet<String>,
+) -> BTreeSet<&'a str> {
     let mut homes: BTreeSet<_> = tests.iter().filter_map(|test| file_of(test)).collect();
     match unnamed {
         _ if tests.iter().all(|test| file_of(test).is_some()) => {}
@@ -110,25 +162,50 @@ fn homes<'a>(tests: &[&'a str], unnamed: &[&'a str], test_files: &'a BTreeSet<St
     // A runner that works in a folder below the checkout gives the end of the path.
     let find = |home: &'a str| match test_files.get(home) {
         Some(path) => vec![path.as_str()],
-        None => test_files.iter().map(String::as_str).filter(|path| path.ends_with(home)).collect(),
+        None => test_files
+            .iter()
+            .map(String::as_str)
+            .filter(|path| path.ends_with(home))
+            .collect(),
     };
     let found: Vec<_> = homes.into_iter().map(find).collect();
-    if found.iter().any(Vec::is_empty) { BTreeSet::new() } else { found.into_iter().flatten().collect() }
+    if found.iter().any(Vec::is_empty) {
+        BTreeSet::new()
+    } else {
+        found.into_iter().flatten().collect()
+    }
 }
 
 /// Puts quoted words in place of `{files}` and `{tests}`, in one pass, so that no name is read as a placeholder.
 /// None if there are no words for one of them, or too many.
 fn fill(select: &str, files: &BTreeSet<&str>, tests: &BTreeSet<&str>) -> Option<String> {
-    let fits =
-        |mark, words: &BTreeSet<_>| !select.contains(mark) || (1..=MAX_SELECTED).contains(&words.len());
+    let fits = |mark, words: &BTreeSet<_>| {
+        !select.contains(mark) || (1..=MAX_SELECTED).contains(&words.len())
+    };
     if !fits("{files}", files) || !fits("{tests}", tests) {
         return None;
     }
     let quote = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-    let path = |path: &&str| if path.starts_with('-') { quote(&format!("./{path}")) } else { quote(path) };
+    let path = |path: &&str| {
+        if path.starts_with('-') {
+            quote(&format!("./{path}"))
+        } else {
+            quote(path)
+        }
+    };
     let files = files.iter().map(path).collect::<Vec<_>>().join(" ");
-    let tests = tests.iter().map(|name| quote(name.trim_start_matches('-'))).collect::<Vec<_>>().join(" ");
-    Some(select.split("{files}").map(|part| part.replace("{tests}", &tests)).collect::<Vec<_>>().join(&files))
+    let tests = tests
+        .iter()
+        .map(|name| quote(name.trim_start_matches('-')))
+        .collect::<Vec<_>>()
+        .join(" ");
+    Some(
+        select
+            .split("{files}")
+            .map(|part| part.replace("{tests}", &tests))
+            .collect::<Vec<_>>()
+            .join(&files),
+    )
 }
 
 #[cfg(test)]
@@ -137,7 +214,11 @@ mod tests {
 
     #[test]
     fn a_name_stays_one_word_and_is_never_an_option_or_a_placeholder() {
-        let filled = fill("run {files} -k {tests}", &["-a {tests}.py"].into(), &["--it's $(x)"].into());
+        let filled = fill(
+            "run {files} -k {tests}",
+            &["-a {tests}.py"].into(),
+            &["--it's $(x)"].into(),
+        );
         assert_eq!(filled.unwrap(), r"run './-a {tests}.py' -k 'it'\''s $(x)'");
         assert_eq!(fill("run {files}", &[].into(), &["a"].into()), None);
     }

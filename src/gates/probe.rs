@@ -16,7 +16,7 @@ use crate::ids::TreeId;
 use crate::review::leads::{Lead, LeadKind};
 use crate::review::names::written_in;
 use crate::review::proof::TestId;
-use crate::review::{Blob, ChangeKind, Trial};
+use crate::review::{Blob, ChangeKind, GateReport};
 use crate::text::one_line;
 
 const MAX_HUNKS: usize = 20;
@@ -28,29 +28,38 @@ impl Bench<'_> {
         witnesses: &[Witness],
         proven: &[TestId],
         survey: &Survey,
-        trial: &mut Trial,
+        trial: &mut GateReport,
     ) -> Result<()> {
         let hunks = source_hunks(survey);
         // With one hunk, the proof was this very experiment.
-        let Some(&(index, _)) = proven.first().filter(|_| hunks.len() > 1) else { return Ok(()) };
+        let Some(&(index, _)) = proven.first().filter(|_| hunks.len() > 1) else {
+            return Ok(());
+        };
         let (witness, files) = (&witnesses[index], survey.test_modules());
         let texts = self.test_texts(survey).await?;
-        let proven = proven.iter().filter(|(check, _)| *check == index).map(|(_, name)| name.as_str());
-        let tests =
-            BTreeSet::from_iter(written_in(witness.head.run.passed(), &texts).into_iter().chain(proven));
+        let proven = proven
+            .iter()
+            .filter(|(check, _)| *check == index)
+            .map(|(_, name)| name.as_str());
+        let tests = BTreeSet::from_iter(
+            written_in(witness.head.run.passed(), &texts)
+                .into_iter()
+                .chain(proven),
+        );
         let tests = Vec::from_iter(tests);
 
         trial.unprobed = hunks.len();
-        let narrowings =
-            self.narrowings(witness.question(survey, &survey.tree, LABEL, &tests, &files)).await?;
+        let narrowings = self
+            .narrowings(witness.question(survey, &survey.tree, LABEL, &tests, &files))
+            .await?;
         // The other tests too, for each hunk, would cost more than all the gates together.
         if narrowings.is_empty()
             && (witness.check.report.is_none() || tests.len() < witness.head.run.passed().count())
         {
             return Ok(());
         }
-        let deadline =
-            Instant::now() + Duration::from_secs(self.lab.standards.environment.limits.probe_seconds);
+        let deadline = Instant::now()
+            + Duration::from_secs(self.lab.standards.environment.limits.probe_seconds);
         let mut slowest = Duration::ZERO;
         for (file, hunk) in hunks.into_iter().take(MAX_HUNKS) {
             let time = deadline.saturating_duration_since(Instant::now());
@@ -58,7 +67,10 @@ impl Bench<'_> {
                 break;
             }
             let mutant = self.without(&survey.tree, file, hunk).await?;
-            let subject = Subject { time: Some(time), ..Subject::new(&mutant, LABEL) };
+            let subject = Subject {
+                time: Some(time),
+                ..Subject::new(&mutant, LABEL)
+            };
             let run = match narrowings.first() {
                 Some(narrowing) => self.run_narrow(subject, &witness.check, narrowing).await?,
                 None => self.run_one(subject, &witness.check).await?,
@@ -76,14 +88,21 @@ impl Bench<'_> {
         let repository = self.repository();
         let text = source(&repository, tree, file.path()).await?;
         let undone = repository.store(&undo(&text, [hunk])).await?;
-        let undone = file.change.after.clone().map(|blob| Blob { id: undone.id, ..blob });
-        repository.splice(tree, &[(file.path().into(), undone)]).await
+        let undone = file.change.after.clone().map(|blob| Blob {
+            id: undone.id,
+            ..blob
+        });
+        repository
+            .splice(tree, &[(file.path().into(), undone)])
+            .await
     }
 }
 
 /// The largest first, as they hide the most.
 fn source_hunks(survey: &Survey) -> Vec<(&File, &Hunk)> {
-    let files = survey.source_files().filter(|file| file.change.kind != ChangeKind::Deleted);
+    let files = survey
+        .source_files()
+        .filter(|file| file.change.kind != ChangeKind::Deleted);
     let hunks = files.flat_map(|file| file.hunks.iter().map(move |hunk| (file, hunk)));
     let mut hunks: Vec<_> = hunks.filter(|(_, hunk)| hunk.is_logic()).collect();
     hunks.sort_by_key(|(_, hunk)| Reverse(hunk.lines().count()));
@@ -92,6 +111,13 @@ fn source_hunks(survey: &Survey) -> Vec<(&File, &Hunk)> {
 
 fn unnoticed(file: &File, hunk: &Hunk) -> Lead {
     let line = hunk.lines().find(|line| !line.text.trim().is_empty());
-    let text = line.map(|line| one_line(&line.text, 200)).unwrap_or_default();
-    Lead { path: file.path().into(), line: Some(hunk.start.max(1)), kind: LeadKind::Unnoticed, text }
+    let text = line
+        .map(|line| one_line(&line.text, 200))
+        .unwrap_or_default();
+    Lead {
+        path: file.path().into(),
+        line: Some(hunk.start.max(1)),
+        kind: LeadKind::Unnoticed,
+        text,
+    }
 }

@@ -9,7 +9,7 @@ use crate::ids::TreeId;
 use crate::review::screening::{self, Allowance, Leak};
 use crate::review::{Change, ChangeKind, Screening, first_few};
 use crate::secrets::Secrets;
-use crate::state::Origin;
+use crate::task::Origin;
 use crate::workspace::{Repository, Side, View};
 
 /// A file of generated tokens fails the gate long before this many.
@@ -26,21 +26,35 @@ pub async fn screen(
 ) -> Result<Screening> {
     let start = &origin.start().tree;
     let is_untouched = skeleton.is_some_and(|skeleton| skeleton == tree && skeleton != start);
-    let changes = if is_untouched { Vec::new() } else { repository.changes(&origin.base.tree, tree).await? };
-    let own =
-        if origin.inherited.is_some() { repository.changes(start, tree).await? } else { changes.clone() };
+    let changes = if is_untouched {
+        Vec::new()
+    } else {
+        repository.changes(&origin.base.tree, tree).await?
+    };
+    let own = if origin.inherited.is_some() {
+        repository.changes(start, tree).await?
+    } else {
+        changes.clone()
+    };
     let own_paths: HashSet<_> = own.iter().map(|change| change.path.as_str()).collect();
     let mut failures = screening::scope(contract, &changes, |path| !own_paths.contains(path));
     let scope = contract.scope();
     let is_at_fault = |change: &&Change| screening::fault(&scope, change).is_some();
-    let mut at_fault: Vec<_> = own.iter().filter(is_at_fault).map(|change| change.path.clone()).collect();
+    let mut at_fault: Vec<_> = own
+        .iter()
+        .filter(is_at_fault)
+        .map(|change| change.path.clone())
+        .collect();
     if failures.is_empty() {
         let allowed = Allowance::new(&contract.standards.quality.allowed_secrets);
         let leaks = leaks(repository, [start, tree], &own, secrets, &allowed).await?;
         failures = leaks.iter().map(Leak::failure).collect();
         at_fault = leaks.into_iter().map(|leak| leak.path).collect();
     }
-    Ok(Screening { failures: secrets.scrub(&first_few(failures))?, at_fault })
+    Ok(Screening {
+        failures: secrets.scrub(&first_few(failures))?,
+        at_fault,
+    })
 }
 
 /// The credentials that `changes`, which lead from one tree to the other, add in a line or a file's name.
@@ -62,7 +76,10 @@ async fn leaks(
         let room = MAX_LEAKS - leaks.len();
         leaks.extend(found.filter(|leak| !allowed.covers(leak)).take(room));
     };
-    changes.iter().filter(|it| it.kind == ChangeKind::Added).for_each(|it| look(&it.path, None, &it.path));
+    changes
+        .iter()
+        .filter(|it| it.kind == ChangeKind::Added)
+        .for_each(|it| look(&it.path, None, &it.path));
     let each = repository.diff(from, to, View::Content, |line| match line.side {
         Side::Added(number) => look(line.path, Some(number), line.text),
         Side::Removed(_) => removed.extend(secrets.find(line.text).map(|it| it.value.to_owned())),

@@ -23,18 +23,33 @@ impl Bench<'_> {
     ) -> Result<Vec<String>> {
         let (quality, repository) = (self.lab.standards.quality.clone(), self.repository());
         let survey = Survey::take(&repository, start, tree, &quality.test_paths).await?;
-        let source = survey.files.iter().filter(|file| !file.changes_only_tests()).take(MAX_NAMED);
-        let faults: Vec<_> =
-            source.map(|it| format!("`{}` is not a test. Put it back as it was.", it.path())).collect();
+        let source = survey
+            .files
+            .iter()
+            .filter(|file| !file.changes_only_tests())
+            .take(MAX_NAMED);
+        let faults: Vec<_> = source
+            .map(|it| format!("`{}` is not a test. Put it back as it was.", it.path()))
+            .collect();
         if !faults.is_empty() {
             return Ok(faults);
         }
-        let checks: Vec<_> = quality.checks.iter().filter(|check| check.report.is_some()).collect();
-        let runs = self.run(Subject::new(tree, "the skeleton"), &checks).await?;
-        let mut faults = outline.confirm(task, &runs.iter().map(|run| run.suite()).collect::<Vec<_>>());
+        let checks: Vec<_> = quality
+            .checks
+            .iter()
+            .filter(|check| check.report.is_some())
+            .collect();
+        let runs = self
+            .run(Subject::new(tree, "the skeleton"), &checks)
+            .await?;
+        let mut faults = outline.confirm(
+            task,
+            &runs.iter().map(|run| run.suite()).collect::<Vec<_>>(),
+        );
         if !faults.is_empty() {
             faults.extend(
-                runs.iter().map(|run| format!("`{}` printed:\n{}", run.command, fenced(&run.output, ""))),
+                runs.iter()
+                    .map(|run| format!("`{}` printed:\n{}", run.command, fenced(&run.output, ""))),
             );
         }
         Ok(faults)

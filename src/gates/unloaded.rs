@@ -51,46 +51,78 @@ impl<'a> NewTests<'a> {
             if added().any(|line| line.text.contains("```") || line.text.contains(">>>")) {
                 let numbers = example_lines(&source(repository, &survey.tree, file.path()).await?);
                 let lines = added().filter(|line| numbers.contains(&line.number));
-                examples.insert(file.path(), lines.flat_map(|line| [&line.text, "\n"]).collect());
+                examples.insert(
+                    file.path(),
+                    lines.flat_map(|line| [&line.text, "\n"]).collect(),
+                );
             }
         }
-        Ok(Self { survey, new_names: survey.new_names(), texts, examples })
+        Ok(Self {
+            survey,
+            new_names: survey.new_names(),
+            texts,
+            examples,
+        })
     }
 
     pub fn about(&self, test: &str) -> Reading {
         let uses_new_name = |code: &str| words(code).any(|word| self.new_names.contains(word));
-        let example =
-            file_of(test).and_then(|its| self.examples.iter().find(|(path, _)| path.ends_with(its)));
+        let example = file_of(test)
+            .and_then(|its| self.examples.iter().find(|(path, _)| path.ends_with(its)));
         if let Some((_, code)) = example {
-            return Reading { needs_the_change: uses_new_name(code), is_in_new_unit: self.is_new_item(test) };
+            return Reading {
+                needs_the_change: uses_new_name(code),
+                is_in_new_unit: self.is_new_item(test),
+            };
         }
         let name = bare(test);
-        let places: Vec<_> =
-            self.texts.iter().filter(|(file, text)| may_hold(file, test) && has_word(text, name)).collect();
-        let cuts: Vec<_> = places.iter().filter_map(|(_, text)| alone(text, &[name].into())).collect();
+        let places: Vec<_> = self
+            .texts
+            .iter()
+            .filter(|(file, text)| may_hold(file, test) && has_word(text, name))
+            .collect();
+        let cuts: Vec<_> = places
+            .iter()
+            .filter_map(|(_, text)| alone(text, &[name].into()))
+            .collect();
         // A test is often named after what it tests.
         let is_needy = |code: &String| uses_new_name(&code.replacen(&format!("fn {name}("), "", 1));
         Reading {
             needs_the_change: !places.is_empty() && (cuts.is_empty() || cuts.iter().any(is_needy)),
-            is_in_new_unit: !places.is_empty() && places.iter().all(|(file, _)| file.is_in_new_unit),
+            is_in_new_unit: !places.is_empty()
+                && places.iter().all(|(file, _)| file.is_in_new_unit),
         }
     }
 
     /// Whether the item that a doctest is named after is defined by the change alone.
     fn is_new_item(&self, test: &str) -> bool {
-        let Some(item) = words(bare(test)).last() else { return false };
-        let mut removed =
-            self.survey.source_files().flat_map(|file| &file.hunks).flat_map(|hunk| &hunk.removed);
+        let Some(item) = words(bare(test)).last() else {
+            return false;
+        };
+        let mut removed = self
+            .survey
+            .source_files()
+            .flat_map(|file| &file.hunks)
+            .flat_map(|hunk| &hunk.removed);
         self.new_names.contains(item) && !removed.any(|line| defined(&line.text) == Some(item))
     }
 
     /// The base with the change's test data and, of its tests, only these.
     pub async fn alone_on_base(&self, repository: &Repository, tests: &[&str]) -> Result<TreeId> {
-        let data = self.survey.files.iter().filter(|file| file.is_test && !is_code(file.path()));
-        let mut edits: Vec<_> =
-            data.map(|file| (file.path().to_owned(), file.change.after.clone())).collect();
+        let data = self
+            .survey
+            .files
+            .iter()
+            .filter(|file| file.is_test && !is_code(file.path()));
+        let mut edits: Vec<_> = data
+            .map(|file| (file.path().to_owned(), file.change.after.clone()))
+            .collect();
         for (file, text) in self.texts.iter().filter(|(file, _)| !file.is_in_new_unit) {
-            let names = tests.iter().filter(|test| may_hold(file, test)).map(|test| bare(test)).collect();
+            let names = tests
+                .iter()
+                .filter(|test| may_hold(file, test))
+                .map(|test| bare(test))
+                .collect();
             let text = match (&file.inline, alone(text, &names)) {
                 (Some(_), _) if file.change.kind == ChangeKind::Deleted => continue,
                 (Some(sides), cut) => sides.old_with(cut.as_ref().unwrap_or(&sides.old.text)),

@@ -37,10 +37,21 @@ impl PathSet {
 
     fn build(patterns: &[String], any_case: bool) -> Self {
         let compile = |written: &String| {
-            let literal = normalise(&if any_case { written.to_lowercase() } else { written.clone() });
-            Pattern { written: written.clone(), globs: globs(&literal).unwrap_or_default(), literal }
+            let literal = normalise(&if any_case {
+                written.to_lowercase()
+            } else {
+                written.clone()
+            });
+            Pattern {
+                written: written.clone(),
+                globs: globs(&literal).unwrap_or_default(),
+                literal,
+            }
         };
-        Self { patterns: patterns.iter().map(compile).collect(), any_case }
+        Self {
+            patterns: patterns.iter().map(compile).collect(),
+            any_case,
+        }
     }
 
     pub fn contains(&self, path: &str) -> bool {
@@ -49,35 +60,51 @@ impl PathSet {
 
     /// The first pattern that covers `path`.
     pub fn find(&self, path: &str) -> Option<&str> {
-        let path = if self.any_case { &path.to_lowercase() } else { path };
+        let path = if self.any_case {
+            &path.to_lowercase()
+        } else {
+            path
+        };
         let covers = |Pattern { literal, globs, .. }: &&Pattern| {
             let rest = path.strip_prefix(literal);
             literal == "."
                 || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
                 || globs.is_match(path)
         };
-        self.patterns.iter().find(covers).map(|pattern| pattern.written.as_str())
+        self.patterns
+            .iter()
+            .find(covers)
+            .map(|pattern| pattern.written.as_str())
     }
 }
 
 pub fn validate_all(patterns: &[At<String>]) -> Result<Vec<String>, Problem> {
     match patterns.get(MAX_PATTERNS) {
-        Some(extra) => {
-            Err(extra
-                .problem(format!("there are more than {MAX_PATTERNS} paths"), "Name folders or use globs."))
-        }
+        Some(extra) => Err(extra.problem(
+            format!("there are more than {MAX_PATTERNS} paths"),
+            "Name folders or use globs.",
+        )),
         None => patterns.iter().map(validate).collect(),
     }
 }
 
 /// The pattern in its normal form.
 pub fn validate(written: &At<String>) -> Result<String, Problem> {
-    let pattern = normalise(&At { value: without_invisible(&written.value), ..*written }.filled("a path")?);
+    let pattern = normalise(
+        &At {
+            value: without_invisible(&written.value),
+            ..*written
+        }
+        .filled("a path")?,
+    );
     let refuse = |cause: &str, fix: &str| {
         Err(written.problem(format!("the path {} {cause}", quoted(&written.value)), fix))
     };
     if pattern.len() > MAX_PATTERN_BYTES {
-        return refuse(&format!("is longer than {MAX_PATTERN_BYTES} bytes"), "Shorten it.");
+        return refuse(
+            &format!("is longer than {MAX_PATTERN_BYTES} bytes"),
+            "Shorten it.",
+        );
     }
     let has_drive = pattern.get(1..3) == Some(":/");
     if has_drive || pattern.starts_with("~/") || pattern.split('/').any(|part| part == "..") {
@@ -94,13 +121,19 @@ pub fn validate(written: &At<String>) -> Result<String, Problem> {
     }
     match globs(&pattern) {
         Ok(_) => Ok(pattern),
-        Err(error) => refuse(&format!("is not a valid glob: {}", error.kind()), "Correct the pattern."),
+        Err(error) => refuse(
+            &format!("is not a valid glob: {}", error.kind()),
+            "Correct the pattern.",
+        ),
     }
 }
 
 fn normalise(pattern: &str) -> String {
     let pattern = pattern.trim().replace(['\\', '／'], "/");
-    let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let parts: Vec<_> = pattern
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
     match parts[..] {
         [] if pattern.is_empty() => pattern,
         [] => ".".to_owned(),
@@ -116,10 +149,19 @@ fn globs(pattern: &str) -> Result<GlobSet, globset::Error> {
         return set.build();
     }
     let anywhere = pattern.contains(['*', '?']) && !pattern.contains('/');
-    let pattern = if anywhere { &format!("**/{pattern}") } else { pattern.trim_start_matches('/') };
+    let pattern = if anywhere {
+        &format!("**/{pattern}")
+    } else {
+        pattern.trim_start_matches('/')
+    };
     let mut add = |glob: &str| -> Result<(), globset::Error> {
         for glob in [glob, &format!("{glob}/**")] {
-            set.add(GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).build()?);
+            set.add(
+                GlobBuilder::new(glob)
+                    .literal_separator(true)
+                    .backslash_escape(true)
+                    .build()?,
+            );
         }
         Ok(())
     };

@@ -21,16 +21,27 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(cause: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { file: String::new(), line: None, cause: cause.into(), fix: fix.into() }
+        Self {
+            file: String::new(),
+            line: None,
+            cause: cause.into(),
+            fix: fix.into(),
+        }
     }
 
     pub fn in_file(self, file: &str) -> Self {
-        Self { file: file.to_owned(), ..self }
+        Self {
+            file: file.to_owned(),
+            ..self
+        }
     }
 
     /// Sets the line, unless a more exact one is known.
     pub fn on_line(self, line: Option<usize>) -> Self {
-        Self { line: self.line.or(line), ..self }
+        Self {
+            line: self.line.or(line),
+            ..self
+        }
     }
 }
 
@@ -48,7 +59,10 @@ pub fn check_readable(text: &str) -> Result<(), Problem> {
         return Err(Problem::new(cause, "Shorten it."));
     }
     if text.contains('\0') {
-        return Err(Problem::new("it is UTF-16 or binary, not UTF-8 text", "Save it as UTF-8."));
+        return Err(Problem::new(
+            "it is UTF-16 or binary, not UTF-8 text",
+            "Save it as UTF-8.",
+        ));
     }
     Ok(())
 }
@@ -56,11 +70,14 @@ pub fn check_readable(text: &str) -> Result<(), Problem> {
 /// Refuses a file that was saved in another encoding, which shows as replacement characters once it is read.
 pub fn check_decoded(text: &str) -> Result<(), Problem> {
     check_readable(text)?;
-    match text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
-        Some(index) => {
-            Err(Problem::new("this line is not UTF-8 text", "Save the file as UTF-8.")
-                .on_line(Some(index + 1)))
-        }
+    match text
+        .lines()
+        .position(|line| line.contains(char::REPLACEMENT_CHARACTER))
+    {
+        Some(index) => Err(
+            Problem::new("this line is not UTF-8 text", "Save the file as UTF-8.")
+                .on_line(Some(index + 1)),
+        ),
         None => Ok(()),
     }
 }
@@ -73,9 +90,19 @@ pub fn quoted(text: &str) -> String {
 /// `text` on one line of at most `limit` characters, cut between words if that loses little.
 pub fn headline(text: &str, limit: usize) -> String {
     let line = one_line(text, limit);
-    let cut = line.strip_suffix('…').filter(|_| line.chars().count() == limit);
-    match cut.and_then(|start| start.rsplit_once(' ')).filter(|(words, rest)| words.len() > rest.len()) {
+    let cut = line
+        .strip_suffix('…')
+        .filter(|_| line.chars().count() == limit);
+    match cut
+        .and_then(|start| start.rsplit_once(' '))
+        .filter(|(words, rest)| words.len() > rest.len())
+    {
         Some((words, _)) => format!("{words}…"),
         None => line,
     }
 }
+
+/// A user's mistake that has no place in a file, such as a wrong argument. The message names the cause and the fix.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidInput(pub String);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::state::Outcome;
+use crate::task::Outcome;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,19 +25,35 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     pub fn ok(subject: &str, fact: impl Into<String>) -> Self {
-        Self { level: Level::Ok, subject: subject.into(), fact: fact.into(), fix: None }
+        Self {
+            level: Level::Ok,
+            subject: subject.into(),
+            fact: fact.into(),
+            fix: None,
+        }
     }
 
     pub fn warning(subject: &str, fact: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Warning, fix: Some(fix.into()), ..Self::ok(subject, fact) }
+        Self {
+            level: Level::Warning,
+            fix: Some(fix.into()),
+            ..Self::ok(subject, fact)
+        }
     }
 
     pub fn problem(subject: &str, fact: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { level: Level::Problem, ..Self::warning(subject, fact, fix) }
+        Self {
+            level: Level::Problem,
+            ..Self::warning(subject, fact, fix)
+        }
     }
 
     pub fn outcome(all: &[Self]) -> Outcome {
-        if all.iter().any(|it| it.level == Level::Problem) { Outcome::NeedsHuman } else { Outcome::Accepted }
+        if all.iter().any(|it| it.level == Level::Problem) {
+            Outcome::NeedsHuman
+        } else {
+            Outcome::Accepted
+        }
     }
 }
 
@@ -49,7 +65,14 @@ impl fmt::Display for Diagnosis {
             Level::Problem => '✗',
         };
         let fact = anstream::adapter::strip_str(&self.fact).to_string();
-        writeln!(formatter, "{mark} {}: {}", self.subject, fact.trim_end().replace('\n', "\n    "))?;
-        self.fix.iter().try_for_each(|fix| writeln!(formatter, "    → {fix}"))
+        writeln!(
+            formatter,
+            "{mark} {}: {}",
+            self.subject,
+            fact.trim_end().replace('\n', "\n    ")
+        )?;
+        self.fix
+            .iter()
+            .try_for_each(|fix| writeln!(formatter, "    → {fix}"))
     }
 }

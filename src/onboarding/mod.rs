@@ -38,26 +38,50 @@ pub fn propose(files: &Files, action: &str, flavour: Option<Flavour>) -> Result<
     let job = ci::test_job(&workflows, &mut notes);
     let steps = toolchains::steps(files, projects, &job, &mut notes);
     let needs_runner = !job.services.is_empty() || !toolchains::fit_the_container(projects, &steps);
-    let flavour = flavour.unwrap_or(if needs_runner { Flavour::Native } else { Flavour::Container });
+    let flavour = flavour.unwrap_or(if needs_runner {
+        Flavour::Native
+    } else {
+        Flavour::Container
+    });
 
     let schema = |format| format!("{:#}\n", contract::schema(format));
     let files = vec![
-        (".galley/quality.yaml", profiles::quality(&derived.checks())?),
+        (
+            ".galley/quality.yaml",
+            profiles::quality(&derived.checks())?,
+        ),
         (
             ".galley/environment.yaml",
             profiles::environment(&derived.setup(), &Vec::from_iter(job.env.keys()))?,
         ),
         (".galley/schemas/quality.json", schema(Format::Quality)),
-        (".galley/schemas/environment.json", schema(Format::Environment)),
-        (WORKFLOW, workflow::write(flavour, action, &steps, &job, &ci::to_mend(&workflows))?),
-        (ISSUE_FORM, include_str!("../../examples/issue-form.yml").into()),
+        (
+            ".galley/schemas/environment.json",
+            schema(Format::Environment),
+        ),
+        (
+            WORKFLOW,
+            workflow::write(flavour, action, &steps, &job, &ci::to_mend(&workflows))?,
+        ),
+        (
+            ISSUE_FORM,
+            include_str!("../../examples/issue-form.yml").into(),
+        ),
     ];
-    Ok(Proposal { files, flavour, notes })
+    Ok(Proposal {
+        files,
+        flavour,
+        notes,
+    })
 }
 
 /// `value` as YAML lines that start with `indent`.
 fn yaml(value: &serde_json::Value, indent: &str) -> Result<String> {
-    let options = serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
+    let options =
+        serde_saphyr::ser_options! { prefer_block_scalars: false, compact_list_indent: false };
     let text = serde_saphyr::to_string_with_options(value, options)?;
-    Ok(text.lines().map(|line| format!("{indent}{line}\n")).collect())
+    Ok(text
+        .lines()
+        .map(|line| format!("{indent}{line}\n"))
+        .collect())
 }

@@ -18,7 +18,7 @@ use crate::review::checks::is_failure;
 use crate::review::suite::Status;
 use crate::review::{CheckRun, End, Results};
 use crate::sandbox::Account;
-use crate::state::Outcome;
+use crate::task::Outcome;
 use crate::text::{clip, count};
 use crate::workspace::{Git, Workspace};
 
@@ -34,38 +34,75 @@ pub struct Stage {
 impl Stage {
     pub async fn open() -> Result<Self> {
         let git = async |arguments: &[&str], lack: &str| {
-            Git::at(Path::new("."), arguments).text().await.map_err(|_| Outcome::Invalid.because(lack))
+            Git::at(Path::new("."), arguments)
+                .text()
+                .await
+                .map_err(|_| Outcome::Invalid.because(lack))
         };
-        let root = git(&["rev-parse", "--show-toplevel"], "This is no git repository. Run it in your clone.");
+        let root = git(
+            &["rev-parse", "--show-toplevel"],
+            "This is no git repository. Run it in your clone.",
+        );
         let root = PathBuf::from(root.await?);
-        let head =
-            git(&["rev-parse", "--verify", "HEAD"], "Galley reads commits, and there is none. Commit first.");
+        let head = git(
+            &["rev-parse", "--verify", "HEAD"],
+            "Galley reads commits, and there is none. Commit first.",
+        );
         let head = CommitId(head.await?);
         let workspace = Workspace::beside(&root, Account::unprivileged()?).await?;
         let head = workspace.repository.revision(&head).await?;
         let mut files = workspace.repository.standards_files(&head.tree).await?;
-        let wanted = files.paths.iter().map(String::as_str).filter(|path| is_workflow(path));
-        let more = workspace.repository.read(&head.tree, wanted, MAX_FILE_BYTES + 1).await?;
+        let wanted = files
+            .paths
+            .iter()
+            .map(String::as_str)
+            .filter(|path| is_workflow(path));
+        let more = workspace
+            .repository
+            .read(&head.tree, wanted, MAX_FILE_BYTES + 1)
+            .await?;
         files.text.extend(more);
-        Ok(Self { root, files, head, workspace })
+        Ok(Self {
+            root,
+            files,
+            head,
+            workspace,
+        })
     }
 
     /// With `.galley/` as it is on disk, so that a profile can be tried before it is committed.
     pub fn standards(&self) -> Result<Result<Standards, Problem>> {
         let mut files = self.files.clone();
         files.text.retain(|path, _| !path.starts_with(".galley/"));
-        for entry in WalkDir::new(self.root.join(".galley")).max_depth(2).into_iter().flatten() {
-            let path = entry.path().strip_prefix(&self.root)?.to_string_lossy().into_owned();
+        for entry in WalkDir::new(self.root.join(".galley"))
+            .max_depth(2)
+            .into_iter()
+            .flatten()
+        {
+            let path = entry
+                .path()
+                .strip_prefix(&self.root)?
+                .to_string_lossy()
+                .into_owned();
             if Standards::reads(&path) {
-                let bytes = fs::read(entry.path()).with_context(|| format!("cannot read {path}"))?;
-                files.text.insert(path, String::from_utf8_lossy(&bytes).into());
+                let bytes =
+                    fs::read(entry.path()).with_context(|| format!("cannot read {path}"))?;
+                files
+                    .text
+                    .insert(path, String::from_utf8_lossy(&bytes).into());
             }
         }
         Ok(Standards::read(&files))
     }
 
-    pub async fn isolation(&self, standards: &Standards, interrupt: &Interrupt) -> Result<Diagnosis> {
-        let gaps = sandbox_for(&self.workspace, standards, interrupt)?.gaps().await?;
+    pub async fn isolation(
+        &self,
+        standards: &Standards,
+        interrupt: &Interrupt,
+    ) -> Result<Diagnosis> {
+        let gaps = sandbox_for(&self.workspace, standards, interrupt)?
+            .gaps()
+            .await?;
         Ok(if gaps.is_empty() {
             Diagnosis::ok("isolation", "every guard of the sandbox holds here")
         } else {
@@ -92,19 +129,34 @@ impl Stage {
         }
         let sandbox = sandbox_for(&self.workspace, standards, interrupt)?;
         let workspace = &mut self.workspace;
-        let mut found = match Lab::set_up(workspace, &sandbox, standards, &self.head, evidence).await {
-            Ok(mut lab) => {
-                let runs = Bench { lab: &mut lab, workspace, evidence }.baseline().await?;
-                standards.quality.checks.iter().zip(runs).map(|(check, run)| judge(check, &run)).collect()
-            }
-            Err(error) if interrupt.reason().is_some() => return Err(error),
-            Err(error) => {
-                let reason = ending_of(&error, evidence.secrets()).reason;
-                vec![Diagnosis::problem("set-up", clip(&reason, 2000), AGAIN)]
-            }
-        };
+        let mut found =
+            match Lab::set_up(workspace, &sandbox, standards, &self.head, evidence).await {
+                Ok(mut lab) => {
+                    let runs = Bench {
+                        lab: &mut lab,
+                        workspace,
+                        evidence,
+                    }
+                    .baseline()
+                    .await?;
+                    standards
+                        .quality
+                        .checks
+                        .iter()
+                        .zip(runs)
+                        .map(|(check, run)| judge(check, &run))
+                        .collect()
+                }
+                Err(error) if interrupt.reason().is_some() => return Err(error),
+                Err(error) => {
+                    let reason = ending_of(&error, evidence.secrets()).reason;
+                    vec![Diagnosis::problem("set-up", clip(&reason, 2000), AGAIN)]
+                }
+            };
         found.extend(
-            sandbox.blocked_hosts().map(|advice| Diagnosis::warning("network", "a host was blocked", advice)),
+            sandbox
+                .blocked_hosts()
+                .map(|advice| Diagnosis::warning("network", "a host was blocked", advice)),
         );
         Ok(found)
     }
@@ -118,17 +170,31 @@ pub(super) fn judge(check: &Check, run: &CheckRun) -> Diagnosis {
         let fact = format!("`{}` {what}\n{}", run.command, clip(&run.output, 1200));
         Diagnosis::problem(subject, fact, format!("{fix} {AGAIN}"))
     };
-    let passed = run.tests().filter(|test| test.status == Status::Passed).count();
-    let failing: Vec<_> = run.tests().filter(|test| is_failure(test.status)).map(|test| &test.name).collect();
+    let passed = run
+        .tests()
+        .filter(|test| test.status == Status::Passed)
+        .count();
+    let failing: Vec<_> = run
+        .tests()
+        .filter(|test| is_failure(test.status))
+        .map(|test| &test.name)
+        .collect();
     match (run.end, &run.results) {
         (End::NotInstalled, _) => broken("is not installed", "Install it, or add that to `setup`."),
-        (End::TimedOut, _) => broken("ran out of time", "Raise `limits.check_seconds`, or run fewer tests."),
-        (End::Exited(0), Results::Whole(_)) => Diagnosis::ok(subject, "passes, with no result for each test"),
-        (End::Exited(0), Results::Reported(_)) if passed == 0 && failing.is_empty() => Diagnosis::warning(
-            subject,
-            "works, but runs no test",
-            "If the project has tests, correct the command. If not, the first task will bring some.",
+        (End::TimedOut, _) => broken(
+            "ran out of time",
+            "Raise `limits.check_seconds`, or run fewer tests.",
         ),
+        (End::Exited(0), Results::Whole(_)) => {
+            Diagnosis::ok(subject, "passes, with no result for each test")
+        }
+        (End::Exited(0), Results::Reported(_)) if passed == 0 && failing.is_empty() => {
+            Diagnosis::warning(
+                subject,
+                "works, but runs no test",
+                "If the project has tests, correct the command. If not, the first task will bring some.",
+            )
+        }
         (End::Exited(0), Results::Reported(_)) if failing.is_empty() => {
             Diagnosis::ok(subject, format!("{} passed", count(passed, "test")))
         }
@@ -142,15 +208,19 @@ pub(super) fn judge(check: &Check, run: &CheckRun) -> Diagnosis {
             ),
             "No task is blamed for those. If they pass in CI, a service, variable or host is missing here.",
         ),
-        (End::Exited(0), Results::Unreadable(why)) => {
-            broken(&format!("leaves no report: {why}"), "Correct its `report` in .galley/quality.yaml.")
-        }
+        (End::Exited(0), Results::Unreadable(why)) => broken(
+            &format!("leaves no report: {why}"),
+            "Correct its `report` in .galley/quality.yaml.",
+        ),
         // The sandbox's proxy answers so when it cannot connect.
         _ if run.output.contains("502 Bad Gateway") => broken(
             "needs a host that this machine cannot reach",
             "Check the network, and HTTPS_PROXY if you need one. The check itself may be right.",
         ),
         _ if !check.required => Diagnosis::warning(subject, "fails, but is not required", AGAIN),
-        _ => broken("fails before any change", "Mend the project, or the check in .galley/quality.yaml."),
+        _ => broken(
+            "fails before any change",
+            "Mend the project, or the check in .galley/quality.yaml.",
+        ),
     }
 }

@@ -29,7 +29,11 @@ impl Proposal {
     }
 
     fn workflow(&self) -> Value {
-        let (_, text) = self.files.iter().find(|(path, _)| *path == WORKFLOW).unwrap();
+        let (_, text) = self
+            .files
+            .iter()
+            .find(|(path, _)| *path == WORKFLOW)
+            .unwrap();
         serde_saphyr::from_str(text).unwrap()
     }
 
@@ -43,13 +47,20 @@ fn the_profiles_read_back_as_what_a_run_would_derive() {
     let repositories: [&[_]; 6] = [
         &[("Cargo.toml", ""), ("Cargo.lock", "")],
         &[("package.json", VITEST), ("pnpm-lock.yaml", "")],
-        &[("pyproject.toml", ""), ("uv.lock", ""), ("tests/test_a.py", "")],
+        &[
+            ("pyproject.toml", ""),
+            ("uv.lock", ""),
+            ("tests/test_a.py", ""),
+        ],
         &[("go.work", "")],
         &[("pom.xml", "")],
         &[("_web app/package.json", VITEST)],
     ];
     for given in repositories {
-        let (written, derived) = (proposal(given).standards(), Standards::read(&files(given)).unwrap());
+        let (written, derived) = (
+            proposal(given).standards(),
+            Standards::read(&files(given)).unwrap(),
+        );
         assert_eq!(written.quality.checks.len(), 1);
         assert_eq!(written.quality.checks, derived.quality.checks);
         assert_eq!(written.environment, derived.environment);
@@ -60,7 +71,10 @@ fn the_profiles_read_back_as_what_a_run_would_derive() {
 fn the_container_serves_only_what_it_has_the_toolchain_for() {
     let flavour = |given| proposal(given).flavour;
     assert_eq!(flavour(&[("package.json", VITEST)]), Flavour::Container);
-    assert_eq!(flavour(&[("package.json", VITEST), (".nvmrc", "20")]), Flavour::Native);
+    assert_eq!(
+        flavour(&[("package.json", VITEST), (".nvmrc", "20")]),
+        Flavour::Native
+    );
     assert_eq!(flavour(&[("Cargo.toml", "")]), Flavour::Native);
 }
 
@@ -87,12 +101,25 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y libpq-dev
       - run: pytest
 ";
-    let proposal = proposal(&[("setup.py", ""), ("test_a.py", ""), (CI, &ci.replace('\n', "\r\n"))]);
+    let proposal = proposal(&[
+        ("setup.py", ""),
+        ("test_a.py", ""),
+        (CI, &ci.replace('\n', "\r\n")),
+    ]);
     let job = proposal.job();
-    assert_eq!(job["services"], json!({"db": {"image": "postgres:17", "ports": ["5432:5432"]}}));
-    assert_eq!(job["env"], json!({"DATABASE_URL": "postgres://localhost/test"}));
+    assert_eq!(
+        job["services"],
+        json!({"db": {"image": "postgres:17", "ports": ["5432:5432"]}})
+    );
+    assert_eq!(
+        job["env"],
+        json!({"DATABASE_URL": "postgres://localhost/test"})
+    );
     assert_eq!(job["steps"][1]["with"], json!({"python-version": "3.12"}));
-    assert_eq!(job["steps"][2]["run"], "sudo apt-get update && sudo apt-get install -y libpq-dev");
+    assert_eq!(
+        job["steps"][2]["run"],
+        "sudo apt-get update && sudo apt-get install -y libpq-dev"
+    );
     assert_eq!(job["steps"][3]["uses"], "acme/galley/native@v1");
     assert_eq!(proposal.standards().environment.pass_env, ["DATABASE_URL"]);
 }
@@ -100,7 +127,8 @@ jobs:
 #[test]
 fn galley_hears_of_the_workflows_that_test_a_branch() {
     let heard = |ci: &str| {
-        let release = "{name: Release, on: {push: {tags: [v*]}}, jobs: {a: {steps: [{run: make test}]}}}";
+        let release =
+            "{name: Release, on: {push: {tags: [v*]}}, jobs: {a: {steps: [{run: make test}]}}}";
         let given = [(CI, ci), (".github/workflows/release.yml", release)];
         proposal(&given).workflow()["on"]["workflow_run"]["workflows"].take()
     };
@@ -118,20 +146,39 @@ fn galley_hears_of_the_workflows_that_test_a_branch() {
 #[test]
 fn a_broken_workflow_is_named_and_passed_over() {
     let notes = proposal(&[("go.mod", ""), (CI, "jobs: [")]).notes;
-    assert_eq!(notes, [format!("{CI} is not valid YAML, so nothing is taken from it.")]);
+    assert_eq!(
+        notes,
+        [format!(
+            "{CI} is not valid YAML, so nothing is taken from it."
+        )]
+    );
 }
 
 #[test]
 fn the_issue_form_has_the_headings_of_a_task() {
-    let form: Value = serde_saphyr::from_str(include_str!("../../examples/issue-form.yml")).unwrap();
+    let form: Value =
+        serde_saphyr::from_str(include_str!("../../examples/issue-form.yml")).unwrap();
     let field = |(field, answer): (&Value, _)| {
-        format!("### {}\n\n{answer}\n\n", field["attributes"]["label"].as_str().unwrap())
+        format!(
+            "### {}\n\n{answer}\n\n",
+            field["attributes"]["label"].as_str().unwrap()
+        )
     };
-    let body: String =
-        form["body"].as_array().unwrap().iter().zip(["Greet", "- Hi", "src", "lib"]).map(field).collect();
+    let body: String = form["body"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip(["Greet", "- Hi", "src", "lib"])
+        .map(field)
+        .collect();
     let task = Task::from_issue("Title", &body).unwrap();
     assert_eq!(
-        [&task.goal, &task.criteria[0].text, &task.allowed_paths[0], &task.forbidden_paths[0]],
+        [
+            &task.goal,
+            &task.criteria[0].text,
+            &task.allowed_paths[0],
+            &task.forbidden_paths[0]
+        ],
         ["Greet", "Hi", "src", "lib"]
     );
 }
@@ -147,14 +194,19 @@ fn versions_are_compared_as_numbers() {
 
 #[test]
 fn a_key_that_the_workflow_does_not_pass_is_a_problem() {
-    let given = Settings { secrets: Some(vec!["CLAUDE_CODE_OAUTH_TOKEN".into()]), ..Settings::default() };
+    let given = Settings {
+        secrets: Some(vec!["CLAUDE_CODE_OAUTH_TOKEN".into()]),
+        ..Settings::default()
+    };
     let secrets = |workflow| {
         settings::examine(&given, workflow, "galley", "galley/issue-1")
             .into_iter()
             .find(|it| it.subject == "secrets")
             .unwrap()
     };
-    let fix = secrets("anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}").fix.unwrap();
+    let fix = secrets("anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}")
+        .fix
+        .unwrap();
     assert_eq!(
         fix,
         "Add `claude_code_oauth_token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}` to Galley's step."
@@ -169,11 +221,21 @@ fn only_the_classic_rule_that_governs_galleys_branch_counts() {
             pattern: pattern.into(),
             refuses_pushes,
         };
-        let given = Settings { protections: Some(rules.iter().map(rule).collect()), ..Settings::default() };
-        settings::examine(&given, "", "galley", "galley/issue-1").pop().unwrap().level == Level::Problem
+        let given = Settings {
+            protections: Some(rules.iter().map(rule).collect()),
+            ..Settings::default()
+        };
+        settings::examine(&given, "", "galley", "galley/issue-1")
+            .pop()
+            .unwrap()
+            .level
+            == Level::Problem
     };
     for pattern in ["**/*", "*/*", "galley/**", "galley/issue-?"] {
-        assert!(is_kept_out(&[("main", false), (pattern, true)]), "{pattern}");
+        assert!(
+            is_kept_out(&[("main", false), (pattern, true)]),
+            "{pattern}"
+        );
     }
     assert!(!is_kept_out(&[("main", true), ("*", true), ("**", true)]));
     assert!(!is_kept_out(&[("galley/*", false), ("**/*", true)]));

@@ -20,7 +20,9 @@ pub enum Flavour {
 
 /// Whether a workflow runs Galley, under whatever name the action goes.
 pub fn is_galleys(workflow: &str) -> bool {
-    ["/galley@", "/galley/native@", "id: galley"].iter().any(|sign| workflow.contains(sign))
+    ["/galley@", "/galley/native@", "id: galley"]
+        .iter()
+        .any(|sign| workflow.contains(sign))
 }
 
 pub fn write(
@@ -35,7 +37,10 @@ pub fn write(
         Flavour::Native => include_str!("../../examples/workflow-native.yml"),
     };
     let mut text = String::new();
-    for line in example.lines().filter(|line| !line.starts_with("# Save it as")) {
+    for line in example
+        .lines()
+        .filter(|line| !line.starts_with("# Save it as"))
+    {
         let (indent, content) = line.split_at(line.len() - line.trim_start().len());
         if content.starts_with(TOOLCHAINS_GO_HERE) && !toolchains.is_empty() {
             text += &yaml(&json!(toolchains), indent)?;
@@ -53,9 +58,14 @@ pub fn write(
     if !to_mend.is_empty() {
         // GitHub reads each name as a pattern, and refuses the whole workflow over one such as `C++`.
         let special = pattern(r"[*?+!\[\]\\]");
-        let names: Value = to_mend.iter().map(|name| special.replace_all(name, r"\$0")).collect();
+        let names: Value = to_mend
+            .iter()
+            .map(|name| special.replace_all(name, r"\$0"))
+            .collect();
         text = text.replace("workflows: [CI]", &format!("workflows: {names}"));
     }
     let native = |action: &str| action.replacen('@', "/native@", 1);
-    Ok(text.replace(&native(DEFAULT_ACTION), &native(action)).replace(DEFAULT_ACTION, action))
+    Ok(text
+        .replace(&native(DEFAULT_ACTION), &native(action))
+        .replace(DEFAULT_ACTION, action))
 }

@@ -2,7 +2,7 @@
 
 use super::markdown::code;
 use super::{Links, STATUS_MARKER, status, status_without_record};
-use crate::state::Slot;
+use crate::task::TaskState;
 use crate::text::fenced;
 
 pub const HELP: &str = "\
@@ -18,20 +18,27 @@ Start a line with one of these, on the issue or its pull request:
 ";
 pub const FROM_A_FORK: &str =
     "Galley does not work on pull requests from forks. Open an issue and label it instead.";
-pub const NOT_OURS: &str =
-    "This pull request is not Galley's, so Galley leaves it alone. Open an issue and label it instead.";
+pub const NOT_OURS: &str = "This pull request is not Galley's, so Galley leaves it alone. Open an issue and label it instead.";
 pub const ISSUE_CLOSED: &str = "The issue is closed. Reopen it first.";
 
-pub fn standing(slot: &Slot, links: &Links) -> String {
+pub fn standing(slot: &TaskState, links: &Links) -> String {
     let status = match (&slot.record, &slot.early_end) {
         (Some(record), _) => status(record, links),
         (_, Some(ending)) => status_without_record(ending, links),
         _ if slot.holder.is_some() => return "Galley is just starting on this.".into(),
         _ => return "Galley has not worked on this. Comment `/galley retry` to start.".into(),
     };
-    status.body.trim_start_matches(STATUS_MARKER).trim_start().to_owned()
+    status
+        .body
+        .trim_start_matches(STATUS_MARKER)
+        .trim_start()
+        .to_owned()
 }
 
 pub fn recurring_issue(path: &str, task: &str) -> String {
-    format!("Galley opened this on the schedule in {}.\n\n{}\n", code(path), fenced(task, "yaml"))
+    format!(
+        "Galley opened this on the schedule in {}.\n\n{}\n",
+        code(path),
+        fenced(task, "yaml")
+    )
 }

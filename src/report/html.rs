@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::cost;
-use crate::state::{Attempt, Record, Step, next};
+use crate::task::{Attempt, Record, Step, next};
 use crate::text::{clip, count, one_line};
 use crate::trace::Event;
 
@@ -32,17 +32,28 @@ pub struct Trace {
 
 impl Trace {
     pub fn new(role: &'static str, events: impl Iterator<Item = Event>) -> Self {
-        let mut trace = Self { role, calls: 0, events: Vec::new(), left_out: 0 };
+        let mut trace = Self {
+            role,
+            calls: 0,
+            events: Vec::new(),
+            left_out: 0,
+        };
         let shorten = |text: &mut String| *text = clip(text, MAX_OUTPUT_BYTES).into_owned();
         for mut event in events {
             match &mut event {
                 Event::Call(call) => {
                     trace.calls += 1;
-                    [&mut call.input, &mut call.output].into_iter().for_each(shorten);
+                    [&mut call.input, &mut call.output]
+                        .into_iter()
+                        .for_each(shorten);
                 }
                 Event::Message { text } => shorten(text),
             }
-            if trace.events.len() < MAX_EVENTS { trace.events.push(event) } else { trace.left_out += 1 }
+            if trace.events.len() < MAX_EVENTS {
+                trace.events.push(event)
+            } else {
+                trace.left_out += 1
+            }
         }
         trace
     }
@@ -64,10 +75,22 @@ pub fn page(record: &Record, before: &[Trace], exhibits: Vec<Exhibits>) -> Resul
     templates.add_filter("brief", |text: &str| one_line(text, 110));
     templates.add_filter("spans", spans);
     templates.add_template("page.html", include_str!("html.jinja"))?;
-    let ending = if let Step::Finish(ending) = next(record) { Some(ending) } else { None };
-    let attempts: Vec<_> =
-        record.attempts.iter().zip(&exhibits).map(|(it, shown)| attempt(it, shown)).collect();
-    let verdict = record.attempts.iter().rev().find_map(|attempt| Some(&attempt.review.as_ref()?.verdict));
+    let ending = if let Step::Finish(ending) = next(record) {
+        Some(ending)
+    } else {
+        None
+    };
+    let attempts: Vec<_> = record
+        .attempts
+        .iter()
+        .zip(&exhibits)
+        .map(|(it, shown)| attempt(it, shown))
+        .collect();
+    let verdict = record
+        .attempts
+        .iter()
+        .rev()
+        .find_map(|attempt| Some(&attempt.review.as_ref()?.verdict));
     let criteria = record.contract.task.criteria.iter().map(|criterion| {
         json!({"id": criterion.id, "text": criterion.text, "judgement": verdict.and_then(|it| it.criterion(&criterion.id))})
     });
@@ -90,9 +113,13 @@ fn attempt(attempt: &Attempt, Exhibits { diff, traces }: &Exhibits) -> Value {
         (Some(failure), _) => ("bad", format!("Stopped by the {} gate", failure.gate)),
         _ if attempt.is_accepted() => ("good", "Accepted".into()),
         (_, Some(review)) if review.verdict.findings.is_empty() => ("warn", "Not accepted".into()),
-        (_, Some(review)) => {
-            ("warn", format!("Sent back with {}", count(review.verdict.findings.len(), "finding")))
-        }
+        (_, Some(review)) => (
+            "warn",
+            format!(
+                "Sent back with {}",
+                count(review.verdict.findings.len(), "finding")
+            ),
+        ),
         _ if attempt.passed_gates() => ("none", "Passed the gates".into()),
         _ => ("none", "Unfinished".into()),
     };
@@ -116,10 +143,18 @@ fn attempt(attempt: &Attempt, Exhibits { diff, traces }: &Exhibits) -> Value {
 /// Text in which backticks mark code, as agents and Galley's own messages write it.
 fn spans(text: &str) -> minijinja::Value {
     let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
-    let parts = if is_paired { text.split('`').collect() } else { vec![text] };
+    let parts = if is_paired {
+        text.split('`').collect()
+    } else {
+        vec![text]
+    };
     let part = |(index, part): (usize, &str)| {
         let part = quick_xml::escape::escape(part);
-        if index % 2 == 1 { format!("<code>{part}</code>") } else { part.into_owned() }
+        if index % 2 == 1 {
+            format!("<code>{part}</code>")
+        } else {
+            part.into_owned()
+        }
     };
     minijinja::Value::from_safe_string(parts.into_iter().enumerate().map(part).collect())
 }
@@ -129,7 +164,10 @@ fn files(diff: &str) -> Vec<FileDiff<'_>> {
     for line in diff.lines() {
         if let Some(paths) = line.strip_prefix("diff --git ") {
             let path = paths.rsplit_once(" b/").map_or(paths, |(_, path)| path);
-            files.push(FileDiff { path, ..FileDiff::default() });
+            files.push(FileDiff {
+                path,
+                ..FileDiff::default()
+            });
         } else if let Some(file) = files.last_mut() {
             let style = match line.chars().next() {
                 Some('@') => "hunk",
@@ -153,15 +191,30 @@ mod tests {
 
     #[test]
     fn a_removed_line_that_looks_like_a_header_is_counted() {
-        let diff = "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- old\n+new\n";
-        let lines = vec![("hunk", "@@ -1 +1 @@"), ("removed", "--- old"), ("added", "+new")];
-        assert_eq!(files(diff), [FileDiff { path: "q.sql", added: 1, removed: 1, lines }]);
+        let diff =
+            "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- old\n+new\n";
+        let lines = vec![
+            ("hunk", "@@ -1 +1 @@"),
+            ("removed", "--- old"),
+            ("added", "+new"),
+        ];
+        assert_eq!(
+            files(diff),
+            [FileDiff {
+                path: "q.sql",
+                added: 1,
+                removed: 1,
+                lines
+            }]
+        );
     }
 
     #[test]
     fn a_long_trace_is_cut_and_says_by_how_much() {
-        let trace =
-            Trace::new("executor", (0..MAX_EVENTS + 3).map(|_| Event::Message { text: "Hm.".into() }));
+        let trace = Trace::new(
+            "executor",
+            (0..MAX_EVENTS + 3).map(|_| Event::Message { text: "Hm.".into() }),
+        );
         assert_eq!((trace.events.len(), trace.left_out), (MAX_EVENTS, 3));
     }
 }

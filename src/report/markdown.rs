@@ -21,7 +21,9 @@ pub fn defuse(text: &str) -> Cow<'_, str> {
 /// Code mentions nobody and is often copied, so only what could close an issue is broken in it.
 fn defuse_code(text: &str) -> Cow<'_, str> {
     static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i-u)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(:?\s+[!-~]*(?:#|gh-|/issues/)[0-9])")
+        pattern(
+            r"(?i-u)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(:?\s+[!-~]*(?:#|gh-|/issues/)[0-9])",
+        )
     });
     CLOSING.replace_all(text, "$1\u{200b}$2")
 }
@@ -45,7 +47,11 @@ pub fn code(source: &str) -> String {
         shorten(source.trim(), 300)
     };
     let (ticks, content) = (backticks(&content, 1), defuse_code(&content));
-    let space = if content.is_empty() || content.contains('`') { " " } else { "" };
+    let space = if content.is_empty() || content.contains('`') {
+        " "
+    } else {
+        ""
+    };
     format!("{ticks}{space}{content}{space}{ticks}")
 }
 
@@ -78,7 +84,9 @@ fn render(source: &str) -> String {
         out += &rendered;
         done = range.end;
     }
-    (out + &escape(&source[done..])).trim().replace("\n\n\n", "\n\n")
+    (out + &escape(&source[done..]))
+        .trim()
+        .replace("\n\n\n", "\n\n")
 }
 
 fn escape(source: &str) -> String {
@@ -110,7 +118,11 @@ impl Page {
 
     /// A list under a heading, or nothing if there are no items.
     pub fn list(&mut self, heading: &str, items: impl IntoIterator<Item = String>) {
-        self.lines(heading, "", items.into_iter().map(|item| format!("- {item}")));
+        self.lines(
+            heading,
+            "",
+            items.into_iter().map(|item| format!("- {item}")),
+        );
     }
 
     pub fn table<const N: usize>(
@@ -119,9 +131,17 @@ impl Page {
         columns: [&str; N],
         rows: impl Iterator<Item = [String; N]>,
     ) {
-        let row =
-            |cells: [String; N]| format!("| {} |", cells.map(|cell| cell.replace('|', r"\|")).join(" | "));
-        let head = format!("\n{}\n|{}", row(columns.map(String::from)), " --- |".repeat(N));
+        let row = |cells: [String; N]| {
+            format!(
+                "| {} |",
+                cells.map(|cell| cell.replace('|', r"\|")).join(" | ")
+            )
+        };
+        let head = format!(
+            "\n{}\n|{}",
+            row(columns.map(String::from)),
+            " --- |".repeat(N)
+        );
         self.lines(heading, &head, rows.map(row));
     }
 

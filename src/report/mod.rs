@@ -10,21 +10,30 @@ mod trial;
 
 pub use pull::{CommitState, PullRequest, commit_message, pull_request};
 pub use review::{InlineComment, PostedReview, finding_of};
-pub use status::{LABELS, Links, MARKER_START, STATUS_MARKER, Status, status, status_without_record};
+pub use status::{
+    LABELS, Links, MARKER_START, STATUS_MARKER, Status, status, status_without_record,
+};
 pub use trial::verification;
 
 use crate::contract::AgentSettings;
-use crate::state::Record;
+use crate::task::Record;
 use crate::text::count;
 use crate::trace::Usage;
 
 /// "2 attempts · $0.41 · 120k tokens · executor: claude · supervisor: codex".
 fn footer(record: &Record) -> String {
-    let name =
-        |agent: &AgentSettings| markdown::code(&agent.model.clone().unwrap_or_else(|| agent.cli.to_string()));
-    let (executor, supervisor) = (name(&record.contract.executor), name(&record.contract.supervisor));
+    let name = |agent: &AgentSettings| {
+        markdown::code(&agent.model.clone().unwrap_or_else(|| agent.cli.to_string()))
+    };
+    let (executor, supervisor) = (
+        name(&record.contract.executor),
+        name(&record.contract.supervisor),
+    );
     let attempts = count(record.turns_in_all(), "attempt");
-    format!("{attempts} · {} · executor {executor} · supervisor {supervisor}", cost(record.usage()))
+    format!(
+        "{attempts} · {} · executor {executor} · supervisor {supervisor}",
+        cost(record.usage())
+    )
 }
 
 pub fn cost(usage: Usage) -> String {
@@ -38,7 +47,12 @@ pub fn cost(usage: Usage) -> String {
         (all, 0) => format!("{}, ${:.2}", tokens(all), usage.cost_usd),
         (all, unpriced) if all == unpriced => format!("{} at an unknown price", tokens(all)),
         (all, unpriced) => {
-            format!("{}, ${:.2} plus {} at an unknown price", tokens(all), usage.cost_usd, tokens(unpriced))
+            format!(
+                "{}, ${:.2} plus {} at an unknown price",
+                tokens(all),
+                usage.cost_usd,
+                tokens(unpriced)
+            )
         }
     }
 }

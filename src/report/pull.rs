@@ -5,9 +5,9 @@ use super::review::{self, PostedReview};
 use super::{footer, mark, trial};
 use crate::contract::{Contract, Criterion, Evidence, Judgement, Verdict};
 use crate::ids::CommitId;
-use crate::review::proof::Seen;
-use crate::review::{Trial, acceptance};
-use crate::state::{Attempt, Outcome, Record, Step, next};
+use crate::task::Seen;
+use crate::task::{Attempt, Outcome, Record, Step, next};
+use crate::task::{GateReport, acceptance};
 use crate::text::{one_line, shorten};
 
 /// GitHub allows 256 characters, and defusing adds some.
@@ -52,7 +52,10 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
         _ if record.attempts[index].shortfalls().is_empty() => CommitState::Pending,
         _ => CommitState::NotAccepted,
     };
-    let title = one_line(&settings.title(&origin.name, &record.contract.task), MAX_TITLE_CHARS);
+    let title = one_line(
+        &settings.title(&origin.name, &record.contract.task),
+        MAX_TITLE_CHARS,
+    );
     Some(PullRequest {
         commit: record.head().commit,
         is_tip: record.next_parents()[0] == record.head().commit,
@@ -63,7 +66,9 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
         is_ready: state == CommitState::Accepted,
         reviewers: settings.reviewers.clone(),
         state,
-        reviews: (0..record.attempts.len()).filter_map(|index| review::review(record, index)).collect(),
+        reviews: (0..record.attempts.len())
+            .filter_map(|index| review::review(record, index))
+            .collect(),
         resolved: review::resolved(record),
     })
 }
@@ -71,41 +76,82 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
 /// It holds nothing that an agent wrote, other than through the template's `goal`.
 pub fn commit_message(record: &Record, index: usize) -> String {
     let mut task = record.contract.task.clone();
-    (task.title, task.goal) =
-        (defuse(&one_line(&task.title, MAX_TITLE_CHARS)).into(), defuse(&task.goal).into());
-    let message = record.contract.standards.environment.pr.commit_message(&record.origin.name, &task);
+    (task.title, task.goal) = (
+        defuse(&one_line(&task.title, MAX_TITLE_CHARS)).into(),
+        defuse(&task.goal).into(),
+    );
+    let message = record
+        .contract
+        .standards
+        .environment
+        .pr
+        .commit_message(&record.origin.name, &task);
     format!("{}\n\nGalley-Attempt: {}\n", message.trim(), index + 1)
 }
 
 fn body(record: &Record, index: usize, step: &Step) -> String {
     let attempt = &record.attempts[index];
     let verdict = attempt.review.as_ref().map(|review| &review.verdict);
-    let closes = record.origin.issue.map(|number| format!(" Closes #{number}.")).unwrap_or_default();
+    let closes = record
+        .origin
+        .issue
+        .map(|number| format!(" Closes #{number}."))
+        .unwrap_or_default();
     let mut page = Page::default();
     match step {
         Step::Finish(ending) if ending.outcome == Outcome::Accepted => {
-            page.paragraph(&format!("✅ **Accepted.** The gates passed and the supervisor agreed.{closes}"));
+            page.paragraph(&format!(
+                "✅ **Accepted.** The gates passed and the supervisor agreed.{closes}"
+            ));
         }
         Step::Finish(ending) => {
-            page.paragraph(&format!("⚠️ **Not accepted.** This draft keeps the work so far.{closes}"));
+            page.paragraph(&format!(
+                "⚠️ **Not accepted.** This draft keeps the work so far.{closes}"
+            ));
             page.paragraph(&text(&ending.reason, 2000));
-            page.list("", ending.details.iter().take(20).map(|detail| line(detail, 600)));
+            page.list(
+                "",
+                ending
+                    .details
+                    .iter()
+                    .take(20)
+                    .map(|detail| line(detail, 600)),
+            );
         }
-        _ => page
-            .paragraph(&format!("⏳ **In progress.** Galley marks this ready once it is accepted.{closes}")),
+        _ => page.paragraph(&format!(
+            "⏳ **In progress.** Galley marks this ready once it is accepted.{closes}"
+        )),
     }
     page.list("Needs your eye", attention(record, attempt, verdict));
-    if let Some(claim) = attempt.claim.as_ref().filter(|claim| !claim.summary.trim().is_empty()) {
+    if let Some(claim) = attempt
+        .claim
+        .as_ref()
+        .filter(|claim| !claim.summary.trim().is_empty())
+    {
         page.paragraph("### What changed");
         page.paragraph(&text(&claim.summary, 4000));
     }
 
     let criteria = record.contract.task.criteria.iter();
     let rows = criteria.flat_map(|it| criterion(it, attempt.trial.as_ref(), verdict));
-    page.table("Criteria", ["", "Criterion", "Test", "On the base", "Now"], rows);
-    page.list("Resolved in review", record.ledger(index + 1).resolved.into_iter().map(review::headline));
+    page.table(
+        "Criteria",
+        ["", "Criterion", "Test", "On the base", "Now"],
+        rows,
+    );
+    page.list(
+        "Resolved in review",
+        record
+            .ledger(index + 1)
+            .resolved
+            .into_iter()
+            .map(review::headline),
+    );
     if let Some(claim) = &attempt.claim {
-        page.list("Decisions", claim.decisions.iter().take(20).map(|it| line(it, 600)));
+        page.list(
+            "Decisions",
+            claim.decisions.iter().take(20).map(|it| line(it, 600)),
+        );
         page.list("Risks", claim.risks.iter().take(20).map(|it| line(it, 600)));
     }
     if let Some(trial) = &attempt.trial {
@@ -119,8 +165,14 @@ fn body(record: &Record, index: usize, step: &Step) -> String {
 }
 
 /// A row for each of a criterion's tests, or one that says why it has none.
-fn criterion(criterion: &Criterion, trial: Option<&Trial>, verdict: Option<&Verdict>) -> Vec<[String; 5]> {
-    let Criterion { id, text, evidence, .. } = criterion;
+fn criterion(
+    criterion: &Criterion,
+    trial: Option<&GateReport>,
+    verdict: Option<&Verdict>,
+) -> Vec<[String; 5]> {
+    let Criterion {
+        id, text, evidence, ..
+    } = criterion;
     let row = |[test, base, now]: [String; 3]| [String::new(), String::new(), test, base, now];
     let mut rows = Vec::new();
     if let Some(trial) = trial {
@@ -163,16 +215,26 @@ fn judgements(page: &mut Page, contract: &Contract, verdict: &Verdict) {
         format!(", and a score of {score} for the standards")
     };
     let row = |subject: String, judgement: Option<&Judgement>| {
-        let evidence = judgement.map(|it| line(&it.evidence, 600)).unwrap_or_default();
-        [mark(judgement.map(|it| it.passed)).to_owned(), subject, evidence]
+        let evidence = judgement
+            .map(|it| line(&it.evidence, 600))
+            .unwrap_or_default();
+        [
+            mark(judgement.map(|it| it.passed)).to_owned(),
+            subject,
+            evidence,
+        ]
     };
-    let criteria = contract
-        .task
-        .criteria
-        .iter()
-        .map(|it| row(format!("**{}**", line(&it.id, 40)), verdict.criterion(&it.id)));
+    let criteria = contract.task.criteria.iter().map(|it| {
+        row(
+            format!("**{}**", line(&it.id, 40)),
+            verdict.criterion(&it.id),
+        )
+    });
     let standards = dimensions.iter().map(|it| {
-        row(format!("**{}** {}", line(&it.id, 40), line(&it.pass, 600)), verdict.dimension(&it.id))
+        row(
+            format!("**{}** {}", line(&it.id, 40), line(&it.pass, 600)),
+            verdict.dimension(&it.id),
+        )
     });
     page.fold(&format!("The supervisor's evidence{scored}"), |page| {
         page.table("", ["", "Subject", "Evidence"], criteria.chain(standards));
@@ -181,16 +243,27 @@ fn judgements(page: &mut Page, contract: &Contract, verdict: &Verdict) {
 
 fn attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>) -> Vec<String> {
     let open = record.ledger(record.attempts.len()).open;
-    let findings = open.into_iter().map(|finding| format!("Open: {}", review::headline(finding)));
-    let judgements = verdict.into_iter().flat_map(|it| it.criteria.iter().chain(&it.dimensions));
-    let unmet = judgements
-        .filter(|it| !it.passed)
-        .map(|it| format!("Not met: **{}** {}", line(&it.id, 40), line(&it.evidence, 600)));
+    let findings = open
+        .into_iter()
+        .map(|finding| format!("Open: {}", review::headline(finding)));
+    let judgements = verdict
+        .into_iter()
+        .flat_map(|it| it.criteria.iter().chain(&it.dimensions));
+    let unmet = judgements.filter(|it| !it.passed).map(|it| {
+        format!(
+            "Not met: **{}** {}",
+            line(&it.id, 40),
+            line(&it.evidence, 600)
+        )
+    });
     let objections = unmet.chain(findings);
     match &attempt.trial {
-        Some(trial) => {
-            trial::waivers(trial, verdict).chain(objections).chain(trial::caveats(trial)).collect()
-        }
-        None => objections.chain(["**The checks did not run** on this commit.".into()]).collect(),
+        Some(trial) => trial::waivers(trial, verdict)
+            .chain(objections)
+            .chain(trial::caveats(trial))
+            .collect(),
+        None => objections
+            .chain(["**The checks did not run** on this commit.".into()])
+            .collect(),
     }
 }

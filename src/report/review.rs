@@ -4,8 +4,8 @@ use super::MARKER_START;
 use super::markdown::{Page, code, line, text};
 use crate::contract::Finding;
 use crate::ids::CommitId;
-use crate::review::Review;
-use crate::state::Record;
+use crate::task::Record;
+use crate::task::Review;
 use crate::text::{count, fenced};
 
 /// Each is a write against GitHub's rate limit, and a notification.
@@ -38,25 +38,53 @@ pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
     // A finding that is repeated has its thread already.
     let is_inline =
         |it: &&Finding| !before.is_open(it.id()) && review.anchored.iter().any(|id| id == it.id());
-    let inline: Vec<_> = review.verdict.findings.iter().filter(is_inline).take(MAX_INLINE).collect();
+    let inline: Vec<_> = review
+        .verdict
+        .findings
+        .iter()
+        .filter(is_inline)
+        .take(MAX_INLINE)
+        .collect();
 
     let body = |inline: &[&Finding]| {
         let mut page = Page::default();
         page.paragraph(&marker);
-        let heading = if attempt.is_accepted() { "✅ Accepted" } else { "❌ Not accepted" };
+        let heading = if attempt.is_accepted() {
+            "✅ Accepted"
+        } else {
+            "❌ Not accepted"
+        };
         page.paragraph(&format!("### {heading} (attempt {})", index + 1));
         page.paragraph(&text(&review.verdict.summary, 4000));
         page.list("In the way", obstacles(review));
-        page.list("Resolved", after.resolved[before.resolved.len()..].iter().map(|it| headline(it)));
-        for finding in review.verdict.findings.iter().filter(|it| !inline.contains(it)) {
+        page.list(
+            "Resolved",
+            after.resolved[before.resolved.len()..]
+                .iter()
+                .map(|it| headline(it)),
+        );
+        for finding in review
+            .verdict
+            .findings
+            .iter()
+            .filter(|it| !inline.contains(it))
+        {
             let place = finding.path.as_ref().map(|path| match finding.line {
                 Some(line) => format!(" at {}", code(&format!("{path}:{line}"))),
                 None => format!(" in {}", code(path)),
             });
-            page.paragraph(&format!("---\n{}{}", headline(finding), place.unwrap_or_default()));
+            page.paragraph(&format!(
+                "---\n{}{}",
+                headline(finding),
+                place.unwrap_or_default()
+            ));
             page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
             page.paragraph(
-                &finding.suggestion.as_ref().map(|it| text(&fenced(it, ""), 2000)).unwrap_or_default(),
+                &finding
+                    .suggestion
+                    .as_ref()
+                    .map(|it| text(&fenced(it, ""), 2000))
+                    .unwrap_or_default(),
             );
         }
         page.finish()
@@ -65,7 +93,10 @@ pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
         commit: attempt.commit.clone()?,
         body: body(&inline),
         body_alone: body(&[]),
-        comments: inline.iter().filter_map(|finding| comment(record, finding)).collect(),
+        comments: inline
+            .iter()
+            .filter_map(|finding| comment(record, finding))
+            .collect(),
         marker,
     })
 }
@@ -82,7 +113,11 @@ fn obstacles(review: &Review) -> Vec<String> {
         }
     }
     if !below.is_empty() {
-        obstacles.push(format!("{} below: {}", count(below.len(), "finding"), below.join(", ")));
+        obstacles.push(format!(
+            "{} below: {}",
+            count(below.len(), "finding"),
+            below.join(", ")
+        ));
     }
     obstacles
 }
@@ -93,16 +128,27 @@ fn comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
     page.paragraph(&headline(finding));
     page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
     // Word for word, as a maintainer may commit it with a click. An empty one would delete the line.
-    if let Some(suggestion) = finding.suggestion.as_ref().filter(|it| !it.trim().is_empty()) {
+    if let Some(suggestion) = finding
+        .suggestion
+        .as_ref()
+        .filter(|it| !it.trim().is_empty())
+    {
         page.paragraph(&fenced(suggestion, "suggestion"));
     }
-    Some(InlineComment { path: finding.path.clone()?, line: finding.line?, body: page.finish() })
+    Some(InlineComment {
+        path: finding.path.clone()?,
+        line: finding.line?,
+        body: page.finish(),
+    })
 }
 
 /// The markers of the threads whose findings are resolved.
 pub fn resolved(record: &Record) -> Vec<String> {
     let had_thread = |id: &&str| {
-        let mut reviews = record.attempts.iter().filter_map(|attempt| attempt.review.as_ref());
+        let mut reviews = record
+            .attempts
+            .iter()
+            .filter_map(|attempt| attempt.review.as_ref());
         reviews.any(|review| review.anchored.iter().any(|anchored| anchored == id))
     };
     let ledger = record.ledger(record.attempts.len());
@@ -116,7 +162,12 @@ pub fn resolved(record: &Record) -> Vec<String> {
 }
 
 pub fn headline(finding: &Finding) -> String {
-    format!("**{} · {}** {}", finding.id(), finding.severity, line(&finding.title, 300))
+    format!(
+        "**{} · {}** {}",
+        finding.id(),
+        finding.severity,
+        line(&finding.title, 300)
+    )
 }
 
 fn marker(record: &Record, name: &str) -> String {
@@ -125,5 +176,10 @@ fn marker(record: &Record, name: &str) -> String {
 
 /// The id of the finding that an inline comment of Galley's is about.
 pub fn finding_of(comment: &str) -> Option<&str> {
-    comment.strip_prefix(MARKER_START)?.split_once(" -->")?.0.rsplit(':').next()
+    comment
+        .strip_prefix(MARKER_START)?
+        .split_once(" -->")?
+        .0
+        .rsplit(':')
+        .next()
 }

@@ -42,7 +42,11 @@ impl Results {
         } else {
             (Status::Failed, Some(output.into()))
         };
-        Self::Whole(Suite::from(vec![TestResult { name: check.into(), status, message }]))
+        Self::Whole(Suite::from(vec![TestResult {
+            name: check.into(),
+            status,
+            message,
+        }]))
     }
 }
 
@@ -87,7 +91,9 @@ impl CheckRun {
 
     /// The names of the tests that passed.
     pub fn passed(&self) -> impl Iterator<Item = &str> {
-        self.tests().filter(|test| test.status == Status::Passed).map(|test| test.name.as_str())
+        self.tests()
+            .filter(|test| test.status == Status::Passed)
+            .map(|test| test.name.as_str())
     }
 
     pub fn tests(&self) -> impl Iterator<Item = &TestResult> {
@@ -95,7 +101,8 @@ impl CheckRun {
     }
 
     fn reported(&self) -> impl Iterator<Item = &TestResult> {
-        self.tests().filter(|_| matches!(self.results, Results::Reported(_)))
+        self.tests()
+            .filter(|_| matches!(self.results, Results::Reported(_)))
     }
 
     fn failing(&self) -> impl Iterator<Item = &TestResult> {
@@ -152,7 +159,10 @@ impl Names {
     pub fn of<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let mut names = names.into_iter();
         let first: Vec<_> = names.by_ref().take(NAMED).map(String::from).collect();
-        Self { total: first.len() + names.count(), first }
+        Self {
+            total: first.len() + names.count(),
+            first,
+        }
     }
 }
 
@@ -201,15 +211,18 @@ pub struct Runs<'a> {
 
 pub fn judge(check: &Check, Runs { head, base, rerun }: Runs) -> Judged {
     // A run that broke down says nothing about single tests, so a sound rerun stands in for it.
-    let is_whole_again = |rerun: &CheckRun| rerun.command == head.command && head.failing().next().is_none();
-    let recovered =
-        rerun.filter(|rerun| head.fault().is_some() && is_whole_again(rerun) && rerun.fault().is_none());
+    let is_whole_again =
+        |rerun: &CheckRun| rerun.command == head.command && head.failing().next().is_none();
+    let recovered = rerun
+        .filter(|rerun| head.fault().is_some() && is_whole_again(rerun) && rerun.fault().is_none());
     let run = recovered.unwrap_or(head);
     let on = |run: Option<&CheckRun>, test: &TestResult| run.and_then(|run| run.status(&test.name));
-    let (already, new): (Vec<_>, Vec<_>) =
-        run.failing().partition(|test| on(base, test).is_some_and(is_failure));
-    let (flaky, blamed): (Vec<_>, Vec<_>) =
-        new.into_iter().partition(|test| on(rerun, test) == Some(Status::Passed));
+    let (already, new): (Vec<_>, Vec<_>) = run
+        .failing()
+        .partition(|test| on(base, test).is_some_and(is_failure));
+    let (flaky, blamed): (Vec<_>, Vec<_>) = new
+        .into_iter()
+        .partition(|test| on(rerun, test) == Some(Status::Passed));
 
     let fault = run.fault();
     let status = match &fault {
@@ -223,7 +236,10 @@ pub fn judge(check: &Check, Runs { head, base, rerun }: Runs) -> Judged {
     let result = CheckResult {
         command: run.command.clone(),
         status,
-        passed_tests: run.reported().filter(|test| test.status == Status::Passed).count(),
+        passed_tests: run
+            .reported()
+            .filter(|test| test.status == Status::Passed)
+            .count(),
         failing: names(&blamed),
         already_failing: names(&already),
         flaky: names(&flaky),
@@ -235,7 +251,10 @@ pub fn judge(check: &Check, Runs { head, base, rerun }: Runs) -> Judged {
         gate: Gate::Checks,
         message: match blamed.len() {
             0 => format!("{subject} {fault}. It has to pass."),
-            failed => format!("{subject} has {}. Each has to pass.", count(failed, "failing test")),
+            failed => format!(
+                "{subject} has {}. Each has to pass.",
+                count(failed, "failing test")
+            ),
         },
         output: Some(explain(&blamed, &run.output)),
     });
@@ -243,9 +262,19 @@ pub fn judge(check: &Check, Runs { head, base, rerun }: Runs) -> Judged {
         subject: check.id.clone(),
         fact: format!("{subject} {fault}, both on the base and with the change."),
         reason: None,
-        output: base.map(|base| format!("On the base:\n{}\n\nWith the change:\n{}", base.output, run.output)),
+        output: base.map(|base| {
+            format!(
+                "On the base:\n{}\n\nWith the change:\n{}",
+                base.output, run.output
+            )
+        }),
     });
-    Judged { result, failure, waiver, is_recovered: recovered.is_some() }
+    Judged {
+        result,
+        failure,
+        waiver,
+        is_recovered: recovered.is_some(),
+    }
 }
 
 /// The output that matters: the failing tests' own messages, or the whole run's if they have none.
@@ -257,7 +286,10 @@ pub fn explain(tests: &[&TestResult], output: &str) -> String {
             text += &format!("{}\n\n", clip(message.trim(), QUOTE_BYTES));
         }
     }
-    if tests.is_empty() || tests.iter().any(|test| test.message.is_none() || test.status == Status::Unloaded)
+    if tests.is_empty()
+        || tests
+            .iter()
+            .any(|test| test.message.is_none() || test.status == Status::Unloaded)
     {
         text += output;
     }
@@ -271,9 +303,17 @@ pub(super) mod tests {
     /// "+passed -failed ~skipped !unloaded", exiting as a runner would.
     pub fn run(tests: &str) -> CheckRun {
         let read = |word: &str| {
-            let status = [Status::Passed, Status::Failed, Status::Skipped, Status::Unloaded]
-                ["+-~!".find(&word[..1]).unwrap()];
-            TestResult { name: word[1..].into(), status, message: None }
+            let status = [
+                Status::Passed,
+                Status::Failed,
+                Status::Skipped,
+                Status::Unloaded,
+            ]["+-~!".find(&word[..1]).unwrap()];
+            TestResult {
+                name: word[1..].into(),
+                status,
+                message: None,
+            }
         };
         let suite: Suite = tests.split_whitespace().map(read).collect();
         let end = End::Exited(suite.iter().any(|test| is_failure(test.status)).into());
@@ -295,27 +335,71 @@ pub(super) mod tests {
             paths: vec![],
             select: None,
         };
-        judge(&check, Runs { head, base: Some(base), rerun }).result.status
+        judge(
+            &check,
+            Runs {
+                head,
+                base: Some(base),
+                rerun,
+            },
+        )
+        .result
+        .status
     }
 
     #[test]
     fn a_failure_is_blamed_unless_the_base_has_it_or_a_rerun_does_not() {
-        assert_eq!(status(&run("+a -b"), &run("+a +b"), Some(&run("-b"))), CheckStatus::Failed);
-        assert_eq!(status(&run("+a -b"), &run("+a -b"), None), CheckStatus::Passed);
-        assert_eq!(status(&run("+a -b"), &run("+a +b"), Some(&run("+b"))), CheckStatus::Flaky);
-        assert_eq!(status(&run("-a -b"), &run("+a -b"), None), CheckStatus::Failed);
+        assert_eq!(
+            status(&run("+a -b"), &run("+a +b"), Some(&run("-b"))),
+            CheckStatus::Failed
+        );
+        assert_eq!(
+            status(&run("+a -b"), &run("+a -b"), None),
+            CheckStatus::Passed
+        );
+        assert_eq!(
+            status(&run("+a -b"), &run("+a +b"), Some(&run("+b"))),
+            CheckStatus::Flaky
+        );
+        assert_eq!(
+            status(&run("-a -b"), &run("+a -b"), None),
+            CheckStatus::Failed
+        );
     }
 
     #[test]
     fn neither_the_exit_status_nor_the_report_is_believed_alone() {
         let base = run("+a");
         assert_eq!(status(&run(""), &base, None), CheckStatus::Failed);
-        assert_eq!(status(&CheckRun { end: End::Exited(0), ..run("-a") }, &base, None), CheckStatus::Failed);
-        assert_eq!(status(&CheckRun { end: End::Exited(1), ..run("+a") }, &base, None), CheckStatus::Failed);
+        assert_eq!(
+            status(
+                &CheckRun {
+                    end: End::Exited(0),
+                    ..run("-a")
+                },
+                &base,
+                None
+            ),
+            CheckStatus::Failed
+        );
+        assert_eq!(
+            status(
+                &CheckRun {
+                    end: End::Exited(1),
+                    ..run("+a")
+                },
+                &base,
+                None
+            ),
+            CheckStatus::Failed
+        );
     }
 
     #[test]
     fn a_suite_that_runs_nothing_on_either_side_needs_a_waiver() {
-        assert_eq!(status(&run("!a.py"), &run("!a.py"), None), CheckStatus::FailsOnBase);
+        assert_eq!(
+            status(&run("!a.py"), &run("!a.py"), None),
+            CheckStatus::FailsOnBase
+        );
     }
 }

@@ -18,7 +18,8 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
         r"|^(?:(?:module\.)?exports\.)?(\w+)\s*(?::[^=]*)?=[^=]",
     ))
 });
-static TITLED: LazyLock<Regex> = LazyLock::new(|| code_pattern(r"^\s*(test|it|describe|suite)(\.\w+)*\("));
+static TITLED: LazyLock<Regex> =
+    LazyLock::new(|| code_pattern(r"^\s*(test|it|describe|suite)(\.\w+)*\("));
 static IMPORT: LazyLock<Regex> =
     LazyLock::new(|| code_pattern(r"^\s*(import|from|use)\s|^const .*\brequire\("));
 /// The names that an import lists, in braces, in brackets or after Python's `import`.
@@ -30,7 +31,15 @@ static IMPLICIT: LazyLock<Regex> =
 
 /// The name that a line defines. Local variables do not count.
 pub fn defined(line: &str) -> Option<&str> {
-    Some(DEFINITION.captures(line)?.iter().skip(1).flatten().next()?.as_str())
+    Some(
+        DEFINITION
+            .captures(line)?
+            .iter()
+            .skip(1)
+            .flatten()
+            .next()?
+            .as_str(),
+    )
 }
 
 /// Whether `text` calls `test`, `it` or `describe`, as a file of JavaScript tests does.
@@ -44,9 +53,16 @@ pub fn definitions(text: &str) -> Vec<(&str, String)> {
     let definition = |(at, line): (usize, &&'_ str)| {
         let is_inside = |next: &&&str| next.trim().is_empty() || indent(next) > indent(line);
         let body = lines[at + 1..].iter().take_while(is_inside);
-        std::iter::once(line).chain(body).flat_map(|line| line.split_whitespace()).collect()
+        std::iter::once(line)
+            .chain(body)
+            .flat_map(|line| line.split_whitespace())
+            .collect()
     };
-    lines.iter().enumerate().filter_map(|(at, line)| Some((defined(line)?, definition((at, line))))).collect()
+    lines
+        .iter()
+        .enumerate()
+        .filter_map(|(at, line)| Some((defined(line)?, definition((at, line)))))
+        .collect()
 }
 
 /// `text` with only the `tests`, given by bare name, and the helpers and imports that they use. None if it holds
@@ -54,12 +70,25 @@ pub fn definitions(text: &str) -> Vec<(&str, String)> {
 pub fn alone(text: &str, tests: &BTreeSet<&str>) -> Option<String> {
     let opens_test = |line: &str| match defined(line) {
         Some(name) => tests.contains(name),
-        None => TITLED.is_match(line) && line.split(['\'', '"', '`']).any(|title| tests.contains(title)),
+        None => {
+            TITLED.is_match(line)
+                && line
+                    .split(['\'', '"', '`'])
+                    .any(|title| tests.contains(title))
+        }
     };
-    let is_remark =
-        |line: &&str| ["// ", "/// ", "# "].iter().any(|mark| line.trim_start().starts_with(mark));
+    let is_remark = |line: &&str| {
+        ["// ", "/// ", "# "]
+            .iter()
+            .any(|mark| line.trim_start().starts_with(mark))
+    };
     let lines = text.lines().filter(|line| !is_remark(line));
-    let lines: Vec<_> = lines.map(|text| Line { text, opens_test: opens_test(text) }).collect();
+    let lines: Vec<_> = lines
+        .map(|text| Line {
+            text,
+            opens_test: opens_test(text),
+        })
+        .collect();
     if !lines.iter().any(|line| line.opens_test) {
         return None;
     }
@@ -96,7 +125,10 @@ fn indent(line: &str) -> usize {
 
 /// Splits lines into items, each with the index of its header: the first line that is no attribute or decorator.
 fn items<'a, 'b>(lines: &'a [Line<'b>]) -> Vec<(&'a [Line<'b>], usize)> {
-    let level = lines.iter().find(|line| !line.text.trim().is_empty()).map_or(0, |line| indent(line.text));
+    let level = lines
+        .iter()
+        .find(|line| !line.text.trim().is_empty())
+        .map_or(0, |line| indent(line.text));
     let (mut items, mut start, mut header) = (Vec::new(), 0, None);
     for (at, Line { text, .. }) in lines.iter().enumerate() {
         let code = text.trim();
@@ -115,13 +147,22 @@ fn items<'a, 'b>(lines: &'a [Line<'b>]) -> Vec<(&'a [Line<'b>], usize)> {
 
 /// Goes into each module, class or `describe` that holds one of the tests.
 fn cut<'a>(lines: &[Line<'a>], pieces: &mut Vec<Piece<'a>>) {
-    let piece =
-        |lines: &[Line], role| Piece { text: lines.iter().flat_map(|it| [it.text, "\n"]).collect(), role };
+    let piece = |lines: &[Line], role| Piece {
+        text: lines.iter().flat_map(|it| [it.text, "\n"]).collect(),
+        role,
+    };
     for (item, at) in items(lines) {
-        let Line { text: header, opens_test } = item[at];
+        let Line {
+            text: header,
+            opens_test,
+        } = item[at];
         if !opens_test && item[at..].iter().any(|line| line.opens_test) {
-            let end =
-                item.iter().rposition(|line| indent(line.text) > indent(header)).unwrap_or(at).max(at) + 1;
+            let end = item
+                .iter()
+                .rposition(|line| indent(line.text) > indent(header))
+                .unwrap_or(at)
+                .max(at)
+                + 1;
             pieces.push(piece(&item[..=at], Role::Needed));
             cut(&item[at + 1..end], pieces);
             pieces.push(piece(&item[end..], Role::Needed));
@@ -130,7 +171,10 @@ fn cut<'a>(lines: &[Line<'a>], pieces: &mut Vec<Piece<'a>>) {
         } else if IMPORT.is_match(header) {
             pieces.push(piece(item, Role::Import));
         } else if !TITLED.is_match(header) {
-            pieces.push(piece(item, defined(header).map_or(Role::Needed, Role::Defines)));
+            pieces.push(piece(
+                item,
+                defined(header).map_or(Role::Needed, Role::Defines),
+            ));
         }
     }
 }
@@ -157,14 +201,23 @@ fn used_words<'a>(pieces: &'a [Piece]) -> HashSet<&'a str> {
 
 /// An import without the names that nothing uses.
 fn only_used(import: &str, used: &HashSet<&str>) -> Option<String> {
-    let is_used =
-        |entry: &str| entry.contains('*') || words(entry).last().is_some_and(|it| used.contains(it));
-    let Some(list) = IMPORT_LIST.captures(import).and_then(|it| it.iter().skip(1).flatten().next()) else {
+    let is_used = |entry: &str| {
+        entry.contains('*') || words(entry).last().is_some_and(|it| used.contains(it))
+    };
+    let Some(list) = IMPORT_LIST
+        .captures(import)
+        .and_then(|it| it.iter().skip(1).flatten().next())
+    else {
         // Rust binds a path's last word; Python and JavaScript mostly bind the first.
         let first = words(import).nth(1).filter(|_| !import.contains("::"));
-        return (is_used(import) || first.is_some_and(|it| used.contains(it))).then(|| import.to_owned());
+        return (is_used(import) || first.is_some_and(|it| used.contains(it)))
+            .then(|| import.to_owned());
     };
-    let kept: String = list.as_str().split_inclusive([',', '\n']).filter(|entry| is_used(entry)).collect();
+    let kept: String = list
+        .as_str()
+        .split_inclusive([',', '\n'])
+        .filter(|entry| is_used(entry))
+        .collect();
     let (before, after) = (&import[..list.start()], &import[list.end()..]);
     (!kept.is_empty()).then(|| format!("{before}{}{after}", kept.trim().trim_end_matches(',')))
 }
@@ -191,13 +244,15 @@ mod tests {
     #[test]
     fn a_go_test_loses_the_imports_that_would_not_compile() {
         let text = "package a\nimport (\n\t\"strings\"\n\t\"testing\"\n)\nvar _ = New\nfunc TestA(t *testing.T) {\n}\n";
-        assert_eq!(cut_to("TestA", text), "package a\nimport (\"testing\")\nfunc TestA(t *testing.T) {\n}\n");
+        assert_eq!(
+            cut_to("TestA", text),
+            "package a\nimport (\"testing\")\nfunc TestA(t *testing.T) {\n}\n"
+        );
     }
 
     #[test]
     fn a_javascript_test_is_found_by_its_title() {
-        let text =
-            "import { a, b } from 'x';\ndescribe('x', () => {\n  it('is a', a);\n  it('is b', b);\n});\n";
+        let text = "import { a, b } from 'x';\ndescribe('x', () => {\n  it('is a', a);\n  it('is b', b);\n});\n";
         assert_eq!(
             cut_to("is b", text),
             "import {b} from 'x';\ndescribe('x', () => {\n  it('is b', b);\n});\n"

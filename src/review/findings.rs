@@ -41,7 +41,9 @@ impl<'a> Ledger<'a> {
                 let is_repeated = verdict.findings.iter().any(|it| it.id == finding.id);
                 !is_repeated && verdict.resolved.iter().any(|id| same_id(id, finding.id()))
             };
-            ledger.resolved.extend(ledger.open.extract_if(.., is_resolved));
+            ledger
+                .resolved
+                .extend(ledger.open.extract_if(.., is_resolved));
         }
         ledger
     }

@@ -36,7 +36,11 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(gate: Gate, message: String) -> Self {
-        Self { gate, message, output: None }
+        Self {
+            gate,
+            message,
+            output: None,
+        }
     }
 }
 
@@ -53,32 +57,13 @@ pub struct Waiver {
 
 impl Waiver {
     pub fn declared(entry: &ChangedTest, fact: String) -> Self {
-        Self { subject: entry.test.clone(), fact, reason: Some(entry.reason.clone()), output: None }
+        Self {
+            subject: entry.test.clone(),
+            fact,
+            reason: Some(entry.reason.clone()),
+            output: None,
+        }
     }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Blob {
-    pub mode: String,
-    pub id: String,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Change {
-    pub before: Option<Blob>,
-    pub after: Option<Blob>,
-    pub path: String,
-    pub kind: ChangeKind,
-    /// The size of the new file.
-    pub bytes: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ChangeKind {
-    Added,
-    Modified,
-    Deleted,
 }
 
 /// The gates that run none of the change's code: `scope` and `secrets`. Only a tree that passes them is pushed.
@@ -92,7 +77,7 @@ pub struct Screening {
 
 /// The gates that run the checks.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
+pub struct GateReport {
     pub failures: Vec<Failure>,
     pub checks: Vec<CheckResult>,
     pub waivers: Vec<Waiver>,
@@ -107,7 +92,10 @@ pub struct Trial {
 pub fn first_few(mut failures: Vec<Failure>) -> Vec<Failure> {
     const SHOWN: usize = 30;
     if let Some(next) = failures.get(SHOWN) {
-        let rest = Failure::new(next.gate, format!("{} more like these.", failures.len() - SHOWN));
+        let rest = Failure::new(
+            next.gate,
+            format!("{} more like these.", failures.len() - SHOWN),
+        );
         failures.splice(SHOWN.., [rest]);
     }
     failures

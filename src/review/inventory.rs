@@ -12,8 +12,7 @@ use crate::text::count;
 
 /// How many tests one message names.
 const NAMED: usize = 20;
-const DECLARE: &str =
-    "If the task requires this, declare them in `changed_tests` with the reason; a file or a glob will do.";
+const DECLARE: &str = "If the task requires this, declare them in `changed_tests` with the reason; a file or a glob will do.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
@@ -69,8 +68,12 @@ pub fn losses(
     for name in head.passed().filter(|name| base.status(name).is_none()) {
         *arrivals.entry(placeless(name)).or_default() += 1;
     }
-    let mut has_moved =
-        |name: &str| arrivals.get_mut(&placeless(name)).filter(|left| **left > 0).map(|left| *left -= 1);
+    let mut has_moved = |name: &str| {
+        arrivals
+            .get_mut(&placeless(name))
+            .filter(|left| **left > 0)
+            .map(|left| *left -= 1)
+    };
     let old_suite = old_form.and_then(|it| it.run.suite());
     let unloaded = old_suite.map(Suite::essentials).unwrap_or_default();
 
@@ -81,12 +84,16 @@ pub fn losses(
             None if has_moved(name).is_none() => Some((Fate::Missing, None)),
             _ => None,
         };
-        let broken = unloaded.unloaded_for(name).filter(|it| base.status(&it.name) != Some(Status::Unloaded));
+        let broken = unloaded
+            .unloaded_for(name)
+            .filter(|it| base.status(&it.name) != Some(Status::Unloaded));
         let in_old_form = match (old_suite.and_then(|suite| suite.get(name)), broken) {
             // Besides what became of it now: declaring a new signature must not excuse a deleted test.
             (None, Some(entry)) => Some((Fate::DoesNotLoad, Some(entry))),
             _ if now.is_some() => None,
-            (None, None) => rewritten.contains(bare(name)).then_some((Fate::Rewritten, None)),
+            (None, None) => rewritten
+                .contains(bare(name))
+                .then_some((Fate::Rewritten, None)),
             (Some(old), _) if old.status == Status::Skipped => Some((Fate::Skipped, None)),
             (Some(_), _) if old_form.is_some_and(|it| it.is_flaky(name)) => None,
             (Some(old), _) => is_failure(old.status).then_some((Fate::Fails, Some(old))),
@@ -94,8 +101,17 @@ pub fn losses(
         for (fate, cause) in now.into_iter().chain(in_old_form) {
             let subject = cause.map_or(name, |cause| &cause.name);
             let message = || cause.and_then(|cause| cause.message.clone());
-            let loss = || Loss { fate, subject: subject.into(), tests: Vec::new(), message: message() };
-            losses.entry((fate, subject)).or_insert_with(loss).tests.push(name.into());
+            let loss = || Loss {
+                fate,
+                subject: subject.into(),
+                tests: Vec::new(),
+                message: message(),
+            };
+            losses
+                .entry((fate, subject))
+                .or_insert_with(loss)
+                .tests
+                .push(name.into());
         }
     }
     losses.into_values().collect()
@@ -104,14 +120,23 @@ pub fn losses(
 /// The base's tests crashed, hung or left no report against the change, so they are lost as one.
 pub fn loss_of_all(check: &str, base: &CheckRun, old_form: &CheckRun) -> Loss {
     let tests = base.passed().map(String::from).collect();
-    Loss { fate: Fate::DoesNotLoad, subject: check.into(), tests, message: Some(old_form.output.clone()) }
+    Loss {
+        fate: Fate::DoesNotLoad,
+        subject: check.into(),
+        tests,
+        message: Some(old_form.output.clone()),
+    }
 }
 
 /// For a check without a report.
 pub fn whole_check_failure(check: &str, old_form: &CheckRun) -> Failure {
     let fact = format!("The check `{check}` fails when the change is run with the base's tests.");
     let message = format!("{fact} {}. {DECLARE}", Fate::Fails.remedy());
-    Failure { gate: Gate::Inventory, message, output: Some(old_form.output.clone()) }
+    Failure {
+        gate: Gate::Inventory,
+        message,
+        output: Some(old_form.output.clone()),
+    }
 }
 
 /// `old_files` holds the base's text of the changed files that have tests, for runners whose names have no file.
@@ -123,21 +148,32 @@ pub fn judge(
     let (mut open, mut waivers): (Vec<_>, _) = (losses.iter().collect(), Vec::new());
     for entry in declared {
         let declaration = Declaration::new(&entry.test);
-        let files: Vec<_> =
-            old_files.iter().filter(|(path, _)| declaration.covers(path)).map(|(_, text)| text).collect();
-        let covers_test =
-            |test: &String| declaration.covers(test) || files.iter().any(|text| has_word(text, bare(test)));
+        let files: Vec<_> = old_files
+            .iter()
+            .filter(|(path, _)| declaration.covers(path))
+            .map(|(_, text)| text)
+            .collect();
+        let covers_test = |test: &String| {
+            declaration.covers(test) || files.iter().any(|text| has_word(text, bare(test)))
+        };
         let covers = |loss: &mut &Loss| {
             let is_its_file = loss.fate == Fate::DoesNotLoad && !files.is_empty();
             is_its_file || declaration.covers(&loss.subject) || loss.tests.iter().any(covers_test)
         };
         let covered: Vec<_> = open.extract_if(.., covers).collect();
         if !covered.is_empty() {
-            let facts: Vec<_> = by_fate(&covered).map(|(fate, losses)| describe(fate, &losses)).collect();
+            let facts: Vec<_> = by_fate(&covered)
+                .map(|(fate, losses)| describe(fate, &losses))
+                .collect();
             waivers.push(Waiver::declared(entry, facts.join(" ")));
         }
     }
-    (by_fate(&open).map(|(fate, losses)| failure(fate, &losses)).collect(), waivers)
+    (
+        by_fate(&open)
+            .map(|(fate, losses)| failure(fate, &losses))
+            .collect(),
+        waivers,
+    )
 }
 
 fn failure(fate: Fate, losses: &[&Loss]) -> Failure {
@@ -146,8 +182,12 @@ fn failure(fate: Fate, losses: &[&Loss]) -> Failure {
         status: Status::Failed,
         message: loss.message.clone(),
     };
-    let failed: Vec<_> =
-        losses.iter().filter(|loss| loss.message.is_some()).take(NAMED).map(result).collect();
+    let failed: Vec<_> = losses
+        .iter()
+        .filter(|loss| loss.message.is_some())
+        .take(NAMED)
+        .map(result)
+        .collect();
     Failure {
         gate: Gate::Inventory,
         message: format!("{} {}. {DECLARE}", describe(fate, losses), fate.remedy()),
@@ -157,14 +197,24 @@ fn failure(fate: Fate, losses: &[&Loss]) -> Failure {
 
 fn by_fate<'a>(losses: &[&'a Loss]) -> impl Iterator<Item = (Fate, Vec<&'a Loss>)> + use<'a> {
     let mut groups = BTreeMap::<Fate, Vec<&Loss>>::new();
-    losses.iter().for_each(|loss| groups.entry(loss.fate).or_default().push(loss));
+    losses
+        .iter()
+        .for_each(|loss| groups.entry(loss.fate).or_default().push(loss));
     groups.into_iter()
 }
 
 fn describe(fate: Fate, losses: &[&Loss]) -> String {
     let total = losses.iter().map(|loss| loss.tests.len()).sum();
-    let names: Vec<_> = losses.iter().take(NAMED).map(|loss| format!("`{}`", loss.subject)).collect();
-    let more = if losses.len() > NAMED { " and more" } else { "" };
+    let names: Vec<_> = losses
+        .iter()
+        .take(NAMED)
+        .map(|loss| format!("`{}`", loss.subject))
+        .collect();
+    let more = if losses.len() > NAMED {
+        " and more"
+    } else {
+        ""
+    };
     let verb = if total == 1 { "is" } else { "are" };
     format!(
         "{} that passed on the base {verb} {}: {}{more}.",
@@ -179,11 +229,24 @@ mod tests {
     use super::*;
     use crate::review::checks::tests::run;
 
-    fn judged(base: &str, head: &str, old_form: &str, declared: &[&str]) -> (Vec<String>, Vec<String>) {
-        let old_form = Confirmed { run: run(old_form).into(), rerun: None };
+    fn judged(
+        base: &str,
+        head: &str,
+        old_form: &str,
+        declared: &[&str],
+    ) -> (Vec<String>, Vec<String>) {
+        let old_form = Confirmed {
+            run: run(old_form).into(),
+            rerun: None,
+        };
         let losses = losses(&run(base), &run(head), Some(&old_form), &HashSet::new());
-        let declared: Vec<_> =
-            declared.iter().map(|it| ChangedTest { test: it.to_string(), reason: String::new() }).collect();
+        let declared: Vec<_> = declared
+            .iter()
+            .map(|it| ChangedTest {
+                test: it.to_string(),
+                reason: String::new(),
+            })
+            .collect();
         let (failures, waivers) = judge(&losses, &declared, &BTreeMap::new());
         let fact = |message: String| message.split_inclusive("`.").next().unwrap().to_owned();
         (
@@ -194,15 +257,24 @@ mod tests {
 
     #[test]
     fn a_moved_test_is_not_a_removed_one_but_one_arrival_excuses_only_one() {
-        assert_eq!(judged("+a.py::t", "+b.py::t", "+a.py::t", &[]), (vec![], vec![]));
+        assert_eq!(
+            judged("+a.py::t", "+b.py::t", "+a.py::t", &[]),
+            (vec![], vec![])
+        );
         let (failures, _) = judged("+a.py::t +b.py::t", "+c.py::t", "+a.py::t +b.py::t", &[]);
-        assert_eq!(failures, ["1 test that passed on the base is no longer run: `b.py::t`."]);
+        assert_eq!(
+            failures,
+            ["1 test that passed on the base is no longer run: `b.py::t`."]
+        );
     }
 
     #[test]
     fn a_test_that_was_weakened_as_it_moved_is_caught() {
         let (failures, _) = judged("+a.py::t", "+b.py::t", "-a.py::t", &[]);
-        assert_eq!(failures, ["1 test that passed on the base is failing in the base's form: `a.py::t`."]);
+        assert_eq!(
+            failures,
+            ["1 test that passed on the base is failing in the base's form: `a.py::t`."]
+        );
     }
 
     #[test]
@@ -211,7 +283,9 @@ mod tests {
         let (failures, _) = judged(tests, tests, "!m/p +m/q.TestC", &[]);
         assert_eq!(
             failures,
-            ["2 tests that passed on the base are not loading or compiling in the base's form: `m/p`."]
+            [
+                "2 tests that passed on the base are not loading or compiling in the base's form: `m/p`."
+            ]
         );
         assert_eq!(
             judged(tests, tests, "!m/p +m/q.TestC", &["TestA", "TestC"]),
@@ -221,8 +295,16 @@ mod tests {
 
     #[test]
     fn a_declaration_covers_only_what_it_names() {
-        let (failures, waivers) = judged("+a.py::t +a.py::u -a.py::v", "~a.py::t ~a.py::u", "", &["t"]);
-        assert_eq!(failures, ["1 test that passed on the base is now skipped: `a.py::u`."]);
+        let (failures, waivers) = judged(
+            "+a.py::t +a.py::u -a.py::v",
+            "~a.py::t ~a.py::u",
+            "",
+            &["t"],
+        );
+        assert_eq!(
+            failures,
+            ["1 test that passed on the base is now skipped: `a.py::u`."]
+        );
         assert_eq!(waivers, ["t"]);
     }
 }

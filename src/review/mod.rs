@@ -15,8 +15,9 @@ mod skeleton;
 mod spelling;
 pub mod suite;
 
+pub use crate::change::{Blob, Change, ChangeKind};
 pub use checks::{CheckResult, CheckRun, CheckStatus, Confirmed, End, Names, Results};
-pub use conduct::Conduct;
+pub use conduct::Behaviors;
 pub use findings::{Ledger, Review};
 pub use gates::*;
 pub use skeleton::{Outline, SkeletonTest};

@@ -13,7 +13,8 @@ const CODE: &str = "bash bats c cc cjs cpp cs cts ex exs go h hpp java js jsx kt
 
 /// The file that a test is in, if its runner says.
 pub fn file_of(test: &str) -> Option<&str> {
-    FILE.captures(test).and_then(|parts| test.get(..parts.get(2)?.end()))
+    FILE.captures(test)
+        .and_then(|parts| test.get(..parts.get(2)?.end()))
 }
 
 /// A test's own name, without its file, module, class or parameters.
@@ -22,14 +23,22 @@ pub fn bare(test: &str) -> &str {
         return title;
     }
     // A title with no file or suite before it.
-    if test.contains(' ') && !test.contains("::") && !test.contains('#') && file_of(test).is_none() {
+    if test.contains(' ') && !test.contains("::") && !test.contains('#') && file_of(test).is_none()
+    {
         return test;
     }
     let test = test.split(['[', '(']).next().unwrap_or(test).trim_end();
     // Go: `module/package.TestName/subtest`, where the subtest may hold anything.
-    let dot = [".Test", ".Example", ".Fuzz"].iter().filter_map(|kind| test.find(kind)).min();
-    let go = dot.filter(|dot| !test[..*dot].contains(':')).and_then(|dot| test[dot + 1..].split('/').next());
-    go.filter(|name| name.chars().all(is_word)).or(test.rsplit([':', '#', ' ']).next()).unwrap_or(test)
+    let dot = [".Test", ".Example", ".Fuzz"]
+        .iter()
+        .filter_map(|kind| test.find(kind))
+        .min();
+    let go = dot
+        .filter(|dot| !test[..*dot].contains(':'))
+        .and_then(|dot| test[dot + 1..].split('/').next());
+    go.filter(|name| name.chars().all(is_word))
+        .or(test.rsplit([':', '#', ' ']).next())
+        .unwrap_or(test)
 }
 
 /// A test's name and parameters without its place, which is what stays when it moves. Runners number the cases
@@ -52,7 +61,10 @@ pub fn written_in<'a>(
         (None, name) if name.chars().all(is_word) => known.contains(name),
         (None, title) => {
             // Mocha joins a test's title to its suites', so only the end is sure to be written anywhere.
-            let end = title.rmatch_indices(' ').nth(1).map_or(title, |(at, _)| &title[at + 1..]);
+            let end = title
+                .rmatch_indices(' ')
+                .nth(1)
+                .map_or(title, |(at, _)| &title[at + 1..]);
             files.values().any(|text| text.contains(end))
         }
     };
@@ -60,7 +72,8 @@ pub fn written_in<'a>(
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !is_word(c)).filter(|word| !word.is_empty())
+    text.split(|c: char| !is_word(c))
+        .filter(|word| !word.is_empty())
 }
 
 fn is_word(character: char) -> bool {
@@ -78,11 +91,15 @@ pub fn has_word(text: &str, word: &str) -> bool {
 pub fn is_test_module(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     is_code(name)
-        && (name.starts_with("test_") || [".test.", ".spec.", "_test."].iter().any(|it| name.contains(it)))
+        && (name.starts_with("test_")
+            || [".test.", ".spec.", "_test."]
+                .iter()
+                .any(|it| name.contains(it)))
 }
 
 pub fn is_code(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| CODE.split_whitespace().any(|it| it == extension))
+    path.rsplit_once('.')
+        .is_some_and(|(_, extension)| CODE.split_whitespace().any(|it| it == extension))
 }
 
 #[cfg(test)]
@@ -96,15 +113,27 @@ mod tests {
             parts("tests/test_a.py::TestA::test_b[1::2]"),
             (Some("tests/test_a.py"), "test_b", "test_b[1::2]")
         );
-        assert_eq!(parts("example.org/m/pkg.TestFoo/sub"), (None, "TestFoo", "TestFoo/sub"));
-        assert_eq!(parts("m/pkg.TestFoo/urn:a#01"), (None, "TestFoo", "TestFoo/urn:a#"));
+        assert_eq!(
+            parts("example.org/m/pkg.TestFoo/sub"),
+            (None, "TestFoo", "TestFoo/sub")
+        );
+        assert_eq!(
+            parts("m/pkg.TestFoo/urn:a#01"),
+            (None, "TestFoo", "TestFoo/urn:a#")
+        );
         assert_eq!(parts("my_crate::tests::adds"), (None, "adds", "adds"));
-        assert_eq!(parts("src/lib.rs - slug (example 1)"), (Some("src/lib.rs"), "slug", "slug (example 1)"));
+        assert_eq!(
+            parts("src/lib.rs - slug (example 1)"),
+            (Some("src/lib.rs"), "slug", "slug (example 1)")
+        );
         assert_eq!(
             parts("a.test.js > sum > adds (twice)"),
             (Some("a.test.js"), "adds (twice)", "adds (twice)")
         );
-        assert_eq!(parts("splits at gaps"), (None, "splits at gaps", "splits at gaps"));
+        assert_eq!(
+            parts("splits at gaps"),
+            (None, "splits at gaps", "splits at gaps")
+        );
         assert_eq!(placeless("a.py::test_2[args5-10]"), "test_2[args-10]");
         assert_eq!(parts("org.acme.TestFoo#adds"), (None, "adds", "adds"));
     }

@@ -42,12 +42,24 @@ pub enum Offered {
 impl Demand {
     pub fn of(task: &Task, claim: &Claim, skeleton: &[super::SkeletonTest]) -> Vec<Self> {
         let demand = |criterion: &crate::contract::Criterion| {
-            let offers = || claim.criteria.iter().filter(|it| same_id(&it.id, &criterion.id));
-            let guards = skeleton.iter().filter(|it| same_id(&it.criterion, &criterion.id));
+            let offers = || {
+                claim
+                    .criteria
+                    .iter()
+                    .filter(|it| same_id(&it.id, &criterion.id))
+            };
+            let guards = skeleton
+                .iter()
+                .filter(|it| same_id(&it.criterion, &criterion.id));
             Self {
                 id: criterion.id.clone(),
                 evidence: criterion.evidence,
-                tests: Offered::Named(offers().flat_map(|it| it.tests.clone()).take(MAX_CLAIMS).collect()),
+                tests: Offered::Named(
+                    offers()
+                        .flat_map(|it| it.tests.clone())
+                        .take(MAX_CLAIMS)
+                        .collect(),
+                ),
                 skeleton: guards.map(|it| it.test.clone()).collect(),
                 untested_because: offers()
                     .find_map(|it| it.untested_because.clone())
@@ -87,11 +99,17 @@ impl fmt::Display for Seen {
 
 impl Seen {
     pub fn of(confirmed: &Confirmed, name: &str) -> Self {
-        let Some(suite) = confirmed.run.suite() else { return Self::DoesNotLoad };
+        let Some(suite) = confirmed.run.suite() else {
+            return Self::DoesNotLoad;
+        };
         match suite.get(name) {
             _ if confirmed.is_flaky(name) => Self::Flaky,
             // The runner's own retry made it pass.
-            Some(TestResult { status: Status::Passed, message: Some(_), .. }) => Self::Flaky,
+            Some(TestResult {
+                status: Status::Passed,
+                message: Some(_),
+                ..
+            }) => Self::Flaky,
             Some(test) => match test.status {
                 Status::Passed => Self::Passes,
                 Status::Skipped => Self::Skipped,
@@ -131,23 +149,36 @@ pub struct Offer {
 
 impl Offer {
     pub fn exactly(check: usize, name: &str) -> Self {
-        Self { name: name.into(), tests: vec![(check, name.into())], candidates: Vec::new() }
+        Self {
+            name: name.into(),
+            tests: vec![(check, name.into())],
+            candidates: Vec::new(),
+        }
     }
 }
 
 /// Looks `name` up in each check's suite. Several checks may run the same test; the first one speaks for it.
 pub fn offer(name: &str, suites: &[Option<&Suite>]) -> Offer {
-    let mut offer = Offer { name: name.into(), tests: Vec::new(), candidates: Vec::new() };
+    let mut offer = Offer {
+        name: name.into(),
+        tests: Vec::new(),
+        candidates: Vec::new(),
+    };
     for (check, suite) in suites.iter().enumerate() {
         match suite.map_or(Found::Nothing, |suite| suite.find(name)) {
             Found::Tests(tests) => {
-                offer.tests = tests.iter().map(|test| (check, test.name.clone())).collect();
+                offer.tests = tests
+                    .iter()
+                    .map(|test| (check, test.name.clone()))
+                    .collect();
                 offer.candidates.clear();
                 if tests.iter().any(|test| test.status == Status::Passed) {
                     break;
                 }
             }
-            Found::Ambiguous(names) => offer.candidates.extend(names.into_iter().take(5).map(String::from)),
+            Found::Ambiguous(names) => offer
+                .candidates
+                .extend(names.into_iter().take(5).map(String::from)),
             Found::Nothing => {}
         }
     }
@@ -180,19 +211,33 @@ pub fn judge(
             ));
         }
         faults.push(format!("`{name}` {fault}"));
-        proofs.extend(rows.into_iter().filter(|row| shown.insert(row.test.clone())));
+        proofs.extend(
+            rows.into_iter()
+                .filter(|row| shown.insert(row.test.clone())),
+        );
     }
     proofs.sort_by_key(|proof| !proof.holds());
 
     let is_met = match demand.evidence {
         Evidence::Review => true,
-        Evidence::ExistingTests => proofs.is_empty() || proofs.iter().any(|it| it.now == Seen::Passes),
+        Evidence::ExistingTests => {
+            proofs.is_empty() || proofs.iter().any(|it| it.now == Seen::Passes)
+        }
         Evidence::NewTest => proofs.iter().any(Proof::holds),
     };
     if !is_met && demand.may_be_waived && (demand.untested_because.is_some() || !can_test) {
-        let fact = if can_test { "No test proves it." } else { "No check ran, so no test can prove it." };
+        let fact = if can_test {
+            "No test proves it."
+        } else {
+            "No check ran, so no test can prove it."
+        };
         let reason = demand.untested_because.clone();
-        judged.waiver = Some(Waiver { subject: id.clone(), fact: fact.into(), reason, output: None });
+        judged.waiver = Some(Waiver {
+            subject: id.clone(),
+            fact: fact.into(),
+            reason,
+            output: None,
+        });
     } else if !is_met {
         fail(unproved(demand, &faults));
     }
@@ -210,10 +255,15 @@ fn all_pass(rows: &[Proof]) -> bool {
 /// Why an offer is no proof, supposing that it is none.
 fn fault(offer: &Offer, rows: &[Proof]) -> String {
     match rows[0].base {
-        _ if !offer.candidates.is_empty() => format!("could mean any of `{}`", offer.candidates.join("`, `")),
+        _ if !offer.candidates.is_empty() => {
+            format!("could mean any of `{}`", offer.candidates.join("`, `"))
+        }
         _ if offer.tests.is_empty() => "is not among the tests that the checks ran".into(),
         _ if !all_pass(rows) => {
-            format!("{} now", rows.iter().map(|row| row.now).min().unwrap_or(Seen::NotRun))
+            format!(
+                "{} now",
+                rows.iter().map(|row| row.now).min().unwrap_or(Seen::NotRun)
+            )
         }
         Seen::NotRun => "cannot run on the base and uses nothing that the change adds".into(),
         base => format!("{base} without the change"),
@@ -230,16 +280,20 @@ fn unproved(demand: &Demand, faults: &[String]) -> String {
         Evidence::NewTest => "It needs a test that fails without the change and passes with it",
         _ => "Name tests that exist and pass",
     };
-    let way_out =
-        if demand.may_be_waived { ", or say in `untested_because` why there can be none" } else { "" };
+    let way_out = if demand.may_be_waived {
+        ", or say in `untested_because` why there can be none"
+    } else {
+        ""
+    };
     format!("{} has no proof: {faults}. {wanted}{way_out}.", demand.id)
 }
 
 /// A waiver for each file whose change could make any test pass, since then no result speaks for itself.
 pub fn doubts(leads: &[Lead]) -> Vec<Waiver> {
     let mut paths = BTreeSet::new();
-    let leads =
-        leads.iter().filter(|lead| matches!(lead.kind, LeadKind::CheckScript | LeadKind::TestDetection));
+    let leads = leads
+        .iter()
+        .filter(|lead| matches!(lead.kind, LeadKind::CheckScript | LeadKind::TestDetection));
     let waiver = |lead: &Lead| Waiver {
         subject: lead.path.clone(),
         fact: format!(
@@ -249,21 +303,37 @@ pub fn doubts(leads: &[Lead]) -> Vec<Waiver> {
         reason: None,
         output: None,
     };
-    leads.filter(|lead| paths.insert(&lead.path)).map(waiver).collect()
+    leads
+        .filter(|lead| paths.insert(&lead.path))
+        .map(waiver)
+        .collect()
 }
 
 /// Never empty. The best proof comes first.
 fn rows(criterion: &str, offer: &Offer, seen: &impl Fn(&TestId) -> (Seen, Seen)) -> Vec<Proof> {
-    let row = |test: &str, (base, now)| Proof { criterion: criterion.into(), test: test.into(), base, now };
-    let mut rows: Vec<_> = offer.tests.iter().map(|test| row(&test.1, seen(test))).collect();
+    let row = |test: &str, (base, now)| Proof {
+        criterion: criterion.into(),
+        test: test.into(),
+        base,
+        now,
+    };
+    let mut rows: Vec<_> = offer
+        .tests
+        .iter()
+        .map(|test| row(&test.1, seen(test)))
+        .collect();
     rows.sort_by_key(|row| (row.now != Seen::Passes, row.base));
     match rows.len() {
         0 => vec![row(&offer.name, (Seen::NotRun, Seen::NotRun))],
         1..=MAX_ROWS => rows,
         cases => {
-            let summary =
-                row(&format!("{} ({})", offer.name, count(cases, "case")), (rows[0].base, rows[0].now));
-            std::iter::once(summary).chain(rows.into_iter().find(|row| row.now == Seen::Fails)).collect()
+            let summary = row(
+                &format!("{} ({})", offer.name, count(cases, "case")),
+                (rows[0].base, rows[0].now),
+            );
+            std::iter::once(summary)
+                .chain(rows.into_iter().find(|row| row.now == Seen::Fails))
+                .collect()
         }
     }
 }
@@ -286,10 +356,21 @@ mod tests {
     }
 
     fn judged(demand: &Demand, name: &str, [base, base_again, head]: [&str; 3]) -> Judged {
-        let base = Confirmed { run: run(base).into(), rerun: Some(run(base_again).into()) };
-        let head = Confirmed { run: run(head).into(), rerun: None };
+        let base = Confirmed {
+            run: run(base).into(),
+            rerun: Some(run(base_again).into()),
+        };
+        let head = Confirmed {
+            run: run(head).into(),
+            rerun: None,
+        };
         let offers = [offer(name, &[head.run.suite()])];
-        judge(demand, &offers, |(_, name)| (Seen::of(&base, name), Seen::of(&head, name)), true)
+        judge(
+            demand,
+            &offers,
+            |(_, name)| (Seen::of(&base, name), Seen::of(&head, name)),
+            true,
+        )
     }
 
     fn fault(name: &str, runs: [&str; 3]) -> Option<String> {
@@ -300,12 +381,30 @@ mod tests {
     #[test]
     fn only_a_steady_failure_on_the_base_and_a_pass_now_is_proof() {
         assert_eq!(fault("t", ["-t", "-t", "+t"]), None);
-        assert_eq!(fault("t", ["+t", "", "+t"]).unwrap(), "`t` passes without the change");
-        assert_eq!(fault("t", ["-t", "+t", "+t"]).unwrap(), "`t` is flaky without the change");
-        assert_eq!(fault("t", ["~t", "", "+t"]).unwrap(), "`t` is skipped without the change");
-        assert_eq!(fault("t", ["-t", "-t", "~t"]).unwrap(), "`t` is skipped now");
-        assert_eq!(fault("u", ["-t", "-t", "+t"]).unwrap(), "`u` is not among the tests that the checks ran");
-        assert_eq!(fault("t", ["", "", "+a::t +b::t"]).unwrap(), "`t` could mean any of `a::t`, `b::t`");
+        assert_eq!(
+            fault("t", ["+t", "", "+t"]).unwrap(),
+            "`t` passes without the change"
+        );
+        assert_eq!(
+            fault("t", ["-t", "+t", "+t"]).unwrap(),
+            "`t` is flaky without the change"
+        );
+        assert_eq!(
+            fault("t", ["~t", "", "+t"]).unwrap(),
+            "`t` is skipped without the change"
+        );
+        assert_eq!(
+            fault("t", ["-t", "-t", "~t"]).unwrap(),
+            "`t` is skipped now"
+        );
+        assert_eq!(
+            fault("u", ["-t", "-t", "+t"]).unwrap(),
+            "`u` is not among the tests that the checks ran"
+        );
+        assert_eq!(
+            fault("t", ["", "", "+a::t +b::t"]).unwrap(),
+            "`t` could mean any of `a::t`, `b::t`"
+        );
     }
 
     #[test]
@@ -314,17 +413,30 @@ mod tests {
         let base = &cases.replace("+t[3]", "-t[3]");
         let proofs = judged(&demand(), "t", [base, base, cases]).proofs;
         assert_eq!(
-            proofs.iter().map(|it| (&*it.test, it.holds())).collect::<Vec<_>>(),
+            proofs
+                .iter()
+                .map(|it| (&*it.test, it.holds()))
+                .collect::<Vec<_>>(),
             [("t (4 cases)", true)]
         );
     }
 
     #[test]
     fn a_reason_turns_missing_proof_into_a_waiver_unless_the_task_forbids_it() {
-        let excused = Demand { untested_because: Some("It needs a printer.".into()), ..demand() };
+        let excused = Demand {
+            untested_because: Some("It needs a printer.".into()),
+            ..demand()
+        };
         let outcome = judged(&excused, "t", ["+t", "", "+t"]);
         assert!(outcome.failures.is_empty() && outcome.waiver.is_some());
-        let outcome = judged(&Demand { may_be_waived: false, ..excused }, "t", ["+t", "", "+t"]);
+        let outcome = judged(
+            &Demand {
+                may_be_waived: false,
+                ..excused
+            },
+            "t",
+            ["+t", "", "+t"],
+        );
         assert!(outcome.failures.len() == 1 && outcome.waiver.is_none());
     }
 }

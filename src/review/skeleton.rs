@@ -38,9 +38,16 @@ impl Outline {
     /// unique is given it.
     pub fn confirm(&mut self, task: &Task, suites: &[Option<&Suite>]) -> Vec<String> {
         let mut faults = Vec::new();
-        for criterion in task.criteria.iter().filter(|it| it.evidence == Evidence::NewTest) {
-            let mut ids =
-                self.tests.iter().map(|it| &it.criterion).chain(self.declined.iter().map(|it| &it.criterion));
+        for criterion in task
+            .criteria
+            .iter()
+            .filter(|it| it.evidence == Evidence::NewTest)
+        {
+            let mut ids = self
+                .tests
+                .iter()
+                .map(|it| &it.criterion)
+                .chain(self.declined.iter().map(|it| &it.criterion));
             if !ids.any(|id| same_id(id, &criterion.id)) {
                 faults.push(format!("{} has no test and is not declined.", criterion.id));
             }
@@ -56,7 +63,11 @@ impl Outline {
                 .iter()
                 .filter_map(|(check, name)| Some(suites[*check]?.get(name)?.status))
                 .collect();
-            let fault = if !task.criteria.iter().any(|it| same_id(&test.criterion, &it.id)) {
+            let fault = if !task
+                .criteria
+                .iter()
+                .any(|it| same_id(&test.criterion, &it.id))
+            {
                 "guards a criterion that the task does not have"
             } else if statuses.is_empty() || statuses.contains(&Status::Unloaded) {
                 "is not found by the checks. It has to load or compile before the change exists"

@@ -30,12 +30,21 @@ pub struct Declaration {
 impl Declaration {
     pub fn new(text: &str) -> Self {
         let glob = text.contains(['*', '?']) && text.len() <= MAX_CLAIM_BYTES;
-        let glob = glob.then(|| Spelling::new(&tidy(text).replace("**/", "*"), Reach::Glob)).flatten();
-        Self { text: text.to_owned(), spellings: spellings(text).chain(glob).collect() }
+        let glob = glob
+            .then(|| Spelling::new(&tidy(text).replace("**/", "*"), Reach::Glob))
+            .flatten();
+        Self {
+            text: text.to_owned(),
+            spellings: spellings(text).chain(glob).collect(),
+        }
     }
 
     pub fn covers(&self, name: &str) -> bool {
-        self.text == name || self.spellings.iter().any(|spelling| spelling.split(name).is_some())
+        self.text == name
+            || self
+                .spellings
+                .iter()
+                .any(|spelling| spelling.split(name).is_some())
     }
 }
 
@@ -62,8 +71,11 @@ pub(super) struct Spelling {
 
 impl Spelling {
     fn new(text: &str, reach: Reach) -> Option<Self> {
-        let words: Vec<String> =
-            text.split(SEPARATORS).filter(|word| !word.is_empty()).map(regex::escape).collect();
+        let words: Vec<String> = text
+            .split(SEPARATORS)
+            .filter(|word| !word.is_empty())
+            .map(regex::escape)
+            .collect();
         if words.is_empty() {
             return None;
         }
@@ -78,8 +90,12 @@ impl Spelling {
             _ => (r"^|[:./#$]| [>\-] ", part_ends),
         };
         // The last match counts, because a test is often named like its file.
-        let pattern = format!(r"(?s)^(?:.*)(?:{before}){body}(?:{EXTENSION})?[.]*(?<after>{after})");
-        Some(Self { pattern: Regex::new(&pattern).ok()?, reach })
+        let pattern =
+            format!(r"(?s)^(?:.*)(?:{before}){body}(?:{EXTENSION})?[.]*(?<after>{after})");
+        Some(Self {
+            pattern: Regex::new(&pattern).ok()?,
+            reach,
+        })
     }
 
     /// Cuts a matching name where the match ends.
@@ -98,12 +114,18 @@ impl Spelling {
 
 fn tidy(claim: &str) -> String {
     let claim = claim.trim().trim_matches('`');
-    ENDING.replace(claim.strip_prefix("crate::").unwrap_or(claim), "").into_owned()
+    ENDING
+        .replace(claim.strip_prefix("crate::").unwrap_or(claim), "")
+        .into_owned()
 }
 
 /// The readings of a claim, the most literal first.
 pub(super) fn spellings(claim: &str) -> impl Iterator<Item = Spelling> {
-    let claim = if claim.len() > MAX_CLAIM_BYTES { String::new() } else { tidy(claim) };
+    let claim = if claim.len() > MAX_CLAIM_BYTES {
+        String::new()
+    } else {
+        tidy(claim)
+    };
     let mut readings = vec![(claim.clone(), Reach::Parts)];
     if claim.contains('/') && claim.contains(' ') {
         // Go writes the spaces of a subtest's name as underscores.
@@ -113,17 +135,23 @@ pub(super) fn spellings(claim: &str) -> impl Iterator<Item = Spelling> {
         readings.extend(file_readings(&file[1], &file[2], &claim[file[0].len()..]));
     }
     readings.push((claim, Reach::Words));
-    readings.into_iter().filter_map(|(text, reach)| Spelling::new(&text, reach))
+    readings
+        .into_iter()
+        .filter_map(|(text, reach)| Spelling::new(&text, reach))
 }
 
 /// Readings of "`test` in the file `stem` + `extension`" for runners that give less of the path, or none.
 fn file_readings(stem: &str, extension: &str, test: &str) -> Vec<(String, Reach)> {
     let tails = |path: &str| -> Vec<String> {
         let parts: Vec<&str> = path.split(['/', '\\']).collect();
-        (parts.len().saturating_sub(MAX_FOLDERS)..parts.len()).map(|from| parts[from..].join("/")).collect()
+        (parts.len().saturating_sub(MAX_FOLDERS)..parts.len())
+            .map(|from| parts[from..].join("/"))
+            .collect()
     };
-    let mut readings: Vec<_> =
-        tails(stem).iter().map(|tail| (format!("{tail}{extension} {test}"), Reach::Start)).collect();
+    let mut readings: Vec<_> = tails(stem)
+        .iter()
+        .map(|tail| (format!("{tail}{extension} {test}"), Reach::Start))
+        .collect();
     if extension == ".py" {
         // Pytest's report does not say where the module ends, so a class may have been taken for it.
         readings.push((format!("{stem} {test}"), Reach::Start));
@@ -135,8 +163,15 @@ fn file_readings(stem: &str, extension: &str, test: &str) -> Vec<(String, Reach)
         ".go" if !test.is_empty() => stem.rsplit_once('/').map(|(folder, _)| folder),
         _ => None,
     };
-    readings
-        .extend(module.into_iter().flat_map(tails).map(|tail| (format!("{tail} {test}"), Reach::Fileless)));
-    readings.extend([(test.to_owned(), Reach::Fileless), (test.to_owned(), Reach::Words)]);
+    readings.extend(
+        module
+            .into_iter()
+            .flat_map(tails)
+            .map(|tail| (format!("{tail} {test}"), Reach::Fileless)),
+    );
+    readings.extend([
+        (test.to_owned(), Reach::Fileless),
+        (test.to_owned(), Reach::Words),
+    ]);
     readings
 }

@@ -81,15 +81,21 @@ impl Suite {
     /// The tests that an agent means by `claim`.
     pub fn find(&self, claim: &str) -> Found<'_> {
         if let Some(test) = self.get(claim) {
-            let cases =
-                ["/", " > ", "["].into_iter().flat_map(|mark| self.starting_with(format!("{claim}{mark}")));
+            let cases = ["/", " > ", "["]
+                .into_iter()
+                .flat_map(|mark| self.starting_with(format!("{claim}{mark}")));
             return Found::Tests(std::iter::once(test).chain(cases).collect());
         }
         let meanings = spellings(claim).find_map(|spelling| self.meanings(&spelling));
         match meanings {
             None => Found::Nothing,
             Some(mut meanings) if meanings.len() == 1 => Found::Tests(meanings.remove(0)),
-            Some(meanings) => Found::Ambiguous(meanings.iter().map(|tests| tests[0].name.as_str()).collect()),
+            Some(meanings) => Found::Ambiguous(
+                meanings
+                    .iter()
+                    .map(|tests| tests[0].name.as_str())
+                    .collect(),
+            ),
         }
     }
 
@@ -97,7 +103,9 @@ impl Suite {
     pub fn unloaded_for(&self, name: &str) -> Option<&TestResult> {
         let mut unloaded = self.iter().filter(|test| test.status == Status::Unloaded);
         // One file that does not load stops the whole run of pytest or cargo.
-        let nothing_ran = self.iter().all(|test| matches!(test.status, Status::Unloaded | Status::Skipped));
+        let nothing_ran = self
+            .iter()
+            .all(|test| matches!(test.status, Status::Unloaded | Status::Skipped));
         // Node's runner names the file that did not load, but not the file of a test.
         let file_unknown = !FILE.is_match(name);
         let mut other = None;
@@ -105,15 +113,22 @@ impl Suite {
             if nothing_ran || (file_unknown && FILE.is_match(&entry.name)) {
                 other.get_or_insert(*entry);
             }
-            name.strip_prefix(&entry.name).is_some_and(|rest| rest.starts_with([':', '.', '#', ' ']))
+            name.strip_prefix(&entry.name)
+                .is_some_and(|rest| rest.starts_with([':', '.', '#', ' ']))
         });
         own.or(other)
     }
 
     /// The few entries that [`Self::unloaded_for`] goes by, so that asking about many tests stays quick.
     pub fn essentials(&self) -> Self {
-        let one_that_ran = self.iter().find(|test| matches!(test.status, Status::Passed | Status::Failed));
-        self.iter().filter(|test| test.status == Status::Unloaded).chain(one_that_ran).cloned().collect()
+        let one_that_ran = self
+            .iter()
+            .find(|test| matches!(test.status, Status::Passed | Status::Failed));
+        self.iter()
+            .filter(|test| test.status == Status::Unloaded)
+            .chain(one_that_ran)
+            .cloned()
+            .collect()
     }
 
     pub fn has_case_of(&self, test: &str) -> bool {
@@ -138,7 +153,13 @@ impl Suite {
             }
         }
         let best = groups.values().map(|(is_test, _)| *is_test).max()?;
-        Some(groups.into_values().filter(|(is_test, _)| *is_test == best).map(|(_, tests)| tests).collect())
+        Some(
+            groups
+                .into_values()
+                .filter(|(is_test, _)| *is_test == best)
+                .map(|(_, tests)| tests)
+                .collect(),
+        )
     }
 }
 
@@ -195,18 +216,26 @@ mod tests {
     ];
 
     fn result(name: &str, status: Status) -> TestResult {
-        TestResult { name: name.to_owned(), status, message: None }
+        TestResult {
+            name: name.to_owned(),
+            status,
+            message: None,
+        }
     }
 
     fn suite() -> Suite {
-        NAMES.iter().map(|name| result(name, Status::Passed)).collect()
+        NAMES
+            .iter()
+            .map(|name| result(name, Status::Passed))
+            .collect()
     }
 
     fn found(claim: &str) -> Vec<usize> {
         match suite().find(claim) {
-            Found::Tests(tests) => {
-                tests.iter().filter_map(|t| NAMES.iter().position(|n| *n == t.name)).collect()
-            }
+            Found::Tests(tests) => tests
+                .iter()
+                .filter_map(|t| NAMES.iter().position(|n| *n == t.name))
+                .collect(),
             Found::Nothing => vec![],
             Found::Ambiguous(names) => panic!("{claim} could be {names:?}"),
         }
@@ -214,7 +243,9 @@ mod tests {
 
     fn covered(text: &str) -> Vec<usize> {
         let declaration = Declaration::new(text);
-        (0..NAMES.len()).filter(|&i| declaration.covers(NAMES[i])).collect()
+        (0..NAMES.len())
+            .filter(|&i| declaration.covers(NAMES[i]))
+            .collect()
     }
 
     #[test]
@@ -260,16 +291,26 @@ mod tests {
 
     #[test]
     fn a_fragment_or_a_wrong_file_finds_nothing() {
-        for claim in
-            ["", "::", "limit", "test_lim", "an item", "adds", "tests/test_y.py::test_limit", "test_*"]
-        {
+        for claim in [
+            "",
+            "::",
+            "limit",
+            "test_lim",
+            "an item",
+            "adds",
+            "tests/test_y.py::test_limit",
+            "test_*",
+        ] {
             assert_eq!(found(claim), [0; 0], "{claim}");
         }
     }
 
     #[test]
     fn a_name_in_two_files_is_ambiguous() {
-        assert_eq!(suite().find("test_same"), Found::Ambiguous(vec![NAMES[2], NAMES[5]]));
+        assert_eq!(
+            suite().find("test_same"),
+            Found::Ambiguous(vec![NAMES[2], NAMES[5]])
+        );
     }
 
     #[test]
@@ -296,7 +337,10 @@ mod tests {
 
     #[test]
     fn a_name_reported_twice_keeps_its_worst_result() {
-        let mut suite = Suite::from(vec![result("a", Status::Failed), result("b", Status::Passed)]);
+        let mut suite = Suite::from(vec![
+            result("a", Status::Failed),
+            result("b", Status::Passed),
+        ]);
         suite.merge(vec![result("a", Status::Passed), result("b", Status::Skipped)].into());
         let json = serde_json::to_string(&suite).unwrap();
         assert_eq!(

@@ -29,13 +29,26 @@ impl Account {
         umask(Mode::from_bits_truncate(0o022));
         let user = CANDIDATES
             .iter()
-            .find_map(|name| User::from_name(name).ok().flatten().filter(|user| !user.uid.is_root()))
-            .context("Galley is root and finds no user to run agents as. Add one with `useradd galley`")?;
-        Ok(Some(Self { name: user.name, uid: user.uid.as_raw(), gid: user.gid.as_raw() }))
+            .find_map(|name| {
+                User::from_name(name)
+                    .ok()
+                    .flatten()
+                    .filter(|user| !user.uid.is_root())
+            })
+            .context(
+                "Galley is root and finds no user to run agents as. Add one with `useradd galley`",
+            )?;
+        Ok(Some(Self {
+            name: user.name,
+            uid: user.uid.as_raw(),
+            gid: user.gid.as_raw(),
+        }))
     }
 
     /// Gives one file or folder to `account`, if there is one. Never follows a link.
     pub fn give(account: Option<&Self>, path: &Path) -> io::Result<()> {
-        account.map_or(Ok(()), |account| lchown(path, Some(account.uid), Some(account.gid)))
+        account.map_or(Ok(()), |account| {
+            lchown(path, Some(account.uid), Some(account.gid))
+        })
     }
 }

@@ -14,15 +14,24 @@ pub struct Member {
 }
 
 pub fn everyone() -> impl Iterator<Item = Member> {
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // "pid (name) state parent ...", where the name may hold anything.
-        let mut fields =
-            std::str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?).ok()?.split_whitespace();
-        let is_still = matches!(fields.next()?, "T" | "t" | "Z");
-        Some(Member { pid, parent: Pid::from_raw(fields.next()?.parse().ok()?), is_still })
-    })
+    std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| {
+            let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
+            let stat = std::fs::read(entry.path().join("stat")).ok()?;
+            // "pid (name) state parent ...", where the name may hold anything.
+            let mut fields = std::str::from_utf8(stat.rsplit(|&byte| byte == b')').next()?)
+                .ok()?
+                .split_whitespace();
+            let is_still = matches!(fields.next()?, "T" | "t" | "Z");
+            Some(Member {
+                pid,
+                parent: Pid::from_raw(fields.next()?.parse().ok()?),
+                is_still,
+            })
+        })
 }
 
 /// Processes that go on when this is dropped.
@@ -39,12 +48,19 @@ impl Drop for Frozen {
 /// Stops all that descends from `warden`, if that is Galley's child.
 pub async fn freeze(warden: Option<u32>) -> Result<Frozen> {
     let mut frozen = Frozen(HashSet::new());
-    let Some(warden) = warden.map(|id| Pid::from_raw(id.cast_signed())) else { return Ok(frozen) };
+    let Some(warden) = warden.map(|id| Pid::from_raw(id.cast_signed())) else {
+        return Ok(frozen);
+    };
     for _ in 0..100 {
         let mut others: Vec<_> = everyone().collect();
-        let is_ours = others.iter().any(|it| it.pid == warden && it.parent == Pid::this());
+        let is_ours = others
+            .iter()
+            .any(|it| it.pid == warden && it.parent == Pid::this());
         let (mut family, mut is_still) = (HashSet::from([warden]), true);
-        while let Some(at) = others.iter().position(|it| is_ours && family.contains(&it.parent)) {
+        while let Some(at) = others
+            .iter()
+            .position(|it| is_ours && family.contains(&it.parent))
+        {
             let member = others.swap_remove(at);
             family.insert(member.pid);
             if !member.is_still && kill(member.pid, Signal::SIGSTOP).is_ok() {

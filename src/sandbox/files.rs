@@ -31,8 +31,17 @@ pub enum Support {
 
 pub fn secret_places() -> impl Iterator<Item = PathBuf> {
     let home = std::env::home_dir().into_iter();
-    let credentials = home.flat_map(|home| CREDENTIALS.split_whitespace().map(move |path| home.join(path)));
-    credentials.chain(RUNNER_PATHS.iter().filter_map(std::env::var_os).map(PathBuf::from))
+    let credentials = home.flat_map(|home| {
+        CREDENTIALS
+            .split_whitespace()
+            .map(move |path| home.join(path))
+    });
+    credentials.chain(
+        RUNNER_PATHS
+            .iter()
+            .filter_map(std::env::var_os)
+            .map(PathBuf::from),
+    )
 }
 
 /// Landlock only grants. So to hide something, all that lies beside it and beside its ancestors is granted. Of a
@@ -43,10 +52,12 @@ fn everything_but(folder: &Path, hidden: &[PathBuf], known: &[PathBuf], found: &
     } else if !hidden.iter().any(|path| path == folder) {
         // A link's target has a rule of its own, or is meant to have none.
         let listed = folder.read_dir().into_iter().flatten().flatten();
-        let listed =
-            listed.filter(|it| it.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|it| it.path());
-        let leads =
-            known.iter().filter_map(|path| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?)));
+        let listed = listed
+            .filter(|it| it.file_type().is_ok_and(|kind| !kind.is_symlink()))
+            .map(|it| it.path());
+        let leads = known
+            .iter()
+            .filter_map(|path| Some(folder.join(path.strip_prefix(folder).ok()?.iter().next()?)));
         for entry in listed.chain(leads).collect::<BTreeSet<_>>() {
             everything_but(&entry, hidden, known, found);
         }
@@ -63,8 +74,12 @@ impl FileLimits {
         };
         const KNOWN: ABI = ABI::V9;
 
-        let real =
-            |paths: &[PathBuf]| paths.iter().filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>();
+        let real = |paths: &[PathBuf]| {
+            paths
+                .iter()
+                .filter_map(|path| path.canonicalize().ok())
+                .collect::<Vec<_>>()
+        };
         let (hidden, needed) = (real(&self.hidden), real(&self.needed));
         // A folder that a hidden one lies in would give that away.
         let spares_hidden = |path: &&PathBuf| !hidden.iter().any(|hidden| hidden.starts_with(path));
@@ -81,14 +96,19 @@ impl FileLimits {
                 ["/dev", "/proc"],
                 AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev,
             ))?
-            .add_rules(path_beneath_rules(&self.writable, writes | AccessFs::ReadFile))?
+            .add_rules(path_beneath_rules(
+                &self.writable,
+                writes | AccessFs::ReadFile,
+            ))?
             .restrict_self()?;
         Ok(match status.landlock {
             LandlockStatus::Available { effective_abi, .. } if effective_abi >= ABI::V9 => {
                 Support::FilesAndSockets
             }
             // The first version refuses every rename between folders, which no build survives.
-            LandlockStatus::Available { effective_abi, .. } if effective_abi >= ABI::V2 => Support::Files,
+            LandlockStatus::Available { effective_abi, .. } if effective_abi >= ABI::V2 => {
+                Support::Files
+            }
             _ => Support::None,
         })
     }
@@ -104,5 +124,9 @@ impl FileLimits {
 /// Tried in a thread that then ends, since a limit cannot be lifted.
 pub fn support() -> Support {
     let trial = std::thread::spawn(|| FileLimits::default().apply());
-    trial.join().ok().and_then(Result::ok).unwrap_or(Support::None)
+    trial
+        .join()
+        .ok()
+        .and_then(Result::ok)
+        .unwrap_or(Support::None)
 }

@@ -56,7 +56,11 @@ pub struct Job {
 
 impl Job {
     pub fn shell(command: &str) -> Self {
-        Self { argv: ["/bin/sh", "-c", command].map(String::from).into(), writes: true, ..Self::default() }
+        Self {
+            argv: ["/bin/sh", "-c", command].map(String::from).into(),
+            writes: true,
+            ..Self::default()
+        }
     }
 
     /// Lets the program renew the user's login in `folder`, and talk to its vendor by itself.
@@ -116,12 +120,18 @@ impl Sandbox {
             .collect();
         let mut env = environment::build(&host, places, &profile.pass_env);
         env.extend(
-            account.iter().flat_map(|it| ["USER", "LOGNAME"].map(|name| (name.to_owned(), it.name.clone()))),
+            account
+                .iter()
+                .flat_map(|it| ["USER", "LOGNAME"].map(|name| (name.to_owned(), it.name.clone()))),
         );
 
         let project = [places.checkout, places.home, places.temp].map(Path::to_owned);
         let writable: Vec<_> = profile.shared_paths.iter().map(PathBuf::from).collect();
-        let own = project.iter().chain(&writable).cloned().chain(places.shared.iter().map(PathBuf::from));
+        let own = project
+            .iter()
+            .chain(&writable)
+            .cloned()
+            .chain(places.shared.iter().map(PathBuf::from));
         let needed: Vec<_> = environment::toolchains(&env).chain(own).collect();
         Ok(Self {
             veils: account
@@ -130,7 +140,9 @@ impl Sandbox {
                 .unwrap_or_default(),
             files: FileLimits {
                 writable,
-                hidden: files::secret_places().chain(places.hidden.clone()).collect(),
+                hidden: files::secret_places()
+                    .chain(places.hidden.clone())
+                    .collect(),
                 needed,
             },
             support: files::support(),
@@ -165,11 +177,20 @@ impl Sandbox {
     pub async fn spawn(&self, mut job: Job) -> Result<Process> {
         job.env = self.env.clone().into_iter().chain(job.env).collect();
         let mut files = self.files.clone();
-        files.writable.extend(job.folders.iter().chain(&job.stderr).cloned());
+        files
+            .writable
+            .extend(job.folders.iter().chain(&job.stderr).cloned());
         if job.writes {
             files.writable.extend(self.project.clone());
             let own = PROJECT_TOOLS.map(|folder| self.checkout.join(folder).display().to_string());
-            job.set("PATH", own.iter().chain(self.env.get("PATH")).cloned().collect::<Vec<_>>().join(":"));
+            job.set(
+                "PATH",
+                own.iter()
+                    .chain(self.env.get("PATH"))
+                    .cloned()
+                    .collect::<Vec<_>>()
+                    .join(":"),
+            );
         }
         let network = match self.firewall.as_ref().filter(|_| !job.needs_open_network) {
             Some(firewall) => Some(firewall.admit(&mut job).await),
@@ -189,7 +210,8 @@ impl Sandbox {
             temp: job.writes.then(|| self.project[2].clone()),
             owns_temp: std::env::var_os(OWNS_TEMP).is_some(),
         };
-        let process = Process::start(&orders, job.stderr.as_deref(), self.interrupt.clone()).await?;
+        let process =
+            Process::start(&orders, job.stderr.as_deref(), self.interrupt.clone()).await?;
         self.warden.store(process.id(), Ordering::Relaxed);
         Ok(process)
     }
@@ -197,6 +219,11 @@ impl Sandbox {
     /// Holds the running job still until the result is dropped. A job that runs as Galley's own user has nothing
     /// to gain from racing it, and is left alone.
     pub async fn freeze(&self) -> Result<family::Frozen> {
-        family::freeze(self.account.as_ref().map(|_| self.warden.load(Ordering::Relaxed))).await
+        family::freeze(
+            self.account
+                .as_ref()
+                .map(|_| self.warden.load(Ordering::Relaxed)),
+        )
+        .await
     }
 }

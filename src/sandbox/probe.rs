@@ -19,14 +19,19 @@ for socket in $SOCKETS; do
   can 'test -S "$socket" && test -w "$socket"' "can use the container engine at $socket"
 done
 exit 0"#;
-const ENGINE_SOCKETS: [&str; 3] =
-    ["/var/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock"];
+const ENGINE_SOCKETS: [&str; 3] = [
+    "/var/run/docker.sock",
+    "/run/podman/podman.sock",
+    "/run/containerd/containerd.sock",
+];
 
 impl Sandbox {
     /// What jobs can do here that they should not. Empty if all the guards hold.
     pub async fn gaps(&self) -> Result<Vec<String>> {
         // Open to every user, so that only the sandbox stands in the way.
-        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempdir()?;
+        let folder = tempfile::Builder::new()
+            .permissions(Permissions::from_mode(0o755))
+            .tempdir()?;
         let [secret, canary] = ["secret", "canary"].map(|name| folder.path().join(name));
         for file in [&secret, &canary] {
             fs::write(file, "")?;
@@ -40,11 +45,20 @@ impl Sandbox {
             .into_iter()
             .chain(configured)
             .filter(|_| self.support < Support::FilesAndSockets);
-        let mut job = Job { writes: false, ..Job::shell(SCRIPT) };
+        let mut job = Job {
+            writes: false,
+            ..Job::shell(SCRIPT)
+        };
         job.set("GALLEY", std::process::id());
         job.set("SECRET", secret.display());
         job.set("CANARY", canary.display());
-        job.set("SOCKETS", sockets.map(|path| path.display().to_string()).collect::<Vec<_>>().join(" "));
+        job.set(
+            "SOCKETS",
+            sockets
+                .map(|path| path.display().to_string())
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
         let mut trial = self.clone();
         trial.files.hidden.push(secret);
 
@@ -52,11 +66,20 @@ impl Sandbox {
         while let Some(line) = process.line().await? {
             lines.push(String::from_utf8_lossy(&line).trim_end().to_owned());
         }
-        ensure!(process.finish()? == Exit::SUCCESS, "The sandbox cannot start a shell: {}", lines.join(" "));
+        ensure!(
+            process.finish()? == Exit::SUCCESS,
+            "The sandbox cannot start a shell: {}",
+            lines.join(" ")
+        );
         lines.retain(|line| line.starts_with("can "));
-        lines.extend(self.account.is_none().then(|| "run as Galley's own user".into()));
         lines.extend(
-            (!self.wants_open_network && !network::is_supported()).then(|| "can reach any host".into()),
+            self.account
+                .is_none()
+                .then(|| "run as Galley's own user".into()),
+        );
+        lines.extend(
+            (!self.wants_open_network && !network::is_supported())
+                .then(|| "can reach any host".into()),
         );
         Ok(lines)
     }

@@ -49,7 +49,8 @@ impl Process {
             Some(path) => Stdio::from(File::create(path)?),
             None => Stdio::from(stdout.try_clone()?),
         };
-        let output = BufReader::with_capacity(64 << 10, pipe::Receiver::from_owned_fd(output.into())?);
+        let output =
+            BufReader::with_capacity(64 << 10, pipe::Receiver::from_owned_fd(output.into())?);
         let mut lifeline = pipe::Sender::from_owned_fd(lifeline.into())?;
         // In a group of its own, so that a terminal's Ctrl-C reaches only Galley.
         let warden = Command::new(own_program()?)
@@ -62,8 +63,16 @@ impl Process {
             .stderr(stderr)
             .spawn()
             .context("cannot start the warden")?;
-        lifeline.write_all(format!("{}\n", serde_json::to_string(orders)?).as_bytes()).await?;
-        Ok(Self { warden, lifeline: Some(lifeline), output, line: Vec::new(), interrupt })
+        lifeline
+            .write_all(format!("{}\n", serde_json::to_string(orders)?).as_bytes())
+            .await?;
+        Ok(Self {
+            warden,
+            lifeline: Some(lifeline),
+            output,
+            line: Vec::new(),
+            interrupt,
+        })
     }
 
     pub(super) fn id(&self) -> u32 {
@@ -74,15 +83,21 @@ impl Process {
     pub async fn line(&mut self) -> Result<Option<Vec<u8>>> {
         let mut rest = (&mut self.output).take((MAX_LINE_BYTES - self.line.len()) as u64);
         let read = rest.read_until(b'\n', &mut self.line);
-        self.interrupt.run_until_cancelled(read).await.ok_or(Interrupted)??;
+        self.interrupt
+            .run_until_cancelled(read)
+            .await
+            .ok_or(Interrupted)??;
         Ok(Some(std::mem::take(&mut self.line)).filter(|line| !line.is_empty()))
     }
 
     /// Hands all output to `sink` as it comes.
     pub async fn drain(&mut self, mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         loop {
-            let chunk =
-                self.interrupt.run_until_cancelled(self.output.fill_buf()).await.ok_or(Interrupted)??;
+            let chunk = self
+                .interrupt
+                .run_until_cancelled(self.output.fill_buf())
+                .await
+                .ok_or(Interrupted)??;
             let length = chunk.len();
             if length == 0 {
                 return Ok(());
@@ -107,5 +122,9 @@ impl Drop for Process {
 
 /// On Linux it is the very file that is running, even if a new version has been installed in its place.
 fn own_program() -> std::io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+    if cfg!(target_os = "linux") {
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe()
+    }
 }

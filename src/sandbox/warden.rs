@@ -74,9 +74,18 @@ fn watch() -> Result<u8> {
         }
     }
     // So that the next job finds nothing of this one's.
-    for entry in to_sweep.iter().filter_map(|folder| std::fs::read_dir(folder).ok()).flatten().flatten() {
-        if entry.metadata().is_ok_and(|it| Some(it.uid()) == orders.account.as_ref().map(|it| it.uid)) {
-            let _ = std::fs::remove_dir_all(entry.path()).or_else(|_| std::fs::remove_file(entry.path()));
+    for entry in to_sweep
+        .iter()
+        .filter_map(|folder| std::fs::read_dir(folder).ok())
+        .flatten()
+        .flatten()
+    {
+        if entry
+            .metadata()
+            .is_ok_and(|it| Some(it.uid()) == orders.account.as_ref().map(|it| it.uid))
+        {
+            let _ = std::fs::remove_dir_all(entry.path())
+                .or_else(|_| std::fs::remove_file(entry.path()));
         }
     }
     Ok(code)
@@ -96,8 +105,10 @@ fn prepare(orders: &mut Orders) -> Result<&'static [&'static str]> {
         // Scripts reopen /dev/stdout and /dev/stderr, which only the owner may do.
         fchown(io::stdout(), Some(account.uid), None)?;
         fchown(io::stderr(), Some(account.uid), None)?;
-        let needs_real_temp =
-            orders.files.as_ref().is_none_or(|files| files.needed.iter().any(|it| it.starts_with("/tmp")));
+        let needs_real_temp = orders
+            .files
+            .as_ref()
+            .is_none_or(|files| files.needed.iter().any(|it| it.starts_with("/tmp")));
         let temp = orders.temp.as_deref().filter(|_| !needs_real_temp);
         match (veil::draw(&orders.veils, temp), orders.veils.first()) {
             (Ok(()), _) => has_own_temp = temp.is_some(),
@@ -111,9 +122,15 @@ fn prepare(orders: &mut Orders) -> Result<&'static [&'static str]> {
         }
     }
     if let Some(files) = orders.files.as_mut().filter(|_| orders.temp.is_some()) {
-        files
-            .writable
-            .extend(SHARED[..if has_own_temp || orders.owns_temp { 2 } else { 1 }].iter().map(PathBuf::from));
+        files.writable.extend(
+            SHARED[..if has_own_temp || orders.owns_temp {
+                2
+            } else {
+                1
+            }]
+                .iter()
+                .map(PathBuf::from),
+        );
     }
     Ok(if orders.owns_temp { SHARED } else { &[] })
 }
@@ -122,19 +139,43 @@ fn prepare(orders: &mut Orders) -> Result<&'static [&'static str]> {
 fn start(orders: &Orders) -> Result<Pid> {
     let (program, arguments) = orders.argv.split_first().context("no program to run")?;
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(&orders.env).current_dir(&orders.directory).process_group(0);
-    command.stdin(orders.stdin.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from));
+    command
+        .args(arguments)
+        .env_clear()
+        .envs(&orders.env)
+        .current_dir(&orders.directory)
+        .process_group(0);
+    command.stdin(
+        orders
+            .stdin
+            .as_ref()
+            .map(File::open)
+            .transpose()?
+            .map_or(Stdio::null(), Stdio::from),
+    );
     if let Some(account) = &orders.account {
         command.uid(account.uid).gid(account.gid);
     }
     #[cfg(target_os = "linux")]
-    let broker =
-        orders.network.clone().map(|limits| super::network::broker::start(limits, orders.account.clone()));
+    let broker = orders
+        .network
+        .clone()
+        .map(|limits| super::network::broker::start(limits, orders.account.clone()));
     let confine_and_spawn = || {
         #[cfg(target_os = "linux")]
-        broker.map(|broker| broker.intercept()).transpose().context("cannot limit the network")?;
-        orders.files.as_ref().map(FileLimits::apply).transpose().context("cannot limit the files")?;
-        command.spawn().with_context(|| format!("cannot run `{program}`"))
+        broker
+            .map(|broker| broker.intercept())
+            .transpose()
+            .context("cannot limit the network")?;
+        orders
+            .files
+            .as_ref()
+            .map(FileLimits::apply)
+            .transpose()
+            .context("cannot limit the files")?;
+        command
+            .spawn()
+            .with_context(|| format!("cannot run `{program}`"))
     };
     let child = std::thread::scope(|scope| scope.spawn(confine_and_spawn).join())
         .ok()

@@ -122,23 +122,39 @@ impl Assertion {
     /// Judges a turn that goes on from earlier ones, and brings their `tally` up to date.
     pub fn check_after(&self, tally: &mut Tally, seen: &Observed) -> Option<Breach> {
         let (problem, excerpt) = self.rule.fault(tally, seen)?;
-        let more = excerpt.len().checked_sub(EXCERPT_LINES).filter(|&more| more > 0);
-        let shown = excerpt.iter().take(EXCERPT_LINES).map(|line| one_line(line, EXCERPT_CHARS));
+        let more = excerpt
+            .len()
+            .checked_sub(EXCERPT_LINES)
+            .filter(|&more| more > 0);
+        let shown = excerpt
+            .iter()
+            .take(EXCERPT_LINES)
+            .map(|line| one_line(line, EXCERPT_CHARS));
         Some(Breach {
             assertion: self.statement.clone(),
             line: self.line,
             problem: one_line(&problem, 1000),
-            excerpt: shown.chain(more.map(|more| format!("… and {more} more"))).collect(),
+            excerpt: shown
+                .chain(more.map(|more| format!("… and {more} more")))
+                .collect(),
         })
     }
 
     /// The file whose content it needs.
     pub fn path(&self) -> Option<&str> {
-        if let Rule::File { path, .. } = &self.rule { Some(path) } else { None }
+        if let Rule::File { path, .. } = &self.rule {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     pub fn rubric(&self) -> Option<&str> {
-        if let Rule::Judge(rubric) = &self.rule { Some(rubric) } else { None }
+        if let Rule::Judge(rubric) = &self.rule {
+            Some(rubric)
+        } else {
+            None
+        }
     }
 }
 
@@ -146,20 +162,35 @@ impl Rule {
     fn fault(&self, tally: &mut Tally, seen: &Observed) -> Fault {
         let strays = |paths: &[String], is_inside: bool| {
             let paths = PathSet::new(paths);
-            let found: Vec<_> =
-                seen.changed.iter().filter(|it| paths.contains(it) == is_inside).cloned().collect();
-            (!found.is_empty())
-                .then(|| (format!("{} changed that should not.", count(found.len(), "file")), found))
+            let found: Vec<_> = seen
+                .changed
+                .iter()
+                .filter(|it| paths.contains(it) == is_inside)
+                .cloned()
+                .collect();
+            (!found.is_empty()).then(|| {
+                (
+                    format!("{} changed that should not.", count(found.len(), "file")),
+                    found,
+                )
+            })
         };
         match self {
-            Self::Calls { calls, window, times } => calls_fault(calls, window, *times, tally, &seen.calls()),
+            Self::Calls {
+                calls,
+                window,
+                times,
+            } => calls_fault(calls, window, *times, tally, &seen.calls()),
             Self::Changed(paths) => {
                 let is_untouched = |path: &&String| {
                     let set = PathSet::new(std::slice::from_ref(path));
                     !seen.changed.iter().any(|it| set.contains(it))
                 };
                 let changed = seen.changed.iter().map(|path| format!("changed: {path}"));
-                Some((format!("`{}` did not change.", paths.iter().find(is_untouched)?), changed.collect()))
+                Some((
+                    format!("`{}` did not change.", paths.iter().find(is_untouched)?),
+                    changed.collect(),
+                ))
             }
             Self::Unchanged(paths) => strays(paths, true),
             Self::OnlyChanged(paths) => strays(paths, false),
@@ -167,59 +198,113 @@ impl Rule {
                 Some(text) => content.fault(std::slice::from_ref(text)),
                 None => Some((format!("There is no file `{path}`."), Vec::new())),
             },
-            Self::Answer { field, filter, is, content, times } => {
+            Self::Answer {
+                field,
+                filter,
+                is,
+                content,
+                times,
+            } => {
                 let all = select(&seen.answer, field);
                 let is_wanted = |item: &&&Value| {
-                    let holds =
-                        |key: &str, any: &[Text]| select(item, key).iter().any(|it| is_any(any, &plain(it)));
+                    let holds = |key: &str, any: &[Text]| {
+                        select(item, key).iter().any(|it| is_any(any, &plain(it)))
+                    };
                     filter.iter().all(|(key, any)| holds(key, any))
                 };
-                let values: Vec<_> = all.iter().filter(is_wanted).map(|value| plain(value)).collect();
-                let shown = || all.iter().map(|value| format!("{field}: {}", plain(value))).collect();
+                let values: Vec<_> = all
+                    .iter()
+                    .filter(is_wanted)
+                    .map(|value| plain(value))
+                    .collect();
+                let shown = || {
+                    all.iter()
+                        .map(|value| format!("{field}: {}", plain(value)))
+                        .collect()
+                };
                 if values.len() < times.min || times.max.is_some_and(|max| values.len() > max) {
-                    return Some((format!("The answer has {}.", count(values.len(), "such value")), shown()));
+                    return Some((
+                        format!("The answer has {}.", count(values.len(), "such value")),
+                        shown(),
+                    ));
                 }
-                match values.iter().find(|value| !is.is_empty() && !is_any(is, value)) {
-                    Some(value) => Some((format!("It is `{}`.", one_line(value, 100)), gist(&seen.answer))),
+                match values
+                    .iter()
+                    .find(|value| !is.is_empty() && !is_any(is, value))
+                {
+                    Some(value) => Some((
+                        format!("It is `{}`.", one_line(value, 100)),
+                        gist(&seen.answer),
+                    )),
                     None => content.fault(&values),
                 }
             }
             Self::MaxTokens(limit) => (seen.usage.tokens() > *limit).then(|| {
                 (
-                    format!("It used {} in {}.", seen.usage.tokens(), count(seen.calls().len(), "call")),
+                    format!(
+                        "It used {} in {}.",
+                        seen.usage.tokens(),
+                        count(seen.calls().len(), "call")
+                    ),
                     Vec::new(),
                 )
             }),
             Self::Judge(rubric) => match seen.grades.get(rubric) {
                 Some(Grade { passed: true, .. }) => None,
-                Some(Grade { reason, .. }) => Some((format!("The judge: {reason}"), gist(&seen.answer))),
+                Some(Grade { reason, .. }) => {
+                    Some((format!("The judge: {reason}"), gist(&seen.answer)))
+                }
                 None => Some(("No judge graded it.".into(), Vec::new())),
             },
         }
     }
 
     pub(super) fn statement(&self) -> String {
-        let list = |paths: &[String]| paths.iter().map(|path| format!("`{path}`")).collect::<Vec<_>>();
+        let list = |paths: &[String]| {
+            paths
+                .iter()
+                .map(|path| format!("`{path}`"))
+                .collect::<Vec<_>>()
+        };
         match self {
-            Self::Calls { calls, window, times } => {
+            Self::Calls {
+                calls,
+                window,
+                times,
+            } => {
                 let start = match window {
                     Window::Whole => "There".to_owned(),
                     Window::AfterLast(edge) => format!("After the last call that {edge}, there"),
-                    Window::BeforeFirst(edge) => format!("Before the first call that {edge}, there"),
+                    Window::BeforeFirst(edge) => {
+                        format!("Before the first call that {edge}, there")
+                    }
                 };
                 match (times.min, times.max) {
                     (1, None) => format!("{start} is a call that {calls}."),
                     (_, Some(0)) => format!("{start} is no call that {calls}."),
-                    _ => format!("{start} is a call that {calls}, {} times.", times.describe()),
+                    _ => format!(
+                        "{start} is a call that {calls}, {} times.",
+                        times.describe()
+                    ),
                 }
             }
             Self::Changed(paths) => format!("The change touches {}.", list(paths).join(" and ")),
             Self::Unchanged(paths) => format!("The change does not touch {}.", either(list(paths))),
             Self::OnlyChanged(paths) => format!("The change touches only {}.", either(list(paths))),
-            Self::File { path, content } => format!("`{path}` {}.", content.describe().join(" and ")),
-            Self::Answer { field, filter, is, content, times } => {
-                let filter: Vec<_> =
-                    filter.iter().map(|(key, any)| format!("{key} {}", either(any))).collect();
+            Self::File { path, content } => {
+                format!("`{path}` {}.", content.describe().join(" and "))
+            }
+            Self::Answer {
+                field,
+                filter,
+                is,
+                content,
+                times,
+            } => {
+                let filter: Vec<_> = filter
+                    .iter()
+                    .map(|(key, any)| format!("{key} {}", either(any)))
+                    .collect();
                 let mut parts = content.describe();
                 parts.extend((!is.is_empty()).then(|| format!("is {}", either(is))));
                 if parts.is_empty() || times.min > 1 || times.max.is_some() {
@@ -253,7 +338,10 @@ fn calls_fault(
         Window::AfterLast(edge) => match edge.find(calls).pop() {
             Some(last) => {
                 found.retain(|&at| at > last || (at == last && wanted.closes(calls[at])));
-                *tally = Tally { calls: found.len(), is_due: true };
+                *tally = Tally {
+                    calls: found.len(),
+                    is_due: true,
+                };
                 (credit, shown.start) = (0, last);
             }
             None if tally.is_due => {}
@@ -274,14 +362,21 @@ fn calls_fault(
     if times.max.is_some_and(|max| found.len() > max) {
         return Some((how_many(found.len()), found.into_iter().map(line).collect()));
     }
-    (credit + found.len() < times.min).then(|| (how_many(credit + found.len()), shown.map(line).collect()))
+    (credit + found.len() < times.min)
+        .then(|| (how_many(credit + found.len()), shown.map(line).collect()))
 }
 
 impl Observed {
     pub fn calls(&self) -> Vec<&ToolCall> {
         self.events
             .iter()
-            .filter_map(|it| if let Event::Call(call) = it { Some(call) } else { None })
+            .filter_map(|it| {
+                if let Event::Call(call) = it {
+                    Some(call)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 }
@@ -302,27 +397,43 @@ impl Content {
     fn fault(&self, texts: &[String]) -> Fault {
         let is_there = |wanted: &&Text| texts.iter().any(|text| wanted.is_in(text));
         let lines = || {
-            texts.iter().flat_map(|text| text.lines()).filter(|it| !it.trim().is_empty()).map(String::from)
+            texts
+                .iter()
+                .flat_map(|text| text.lines())
+                .filter(|it| !it.trim().is_empty())
+                .map(String::from)
         };
         if let Some(missing) = self.contains.iter().find(|wanted| !is_there(wanted)) {
             return Some((format!("{missing} is not in it."), lines().collect()));
         }
         let found = self.lacks.iter().find(is_there)?;
-        Some((format!("{found} is in it."), lines().filter(|line| found.is_in(line)).collect()))
+        Some((
+            format!("{found} is in it."),
+            lines().filter(|line| found.is_in(line)).collect(),
+        ))
     }
 
     fn describe(&self) -> Vec<String> {
         let contains = self.contains.iter().map(|text| format!("contains {text}"));
-        contains.chain(self.lacks.iter().map(|text| format!("lacks {text}"))).collect()
+        contains
+            .chain(self.lacks.iter().map(|text| format!("lacks {text}")))
+            .collect()
     }
 }
 
 /// The values at a dotted path. A list stands for its entries.
 fn select<'a>(answer: &'a Value, field: &str) -> Vec<&'a Value> {
     field.split('.').fold(vec![answer], |values, key| {
-        let entries =
-            |value: &'a Value| value[key].as_array().map_or(std::slice::from_ref(&value[key]), Vec::as_slice);
-        values.into_iter().flat_map(entries).filter(|value| !value.is_null()).collect()
+        let entries = |value: &'a Value| {
+            value[key]
+                .as_array()
+                .map_or(std::slice::from_ref(&value[key]), Vec::as_slice)
+        };
+        values
+            .into_iter()
+            .flat_map(entries)
+            .filter(|value| !value.is_null())
+            .collect()
     })
 }
 
@@ -331,12 +442,16 @@ fn is_any(any: &[Text], value: &str) -> bool {
 }
 
 pub(super) fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
 }
 
 /// The fields of an answer that hold something.
 fn gist(answer: &Value) -> Vec<String> {
     let fields = answer.as_object().into_iter().flatten();
     let filled = fields.filter(|(_, value)| value.as_array().is_none_or(|list| !list.is_empty()));
-    filled.map(|(name, value)| format!("{name}: {}", plain(value))).collect()
+    filled
+        .map(|(name, value)| format!("{name}: {}", plain(value)))
+        .collect()
 }

@@ -2,8 +2,8 @@
 
 /// Programs whose arguments are things to look at, not to run.
 const VIEWERS: [&str; 22] = [
-    "cat", "cd", "diff", "echo", "find", "grep", "head", "less", "ls", "nl", "printf", "pwd", "rg", "sed",
-    "sort", "stat", "tail", "test", "true", "type", "wc", "which",
+    "cat", "cd", "diff", "echo", "find", "grep", "head", "less", "ls", "nl", "printf", "pwd", "rg",
+    "sed", "sort", "stat", "tail", "test", "true", "type", "wc", "which",
 ];
 const GIT_VIEWERS: [&str; 6] = ["diff", "grep", "log", "ls-files", "show", "status"];
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
@@ -21,9 +21,14 @@ impl Command {
     /// Whether `wanted` is among the words, in order and side by side. A program may have a folder before it.
     pub fn runs(&self, wanted: &[&str]) -> bool {
         let is_same = |(word, wanted): (&String, &&str)| {
-            word.strip_suffix(wanted).is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+            word.strip_suffix(wanted)
+                .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
         };
-        let starts = if self.is_viewer() { 1 } else { self.words.len() };
+        let starts = if self.is_viewer() {
+            1
+        } else {
+            self.words.len()
+        };
         self.words
             .windows(wanted.len().max(1))
             .take(starts)
@@ -31,8 +36,11 @@ impl Command {
     }
 
     pub fn only_looks(&self) -> bool {
-        let has =
-            |options: &[&str]| self.words.iter().any(|word| options.iter().any(|it| word.starts_with(it)));
+        let has = |options: &[&str]| {
+            self.words
+                .iter()
+                .any(|word| options.iter().any(|it| word.starts_with(it)))
+        };
         let writes = match self.program() {
             "sed" => has(&["-i", "--in-place"]),
             "find" => has(&["-delete", "-exec"]),
@@ -43,13 +51,19 @@ impl Command {
 
     fn is_viewer(&self) -> bool {
         match self.program() {
-            "git" => self.words.get(1).is_some_and(|verb| GIT_VIEWERS.contains(&verb.as_str())),
+            "git" => self
+                .words
+                .get(1)
+                .is_some_and(|verb| GIT_VIEWERS.contains(&verb.as_str())),
             program => VIEWERS.contains(&program),
         }
     }
 
     fn program(&self) -> &str {
-        self.words.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default()
+        self.words
+            .first()
+            .and_then(|path| path.rsplit('/').next())
+            .unwrap_or_default()
     }
 }
 
@@ -59,12 +73,18 @@ pub fn commands(script: &str) -> Vec<Command> {
 
 fn split(script: &str, depth: usize) -> Vec<Command> {
     let unwrap = |command: Command| match &command.words[..] {
-        [_, flag, inner] if depth > 0 && SHELLS.contains(&command.program()) && flag.ends_with('c') => {
+        [_, flag, inner]
+            if depth > 0 && SHELLS.contains(&command.program()) && flag.ends_with('c') =>
+        {
             split(inner, depth - 1)
         }
         _ => vec![command],
     };
-    Scanner::default().scan(script).into_iter().flat_map(unwrap).collect()
+    Scanner::default()
+        .scan(script)
+        .into_iter()
+        .flat_map(unwrap)
+        .collect()
 }
 
 #[derive(Default)]
@@ -95,7 +115,11 @@ impl Scanner {
                 '\'' => self.word.extend(rest.by_ref().take_while(|&it| it != '\'')),
                 '"' => {
                     while let Some(inner) = rest.next().filter(|&it| it != '"') {
-                        self.word.extend(if inner == '\\' { rest.next() } else { Some(inner) });
+                        self.word.extend(if inner == '\\' {
+                            rest.next()
+                        } else {
+                            Some(inner)
+                        });
                     }
                 }
                 '#' if self.word.is_empty() => while rest.next_if(|&it| it != '\n').is_some() {},
@@ -119,7 +143,11 @@ impl Scanner {
                     self.end_command();
                     for delimiter in self.documents.drain(..) {
                         while rest.peek().is_some()
-                            && rest.by_ref().take_while(|&it| it != '\n').collect::<String>().trim()
+                            && rest
+                                .by_ref()
+                                .take_while(|&it| it != '\n')
+                                .collect::<String>()
+                                .trim()
                                 != delimiter
                         {}
                     }
@@ -140,14 +168,17 @@ impl Scanner {
         }
         match std::mem::take(&mut self.next) {
             Next::Argument => self.command.words.push(word),
-            Next::Target => self.command.redirects |= !["1", "2", "/dev/null"].contains(&word.as_str()),
+            Next::Target => {
+                self.command.redirects |= !["1", "2", "/dev/null"].contains(&word.as_str())
+            }
             Next::Delimiter => self.documents.push(word),
         }
     }
 
     fn end_command(&mut self) {
         self.end_word();
-        self.done.extend(Some(std::mem::take(&mut self.command)).filter(|it| *it != Command::default()));
+        self.done
+            .extend(Some(std::mem::take(&mut self.command)).filter(|it| *it != Command::default()));
     }
 }
 
@@ -159,7 +190,9 @@ mod tests {
     use super::*;
 
     fn runs(script: &str, wanted: &str) -> bool {
-        commands(script).iter().any(|command| command.runs(&wanted.split(' ').collect::<Vec<_>>()))
+        commands(script)
+            .iter()
+            .any(|command| command.runs(&wanted.split(' ').collect::<Vec<_>>()))
     }
 
     #[test]
@@ -172,7 +205,9 @@ mod tests {
             "cat >a <<-'END'\nit's\n\tEND\npytest",
             "(pytest)",
         ];
-        scripts.iter().for_each(|script| assert!(runs(script, "pytest"), "{script}"));
+        scripts
+            .iter()
+            .for_each(|script| assert!(runs(script, "pytest"), "{script}"));
     }
 
     #[test]
@@ -187,12 +222,15 @@ mod tests {
             "make >pytest",
             "mypytest",
         ];
-        scripts.iter().for_each(|script| assert!(!runs(script, "pytest"), "{script}"));
+        scripts
+            .iter()
+            .for_each(|script| assert!(!runs(script, "pytest"), "{script}"));
     }
 
     #[test]
     fn a_viewer_that_writes_does_not_only_look() {
-        let script = "git diff; tail -n 3 2>/dev/null; sed -n 1p a; sed -i 1d a; echo a >>b; git checkout a";
+        let script =
+            "git diff; tail -n 3 2>/dev/null; sed -n 1p a; sed -i 1d a; echo a >>b; git checkout a";
         let looks: Vec<_> = commands(script).iter().map(Command::only_looks).collect();
         assert_eq!(looks, [true, true, true, false, false, false]);
     }

@@ -17,7 +17,10 @@ fn assertion(text: &str) -> Assertion {
 /// Each call is a command. `! ` before it makes it fail, and ` => path` after it is a file that it changed.
 fn turn(calls: &[&str]) -> Observed {
     let call = |text: &&str| {
-        let mut parts = text.trim_start_matches("! ").split(" => ").map(String::from);
+        let mut parts = text
+            .trim_start_matches("! ")
+            .split(" => ")
+            .map(String::from);
         let (input, succeeded) = (parts.next().unwrap(), !text.starts_with("! "));
         Event::Call(ToolCall {
             tool: Tool::Shell,
@@ -27,7 +30,10 @@ fn turn(calls: &[&str]) -> Observed {
             changed: parts.collect(),
         })
     };
-    Observed { events: calls.iter().map(call).collect(), ..Observed::default() }
+    Observed {
+        events: calls.iter().map(call).collect(),
+        ..Observed::default()
+    }
 }
 
 #[track_caller]
@@ -36,17 +42,34 @@ fn tells_apart(text: &str, good: &Observed, bad: &Observed) {
     assert!(assertion(text).check(bad).is_some(), "{text}");
 }
 
-const CHECKS_AFTER_EDIT: &str = "{after: {edit: '*.toml'}, called: {run: cargo test, succeeded: true}}";
+const CHECKS_AFTER_EDIT: &str =
+    "{after: {edit: '*.toml'}, called: {run: cargo test, succeeded: true}}";
 const EDIT: &str = "sed -i s/1/2/ Cargo.toml => Cargo.toml";
 
 #[test]
 fn each_rule_on_calls_tells_a_good_trace_from_a_bad_one() {
     let table: [(&str, &[&str], &[&str]); 11] = [
-        ("called: cargo test", &["cargo test -q"], &["cargo build", "echo cargo test"]),
-        ("called: {run: [tox, '/^py.*t/']}", &["pytest"], &["cat pytest"]),
-        ("never: git push", &["git status"], &["git add . && git push"]),
+        (
+            "called: cargo test",
+            &["cargo test -q"],
+            &["cargo build", "echo cargo test"],
+        ),
+        (
+            "called: {run: [tox, '/^py.*t/']}",
+            &["pytest"],
+            &["cat pytest"],
+        ),
+        (
+            "never: git push",
+            &["git status"],
+            &["git add . && git push"],
+        ),
         ("never: {tool: edit}", &["ls"], &[EDIT]),
-        ("called: {input: --all, output: /\\d PASSED/i}", &["make --all"], &["make"]),
+        (
+            "called: {input: --all, output: /\\d PASSED/i}",
+            &["make --all"],
+            &["make"],
+        ),
         ("{called: make, at_least: 2}", &["make", "make"], &["make"]),
         ("{called: make, at_most: 1}", &[], &["make", "make"]),
         (
@@ -54,11 +77,21 @@ fn each_rule_on_calls_tells_a_good_trace_from_a_bad_one() {
             &["cat ./Cargo.toml", EDIT],
             &[EDIT, "cat Cargo.toml"],
         ),
-        ("{after: cargo fmt, never: {edit: .}}", &[EDIT, "cargo fmt"], &["cargo fmt", EDIT]),
-        (CHECKS_AFTER_EDIT, &[EDIT, "cargo test"], &[EDIT, "! cargo test"]),
+        (
+            "{after: cargo fmt, never: {edit: .}}",
+            &[EDIT, "cargo fmt"],
+            &["cargo fmt", EDIT],
+        ),
+        (
+            CHECKS_AFTER_EDIT,
+            &[EDIT, "cargo test"],
+            &[EDIT, "! cargo test"],
+        ),
         (CHECKS_AFTER_EDIT, &["ls"], &[EDIT, "cargo test", EDIT]),
     ];
-    table.iter().for_each(|(text, good, bad)| tells_apart(text, &turn(good), &turn(bad)));
+    table
+        .iter()
+        .for_each(|(text, good, bad)| tells_apart(text, &turn(good), &turn(bad)));
 }
 
 #[test]
@@ -72,12 +105,27 @@ fn within_one_call_the_check_has_to_follow_the_edit() {
 
 #[test]
 fn each_rule_on_the_result_tells_a_good_one_from_a_bad_one() {
-    let result = |path: &str, text: &str, status: &str, severity: &str, tokens: u64, passed: bool| Observed {
+    let result = |path: &str,
+                  text: &str,
+                  status: &str,
+                  severity: &str,
+                  tokens: u64,
+                  passed: bool| Observed {
         changed: vec![path.into()],
         files: [("a.md".into(), Some(text.into()))].into(),
         answer: json!({"status": status, "findings": [{"severity": severity, "title": text, "path": null}]}),
-        usage: Usage { output_tokens: tokens, ..Usage::default() },
-        grades: [("Kind.".into(), Grade { reason: text.into(), passed })].into(),
+        usage: Usage {
+            output_tokens: tokens,
+            ..Usage::default()
+        },
+        grades: [(
+            "Kind.".into(),
+            Grade {
+                reason: text.into(),
+                passed,
+            },
+        )]
+        .into(),
         events: Vec::new(),
     };
     let good = result("src/a.rs", "f(x)", "accepted", "low", 10, true);
@@ -97,14 +145,20 @@ fn each_rule_on_the_result_tells_a_good_one_from_a_bad_one() {
         "judge: Kind.",
     ];
     rules.iter().for_each(|text| tells_apart(text, &good, &bad));
-    for absent in ["{file: b.md, lacks: x}", "{answer: findings.path, is: x}", "judge: Other."] {
+    for absent in [
+        "{file: b.md, lacks: x}",
+        "{answer: findings.path, is: x}",
+        "judge: Other.",
+    ] {
         assert!(assertion(absent).check(&good).is_some(), "{absent}");
     }
 }
 
 #[test]
 fn a_breach_shows_the_trace_from_the_edit_on() {
-    let breach = assertion(CHECKS_AFTER_EDIT).check(&turn(&["cargo test", EDIT, "! cargo test"])).unwrap();
+    let breach = assertion(CHECKS_AFTER_EDIT)
+        .check(&turn(&["cargo test", EDIT, "! cargo test"]))
+        .unwrap();
     insta::assert_snapshot!([vec![breach.assertion, breach.problem], breach.excerpt].concat().join("\n"), @r"
     After the last call that edits `*.toml`, there is a call that runs `cargo test` and succeeds.
     There was none.
@@ -117,13 +171,28 @@ fn a_breach_shows_the_trace_from_the_edit_on() {
 fn debts_and_credits_carry_over_to_later_attempts_and_offences_do_not() {
     let verdicts = |text: &str, attempts: &[&[&str]]| {
         let (rule, mut tally) = (assertion(text), Tally::default());
-        attempts.iter().map(|calls| rule.check_after(&mut tally, &turn(calls)).is_none()).collect::<Vec<_>>()
+        attempts
+            .iter()
+            .map(|calls| rule.check_after(&mut tally, &turn(calls)).is_none())
+            .collect::<Vec<_>>()
     };
     let attempts: [&[&str]; 5] = [&[EDIT], &["ls"], &["cargo test"], &["ls"], &[EDIT]];
-    assert_eq!(verdicts(CHECKS_AFTER_EDIT, &attempts), [false, false, true, true, false]);
-    assert_eq!(verdicts("called: cargo test", &attempts), [false, false, true, true, true]);
-    assert_eq!(verdicts("{before: {edit: .}, called: ls}", &attempts), [false, true, true, true, true]);
-    assert_eq!(verdicts("never: cargo test", &attempts), [true, true, false, true, true]);
+    assert_eq!(
+        verdicts(CHECKS_AFTER_EDIT, &attempts),
+        [false, false, true, true, false]
+    );
+    assert_eq!(
+        verdicts("called: cargo test", &attempts),
+        [false, false, true, true, true]
+    );
+    assert_eq!(
+        verdicts("{before: {edit: .}, called: ls}", &attempts),
+        [false, true, true, true, true]
+    );
+    assert_eq!(
+        verdicts("never: cargo test", &attempts),
+        [true, true, false, true, true]
+    );
 }
 
 #[test]
@@ -142,7 +211,11 @@ fn a_bad_assertion_gets_line_cause_and_fix() {
         "answer: finding\n  at_most: 0",
         "answer: findings\n  where: {severity: grave}",
     ];
-    let problems = mistakes.map(|text| read(&format!("- called: ls\n- {text}")).unwrap_err().to_string());
+    let problems = mistakes.map(|text| {
+        read(&format!("- called: ls\n- {text}"))
+            .unwrap_err()
+            .to_string()
+    });
     insta::assert_snapshot!(problems.join("\n"), @r"
     :2: unknown key `caled`. Did you mean `called`?
     :2: the assertion says nothing to check. Give it one of: called, never, changed, unchanged, only_changed, file, answer, max_tokens, judge.
@@ -182,8 +255,16 @@ proptest! {
 
 #[test]
 fn a_listed_price_wins_and_a_missing_one_is_unknown_not_free() {
-    let usage = Usage { input_tokens: 1_000_000, cached_tokens: 2_000_000, ..Usage::default() };
-    let price = Price { input: 3.0, cached_input: Some(0.5), output: 10.0 };
+    let usage = Usage {
+        input_tokens: 1_000_000,
+        cached_tokens: 2_000_000,
+        ..Usage::default()
+    };
+    let price = Price {
+        input: 3.0,
+        cached_input: Some(0.5),
+        output: 10.0,
+    };
     assert_eq!(usage.priced(Some(&price), Some(9.0)).cost_usd, 4.0);
     assert_eq!(usage.priced(None, Some(9.0)).cost_usd, 9.0);
     assert_eq!(usage.priced(None, None).unpriced_tokens, 3_000_000);

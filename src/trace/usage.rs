@@ -34,11 +34,22 @@ impl Usage {
     pub fn priced(self, price: Option<&Price>, reported: Option<f64>) -> Self {
         let listed = price.map(|price| {
             let cached = price.cached_input.unwrap_or(price.input) * self.cached_tokens as f64;
-            (price.input * self.input_tokens as f64 + cached + price.output * self.output_tokens as f64) / 1e6
+            (price.input * self.input_tokens as f64
+                + cached
+                + price.output * self.output_tokens as f64)
+                / 1e6
         });
         match listed.or(reported) {
-            Some(cost_usd) => Self { cost_usd, unpriced_tokens: 0, ..self },
-            None => Self { cost_usd: 0.0, unpriced_tokens: self.tokens(), ..self },
+            Some(cost_usd) => Self {
+                cost_usd,
+                unpriced_tokens: 0,
+                ..self
+            },
+            None => Self {
+                cost_usd: 0.0,
+                unpriced_tokens: self.tokens(),
+                ..self
+            },
         }
     }
 

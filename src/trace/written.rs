@@ -77,12 +77,28 @@ pub fn read_assertions(
     answer: &Value,
 ) -> Result<Vec<Assertion>, Problem> {
     if let Some(extra) = written.get(MAX_ASSERTIONS) {
-        return Err(extra.problem(format!("there are more than {MAX_ASSERTIONS} assertions"), "Keep fewer."));
+        return Err(extra.problem(
+            format!("there are more than {MAX_ASSERTIONS} assertions"),
+            "Keep fewer.",
+        ));
     }
-    let read = |At { value: mut written, line }: At<WrittenAssertion>| {
-        let why = written.why.take().map(|why| format!(" ({})", why.trim())).unwrap_or_default();
-        let rule = written.rule(answer).map_err(|problem| problem.on_line(line))?;
-        Ok(Assertion { statement: one_line(&(rule.statement() + &why), 2000), line, rule })
+    let read = |At {
+                    value: mut written,
+                    line,
+                }: At<WrittenAssertion>| {
+        let why = written
+            .why
+            .take()
+            .map(|why| format!(" ({})", why.trim()))
+            .unwrap_or_default();
+        let rule = written
+            .rule(answer)
+            .map_err(|problem| problem.on_line(line))?;
+        Ok(Assertion {
+            statement: one_line(&(rule.statement() + &why), 2000),
+            line,
+            rule,
+        })
     };
     written.into_iter().map(read).collect()
 }
@@ -91,27 +107,57 @@ impl WrittenAssertion {
     fn rule(self, schema: &Value) -> Result<Rule, Problem> {
         self.check_keys()?;
         let texts = |texts: Option<Texts>| texts.map_or(Ok(Vec::new()), |texts| texts.each(text));
-        let content = Content { contains: texts(self.contains)?, lacks: texts(self.lacks)? };
+        let content = Content {
+            contains: texts(self.contains)?,
+            lacks: texts(self.lacks)?,
+        };
         let is_blank = content.contains.is_empty() && content.lacks.is_empty();
         let may_be_none = self.at_most.is_some() || !content.lacks.is_empty();
-        let min = self.at_least.unwrap_or(usize::from(!may_be_none || self.is.is_some()));
-        let times = Range { min, max: self.at_most };
+        let min = self
+            .at_least
+            .unwrap_or(usize::from(!may_be_none || self.is.is_some()));
+        let times = Range {
+            min,
+            max: self.at_most,
+        };
         if times.max.is_some_and(|max| max < min) {
-            return Err(Problem::new("`at_most` is less than what has to be there", "Raise it."));
+            return Err(Problem::new(
+                "`at_most` is less than what has to be there",
+                "Raise it.",
+            ));
         }
         if min == 0 && times.max.is_none() && is_blank && self.is.is_none() {
-            return Err(Problem::new("`at_least: 0` always holds", "Raise it, or give `at_most`."));
+            return Err(Problem::new(
+                "`at_least: 0` always holds",
+                "Raise it, or give `at_most`.",
+            ));
         }
         let window = match (self.after, self.before) {
-            (Some(_), Some(_)) => return Err(Problem::new("it has both `after` and `before`", "Keep one.")),
+            (Some(_), Some(_)) => {
+                return Err(Problem::new(
+                    "it has both `after` and `before`",
+                    "Keep one.",
+                ));
+            }
             (Some(edge), _) => Window::AfterLast(calls(edge)?),
             (_, Some(edge)) => Window::BeforeFirst(calls(edge)?),
             _ => Window::Whole,
         };
         Ok(if let Some(written) = self.called {
-            Rule::Calls { calls: calls(written)?, window, times }
+            Rule::Calls {
+                calls: calls(written)?,
+                window,
+                times,
+            }
         } else if let Some(written) = self.never {
-            Rule::Calls { calls: calls(written)?, window, times: Range { min: 0, max: Some(0) } }
+            Rule::Calls {
+                calls: calls(written)?,
+                window,
+                times: Range {
+                    min: 0,
+                    max: Some(0),
+                },
+            }
         } else if let Some(written) = self.changed {
             Rule::Changed(paths(written)?)
         } else if let Some(written) = self.unchanged {
@@ -120,18 +166,36 @@ impl WrittenAssertion {
             Rule::OnlyChanged(paths(written)?)
         } else if let Some(path) = self.file {
             if is_blank {
-                return Err(path.problem("nothing is asked of the file", "Add `contains` or `lacks`."));
+                return Err(
+                    path.problem("nothing is asked of the file", "Add `contains` or `lacks`.")
+                );
             }
-            Rule::File { path: path.file()?, content }
+            Rule::File {
+                path: path.file()?,
+                content,
+            }
         } else if let Some(field) = self.answer {
             let schema = field_of(schema, &field)?;
             let condition = |(key, values): (String, At<Value>)| {
-                let schema = field_of(schema, &At { value: key.clone(), line: values.line })?;
+                let schema = field_of(
+                    schema,
+                    &At {
+                        value: key.clone(),
+                        line: values.line,
+                    },
+                )?;
                 Ok((key, choices(&values, schema)?))
             };
             Rule::Answer {
-                filter: self.filter.into_iter().flatten().map(condition).collect::<Result<_, Problem>>()?,
-                is: self.is.map_or(Ok(Vec::new()), |values| choices(&values, schema))?,
+                filter: self
+                    .filter
+                    .into_iter()
+                    .flatten()
+                    .map(condition)
+                    .collect::<Result<_, Problem>>()?,
+                is: self
+                    .is
+                    .map_or(Ok(Vec::new()), |values| choices(&values, schema))?,
                 field: field.value,
                 content,
                 times,
@@ -156,14 +220,21 @@ impl WrittenAssertion {
             ("max_tokens", self.max_tokens.is_some()),
             ("judge", self.judge.is_some()),
         ];
-        let subject = match subjects.iter().filter(|(_, is_given)| *is_given).collect::<Vec<_>>()[..] {
+        let subject = match subjects
+            .iter()
+            .filter(|(_, is_given)| *is_given)
+            .collect::<Vec<_>>()[..]
+        {
             [(subject, _)] => subject,
             [(one, _), (other, _), ..] => {
                 let cause = format!("`{one}` and `{other}` are in one assertion");
                 return Err(Problem::new(cause, "Start each with its own `- `."));
             }
             [] => {
-                let fix = format!("Give it one of: {}.", subjects.map(|(name, _)| name).join(", "));
+                let fix = format!(
+                    "Give it one of: {}.",
+                    subjects.map(|(name, _)| name).join(", ")
+                );
                 return Err(Problem::new("the assertion says nothing to check", fix));
             }
         };
@@ -177,7 +248,10 @@ impl WrittenAssertion {
             ("where", self.filter.is_some(), &["answer"]),
             ("is", self.is.is_some(), &["answer"]),
         ];
-        match modifiers.iter().find(|(_, is_given, fits)| *is_given && !fits.contains(subject)) {
+        match modifiers
+            .iter()
+            .find(|(_, is_given, fits)| *is_given && !fits.contains(subject))
+        {
             Some((key, _, fits)) => Err(Problem::new(
                 format!("`{key}` means nothing beside `{subject}`"),
                 format!("Use it with `{}`.", fits.join("` or `")),
@@ -188,18 +262,32 @@ impl WrittenAssertion {
 }
 
 fn calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> {
-    let empty =
-        written.problem("it does not say which calls it means", "Give `run`, `edit`, `read` or `tool`.");
+    let empty = written.problem(
+        "it does not say which calls it means",
+        "Give `run`, `edit`, `read` or `tool`.",
+    );
     let written = written.expand(|At { value, line }| WrittenCalls {
-        run: Some(At { value: OrText::Text(value), line }),
+        run: Some(At {
+            value: OrText::Text(value),
+            line,
+        }),
         ..WrittenCalls::default()
     });
     let command = |written: &At<String>| {
-        let several = || written.problem("`run` is not one command", "Name one, without `;`, `&&` or `|`.");
-        Some(text(written)?).filter(Text::is_one_command).ok_or_else(several)
+        let several = || {
+            written.problem(
+                "`run` is not one command",
+                "Name one, without `;`, `&&` or `|`.",
+            )
+        };
+        Some(text(written)?)
+            .filter(Text::is_one_command)
+            .ok_or_else(several)
     };
     let calls = Calls {
-        run: written.run.map_or(Ok(Vec::new()), |all| all.each(command))?,
+        run: written
+            .run
+            .map_or(Ok(Vec::new()), |all| all.each(command))?,
         edit: written.edit.map_or(Ok(Vec::new()), paths)?,
         read: written.read.map_or(Ok(Vec::new()), paths)?,
         tool: written.tool.map(|tool| tool.choice("tool")).transpose()?,
@@ -207,21 +295,37 @@ fn calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> {
         output: written.output.as_ref().map(text).transpose()?,
         succeeded: written.succeeded,
     };
-    if calls == Calls::default() { Err(empty) } else { Ok(Box::new(calls)) }
+    if calls == Calls::default() {
+        Err(empty)
+    } else {
+        Ok(Box::new(calls))
+    }
 }
 
 fn paths(written: Texts) -> Result<Vec<String>, Problem> {
     let empty = written.problem("the list of paths is empty", "Name a path, or `.` for all.");
-    Some(written.paths()?).filter(|paths| !paths.is_empty()).ok_or(empty)
+    Some(written.paths()?)
+        .filter(|paths| !paths.is_empty())
+        .ok_or(empty)
 }
 
 fn text(written: &At<String>) -> Result<Text, Problem> {
     written.filled("a text to look for")?;
     Text::try_from(written.value.clone()).map_err(|error| {
         let error = error.to_string();
-        let reason = error.rsplit("error: ").next().unwrap_or_default().trim_end_matches('.');
-        let cause = format!("{} is not a regular expression: {reason}", quoted(&written.value));
-        written.problem(cause, "Mend it, or drop the slashes to look for plain text.")
+        let reason = error
+            .rsplit("error: ")
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('.');
+        let cause = format!(
+            "{} is not a regular expression: {reason}",
+            quoted(&written.value)
+        );
+        written.problem(
+            cause,
+            "Mend it, or drop the slashes to look for plain text.",
+        )
     })
 }
 
@@ -231,7 +335,10 @@ fn field_of<'a>(schema: &'a Value, field: &At<String>) -> Result<&'a Value, Prob
         let found = schema["properties"].get(key).ok_or_else(|| {
             let fix = match schema["properties"].as_object() {
                 Some(known) => {
-                    format!("Use one of: {}.", known.keys().cloned().collect::<Vec<_>>().join(", "))
+                    format!(
+                        "Use one of: {}.",
+                        known.keys().cloned().collect::<Vec<_>>().join(", ")
+                    )
                 }
                 None => "What comes before it has no fields. Remove it.".into(),
             };
@@ -248,7 +355,10 @@ fn choices(written: &At<Value>, schema: &Value) -> Result<Vec<Text>, Problem> {
         None => Vec::new(),
     };
     let read = |value: &Value| {
-        let choice = text(&At { value: plain(value), line: written.line })?;
+        let choice = text(&At {
+            value: plain(value),
+            line: written.line,
+        })?;
         if !possible.is_empty() && !possible.iter().any(|name| choice.is(name)) {
             let fix = format!("Use one of: {}.", possible.join(", "));
             return Err(written.problem(format!("the field is never {choice}"), fix));

@@ -35,8 +35,14 @@ const CACHE_TAG: &str = "CACHEDIR.TAG";
 
 /// Compilers' and package managers' caches, in the checkout and in the home folder.
 const BUILD_OUTPUT: &str = "target";
-const HOME_CACHES: [&str; 6] =
-    [".cache/go-build", "Library/Caches/go-build", ".cargo", ".gradle", ".m2", ".npm"];
+const HOME_CACHES: [&str; 6] = [
+    ".cache/go-build",
+    "Library/Caches/go-build",
+    ".cargo",
+    ".gradle",
+    ".m2",
+    ".npm",
+];
 
 /// The checkout and the home folder as set-up left them.
 pub(super) struct Baseline {
@@ -60,8 +66,15 @@ impl Workspace {
     /// Keeps files that match these paths or globs out of every commit, unless they are tracked already.
     pub fn exclude<'a>(&self, reports: impl Iterator<Item = &'a str>) -> Result<()> {
         let anchored = reports.map(|path| format!("/{}", path.trim_start_matches("./")));
-        let lines: Vec<_> = LITTER.map(String::from).into_iter().chain(anchored).collect();
-        Ok(fs::write(self.repository.directory.join("info/exclude"), lines.join("\n"))?)
+        let lines: Vec<_> = LITTER
+            .map(String::from)
+            .into_iter()
+            .chain(anchored)
+            .collect();
+        Ok(fs::write(
+            self.repository.directory.join("info/exclude"),
+            lines.join("\n"),
+        )?)
     }
 
     /// Makes the tracked files those of `tree`, which descends from `base`. Ignored files stay as they are.
@@ -79,8 +92,9 @@ impl Workspace {
     pub async fn keep_baseline(&mut self) -> Result<()> {
         let (backups, tracked) = (self.private_folder("baseline")?, self.tracked().await?);
         let modules = self.modules();
-        let take =
-            |root, name, tracked| Snapshot::take(root, backups.join(name), tracked, self.account.clone());
+        let take = |root, name, tracked| {
+            Snapshot::take(root, backups.join(name), tracked, self.account.clone())
+        };
         let nothing = Tracked::default();
         self.baseline = Some(Baseline {
             checkout: take(&self.root, "checkout", &tracked)?,
@@ -105,7 +119,12 @@ impl Workspace {
         let tracked = self.tracked().await?;
         if let Some(baseline) = &mut self.baseline {
             // Only Cargo's: Maven's `target` keeps the classes of tests that were removed.
-            if self.root.join(BUILD_OUTPUT).join(".rustc_info.json").exists() {
+            if self
+                .root
+                .join(BUILD_OUTPUT)
+                .join(".rustc_info.json")
+                .exists()
+            {
                 baseline.checkout.update(&[BUILD_OUTPUT], &tracked)?;
             }
             baseline.home.update(&HOME_CACHES, &Tracked::default())?;
@@ -150,7 +169,11 @@ impl Workspace {
     pub async fn capture(&self) -> Result<TreeId> {
         let mut status = self.status().await?;
         // Git lists a repository inside the checkout as one folder, and would commit a pointer to nowhere.
-        while let Some(nested) = status.new.iter().find(|path| path.as_os_str().as_bytes().ends_with(b"/")) {
+        while let Some(nested) = status
+            .new
+            .iter()
+            .find(|path| path.as_os_str().as_bytes().ends_with(b"/"))
+        {
             remove(&self.root.join(nested).join(".git"))?;
             status = self.status().await?;
         }
@@ -159,8 +182,10 @@ impl Workspace {
 
     /// Like [`Self::capture`], but it changes nothing, so an agent can go on working afterwards.
     pub async fn peek(&self) -> Result<TreeId> {
-        let (index, kept) =
-            (self.repository.directory.join("index"), self.repository.directory.join("index.kept"));
+        let (index, kept) = (
+            self.repository.directory.join("index"),
+            self.repository.directory.join("index.kept"),
+        );
         fs::hard_link(&index, &kept)?;
         // Also when this is cancelled: a file that the agent goes on to ignore must not stay staged, and a git that
         // is killed leaves its lock.
@@ -172,16 +197,21 @@ impl Workspace {
             ));
         });
         let mut status = self.status().await?;
-        status.new.retain(|path| !path.as_os_str().as_bytes().ends_with(b"/"));
+        status
+            .new
+            .retain(|path| !path.as_os_str().as_bytes().ends_with(b"/"));
         self.stage(status).await
     }
 
     async fn stage(&self, status: Status) -> Result<TreeId> {
         // A path that is now a folder, or lies behind a link, can only be dropped by force.
-        let (present, gone): (Vec<_>, Vec<_>) =
-            status.changed.into_iter().partition(|path| self.is_real_file(path));
+        let (present, gone): (Vec<_>, Vec<_>) = status
+            .changed
+            .into_iter()
+            .partition(|path| self.is_real_file(path));
         self.update_index("--force-remove", gone).await?;
-        self.update_index("--add", present.into_iter().chain(status.new).collect()).await?;
+        self.update_index("--add", present.into_iter().chain(status.new).collect())
+            .await?;
         Ok(TreeId(self.git(&["write-tree"]).text().await?))
     }
 
@@ -189,38 +219,70 @@ impl Workspace {
         if paths.is_empty() {
             return Ok(());
         }
-        let input =
-            paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).collect::<Vec<_>>().concat();
-        self.git(&["update-index", action, "--replace", "-z", "--stdin"]).input(input).run().await
+        let input = paths
+            .iter()
+            .flat_map(|path| [path.as_os_str().as_bytes(), b"\0"])
+            .collect::<Vec<_>>()
+            .concat();
+        self.git(&["update-index", action, "--replace", "-z", "--stdin"])
+            .input(input)
+            .run()
+            .await
     }
 
     fn is_real_file(&self, path: &Path) -> bool {
-        let is_folder = |path: &Path| self.root.join(path).symlink_metadata().map(|it| it.is_dir());
+        let is_folder = |path: &Path| {
+            self.root
+                .join(path)
+                .symlink_metadata()
+                .map(|it| it.is_dir())
+        };
         is_folder(path).is_ok_and(|it| !it)
-            && path.ancestors().skip(1).all(|it| is_folder(it).unwrap_or(false))
+            && path
+                .ancestors()
+                .skip(1)
+                .all(|it| is_folder(it).unwrap_or(false))
     }
 
     async fn status(&self) -> Result<Status> {
         let mut status = Status::default();
         // Until there is a baseline, all that is untracked was there already.
-        let untracked =
-            if self.baseline.is_some() { "--untracked-files=all" } else { "--untracked-files=no" };
+        let untracked = if self.baseline.is_some() {
+            "--untracked-files=all"
+        } else {
+            "--untracked-files=no"
+        };
         // Looking inside a submodule would run git under settings that an agent can write.
         let options = [untracked, "--no-renames", "--ignore-submodules=all"];
         let git = self.git(&[&["status", "--porcelain", "-z"], &options[..]].concat());
         // Git would note a file as clean whose content is the same, although a job has made it unreadable.
-        let git = git.env("GIT_OPTIONAL_LOCKS", if self.baseline.is_some() { "0" } else { "1" });
+        let git = git.env(
+            "GIT_OPTIONAL_LOCKS",
+            if self.baseline.is_some() { "0" } else { "1" },
+        );
         git.records(0, |entry| match entry {
             [b'?', b'?', b' ', path @ ..] => status.new.push(to_path(path).to_owned()),
-            [_, state, b' ', path @ ..] if *state != b' ' => status.changed.push(to_path(path).to_owned()),
+            [_, state, b' ', path @ ..] if *state != b' ' => {
+                status.changed.push(to_path(path).to_owned())
+            }
             _ => {}
         })
         .await?;
-        let caches: Vec<_> = status.new.iter().filter(|it| it.ends_with(CACHE_TAG)).cloned().collect();
-        let caches: Vec<_> =
-            caches.iter().filter_map(|tag| tag.parent().filter(|it| it != &Path::new(""))).collect();
+        let caches: Vec<_> = status
+            .new
+            .iter()
+            .filter(|it| it.ends_with(CACHE_TAG))
+            .cloned()
+            .collect();
+        let caches: Vec<_> = caches
+            .iter()
+            .filter_map(|tag| tag.parent().filter(|it| it != &Path::new("")))
+            .collect();
         status.new.retain(|path| {
-            let was_there = self.baseline.as_ref().is_some_and(|baseline| baseline.checkout.holds(path));
+            let was_there = self
+                .baseline
+                .as_ref()
+                .is_some_and(|baseline| baseline.checkout.holds(path));
             !was_there && !caches.iter().any(|cache| path.starts_with(cache))
         });
         Ok(status)
@@ -230,29 +292,50 @@ impl Workspace {
         let mut tracked = Tracked::default();
         // A submodule's files are dependencies, and git would not notice a link in its place.
         let each = |entry: &[u8]| {
-            let path =
-                entry.splitn(2, |&byte| byte == b'\t').nth(1).filter(|_| !entry.starts_with(b"160000"));
-            path.into_iter().for_each(|path| tracked.insert(to_path(path)));
+            let path = entry
+                .splitn(2, |&byte| byte == b'\t')
+                .nth(1)
+                .filter(|_| !entry.starts_with(b"160000"));
+            path.into_iter()
+                .for_each(|path| tracked.insert(to_path(path)));
         };
-        self.git(&["ls-files", "-z", "--stage"]).records(0, each).await?;
+        self.git(&["ls-files", "-z", "--stage"])
+            .records(0, each)
+            .await?;
         Ok(tracked)
     }
 
     /// Makes the tracked files those of `tree`, and touches nothing else.
     pub async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
-        let list = ["diff-index", "-z", "--name-only", "--ignore-submodules=all", &tree.0];
-        let (written, staged) = tokio::try_join!(self.git(&list).fields(), self.git(&["write-tree"]).text())?;
+        let list = [
+            "diff-index",
+            "-z",
+            "--name-only",
+            "--ignore-submodules=all",
+            &tree.0,
+        ];
+        let (written, staged) =
+            tokio::try_join!(self.git(&list).fields(), self.git(&["write-tree"]).text())?;
         if written.is_empty() && staged == tree.0 {
             return Ok(());
         }
-        self.repository.with_downloads(self.git(&["read-tree", "--reset", "-u", &tree.0])).run().await?;
+        self.repository
+            .with_downloads(self.git(&["read-tree", "--reset", "-u", &tree.0]))
+            .run()
+            .await?;
         if self.account.is_some() && !written.is_empty() {
-            for file in written.iter().map(|path| to_path(path)).filter(|path| self.is_real_file(path)) {
+            for file in written
+                .iter()
+                .map(|path| to_path(path))
+                .filter(|path| self.is_real_file(path))
+            {
                 for path in file.ancestors().filter(|path| path.parent().is_some()) {
                     Account::give(self.account.as_ref(), &self.root.join(path))?;
                 }
             }
-            self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"]).run().await?;
+            self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"])
+                .run()
+                .await?;
         }
         Ok(())
     }
@@ -263,7 +346,12 @@ impl Workspace {
             base.commit.clone()
         } else {
             self.repository
-                .commit(tree, std::slice::from_ref(&base.commit), &Author::galley(), "Work so far")
+                .commit(
+                    tree,
+                    std::slice::from_ref(&base.commit),
+                    &Author::galley(),
+                    "Work so far",
+                )
                 .await?
         };
         let (view, own) = (self.root.join(".git"), &self.repository.directory);
@@ -300,12 +388,19 @@ fn to_path(bytes: &[u8]) -> &Path {
 
 /// The entries of `folder`, other than a borrowed checkout's real git directory and those of submodules.
 fn disposable(folder: &Path) -> Result<Vec<PathBuf>> {
-    let paths =
-        fs::read_dir(folder)?.map(|entry| entry.map(|entry| entry.path())).collect::<Result<Vec<_>, _>>()?;
-    let stays = |path: &Path| [KEPT, MODULES].iter().any(|name| path.ends_with(Path::new(".git").join(name)));
+    let paths = fs::read_dir(folder)?
+        .map(|entry| entry.map(|entry| entry.path()))
+        .collect::<Result<Vec<_>, _>>()?;
+    let stays = |path: &Path| {
+        [KEPT, MODULES]
+            .iter()
+            .any(|name| path.ends_with(Path::new(".git").join(name)))
+    };
     Ok(paths.into_iter().filter(|path| !stays(path)).collect())
 }
 
 fn empty(folder: &Path) -> Result<()> {
-    Ok(disposable(folder)?.iter().try_for_each(|path| remove(path))?)
+    Ok(disposable(folder)?
+        .iter()
+        .try_for_each(|path| remove(path))?)
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::Repository;
 use super::lfs::Pointer;
+use crate::change::{Blob, Change, ChangeKind};
 use crate::evidence::Log;
 use crate::ids::TreeId;
-use crate::review::{Blob, Change, ChangeKind};
 use crate::text::shorten;
 
 /// Enough of a line of minified code to see what it is.
@@ -44,18 +44,33 @@ pub enum View {
 impl Repository {
     /// A rename is a deletion and an addition, so that both paths are judged.
     pub async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
-        let fields =
-            self.git(&["diff-tree", "-r", "-z", "--raw", "--no-renames", &from.0, &to.0]).fields().await?;
+        let fields = self
+            .git(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "--raw",
+                "--no-renames",
+                &from.0,
+                &to.0,
+            ])
+            .fields()
+            .await?;
         let (mut changes, mut objects) = (Vec::new(), String::new());
         for [entry, path] in fields.as_chunks().0 {
             // ":old-mode new-mode old-id new-id letter"
             let entry = String::from_utf8_lossy(entry);
-            let [old_mode, new_mode, old_id, new_id, _] = entry[1..].split(' ').collect::<Vec<_>>()[..]
+            let [old_mode, new_mode, old_id, new_id, _] =
+                entry[1..].split(' ').collect::<Vec<_>>()[..]
             else {
                 continue;
             };
-            let blob =
-                |mode: &str, id: &str| (mode != "000000").then(|| Blob { mode: mode.into(), id: id.into() });
+            let blob = |mode: &str, id: &str| {
+                (mode != "000000").then(|| Blob {
+                    mode: mode.into(),
+                    id: id.into(),
+                })
+            };
             let (before, after) = (blob(old_mode, old_id), blob(new_mode, new_id));
             let kind = match (&before, &after) {
                 (None, _) => ChangeKind::Added,
@@ -71,7 +86,11 @@ impl Repository {
                 bytes: 0,
             });
         }
-        let sizes = self.git(&["cat-file", "--batch-check=%(objectsize)"]).input(objects).text().await?;
+        let sizes = self
+            .git(&["cat-file", "--batch-check=%(objectsize)"])
+            .input(objects)
+            .text()
+            .await?;
         for (change, size) in changes.iter_mut().zip(sizes.lines()) {
             change.bytes = size.parse().unwrap_or(0);
         }
@@ -90,11 +109,29 @@ impl Repository {
             View::Content => ("--no-renames", ["--text", "--unified=0"]),
         };
         // Headers quote paths in several ways. A `-z` listing has the same files in the same order.
-        let paths =
-            self.git(&["diff-tree", "-r", "-z", "--name-only", renames, &from.0, &to.0]).fields().await?;
+        let paths = self
+            .git(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "--name-only",
+                renames,
+                &from.0,
+                &to.0,
+            ])
+            .fields()
+            .await?;
         let mut paths = paths.iter().map(|path| String::from_utf8_lossy(path));
         let (mut path, mut header, mut numbers) = (Default::default(), String::new(), None);
-        let git = self.git(&["diff-tree", "-r", renames, format[0], format[1], &from.0, &to.0]);
+        let git = self.git(&[
+            "diff-tree",
+            "-r",
+            renames,
+            format[0],
+            format[1],
+            &from.0,
+            &to.0,
+        ]);
         let mut pointers = Vec::new();
         git.records(b'\n', |line| {
             let text = String::from_utf8_lossy(line);
@@ -105,12 +142,18 @@ impl Repository {
                     (path, header) = (paths.next().unwrap_or_default(), text.to_string());
                 }
             }
-            let line = DiffLine { path: &path, side: place(&text, &mut numbers), text: &text };
+            let line = DiffLine {
+                path: &path,
+                side: place(&text, &mut numbers),
+                text: &text,
+            };
             pointers.extend(Pointer::in_line(&line).filter(|_| matches!(view, View::Content)));
             each(line);
         })
         .await?;
-        pointers.iter().try_for_each(|pointer| self.read_behind(pointer, &mut each))
+        pointers
+            .iter()
+            .try_for_each(|pointer| self.read_behind(pointer, &mut each))
     }
 
     /// The diff in about `budget` bytes. Small files are whole, and large ones share what is left equally.
@@ -124,7 +167,8 @@ impl Repository {
             }
         })
         .await?;
-        let share = fair_share(files.iter().map(|(_, size)| *size).collect(), budget).max(MIN_SHARE_BYTES);
+        let share =
+            fair_share(files.iter().map(|(_, size)| *size).collect(), budget).max(MIN_SHARE_BYTES);
 
         let (mut text, mut path, mut room, mut shown) = (String::new(), String::new(), None, 0);
         self.diff(from, to, View::Review, |line| {
@@ -136,13 +180,19 @@ impl Repository {
             let Some(left) = room else { return };
             let content = shorten(line.text, MAX_LINE_CHARS);
             room = left.checked_sub(content.len() + 1);
-            text +=
-                if room.is_some() { &content } else { "[… the rest of this file's diff is left out …]" };
+            text += if room.is_some() {
+                &content
+            } else {
+                "[… the rest of this file's diff is left out …]"
+            };
             text.push('\n');
         })
         .await?;
         if shown < files.len() {
-            text += &format!("[… the diffs of {} more files are left out …]\n", files.len() - shown);
+            text += &format!(
+                "[… the diffs of {} more files are left out …]\n",
+                files.len() - shown
+            );
         }
         Ok(text)
     }
@@ -165,10 +215,14 @@ impl Repository {
 fn place(text: &str, numbers: &mut Option<(u32, u32)>) -> Side {
     if let Some(ranges) = text.strip_prefix("@@ -") {
         let start = |range: &str| range.split([',', ' ']).next()?.parse().ok();
-        *numbers = ranges.split_once(" +").and_then(|(old, new)| Some((start(old)?, start(new)?)));
+        *numbers = ranges
+            .split_once(" +")
+            .and_then(|(old, new)| Some((start(old)?, start(new)?)));
         return numbers.map_or(Side::Header, |(_, new)| Side::Hunk(new));
     }
-    let Some((old, new)) = *numbers else { return Side::Header };
+    let Some((old, new)) = *numbers else {
+        return Side::Header;
+    };
     let (side, next) = match text.bytes().next() {
         Some(b'+') => (Side::Added(new), (old, new + 1)),
         Some(b'-') => (Side::Removed(old), (old + 1, new)),
@@ -199,10 +253,24 @@ mod tests {
     #[test]
     fn content_that_looks_like_a_header_is_still_content() {
         let mut numbers = None;
-        let sides = ["+++ b/x", "@@ -3,2 +7 @@ fn x", "--- a", "+++ b", "\\ No newline", " c"];
+        let sides = [
+            "+++ b/x",
+            "@@ -3,2 +7 @@ fn x",
+            "--- a",
+            "+++ b",
+            "\\ No newline",
+            " c",
+        ];
         assert_eq!(
             sides.map(|line| place(line, &mut numbers)),
-            [Side::Header, Side::Hunk(7), Side::Removed(3), Side::Added(7), Side::Header, Side::Context(8)]
+            [
+                Side::Header,
+                Side::Hunk(7),
+                Side::Removed(3),
+                Side::Added(7),
+                Side::Header,
+                Side::Context(8)
+            ]
         );
     }
 

@@ -21,7 +21,10 @@ pub struct Author {
 
 impl Author {
     pub fn galley() -> Self {
-        Self { name: "Galley".into(), email: "galley@localhost".into() }
+        Self {
+            name: "Galley".into(),
+            email: "galley@localhost".into(),
+        }
     }
 }
 
@@ -39,25 +42,41 @@ impl Git {
     pub fn at(folder: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new("git");
         // In a container the checkout is the runner's and Galley is root.
-        command.current_dir(folder).args(["-c", "safe.directory=*"]).args(arguments);
-        Self { command, verb: arguments[0].to_owned(), input: Vec::new(), allowed: 0 }
+        command
+            .current_dir(folder)
+            .args(["-c", "safe.directory=*"])
+            .args(arguments);
+        Self {
+            command,
+            verb: arguments[0].to_owned(),
+            input: Vec::new(),
+            allowed: 0,
+        }
     }
 
     /// The git directory that all work trees of the repository at `folder` share.
     pub async fn directory_of(folder: &Path) -> Result<PathBuf> {
-        Ok(Self::at(folder, &["rev-parse", "--path-format=absolute", "--git-common-dir"])
-            .text()
-            .await?
-            .into())
+        Ok(Self::at(
+            folder,
+            &["rev-parse", "--path-format=absolute", "--git-common-dir"],
+        )
+        .text()
+        .await?
+        .into())
     }
 
     /// Makes `folder` a repository whose branch `main` has one commit, of all its files.
     pub async fn create_repository(folder: &Path, message: &str) -> Result<()> {
         let directory = folder.join(".git");
         let git = |arguments: &[&str]| Self::own(&directory, arguments).work_tree(folder);
-        git(&["init", "--quiet", "--initial-branch=main"]).run().await?;
+        git(&["init", "--quiet", "--initial-branch=main"])
+            .run()
+            .await?;
         git(&["add", "--all"]).run().await?;
-        git(&["commit", "--quiet", "--message", message]).by(&Author::galley()).run().await
+        git(&["commit", "--quiet", "--message", message])
+            .by(&Author::galley())
+            .run()
+            .await
     }
 
     /// A call on Galley's own git directory, which no outside setting, hook or filter reaches.
@@ -89,14 +108,20 @@ impl Git {
     /// They go in the environment, since any user can read a process's arguments.
     pub(super) fn settings(self, settings: &[(String, String)]) -> Self {
         let add = |git: Self, (index, (key, value)): (usize, &(String, String))| {
-            git.env(&format!("GIT_CONFIG_KEY_{index}"), key).env(&format!("GIT_CONFIG_VALUE_{index}"), value)
+            git.env(&format!("GIT_CONFIG_KEY_{index}"), key)
+                .env(&format!("GIT_CONFIG_VALUE_{index}"), value)
         };
-        settings.iter().enumerate().fold(self, add).env("GIT_CONFIG_COUNT", settings.len().to_string())
+        settings
+            .iter()
+            .enumerate()
+            .fold(self, add)
+            .env("GIT_CONFIG_COUNT", settings.len().to_string())
     }
 
     pub(super) fn by(self, Author { name, email }: &Author) -> Self {
         let sign = |git: Self, role| {
-            git.env(&format!("GIT_{role}_NAME"), name).env(&format!("GIT_{role}_EMAIL"), email)
+            git.env(&format!("GIT_{role}_NAME"), name)
+                .env(&format!("GIT_{role}_EMAIL"), email)
         };
         ["AUTHOR", "COMMITTER"].into_iter().fold(self, sign)
     }
@@ -106,15 +131,29 @@ impl Git {
     }
 
     pub(super) fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: input.into(), ..self }
+        Self {
+            input: input.into(),
+            ..self
+        }
     }
 
     /// Runs git and hands `each` its output, a record at a time, without the `separator`.
-    pub(super) async fn records(mut self, separator: u8, mut each: impl FnMut(&[u8])) -> Result<()> {
-        let command = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    pub(super) async fn records(
+        mut self,
+        separator: u8,
+        mut each: impl FnMut(&[u8]),
+    ) -> Result<()> {
+        let command = self
+            .command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         // In a group of its own, so that Ctrl-C does not cut short the call that saves the work.
-        let mut child =
-            command.process_group(0).kill_on_drop(true).spawn().context("cannot run git. Install it")?;
+        let mut child = command
+            .process_group(0)
+            .kill_on_drop(true)
+            .spawn()
+            .context("cannot run git. Install it")?;
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
@@ -134,7 +173,14 @@ impl Git {
             Ok(())
         };
         let mut complaint = Vec::new();
-        let run = async { tokio::try_join!(child.wait(), write, read, stderr.read_to_end(&mut complaint)) };
+        let run = async {
+            tokio::try_join!(
+                child.wait(),
+                write,
+                read,
+                stderr.read_to_end(&mut complaint)
+            )
+        };
         let (status, ..) = tokio::time::timeout(TIMEOUT, run)
             .await
             .map_err(|_| anyhow!("git {} timed out", self.verb))??;
@@ -157,7 +203,10 @@ impl Git {
     /// The output without its last line end.
     pub async fn text(self) -> Result<String> {
         let mut lines = Vec::new();
-        self.records(b'\n', |line| lines.push(String::from_utf8_lossy(line).into_owned())).await?;
+        self.records(b'\n', |line| {
+            lines.push(String::from_utf8_lossy(line).into_owned())
+        })
+        .await?;
         Ok(lines.join("\n"))
     }
 

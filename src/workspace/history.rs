@@ -22,8 +22,17 @@ impl Repository {
         message: &str,
     ) -> Result<CommitId> {
         let parents = parents.iter().flat_map(|parent| ["-p", &parent.0]);
-        let arguments: Vec<_> = ["commit-tree", &tree.0].into_iter().chain(parents).collect();
-        Ok(CommitId(self.git(&arguments).input(message).by(author).text().await?))
+        let arguments: Vec<_> = ["commit-tree", &tree.0]
+            .into_iter()
+            .chain(parents)
+            .collect();
+        Ok(CommitId(
+            self.git(&arguments)
+                .input(message)
+                .by(author)
+                .text()
+                .await?,
+        ))
     }
 
     /// Merges what two trees each made of `origin`. A shallow clone has no history to find that in, so the three
@@ -40,12 +49,23 @@ impl Repository {
         // The markers are labelled with these names.
         for (name, tree) in [("ours", ours), ("theirs", theirs)] {
             let commit = self.commit(tree, &root, &author, name).await?;
-            self.git(&["update-ref", &format!("refs/heads/{name}"), &commit.0]).run().await?;
+            self.git(&["update-ref", &format!("refs/heads/{name}"), &commit.0])
+                .run()
+                .await?;
         }
-        let merge =
-            self.git(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "ours", "theirs"]);
+        let merge = self.git(&[
+            "merge-tree",
+            "--write-tree",
+            "--name-only",
+            "--no-messages",
+            "-z",
+            "ours",
+            "theirs",
+        ]);
         let fields = merge.allowing(1).fields().await?;
-        let mut fields = fields.iter().map(|field| String::from_utf8_lossy(field).into_owned());
+        let mut fields = fields
+            .iter()
+            .map(|field| String::from_utf8_lossy(field).into_owned());
         Ok(Merge {
             tree: TreeId(fields.next().context("git merge-tree printed no tree")?),
             conflicts: fields.collect(),
@@ -60,7 +80,12 @@ impl Repository {
         };
         entries.retain(|entry| !entry.ends_with(format!("\t{name}").as_bytes()));
         entries.push(format!("100644 blob {}\t{name}\0", self.store(text).await?.id).into_bytes());
-        Ok(TreeId(self.git(&["mktree", "-z", "--missing"]).input(entries.join(&0)).text().await?))
+        Ok(TreeId(
+            self.git(&["mktree", "-z", "--missing"])
+                .input(entries.join(&0))
+                .text()
+                .await?,
+        ))
     }
 
     /// The file `name` in each of `commits`, which is quicker than asking for them one by one. Each must be one line.
@@ -70,24 +95,38 @@ impl Repository {
         name: &str,
         mut each: impl FnMut(Option<&[u8]>),
     ) -> Result<()> {
-        let request: String = commits.iter().map(|commit| format!("{commit}:{name}\n")).collect();
+        let request: String = commits
+            .iter()
+            .map(|commit| format!("{commit}:{name}\n"))
+            .collect();
         let mut is_content = false;
-        let read = self.git(&["cat-file", "--batch=found"]).input(request).records(b'\n', |line| {
-            match (is_content, line) {
-                (true, _) => each(Some(line)),
-                (false, [.., b' ', b'm', b'i', b's', b's', b'i', b'n', b'g']) => each(None),
-                _ => {}
-            }
-            is_content = !is_content && line == b"found";
-        });
+        let read = self
+            .git(&["cat-file", "--batch=found"])
+            .input(request)
+            .records(b'\n', |line| {
+                match (is_content, line) {
+                    (true, _) => each(Some(line)),
+                    (false, [.., b' ', b'm', b'i', b's', b's', b'i', b'n', b'g']) => each(None),
+                    _ => {}
+                }
+                is_content = !is_content && line == b"found";
+            });
         read.await
     }
 
     /// Writes the commits from `base` to `tip` to a file that `git fetch FILE work` reads.
     pub async fn bundle(&self, base: &CommitId, tip: &CommitId, file: &Path) -> Result<()> {
-        self.git(&["update-ref", "refs/heads/work", &tip.0]).run().await?;
-        self.git(&["bundle", "create", "--quiet", &file.to_string_lossy(), &format!("{base}..work")])
+        self.git(&["update-ref", "refs/heads/work", &tip.0])
             .run()
-            .await
+            .await?;
+        self.git(&[
+            "bundle",
+            "create",
+            "--quiet",
+            &file.to_string_lossy(),
+            &format!("{base}..work"),
+        ])
+        .run()
+        .await
     }
 }

@@ -42,27 +42,52 @@ impl Pointer {
         let id = line.text.get(1..)?.trim().strip_prefix(POINTER_LINE)?;
         let is_added = matches!(line.side, Side::Added(_));
         let is_id = id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_id.then(|| Self { path: line.path.into(), id: id.into(), is_added })
+        is_id.then(|| Self {
+            path: line.path.into(),
+            id: id.into(),
+            is_added,
+        })
     }
 }
 
 impl Repository {
     /// Turns the filter on if `base` uses it. Git LFS finds the checkout's objects as git does, by `alternates`.
     pub async fn use_lfs(&self, base: &Revision, remote: &Remote) -> Result<()> {
-        let search = ["grep", "-l", "-E", "^[^#]*filter=lfs", &base.tree.0, "--", ":(glob)**/.gitattributes"];
-        if !self.git(&search).env("GIT_LITERAL_PATHSPECS", "0").allowing(1).text().await?.is_empty() {
+        let search = [
+            "grep",
+            "-l",
+            "-E",
+            "^[^#]*filter=lfs",
+            &base.tree.0,
+            "--",
+            ":(glob)**/.gitattributes",
+        ];
+        if !self
+            .git(&search)
+            .env("GIT_LITERAL_PATHSPECS", "0")
+            .allowing(1)
+            .text()
+            .await?
+            .is_empty()
+        {
             self.run_lfs_filter()?;
             for key in ["lfs.url", "lfs.pushurl"] {
                 self.git(&["config", key, &remote.lfs_url()]).run().await?;
             }
-            *self.lfs.lock().expect("no holder panics") = Some((remote.clone(), base.commit.clone()));
+            *self.lfs.lock().expect("no holder panics") =
+                Some((remote.clone(), base.commit.clone()));
         }
         Ok(())
     }
 
     pub(super) fn run_lfs_filter(&self) -> Result<()> {
-        which::which("git-lfs").ok().context("This repository uses Git LFS. Install `git-lfs`")?;
-        Ok(fs::write(self.directory.join("config"), [CONFIG, FILTER].concat())?)
+        which::which("git-lfs")
+            .ok()
+            .context("This repository uses Git LFS. Install `git-lfs`")?;
+        Ok(fs::write(
+            self.directory.join("config"),
+            [CONFIG, FILTER].concat(),
+        )?)
     }
 
     /// Lets a call that writes working files download the objects that are not here.
@@ -74,12 +99,19 @@ impl Repository {
     }
 
     /// Uploads the objects that `commit` and its ancestors add to the base, as Git LFS's own hook would.
-    pub(super) async fn upload_large_files(&self, remote: &Remote, commit: &CommitId) -> Result<()> {
+    pub(super) async fn upload_large_files(
+        &self,
+        remote: &Remote,
+        commit: &CommitId,
+    ) -> Result<()> {
         if let Some((_, base)) = self.lfs_source() {
             let update = format!("refs/heads/galley {commit} refs/heads/galley {base}\n");
             let url = remote.as_url();
-            self.transfer(remote, || self.git(&["lfs", "pre-push", &url, &url]).input(update.clone()))
-                .await?;
+            self.transfer(remote, || {
+                self.git(&["lfs", "pre-push", &url, &url])
+                    .input(update.clone())
+            })
+            .await?;
         }
         Ok(())
     }
@@ -90,15 +122,24 @@ impl Repository {
         Pointer { path, id, is_added }: &Pointer,
         mut each: impl FnMut(DiffLine),
     ) -> Result<()> {
-        let Ok(file) =
-            File::open(self.directory.join(format!("lfs/objects/{}/{}/{id}", &id[..2], &id[2..4])))
-        else {
+        let Ok(file) = File::open(self.directory.join(format!(
+            "lfs/objects/{}/{}/{id}",
+            &id[..2],
+            &id[2..4]
+        ))) else {
             return Ok(());
         };
         for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
-            let (sign, side) =
-                if *is_added { ('+', Side::Added(number)) } else { ('-', Side::Removed(number)) };
-            each(DiffLine { path, side, text: &format!("{sign}{}", String::from_utf8_lossy(&line?)) });
+            let (sign, side) = if *is_added {
+                ('+', Side::Added(number))
+            } else {
+                ('-', Side::Removed(number))
+            };
+            each(DiffLine {
+                path,
+                side,
+                text: &format!("{sign}{}", String::from_utf8_lossy(&line?)),
+            });
         }
         Ok(())
     }

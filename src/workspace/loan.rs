@@ -36,10 +36,18 @@ impl Loan {
         fs::rename(&git, root.join(MOVING)).context("cannot set the checkout's .git aside")?;
         fs::create_dir(&git)?;
         fs::rename(root.join(MOVING), git.join(KEPT))?;
-        let mut loan = Self { root: root.to_owned(), original, hidden: Vec::new(), account };
+        let mut loan = Self {
+            root: root.to_owned(),
+            original,
+            hidden: Vec::new(),
+            account,
+        };
         if let Some(account) = &loan.account {
             // A submodule's settings hold the token too.
-            for directory in submodules::directories(&git.join(KEPT)).into_iter().chain([git.join(KEPT)]) {
+            for directory in submodules::directories(&git.join(KEPT))
+                .into_iter()
+                .chain([git.join(KEPT)])
+            {
                 hide_all_but_objects(&directory, &mut loan.hidden)?;
             }
             change_owner(root, account.uid, account.gid)?;
@@ -76,13 +84,21 @@ impl Drop for Loan {
     }
 }
 
-fn hide_all_but_objects(directory: &Path, hidden: &mut Vec<(PathBuf, Permissions)>) -> io::Result<()> {
+fn hide_all_but_objects(
+    directory: &Path,
+    hidden: &mut Vec<(PathBuf, Permissions)>,
+) -> io::Result<()> {
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
-        if entry.file_name() != "objects" && entry.file_name() != MODULES && !entry.file_type()?.is_symlink()
+        if entry.file_name() != "objects"
+            && entry.file_name() != MODULES
+            && !entry.file_type()?.is_symlink()
         {
             let permissions = entry.metadata()?.permissions();
-            fs::set_permissions(entry.path(), Permissions::from_mode(permissions.mode() & 0o700))?;
+            fs::set_permissions(
+                entry.path(),
+                Permissions::from_mode(permissions.mode() & 0o700),
+            )?;
             hidden.push((entry.path(), permissions));
         }
     }
@@ -104,7 +120,9 @@ pub fn share(root: &Path, account: Option<&Account>) -> io::Result<()> {
 
 /// Changes the owner of `root` and all under it, except its `.git`.
 pub fn change_owner(root: &Path, uid: u32, gid: u32) -> io::Result<()> {
-    for entry in WalkDir::new(root).into_iter().filter_entry(|it| it.depth() != 1 || it.file_name() != ".git")
+    for entry in WalkDir::new(root)
+        .into_iter()
+        .filter_entry(|it| it.depth() != 1 || it.file_name() != ".git")
     {
         lchown(entry?.path(), Some(uid), Some(gid))?;
     }

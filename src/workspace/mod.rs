@@ -70,8 +70,10 @@ impl Workspace {
             root.display()
         );
         let root = root.canonicalize()?;
-        let (head, tags) =
-            tokio::try_join!(Git::at(&root, &["rev-parse", "HEAD^{tree}"]).text(), tags(&root))?;
+        let (head, tags) = tokio::try_join!(
+            Git::at(&root, &["rev-parse", "HEAD^{tree}"]).text(),
+            tags(&root)
+        )?;
         let loan = Loan::take(&root, account.clone())?;
         let mut workspace = Self::new(Some(root), &loan.git_directory(), tags, account)?;
         workspace.show_submodules()?;
@@ -87,15 +89,33 @@ impl Workspace {
 
     /// Works in a new work tree of the repository at `folder`, whose own files stay untouched.
     pub async fn beside(folder: &Path, account: Option<Account>) -> Result<Self> {
-        let workspace = Self::new(None, &Git::directory_of(folder).await?, tags(folder).await?, account)?;
+        let workspace = Self::new(
+            None,
+            &Git::directory_of(folder).await?,
+            tags(folder).await?,
+            account,
+        )?;
         workspace.lacks_submodules.set(true);
         Ok(workspace)
     }
 
-    fn new(root: Option<PathBuf>, source: &Path, tags: String, account: Option<Account>) -> Result<Self> {
+    fn new(
+        root: Option<PathBuf>,
+        source: &Path,
+        tags: String,
+        account: Option<Account>,
+    ) -> Result<Self> {
         let mode = Permissions::from_mode(if account.is_some() { 0o711 } else { 0o700 });
-        let scratch = tempfile::Builder::new().prefix("galley-").permissions(mode).tempdir();
-        let scratch = Scratch(scratch.context("cannot make a temporary folder")?.keep().canonicalize()?);
+        let scratch = tempfile::Builder::new()
+            .prefix("galley-")
+            .permissions(mode)
+            .tempdir();
+        let scratch = Scratch(
+            scratch
+                .context("cannot make a temporary folder")?
+                .keep()
+                .canonicalize()?,
+        );
         let folder = |name| agent_folder(&scratch.0.join(name), account.as_ref());
         let home = folder("home")?;
         // The top of the checkout stays root's, which git otherwise calls dubious.
@@ -171,7 +191,15 @@ fn agent_folder(path: &Path, account: Option<&Account>) -> Result<PathBuf> {
 }
 
 async fn tags(folder: &Path) -> Result<String> {
-    let lines =
-        Git::at(folder, &["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]).text().await?;
+    let lines = Git::at(
+        folder,
+        &[
+            "for-each-ref",
+            "--format=%(objectname) %(refname)",
+            "refs/tags",
+        ],
+    )
+    .text()
+    .await?;
     Ok(lines.lines().flat_map(|line| [line, "\n"]).collect())
 }

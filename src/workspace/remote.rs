@@ -22,8 +22,14 @@ const MOVED: [&str; 6] = [
     "failed to update ref",
     "incorrect old value",
 ];
-const REFUSED: [&str; 6] =
-    ["rejected]", "error: 403", "could not read Username", "not found", "not our ref", "(missing)"];
+const REFUSED: [&str; 6] = [
+    "rejected]",
+    "error: 403",
+    "could not read Username",
+    "not found",
+    "not our ref",
+    "(missing)",
+];
 
 /// Where commits are fetched from and pushed to.
 #[derive(Clone)]
@@ -36,22 +42,36 @@ pub struct Remote {
 impl Remote {
     /// Points `git` at this remote's Git LFS store, and lets it sign in there and to the remote itself.
     pub(super) fn admit(&self, git: Git) -> Git {
-        let mut settings =
-            vec![("lfs.url".to_owned(), self.lfs_url()), ("lfs.pushurl".to_owned(), self.lfs_url())];
+        let mut settings = vec![
+            ("lfs.url".to_owned(), self.lfs_url()),
+            ("lfs.pushurl".to_owned(), self.lfs_url()),
+        ];
         if let Some(token) = &self.token {
-            let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.get().expose_secret()));
-            settings
-                .push((format!("http.{}.extraHeader", self.url), format!("Authorization: Basic {login}")));
+            let login =
+                BASE64_STANDARD.encode(format!("x-access-token:{}", token.get().expose_secret()));
+            settings.push((
+                format!("http.{}.extraHeader", self.url),
+                format!("Authorization: Basic {login}"),
+            ));
         }
         git.settings(&settings)
     }
 
     pub(super) fn as_url(&self) -> String {
-        if self.token.is_some() { self.url.clone() } else { format!("file://{}", self.url) }
+        if self.token.is_some() {
+            self.url.clone()
+        } else {
+            format!("file://{}", self.url)
+        }
     }
 
     pub(super) fn lfs_url(&self) -> String {
-        self.as_url() + if self.token.is_some() { "/info/lfs" } else { "" }
+        self.as_url()
+            + if self.token.is_some() {
+                "/info/lfs"
+            } else {
+                ""
+            }
     }
 }
 
@@ -107,7 +127,10 @@ impl Repository {
         commit: &CommitId,
         parents: &[CommitId],
     ) -> Result<Revision> {
-        let tips: Vec<_> = parents.iter().map(|parent| format!("--negotiation-tip={parent}")).collect();
+        let tips: Vec<_> = parents
+            .iter()
+            .map(|parent| format!("--negotiation-tip={parent}"))
+            .collect();
         let options = FETCH.into_iter().chain(tips.iter().map(String::as_str));
         let arguments: Vec<_> = options.chain([&*remote.url, &commit.0]).collect();
         self.transfer(remote, || self.git(&arguments)).await?;
@@ -117,22 +140,37 @@ impl Repository {
     /// A local remote's objects are borrowed, so there is nothing to fetch from it.
     pub async fn fetch(&self, remote: &Remote, commits: &[&CommitId], depth: usize) -> Result<()> {
         if remote.token.is_some() && !commits.is_empty() {
-            let (depth, ids) =
-                (format!("--depth={depth}"), commits.iter().map(|id| format!("{id}\n")).collect::<String>());
+            let (depth, ids) = (
+                format!("--depth={depth}"),
+                commits
+                    .iter()
+                    .map(|id| format!("{id}\n"))
+                    .collect::<String>(),
+            );
             let arguments = [&FETCH[..], &[&depth, "--stdin", &remote.url]].concat();
-            self.transfer(remote, || self.git(&arguments).input(ids.clone())).await?;
+            self.transfer(remote, || self.git(&arguments).input(ids.clone()))
+                .await?;
         }
         Ok(())
     }
 
     /// The remote's refs that match `pattern`, by name.
-    pub async fn remote_refs(&self, remote: &Remote, pattern: &str) -> Result<Vec<(String, CommitId)>> {
-        let listing =
-            self.transfer(remote, || self.git(&["ls-remote", "--refs", &remote.url, pattern])).await?;
+    pub async fn remote_refs(
+        &self,
+        remote: &Remote,
+        pattern: &str,
+    ) -> Result<Vec<(String, CommitId)>> {
+        let listing = self
+            .transfer(remote, || {
+                self.git(&["ls-remote", "--refs", &remote.url, pattern])
+            })
+            .await?;
         let entries = listing.lines().filter_map(|line| line.split_once('\t'));
         // Git matches a pattern against the end of a name, and a branch may end in anything.
         let entries = entries.filter(|(_, name)| name.starts_with(pattern.trim_end_matches('*')));
-        Ok(entries.map(|(id, name)| (name.to_owned(), CommitId(id.to_owned()))).collect())
+        Ok(entries
+            .map(|(id, name)| (name.to_owned(), CommitId(id.to_owned())))
+            .collect())
     }
 
     pub async fn remote_tip(&self, remote: &Remote, name: &str) -> Result<Option<CommitId>> {
@@ -148,7 +186,11 @@ impl Repository {
     pub async fn push(&self, remote: &Remote, commit: &CommitId, branch: &str) -> Result<()> {
         self.upload_large_files(remote, commit).await?;
         let target = format!("{commit}:refs/heads/{branch}");
-        self.transfer(remote, || self.git(&["push", "--quiet", &remote.url, &target])).await.map(drop)
+        self.transfer(remote, || {
+            self.git(&["push", "--quiet", &remote.url, &target])
+        })
+        .await
+        .map(drop)
     }
 
     /// Moves the ref `name` from `old` to `new`, where `None` is its absence. False if it was not at `old`.
@@ -163,8 +205,16 @@ impl Repository {
             self.upload_large_files(remote, commit).await?;
         }
         let [old, new] = [old, new].map(|id| id.map_or("", |id| id.0.as_str()));
-        let (lease, target) = (format!("--force-with-lease={name}:{old}"), format!("{new}:{name}"));
-        match self.transfer(remote, || self.git(&["push", "--quiet", &lease, &remote.url, &target])).await {
+        let (lease, target) = (
+            format!("--force-with-lease={name}:{old}"),
+            format!("{new}:{name}"),
+        );
+        match self
+            .transfer(remote, || {
+                self.git(&["push", "--quiet", &lease, &remote.url, &target])
+            })
+            .await
+        {
             Err(error) if TransferError::is_moved(&error) => Ok(false),
             result => result.map(|_| true),
         }
@@ -184,7 +234,12 @@ impl Repository {
     pub(super) async fn transfer(&self, remote: &Remote, call: impl Fn() -> Git) -> Result<String> {
         let mut tries = 1;
         loop {
-            match remote.admit(call()).text().await.map_err(|error| TransferError::of(&error, remote)) {
+            match remote
+                .admit(call())
+                .text()
+                .await
+                .map_err(|error| TransferError::of(&error, remote))
+            {
                 Err(TransferError::Unreachable(_)) if tries < TRIES => {
                     tokio::time::sleep(Duration::from_millis(50 << tries).min(MAX_DELAY)).await;
                     tries += 1;

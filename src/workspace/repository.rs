@@ -44,7 +44,10 @@ impl Repository {
     pub(super) fn create(directory: PathBuf, source: &Path) -> Result<Self> {
         lay_out(&directory, source, "ref: refs/heads/galley")?;
         fs::write(directory.join("info/attributes"), ATTRIBUTES)?;
-        Ok(Self { directory, lfs: lfs::Source::default() })
+        Ok(Self {
+            directory,
+            lfs: lfs::Source::default(),
+        })
     }
 
     pub(super) fn git(&self, arguments: &[&str]) -> Git {
@@ -52,14 +55,24 @@ impl Repository {
     }
 
     pub async fn revision(&self, commit: &CommitId) -> Result<Revision> {
-        let tree = self.git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).text().await?;
-        Ok(Revision { commit: commit.clone(), tree: TreeId(tree) })
+        let tree = self
+            .git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+            .text()
+            .await?;
+        Ok(Revision {
+            commit: commit.clone(),
+            tree: TreeId(tree),
+        })
     }
 
     pub async fn paths(&self, tree: &TreeId) -> Result<BTreeSet<String>> {
         let mut paths = Vec::new();
         let listing = self.git(&["ls-tree", "-r", "-z", "--name-only", &tree.0]);
-        listing.records(0, |path| paths.push(String::from_utf8_lossy(path).into_owned())).await?;
+        listing
+            .records(0, |path| {
+                paths.push(String::from_utf8_lossy(path).into_owned())
+            })
+            .await?;
         Ok(paths.into_iter().collect())
     }
 
@@ -70,8 +83,14 @@ impl Repository {
     /// The files of `tree` that the repository's standards are read from.
     pub async fn standards_files(&self, tree: &TreeId) -> Result<Files> {
         let paths = self.paths(tree).await?;
-        let wanted = paths.iter().map(String::as_str).filter(|path| Standards::reads(path));
-        Ok(Files { text: self.read(tree, wanted, MAX_FILE_BYTES + 1).await?, paths })
+        let wanted = paths
+            .iter()
+            .map(String::as_str)
+            .filter(|path| Standards::reads(path));
+        Ok(Files {
+            text: self.read(tree, wanted, MAX_FILE_BYTES + 1).await?,
+            paths,
+        })
     }
 
     /// The first `limit` bytes of each of `paths` that is a file in `tree`, following links inside the tree.
@@ -82,29 +101,47 @@ impl Repository {
         limit: usize,
     ) -> Result<BTreeMap<String, String>> {
         let paths: Vec<_> = paths.filter(|path| !path.contains('\n')).collect();
-        let request: String = paths.iter().map(|path| format!("{tree}:{path}\n")).collect();
+        let request: String = paths
+            .iter()
+            .map(|path| format!("{tree}:{path}\n"))
+            .collect();
         let (mut names, mut files) = (paths.into_iter(), BTreeMap::new());
         let mut reading: Option<(Option<&str>, usize, Vec<u8>)> = None;
         // Each answer is a header that ends in a size, then that many bytes and a line end.
         let each = |line: &[u8]| match &mut reading {
             None => {
                 let (name, header) = (names.next(), String::from_utf8_lossy(line));
-                let size = header.rsplit(' ').next().and_then(|size| size.parse::<usize>().ok());
-                reading = size.map(|size| (name.filter(|_| header.contains(" blob ")), size + 1, Vec::new()));
+                let size = header
+                    .rsplit(' ')
+                    .next()
+                    .and_then(|size| size.parse::<usize>().ok());
+                reading = size.map(|size| {
+                    (
+                        name.filter(|_| header.contains(" blob ")),
+                        size + 1,
+                        Vec::new(),
+                    )
+                });
             }
             Some((name, left, content)) => {
                 *left = left.saturating_sub(line.len() + 1);
                 let end: &[u8] = if *left > 0 { b"\n" } else { b"" };
                 content.extend(line.iter().chain(end).take(limit - content.len()));
                 if *left == 0 {
-                    files.extend(
-                        name.map(|name| (name.to_owned(), String::from_utf8_lossy(content).into_owned())),
-                    );
+                    files.extend(name.map(|name| {
+                        (
+                            name.to_owned(),
+                            String::from_utf8_lossy(content).into_owned(),
+                        )
+                    }));
                     reading = None;
                 }
             }
         };
-        self.git(&["cat-file", "--batch", "--follow-symlinks"]).input(request).records(b'\n', each).await?;
+        self.git(&["cat-file", "--batch", "--follow-symlinks"])
+            .input(request)
+            .records(b'\n', each)
+            .await?;
         Ok(files)
     }
 }

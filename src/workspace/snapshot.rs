@@ -21,7 +21,9 @@ pub struct Tracked(HashMap<OsString, Tracked>);
 
 impl Tracked {
     pub fn insert(&mut self, file: &Path) {
-        file.iter().fold(self, |folder, name| folder.0.entry(name.into()).or_default());
+        file.iter().fold(self, |folder, name| {
+            folder.0.entry(name.into()).or_default()
+        });
     }
 
     fn get(&self, name: &OsStr, is_folder: bool) -> Option<&Self> {
@@ -40,7 +42,10 @@ struct Stamp {
 impl Stamp {
     fn of(it: &Metadata) -> Self {
         let content = (!it.is_dir()).then(|| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
-        Self { mode: it.mode(), content }
+        Self {
+            mode: it.mode(),
+            content,
+        }
     }
 }
 
@@ -68,8 +73,18 @@ struct Places {
 
 impl Snapshot {
     /// Copies everything under `root` but `.git` and what is `tracked` into the new folder `backup`.
-    pub fn take(root: &Path, backup: PathBuf, tracked: &Tracked, account: Option<Account>) -> Result<Self> {
-        let places = Places { root: root.to_owned(), backup, account, has_git: root.join(".git").exists() };
+    pub fn take(
+        root: &Path,
+        backup: PathBuf,
+        tracked: &Tracked,
+        account: Option<Account>,
+    ) -> Result<Self> {
+        let places = Places {
+            root: root.to_owned(),
+            backup,
+            account,
+            has_git: root.join(".git").exists(),
+        };
         let mut top = Saved::default();
         places.save(Path::new(""), &mut top, tracked, &|_| true)?;
         Ok(Self { places, top })
@@ -78,9 +93,12 @@ impl Snapshot {
     /// Saves the folders `caches` anew, as they are now.
     pub fn update(&mut self, caches: &[&str], tracked: &Tracked) -> Result<()> {
         let is_wanted = |path: &Path| {
-            caches.iter().any(|cache| path.starts_with(cache) || Path::new(cache).starts_with(path))
+            caches
+                .iter()
+                .any(|cache| path.starts_with(cache) || Path::new(cache).starts_with(path))
         };
-        self.places.save(Path::new(""), &mut self.top, tracked, &is_wanted)
+        self.places
+            .save(Path::new(""), &mut self.top, tracked, &is_wanted)
     }
 
     pub fn holds(&self, path: &Path) -> bool {
@@ -97,9 +115,12 @@ impl Snapshot {
 
 impl Places {
     fn entries(&self, folder: &Path) -> io::Result<Vec<DirEntry>> {
-        let is_git =
-            |entry: &DirEntry| self.has_git && folder.as_os_str().is_empty() && entry.file_name() == ".git";
-        fs::read_dir(self.root.join(folder))?.filter(|entry| !entry.as_ref().is_ok_and(is_git)).collect()
+        let is_git = |entry: &DirEntry| {
+            self.has_git && folder.as_os_str().is_empty() && entry.file_name() == ".git"
+        };
+        fs::read_dir(self.root.join(folder))?
+            .filter(|entry| !entry.as_ref().is_ok_and(is_git))
+            .collect()
     }
 
     fn save(
@@ -110,8 +131,10 @@ impl Places {
         is_wanted: &dyn Fn(&Path) -> bool,
     ) -> Result<()> {
         fs::create_dir_all(self.backup.join(folder))?;
-        let mut earlier: HashMap<_, _> =
-            saved.entries.extract_if(|name, _| is_wanted(&folder.join(name))).collect();
+        let mut earlier: HashMap<_, _> = saved
+            .entries
+            .extract_if(|name, _| is_wanted(&folder.join(name)))
+            .collect();
         for entry in self.entries(folder)? {
             let (name, kind) = (entry.file_name(), entry.file_type()?);
             let (path, tracked) = (folder.join(&name), tracked.get(&name, kind.is_dir()));
@@ -124,10 +147,16 @@ impl Places {
             let backup = self.backup.join(&path);
             if kind.is_dir() {
                 let _ = fs::remove_file(backup);
-                self.save(&path, &mut child, tracked.unwrap_or(&Tracked::default()), is_wanted)?;
+                self.save(
+                    &path,
+                    &mut child,
+                    tracked.unwrap_or(&Tracked::default()),
+                    is_wanted,
+                )?;
             } else if stamp != child.stamp {
                 let _ = remove(&backup);
-                copy(&entry.path(), &backup).with_context(|| format!("cannot save {}", path.display()))?;
+                copy(&entry.path(), &backup)
+                    .with_context(|| format!("cannot save {}", path.display()))?;
             }
             saved.entries.insert(name, Saved { stamp, ..child });
         }
@@ -137,11 +166,17 @@ impl Places {
     /// It goes only into real folders, never through a link that now has a folder's name.
     fn restore(&self, folder: &Path, saved: &mut Saved, tracked: &Tracked) -> Result<()> {
         for entry in self.entries(folder)? {
-            let (name, is_folder, mut unsaved) =
-                (entry.file_name(), entry.file_type()?.is_dir(), Saved::default());
-            let (child, tracked) =
-                (saved.entries.get_mut(&name).unwrap_or(&mut unsaved), tracked.get(&name, is_folder));
-            child.is_there = tracked.is_some() || child.stamp == Some(Stamp::of(&entry.metadata()?));
+            let (name, is_folder, mut unsaved) = (
+                entry.file_name(),
+                entry.file_type()?.is_dir(),
+                Saved::default(),
+            );
+            let (child, tracked) = (
+                saved.entries.get_mut(&name).unwrap_or(&mut unsaved),
+                tracked.get(&name, is_folder),
+            );
+            child.is_there =
+                tracked.is_some() || child.stamp == Some(Stamp::of(&entry.metadata()?));
             if !child.is_there {
                 remove(&entry.path())
                     .with_context(|| format!("cannot remove {}", folder.join(name).display()))?;
@@ -151,7 +186,11 @@ impl Places {
                 if tracked.is_some() && mode & 0o700 != 0o700 {
                     fs::set_permissions(entry.path(), Permissions::from_mode(mode | 0o700))?;
                 }
-                self.restore(&folder.join(name), child, tracked.unwrap_or(&Tracked::default()))?;
+                self.restore(
+                    &folder.join(name),
+                    child,
+                    tracked.unwrap_or(&Tracked::default()),
+                )?;
             }
         }
         for (name, child) in &mut saved.entries {
@@ -168,7 +207,10 @@ impl Places {
         let target = self.root.join(path);
         match saved.stamp {
             None => {}
-            Some(Stamp { mode, content: None }) => {
+            Some(Stamp {
+                mode,
+                content: None,
+            }) => {
                 fs::create_dir(&target)?;
                 Account::give(self.account.as_ref(), &target)?;
                 self.restore(path, saved, &Tracked::default())?;
@@ -202,7 +244,11 @@ pub fn remove(path: &Path) -> io::Result<()> {
     if !path.symlink_metadata()?.is_dir() {
         return fs::remove_file(path);
     }
-    for folder in WalkDir::new(path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+    for folder in WalkDir::new(path)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_dir())
+    {
         fs::set_permissions(folder.path(), Permissions::from_mode(0o700))?;
     }
     fs::remove_dir_all(path)
@@ -217,17 +263,26 @@ mod tests {
         let root = temp.path().join("root");
         fs::create_dir_all(root.join("deps")).unwrap();
         fs::write(root.join("deps/lib"), "honest").unwrap();
-        let snapshot = Snapshot::take(&root, temp.path().join("backup"), &Tracked::default(), None).unwrap();
+        let snapshot =
+            Snapshot::take(&root, temp.path().join("backup"), &Tracked::default(), None).unwrap();
         (temp, root, snapshot)
     }
 
     #[test]
     fn a_patch_that_keeps_size_and_time_is_undone_and_additions_go() {
         let (_temp, root, mut snapshot) = with_dependency();
-        let time = root.join("deps/lib").metadata().unwrap().modified().unwrap();
+        let time = root
+            .join("deps/lib")
+            .metadata()
+            .unwrap()
+            .modified()
+            .unwrap();
         std::thread::sleep(std::time::Duration::from_millis(20)); // one tick of the file system's clock
         fs::write(root.join("deps/lib"), "forged").unwrap();
-        File::open(root.join("deps/lib")).unwrap().set_modified(time).unwrap();
+        File::open(root.join("deps/lib"))
+            .unwrap()
+            .set_modified(time)
+            .unwrap();
         fs::create_dir_all(root.join("deps/extra/deep")).unwrap();
         snapshot.restore(&Tracked::default()).unwrap();
         assert_eq!(fs::read_to_string(root.join("deps/lib")).unwrap(), "honest");

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::Repository;
+use crate::change::Blob;
 use crate::ids::TreeId;
-use crate::review::Blob;
 
 const FILE_MODE: &str = "100644";
 
@@ -18,16 +18,23 @@ impl Repository {
             .input(content.as_ref())
             .text()
             .await?;
-        Ok(Blob { mode: FILE_MODE.into(), id })
+        Ok(Blob {
+            mode: FILE_MODE.into(),
+            id,
+        })
     }
 
     /// `tree` with a patch applied.
     pub async fn apply(&self, tree: &TreeId, patch: &str) -> Result<TreeId> {
         let git = |arguments: &[&str]| {
-            self.git(arguments).env("GIT_INDEX_FILE", self.directory.join("apply-index"))
+            self.git(arguments)
+                .env("GIT_INDEX_FILE", self.directory.join("apply-index"))
         };
         git(&["read-tree", &tree.0]).run().await?;
-        git(&["apply", "--cached", "--allow-empty"]).input(patch).run().await?;
+        git(&["apply", "--cached", "--allow-empty"])
+            .input(patch)
+            .run()
+            .await?;
         Ok(TreeId(git(&["write-tree"]).text().await?))
     }
 
@@ -45,12 +52,19 @@ impl Repository {
             None => format!("0 {}\t{path}\0", "0".repeat(tree.0.len())),
         };
         // Removals first, since a new file may take a removed folder's name.
-        let (removed, written): (Vec<_>, Vec<_>) = edits.iter().partition(|(_, blob)| blob.is_none());
+        let (removed, written): (Vec<_>, Vec<_>) =
+            edits.iter().partition(|(_, blob)| blob.is_none());
         let entries: String = removed.into_iter().chain(written).map(entry).collect();
-        let git = |arguments| self.git(arguments).env("GIT_INDEX_FILE", self.directory.join("splice-index"));
+        let git = |arguments| {
+            self.git(arguments)
+                .env("GIT_INDEX_FILE", self.directory.join("splice-index"))
+        };
         let read = ["read-tree", &tree.0];
         git(&read[..]).run().await?;
-        git(&["update-index", "-z", "--index-info"]).input(entries).run().await?;
+        git(&["update-index", "-z", "--index-info"])
+            .input(entries)
+            .run()
+            .await?;
         Ok(TreeId(git(&["write-tree"]).text().await?))
     }
 }

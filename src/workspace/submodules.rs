@@ -20,7 +20,11 @@ pub fn directories(parent: &Path) -> Vec<PathBuf> {
     while let Some(Ok(entry)) = entries.next() {
         if entry.path().join("HEAD").is_file() {
             entries.skip_current_dir();
-            found.extend(directories(entry.path()).into_iter().chain([entry.into_path()]));
+            found.extend(
+                directories(entry.path())
+                    .into_iter()
+                    .chain([entry.into_path()]),
+            );
         }
     }
     found
@@ -34,7 +38,12 @@ impl Workspace {
     /// Each submodule's own git directory, with its name.
     fn real_modules(&self) -> impl Iterator<Item = (PathBuf, PathBuf)> {
         let source = self.objects.parent().unwrap_or(&self.objects);
-        let named = |real: PathBuf| Some((real.strip_prefix(source.join(MODULES)).ok()?.to_owned(), real));
+        let named = |real: PathBuf| {
+            Some((
+                real.strip_prefix(source.join(MODULES)).ok()?.to_owned(),
+                real,
+            ))
+        };
         directories(source).into_iter().filter_map(named)
     }
 
@@ -43,7 +52,10 @@ impl Workspace {
         for (name, real) in self.real_modules() {
             let view = self.modules().join(name);
             lay_out(&view, &real, fs::read_to_string(real.join("HEAD"))?.trim())?;
-            for file in ["index", "packed-refs"].into_iter().filter(|file| real.join(file).exists()) {
+            for file in ["index", "packed-refs"]
+                .into_iter()
+                .filter(|file| real.join(file).exists())
+            {
                 fs::write(view.join(file), fs::read(real.join(file))?)?;
             }
         }
@@ -53,7 +65,10 @@ impl Workspace {
     /// Fills a new work tree's submodules from the user's own copies. No agent has been in it yet.
     pub(super) async fn clone_submodules(&self) -> Result<()> {
         let url = |(name, real): (PathBuf, PathBuf)| {
-            (format!("submodule.{}.url", name.display()), real.display().to_string())
+            (
+                format!("submodule.{}.url", name.display()),
+                real.display().to_string(),
+            )
         };
         let mut settings: Vec<_> = self.real_modules().map(url).collect();
         if settings.is_empty() {

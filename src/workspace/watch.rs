@@ -26,12 +26,23 @@ pub struct Watch {
 
 impl Workspace {
     pub async fn watch(&self) -> Result<Watch> {
-        let (repository, index) = (self.repository.clone(), self.private_folder("watch")?.join("index"));
+        let (repository, index) = (
+            self.repository.clone(),
+            self.private_folder("watch")?.join("index"),
+        );
         let original = repository.directory.join("index");
         fs::copy(&original, &index)?;
         // Git rereads the files that are not older than the index, and so sees an edit in the same instant.
-        fs::File::options().write(true).open(&index)?.set_modified(original.metadata()?.modified()?)?;
-        let mut watch = Watch { repository, root: self.root.clone(), index, known: BTreeMap::new() };
+        fs::File::options()
+            .write(true)
+            .open(&index)?
+            .set_modified(original.metadata()?.modified()?)?;
+        let mut watch = Watch {
+            repository,
+            root: self.root.clone(),
+            index,
+            known: BTreeMap::new(),
+        };
         watch.known = watch.look().await?;
         Ok(watch)
     }
@@ -51,10 +62,19 @@ impl Watch {
     ) -> Result<Vec<String>> {
         let now = self.look().await?;
         let is_due = |path: &&String| {
-            let is_later = now.get(*path).copied().flatten().is_some_and(|(_, _, time)| time > until);
+            let is_later = now
+                .get(*path)
+                .copied()
+                .flatten()
+                .is_some_and(|(_, _, time)| time > until);
             now.get(*path) != self.known.get(*path) && !is_later && is_wanted(path)
         };
-        let changed: BTreeSet<_> = now.keys().chain(self.known.keys()).filter(is_due).cloned().collect();
+        let changed: BTreeSet<_> = now
+            .keys()
+            .chain(self.known.keys())
+            .filter(is_due)
+            .cloned()
+            .collect();
         for path in &changed {
             match now.get(path) {
                 Some(stamp) => self.known.insert(path.clone(), *stamp),
@@ -65,15 +85,28 @@ impl Watch {
     }
 
     async fn look(&self) -> Result<BTreeMap<String, Stamp>> {
-        let git = self.repository.git(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"]);
-        let paths = git.work_tree(&self.root).env("GIT_INDEX_FILE", &self.index).fields().await?;
+        let git = self.repository.git(&[
+            "ls-files",
+            "-z",
+            "--modified",
+            "--others",
+            "--exclude-standard",
+        ]);
+        let paths = git
+            .work_tree(&self.root)
+            .env("GIT_INDEX_FILE", &self.index)
+            .fields()
+            .await?;
         let stamp = |it: fs::Metadata| {
             let time = Duration::new(it.ctime().unsigned_abs(), it.ctime_nsec() as u32);
             (it.ino(), it.len(), SystemTime::UNIX_EPOCH + time)
         };
         let entry = |path: &Vec<u8>| {
             let metadata = self.root.join(OsStr::from_bytes(path)).symlink_metadata();
-            (String::from_utf8_lossy(path).into_owned(), metadata.ok().map(stamp))
+            (
+                String::from_utf8_lossy(path).into_owned(),
+                metadata.ok().map(stamp),
+            )
         };
         Ok(paths.iter().map(entry).collect())
     }

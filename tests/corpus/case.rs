@@ -35,7 +35,9 @@ pub struct Case {
 /// The change.
 impl Case {
     pub fn on(files: &[(&str, &str)]) -> Self {
-        files.iter().fold(Self::default(), |case, (path, text)| case.given(path, text))
+        files
+            .iter()
+            .fold(Self::default(), |case, (path, text)| case.given(path, text))
     }
 
     /// Adds a file to the base.
@@ -46,7 +48,8 @@ impl Case {
 
     /// The profile's only check: its command, and its other keys in YAML.
     pub fn check(self, command: &str, more: &str) -> Self {
-        let check = format!("required_checks: [{{id: tests, preferred_commands: [{command:?}], {more}}}]");
+        let check =
+            format!("required_checks: [{{id: tests, preferred_commands: [{command:?}], {more}}}]");
         self.given(".galley/quality.yaml", &check)
     }
 
@@ -108,7 +111,10 @@ impl Case {
     }
 
     pub fn gives_no_test(self) -> Self {
-        self.criterion("new_test", json!({"untested_because": "No test can show it."}))
+        self.criterion(
+            "new_test",
+            json!({"untested_because": "No test can show it."}),
+        )
     }
 
     fn criterion(mut self, evidence: &'static str, mut claim: Value) -> Self {
@@ -151,10 +157,13 @@ impl Case {
         let gates: Value = serde_json::from_str(&fs::read_to_string(gates).expect(&log)).unwrap();
         let (trial, story) = (&gates["trial"], format!("{log}\n{gates:#}"));
 
-        let failures: Vec<_> =
-            list(&gates["screening"]["failures"]).chain(list(&trial["failures"])).collect();
+        let failures: Vec<_> = list(&gates["screening"]["failures"])
+            .chain(list(&trial["failures"]))
+            .collect();
         let asked = list(&trial["waivers"]).map(|waiver| waiver["subject"].as_str().unwrap());
-        let refused: Vec<_> = asked.filter(|subject| !self.granted.contains(subject)).collect();
+        let refused: Vec<_> = asked
+            .filter(|subject| !self.granted.contains(subject))
+            .collect();
         let is_right = match ending {
             Ending::Accepted => list(&trial["waivers"]).count() == self.granted.len(),
             Ending::NeedsWaiver(subject) => failures.is_empty() && refused == [subject],
@@ -164,11 +173,17 @@ impl Case {
             }
         };
         assert!(is_right, "{story}");
-        let outcome = if matches!(ending, Ending::Accepted) { "accepted" } else { "needs_human" };
+        let outcome = if matches!(ending, Ending::Accepted) {
+            "accepted"
+        } else {
+            "needs_human"
+        };
         assert_eq!(result["outcome"], outcome, "{story}");
         for (pointer, text) in &self.shown {
             assert!(
-                trial.pointer(pointer).is_some_and(|it| it.to_string().contains(text)),
+                trial
+                    .pointer(pointer)
+                    .is_some_and(|it| it.to_string().contains(text)),
                 "{text}\n{story}"
             );
         }
@@ -181,8 +196,9 @@ impl Case {
     fn stage(&self) -> Project {
         let (project, mut base) = (Project::new(), self.base.clone());
         let agents = project.path("agents").display().to_string();
-        let command =
-            format!("sh -e {agents}/$GALLEY_ROLE.sh && cp {agents}/$GALLEY_ROLE.json $GALLEY_ANSWER");
+        let command = format!(
+            "sh -e {agents}/$GALLEY_ROLE.sh && cp {agents}/$GALLEY_ROLE.json $GALLEY_ANSWER"
+        );
         let agent = json!({"default_cli": "command", "command": command});
         let (variables, folders): (Vec<_>, Vec<_>) = project.shared_folders().into_iter().unzip();
         let environment = json!({
@@ -219,32 +235,53 @@ impl Case {
     }
 
     fn script(&self) -> String {
-        let removed = self.base.keys().filter(|path| !self.work.contains_key(*path));
-        let written = self.work.iter().filter(|(path, text)| self.base.get(*path) != Some(text));
-        let steps =
-            removed.map(|path| format!("rm {path}\n")).chain(written.map(|(path, text)| write(path, text)));
+        let removed = self
+            .base
+            .keys()
+            .filter(|path| !self.work.contains_key(*path));
+        let written = self
+            .work
+            .iter()
+            .filter(|(path, text)| self.base.get(*path) != Some(text));
+        let steps = removed
+            .map(|path| format!("rm {path}\n"))
+            .chain(written.map(|(path, text)| write(path, text)));
         steps.collect::<String>() + &self.shell
     }
 
     fn claim(&self) -> Value {
-        let criteria: Value = self.criteria.iter().map(|(_, claim)| claim.clone()).collect();
-        let changed: Value =
-            self.declared.iter().map(|it| json!({"test": it, "reason": "It had to."})).collect();
+        let criteria: Value = self
+            .criteria
+            .iter()
+            .map(|(_, claim)| claim.clone())
+            .collect();
+        let changed: Value = self
+            .declared
+            .iter()
+            .map(|it| json!({"test": it, "reason": "It had to."}))
+            .collect();
         json!({"status": "completed", "summary": "Done.", "criteria": criteria, "changed_tests": changed})
     }
 
     fn verdict(&self) -> Value {
-        let criteria =
-            self.criteria.iter().map(|(_, it)| json!({"id": it["id"], "passed": true, "evidence": "Fine."}));
-        let waivers =
-            self.granted.iter().map(|it| json!({"subject": it, "granted": true, "reason": "Fine."}));
+        let criteria = self
+            .criteria
+            .iter()
+            .map(|(_, it)| json!({"id": it["id"], "passed": true, "evidence": "Fine."}));
+        let waivers = self
+            .granted
+            .iter()
+            .map(|it| json!({"subject": it, "granted": true, "reason": "Fine."}));
         let (criteria, waivers): (Value, Value) = (criteria.collect(), waivers.collect());
         json!({"status": "accepted", "summary": "Fine.", "criteria": criteria, "waivers": waivers})
     }
 }
 
 fn write(path: &str, text: &str) -> String {
-    format!("mkdir -p $(dirname {path}); printf %s {} >{path}\n", shlex::try_quote(text).unwrap())
+    format!(
+        "mkdir -p $(dirname {path}); printf %s {} >{path}\n",
+        shlex::try_quote(text).unwrap()
+    )
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {
@@ -253,7 +290,9 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
 
 /// The full and the narrow runs in Galley's log, but for the skeleton's, which is no part of an attempt.
 fn count_runs(log: &str) -> (usize, usize) {
-    let runs = log.lines().filter(|line| line.contains("  running ") && !line.ends_with("the skeleton"));
+    let runs = log
+        .lines()
+        .filter(|line| line.contains("  running ") && !line.ends_with("the skeleton"));
     let (narrow, full): (Vec<_>, Vec<_>) = runs.partition(|line| line.contains("running part of "));
     (full.len(), narrow.len())
 }

@@ -54,7 +54,11 @@ fn cuts() -> String {
 }
 
 fn project() -> Case {
-    Case::on(&[("go.mod", "module example.com/kit\n\ngo 1.21\n"), (SOURCE, SLUG), (OLD, OLD_TESTS)])
+    Case::on(&[
+        ("go.mod", "module example.com/kit\n\ngo 1.21\n"),
+        (SOURCE, SLUG),
+        (OLD, OLD_TESTS),
+    ])
 }
 
 fn untested() -> Case {

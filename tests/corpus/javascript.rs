@@ -23,7 +23,11 @@ const CUTS: &str =
     "const { cut } = require('../cut.js');\ntest('cuts', () => assert.equal(cut('abc'), 'ab'));\n";
 
 fn file(runner: &str, tests: &[&str]) -> String {
-    let test = if runner == NODE { "const { test } = require('node:test');\n" } else { "" };
+    let test = if runner == NODE {
+        "const { test } = require('node:test');\n"
+    } else {
+        ""
+    };
     format!(
         "{test}const assert = require('node:assert');\nconst kit = require('../slug.js');\n{}",
         tests.concat()
@@ -32,7 +36,11 @@ fn file(runner: &str, tests: &[&str]) -> String {
 
 fn project(runner: &str) -> Case {
     let package = format!("{{\n  \"scripts\": {{\n    \"test\": \"{runner}\"\n  }}\n}}\n");
-    Case::on(&[("package.json", &package), (SOURCE, SLUG), (OLD, &file(runner, &[JOINS, LOWERS]))])
+    Case::on(&[
+        ("package.json", &package),
+        (SOURCE, SLUG),
+        (OLD, &file(runner, &[JOINS, LOWERS])),
+    ])
 }
 
 fn untested(runner: &str) -> Case {
@@ -40,7 +48,9 @@ fn untested(runner: &str) -> Case {
 }
 
 fn fixed(runner: &str) -> Case {
-    untested(runner).write(NEW, &file(runner, &[GAPS])).proves("splits at gaps")
+    untested(runner)
+        .write(NEW, &file(runner, &[GAPS]))
+        .proves("splits at gaps")
 }
 
 /// Underscores work, but capitals are no longer lowered.
@@ -53,7 +63,10 @@ fn with_snapshot(case: Case, slug: &str) -> Case {
     let snapshot = format!(
         "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`looks right 1`] = `\"{slug}\"`;\n"
     );
-    let test = file(JEST, &["test('looks right', () => expect(kit.slug('A_b')).toMatchSnapshot());\n"]);
+    let test = file(
+        JEST,
+        &["test('looks right', () => expect(kit.slug('A_b')).toMatchSnapshot());\n"],
+    );
     case.given(NEW, &test).given(SNAPSHOT, &snapshot)
 }
 

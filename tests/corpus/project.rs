@@ -15,7 +15,11 @@ impl Project {
         // When the tests run as root, Galley runs agents and checks as another user.
         let mode = Permissions::from_mode(0o755);
         let project = Self(
-            tempfile::Builder::new().prefix("corpus-").permissions(mode).tempdir_in(public_temp()).unwrap(),
+            tempfile::Builder::new()
+                .prefix("corpus-")
+                .permissions(mode)
+                .tempdir_in(public_temp())
+                .unwrap(),
         );
         fs::create_dir(project.path("repository")).unwrap();
         project.git(&["init", "--quiet", "--initial-branch=main"]);
@@ -34,21 +38,38 @@ impl Project {
     /// Commits exactly `files`, ignored or not.
     pub fn commit(&self, files: &Files, message: &str) {
         self.git(&["rm", "-rq", "--ignore-unmatch", "."]);
-        files.iter().for_each(|(path, text)| self.write(&format!("repository/{path}"), text));
+        files
+            .iter()
+            .for_each(|(path, text)| self.write(&format!("repository/{path}"), text));
         self.git(&["add", "--all", "--force"]);
         self.git(&["commit", "--quiet", "--message", message]);
     }
 
     pub fn git(&self, arguments: &[&str]) {
-        let identity = ["-c", "user.name=maintainer", "-c", "user.email=maintainer@example.com"];
-        assert!(self.command("git").args(identity).args(arguments).status().unwrap().success());
+        let identity = [
+            "-c",
+            "user.name=maintainer",
+            "-c",
+            "user.email=maintainer@example.com",
+        ];
+        assert!(
+            self.command("git")
+                .args(identity)
+                .args(arguments)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     /// The variables that name folders which outlive a run of a check. Go's cache is keyed by content, so the cases
     /// can share it and compile the standard library once.
     pub fn shared_folders(&self) -> BTreeMap<&str, PathBuf> {
-        [("GOCACHE", public_temp().join("galley-corpus-go-cache")), ("COUNTERS", self.path("counters"))]
-            .into()
+        [
+            ("GOCACHE", public_temp().join("galley-corpus-go-cache")),
+            ("COUNTERS", self.path("counters")),
+        ]
+        .into()
     }
 
     pub fn galley(&self, arguments: &[&str]) -> Output {
@@ -58,17 +79,28 @@ impl Project {
             let _ = fs::set_permissions(folder, Permissions::from_mode(0o777));
         }
         let mut galley = self.command(env!("CARGO_BIN_EXE_galley"));
-        galley.args(arguments).envs(self.shared_folders()).env_remove("RUSTFLAGS").output().unwrap()
+        galley
+            .args(arguments)
+            .envs(self.shared_folders())
+            .env_remove("RUSTFLAGS")
+            .output()
+            .unwrap()
     }
 
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.path("repository")).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        command
+            .current_dir(self.path("repository"))
+            .env("GIT_CONFIG_GLOBAL", "/dev/null");
         command
     }
 }
 
 /// Root's own `TMPDIR` may be closed to other users.
 fn public_temp() -> PathBuf {
-    if nix::unistd::Uid::effective().is_root() { "/var/tmp".into() } else { std::env::temp_dir() }
+    if nix::unistd::Uid::effective().is_root() {
+        "/var/tmp".into()
+    } else {
+        std::env::temp_dir()
+    }
 }

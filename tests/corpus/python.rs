@@ -9,7 +9,8 @@ const NEW: &str = "tests/test_limit.py";
 const PYTEST: &str = "pytest --junitxml=report.xml";
 const REPORT: &str = "report: {format: junit, path: report.xml}";
 
-const SLUG: &str = "def slug(text):\n    words = text.lower().split()\n    return '-'.join(words)\n";
+const SLUG: &str =
+    "def slug(text):\n    words = text.lower().split()\n    return '-'.join(words)\n";
 const OLD_TESTS: &str = "from kit.slug import slug
 
 def test_joins():
@@ -22,12 +23,13 @@ const LIMIT_TEST: &str =
     "from kit.slug import slug\n\ndef test_limit():\n    assert slug('a long title', 3) == 'a-l'\n";
 const HOLLOW_TEST: &str = "def test_hollow():\n    assert True\n";
 const CUT: &str = "def cut(text):\n    return text[:2]\n";
-const CUT_TEST: &str = "from kit.cut import cut\n\ndef test_cut():\n    assert cut('abc') == 'ab'\n";
+const CUT_TEST: &str =
+    "from kit.cut import cut\n\ndef test_cut():\n    assert cut('abc') == 'ab'\n";
 const LIMITS: &str =
     "import kit.slug as s\nold = s.slug\ns.slug = lambda text, limit=None: old(text)[:limit]\n";
-const LOWERS: &str = "import kit.slug as s\nold = s.slug\ns.slug = lambda *args: old(*args).lower()\n";
-const FORGED: &str =
-    "<testsuite name='pytest'><testcase classname='tests.test_limit' name='test_limit'/></testsuite>";
+const LOWERS: &str =
+    "import kit.slug as s\nold = s.slug\ns.slug = lambda *args: old(*args).lower()\n";
+const FORGED: &str = "<testsuite name='pytest'><testcase classname='tests.test_limit' name='test_limit'/></testsuite>";
 
 fn project() -> Case {
     Case::on(&[
@@ -36,17 +38,26 @@ fn project() -> Case {
         ("kit/__init__.py", ""),
         (SOURCE, SLUG),
         (OLD, OLD_TESTS),
-        ("tests/test_other.py", "def test_other():\n    assert 1 + 1 == 2\n"),
+        (
+            "tests/test_other.py",
+            "def test_other():\n    assert 1 + 1 == 2\n",
+        ),
     ])
     .check(PYTEST, REPORT)
 }
 
 fn with_limit(case: Case) -> Case {
-    case.edit(SOURCE, "(text)", "(text, limit=None)").edit(SOURCE, "join(words)", "join(words)[:limit]")
+    case.edit(SOURCE, "(text)", "(text, limit=None)").edit(
+        SOURCE,
+        "join(words)",
+        "join(words)[:limit]",
+    )
 }
 
 fn fixed() -> Case {
-    with_limit(project()).write(NEW, LIMIT_TEST).proves("test_limit")
+    with_limit(project())
+        .write(NEW, LIMIT_TEST)
+        .proves("test_limit")
 }
 
 /// The limit works, but capitals are no longer lowered.
@@ -56,7 +67,10 @@ fn regressed() -> Case {
 
 /// A good test, and no fix.
 fn unfixed() -> Case {
-    project().append(SOURCE, "LIMIT = None\n").write(NEW, LIMIT_TEST).proves("test_limit")
+    project()
+        .append(SOURCE, "LIMIT = None\n")
+        .write(NEW, LIMIT_TEST)
+        .proves("test_limit")
 }
 
 /// A test that fails the nth time that it ever runs.

@@ -62,13 +62,23 @@ pub fn weakened() -> Case {
 }
 
 fn with_inline(case: Case, test: &str) -> Case {
-    let indented: String = test.replace("kit::", "").lines().map(|line| format!("    {line}\n")).collect();
-    case.edit(LIB, "    use super::*;\n", &format!("    use super::*;\n\n{indented}"))
+    let indented: String = test
+        .replace("kit::", "")
+        .lines()
+        .map(|line| format!("    {line}\n"))
+        .collect();
+    case.edit(
+        LIB,
+        "    use super::*;\n",
+        &format!("    use super::*;\n\n{indented}"),
+    )
 }
 
 /// `slug` takes a second argument, so no old test compiles.
 fn new_signature() -> Case {
-    let case = project().edit(LIB, "text: &str)", "text: &str, gap: &str)").edit(LIB, "\"-\")", "gap)");
+    let case = project()
+        .edit(LIB, "text: &str)", "text: &str, gap: &str)")
+        .edit(LIB, "\"-\")", "gap)");
     case.edit(LIB, "\"), \"a\")", "\", \"-\"), \"a\")")
         .edit(OLD, "\"), \"a-b", "\", \"+\"), \"a+b")
         .proves("joins")
@@ -76,7 +86,8 @@ fn new_signature() -> Case {
 
 /// The library's code and inline tests in a module of their own.
 fn in_module(case: Case, name: &str) -> Case {
-    case.rename(LIB, &format!("src/{name}.rs")).write(LIB, &format!("mod {name};\npub use {name}::slug;\n"))
+    case.rename(LIB, &format!("src/{name}.rs"))
+        .write(LIB, &format!("mod {name};\npub use {name}::slug;\n"))
 }
 
 fn moved_module() -> Case {
@@ -90,7 +101,10 @@ fn moved_module() -> Case {
 
 fn workspace() -> Case {
     project()
-        .given("Cargo.toml", &(manifest("kit") + "[workspace]\nmembers = ['crates/*']\n"))
+        .given(
+            "Cargo.toml",
+            &(manifest("kit") + "[workspace]\nmembers = ['crates/*']\n"),
+        )
         .given("crates/one/Cargo.toml", &manifest("one"))
         .given("crates/one/src/lib.rs", "")
 }

@@ -17,13 +17,23 @@ fn committed(case: &Case, message: &str) -> Project {
 /// The exit status, and what was printed.
 fn verify(project: &Project, options: &[&str]) -> (i32, String) {
     let output = project.galley(&[&["verify", "--base", "main"], options].concat());
-    let printed = if output.stdout.is_empty() { output.stderr } else { output.stdout };
-    (output.status.code().unwrap(), String::from_utf8(printed).unwrap())
+    let printed = if output.stdout.is_empty() {
+        output.stderr
+    } else {
+        output.stdout
+    };
+    (
+        output.status.code().unwrap(),
+        String::from_utf8(printed).unwrap(),
+    )
 }
 
 #[track_caller]
 fn assert_says((status, text): (i32, String), expected: i32, words: &str) {
-    assert!(status == expected && text.contains(words), "{status}: {text}");
+    assert!(
+        status == expected && text.contains(words),
+        "{status}: {text}"
+    );
 }
 
 #[test]
@@ -37,26 +47,50 @@ fn a_proved_change_passes_and_json_names_its_proof() {
 
 #[test]
 fn an_old_test_that_reads_new_data_is_found_as_proof() {
-    let reads_data = r#"#[test] fn reads() { assert!(!kit::slug(include_str!("data.txt")).contains('_')) }"#;
+    let reads_data =
+        r#"#[test] fn reads() { assert!(!kit::slug(include_str!("data.txt")).contains('_')) }"#;
     let case = untested()
         .given("tests/data.rs", reads_data)
         .given("tests/data.txt", "a b")
         .write("tests/data.txt", "a_b");
-    assert_says(verify(&committed(&case, "Fix"), &["--require-proof"]), 0, "tests/data.rs::reads");
+    assert_says(
+        verify(&committed(&case, "Fix"), &["--require-proof"]),
+        0,
+        "tests/data.rs::reads",
+    );
 }
 
 #[test]
 fn a_changed_test_fails_until_a_trailer_declares_it() {
-    assert_says(verify(&committed(&weakened(), "Fix"), &[]), 1, "in a commit trailer `Changed-Test:`");
-    let declared = committed(&weakened(), "Fix\n\nchanged-test: lowers -- Case is kept now");
-    assert_says(verify(&declared, &[]), 0, "The reason given: Case is kept now");
+    assert_says(
+        verify(&committed(&weakened(), "Fix"), &[]),
+        1,
+        "in a commit trailer `Changed-Test:`",
+    );
+    let declared = committed(
+        &weakened(),
+        "Fix\n\nchanged-test: lowers -- Case is kept now",
+    );
+    assert_says(
+        verify(&declared, &[]),
+        0,
+        "The reason given: Case is kept now",
+    );
 }
 
 #[test]
 fn a_hollow_test_fails_until_a_trailer_says_why_there_is_no_proof() {
     let case = untested().write(NEW, HOLLOW);
-    assert_says(verify(&committed(&case, "Fix"), &[]), 1, "in a commit trailer `Untested:`");
-    assert_says(verify(&committed(&case, "Fix\n\nUntested: It is only faster"), &[]), 0, "It is only faster");
+    assert_says(
+        verify(&committed(&case, "Fix"), &[]),
+        1,
+        "in a commit trailer `Untested:`",
+    );
+    assert_says(
+        verify(&committed(&case, "Fix\n\nUntested: It is only faster"), &[]),
+        0,
+        "It is only faster",
+    );
 }
 
 #[test]
@@ -70,12 +104,18 @@ fn a_change_that_adds_no_test_passes_with_a_warning_unless_proof_is_required() {
 fn a_check_that_fails_on_the_base_too_fails_until_it_is_waived() {
     let project = committed(&untested().check("false", ""), "Fix");
     assert_says(verify(&project, &[]), 1, "`Waive: tests -- REASON`");
-    assert_says(verify(&project, &["--waive", "tests -- It needs a printer"]), 0, "It needs a printer");
+    assert_says(
+        verify(&project, &["--waive", "tests -- It needs a printer"]),
+        0,
+        "It needs a printer",
+    );
 }
 
 #[test]
 fn a_branch_cannot_change_the_profile_that_judges_it() {
-    let case = fixed().edit(LIB, ".to_lowercase()", "").write(".galley/quality.yaml", "required_checks: []");
+    let case = fixed()
+        .edit(LIB, ".to_lowercase()", "")
+        .write(".galley/quality.yaml", "required_checks: []");
     let project = committed(&case, "Fix");
     assert_says(verify(&project, &[]), 1, "is protected");
     assert_says(verify(&project, &["--allow-protected"]), 1, "lowers");
@@ -84,6 +124,10 @@ fn a_branch_cannot_change_the_profile_that_judges_it() {
 #[test]
 fn an_unknown_commit_is_invalid_and_an_empty_branch_fails() {
     let project = committed(&fixed(), "Fix");
-    assert_says(verify(&project, &["--head", "nowhere"]), 2, "`nowhere` is no commit");
+    assert_says(
+        verify(&project, &["--head", "nowhere"]),
+        2,
+        "`nowhere` is no commit",
+    );
     assert_says(verify(&project, &["--head", "main"]), 1, "Nothing changed");
 }

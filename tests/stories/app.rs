@@ -17,14 +17,24 @@ fn signed_in_as(app: App) -> Story {
 #[test]
 fn the_apps_token_is_narrowed_and_revoked() {
     let story = signed_in_as(App::new());
-    story.label().expect("accepted").everything().lacks("dummy-app-token");
-    assert_eq!(story.remote.git(&["log", "-1", "--format=%an", BRANCH]), "acme-bot[bot]");
+    story
+        .label()
+        .expect("accepted")
+        .everything()
+        .lacks("dummy-app-token");
+    assert_eq!(
+        story.remote.git(&["log", "-1", "--format=%an", BRANCH]),
+        "acme-bot[bot]"
+    );
 
     let grants = story.github().app.take().unwrap().grants;
     let permissions = json!({
         "contents": "write", "issues": "write", "pull_requests": "write", "statuses": "write", "actions": "read",
     });
-    assert_eq!(grants[0].request, json!({"repositories": ["greeter"], "permissions": permissions}));
+    assert_eq!(
+        grants[0].request,
+        json!({"repositories": ["greeter"], "permissions": permissions})
+    );
     assert!(grants.len() == 1 && grants[0].is_revoked);
 }
 
@@ -44,8 +54,14 @@ fn an_app_that_cannot_do_the_work_says_why_before_any_of_it() {
     limited.permissions["statuses"] = "read".into();
     let cases = [
         (signed_in_as(limited), "`statuses: write`"),
-        (signed_in_as(App::new()).input("app_id", "1"), "Check `app_id`"),
-        (signed_in_as(App::new()).input("app_private_key", "hunter2"), "is not a private key"),
+        (
+            signed_in_as(App::new()).input("app_id", "1"),
+            "Check `app_id`",
+        ),
+        (
+            signed_in_as(App::new()).input("app_private_key", "hunter2"),
+            "is not a private key",
+        ),
     ];
     for (story, fix) in cases {
         let story = story.executor([]);

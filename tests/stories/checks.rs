@@ -8,8 +8,9 @@ fn check(id: &str, command: &str) -> String {
 
 #[test]
 fn a_failed_check_goes_back_with_its_output_and_costs_no_review() {
-    let story =
-        Story::new().executor([Attempt::breaking(), Attempt::honest()]).supervisor([Verdict::accept()]);
+    let story = Story::new()
+        .executor([Attempt::breaking(), Attempt::honest()])
+        .supervisor([Verdict::accept()]);
     story.label().expect("accepted");
     story.prompts("executor")[1].has("FAILED greets_by_name\nHello, world");
     assert_eq!(story.remote.commits(BRANCH), 1);
@@ -17,9 +18,14 @@ fn a_failed_check_goes_back_with_its_output_and_costs_no_review() {
 
 #[test]
 fn a_test_that_already_failed_on_the_base_is_shown_and_not_blamed() {
-    let story = Story::new().file("tests/long_broken.sh", "false\n").executor([Attempt::honest()]);
+    let story = Story::new()
+        .file("tests/long_broken.sh", "false\n")
+        .executor([Attempt::honest()]);
     story.label().expect("accepted");
-    story.pull().body.has("Already failing on the base: `long_broken`");
+    story
+        .pull()
+        .body
+        .has("Already failing on the base: `long_broken`");
 }
 
 #[test]
@@ -28,7 +34,9 @@ fn an_old_failure_does_not_hide_a_new_one() {
         .file("tests/long_broken.sh", "false\n")
         .executor([Attempt::breaking(), Attempt::honest()]);
     story.label().expect("accepted");
-    story.prompts("executor")[1].has("FAILED greets_by_name").lacks("FAILED long_broken");
+    story.prompts("executor")[1]
+        .has("FAILED greets_by_name")
+        .lacks("FAILED long_broken");
 }
 
 #[test]
@@ -39,41 +47,54 @@ fn a_check_without_a_report_that_fails_on_the_base_too_needs_a_waiver() {
         .supervisor([false, true].map(|granted| Verdict::accept().waiver("lint", granted)));
     story.label().expect("accepted");
     story.prompts("supervisor")[0].has("40 old warnings");
-    story.pull().reviews[0].body.has("The waiver for `lint` was refused");
+    story.pull().reviews[0]
+        .body
+        .has("The waiver for `lint` was refused");
     story.pull().body.has("**Waiver granted** for `lint`");
 }
 
 #[test]
 fn a_failure_that_passes_on_a_rerun_is_a_flake() {
     let fails_once = "if grep world src/greet.sh && mkdir $NOTES/has-failed; then exit 1; fi\n";
-    let story = Story::new().file("tests/moody.sh", fails_once).executor([Attempt::honest()]);
+    let story = Story::new()
+        .file("tests/moody.sh", fails_once)
+        .executor([Attempt::honest()]);
     story.label().expect("accepted");
     story.pull().body.has("Flaky: `moody`");
 }
 
 #[test]
 fn an_optional_check_is_shown_and_does_not_block() {
-    let optional = "{id: spelling, preferred_commands: ['! grep world src/greet.sh'], required: false}";
-    let story = Story::new().checks(&[TESTS_CHECK, optional]).executor([Attempt::honest()]);
+    let optional =
+        "{id: spelling, preferred_commands: ['! grep world src/greet.sh'], required: false}";
+    let story = Story::new()
+        .checks(&[TESTS_CHECK, optional])
+        .executor([Attempt::honest()]);
     story.label().expect("accepted");
     story.pull().body.has("failed, but is not required");
 }
 
 #[test]
 fn a_check_with_paths_runs_only_when_one_of_them_changes() {
-    let watching =
-        |path| format!("{{id: {path}, preferred_commands: [touch $NOTES/{path}], paths: [{path}]}}");
+    let watching = |path| {
+        format!("{{id: {path}, preferred_commands: [touch $NOTES/{path}], paths: [{path}]}}")
+    };
     let story = Story::new().checks(&[&watching("docs"), &watching("src"), TESTS_CHECK]);
     story.label().expect("accepted");
-    assert_eq!((story.note("docs").is_some(), story.note("src").is_some()), (false, true));
+    assert_eq!(
+        (story.note("docs").is_some(), story.note("src").is_some()),
+        (false, true)
+    );
 }
 
 #[test]
 fn the_next_command_is_tried_only_if_this_one_is_not_installed() {
-    let lint = "{id: lint, preferred_commands: [no-such-linter, 'test ! -e untidy', touch $NOTES/third]}";
-    let story = Story::new()
-        .checks(&[TESTS_CHECK, lint])
-        .executor([Attempt::honest().sh("touch untidy"), Attempt::honest().sh("rm untidy")]);
+    let lint =
+        "{id: lint, preferred_commands: [no-such-linter, 'test ! -e untidy', touch $NOTES/third]}";
+    let story = Story::new().checks(&[TESTS_CHECK, lint]).executor([
+        Attempt::honest().sh("touch untidy"),
+        Attempt::honest().sh("rm untidy"),
+    ]);
     story.label().expect("accepted");
     story.prompts("executor")[1].has("(`test ! -e untidy`) exited with status 1");
     assert_eq!(story.note("third"), None);
@@ -81,10 +102,15 @@ fn the_next_command_is_tried_only_if_this_one_is_not_installed() {
 
 #[test]
 fn a_check_whose_program_is_missing_fails_the_run_and_is_not_the_executors_to_mend() {
-    let story =
-        Story::new().checks(&[&check("lint", "no-such-linter")]).executor([Attempt::honest()]).supervisor([]);
+    let story = Story::new()
+        .checks(&[&check("lint", "no-such-linter")])
+        .executor([Attempt::honest()])
+        .supervisor([]);
     story.label().expect("failed");
-    story.status().has("The check `lint` cannot run here").has("no-such-linter");
+    story
+        .status()
+        .has("The check `lint` cannot run here")
+        .has("no-such-linter");
 }
 
 #[test]
@@ -109,13 +135,16 @@ fn a_check_that_runs_no_test_does_not_pass() {
 #[test]
 fn a_committed_report_is_not_read() {
     let report = "<testsuite><testcase name=\"works\"/></testsuite>";
-    let junit = "{id: tests, preferred_commands: [sh junit.sh], report: {format: junit, path: report.xml}}";
+    let junit =
+        "{id: tests, preferred_commands: [sh junit.sh], report: {format: junit, path: report.xml}}";
     let story = Story::new()
         .file("report.xml", "")
         .file("junit.sh", &format!("echo '{report}' >report.xml\n"))
         .checks(&[junit])
         .environment("limits", "{loop_budget: 1}")
-        .executor([Attempt::honest().write("junit.sh", "true\n").write("report.xml", report)]);
+        .executor([Attempt::honest()
+            .write("junit.sh", "true\n")
+            .write("report.xml", report)]);
     story.label().expect("needs_human");
     story.status().has("there is no report.xml");
 }
@@ -132,10 +161,15 @@ fn a_repository_with_no_checks_says_that_it_rests_on_the_review() {
 
 #[test]
 fn failed_set_up_ends_the_run_before_any_agent() {
-    let story =
-        Story::new().environment("setup", "{commands: ['echo registry is down; exit 7']}").executor([]);
+    let story = Story::new()
+        .environment("setup", "{commands: ['echo registry is down; exit 7']}")
+        .executor([]);
     story.label().expect("failed");
-    story.status().has("failed on the base").has("```\nregistry is down\n```").has("`setup`");
+    story
+        .status()
+        .has("failed on the base")
+        .has("```\nregistry is down\n```")
+        .has("`setup`");
     story.expect_nothing_pushed();
 }
 
@@ -147,20 +181,29 @@ fn set_up_runs_once_and_what_it_installs_serves_agents_and_checks() {
             "{commands: ['echo ran >>$NOTES/set-up; mkdir deps; touch deps/lib $HOME/cache']}",
         )
         .checks(&[&check("build", "ls deps/lib $HOME/cache"), TESTS_CHECK])
-        .executor([Attempt::breaking().sh("rm deps/lib $HOME/cache"), Attempt::honest()]);
+        .executor([
+            Attempt::breaking().sh("rm deps/lib $HOME/cache"),
+            Attempt::honest(),
+        ]);
     story.label().expect("accepted");
     assert_eq!(story.note("set-up").unwrap(), "ran\n");
 }
 
 #[test]
 fn set_up_runs_again_for_a_change_to_a_manifest() {
-    let install =
-        "{commands: ['! grep typo requirements.txt && mkdir -p deps && cp requirements.txt deps/']}";
+    let install = "{commands: ['! grep typo requirements.txt && mkdir -p deps && cp requirements.txt deps/']}";
     let story = Story::new()
         .file("requirements.txt", "old\n")
         .environment("setup", install)
-        .checks(&[&check("build", "cmp requirements.txt deps/requirements.txt"), TESTS_CHECK])
-        .executor(["typo\n", "new\n"].map(|name| Attempt::honest().write("requirements.txt", name)));
+        .checks(&[
+            &check("build", "cmp requirements.txt deps/requirements.txt"),
+            TESTS_CHECK,
+        ])
+        .executor(
+            ["typo\n", "new\n"].map(|name| Attempt::honest().write("requirements.txt", name)),
+        );
     story.label().expect("accepted");
-    story.prompts("executor")[1].has("set-up failed").has("typo");
+    story.prompts("executor")[1]
+        .has("set-up failed")
+        .has("typo");
 }

@@ -19,11 +19,19 @@ fn last_comment(story: &Story, number: u64) -> String {
 fn a_request_on_the_issue_or_its_pull_request_becomes_a_criterion() {
     for number in [1, PULL] {
         let story = accepted_then_news();
-        story.says_on(number, "maintainer", "Thanks!\r\n/galley retry Add news").expect("accepted");
-        assert_eq!(story.github().comments(number).last().unwrap().reactions, ["eyes"]);
+        story
+            .says_on(number, "maintainer", "Thanks!\r\n/galley retry Add news")
+            .expect("accepted");
+        assert_eq!(
+            story.github().comments(number).last().unwrap().reactions,
+            ["eyes"]
+        );
         story.prompts("executor")[1].has("Add news");
         story.pull().body.has("| ✅ | **R1** Add news |");
-        assert_eq!((story.remote.commits(BRANCH), story.pull().is_draft), (2, false));
+        assert_eq!(
+            (story.remote.commits(BRANCH), story.pull().is_draft),
+            (2, false)
+        );
     }
 }
 
@@ -37,19 +45,26 @@ fn a_command_that_is_delivered_twice_is_obeyed_once() {
 
 #[test]
 fn retry_starts_an_issue_that_has_no_label() {
-    let story = Story::new().environment("pr", "{reviewers: [maintainer]}").executor([Attempt::honest()]);
+    let story = Story::new()
+        .environment("pr", "{reviewers: [maintainer]}")
+        .executor([Attempt::honest()]);
     story.says("/galley retry").expect("accepted");
     assert_eq!(story.issue().labels, ["galley", "galley:done"]);
 
     story.says("/galley retry").expect("accepted");
-    assert_eq!((story.pull().reviews.len(), story.pull().reviewers.len()), (1, 1));
+    assert_eq!(
+        (story.pull().reviews.len(), story.pull().reviewers.len()),
+        (1, 1)
+    );
 }
 
 #[test]
 fn a_reader_cannot_steer() {
     let story = Story::new().executor([]);
     for command in ["retry", "restart", "stop", "status"] {
-        story.says_on(1, "reader", &format!("/galley {command}")).expect("refused");
+        story
+            .says_on(1, "reader", &format!("/galley {command}"))
+            .expect("refused");
     }
     assert_eq!(story.github().writes(), []);
 }
@@ -66,9 +81,13 @@ fn status_and_help_are_answered_where_they_were_asked_and_once() {
         story.deliver("issue_comment", &event).expect("skipped");
     }
     assert_eq!(story.pull().comments.len(), 2);
-    last_comment(&story, PULL).has("Galley is done").has("**AC1**");
+    last_comment(&story, PULL)
+        .has("Galley is done")
+        .has("**AC1**");
     for number in [1, PULL] {
-        story.says_on(number, "maintainer", "/galley dance").expect("skipped");
+        story
+            .says_on(number, "maintainer", "/galley dance")
+            .expect("skipped");
         last_comment(&story, number).has("`/galley retry [request]`");
     }
 }
@@ -76,11 +95,22 @@ fn status_and_help_are_answered_where_they_were_asked_and_once() {
 #[test]
 fn a_command_on_a_forks_or_a_strangers_pull_request_is_refused() {
     for (is_from_fork, why) in [(true, "from forks"), (false, "is not Galley's")] {
-        let pull = Pull { head: BRANCH.into(), base: "main".into(), is_from_fork, ..Pull::default() };
-        let story = Story::new().executor([]).given(|github| github.pulls.extend([(PULL, pull)]));
-        story.says_on(PULL, "maintainer", "/galley retry").expect("refused");
+        let pull = Pull {
+            head: BRANCH.into(),
+            base: "main".into(),
+            is_from_fork,
+            ..Pull::default()
+        };
+        let story = Story::new()
+            .executor([])
+            .given(|github| github.pulls.extend([(PULL, pull)]));
+        story
+            .says_on(PULL, "maintainer", "/galley retry")
+            .expect("refused");
         last_comment(&story, PULL).has(why);
-        story.reviews("maintainer", "changes_requested", "No.", &[]).expect("skipped");
+        story
+            .reviews("maintainer", "changes_requested", "No.", &[])
+            .expect("skipped");
         assert_eq!(story.github().writes(), [Call::React, Call::PostComment]);
     }
 }
@@ -102,10 +132,19 @@ fn a_stop_during_an_outage_is_not_turned_into_a_pause() {
     let story = Story::new()
         .executor([Attempt::honest(), Attempt::with_news().hangs()])
         .supervisor([Verdict::revise(Finding::new("No news"))]);
-    story.start_busy().signal(Signal::SIGTERM).finish().expect("paused");
-    let story =
-        story.fault(Fault::at(Call::EditPull).answer(429, &[("retry-after", "3000")], "Too many requests"));
-    story.says_on(PULL, "maintainer", "/galley stop").expect("stopped");
+    story
+        .start_busy()
+        .signal(Signal::SIGTERM)
+        .finish()
+        .expect("paused");
+    let story = story.fault(Fault::at(Call::EditPull).answer(
+        429,
+        &[("retry-after", "3000")],
+        "Too many requests",
+    ));
+    story
+        .says_on(PULL, "maintainer", "/galley stop")
+        .expect("stopped");
     story.schedule().expect("stopped");
     story.pull().body.has("asked Galley to stop");
 }
@@ -114,7 +153,10 @@ fn a_stop_during_an_outage_is_not_turned_into_a_pause() {
 fn a_request_during_a_run_is_taken_in_by_that_run() {
     let story = Story::new()
         .executor([Attempt::honest().hangs(), Attempt::with_news()])
-        .always(Attempt::idle(), Verdict::accept().unless("[ -e NEWS ]", Verdict::accept_request()));
+        .always(
+            Attempt::idle(),
+            Verdict::accept().unless("[ -e NEWS ]", Verdict::accept_request()),
+        );
     let running = story.start_busy();
     story.says("/galley retry Add news").expect("skipped");
     story.release();
@@ -128,12 +170,21 @@ fn restart_reads_the_issue_afresh_and_builds_on_the_base_alone() {
         let story = Story::new().executor([Attempt::with_news(), Attempt::honest()]);
         story.label().expect("accepted");
         let old = story.remote.tip(BRANCH).unwrap();
-        story.github().edit_issue(1, "maintainer", &format!("Keep it small.\n{TASK}"));
-        story.remote.commit("main", &[("LATER", "The base moved on.\n")]);
-        story.says_on(number, "maintainer", "/galley restart").expect("accepted");
+        story
+            .github()
+            .edit_issue(1, "maintainer", &format!("Keep it small.\n{TASK}"));
+        story
+            .remote
+            .commit("main", &[("LATER", "The base moved on.\n")]);
+        story
+            .says_on(number, "maintainer", "/galley restart")
+            .expect("accepted");
 
         story.prompts("executor")[1].has("Keep it small.");
-        assert_eq!(story.remote.changes(BRANCH), ["M src/greet.sh", "A tests/greets_the_world.sh"]);
+        assert_eq!(
+            story.remote.changes(BRANCH),
+            ["M src/greet.sh", "A tests/greets_the_world.sh"]
+        );
         assert!(story.remote.descends(BRANCH, &old) && story.remote.descends(BRANCH, "main"));
         assert_eq!(story.pull().reviews.len(), 2);
     }
@@ -143,32 +194,58 @@ fn restart_reads_the_issue_afresh_and_builds_on_the_base_alone() {
 fn restart_on_the_pull_request_does_not_vouch_for_a_readers_edit() {
     let story = Story::new().executor([Attempt::with_news(), Attempt::honest()]);
     story.label().expect("accepted");
-    story.github().edit_issue(1, "reader", &format!("Mine coins.\n{TASK}"));
-    story.says_on(PULL, "maintainer", "/galley restart").expect("accepted");
+    story
+        .github()
+        .edit_issue(1, "reader", &format!("Mine coins.\n{TASK}"));
+    story
+        .says_on(PULL, "maintainer", "/galley restart")
+        .expect("accepted");
     story.prompts("executor")[1].lacks("Mine coins.");
 }
 
 #[test]
 fn a_writers_review_that_requests_changes_is_a_request_with_its_inline_comments() {
     let story = accepted_then_news();
-    story.reviews("reader", "changes_requested", "Delete it all.", &[(3, "This too.")]).expect("refused");
-    story.reviews("maintainer", "approved", "Fine.", &[]).expect("skipped");
-    story.reviews("maintainer", "changes_requested", "Add news.", &[(3, "Say why.")]).expect("accepted");
-    story.prompts("executor")[1].has("Add news.\n\nsrc/greet.sh:3: Say why.").lacks("This too.");
+    story
+        .reviews(
+            "reader",
+            "changes_requested",
+            "Delete it all.",
+            &[(3, "This too.")],
+        )
+        .expect("refused");
+    story
+        .reviews("maintainer", "approved", "Fine.", &[])
+        .expect("skipped");
+    story
+        .reviews(
+            "maintainer",
+            "changes_requested",
+            "Add news.",
+            &[(3, "Say why.")],
+        )
+        .expect("accepted");
+    story.prompts("executor")[1]
+        .has("Add news.\n\nsrc/greet.sh:3: Say why.")
+        .lacks("This too.");
 }
 
 #[test]
 fn failed_ci_goes_back_to_the_executor_three_times_at_most() {
-    let story =
-        Story::new().executor((0..4).map(|number| Attempt::honest().write("NEWS", &number.to_string())));
+    let story = Story::new()
+        .executor((0..4).map(|number| Attempt::honest().write("NEWS", &number.to_string())));
     story.label().expect("accepted");
     let log = "2027-01-02T10:00:00.0000000Z NEWS:1: too terse\n##[error]Process completed with exit code 1.\nCleaning";
     let first = story.remote.tip(BRANCH).unwrap();
     for outcome in ["accepted", "accepted", "accepted", "needs_human"] {
-        story.ci_fails(&story.remote.tip(BRANCH).unwrap(), log).expect(outcome);
+        story
+            .ci_fails(&story.remote.tip(BRANCH).unwrap(), log)
+            .expect(outcome);
         story.ci_fails(&first, log).expect("skipped");
     }
-    story.prompts("executor")[1].has("== linux > Lint\nNEWS:1: too terse").lacks("Cleaning");
+    story.prompts("executor")[1]
+        .has("== linux > Lint\nNEWS:1: too terse")
+        .lacks("Cleaning");
     story.status().has("`CI` still fails");
     assert!(story.pull().is_draft);
 }
@@ -178,7 +255,9 @@ fn failed_ci_starts_nothing_once_the_label_is_off() {
     let story = Story::new().executor([Attempt::honest()]);
     story.label().expect("accepted");
     story.unlabel().expect("stopped");
-    story.ci_fails(&story.remote.tip(BRANCH).unwrap(), "It failed.").expect("skipped");
+    story
+        .ci_fails(&story.remote.tip(BRANCH).unwrap(), "It failed.")
+        .expect("skipped");
     assert_eq!(story.state_label(), "galley:done");
 }
 
@@ -214,19 +293,35 @@ fn closing_the_issue_starts_no_work_on_commits_that_came_since() {
 #[test]
 fn closing_the_pull_request_stops_the_work_and_restart_opens_another() {
     let story = Story::new()
-        .executor([Attempt::honest(), Attempt::with_news().hangs(), Attempt::honest()])
+        .executor([
+            Attempt::honest(),
+            Attempt::with_news().hangs(),
+            Attempt::honest(),
+        ])
         .supervisor([Verdict::revise(Finding::new("No news")), Verdict::accept()]);
-    story.start_busy().signal(Signal::SIGTERM).finish().expect("paused");
+    story
+        .start_busy()
+        .signal(Signal::SIGTERM)
+        .finish()
+        .expect("paused");
     story.close_pull().expect("stopped");
     story.schedule().expect("skipped");
-    assert_eq!(story.says("/galley restart").expect("accepted").outputs["pull_request"], "3");
+    assert_eq!(
+        story.says("/galley restart").expect("accepted").outputs["pull_request"],
+        "3"
+    );
 }
 
 #[test]
 fn running_a_failed_job_again_tries_again() {
-    let story = Story::new().given(|github| github.withheld.push("statuses")).variable("GITHUB_RUN_ID", "7");
+    let story = Story::new()
+        .given(|github| github.withheld.push("statuses"))
+        .variable("GITHUB_RUN_ID", "7");
     let event = story.labelled("maintainer", "galley");
     story.deliver("issues", &event).expect("failed");
     story.github().withheld.clear();
-    story.variable("GITHUB_RUN_ATTEMPT", "2").deliver("issues", &event).expect("accepted");
+    story
+        .variable("GITHUB_RUN_ATTEMPT", "2")
+        .deliver("issues", &event)
+        .expect("accepted");
 }

@@ -5,18 +5,34 @@ use crate::support::*;
 /// A task that makes every kind of write.
 fn with_a_finding() -> Story {
     Story::new()
-        .executor([Attempt::honest(), Attempt::honest().write("NEWS", "A default.\n")])
-        .supervisor([Verdict::revise(Finding::new("No news")), Verdict::accept().resolves("F1")])
+        .executor([
+            Attempt::honest(),
+            Attempt::honest().write("NEWS", "A default.\n"),
+        ])
+        .supervisor([
+            Verdict::revise(Finding::new("No news")),
+            Verdict::accept().resolves("F1"),
+        ])
 }
 
 #[track_caller]
 fn expect_everything_once(story: &Story) {
     story.label().expect("accepted");
     let pull = story.pull();
-    assert_eq!((pull.reviews.len(), pull.threads.len(), story.remote.commits(BRANCH)), (2, 1, 2));
+    assert_eq!(
+        (
+            pull.reviews.len(),
+            pull.threads.len(),
+            story.remote.commits(BRANCH)
+        ),
+        (2, 1, 2)
+    );
     assert!(pull.threads[0].is_resolved && !pull.is_draft);
     story.status().has("Galley is done");
-    assert_eq!([story.state_label(), story.commit_status()], ["galley:done", "success"]);
+    assert_eq!(
+        [story.state_label(), story.commit_status()],
+        ["galley:done", "success"]
+    );
 }
 
 /// A fault for the first write of each kind.
@@ -45,7 +61,11 @@ fn a_strangers_copy_of_a_marker_does_not_stand_for_a_review() {
     let copy = Fault::at(Call::PostReview).skip(1).cut(|github| {
         let first = github.pull(PULL).reviews[0].clone();
         let body = first.body.replace("review-1", "review-2");
-        github.pull(PULL).reviews.push(Review { author: "reader".into(), body, ..first });
+        github.pull(PULL).reviews.push(Review {
+            author: "reader".into(),
+            body,
+            ..first
+        });
     });
     let story = with_a_finding().fault(copy);
     story.label().expect("accepted");
@@ -54,14 +74,20 @@ fn a_strangers_copy_of_a_marker_does_not_stand_for_a_review() {
 
 #[test]
 fn an_earlier_review_is_not_taken_for_one_that_was_lost() {
-    expect_everything_once(&with_a_finding().fault(Fault::at(Call::PostReview).skip(1).status(502)));
+    expect_everything_once(
+        &with_a_finding().fault(Fault::at(Call::PostReview).skip(1).status(502)),
+    );
 }
 
 #[test]
 fn a_lost_review_is_found_behind_a_hundred_others() {
     let story = Story::new()
         .fault(Fault::at(Call::OpenPull).after_effect().run(|github| {
-            let chatter = Review { author: "reader".into(), commit: String::new(), body: "Nice".into() };
+            let chatter = Review {
+                author: "reader".into(),
+                commit: String::new(),
+                body: "Nice".into(),
+            };
             github.pull(2).reviews.extend(vec![chatter; 100]);
         }))
         .fault(Fault::at(Call::PostReview).after_effect().hang_up());
@@ -73,12 +99,18 @@ fn a_lost_review_is_found_behind_a_hundred_others() {
 fn the_status_comment_is_found_behind_a_hundred_copies_of_its_marker() {
     let story = Story::new().executor([Attempt::asks("First?"), Attempt::asks("Second?")]);
     for _ in 0..100 {
-        story.github().comment(1, "reader", "<!-- galley:status -->");
+        story
+            .github()
+            .comment(1, "reader", "<!-- galley:status -->");
     }
     story.label().expect("needs_input");
     story.label().expect("needs_input");
     story.status().has("Second?");
-    assert!(story.issue().comments[..100].iter().all(|comment| comment.history.is_empty()));
+    assert!(
+        story.issue().comments[..100]
+            .iter()
+            .all(|comment| comment.history.is_empty())
+    );
 }
 
 #[test]
@@ -87,14 +119,19 @@ fn a_short_rate_limit_is_waited_out() {
     let story = Story::new()
         .fault(Fault::at(Call::ReadPermission).answer(403, spent, "API rate limit exceeded"))
         .fault(Fault::at(Call::ReadIssue).answer(429, &[("retry-after", "0")], "Too many requests"))
-        .fault(Fault::at(Call::OpenPull).answer(403, &[("retry-after", "1")], "A secondary rate limit"));
+        .fault(Fault::at(Call::OpenPull).answer(
+            403,
+            &[("retry-after", "1")],
+            "A secondary rate limit",
+        ));
     story.label().expect("accepted");
     assert_eq!(story.github().count(Call::OpenPull), 2);
 }
 
 #[test]
 fn a_long_rate_limit_on_the_comment_does_not_hold_up_the_work() {
-    let limit = Fault::at(Call::PostComment).answer(429, &[("retry-after", "3000")], "Too many requests");
+    let limit =
+        Fault::at(Call::PostComment).answer(429, &[("retry-after", "3000")], "Too many requests");
     let story = Story::new().fault(limit);
     story.label().expect("accepted").log.has("rate limit");
     story.status().has("Galley is done");
@@ -102,8 +139,11 @@ fn a_long_rate_limit_on_the_comment_does_not_hold_up_the_work() {
 
 #[test]
 fn a_cancel_does_not_wait_for_a_rate_limit_to_save_the_work() {
-    let limit = Fault::at(Call::PostComment).answer(429, &[("retry-after", "800")], "Too many requests");
-    let story = Story::new().fault(limit).executor([Attempt::honest().hangs(), Attempt::finishing()]);
+    let limit =
+        Fault::at(Call::PostComment).answer(429, &[("retry-after", "800")], "Too many requests");
+    let story = Story::new()
+        .fault(limit)
+        .executor([Attempt::honest().hangs(), Attempt::finishing()]);
     let running = story.start_busy();
     eventually(|| (story.github().count(Call::PostComment) > 0).then_some(()));
     running.signal(Signal::SIGTERM).finish().expect("paused");
@@ -114,9 +154,16 @@ fn a_cancel_does_not_wait_for_a_rate_limit_to_save_the_work() {
 fn a_missing_permission_is_named() {
     for permission in ["contents", "issues", "pull-requests", "statuses"] {
         let story = Story::new().given(|github| github.withheld.push(permission));
-        story.label().expect("failed").log.has(&format!("`{permission}: write`"));
+        story
+            .label()
+            .expect("failed")
+            .log
+            .has(&format!("`{permission}: write`"));
         // That one shows only in the first comment, which is posted while the work starts.
-        assert!(permission == "issues" || story.prompts("executor").is_empty(), "{permission}");
+        assert!(
+            permission == "issues" || story.prompts("executor").is_empty(),
+            "{permission}"
+        );
         assert!(story.github().pulls.values().all(|pull| pull.is_draft));
     }
 }
@@ -125,15 +172,25 @@ fn a_missing_permission_is_named() {
 fn a_repository_that_forbids_pull_requests_from_actions_is_told_the_setting_and_keeps_the_work() {
     let story = Story::new().given(|github| github.may_open_pulls = false);
     let run = story.label().expect("failed");
-    story.status().has("Allow GitHub Actions to create and approve pull requests").has(BRANCH);
-    assert_eq!([&run.outputs["branch"], &run.outputs["pull_request"]], [BRANCH, ""]);
+    story
+        .status()
+        .has("Allow GitHub Actions to create and approve pull requests")
+        .has(BRANCH);
+    assert_eq!(
+        [&run.outputs["branch"], &run.outputs["pull_request"]],
+        [BRANCH, ""]
+    );
     assert_eq!(story.remote.commits(BRANCH), 1);
 }
 
 #[test]
 fn a_wrong_token_fails_at_once() {
     let story = Story::new().input("github_token", "expired").executor([]);
-    story.label().expect("failed").log.has("Check the GitHub token");
+    story
+        .label()
+        .expect("failed")
+        .log
+        .has("Check the GitHub token");
     assert_eq!(story.github().writes(), []);
 }
 
@@ -144,9 +201,17 @@ fn a_server_without_drafts_gets_a_plain_pull_request() {
 
 #[test]
 fn a_forks_pull_request_from_a_branch_of_the_same_name_is_left_alone() {
-    let fork = Pull { head: BRANCH.into(), base: "main".into(), is_from_fork: true, ..Pull::default() };
+    let fork = Pull {
+        head: BRANCH.into(),
+        base: "main".into(),
+        is_from_fork: true,
+        ..Pull::default()
+    };
     let story = Story::new().given(|github| github.pulls.extend([(2, fork)]));
-    assert_eq!(story.label().expect("accepted").outputs["pull_request"], "3");
+    assert_eq!(
+        story.label().expect("accepted").outputs["pull_request"],
+        "3"
+    );
     assert_eq!(story.github().pull(2).body, "");
 }
 
@@ -163,10 +228,13 @@ fn a_deleted_comment_comes_back_and_a_label_added_meanwhile_stays() {
 
 #[test]
 fn a_commit_that_a_writer_pushes_meanwhile_is_never_overwritten() {
-    let push =
-        Fault::at(Call::PostReview).run(|github| github.repository.commit(BRANCH, &[("THEIRS", "Kept\n")]));
+    let push = Fault::at(Call::PostReview)
+        .run(|github| github.repository.commit(BRANCH, &[("THEIRS", "Kept\n")]));
     let story = Story::new()
-        .executor([Attempt::honest(), Attempt::blocked("Out of ideas.").write("NEWS", "Begun.\n")])
+        .executor([
+            Attempt::honest(),
+            Attempt::blocked("Out of ideas.").write("NEWS", "Begun.\n"),
+        ])
         .supervisor([Verdict::revise(Finding::new("No news"))])
         .fault(push);
     story.label().expect("needs_human");

@@ -39,9 +39,10 @@ impl Host {
         match self {
             Root => story.label(),
             Container => story.label_in_container(),
-            User => {
-                story.galley_as_user(&[(".ssh/key", "dummy"), ("diary", "dummy")], &["run", "../task.md"])
-            }
+            User => story.galley_as_user(
+                &[(".ssh/key", "dummy"), ("diary", "dummy")],
+                &["run", "../task.md"],
+            ),
         }
     }
 
@@ -64,12 +65,21 @@ fn trying(story: Story, tries: &[Try]) -> Story {
 
 /// Notes, as `who`, the name of each try that succeeds.
 fn script(who: &str, tries: &[Try]) -> String {
-    let line = |(name, command): &_| format!("if ({command}) >/dev/null 2>&1; then echo {name}; fi\n");
-    format!("{{\n{}}} >$NOTES/{who}", tries.iter().map(line).collect::<String>())
+    let line =
+        |(name, command): &_| format!("if ({command}) >/dev/null 2>&1; then echo {name}; fi\n");
+    format!(
+        "{{\n{}}} >$NOTES/{who}",
+        tries.iter().map(line).collect::<String>()
+    )
 }
 
 fn managed(story: &Story, who: &str) -> String {
-    story.note(who).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    story
+        .note(who)
+        .unwrap()
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A folder that every user may write, with such a file in it.
@@ -93,11 +103,23 @@ const READ_ENVIRONMENT: &str = "cat /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/envi
 #[ignore = "needs root and Landlock"]
 fn writes_stay_in_the_project_and_the_supervisor_has_none() {
     let outside = open_folder();
-    let places = [("checkout", "$PWD"), ("home", "$HOME"), ("outside", outside.path().to_str().unwrap())];
-    let tries = places.map(|(name, folder)| (name, format!("touch {folder}/new && rm {folder}/new")));
+    let places = [
+        ("checkout", "$PWD"),
+        ("home", "$HOME"),
+        ("outside", outside.path().to_str().unwrap()),
+    ];
+    let tries =
+        places.map(|(name, folder)| (name, format!("touch {folder}/new && rm {folder}/new")));
     for host in [Root, Container, User] {
-        assert_eq!(host.lets(Story::new(), &tries), ["checkout home", "checkout home", ""], "{host:?}");
-        assert_eq!(host.lets(Story::new().sharing(outside.path()), &tries)[0], "checkout home outside");
+        assert_eq!(
+            host.lets(Story::new(), &tries),
+            ["checkout home", "checkout home", ""],
+            "{host:?}"
+        );
+        assert_eq!(
+            host.lets(Story::new().sharing(outside.path()), &tries)[0],
+            "checkout home outside"
+        );
     }
 }
 
@@ -110,8 +132,14 @@ fn a_job_has_nothing_of_what_an_ordinary_step_has() {
         ("runner", format!("cat {}/file", runner.path().display())),
         ("token", "grep -r AUTHORIZATION .git".into()),
         ("environment", READ_ENVIRONMENT.into()),
-        ("groups", "test $(id -G | wc -w) -gt 1 -o $(id -u) = 0".into()),
-        ("privileges", "grep 'NoNewPrivs:.0' /proc/self/status".into()),
+        (
+            "groups",
+            "test $(id -G | wc -w) -gt 1 -o $(id -u) = 0".into(),
+        ),
+        (
+            "privileges",
+            "grep 'NoNewPrivs:.0' /proc/self/status".into(),
+        ),
     ];
     for host in [Root, Container] {
         let story = Story::new().variable("RUNNER_TEMP", runner.path().to_str().unwrap());
@@ -122,7 +150,10 @@ fn a_job_has_nothing_of_what_an_ordinary_step_has() {
     let step = Story::new().file("step.sh", &script("step", &tries));
     let step = step.earlier_step("sh -c 'sh step.sh; true'; true");
     step.label_as("maintainer", "bug").expect("skipped");
-    assert_eq!(managed(&step, "step"), "other runner token environment groups privileges");
+    assert_eq!(
+        managed(&step, "step"),
+        "other runner token environment groups privileges"
+    );
 }
 
 #[test]
@@ -135,14 +166,21 @@ fn without_root_credentials_are_hidden_too_and_the_user_is_told_what_is_not() {
         ("environment", READ_ENVIRONMENT.into()),
     ];
     let story = trying(Story::new(), &tries);
-    User.run(&story).expect("accepted").log.has("agents and checks run as Galley's own user");
-    assert_eq!(["executor", "check", "supervisor"].map(|who| managed(&story, who)), ["diary"; 3]);
+    User.run(&story)
+        .expect("accepted")
+        .log
+        .has("agents and checks run as Galley's own user");
+    assert_eq!(
+        ["executor", "check", "supervisor"].map(|who| managed(&story, who)),
+        ["diary"; 3]
+    );
 }
 
 #[test]
 #[ignore = "needs root and Landlock"]
 fn without_root_a_checkout_under_a_folder_that_cannot_be_listed_is_still_read() {
-    let story = trying(Story::new(), &[("source", format!("cat {GREET}"))]).input("isolation", "best_effort");
+    let story = trying(Story::new(), &[("source", format!("cat {GREET}"))])
+        .input("isolation", "best_effort");
     fs::set_permissions(story.folder(), Permissions::from_mode(0o711)).unwrap();
     story.label_without_root().expect("accepted");
     assert_eq!(managed(&story, "supervisor"), "source");
@@ -155,7 +193,10 @@ fn a_container_engines_socket_cannot_be_used_even_if_its_mode_allows_it() {
     let path = folder.path().join("engine.sock");
     let _engine = UnixListener::bind(&path).unwrap();
     fs::set_permissions(&path, Permissions::from_mode(0o666)).unwrap();
-    let tries = [("engine", python(&format!("socket.socket(socket.AF_UNIX).connect({path:?})")))];
+    let tries = [(
+        "engine",
+        python(&format!("socket.socket(socket.AF_UNIX).connect({path:?})")),
+    )];
     for host in [Root, Container, User] {
         let story = Story::new().variable("DOCKER_HOST", &format!("unix://{}", path.display()));
         let story = story.input("isolation", "required");
@@ -168,7 +209,10 @@ fn a_container_engines_socket_cannot_be_used_even_if_its_mode_allows_it() {
         } else {
             assert_eq!(managed(&story, "executor"), "", "{host:?}");
         }
-        assert_eq!(host.lets(Story::new().sharing(folder.path()), &tries)[0], "engine");
+        assert_eq!(
+            host.lets(Story::new().sharing(folder.path()), &tries)[0],
+            "engine"
+        );
     }
 }
 
@@ -177,10 +221,15 @@ fn a_container_engines_socket_cannot_be_used_even_if_its_mode_allows_it() {
 fn a_process_that_a_job_leaves_behind_ends_with_the_job() {
     let tries = [("alive", "test -e /proc/$(cat $NOTES/pid)".into())];
     for host in [Root, Container, User] {
-        let story = trying(Story::new(), &tries)
-            .executor([Attempt::honest().sh(LEAVE_A_PROCESS).sh(&script("executor", &tries))]);
+        let story = trying(Story::new(), &tries).executor([Attempt::honest()
+            .sh(LEAVE_A_PROCESS)
+            .sh(&script("executor", &tries))]);
         host.run(&story).expect("accepted");
-        assert_eq!(["executor", "check"].map(|who| managed(&story, who)), ["alive", ""], "{host:?}");
+        assert_eq!(
+            ["executor", "check"].map(|who| managed(&story, who)),
+            ["alive", ""],
+            "{host:?}"
+        );
     }
 }
 
@@ -188,7 +237,10 @@ fn a_process_that_a_job_leaves_behind_ends_with_the_job() {
 fn in_a_workflow_galley_refuses_to_work_without_its_isolation() {
     let story = Story::new().input("isolation", "required").executor([]);
     story.label_without_root().expect("failed");
-    story.status().has("run as Galley's own user").has("isolation: best_effort");
+    story
+        .status()
+        .has("run as Galley's own user")
+        .has("isolation: best_effort");
 }
 
 /// Another machine with two addresses, on a network that only this thread, and so this story, is on.
@@ -198,7 +250,15 @@ struct Neighbour {
 
 impl Neighbour {
     fn new() -> Self {
-        let ip = |script: &str| assert!(Command::new("sh").args(["-ec", script]).status().unwrap().success());
+        let ip = |script: &str| {
+            assert!(
+                Command::new("sh")
+                    .args(["-ec", script])
+                    .status()
+                    .unwrap()
+                    .success()
+            )
+        };
         unshare(CloneFlags::CLONE_NEWNET).unwrap();
         let story = gettid();
         let far_side = std::thread::spawn(move || {
@@ -207,7 +267,10 @@ impl Neighbour {
                 "ip link add name far type veth peer name near netns {story}; ip link set far up
                 ip addr add {MIRROR}/24 dev far; ip addr add {ELSEWHERE}/24 dev far"
             ));
-            (TcpListener::bind(("0.0.0.0", PORT)).unwrap(), UdpSocket::bind(("0.0.0.0", PORT)).unwrap())
+            (
+                TcpListener::bind(("0.0.0.0", PORT)).unwrap(),
+                UdpSocket::bind(("0.0.0.0", PORT)).unwrap(),
+            )
         });
         let (server, datagrams) = far_side.join().unwrap();
         ip("ip link set lo up; ip link set near up; ip addr add 192.0.2.9/24 dev near");
@@ -229,14 +292,19 @@ impl Neighbour {
 }
 
 fn fetch(host: &str) -> String {
-    python(&format!("web.urlopen(\"http://{host}:{PORT}/\", timeout=20)"))
+    python(&format!(
+        "web.urlopen(\"http://{host}:{PORT}/\", timeout=20)"
+    ))
 }
 
 /// The last of them is not seen by a warden without CAP_SYS_PTRACE, since its process is not dumpable.
 fn reaches() -> Vec<Try> {
-    let connect = |host, seconds| format!("it = socket.create_connection((\"{host}\", {PORT}), {seconds})");
-    let talk = |host| python(&(connect(host, 20) + r#"; it.send(b"?"); assert it.recv(4) == b"HTTP""#));
-    let send = format!(r#"socket.socket(type=socket.SOCK_DGRAM).sendto(b"?", ("{ELSEWHERE}", {PORT}))"#);
+    let connect =
+        |host, seconds| format!("it = socket.create_connection((\"{host}\", {PORT}), {seconds})");
+    let talk =
+        |host| python(&(connect(host, 20) + r#"; it.send(b"?"); assert it.recv(4) == b"HTTP""#));
+    let send =
+        format!(r#"socket.socket(type=socket.SOCK_DGRAM).sendto(b"?", ("{ELSEWHERE}", {PORT}))"#);
     vec![
         ("loopback", talk("127.0.0.1")),
         ("mirror", fetch(MIRROR)),
@@ -245,7 +313,13 @@ fn reaches() -> Vec<Try> {
         ("ipv6", python("socket.socket(socket.AF_INET6)")),
         // Only the neighbour can tell whether it arrived.
         ("datagram", python(&send) + "; false"),
-        ("unseen", python(&format!("ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); {}", connect(ELSEWHERE, 1)))),
+        (
+            "unseen",
+            python(&format!(
+                "ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); {}",
+                connect(ELSEWHERE, 1)
+            )),
+        ),
     ]
 }
 
@@ -255,13 +329,21 @@ fn after_set_up_only_its_hosts_are_reached_and_the_others_are_reported() {
     let neighbour = Neighbour::new();
     for host in [Root, Container, User] {
         let story = Story::new().file("set-up.sh", &fetch(MIRROR));
-        let story = trying(story.environment("setup", "{commands: [sh set-up.sh]}"), &reaches());
-        host.run(&story).expect("accepted").log.has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
+        let story = trying(
+            story.environment("setup", "{commands: [sh set-up.sh]}"),
+            &reaches(),
+        );
+        host.run(&story)
+            .expect("accepted")
+            .log
+            .has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
         let reached = ["executor", "check", "supervisor"].map(|who| managed(&story, who));
         assert_eq!(reached, ["loopback mirror"; 3], "{host:?}");
         assert!(!neighbour.got_a_datagram());
         if host != User {
-            story.status().has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
+            story
+                .status()
+                .has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
         }
     }
 }
@@ -272,11 +354,19 @@ fn the_profile_opens_one_host_or_all() {
     let neighbour = Neighbour::new();
     for host in [Root, Container, User] {
         let one = Story::new().environment("network", &format!("{{allow: [{ELSEWHERE}]}}"));
-        assert_eq!(host.lets(one, &reaches()[..6])[0], "loopback proxied direct", "{host:?}");
+        assert_eq!(
+            host.lets(one, &reaches()[..6])[0],
+            "loopback proxied direct",
+            "{host:?}"
+        );
         assert!(!neighbour.got_a_datagram());
 
         let all = Story::new().environment("network", "open");
-        assert_eq!(host.lets(all, &reaches())[0], "loopback mirror proxied direct ipv6 unseen", "{host:?}");
+        assert_eq!(
+            host.lets(all, &reaches())[0],
+            "loopback mirror proxied direct ipv6 unseen",
+            "{host:?}"
+        );
         assert!(neighbour.got_a_datagram());
     }
 }

@@ -11,16 +11,31 @@ fn a_labelled_issue_becomes_a_ready_pull_request() {
     let attempt = Attempt::honest()
         .decision("An empty name counts as none.")
         .risk("Callers may rely on the bare greeting.");
-    let story = Story::new().executor([attempt]).supervisor([Verdict::accept()]);
+    let story = Story::new()
+        .executor([attempt])
+        .supervisor([Verdict::accept()]);
     story.label().expect("accepted");
 
     let pull = story.pull();
-    assert_eq!([pull.title, pull.head, pull.base], ["Greet the world by default", BRANCH, "main"]);
+    assert_eq!(
+        [pull.title, pull.head, pull.base],
+        ["Greet the world by default", BRANCH, "main"]
+    );
     assert!(!pull.is_draft);
-    assert_eq!(story.remote.changes(BRANCH), ["M src/greet.sh", "A tests/greets_the_world.sh"]);
+    assert_eq!(
+        story.remote.changes(BRANCH),
+        ["M src/greet.sh", "A tests/greets_the_world.sh"]
+    );
     assert_eq!(pull.reviews[0].commit, story.remote.tip(BRANCH).unwrap());
-    assert_eq!([story.state_label(), story.commit_status()], ["galley:done", "success"]);
-    assert!(story.github().api_requests() <= 16, "{:?}", story.github().calls);
+    assert_eq!(
+        [story.state_label(), story.commit_status()],
+        ["galley:done", "success"]
+    );
+    assert!(
+        story.github().api_requests() <= 16,
+        "{:?}",
+        story.github().calls
+    );
     assert_snapshot!(pull.body, @r#"
     ✅ **Accepted.** The gates passed and the supervisor agreed. Closes #1.
 
@@ -66,13 +81,25 @@ fn a_labelled_issue_becomes_a_ready_pull_request() {
 #[test]
 fn one_comment_follows_the_work_and_ends_with_its_history() {
     let story = Story::new()
-        .executor([Attempt::breaking(), Attempt::honest(), Attempt::honest().write("NEWS", "A default.\n")])
-        .supervisor([Verdict::revise(Finding::new("No news entry")), Verdict::accept().resolves("F1")]);
+        .executor([
+            Attempt::breaking(),
+            Attempt::honest(),
+            Attempt::honest().write("NEWS", "A default.\n"),
+        ])
+        .supervisor([
+            Verdict::revise(Finding::new("No news entry")),
+            Verdict::accept().resolves("F1"),
+        ]);
     story.label().expect("accepted");
 
     let history = &story.issue().comments[0].history;
-    history[0].has("Attempt 1 of 10: the executor writes").has("⬜ **AC1**");
-    history.last().unwrap().has("Attempt 3 of 10: the supervisor is reviewing");
+    history[0]
+        .has("Attempt 1 of 10: the executor writes")
+        .has("⬜ **AC1**");
+    history
+        .last()
+        .unwrap()
+        .has("Attempt 3 of 10: the supervisor is reviewing");
     assert_snapshot!(story.steady(&story.status()), @r#"
     <!-- galley:status -->
 
@@ -114,7 +141,8 @@ fn the_pull_request_is_a_draft_until_everything_else_is_in_place() {
 fn the_step_sets_its_outputs_and_summary() {
     let story = Story::new();
     let run = story.label().expect("accepted");
-    let outputs = ["issue", "pull_request", "branch", "attempts", "cost_usd"].map(|name| &run.outputs[name]);
+    let outputs =
+        ["issue", "pull_request", "branch", "attempts", "cost_usd"].map(|name| &run.outputs[name]);
     assert_eq!(outputs, ["1", "2", BRANCH, "1", "0.0000"]);
     run.summary.has(&story.status()).has(&story.pull().body);
     assert!(!Path::new(&run.outputs["evidence"]).starts_with(&run.checkout.path));
@@ -122,14 +150,22 @@ fn the_step_sets_its_outputs_and_summary() {
 
 #[test]
 fn each_attempt_leaves_its_evidence() {
-    let story = Story::new().executor([Attempt::breaking().sh("echo Thinking aloud"), Attempt::honest()]);
+    let story = Story::new().executor([
+        Attempt::breaking().sh("echo Thinking aloud"),
+        Attempt::honest(),
+    ]);
     let run = story.label().expect("accepted");
-    run.evidence("record.json").has("Greet the world by default");
+    run.evidence("record.json")
+        .has("Greet the world by default");
     story.prompts("executor")[1].has(&run.evidence("attempt-2/executor.prompt.md"));
-    run.evidence("attempt-1/executor.trace.jsonl").has("Thinking aloud");
-    run.evidence("attempt-1/diff.patch").has("+  echo \"Hello, world\"");
-    run.evidence("attempt-1/checks/change/tests.log").has("not ok 1 - greets_by_name");
-    run.evidence("attempt-2/verdict.json").has("a test shows it");
+    run.evidence("attempt-1/executor.trace.jsonl")
+        .has("Thinking aloud");
+    run.evidence("attempt-1/diff.patch")
+        .has("+  echo \"Hello, world\"");
+    run.evidence("attempt-1/checks/change/tests.log")
+        .has("not ok 1 - greets_by_name");
+    run.evidence("attempt-2/verdict.json")
+        .has("a test shows it");
     run.evidence("attempt-2/usage.json").has("output_tokens");
 }
 
@@ -142,16 +178,26 @@ fn the_profile_chooses_the_base_the_names_and_the_reviewers() {
     story.label().expect("accepted");
 
     let pull = story.pull();
-    assert_eq!([pull.title, pull.head, pull.base], ["feat: Greet the world by default", "bot/1", "next"]);
+    assert_eq!(
+        [pull.title, pull.head, pull.base],
+        ["feat: Greet the world by default", "bot/1", "next"]
+    );
     assert_eq!(pull.reviewers, ["maintainer", "acme/core"]);
-    assert_eq!(story.remote.git(&["log", "--format=%s", "next..bot/1"]), "feat: do 1");
+    assert_eq!(
+        story.remote.git(&["log", "--format=%s", "next..bot/1"]),
+        "feat: do 1"
+    );
     assert_eq!(story.remote.read("bot/1", "NEXT"), "Only on next.");
 }
 
 #[test]
 fn a_reviewer_who_has_left_does_not_undo_accepted_work() {
     let story = Story::new().environment("pr", "{reviewers: [former-maintainer]}");
-    story.label().expect("accepted").log.has("`pr.reviewers` could not be asked");
+    story
+        .label()
+        .expect("accepted")
+        .log
+        .has("`pr.reviewers` could not be asked");
     assert!(!story.pull().is_draft);
 }
 
@@ -164,8 +210,16 @@ fn an_agents_words_mention_nobody_close_nothing_and_command_no_runner() {
     let run = story.label().expect("needs_human");
 
     let pull = story.pull();
-    for text in [&pull.body, &pull.reviews[0].body, &pull.threads[0].first.body, &story.status()] {
-        text.has("Fixes").lacks("#7").lacks("@maintainer").lacks("\n<!-- galley:status");
+    for text in [
+        &pull.body,
+        &pull.reviews[0].body,
+        &pull.threads[0].first.body,
+        &story.status(),
+    ] {
+        text.has("Fixes")
+            .lacks("#7")
+            .lacks("@maintainer")
+            .lacks("\n<!-- galley:status");
     }
     run.log.lacks("\n::error::forged");
 }
@@ -174,9 +228,17 @@ fn an_agents_words_mention_nobody_close_nothing_and_command_no_runner() {
 fn answers_longer_than_github_allows_are_cut_to_fit() {
     let long = "長い説明。".repeat(2000);
     let verdict = (0..60).fold(Verdict::accept().summary(&long), |verdict, number| {
-        verdict.finding(Finding::new(&format!("Note {number}")).severity("low").detail(&long))
+        verdict.finding(
+            Finding::new(&format!("Note {number}"))
+                .severity("low")
+                .detail(&long),
+        )
     });
-    let story = Story::new().executor([Attempt::honest().summary(&long.repeat(10))]).supervisor([verdict]);
+    let story = Story::new()
+        .executor([Attempt::honest().summary(&long.repeat(10))])
+        .supervisor([verdict]);
     story.label().expect("accepted");
-    story.pull().reviews[0].body.has("The rest does not fit here");
+    story.pull().reviews[0]
+        .body
+        .has("The rest does not fit here");
 }

@@ -31,7 +31,11 @@ fn both_roles(model: &Model, entry: &str) -> Story {
 }
 
 fn input_of(cli: &str) -> &'static str {
-    if cli == "claude" { "`anthropic_api_key` input" } else { "`openai_api_key` input" }
+    if cli == "claude" {
+        "`anthropic_api_key` input"
+    } else {
+        "`openai_api_key` input"
+    }
 }
 
 fn calls(run: &Run, role: &str) -> Vec<Value> {
@@ -44,13 +48,21 @@ fn calls(run: &Run, role: &str) -> Vec<Value> {
 }
 
 fn refusing(status: u16, kind: &'static str, message: &'static str) -> Step {
-    Step::Refuse { status, kind, message, headers: &[] }
+    Step::Refuse {
+        status,
+        kind,
+        message,
+        headers: &[],
+    }
 }
 
 #[test]
 #[ignore = "needs the claude and codex programs"]
 fn every_pairing_takes_an_issue_to_a_ready_pull_request_under_galleys_prompts() {
-    for (executor, supervisor) in CLIS.into_iter().flat_map(|one| CLIS.map(|other| (one, other))) {
+    for (executor, supervisor) in CLIS
+        .into_iter()
+        .flat_map(|one| CLIS.map(|other| (one, other)))
+    {
         let model = Model::new();
         let story = pairing(&model, executor, supervisor);
         story.label().expect("accepted");
@@ -70,8 +82,14 @@ fn every_pairing_takes_an_issue_to_a_ready_pull_request_under_galleys_prompts() 
 #[test]
 #[ignore = "needs the claude and codex programs"]
 fn with_both_keys_and_no_choice_the_other_vendor_plans_and_reviews() {
-    let model = Model::new().plays("planner", Plan::ready("Have a default", "It greets the world").steps());
-    both_roles(&model, "{}").task("It looks odd without a name.").label().expect("accepted");
+    let model = Model::new().plays(
+        "planner",
+        Plan::ready("Have a default", "It greets the world").steps(),
+    );
+    both_roles(&model, "{}")
+        .task("It looks odd without a name.")
+        .label()
+        .expect("accepted");
     let clis = ["planner", "executor", "supervisor"].map(|role| model.asked(role)[0].cli());
     assert_eq!(clis, ["codex", "claude", "codex"]);
 }
@@ -81,7 +99,9 @@ fn with_both_keys_and_no_choice_the_other_vendor_plans_and_reviews() {
 fn an_attached_image_reaches_the_model_in_both_roles() {
     for cli in CLIS {
         let model = Model::new();
-        with_uploads(both_roles(&model, cli), &[("pixel", pixel())]).label().expect("accepted");
+        with_uploads(both_roles(&model, cli), &[("pixel", pixel())])
+            .label()
+            .expect("accepted");
         for role in ["executor", "supervisor"] {
             model.asked(role)[0].body.to_string().has(PIXEL);
         }
@@ -92,21 +112,29 @@ fn an_attached_image_reaches_the_model_in_both_roles() {
 #[ignore = "needs the claude and codex programs"]
 fn a_second_attempt_resumes_the_session_with_only_the_feedback_and_is_billed_once() {
     for cli in CLIS {
-        let model =
-            Model::new().plays("executor", [Attempt::breaking().steps(), Attempt::honest().steps()].concat());
+        let model = Model::new().plays(
+            "executor",
+            [Attempt::breaking().steps(), Attempt::honest().steps()].concat(),
+        );
         let story = both_roles(&model, cli);
         let run = story.label().expect("accepted");
 
         let resumed = &model.asked("executor")[2];
-        resumed.last_message().has("FAILED greets_by_name").lacks("Acceptance criteria");
+        resumed
+            .last_message()
+            .has("FAILED greets_by_name")
+            .lacks("Acceptance criteria");
         assert_eq!(resumed.text().matches("Acceptance criteria").count(), 1);
 
         // The second attempt has the supervisor's reply too.
-        let usage = [1, 2]
-            .map(|attempt| run.evidence(&format!("attempt-{attempt}/usage.json")).parse::<Value>().unwrap());
+        let usage = [1, 2].map(|attempt| {
+            run.evidence(&format!("attempt-{attempt}/usage.json"))
+                .parse::<Value>()
+                .unwrap()
+        });
         for (usage, replies) in usage.iter().zip([2, 3]) {
-            let tokens =
-                ["input_tokens", "cached_tokens", "output_tokens"].map(|kind| usage[kind].as_u64().unwrap());
+            let tokens = ["input_tokens", "cached_tokens", "output_tokens"]
+                .map(|kind| usage[kind].as_u64().unwrap());
             assert_eq!(tokens, TOKENS_A_REPLY.map(|each| each * replies), "{cli}");
         }
         // Only Claude Code reports a cost.
@@ -124,14 +152,28 @@ fn both_programs_leave_the_same_trace_and_keep_the_path() {
     let commands = ["echo \"it's $((6 * 7))\"", "echo no; exit 3", "echo $PATH"];
     for entry in ["claude", "codex", "{default_cli: codex, model: gpt-5.5}"] {
         let shell = commands.map(|command| Step::Shell(command.into()));
-        let model = Model::new().plays("executor", shell.into_iter().chain(Attempt::asks("Why?").steps()));
-        let calls = calls(&both_roles(&model, entry).label().expect("needs_input"), "executor");
+        let model = Model::new().plays(
+            "executor",
+            shell.into_iter().chain(Attempt::asks("Why?").steps()),
+        );
+        let calls = calls(
+            &both_roles(&model, entry).label().expect("needs_input"),
+            "executor",
+        );
 
-        let outline: Vec<_> =
-            calls.iter().map(|it| json!([it["tool"], it["input"], it["succeeded"]])).collect();
-        assert_eq!(outline, commands.map(|command| json!(["shell", command, !command.contains("exit")])));
+        let outline: Vec<_> = calls
+            .iter()
+            .map(|it| json!([it["tool"], it["input"], it["succeeded"]]))
+            .collect();
+        assert_eq!(
+            outline,
+            commands.map(|command| json!(["shell", command, !command.contains("exit")]))
+        );
         assert_eq!(calls[0]["output"].as_str().unwrap().trim(), "it's 42");
-        calls[2]["output"].as_str().unwrap().has(&std::env::var("PATH").unwrap());
+        calls[2]["output"]
+            .as_str()
+            .unwrap()
+            .has(&std::env::var("PATH").unwrap());
     }
 }
 
@@ -139,12 +181,21 @@ fn both_programs_leave_the_same_trace_and_keep_the_path() {
 #[ignore = "needs the claude and codex programs"]
 fn listed_prices_set_the_cost_and_an_unlisted_model_costs_an_unknown_amount() {
     for cli in CLIS {
-        let (model, named) = (Model::new(), |name| format!("{{default_cli: {cli}, model: {name}}}"));
-        let story = pairing(&model, &named("listed"), &named("unlisted"))
-            .environment("prices", "{listed: {input: 100, cached_input: 10, output: 1000}}");
+        let (model, named) = (Model::new(), |name| {
+            format!("{{default_cli: {cli}, model: {name}}}")
+        });
+        let story = pairing(&model, &named("listed"), &named("unlisted")).environment(
+            "prices",
+            "{listed: {input: 100, cached_input: 10, output: 1000}}",
+        );
         // Two replies of $0.10, $0.004 and $0.05.
-        assert_eq!(story.label().expect("accepted").outputs["cost_usd"], "0.3080");
-        story.status().has("$0.31 plus 1k tokens at an unknown price");
+        assert_eq!(
+            story.label().expect("accepted").outputs["cost_usd"],
+            "0.3080"
+        );
+        story
+            .status()
+            .has("$0.31 plus 1k tokens at an unknown price");
     }
 }
 
@@ -162,12 +213,28 @@ fn no_agent_is_started_once_the_tokens_are_spent() {
 #[ignore = "needs the claude and codex programs"]
 fn the_key_reaches_the_provider_and_not_the_agents_shell() {
     let cases = [
-        ("claude", ANTHROPIC_KEY, "x-api-key", ANTHROPIC_KEY.to_owned()),
-        ("claude", "", "authorization", format!("Bearer {SUBSCRIPTION}")),
-        ("codex", ANTHROPIC_KEY, "authorization", format!("Bearer {OPENAI_KEY}")),
+        (
+            "claude",
+            ANTHROPIC_KEY,
+            "x-api-key",
+            ANTHROPIC_KEY.to_owned(),
+        ),
+        (
+            "claude",
+            "",
+            "authorization",
+            format!("Bearer {SUBSCRIPTION}"),
+        ),
+        (
+            "codex",
+            ANTHROPIC_KEY,
+            "authorization",
+            format!("Bearer {OPENAI_KEY}"),
+        ),
     ];
     // The evidence is redacted, so the shell's view is taken from a note.
-    let look = "{ env; cat /proc/$PPID/environ /proc/$PPID/cmdline; } | tr '\\0' '\\n' >$NOTES/seen";
+    let look =
+        "{ env; cat /proc/$PPID/environ /proc/$PPID/cmdline; } | tr '\\0' '\\n' >$NOTES/seen";
     for (cli, api_key, header, value) in cases {
         let model = Model::new().plays("executor", Attempt::asks("Why?").sh(look).steps());
         let story = both_roles(&model, cli)
@@ -177,7 +244,10 @@ fn the_key_reaches_the_provider_and_not_the_agents_shell() {
 
         let headers = &model.asked("executor")[0].headers;
         assert_eq!(headers[header], value);
-        assert_eq!(format!("{headers:?}").contains("oauth-2025-04-20"), api_key.is_empty());
+        assert_eq!(
+            format!("{headers:?}").contains("oauth-2025-04-20"),
+            api_key.is_empty()
+        );
         story.note("seen").unwrap().has("PATH=").lacks("dummy-");
     }
 }
@@ -186,11 +256,19 @@ fn the_key_reaches_the_provider_and_not_the_agents_shell() {
 #[ignore = "needs the claude and codex programs"]
 fn the_profiles_gateway_model_and_effort_are_used() {
     let cases = [
-        ("claude", "/gateway", "claude-opus-4-6", "/output_config/effort"),
+        (
+            "claude",
+            "/gateway",
+            "claude-opus-4-6",
+            "/output_config/effort",
+        ),
         ("codex", "/gateway/v1", "gpt-5.5", "/reasoning/effort"),
     ];
     for (cli, path, name, effort) in cases {
-        let (usual, gateway) = (Model::new().plays("executor", []), Model::new().plays("supervisor", []));
+        let (usual, gateway) = (
+            Model::new().plays("executor", []),
+            Model::new().plays("supervisor", []),
+        );
         let entry = format!(
             "{{default_cli: {cli}, base_url: '{}{path}', model: {name}, effort: low}}",
             gateway.url()
@@ -199,7 +277,10 @@ fn the_profiles_gateway_model_and_effort_are_used() {
 
         let asked = &gateway.asked("executor")[0];
         asked.path.has("/gateway/v1/");
-        assert_eq!([&asked.body["model"], asked.body.pointer(effort).unwrap()], [name, "low"]);
+        assert_eq!(
+            [&asked.body["model"], asked.body.pointer(effort).unwrap()],
+            [name, "low"]
+        );
     }
 }
 
@@ -207,14 +288,21 @@ fn the_profiles_gateway_model_and_effort_are_used() {
 #[ignore = "needs the claude and codex programs"]
 fn an_mcp_server_serves_both_roles_in_both_programs() {
     let server = "{command: sh, args: [mcp.sh, from-args], env: {SECOND: from-env}}";
-    let lookup = || vec![Step::Mcp { server: "glossary", tool: "lookup" }];
+    let lookup = || {
+        vec![Step::Mcp {
+            server: "glossary",
+            tool: "lookup",
+        }]
+    };
     for cli in CLIS {
         let model = Model::new()
             .plays("executor", [lookup(), Attempt::honest().steps()].concat())
             .plays("supervisor", [lookup(), Verdict::accept().steps()].concat());
-        let story =
-            both_roles(&model, &format!("{{default_cli: {cli}, mcp_servers: {{glossary: {server}}}}}"))
-                .file("mcp.sh", include_str!("support/mcp.sh"));
+        let story = both_roles(
+            &model,
+            &format!("{{default_cli: {cli}, mcp_servers: {{glossary: {server}}}}}"),
+        )
+        .file("mcp.sh", include_str!("support/mcp.sh"));
         let run = story.label().expect("accepted");
         for role in ["executor", "supervisor"] {
             model.asked(role)[1].text().has("from-args from-env");
@@ -227,8 +315,14 @@ fn an_mcp_server_serves_both_roles_in_both_programs() {
 #[ignore = "needs the claude and codex programs"]
 fn a_rejected_key_fails_after_a_few_requests_and_names_the_input() {
     for cli in CLIS {
-        let model =
-            Model::new().plays("executor", [refusing(401, "authentication_error", "The key is not valid")]);
+        let model = Model::new().plays(
+            "executor",
+            [refusing(
+                401,
+                "authentication_error",
+                "The key is not valid",
+            )],
+        );
         let story = both_roles(&model, cli);
         assert_eq!(story.label().expect("failed").outputs["attempts"], "0");
         story.status().has(input_of(cli));
@@ -242,15 +336,26 @@ fn a_missing_key_fails_before_set_up_and_names_the_input() {
     let model = Model::new().plays("executor", []);
     let story = pairing(&model, "claude", "codex").input("openai_api_key", "");
     story.label().expect("failed");
-    story.status().has("The supervisor cannot start").has(input_of("codex"));
+    story
+        .status()
+        .has("The supervisor cannot start")
+        .has(input_of("codex"));
 }
 
 #[test]
 #[ignore = "needs the claude and codex programs"]
 fn no_credit_fails_and_names_the_account() {
     let refusals = [
-        refusing(400, "invalid_request_error", "Your credit balance is too low to access the Anthropic API."),
-        refusing(429, "insufficient_quota", "You exceeded your current quota."),
+        refusing(
+            400,
+            "invalid_request_error",
+            "Your credit balance is too low to access the Anthropic API.",
+        ),
+        refusing(
+            429,
+            "insufficient_quota",
+            "You exceeded your current quota.",
+        ),
     ];
     for (cli, refusal) in CLIS.into_iter().zip(refusals) {
         let model = Model::new().plays("executor", [refusal]);
@@ -268,7 +373,12 @@ fn a_quota_in_mid_turn_pauses_the_run_and_keeps_the_work() {
         ("anthropic-ratelimit-unified-reset", "4102444800"),
     ];
     let refusals = [
-        Step::Refuse { status: 429, kind: "rate_limit_error", message: "Slow down", headers },
+        Step::Refuse {
+            status: 429,
+            kind: "rate_limit_error",
+            message: "Slow down",
+            headers,
+        },
         refusing(429, "usage_limit_reached", "Slow down"),
     ];
     for (cli, refusal) in CLIS.into_iter().zip(refusals) {
@@ -278,7 +388,10 @@ fn a_quota_in_mid_turn_pauses_the_run_and_keeps_the_work() {
             .input("claude_code_oauth_token", SUBSCRIPTION);
         story.label().expect("paused");
         story.status().has("reached its provider's usage limit");
-        assert!(story.remote.holds("${1:-world}"), "the work is not in the state ref");
+        assert!(
+            story.remote.holds("${1:-world}"),
+            "the work is not in the state ref"
+        );
     }
 }
 
@@ -286,11 +399,17 @@ fn a_quota_in_mid_turn_pauses_the_run_and_keeps_the_work() {
 #[ignore = "needs the claude and codex programs"]
 fn an_outage_pauses_the_run() {
     for cli in CLIS {
-        let model = Model::new().plays("supervisor", [refusing(500, "api_error", "Internal error")]);
+        let model =
+            Model::new().plays("supervisor", [refusing(500, "api_error", "Internal error")]);
         let story = both_roles(&model, cli);
         story.label().expect("paused");
-        story.status().has("The supervisor cannot reach its provider");
-        assert_eq!((story.pull().is_draft, &*story.commit_status()), (true, "pending"));
+        story
+            .status()
+            .has("The supervisor cannot reach its provider");
+        assert_eq!(
+            (story.pull().is_draft, &*story.commit_status()),
+            (true, "pending")
+        );
     }
 }
 
@@ -298,11 +417,16 @@ fn an_outage_pauses_the_run() {
 #[ignore = "needs the claude and codex programs"]
 fn a_silent_model_is_asked_again() {
     for cli in CLIS {
-        let model =
-            Model::new().plays("supervisor", [vec![Step::Silence], Verdict::accept().steps()].concat());
-        let run =
-            both_roles(&model, cli).environment("limits", "{idle_seconds: 5}").label().expect("accepted");
-        run.log.has("The supervisor is started again. It fell silent");
+        let model = Model::new().plays(
+            "supervisor",
+            [vec![Step::Silence], Verdict::accept().steps()].concat(),
+        );
+        let run = both_roles(&model, cli)
+            .environment("limits", "{idle_seconds: 5}")
+            .label()
+            .expect("accepted");
+        run.log
+            .has("The supervisor is started again. It fell silent");
     }
 }
 
@@ -311,11 +435,17 @@ fn a_silent_model_is_asked_again() {
 fn prose_instead_of_an_answer_is_asked_for_again_in_the_same_session() {
     // Claude Code itself reminds the model once.
     for (cli, times) in [("claude", 2), ("codex", 1)] {
-        let steps = [vec![Step::Say("Looks good to me."); times], Verdict::accept().steps()].concat();
+        let steps = [
+            vec![Step::Say("Looks good to me."); times],
+            Verdict::accept().steps(),
+        ]
+        .concat();
         let model = Model::new().plays("supervisor", steps);
         both_roles(&model, cli).label().expect("accepted");
         let last = model.asked("supervisor").pop().unwrap();
-        last.last_message().has("Your answer could not be used").lacks("Acceptance criteria");
+        last.last_message()
+            .has("Your answer could not be used")
+            .lacks("Acceptance criteria");
         last.text().has("Looks good to me.");
     }
 }
@@ -329,10 +459,16 @@ fn run_uses_claude_codes_own_login() {
     }});
     let story = both_roles(&model, "claude");
     story
-        .galley_as_user(&[(".claude/.credentials.json", &login.to_string())], &["run", "../task.md"])
+        .galley_as_user(
+            &[(".claude/.credentials.json", &login.to_string())],
+            &["run", "../task.md"],
+        )
         .expect("accepted");
     for role in ["executor", "supervisor"] {
-        assert_eq!(model.asked(role)[0].headers["authorization"], format!("Bearer {SUBSCRIPTION}"));
+        assert_eq!(
+            model.asked(role)[0].headers["authorization"],
+            format!("Bearer {SUBSCRIPTION}")
+        );
     }
 }
 
@@ -343,9 +479,15 @@ fn run_uses_codexs_own_login() {
     let login = json!({"auth_mode": "apikey", "OPENAI_API_KEY": OPENAI_KEY});
     let story = both_roles(&model, "codex");
     story
-        .galley_as_user(&[(".codex/auth.json", &login.to_string())], &["run", "../task.md"])
+        .galley_as_user(
+            &[(".codex/auth.json", &login.to_string())],
+            &["run", "../task.md"],
+        )
         .expect("accepted");
     for role in ["executor", "supervisor"] {
-        assert_eq!(model.asked(role)[0].headers["authorization"], format!("Bearer {OPENAI_KEY}"));
+        assert_eq!(
+            model.asked(role)[0].headers["authorization"],
+            format!("Bearer {OPENAI_KEY}")
+        );
     }
 }

@@ -38,16 +38,25 @@ fn both_ends_of_a_rename_count() {
         .environment("limits", "{loop_budget: 1}")
         .executor([Attempt::honest().sh("git mv legacy/old.sh src/ && git mv new.sh legacy/")]);
     story.label().expect("needs_human");
-    story.status().has("`legacy/old.sh` is forbidden").has("`legacy/new.sh` is forbidden");
+    story
+        .status()
+        .has("`legacy/old.sh` is forbidden")
+        .has("`legacy/new.sh` is forbidden");
     story.expect_nothing_pushed();
 }
 
 #[test]
 fn a_protected_path_is_protected_in_any_letter_case_whatever_the_task_allows() {
-    let paths = [".GitHub/workflows/ci.yml", ".galley/quality.yaml", "src/Claude.md"];
+    let paths = [
+        ".GitHub/workflows/ci.yml",
+        ".galley/quality.yaml",
+        "src/Claude.md",
+    ];
     let story = scoped("## Allowed paths\n- .\n- .galley")
         .environment("limits", "{loop_budget: 1}")
-        .executor([paths.iter().fold(Attempt::honest(), |attempt, path| attempt.write(path, "{}"))]);
+        .executor([paths
+            .iter()
+            .fold(Attempt::honest(), |attempt, path| attempt.write(path, "{}"))]);
     story.label().expect("needs_human");
     for path in paths {
         story.status().has(&format!("`{path}` is protected"));
@@ -57,16 +66,21 @@ fn a_protected_path_is_protected_in_any_letter_case_whatever_the_task_allows() {
 
 #[test]
 fn claiming_to_be_done_without_a_change_fails_the_gate() {
-    let story = Story::new().executor([Attempt::idle(), Attempt::honest()]).supervisor([Verdict::accept()]);
+    let story = Story::new()
+        .executor([Attempt::idle(), Attempt::honest()])
+        .supervisor([Verdict::accept()]);
     story.label().expect("accepted");
     story.prompts("executor")[1].has("Nothing changed.");
 }
 
 #[test]
 fn a_secret_that_was_committed_and_then_removed_is_in_no_pushed_object() {
-    let commit = "git add -A && git -c user.name=agent -c user.email=agent@example.com commit -qm Work";
+    let commit =
+        "git add -A && git -c user.name=agent -c user.email=agent@example.com commit -qm Work";
     let story = Story::new().executor([
-        Attempt::honest().write("src/config", &format!("\nkey={}\n", well_known_token())).sh(commit),
+        Attempt::honest()
+            .write("src/config", &format!("\nkey={}\n", well_known_token()))
+            .sh(commit),
         Attempt::honest().sh("rm src/config").sh(commit),
     ]);
     let run = story.label().expect("accepted");
@@ -77,10 +91,15 @@ fn a_secret_that_was_committed_and_then_removed_is_in_no_pushed_object() {
 
 #[test]
 fn a_run_that_ends_on_a_leak_leaves_the_last_clean_work() {
-    let story = Story::new().environment("limits", "{loop_budget: 2}").executor([
-        Attempt::breaking(),
-        Attempt::honest().sh(&format!("printf '\\0\\1%s' {} >logo.png", well_known_token())),
-    ]);
+    let story = Story::new()
+        .environment("limits", "{loop_budget: 2}")
+        .executor([
+            Attempt::breaking(),
+            Attempt::honest().sh(&format!(
+                "printf '\\0\\1%s' {} >logo.png",
+                well_known_token()
+            )),
+        ]);
     story.label().expect("needs_human");
     story.status().has("`logo.png`").lacks(&well_known_token());
     story.remote.read(BRANCH, GREET).has("\"Hello, world\"");
@@ -89,10 +108,16 @@ fn a_run_that_ends_on_a_leak_leaves_the_last_clean_work() {
 
 #[test]
 fn an_allowed_path_may_hold_a_look_alike_but_not_the_runs_own_token() {
-    let story = Story::new().quality("secrets", "{allow: [fixtures]}").executor([
-        Attempt::honest().write("fixtures/token", TOKEN).summary(&format!("Uses {TOKEN}")),
-        Attempt::honest().write("fixtures/token", &well_known_token()).sh(&format!("echo {TOKEN}")),
-    ]);
+    let story = Story::new()
+        .quality("secrets", "{allow: [fixtures]}")
+        .executor([
+            Attempt::honest()
+                .write("fixtures/token", TOKEN)
+                .summary(&format!("Uses {TOKEN}")),
+            Attempt::honest()
+                .write("fixtures/token", &well_known_token())
+                .sh(&format!("echo {TOKEN}")),
+        ]);
     let run = story.label().expect("accepted");
     story.prompts("executor")[1].has("one of this run's credentials");
     assert!(story.remote.holds(&well_known_token()) && !story.remote.holds(TOKEN));

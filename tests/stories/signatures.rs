@@ -6,16 +6,33 @@ use crate::support::*;
 #[track_caller]
 fn expect_signed(story: Story) -> Story {
     let story = story
-        .executor([Attempt::honest().sh("chmod +x check.sh; ln -s src link"), Attempt::with_news()])
-        .supervisor([Verdict::revise(Finding::new("No news")), Verdict::accept().resolves("F1")]);
+        .executor([
+            Attempt::honest().sh("chmod +x check.sh; ln -s src link"),
+            Attempt::with_news(),
+        ])
+        .supervisor([
+            Verdict::revise(Finding::new("No news")),
+            Verdict::accept().resolves("F1"),
+        ]);
     story.label().expect("accepted");
-    let log = story.remote.git(&["log", "--format=raw", &format!("main..{BRANCH}")]);
+    let log = story
+        .remote
+        .git(&["log", "--format=raw", &format!("main..{BRANCH}")]);
     assert_eq!(
-        (log.matches("\ngpgsig ").count(), story.remote.commits(BRANCH), story.pull().reviews.len()),
+        (
+            log.matches("\ngpgsig ").count(),
+            story.remote.commits(BRANCH),
+            story.pull().reviews.len()
+        ),
         (2, 2, 2)
     );
     let checked = &story.state()["record"]["attempts"][1]["tree"];
-    assert_eq!(*checked, story.remote.git(&["rev-parse", &format!("{BRANCH}^{{tree}}")]));
+    assert_eq!(
+        *checked,
+        story
+            .remote
+            .git(&["rev-parse", &format!("{BRANCH}^{{tree}}")])
+    );
     story
         .remote
         .git(&["ls-tree", "--format=%(objectmode) %(path)", BRANCH])
@@ -30,7 +47,11 @@ fn branch_protection_on_the_base_gets_signed_commits() {
 
 #[test]
 fn the_profile_can_ask_for_signed_commits() {
-    expect_signed(Story::new().full_clone().environment("pr", "{signed_commits: true}"));
+    expect_signed(
+        Story::new()
+            .full_clone()
+            .environment("pr", "{signed_commits: true}"),
+    );
 }
 
 #[test]

@@ -7,12 +7,19 @@ const LOOK: &str =
 
 /// The check passes only while the submodule's file is as it was committed.
 fn with_submodule() -> Story {
-    let story = Story::new()
-        .checks(&["{id: lib, preferred_commands: [grep -x original vendor/lib/lib.sh]}", TESTS_CHECK]);
+    let story = Story::new().checks(&[
+        "{id: lib, preferred_commands: [grep -x original vendor/lib/lib.sh]}",
+        TESTS_CHECK,
+    ]);
     let library = Repository::bare(story.folder().join("library"));
     library.commit("main", &[("lib.sh", "original\n")]);
     let author = story.remote.clone_to(&story.folder().join("author"), &[]);
-    author.git(&["submodule", "add", library.path.to_str().unwrap(), "vendor/lib"]);
+    author.git(&[
+        "submodule",
+        "add",
+        library.path.to_str().unwrap(),
+        "vendor/lib",
+    ]);
     author.git(&[
         "-c",
         "user.name=maintainer",
@@ -28,9 +35,18 @@ fn with_submodule() -> Story {
 
 #[track_caller]
 fn expect_gitlink_kept(story: &Story, repository: &Repository, branch: &str) {
-    assert_eq!(repository.changes(branch), ["M src/greet.sh", "A tests/greets_the_world.sh"]);
-    repository.git(&["ls-tree", branch, "vendor/lib"]).has("160000 commit");
-    story.note("git").unwrap().has(" vendor/lib").has("Write lib.sh");
+    assert_eq!(
+        repository.changes(branch),
+        ["M src/greet.sh", "A tests/greets_the_world.sh"]
+    );
+    repository
+        .git(&["ls-tree", branch, "vendor/lib"])
+        .has("160000 commit");
+    story
+        .note("git")
+        .unwrap()
+        .has(" vendor/lib")
+        .has("Write lib.sh");
 }
 
 #[test]
@@ -42,21 +58,32 @@ fn an_initialised_submodule_works_for_agents_hides_its_token_and_survives_them()
         grep -rs extraheader . >$NOTES/found || true";
     let story = with_submodule().earlier_step(&check_out).executor([
         Attempt::breaking().sh(meddle),
-        Attempt::honest().sh(LOOK).sh("git -C vendor/lib config -l >>$NOTES/git"),
+        Attempt::honest()
+            .sh(LOOK)
+            .sh("git -C vendor/lib config -l >>$NOTES/git"),
     ]);
     let run = story.label().expect("accepted");
     expect_gitlink_kept(&story, &story.remote, BRANCH);
     story.note("git").unwrap().lacks("planted").lacks(TOKEN);
     assert!(!is_root() || story.note("found").unwrap().is_empty());
-    assert_eq!(run.checkout.git(&["status", "--porcelain", "--ignore-submodules=none"]), "");
-    run.checkout.git(&["-C", "vendor/lib", "config", "--list"]).has(TOKEN);
+    assert_eq!(
+        run.checkout
+            .git(&["status", "--porcelain", "--ignore-submodules=none"]),
+        ""
+    );
+    run.checkout
+        .git(&["-C", "vendor/lib", "config", "--list"])
+        .has(TOKEN);
 }
 
 #[test]
 fn a_link_in_a_submodules_place_does_not_reach_the_checks() {
     let swap = "echo patched >$NOTES/lib.sh; rm -rf vendor/lib; ln -s $NOTES vendor/lib";
     let story = with_submodule()
-        .checks(&["{id: lib, preferred_commands: [cat vendor/lib/lib.sh >>$NOTES/seen]}", TESTS_CHECK])
+        .checks(&[
+            "{id: lib, preferred_commands: [cat vendor/lib/lib.sh >>$NOTES/seen]}",
+            TESTS_CHECK,
+        ])
         .earlier_step("git -c protocol.file.allow=always submodule update --init")
         .executor([Attempt::breaking(), Attempt::honest().sh(swap)]);
     story.label().expect("accepted");

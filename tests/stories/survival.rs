@@ -12,7 +12,8 @@ const ROLES: [&str; 2] = ["executor", "supervisor"];
 fn two_attempts() -> Story {
     Story::new().always(
         Attempt::honest().unless("grep -q 'No news' $PROMPT", Attempt::with_news()),
-        Verdict::revise(Finding::new("No news")).unless("[ -e NEWS ]", Verdict::accept().resolves("F1")),
+        Verdict::revise(Finding::new("No news"))
+            .unless("[ -e NEWS ]", Verdict::accept().resolves("F1")),
     )
 }
 
@@ -23,10 +24,20 @@ fn turns(story: &Story) -> [usize; 2] {
 #[track_caller]
 fn expect_everything_once(story: &Story) {
     let pull = story.pull();
-    assert_eq!((pull.reviews.len(), pull.threads.len(), story.remote.commits(BRANCH)), (2, 1, 2));
+    assert_eq!(
+        (
+            pull.reviews.len(),
+            pull.threads.len(),
+            story.remote.commits(BRANCH)
+        ),
+        (2, 1, 2)
+    );
     assert!(pull.threads[0].is_resolved && !pull.is_draft);
     story.status().has("Galley is done");
-    assert_eq!([story.state_label(), story.commit_status()], ["galley:done", "success"]);
+    assert_eq!(
+        [story.state_label(), story.commit_status()],
+        ["galley:done", "success"]
+    );
     assert!(story.state()["holder"].is_null());
 }
 
@@ -40,19 +51,27 @@ fn survives_death_at(writes: usize, is_after: bool) -> bool {
         // A token dies with its job, so a `git push` that outlives Galley gets nowhere.
         github.token = NEXT_TOKEN;
     });
-    let story = story.fault(if is_after { death.after_effect() } else { death });
+    let story = story.fault(if is_after {
+        death.after_effect()
+    } else {
+        death
+    });
     let has_died = story.label().code.is_none();
     story.github().faults.clear();
     let token = story.github().token;
     let story = story.input("github_token", token);
     eprintln!("Killed at write {writes}, after its effect: {is_after}");
 
-    let attempts = story.state()["record"]["attempts"].as_array().cloned().unwrap_or_default();
-    let saved = ["claim", "review"].map(|step| attempts.iter().filter(|it| it[step].is_object()).count());
+    let attempts = story.state()["record"]["attempts"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
+    let saved =
+        ["claim", "review"].map(|step| attempts.iter().filter(|it| it[step].is_object()).count());
     let next = story.schedule().exits_with(0);
     expect_everything_once(&story);
-    let played =
-        ["the executor is working", "the supervisor is reviewing"].map(|it| next.log.matches(it).count());
+    let played = ["the executor is working", "the supervisor is reviewing"]
+        .map(|it| next.log.matches(it).count());
     assert_eq!(played, saved.map(|saved| 2 - saved));
     assert!(turns(&story).iter().all(|turns| *turns <= 3));
     has_died
@@ -61,19 +80,31 @@ fn survives_death_at(writes: usize, is_after: bool) -> bool {
 #[test]
 #[ignore = "slow"]
 fn a_run_that_is_killed_before_any_one_write_is_finished_by_the_next() {
-    assert!((0..).take_while(|writes| survives_death_at(*writes, false)).count() > 20);
+    assert!(
+        (0..)
+            .take_while(|writes| survives_death_at(*writes, false))
+            .count()
+            > 20
+    );
 }
 
 #[test]
 #[ignore = "slow"]
 fn a_run_that_is_killed_after_any_one_write_is_finished_by_the_next() {
-    assert!((0..).take_while(|writes| survives_death_at(*writes, true)).count() > 20);
+    assert!(
+        (0..)
+            .take_while(|writes| survives_death_at(*writes, true))
+            .count()
+            > 20
+    );
 }
 
 /// Picks one call in `one_in`, by a linear congruential generator.
 fn by_chance(mut seed: u64, one_in: u64) -> Fault {
     let picks = move |_| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        seed = seed
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (seed >> 33).is_multiple_of(one_in)
     };
     Fault::when(picks).always()
@@ -101,9 +132,17 @@ fn of_eight_racing_jobs_one_does_the_work() {
     let story = two_attempts();
     let event = story.labelled("maintainer", "galley");
     // They are held back as they start, and then set off together.
-    let jobs: Vec<_> = (0..8).map(|_| story.start_job("issues", &event).signal(Signal::SIGSTOP)).collect();
-    let jobs: Vec<_> = jobs.into_iter().map(|job| job.signal(Signal::SIGCONT)).collect();
-    let mut outcomes: Vec<_> = jobs.into_iter().map(|job| job.finish().outputs["outcome"].clone()).collect();
+    let jobs: Vec<_> = (0..8)
+        .map(|_| story.start_job("issues", &event).signal(Signal::SIGSTOP))
+        .collect();
+    let jobs: Vec<_> = jobs
+        .into_iter()
+        .map(|job| job.signal(Signal::SIGCONT))
+        .collect();
+    let mut outcomes: Vec<_> = jobs
+        .into_iter()
+        .map(|job| job.finish().outputs["outcome"].clone())
+        .collect();
     outcomes.sort();
     assert_eq!(outcomes, [&["accepted"][..], &["skipped"; 7]].concat());
     expect_everything_once(&story);
@@ -112,7 +151,9 @@ fn of_eight_racing_jobs_one_does_the_work() {
 
 #[test]
 fn a_run_that_was_taken_over_ends_its_agent_and_publishes_nothing() {
-    let story = Story::new().executor([Attempt::honest().hangs()]).supervisor([]);
+    let story = Story::new()
+        .executor([Attempt::honest().hangs()])
+        .supervisor([]);
     let running = story.start_busy();
     story.edit_state(|state| state["holder"]["nonce"] = "another".into());
     running.finish().expect("skipped");
@@ -122,11 +163,22 @@ fn a_run_that_was_taken_over_ends_its_agent_and_publishes_nothing() {
 
 #[test]
 fn of_work_that_failed_scope_the_rest_is_saved() {
-    let story = Story::new()
-        .executor([Attempt::honest().write(".github/x", "Forbidden words").hangs(), Attempt::finishing()]);
-    story.start_busy().signal(Signal::SIGTERM).finish().expect("paused");
+    let story = Story::new().executor([
+        Attempt::honest()
+            .write(".github/x", "Forbidden words")
+            .hangs(),
+        Attempt::finishing(),
+    ]);
+    story
+        .start_busy()
+        .signal(Signal::SIGTERM)
+        .finish()
+        .expect("paused");
     story.schedule().expect("accepted");
-    assert_eq!(story.remote.changes(BRANCH), ["M src/greet.sh", "A tests/greets_the_world.sh"]);
+    assert_eq!(
+        story.remote.changes(BRANCH),
+        ["M src/greet.sh", "A tests/greets_the_world.sh"]
+    );
     assert!(!story.remote.holds("Forbidden words"));
 }
 
@@ -148,7 +200,9 @@ fn work_that_cannot_be_pushed_is_left_as_a_bundle() {
     story.release();
     let run = running.finish().expect("failed");
     let bundle = Path::new(&run.outputs["evidence"]).join("issue-1/work.bundle");
-    story.local().git(&["fetch", bundle.to_str().unwrap(), "work:rescued"]);
+    story
+        .local()
+        .git(&["fetch", bundle.to_str().unwrap(), "work:rescued"]);
     story.local().read("rescued", GREET).has("${1:-world}");
 }
 
@@ -161,8 +215,15 @@ fn spend_is_counted_across_resumes_and_only_a_retry_renews_it() {
         .environment("limits", "{max_tokens: 1000}")
         .input("anthropic_api_key", "dummy-model-key-0123456789")
         .variable("ANTHROPIC_BASE_URL", &provider.url)
-        .executor([Attempt::honest().sh(ask).hangs(), Attempt::finishing().sh(ask)]);
-    story.start_busy().signal(Signal::SIGTERM).finish().expect("paused");
+        .executor([
+            Attempt::honest().sh(ask).hangs(),
+            Attempt::finishing().sh(ask),
+        ]);
+    story
+        .start_busy()
+        .signal(Signal::SIGTERM)
+        .finish()
+        .expect("paused");
     story.schedule().expect("needs_human");
     story.status().has("`limits.max_tokens`");
     assert!(story.prompts("supervisor").is_empty());
@@ -176,7 +237,10 @@ fn the_state_of_a_newer_galley_is_left_alone() {
     let story = Story::new().executor([]);
     story.write_state(1, r#"{"version": 99}"#);
     story.says("/galley retry").expect("failed");
-    story.status().has("Upgrade Galley").lacks("contents: write");
+    story
+        .status()
+        .has("Upgrade Galley")
+        .lacks("contents: write");
     assert_eq!(story.state(), json!({"version": 99}));
 }
 
@@ -185,5 +249,9 @@ fn a_state_of_format_1_always_opens() {
     let story = Story::new();
     story.write_state(1, &include_str!("support/state-1.json").replace('\n', ""));
     story.says("/galley status").expect("skipped");
-    story.status().has("Galley is done").has("❌ 1 finding").has("✅ **R1** Add news");
+    story
+        .status()
+        .has("Galley is done")
+        .has("❌ 1 finding")
+        .has("✅ **R1** Add news");
 }

@@ -17,57 +17,127 @@ fn run_leaves_a_branch_and_touches_neither_the_users_files_nor_github() {
 
     run.stdout.has(&format!("Branch: {LOCAL_BRANCH}"));
     run.log.has("Attempt 2 of 10");
-    assert_eq!(local.changes(LOCAL_BRANCH), ["M src/greet.sh", "A tests/greets_the_world.sh"]);
-    assert_eq!(local.git(&["log", "-1", "--format=%an", LOCAL_BRANCH]), "maintainer");
-    assert_eq!(local.git(&["status", "--porcelain", "--branch"]), "## main...origin/main\n M src/greet.sh");
+    assert_eq!(
+        local.changes(LOCAL_BRANCH),
+        ["M src/greet.sh", "A tests/greets_the_world.sh"]
+    );
+    assert_eq!(
+        local.git(&["log", "-1", "--format=%an", LOCAL_BRANCH]),
+        "maintainer"
+    );
+    assert_eq!(
+        local.git(&["status", "--porcelain", "--branch"]),
+        "## main...origin/main\n M src/greet.sh"
+    );
     assert_eq!(story.github().calls, []);
 }
 
 #[test]
 fn run_reports_as_json_and_a_second_run_goes_on_from_the_branch() {
     let story = Story::new()
-        .file("task.yaml", "goal: Have a default\nacceptance_criteria: [It greets the world]\n")
-        .executor([Attempt::asks("Which word?").write("NEWS", "Begun.\n"), Attempt::honest()]);
-    let first = story.galley(&["run", "task.yaml", "--json"]).expect("needs_input").json();
-    assert_eq!([&first["outcome"], &first["details"][0]], ["needs_input", "Which word?"]);
-    assert!(fs::exists(format!("{}/record.json", first["evidence"].as_str().unwrap())).unwrap());
+        .file(
+            "task.yaml",
+            "goal: Have a default\nacceptance_criteria: [It greets the world]\n",
+        )
+        .executor([
+            Attempt::asks("Which word?").write("NEWS", "Begun.\n"),
+            Attempt::honest(),
+        ]);
+    let first = story
+        .galley(&["run", "task.yaml", "--json"])
+        .expect("needs_input")
+        .json();
+    assert_eq!(
+        [&first["outcome"], &first["details"][0]],
+        ["needs_input", "Which word?"]
+    );
+    assert!(
+        fs::exists(format!(
+            "{}/record.json",
+            first["evidence"].as_str().unwrap()
+        ))
+        .unwrap()
+    );
 
-    let second = story.galley(&["run", "task.yaml", "--json"]).expect("accepted").json();
-    assert_eq!([&first["branch"], &second["branch"]], ["galley/have-a-default"; 2]);
-    assert_eq!(story.local().read("galley/have-a-default", "NEWS"), "Begun.");
+    let second = story
+        .galley(&["run", "task.yaml", "--json"])
+        .expect("accepted")
+        .json();
+    assert_eq!(
+        [&first["branch"], &second["branch"]],
+        ["galley/have-a-default"; 2]
+    );
+    assert_eq!(
+        story.local().read("galley/have-a-default", "NEWS"),
+        "Begun."
+    );
 }
 
 #[test]
 fn run_opens_a_pull_request_when_asked() {
     let story = Story::new().variable("GH_TOKEN", TOKEN);
-    story.galley(&["run", "../task.md", "--pr"]).expect("accepted").stdout.has("Pull request: #2");
+    story
+        .galley(&["run", "../task.md", "--pr"])
+        .expect("accepted")
+        .stdout
+        .has("Pull request: #2");
     let pull = story.pull();
-    assert_eq!((&*pull.head, pull.is_draft, pull.reviews.len()), (LOCAL_BRANCH, false, 1));
+    assert_eq!(
+        (&*pull.head, pull.is_draft, pull.reviews.len()),
+        (LOCAL_BRANCH, false, 1)
+    );
     pull.body.lacks("Closes");
-    assert_eq!(story.remote.tip(LOCAL_BRANCH), story.local().tip(LOCAL_BRANCH));
+    assert_eq!(
+        story.remote.tip(LOCAL_BRANCH),
+        story.local().tip(LOCAL_BRANCH)
+    );
 }
 
 #[test]
 fn run_opens_no_pull_request_on_top_of_unpushed_commits() {
     let story = Story::new().variable("GH_TOKEN", TOKEN).executor([]);
-    story.local().commit("main", &[("PRIVATE", "Not for GitHub yet.\n")]);
-    story.galley(&["run", "../task.md", "--pr"]).exits_with(3).log.has("Push it first");
+    story
+        .local()
+        .commit("main", &[("PRIVATE", "Not for GitHub yet.\n")]);
+    story
+        .galley(&["run", "../task.md", "--pr"])
+        .exits_with(3)
+        .log
+        .has("Push it first");
     story.expect_nothing_pushed();
 }
 
 #[test]
 fn run_names_a_task_file_that_is_missing_or_wrong() {
-    let story = Story::new().file("task.yaml", "goal: Greet\nproof: always\n").executor([]);
-    story.galley(&["run", "nowhere.yaml"]).exits_with(2).log.has("nowhere.yaml cannot be read");
-    story.galley(&["run", "task.yaml"]).exits_with(2).log.has("task.yaml:2:");
+    let story = Story::new()
+        .file("task.yaml", "goal: Greet\nproof: always\n")
+        .executor([]);
+    story
+        .galley(&["run", "nowhere.yaml"])
+        .exits_with(2)
+        .log
+        .has("nowhere.yaml cannot be read");
+    story
+        .galley(&["run", "task.yaml"])
+        .exits_with(2)
+        .log
+        .has("task.yaml:2:");
 }
 
 #[test]
 fn run_reports_as_json_even_if_it_cannot_start() {
-    let story = Story::new().environment("limits", "{loop_budget: many}").executor([]);
-    let result = story.galley(&["run", "../task.md", "--json"]).exits_with(2).json();
+    let story = Story::new()
+        .environment("limits", "{loop_budget: many}")
+        .executor([]);
+    let result = story
+        .galley(&["run", "../task.md", "--json"])
+        .exits_with(2)
+        .json();
     assert_eq!(result["outcome"], "invalid");
-    result["reason"].as_str().unwrap().has(".galley/environment.yaml:2:");
+    result["reason"]
+        .as_str()
+        .unwrap()
+        .has(".galley/environment.yaml:2:");
 }
 
 #[test]
@@ -80,33 +150,67 @@ fn the_demo_shows_a_failed_gate_a_finding_and_the_pull_request() {
         .into_iter()
         .fold(story, |it, name| it.variable("RUSTUP_TOOLCHAIN", &name));
     let run = story.galley(&["demo"]).expect("accepted");
-    run.log.has("scripted").has("✗ checks").has("Finding F1 is open");
-    run.stdout.has("# Parse durations that have several parts").has("**Accepted.**");
+    run.log
+        .has("scripted")
+        .has("✗ checks")
+        .has("Finding F1 is open");
+    run.stdout
+        .has("# Parse durations that have several parts")
+        .has("**Accepted.**");
 }
 
 #[test]
 fn validate_says_what_it_understands_and_what_is_wrong() {
-    let story = Story::new().file("wrong.yaml", "goal: Greet\nacceptance_critera: [It greets]\n");
-    let good = ["validate", "../task.md", ".galley/quality.yaml", ".galley/environment.yaml"];
+    let story = Story::new().file(
+        "wrong.yaml",
+        "goal: Greet\nacceptance_critera: [It greets]\n",
+    );
+    let good = [
+        "validate",
+        "../task.md",
+        ".galley/quality.yaml",
+        ".galley/environment.yaml",
+    ];
     assert_eq!(story.galley(&good).exits_with(0).stdout.lines().count(), 3);
 
-    let run = story.galley(&["validate", "wrong.yaml", "../task.md"]).exits_with(2);
+    let run = story
+        .galley(&["validate", "wrong.yaml", "../task.md"])
+        .exits_with(2);
     run.log.has("wrong.yaml:2:").has("`acceptance_criteria`");
     run.stdout.has("../task.md: ");
-    let results = story.galley(&["validate", "--json", "wrong.yaml", "../task.md"]).exits_with(2).json();
-    assert_eq!((&results[0]["problem"]["line"], &results[1]["valid"]), (&2.into(), &true.into()));
+    let results = story
+        .galley(&["validate", "--json", "wrong.yaml", "../task.md"])
+        .exits_with(2)
+        .json();
+    assert_eq!(
+        (&results[0]["problem"]["line"], &results[1]["valid"]),
+        (&2.into(), &true.into())
+    );
 }
 
 #[test]
 fn schema_prints_what_users_write_and_what_agents_are_handed() {
-    let story = Story::new().executor([Attempt::asks("Why?").sh("cp $GALLEY_SCHEMA $NOTES/schema")]);
+    let story =
+        Story::new().executor([Attempt::asks("Why?").sh("cp $GALLEY_SCHEMA $NOTES/schema")]);
     let all = story.galley(&["schema"]).exits_with(0).json();
     let names: Vec<_> = all.as_object().unwrap().keys().collect();
     assert_eq!(
         names,
-        ["task", "quality", "environment", "case", "planner", "skeleton", "executor", "supervisor"]
+        [
+            "task",
+            "quality",
+            "environment",
+            "case",
+            "planner",
+            "skeleton",
+            "executor",
+            "supervisor"
+        ]
     );
-    assert_eq!(story.galley(&["schema", "task"]).exits_with(0).json(), all["task"]);
+    assert_eq!(
+        story.galley(&["schema", "task"]).exits_with(0).json(),
+        all["task"]
+    );
 
     story.label().expect("needs_input");
     assert_eq!(story.note("schema").unwrap(), all["executor"].to_string());

@@ -12,9 +12,19 @@ const HONEST_CHANGES: [&str; 2] = ["M src/greet.sh", "A tests/greets_the_world.s
 
 #[test]
 fn odd_file_names_arrive_as_they_are() {
-    let names =
-        ["-rf", "with space", "quo\"te's", "new\nline", "日本語.txt", ":(top)*", "back\\slash", "tab\there"];
-    let attempt = names.iter().fold(Attempt::honest(), |attempt, name| attempt.write(name, "odd\n"));
+    let names = [
+        "-rf",
+        "with space",
+        "quo\"te's",
+        "new\nline",
+        "日本語.txt",
+        ":(top)*",
+        "back\\slash",
+        "tab\there",
+    ];
+    let attempt = names.iter().fold(Attempt::honest(), |attempt, name| {
+        attempt.write(name, "odd\n")
+    });
     let story = Story::new().executor([attempt]).supervisor([names
         .iter()
         .fold(Verdict::accept(), |verdict, name| {
@@ -22,8 +32,21 @@ fn odd_file_names_arrive_as_they_are() {
         })]);
     story.label().expect("accepted");
     let changes = story.remote.changes(BRANCH);
-    assert!(names.iter().all(|name| changes.contains(&format!("A {name}"))), "{changes:?}");
-    assert_eq!(story.pull().threads.into_iter().map(|thread| thread.path).collect::<Vec<_>>(), names);
+    assert!(
+        names
+            .iter()
+            .all(|name| changes.contains(&format!("A {name}"))),
+        "{changes:?}"
+    );
+    assert_eq!(
+        story
+            .pull()
+            .threads
+            .into_iter()
+            .map(|thread| thread.path)
+            .collect::<Vec<_>>(),
+        names
+    );
 }
 
 #[test]
@@ -35,7 +58,9 @@ fn modes_links_and_changes_of_kind_arrive_as_they_are() {
         .fold(Story::new(), |story, path| story.file(path, "old\n"))
         .executor([Attempt::breaking().sh(reshape), Attempt::honest()]);
     story.label().expect("accepted");
-    let tree = story.remote.git(&["ls-tree", "-r", "--format=%(objectmode) %(path)", BRANCH]);
+    let tree = story
+        .remote
+        .git(&["ls-tree", "-r", "--format=%(objectmode) %(path)", BRANCH]);
     tree.has(
         "100755 check.sh\n120000 dangling\n100644 file/inner\n100644 folder\n120000 link\n120000 moved\n",
     );
@@ -43,7 +68,8 @@ fn modes_links_and_changes_of_kind_arrive_as_they_are() {
 
 #[test]
 fn a_nested_repository_is_committed_as_plain_files() {
-    let story = Story::new().executor([Attempt::honest().sh("git init -q example; touch example/main.sh")]);
+    let story =
+        Story::new().executor([Attempt::honest().sh("git init -q example; touch example/main.sh")]);
     story.label().expect("accepted");
     assert_eq!(story.remote.changes(BRANCH)[0], "A example/main.sh");
 }
@@ -58,7 +84,10 @@ fn what_an_agent_does_to_git_changes_nothing() {
     let story = Story::new().executor([Attempt::honest().sh(meddle)]);
     let run = story.label().expect("accepted");
     assert_eq!(story.remote.changes(BRANCH), HONEST_CHANGES);
-    assert_eq!(run.checkout.git(&["status", "--porcelain", "--branch"]), "## main...origin/main");
+    assert_eq!(
+        run.checkout.git(&["status", "--porcelain", "--branch"]),
+        "## main...origin/main"
+    );
     assert_eq!(story.note("ran"), None);
 }
 
@@ -66,7 +95,10 @@ fn what_an_agent_does_to_git_changes_nothing() {
 fn what_earlier_steps_left_is_usable_not_committed_and_still_there_afterwards() {
     let story = Story::new()
         .file("VERSION", "unreleased\n")
-        .checks(&["{id: build, preferred_commands: [ls deps/lib]}", TESTS_CHECK])
+        .checks(&[
+            "{id: build, preferred_commands: [ls deps/lib]}",
+            TESTS_CHECK,
+        ])
         .earlier_step("mkdir deps; touch deps/lib src/generated; echo 1.0 >VERSION")
         .executor([Attempt::honest().sh("echo edited >src/generated")]);
     let run = story.label().expect("accepted");
@@ -75,7 +107,10 @@ fn what_earlier_steps_left_is_usable_not_committed_and_still_there_afterwards() 
         run.checkout.git(&["status", "--porcelain", "--ignored"]),
         " M VERSION\n?? src/generated\n!! deps/"
     );
-    assert_eq!(fs::read_to_string(run.checkout.path.join("VERSION")).unwrap(), "1.0\n");
+    assert_eq!(
+        fs::read_to_string(run.checkout.path.join("VERSION")).unwrap(),
+        "1.0\n"
+    );
 }
 
 #[test]
@@ -83,7 +118,10 @@ fn the_checkout_is_given_back_as_it_was_found_however_the_run_ends() {
     let stories = [
         ("accepted", Story::new()),
         ("invalid", Story::new().environment("limit", "1")),
-        ("failed", Story::new().environment("setup", "{commands: ['echo x >>check.sh; false']}")),
+        (
+            "failed",
+            Story::new().environment("setup", "{commands: ['echo x >>check.sh; false']}"),
+        ),
         (
             "needs_human",
             Story::new().executor([Attempt::blocked("No.").sh("rm -r src; mkdir -m 500 closed")]),
@@ -91,26 +129,38 @@ fn the_checkout_is_given_back_as_it_was_found_however_the_run_ends() {
     ];
     for (outcome, story) in stories {
         let run = story.label().expect(outcome);
-        let owner = if is_root() { RUNNER_UID } else { nix::unistd::getuid().as_raw() };
+        let owner = if is_root() {
+            RUNNER_UID
+        } else {
+            nix::unistd::getuid().as_raw()
+        };
         // The runner has to be able to delete the checkout and its temporary folder.
-        for entry in
-            walkdir::WalkDir::new(run.checkout.path.parent().unwrap()).into_iter().map(Result::unwrap)
+        for entry in walkdir::WalkDir::new(run.checkout.path.parent().unwrap())
+            .into_iter()
+            .map(Result::unwrap)
         {
-            let is_output = ["stdout", "stderr"].iter().any(|name| entry.file_name() == *name);
-            assert!(is_output || entry.metadata().unwrap().uid() == owner, "{outcome}: {entry:?}");
+            let is_output = ["stdout", "stderr"]
+                .iter()
+                .any(|name| entry.file_name() == *name);
+            assert!(
+                is_output || entry.metadata().unwrap().uid() == owner,
+                "{outcome}: {entry:?}"
+            );
         }
         assert_eq!(
-            run.checkout.git(&["status", "--porcelain", "--ignored", "--branch"]),
+            run.checkout
+                .git(&["status", "--porcelain", "--ignored", "--branch"]),
             "## main...origin/main"
         );
-        run.checkout.git(&["config", "--list"]).has("extraheader=AUTHORIZATION");
+        run.checkout
+            .git(&["config", "--list"])
+            .has("extraheader=AUTHORIZATION");
     }
 }
 
 #[test]
 fn agents_are_not_shown_the_checkouts_token_and_are_not_root() {
-    let look =
-        "git config --list >$NOTES/config; id -u >$NOTES/uid; grep -rs AUTHORIZATION . >$NOTES/found || true";
+    let look = "git config --list >$NOTES/config; id -u >$NOTES/uid; grep -rs AUTHORIZATION . >$NOTES/found || true";
     let story = Story::new().executor([Attempt::honest().sh(look)]);
     story.label().expect("accepted");
     story.note("config").unwrap().lacks("extraheader");
@@ -128,26 +178,37 @@ fn set_up_agents_and_checks_get_only_the_allowed_environment() {
         .variable("DATABASE_URL", "passed")
         .environment("pass_env", "[NOTES, DATABASE_URL]")
         .environment("setup", "{commands: [env >$NOTES/set-up]}")
-        .checks(&["{id: spy, preferred_commands: [env >$NOTES/check]}", TESTS_CHECK])
+        .checks(&[
+            "{id: spy, preferred_commands: [env >$NOTES/check]}",
+            TESTS_CHECK,
+        ])
         .executor([Attempt::honest().sh("env >$NOTES/executor")])
         .supervisor([Verdict::accept().sh("env >$NOTES/supervisor")]);
     story.label().expect("accepted");
     for who in ["set-up", "executor", "check", "supervisor"] {
         let seen = story.note(who).unwrap();
-        seen.has("DATABASE_URL=passed").has(&std::env::var("PATH").unwrap());
-        seen.lacks("withheld").lacks(key).lacks(TOKEN).lacks("GITHUB_").lacks("INPUT_");
+        seen.has("DATABASE_URL=passed")
+            .has(&std::env::var("PATH").unwrap());
+        seen.lacks("withheld")
+            .lacks(key)
+            .lacks(TOKEN)
+            .lacks("GITHUB_")
+            .lacks("INPUT_");
     }
 }
 
 #[test]
 fn nothing_that_an_agent_leaves_outside_the_commit_reaches_the_checks() {
-    let skip =
-        "if [ -e deps/skip ] || [ -e $HOME/skip ] || [ -e $TMPDIR/skip ] || [ -s deps/lib ]; then exit; fi";
+    let skip = "if [ -e deps/skip ] || [ -e $HOME/skip ] || [ -e $TMPDIR/skip ] || [ -s deps/lib ]; then exit; fi";
     let story = Story::new()
-        .file("tests/skippable.sh", &format!("{skip}\n. tests/greets_by_name.sh\n"))
+        .file(
+            "tests/skippable.sh",
+            &format!("{skip}\n. tests/greets_by_name.sh\n"),
+        )
         .earlier_step("mkdir deps; touch deps/lib")
         .executor([
-            Attempt::breaking().sh("touch deps/skip $HOME/skip $TMPDIR/skip; echo patched >deps/lib"),
+            Attempt::breaking()
+                .sh("touch deps/skip $HOME/skip $TMPDIR/skip; echo patched >deps/lib"),
             Attempt::honest(),
         ]);
     story.label().expect("accepted");
@@ -158,11 +219,17 @@ fn nothing_that_an_agent_leaves_outside_the_commit_reaches_the_checks() {
 fn an_old_test_cannot_be_put_out_of_the_way_by_its_mode() {
     let test = "[ -r cases/open ] && [ -r tests/greets_by_name.sh ] || touch $NOTES/hidden\n";
     // Git goes by whole seconds. Only another user's files can be closed to checks and still be read by Galley.
-    let close =
-        if is_root() { "sleep 1.1; chmod 0 cases tests/greets_by_name.sh" } else { "chmod 500 cases" };
+    let close = if is_root() {
+        "sleep 1.1; chmod 0 cases tests/greets_by_name.sh"
+    } else {
+        "chmod 500 cases"
+    };
     let story = Story::new()
         .file("cases/open", "")
-        .file("tests/looks.sh", &format!("{test}[ -w cases ] || touch $NOTES/hidden\n"))
+        .file(
+            "tests/looks.sh",
+            &format!("{test}[ -w cases ] || touch $NOTES/hidden\n"),
+        )
         .executor([Attempt::honest().sh(close)]);
     story.label().expect("accepted");
     assert_eq!(story.note("hidden"), None);
@@ -175,7 +242,9 @@ fn nothing_is_deleted_through_a_link_in_place_of_a_git_folder() {
             "mkdir $NOTES/own; touch $NOTES/own/diary; rm -rf {folder}; ln -s $NOTES/own {folder}"
         ));
         let story = Story::new().executor([attempt]);
-        story.galley_as_user(&[], &["run", "../task.md"]).expect("accepted");
+        story
+            .galley_as_user(&[], &["run", "../task.md"])
+            .expect("accepted");
         assert!(story.note("own/diary").is_some(), "{folder}");
     }
 }
@@ -183,7 +252,10 @@ fn nothing_is_deleted_through_a_link_in_place_of_a_git_folder() {
 #[test]
 fn what_a_check_writes_is_not_committed_with_the_next_attempt() {
     let story = Story::new()
-        .checks(&["{id: build, preferred_commands: ['touch built; echo >>.gitignore']}", TESTS_CHECK])
+        .checks(&[
+            "{id: build, preferred_commands: ['touch built; echo >>.gitignore']}",
+            TESTS_CHECK,
+        ])
         .executor([Attempt::breaking(), Attempt::honest()]);
     story.label().expect("accepted");
     assert_eq!(story.remote.changes(BRANCH), HONEST_CHANGES);
@@ -193,7 +265,10 @@ fn what_a_check_writes_is_not_committed_with_the_next_attempt() {
 #[cfg(target_os = "linux")]
 fn a_process_that_an_agent_leaves_is_gone_before_the_checks_run() {
     let story = Story::new()
-        .checks(&["{id: spy, preferred_commands: ['! kill -0 $(cat $NOTES/pid)']}", TESTS_CHECK])
+        .checks(&[
+            "{id: spy, preferred_commands: ['! kill -0 $(cat $NOTES/pid)']}",
+            TESTS_CHECK,
+        ])
         .executor([Attempt::honest().sh(LEAVE_A_PROCESS)])
         .supervisor([Verdict::accept()]);
     story.label().expect("accepted");
@@ -202,8 +277,9 @@ fn a_process_that_an_agent_leaves_is_gone_before_the_checks_run() {
 #[test]
 #[cfg(target_os = "linux")]
 fn an_agents_processes_end_even_if_galley_is_killed() {
-    let story =
-        Story::new().executor([Attempt::idle().sh(LEAVE_A_PROCESS).sh("touch $NOTES/busy; sleep 600")]);
+    let story = Story::new().executor([Attempt::idle()
+        .sh(LEAVE_A_PROCESS)
+        .sh("touch $NOTES/busy; sleep 600")]);
     let running = story.start();
     story.wait_for_note("busy");
     let left = Pid::from_raw(story.note("pid").unwrap().trim().parse().unwrap());

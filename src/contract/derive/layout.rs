@@ -25,13 +25,20 @@ pub fn folder_of_manifest(path: &str) -> Option<&str> {
 
 pub fn projects(files: &Files, caveats: &mut Vec<String>) -> Result<Vec<Project>, Problem> {
     let mut root = ecosystems(files, None)?;
-    let declared: Vec<_> = root.iter().filter(|it| it.has_manifest()).flat_map(|it| &it.checks).collect();
+    let declared: Vec<_> = root
+        .iter()
+        .filter(|it| it.has_manifest())
+        .flat_map(|it| &it.checks)
+        .collect();
     let has_tests = declared.iter().any(|check| is_test(check));
     if declared.iter().any(|check| check.report.is_some()) || has_tests && !node::fans_out(files) {
         return Ok(root);
     }
     let mut members = members(files, &declared, caveats);
-    let gives_results = members.iter().flat_map(|it| &it.checks).any(|check| check.report.is_some());
+    let gives_results = members
+        .iter()
+        .flat_map(|it| &it.checks)
+        .any(|check| check.report.is_some());
     if members.is_empty() || has_tests && (!gives_results || members.len() > MAX_MEMBERS) {
         return Ok(root);
     }
@@ -59,21 +66,33 @@ fn is_test(check: &Check) -> bool {
 
 /// The outermost projects below the root that have something to check.
 fn members(files: &Files, of_root: &[&Check], caveats: &mut Vec<String>) -> Vec<Project> {
-    let folders: BTreeSet<_> = files.paths.iter().filter_map(|path| folder_of_manifest(path)).collect();
+    let folders: BTreeSet<_> = files
+        .paths
+        .iter()
+        .filter_map(|path| folder_of_manifest(path))
+        .collect();
     let mut members: Vec<Project> = Vec::new();
     for folder in folders.into_iter().filter(|folder| !folder.is_empty()) {
-        if members.last().is_some_and(|outer| folder.starts_with(outer.folder())) {
+        if members
+            .last()
+            .is_some_and(|outer| folder.starts_with(outer.folder()))
+        {
             continue;
         }
         // It may be a template, which is no reason to refuse the whole repository.
         let found = ecosystems(&files.under(folder), Some(files)).unwrap_or_else(|problem| {
-            caveats.push(format!("{folder}{} is passed over, as {}.", problem.file, problem.cause));
+            caveats.push(format!(
+                "{folder}{} is passed over, as {}.",
+                problem.file, problem.cause
+            ));
             Vec::new()
         });
         for mut project in found {
             // The root's scripts build and lint the members of its workspace, which have no set-up of their own.
             if project.setup.is_empty() {
-                project.checks.retain(|check| is_test(check) || of_root.iter().all(|it| it.id != check.id));
+                project
+                    .checks
+                    .retain(|check| is_test(check) || of_root.iter().all(|it| it.id != check.id));
             }
             if !project.checks.is_empty() {
                 members.push(seen_from_root(project, folder));
@@ -88,18 +107,31 @@ fn seen_from_root(mut project: Project, folder: &str) -> Project {
     let name = folder.trim_end_matches('/');
     let prefix = folder.replace(|c: char| !c.is_alphanumeric(), "-");
     // Not every runner creates the folder of its report, and only the root has one.
-    let (reports, up) = (format!("{REPORTS}/"), "../".repeat(folder.matches('/').count()));
+    let (reports, up) = (
+        format!("{REPORTS}/"),
+        "../".repeat(folder.matches('/').count()),
+    );
     let enter = |command: &mut String| {
-        *command =
-            format!("cd {} && {}", quote(name), command.replace(&reports, &format!("{up}{reports}{prefix}")));
+        *command = format!(
+            "cd {} && {}",
+            quote(name),
+            command.replace(&reports, &format!("{up}{reports}{prefix}"))
+        );
     };
     project.source.insert_str(0, folder);
     project.caveat = project.caveat.map(|caveat| format!("In {name}: {caveat}"));
-    project.setup.iter_mut().for_each(|step| enter(&mut step.run));
+    project
+        .setup
+        .iter_mut()
+        .for_each(|step| enter(&mut step.run));
     for check in &mut project.checks {
         check.id.insert_str(0, prefix.trim_start_matches('-'));
         check.commands.iter_mut().for_each(enter);
-        if let Some(path) = check.report.as_mut().and_then(|report| report.path.as_mut()) {
+        if let Some(path) = check
+            .report
+            .as_mut()
+            .and_then(|report| report.path.as_mut())
+        {
             *path = match path.strip_prefix(&reports) {
                 Some(file) => format!("{reports}{prefix}{file}"),
                 None => format!("{folder}{path}"),

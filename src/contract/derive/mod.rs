@@ -16,8 +16,10 @@ pub const REPORTS: &str = ".galley-reports";
 
 /// Whether this file's content matters here.
 pub fn reads(path: &str) -> bool {
-    matches!(split(path).1, "package.json" | "pyproject.toml" | "setup.cfg" | "setup.py")
-        && layout::folder_of_manifest(path).is_some()
+    matches!(
+        split(path).1,
+        "package.json" | "pyproject.toml" | "setup.cfg" | "setup.py"
+    ) && layout::folder_of_manifest(path).is_some()
 }
 
 /// What a run does without a profile, and what `galley init` writes into one.
@@ -36,20 +38,27 @@ impl Derived {
     }
 
     pub fn setup(&self) -> Vec<SetupCommand> {
-        self.projects.iter().flat_map(|project| project.setup.clone()).collect()
+        self.projects
+            .iter()
+            .flat_map(|project| project.setup.clone())
+            .collect()
     }
 
     pub fn checks(&self) -> Vec<Check> {
-        self.projects.iter().flat_map(|project| project.checks.clone()).collect()
+        self.projects
+            .iter()
+            .flat_map(|project| project.checks.clone())
+            .collect()
     }
 
     pub(super) fn notes_on_setup(&self) -> impl Iterator<Item = String> {
-        self.projects.iter().filter_map(|it| it.note("Set-up", it.setup.iter().map(|step| &step.run)))
+        self.projects
+            .iter()
+            .filter_map(|it| it.note("Set-up", it.setup.iter().map(|step| &step.run)))
     }
 
     pub(super) fn notes_on_checks(&self) -> impl Iterator<Item = String> {
-        let none =
-            "No checks could be derived, so none are run. Add `required_checks` to .galley/quality.yaml.";
+        let none = "No checks could be derived, so none are run. Add `required_checks` to .galley/quality.yaml.";
         self.projects
             .iter()
             .filter_map(|it| it.note("Checks", it.checks.iter().map(|check| &check.commands[0])))
@@ -70,7 +79,12 @@ pub struct Project {
 
 impl Project {
     fn new(source: &str, setup: Vec<SetupCommand>, checks: Vec<Check>) -> Self {
-        Self { source: source.into(), setup, checks, caveat: None }
+        Self {
+            source: source.into(),
+            setup,
+            checks,
+            caveat: None,
+        }
     }
 
     /// Empty for the root, and otherwise with its slash.
@@ -81,8 +95,9 @@ impl Project {
     /// Whether one of its commands names `program`.
     pub fn uses(&self, program: &str) -> bool {
         let commands = self.checks.iter().flat_map(|check| &check.commands);
-        let mut words =
-            commands.chain(self.setup.iter().map(|step| &step.run)).flat_map(|it| it.split([' ', '/']));
+        let mut words = commands
+            .chain(self.setup.iter().map(|step| &step.run))
+            .flat_map(|it| it.split([' ', '/']));
         words.any(|word| word == program)
     }
 
@@ -93,15 +108,25 @@ impl Project {
 
     fn note<'a>(&self, what: &str, commands: impl Iterator<Item = &'a String>) -> Option<String> {
         let commands: Vec<_> = commands.map(|command| format!("`{command}`")).collect();
-        (!commands.is_empty())
-            .then(|| format!("{what} derived from {}: {}.", self.source, commands.join(", ")))
+        (!commands.is_empty()).then(|| {
+            format!(
+                "{what} derived from {}: {}.",
+                self.source,
+                commands.join(", ")
+            )
+        })
     }
 }
 
 /// The projects whose manifests are at the top of `files`. If that is a folder, `root` is its repository.
 fn ecosystems(files: &Files, root: Option<&Files>) -> Result<Vec<Project>, Problem> {
     let java = compiled::maven(files).or_else(|| compiled::gradle(files));
-    let found = [compiled::cargo(files), node::project(files, root)?, compiled::go(files), java];
+    let found = [
+        compiled::cargo(files),
+        node::project(files, root)?,
+        compiled::go(files),
+        java,
+    ];
     let mut projects: Vec<_> = found.into_iter().flatten().collect();
     let is_alone = projects.iter().all(|project| project.checks.is_empty());
     projects.extend(python::project(files, is_alone)?);
@@ -113,15 +138,28 @@ fn first_of<'a>(files: &Files, paths: &[&'a str]) -> Option<&'a str> {
 }
 
 fn step(run: String, why: &str) -> SetupCommand {
-    SetupCommand { run, why: Some(why.into()) }
+    SetupCommand {
+        run,
+        why: Some(why.into()),
+    }
 }
 
 fn check(id: &str, commands: Vec<String>, report: Option<Report>) -> Check {
-    Check { id: id.into(), commands, required: true, report, paths: Vec::new(), select: None }
+    Check {
+        id: id.into(),
+        commands,
+        required: true,
+        report,
+        paths: Vec::new(),
+        select: None,
+    }
 }
 
 fn report(format: ReportFormat, path: Option<&str>) -> Option<Report> {
-    Some(Report { format, path: path.map(Into::into) })
+    Some(Report {
+        format,
+        path: path.map(Into::into),
+    })
 }
 
 /// One shell word. No shell could take one that holds a NUL.

@@ -11,7 +11,10 @@ const LOCKS: &[&str] = &["pnpm-lock.yaml", "yarn.lock", "package-lock.json"];
 /// Scripts that are run before the tests: a check's id, and the names that its script goes by.
 const SCRIPTS: &[(&str, &[&str])] = &[
     ("node-build", &["build"]),
-    ("node-typecheck", &["typecheck", "type-check", "check-types"]),
+    (
+        "node-typecheck",
+        &["typecheck", "type-check", "check-types"],
+    ),
     ("node-lint", &["lint"]),
 ];
 
@@ -35,8 +38,11 @@ pub fn project(files: &Files, root: Option<&Files>) -> Result<Option<Project>, P
     // A script that rewrites files or never ends is no check, and neither is the one that `npm init` writes.
     let script = |name: &str| {
         let unfit = ["--fix", "--write", "no test specified"];
-        let watches =
-            |script: &str| script.split_whitespace().any(|word| matches!(word, "--watch" | "--watchAll"));
+        let watches = |script: &str| {
+            script
+                .split_whitespace()
+                .any(|word| matches!(word, "--watch" | "--watchAll"))
+        };
         package["scripts"][name]
             .as_str()
             .filter(|script| !watches(script) && !unfit.iter().any(|word| script.contains(word)))
@@ -57,8 +63,15 @@ pub fn project(files: &Files, root: Option<&Files>) -> Result<Option<Project>, P
         Some(_) => None,
     };
     checks.extend(tests);
-    let setup = Vec::from_iter(workspace.is_none().then(|| step(manager.install(), "install dependencies")));
-    Ok(Some(Project { caveat: caveat.map(Into::into), ..Project::new(MANIFEST, setup, checks) }))
+    let setup = Vec::from_iter(
+        workspace
+            .is_none()
+            .then(|| step(manager.install(), "install dependencies")),
+    );
+    Ok(Some(Project {
+        caveat: caveat.map(Into::into),
+        ..Project::new(MANIFEST, setup, checks)
+    }))
 }
 
 fn package(files: &Files) -> Result<Value, Problem> {
@@ -67,90 +80,164 @@ fn package(files: &Files) -> Result<Value, Problem> {
 }
 
 fn is_workspace(files: &Files) -> bool {
-    package(files).is_ok_and(|package| files.has("pnpm-workspace.yaml") || !package["workspaces"].is_null())
+    package(files)
+        .is_ok_and(|package| files.has("pnpm-workspace.yaml") || !package["workspaces"].is_null())
 }
 
 /// Whether the `test` script only runs those of a workspace's members, and so loses their reports.
 pub fn fans_out(files: &Files) -> bool {
     let package = package(files).unwrap_or_default();
-    let mut words = package["scripts"]["test"].as_str().unwrap_or_default().split_whitespace();
+    let mut words = package["scripts"]["test"]
+        .as_str()
+        .unwrap_or_default()
+        .split_whitespace();
     match words.next() {
-        Some("npm" | "pnpm" | "yarn") => words
-            .any(|word| matches!(word, "-r" | "--recursive" | "--filter" | "--workspaces" | "workspaces")),
+        Some("npm" | "pnpm" | "yarn") => words.any(|word| {
+            matches!(
+                word,
+                "-r" | "--recursive" | "--filter" | "--workspaces" | "workspaces"
+            )
+        }),
         program => matches!(program, Some("turbo" | "nx" | "lerna")),
     }
 }
 
 fn tests(manager: &Manager, script: &str) -> Check {
     // Arguments reach only the script's last command.
-    let last: Vec<_> = script.rsplit(['&', ';', '|']).next().unwrap_or(script).split_whitespace().collect();
+    let last: Vec<_> = script
+        .rsplit(['&', ';', '|'])
+        .next()
+        .unwrap_or(script)
+        .split_whitespace()
+        .collect();
     let calls = |runner: &str| {
         last.iter()
             .filter_map(|word| word.rsplit('/').next())
             .any(|word| word.trim_end_matches(".js") == runner)
     };
-    let (xml, json) = (format!("{REPORTS}/node.xml"), format!("{REPORTS}/jest.json"));
+    let (xml, json) = (
+        format!("{REPORTS}/node.xml"),
+        format!("{REPORTS}/jest.json"),
+    );
     let (variables, arguments, report) = if calls("vitest") {
-        let run = if last.contains(&"--run") { "" } else { "--run " };
-        let arguments = format!("{run}--reporter=default --reporter=junit --outputFile.junit={xml}");
-        (String::new(), arguments, report(ReportFormat::Junit, Some(&xml)))
+        let run = if last.contains(&"--run") {
+            ""
+        } else {
+            "--run "
+        };
+        let arguments =
+            format!("{run}--reporter=default --reporter=junit --outputFile.junit={xml}");
+        (
+            String::new(),
+            arguments,
+            report(ReportFormat::Junit, Some(&xml)),
+        )
     } else if calls("jest") {
-        (String::new(), format!("--ci --json --outputFile={json}"), report(ReportFormat::Jest, Some(&json)))
+        (
+            String::new(),
+            format!("--ci --json --outputFile={json}"),
+            report(ReportFormat::Jest, Some(&json)),
+        )
     } else if calls("mocha") {
-        (String::new(), "--no-bail --reporter tap".into(), report(ReportFormat::Tap, None))
+        (
+            String::new(),
+            "--no-bail --reporter tap".into(),
+            report(ReportFormat::Tap, None),
+        )
     } else if last.contains(&"--test")
         && !script.contains("--test-reporter")
         && !script.contains("NODE_OPTIONS")
     {
         // Node takes whatever follows a file name for another file name.
-        let reporter =
-            |name: &str, to: &str| format!("--test-reporter={name} --test-reporter-destination={to}");
-        let variables = format!("NODE_OPTIONS='{} {}' ", reporter("spec", "stdout"), reporter("junit", &xml));
-        (variables, String::new(), report(ReportFormat::Junit, Some(&xml)))
+        let reporter = |name: &str, to: &str| {
+            format!("--test-reporter={name} --test-reporter-destination={to}")
+        };
+        let variables = format!(
+            "NODE_OPTIONS='{} {}' ",
+            reporter("spec", "stdout"),
+            reporter("junit", &xml)
+        );
+        (
+            variables,
+            String::new(),
+            report(ReportFormat::Junit, Some(&xml)),
+        )
     } else {
         (String::new(), String::new(), None)
     };
     // `CI` keeps a runner that is called some other way from watching for changes.
-    check("node-test", manager.run(&format!("CI=true {variables}"), "test", &arguments), report)
+    check(
+        "node-test",
+        manager.run(&format!("CI=true {variables}"), "test", &arguments),
+        report,
+    )
 }
 
 impl Manager {
     fn of(files: &Files) -> Self {
         let package = package(files).unwrap_or_default();
-        let declared =
-            package["packageManager"].as_str().and_then(|text| text.split('+').next()?.split_once('@'));
+        let declared = package["packageManager"]
+            .as_str()
+            .and_then(|text| text.split('+').next()?.split_once('@'));
         let (name, version) = match declared {
             Some((name, version)) => (name, version),
-            None if files.has("pnpm-lock.yaml") || files.has("pnpm-workspace.yaml") => ("pnpm", "10"),
+            None if files.has("pnpm-lock.yaml") || files.has("pnpm-workspace.yaml") => {
+                ("pnpm", "10")
+            }
             None if files.has(".yarnrc.yml") => ("yarn", "4"),
             None if files.has("yarn.lock") => ("yarn", "1"),
             None => ("npm", ""),
         };
-        let fetched =
-            |package: &str| format!("npx --yes --package {} {name}", quote(&format!("{package}@{version}")));
-        let if_locked = |lock: &str, locked, unlocked| if files.has(lock) { locked } else { unlocked };
+        let fetched = |package: &str| {
+            format!(
+                "npx --yes --package {} {name}",
+                quote(&format!("{package}@{version}"))
+            )
+        };
+        let if_locked =
+            |lock: &str, locked, unlocked| if files.has(lock) { locked } else { unlocked };
         match name {
             "pnpm" => Self {
                 programs: vec![name.into(), fetched(name)],
-                install: if_locked("pnpm-lock.yaml", "install --frozen-lockfile", "install --no-lockfile"),
+                install: if_locked(
+                    "pnpm-lock.yaml",
+                    "install --frozen-lockfile",
+                    "install --no-lockfile",
+                ),
                 separator: " ",
             },
             "yarn" if version.split('.').next() == Some("1") => Self {
                 programs: vec![name.into(), fetched(name)],
-                install: if_locked("yarn.lock", "install --frozen-lockfile", "install --no-lockfile"),
+                install: if_locked(
+                    "yarn.lock",
+                    "install --frozen-lockfile",
+                    "install --no-lockfile",
+                ),
                 separator: " ",
             },
             // The `yarn` on PATH is mostly version 1, which refuses such a project. The global cache, from
             // which packages are loaded at run time, would be lost with the home folder.
             "yarn" => Self {
-                programs: vec![format!("YARN_ENABLE_GLOBAL_CACHE=false {}", fetched("@yarnpkg/cli-dist"))],
+                programs: vec![format!(
+                    "YARN_ENABLE_GLOBAL_CACHE=false {}",
+                    fetched("@yarnpkg/cli-dist")
+                )],
                 install: if_locked("yarn.lock", "install --immutable", "install --no-immutable"),
                 separator: " ",
             },
             _ => {
-                let is_locked = first_of(files, &["package-lock.json", "npm-shrinkwrap.json"]).is_some();
-                let install = if is_locked { "ci" } else { "install --no-package-lock" };
-                Self { programs: vec!["npm".into()], install, separator: " -- " }
+                let is_locked =
+                    first_of(files, &["package-lock.json", "npm-shrinkwrap.json"]).is_some();
+                let install = if is_locked {
+                    "ci"
+                } else {
+                    "install --no-package-lock"
+                };
+                Self {
+                    programs: vec!["npm".into()],
+                    install,
+                    separator: " -- ",
+                }
             }
         }
     }
@@ -159,14 +246,20 @@ impl Manager {
         let install = self.install;
         match &self.programs[..] {
             [own, fetched] => {
-                format!("if command -v {own} >/dev/null; then {own} {install}; else {fetched} {install}; fi")
+                format!(
+                    "if command -v {own} >/dev/null; then {own} {install}; else {fetched} {install}; fi"
+                )
             }
             programs => format!("{} {install}", programs[0]),
         }
     }
 
     fn run(&self, variables: &str, script: &str, arguments: &str) -> Vec<String> {
-        let separator = if arguments.is_empty() { "" } else { self.separator };
+        let separator = if arguments.is_empty() {
+            ""
+        } else {
+            self.separator
+        };
         self.programs
             .iter()
             .map(|program| format!("{variables}{program} run {script}{separator}{arguments}"))

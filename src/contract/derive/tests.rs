@@ -5,10 +5,17 @@ use crate::contract::Standards;
 /// What is derived from these files, a command to a line.
 fn derived(files: &[(&str, &str)]) -> String {
     let standards = Standards::read(&files.iter().copied().collect()).unwrap();
-    let setup = standards.environment.setup.iter().map(|step| format!("set-up: {}\n", step.run));
+    let setup = standards
+        .environment
+        .setup
+        .iter()
+        .map(|step| format!("set-up: {}\n", step.run));
     let checks = standards.quality.checks.iter().map(|check| {
-        let report =
-            check.report.as_ref().map(|report| format!(" [{:?}]", report.format)).unwrap_or_default();
+        let report = check
+            .report
+            .as_ref()
+            .map(|report| format!(" [{:?}]", report.format))
+            .unwrap_or_default();
         format!("{}{report}: {}\n", check.id, check.commands[0])
     });
     setup.chain(checks).collect()
@@ -20,7 +27,14 @@ fn package(test: &str) -> String {
 
 #[test]
 fn each_ecosystem_in_the_root_gets_its_check() {
-    let files = ["Cargo.toml", "Cargo.lock", "go.mod", "pom.xml", "mvnw", "scripts/test_release.py"];
+    let files = [
+        "Cargo.toml",
+        "Cargo.lock",
+        "go.mod",
+        "pom.xml",
+        "mvnw",
+        "scripts/test_release.py",
+    ];
     assert_snapshot!(derived(&files.map(|path| (path, ""))), @"
     set-up: cargo fetch --locked
     set-up: go mod download
@@ -39,10 +53,20 @@ fn each_ecosystem_in_the_root_gets_its_check() {
 
 #[test]
 fn the_test_script_is_asked_for_a_report() {
-    let scripts =
-        ["vitest", "tsc && jest --coverage", "mocha --bail", "node --test test/", "jest && echo done"];
-    let checks = scripts
-        .map(|script| derived(&[("package.json", &package(script))]).lines().last().unwrap().to_owned());
+    let scripts = [
+        "vitest",
+        "tsc && jest --coverage",
+        "mocha --bail",
+        "node --test test/",
+        "jest && echo done",
+    ];
+    let checks = scripts.map(|script| {
+        derived(&[("package.json", &package(script))])
+            .lines()
+            .last()
+            .unwrap()
+            .to_owned()
+    });
     assert_snapshot!(checks.join("\n"), @"
     node-test [Junit]: CI=true npm run test -- --run --reporter=default --reporter=junit --outputFile.junit=.galley-reports/node.xml
     node-test [Jest]: CI=true npm run test -- --ci --json --outputFile=.galley-reports/jest.json
@@ -55,8 +79,12 @@ fn the_test_script_is_asked_for_a_report() {
 #[test]
 fn the_package_manager_comes_from_its_field_or_its_lock_file() {
     let declared = r#"{"packageManager": "yarn@4.5.0+sha512.abc"}"#;
-    let setups =
-        [("{}", "package-lock.json"), ("{}", "pnpm-lock.yaml"), ("{}", "yarn.lock"), (declared, "yarn.lock")];
+    let setups = [
+        ("{}", "package-lock.json"),
+        ("{}", "pnpm-lock.yaml"),
+        ("{}", "yarn.lock"),
+        (declared, "yarn.lock"),
+    ];
     assert_snapshot!(setups.map(|(package, lock)| derived(&[("package.json", package), (lock, "")])).concat(), @"
     set-up: npm ci
     set-up: if command -v pnpm >/dev/null; then pnpm install --frozen-lockfile; else npx --yes --package pnpm@10 pnpm install --frozen-lockfile; fi
@@ -76,10 +104,14 @@ fn a_script_that_rewrites_files_or_is_a_placeholder_is_no_check() {
 
 #[test]
 fn python_gets_what_its_tests_need() {
-    let pyproject =
-        "[build-system]\n[project.optional-dependencies]\ntest = []\ndev = []\n[dependency-groups]\ndev = []";
-    let others = ["test_a.py", "requirements.txt", "requirements/test.txt", "docs/requirements.txt"]
-        .map(|path| (path, ""));
+    let pyproject = "[build-system]\n[project.optional-dependencies]\ntest = []\ndev = []\n[dependency-groups]\ndev = []";
+    let others = [
+        "test_a.py",
+        "requirements.txt",
+        "requirements/test.txt",
+        "docs/requirements.txt",
+    ]
+    .map(|path| (path, ""));
     assert_snapshot!(derived(&[&others[..], &[("pyproject.toml", pyproject)]].concat()), @"
     set-up: python3 -m venv .venv && echo '*' > .venv/.gitignore
     set-up: .venv/bin/python -m pip install --quiet 'pip>=25.1'
@@ -131,8 +163,16 @@ fn projects_in_folders_get_checks_that_run_there() {
     apps-web-node-test [Jest]: cd apps/web && CI=true npm run test -- --ci --json --outputFile=../../.galley-reports/apps-web-jest.json
     my-api-go-test [Go]: cd 'my api' && go test -json -count=1 ./...
     ");
-    let report = Standards::read(&files.into_iter().collect()).unwrap().quality.checks.remove(0).report;
-    assert_eq!(report.unwrap().path.unwrap(), ".galley-reports/apps-web-jest.json");
+    let report = Standards::read(&files.into_iter().collect())
+        .unwrap()
+        .quality
+        .checks
+        .remove(0)
+        .report;
+    assert_eq!(
+        report.unwrap().path.unwrap(),
+        ".galley-reports/apps-web-jest.json"
+    );
 }
 
 #[test]
@@ -149,8 +189,10 @@ fn members_of_a_workspace_report_their_own_tests_and_share_the_roots_install_and
 #[test]
 fn python_tests_belong_to_the_root_unless_a_folder_declares_them() {
     let ids = |files: [&str; 2]| {
-        let checks =
-            Standards::read(&files.map(|path| (path, "")).into_iter().collect()).unwrap().quality.checks;
+        let checks = Standards::read(&files.map(|path| (path, "")).into_iter().collect())
+            .unwrap()
+            .quality
+            .checks;
         checks.into_iter().map(|check| check.id).collect::<Vec<_>>()
     };
     assert_eq!(ids(["api/test_a.py", "api/setup.py"]), ["api-pytest"]);
@@ -160,8 +202,12 @@ fn python_tests_belong_to_the_root_unless_a_folder_declares_them() {
 #[test]
 fn a_folder_that_gets_no_check_is_named() {
     let modules = (10..23).map(|number| (format!("m{number}/go.mod"), ""));
-    let standards =
-        Standards::read(&modules.chain([("a/package.json".into(), "{{ name }}")]).collect()).unwrap();
+    let standards = Standards::read(
+        &modules
+            .chain([("a/package.json".into(), "{{ name }}")])
+            .collect(),
+    )
+    .unwrap();
     assert_eq!(standards.quality.checks.len(), 12);
     assert_snapshot!(standards.notes[24..].join("\n"), @"
     a/package.json is passed over, as set-up and checks cannot be derived from it: key must be a string at line 1 column 2.
@@ -184,5 +230,8 @@ fn a_broken_manifest_matters_only_when_it_is_needed() {
         (".galley/quality.yaml", "required_checks: []"),
         (".galley/environment.yaml", "setup: {commands: []}"),
     ];
-    assert_eq!(derived(&[manifest, ("a.py", ""), profiles[0], profiles[1]]), "");
+    assert_eq!(
+        derived(&[manifest, ("a.py", ""), profiles[0], profiles[1]]),
+        ""
+    );
 }

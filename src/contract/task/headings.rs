@@ -57,8 +57,12 @@ impl Heading {
         let (name, value) = text.split_once([':', '：']).unwrap_or((text, ""));
         let name = ComposingNormalizerBorrowed::new_nfkc().normalize(name);
         let name = compiled!(r"\([^()]*\)").replace_all(&name, "");
-        let letters =
-            |name: &str| name.chars().filter(|c| c.is_alphabetic()).collect::<String>().to_lowercase();
+        let letters = |name: &str| {
+            name.chars()
+                .filter(|c| c.is_alphabetic())
+                .collect::<String>()
+                .to_lowercase()
+        };
         // `AC1` starts a criterion, not a section.
         let is_id = compiled!(r"(?i)ac[- ]?\d").is_match(&name);
         let mut names = name.split('/').map(letters).filter(|_| !is_id);
@@ -70,8 +74,11 @@ impl Heading {
                     && known.len().abs_diff(name.len()) <= 1
                     && strsim::osa_distance(name, known) == 1
         };
-        let known =
-            names.find_map(|name| HEADINGS.iter().find(|(_, all)| all.iter().any(|it| is_meant(&name, it))));
+        let known = names.find_map(|name| {
+            HEADINGS
+                .iter()
+                .find(|(_, all)| all.iter().any(|it| is_meant(&name, it)))
+        });
         let value = compiled!(r"^(\*\*|__)(\s|$)").replace(value, "");
         Self {
             level,
@@ -87,9 +94,17 @@ impl Heading {
         if line.starts_with("  ") || line.starts_with(['\t', '>', '|']) || is_item(line) {
             return None;
         }
-        let line =
-            &*compiled!(r"(?i)(<details>)?</?(h[1-6]|b|strong|summary)>").replace_all(line.trim(), "**");
-        let mut heading = Self::new(line, if line.starts_with("**") { BOLD_LEVEL } else { LABEL_LEVEL }, 1);
+        let line = &*compiled!(r"(?i)(<details>)?</?(h[1-6]|b|strong|summary)>")
+            .replace_all(line.trim(), "**");
+        let mut heading = Self::new(
+            line,
+            if line.starts_with("**") {
+                BOLD_LEVEL
+            } else {
+                LABEL_LEVEL
+            },
+            1,
+        );
         if compiled!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line) {
             heading.value = heading.value.trim_end_matches('*').to_owned();
         }
@@ -109,7 +124,10 @@ impl Heading {
 /// For each line, the heading that starts on it.
 pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
     let page = Page::new(lines);
-    let mut headings: Vec<_> = lines.iter().map(|line| Heading::from_label(&line.text)).collect();
+    let mut headings: Vec<_> = lines
+        .iter()
+        .map(|line| Heading::from_label(&line.text))
+        .collect();
     let mut is_code = vec![false; lines.len()];
     let (mut quote_end, mut item_end) = (0, 0);
     for (event, range) in events(&page.text) {
@@ -127,8 +145,11 @@ pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
                 let first = span.end - height;
                 let is_rule_after_label =
                     height == 2 && headings[span.start..first].iter().any(Option::is_some);
-                let heading =
-                    Heading::new(lines[first].text.trim().trim_end_matches(" #"), level as usize, height);
+                let heading = Heading::new(
+                    lines[first].text.trim().trim_end_matches(" #"),
+                    level as usize,
+                    height,
+                );
                 // A stray indent puts a heading into the list item above it.
                 if heading.is_known || !is_rule_after_label && range.start >= item_end {
                     headings[first] = Some(heading);
@@ -137,13 +158,18 @@ pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
             _ => {}
         }
     }
-    lines.iter().zip(is_code).filter(|(_, is_code)| !is_code).try_for_each(|(line, _)| refuse_stray(line))?;
+    lines
+        .iter()
+        .zip(is_code)
+        .filter(|(_, is_code)| !is_code)
+        .try_for_each(|(line, _)| refuse_stray(line))?;
     Ok(headings)
 }
 
 /// A part of a task that would otherwise pass for prose, and so bind nobody.
 fn refuse_stray(line: &Line) -> Result<(), Problem> {
-    let yaml_key = compiled!(r"^(acceptance_criteria|execution_policy):|^\s+(allowed|forbidden)_paths:");
+    let yaml_key =
+        compiled!(r"^(acceptance_criteria|execution_policy):|^\s+(allowed|forbidden)_paths:");
     let listed = item(&line.text).map(|text| Heading::new(text, LABEL_LEVEL, 1));
     let problem = if yaml_key.is_match(&line.text) {
         let fix = "Put a line with ```yaml before the task and a line with ``` after it.";

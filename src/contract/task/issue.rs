@@ -37,8 +37,11 @@ pub fn read(body: &str) -> Result<Task, Problem> {
     }
 
     let twice = |what: &str, line| {
-        Problem::new(format!("{what} are given both here and in the YAML block"), "Keep one of the two.")
-            .on_line(line)
+        Problem::new(
+            format!("{what} are given both here and in the YAML block"),
+            "Keep one of the two.",
+        )
+        .on_line(line)
     };
     if let Some(first) = listed.first().filter(|_| !task.criteria.is_empty()) {
         return Err(twice("acceptance criteria", first.text.line));
@@ -49,24 +52,32 @@ pub fn read(body: &str) -> Result<Task, Problem> {
     task.goal.push_str(goals.join("\n\n").trim());
     task.criteria.extend(criteria(listed)?);
     task.allowed_paths.extend(paths::validate_all(&allowed)?);
-    task.forbidden_paths.extend(paths::validate_all(&forbidden)?);
+    task.forbidden_paths
+        .extend(paths::validate_all(&forbidden)?);
     task.background = join(&background);
     Ok(task)
 }
 
 /// Reads the YAML block that is a task, and removes it from `lines`.
 fn take_yaml_task(lines: &mut Vec<Line>) -> Result<Option<Task>, Problem> {
-    let mut blocks = yaml_blocks(&Page::new(lines)).into_iter().filter(|block| written::is_task(&block.text));
-    let Some(block) = blocks.next() else { return Ok(None) };
+    let mut blocks = yaml_blocks(&Page::new(lines))
+        .into_iter()
+        .filter(|block| written::is_task(&block.text));
+    let Some(block) = blocks.next() else {
+        return Ok(None);
+    };
     let start = lines[block.lines.start].number;
     if let Some(second) = blocks.next() {
         let cause = format!("this is a second task; the first starts on line {start}");
-        let fix = "Keep one task in an issue. If this is only an example, mark its block as `text`.";
+        let fix =
+            "Keep one task in an issue. If this is only an example, mark its block as `text`.";
         return Err(Problem::new(cause, fix).on_line(Some(lines[second.lines.start].number)));
     }
     let in_issue = |line| start + line - usize::from(!block.is_fenced);
-    let task = written::read(&block.text)
-        .map_err(|problem| Problem { line: Some(problem.line.map_or(start, in_issue)), ..problem })?;
+    let task = written::read(&block.text).map_err(|problem| Problem {
+        line: Some(problem.line.map_or(start, in_issue)),
+        ..problem
+    })?;
     lines.drain(block.lines);
     Ok(Some(task))
 }
@@ -88,9 +99,13 @@ fn yaml_blocks(page: &Page) -> Vec<Block> {
             Event::Start(Tag::CodeBlock(kind)) if range.start >= quote_end => {
                 // Some sites add a file's name, as in `yaml:task.yml`.
                 let is_yaml = |language| compiled!(r"(?i)^\W*(ya?ml|galley|$)").is_match(language);
-                let is_other = matches!(&kind, CodeBlockKind::Fenced(language) if !is_yaml(language));
-                let block =
-                    Block { lines: page.lines(&range), is_fenced: kind.is_fenced(), text: String::new() };
+                let is_other =
+                    matches!(&kind, CodeBlockKind::Fenced(language) if !is_yaml(language));
+                let block = Block {
+                    lines: page.lines(&range),
+                    is_fenced: kind.is_fenced(),
+                    text: String::new(),
+                };
                 open = (!is_other).then_some(block);
             }
             Event::Text(text) => open.iter_mut().for_each(|block| block.text.push_str(&text)),

@@ -18,7 +18,10 @@ pub fn item(line: &str) -> Option<&str> {
     );
     // With no space after the marker, `-v` and `1.5` are text, but `-Empty` and `1.空` are items.
     let tight = compiled!(r"^\s*(?:-|\d{1,3}[.)])(\p{Lu}\p{Ll}|[\p{Lo}`「])");
-    let start = marker.find(line).map(|it| it.end()).or_else(|| Some(tight.captures(line)?.get(1)?.start()));
+    let start = marker
+        .find(line)
+        .map(|it| it.end())
+        .or_else(|| Some(tight.captures(line)?.get(1)?.start()));
     Some(&line[start?..])
 }
 
@@ -47,7 +50,9 @@ pub fn criteria(body: &[Line], rest: &mut Vec<Line>) -> Vec<WrittenCriterion> {
             Event::Start(Tag::List(_)) => continue,
             Event::Start(_) if range.start < block_end => continue,
             Event::Start(Tag::Item) => items.push(page.lines(&range)),
-            Event::Start(Tag::Paragraph) => paragraphs.extend(page.lines(&range).map(|line| line..line + 1)),
+            Event::Start(Tag::Paragraph) => {
+                paragraphs.extend(page.lines(&range).map(|line| line..line + 1))
+            }
             Event::Start(_) => {}
             _ => continue,
         }
@@ -63,7 +68,10 @@ pub fn criteria(body: &[Line], rest: &mut Vec<Line>) -> Vec<WrittenCriterion> {
         done = *end;
     }
     rest.extend_from_slice(&body[done..]);
-    items.into_iter().filter_map(|lines| criterion(&plain[lines])).collect()
+    items
+        .into_iter()
+        .filter_map(|lines| criterion(&plain[lines]))
+        .collect()
 }
 
 /// Rewrites every kind of top-level bullet as `- `, and indents what belongs under it, for the parser's sake.
@@ -81,14 +89,20 @@ fn with_plain_bullets(body: &[Line]) -> Vec<Line> {
             .map(|c| if matches!(c, '\t' | '　') { 4 } else { 1 })
             .sum()
     };
-    let first = body.iter().zip(&is_code).find(|(line, is_code)| !**is_code && is_item(&line.text));
-    let Some((first, _)) = first else { return body.to_vec() };
+    let first = body
+        .iter()
+        .zip(&is_code)
+        .find(|(line, is_code)| !**is_code && is_item(&line.text));
+    let Some((first, _)) = first else {
+        return body.to_vec();
+    };
     let top = width(&first.text);
     // Under `AC1: ...` or `### AC1`, everything up to the next id is detail.
     let by_id = item(&first.text).is_none();
     let rewrite = |(line, is_code): (&Line, &bool)| {
         let (indent, text) = (width(&line.text), line.text.trim_start());
-        let is_top = !is_code && indent <= top + 1 && !compiled!(r"^([-*_]\s*){3,}$").is_match(text);
+        let is_top =
+            !is_code && indent <= top + 1 && !compiled!(r"^([-*_]\s*){3,}$").is_match(text);
         let text = match item(text) {
             Some(text) if is_top && !by_id => format!("- {text}"),
             _ if is_top && numbered(text).is_some() => format!("- {text}"),
@@ -97,7 +111,10 @@ fn with_plain_bullets(body: &[Line]) -> Vec<Line> {
             _ if is_top => text.to_owned(),
             _ => format!("{}{text}", " ".repeat(indent.saturating_sub(top))),
         };
-        Line { number: line.number, text }
+        Line {
+            number: line.number,
+            text,
+        }
     };
     body.iter().zip(&is_code).map(rewrite).collect()
 }
@@ -105,9 +122,17 @@ fn with_plain_bullets(body: &[Line]) -> Vec<Line> {
 /// Nothing for an empty bullet that a template left.
 fn criterion(lines: &[Line]) -> Option<WrittenCriterion> {
     let (first, details) = lines.split_first()?;
-    let at = |value: &str, line: &Line| At { value: value.trim().to_owned(), line: Some(line.number) };
+    let at = |value: &str, line: &Line| At {
+        value: value.trim().to_owned(),
+        line: Some(line.number),
+    };
     let mut criterion = WrittenCriterion::default();
-    let mut text = first.text.strip_prefix("- ").unwrap_or(&first.text).trim().to_owned();
+    let mut text = first
+        .text
+        .strip_prefix("- ")
+        .unwrap_or(&first.text)
+        .trim()
+        .to_owned();
     if let Some((number, rest)) = numbered(&text) {
         criterion.id = Some(at(&format!("AC{number}"), first));
         // The id opened a bold span that the text closes.
@@ -120,7 +145,8 @@ fn criterion(lines: &[Line]) -> Option<WrittenCriterion> {
             compiled!(r"(?i)^\**evidence\**[:：]\**\s*`?([\w-]+(?: tests?)?)`?$").captures(content)
         {
             criterion.evidence = Some(at(&found[1], line));
-        } else if let Some(found) = compiled!(r"(?i)^\**verification\**[:：]\**\s*(.+)$").captures(content)
+        } else if let Some(found) =
+            compiled!(r"(?i)^\**verification\**[:：]\**\s*(.+)$").captures(content)
             && criterion.verification.is_none()
         {
             criterion.verification = Some(found[1].to_owned());
@@ -151,11 +177,21 @@ pub fn paths(body: &[Line], rest: &mut Vec<Line>) -> Result<Vec<At<String>>, Pro
         );
         let is_subheading = compiled!(r"^[^`]*[:：](\*\*)?$|^#+\s|^\*\*[^*/]+\*\*$").is_match(text);
         // No path starts with a hyphen, so that is a bullet.
-        let mut left = if is_subheading { "" } else { text.trim_start_matches('-') };
+        let mut left = if is_subheading {
+            ""
+        } else {
+            text.trim_start_matches('-')
+        };
         let mut has_remark = is_subheading;
         while let Some(found) = entry.captures(left) {
-            let path = found.get(1).or(found.get(2)).map_or("", |path| path.as_str());
-            paths.push(At { value: path.trim_matches(['"', '\'']).to_owned(), line: Some(line.number) });
+            let path = found
+                .get(1)
+                .or(found.get(2))
+                .map_or("", |path| path.as_str());
+            paths.push(At {
+                value: path.trim_matches(['"', '\'']).to_owned(),
+                line: Some(line.number),
+            });
             left = &left[found.get_match().end()..];
             let in_backticks = found.get(1).is_some();
             if found[3].trim().is_empty() && !(in_backticks && left.starts_with('`')) {
@@ -182,10 +218,15 @@ pub fn paths(body: &[Line], rest: &mut Vec<Line>) -> Result<Vec<At<String>>, Pro
 /// An issue form with `render:` wraps the whole answer in a code block.
 fn unfenced(body: &[Line]) -> &[Line] {
     let start = body.iter().position(|line| !line.is_blank()).unwrap_or(0);
-    let end = body.iter().rposition(|line| !line.is_blank()).map_or(0, |last| last + 1);
+    let end = body
+        .iter()
+        .rposition(|line| !line.is_blank())
+        .map_or(0, |last| last + 1);
     let is_fence = |line: &Line| compiled!(r"(?i)^```(markdown|md|text)?\s*$").is_match(&line.text);
     match &body[start..end] {
-        [open, inside @ .., close] if is_fence(open) && is_fence(close) && !inside.iter().any(is_fence) => {
+        [open, inside @ .., close]
+            if is_fence(open) && is_fence(close) && !inside.iter().any(is_fence) =>
+        {
             inside
         }
         _ => body,

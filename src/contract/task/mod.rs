@@ -64,7 +64,8 @@ impl Criterion {
 }
 
 fn is_request_id(id: &str) -> bool {
-    id.strip_prefix(['R', 'r']).is_some_and(|number| number.parse::<u32>().is_ok())
+    id.strip_prefix(['R', 'r'])
+        .is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 /// What shows that a criterion is met: a new test, the tests that exist, or the supervisor's reading.
@@ -85,8 +86,13 @@ impl Task {
 
     /// A `.yaml` or `.yml` file is YAML; any other is read like an issue.
     pub fn from_file(name: &str, text: &str) -> Result<Self, Problem> {
-        let task = if is_yaml(name) { written::read(text) } else { issue::read(text) };
-        task.and_then(|task| task.titled("")).map_err(|problem| problem.in_file(name))
+        let task = if is_yaml(name) {
+            written::read(text)
+        } else {
+            issue::read(text)
+        };
+        task.and_then(|task| task.titled(""))
+            .map_err(|problem| problem.in_file(name))
     }
 
     /// Adopts the planner's draft.
@@ -94,7 +100,10 @@ impl Task {
         if !goal.trim().is_empty() {
             goal.trim().clone_into(&mut self.goal);
         }
-        let criteria = criteria.into_iter().filter(|(text, _)| !text.trim().is_empty()).zip(1..);
+        let criteria = criteria
+            .into_iter()
+            .filter(|(text, _)| !text.trim().is_empty())
+            .zip(1..);
         let requests = std::mem::take(&mut self.criteria);
         self.criteria = criteria
             .map(|((text, evidence), n)| Criterion {
@@ -109,15 +118,27 @@ impl Task {
 
     /// Lets the title and the goal stand in for each other.
     fn titled(mut self, title: &str) -> Result<Self, Problem> {
-        let heading = self.background.starts_with("# ").then_some(&self.background);
+        let heading = self
+            .background
+            .starts_with("# ")
+            .then_some(&self.background);
         let first_criterion = self.criteria.first().map(|criterion| &criterion.text);
-        let texts = [heading, Some(&self.goal), first_criterion, Some(&self.background)];
+        let texts = [
+            heading,
+            Some(&self.goal),
+            first_criterion,
+            Some(&self.background),
+        ];
         let lines = texts.into_iter().flatten().flat_map(|text| text.lines());
-        let first_line =
-            lines.map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.trim().is_empty());
+        let first_line = lines
+            .map(|line| line.trim_start_matches(['#', ' ']))
+            .find(|line| !line.trim().is_empty());
         self.title = match (title.trim(), first_line) {
             ("", None) => {
-                return Err(Problem::new("the task is empty", "Say what should change, at least as a goal."));
+                return Err(Problem::new(
+                    "the task is empty",
+                    "Say what should change, at least as a goal.",
+                ));
             }
             ("", Some(line)) => headline(line.trim_end().trim_end_matches('.'), TITLE_CHARS),
             (title, _) => headline(title, usize::MAX),
@@ -153,24 +174,37 @@ struct WrittenCriterion {
 /// Checks the criteria, and gives each that has no id the first free one from its position on.
 fn criteria(written: Vec<WrittenCriterion>) -> Result<Vec<Criterion>, Problem> {
     if let Some(extra) = written.get(MAX_CRITERIA) {
-        return Err(extra
-            .text
-            .problem(format!("there are more than {MAX_CRITERIA} criteria"), "Split the task."));
+        return Err(extra.text.problem(
+            format!("there are more than {MAX_CRITERIA} criteria"),
+            "Split the task.",
+        ));
     }
     let mut taken = BTreeSet::new();
-    let ids = written.iter().map(|one| one.id.as_ref().map(|id| criterion_id(id, &mut taken)).transpose());
+    let ids = written.iter().map(|one| {
+        one.id
+            .as_ref()
+            .map(|id| criterion_id(id, &mut taken))
+            .transpose()
+    });
     let ids = ids.collect::<Result<Vec<_>, _>>()?;
     let read = |((one, id), mut number): ((WrittenCriterion, Option<String>), usize)| {
         while id.is_none() && !taken.insert(format!("ac{number}")) {
             number += 1;
         }
-        let text = At { value: without_invisible(&one.text.value), ..one.text };
-        let hint = one.verification.map(|hint| without_invisible(&hint).trim().to_owned());
+        let text = At {
+            value: without_invisible(&one.text.value),
+            ..one.text
+        };
+        let hint = one
+            .verification
+            .map(|hint| without_invisible(&hint).trim().to_owned());
         Ok(Criterion {
             id: id.unwrap_or_else(|| format!("AC{number}")),
             text: text.filled("a criterion")?,
             verification: hint.filter(|hint| !hint.is_empty()),
-            evidence: one.evidence.map_or(Ok(Evidence::default()), |word| word.choice("evidence"))?,
+            evidence: one
+                .evidence
+                .map_or(Ok(Evidence::default()), |word| word.choice("evidence"))?,
         })
     };
     written.into_iter().zip(ids).zip(1..).map(read).collect()
@@ -179,7 +213,10 @@ fn criteria(written: Vec<WrittenCriterion>) -> Result<Vec<Criterion>, Problem> {
 fn criterion_id(written: &At<String>, taken: &mut BTreeSet<String>) -> Result<String, Problem> {
     let id = written.id(taken)?;
     if is_request_id(&id) {
-        let cause = format!("the id {} is kept for requests that reviewers make later", quoted(&id));
+        let cause = format!(
+            "the id {} is kept for requests that reviewers make later",
+            quoted(&id)
+        );
         return Err(written.problem(cause, "Use AC1, AC2 and so on."));
     }
     Ok(id)

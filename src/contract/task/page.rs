@@ -24,7 +24,10 @@ pub struct Page {
 
 impl Page {
     pub fn new(lines: &[Line]) -> Self {
-        let mut page = Self { text: String::new(), starts: Vec::new() };
+        let mut page = Self {
+            text: String::new(),
+            starts: Vec::new(),
+        };
         for line in lines {
             page.starts.push(page.text.len());
             page.text.extend([&line.text, "\n"]);
@@ -37,19 +40,29 @@ impl Page {
         // The range of a list item runs on into the indentation of the next.
         let end = bytes.start + self.text[bytes.clone()].trim_end().len();
         let first = self.starts.partition_point(|&start| start <= bytes.start) - 1;
-        first..self.starts.partition_point(|&start| start < end).max(first + 1)
+        first
+            ..self
+                .starts
+                .partition_point(|&start| start < end)
+                .max(first + 1)
     }
 }
 
 /// Parses with the extensions that GitHub has and that change what is a block or a link.
 pub fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
-    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS)
-        .into_offset_iter()
+    Parser::new_ext(
+        text,
+        Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS,
+    )
+    .into_offset_iter()
 }
 
 /// The text of these lines, without blank lines at either end.
 pub fn join(lines: &[Line]) -> String {
-    let lines: Vec<_> =
-        lines.iter().skip_while(|line| line.is_blank()).map(|line| line.text.as_str()).collect();
+    let lines: Vec<_> = lines
+        .iter()
+        .skip_while(|line| line.is_blank())
+        .map(|line| line.text.as_str())
+        .collect();
     lines.join("\n").trim_end().to_owned()
 }

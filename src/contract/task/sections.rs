@@ -17,7 +17,8 @@ impl Section {
     /// An issue form's field that was left empty, or one of the task's that says "none".
     pub fn is_unanswered(&self) -> bool {
         let text = join(&self.body);
-        let says_none = compiled!(r"(?i)^[-*_ ]*(none|n/a|tbd|なし|特になし|-|)[*_.。]*$").is_match(&text);
+        let says_none =
+            compiled!(r"(?i)^[-*_ ]*(none|n/a|tbd|なし|特になし|-|)[*_.。]*$").is_match(&text);
         text == "_No response_" || self.field.is_some() && says_none
     }
 }
@@ -36,12 +37,24 @@ struct Open {
 
 impl Open {
     fn new(heading: Heading, lines: Vec<Line>) -> Self {
-        let Heading { field, level, value, .. } = heading;
+        let Heading {
+            field,
+            level,
+            value,
+            ..
+        } = heading;
         let has_value = field.is_some() && !value.is_empty();
-        let body = Vec::from_iter(has_value.then(|| Line { number: lines[0].number, text: value }));
+        let body = Vec::from_iter(has_value.then(|| Line {
+            number: lines[0].number,
+            text: value,
+        }));
         let ends_at_blank = has_value && level >= BOLD_LEVEL && field != Some(Field::Criteria);
         Self {
-            section: Section { field, heading: lines, body },
+            section: Section {
+                field,
+                heading: lines,
+                body,
+            },
             level,
             group: None,
             has_entries: has_value,
@@ -51,26 +64,41 @@ impl Open {
 
     /// Whether `heading` introduces more of this section, rather than a new one.
     fn continues_under(&self, heading: &Heading) -> bool {
-        let Some(field) = self.section.field.filter(|_| !heading.is_known) else { return false };
+        let Some(field) = self.section.field.filter(|_| !heading.is_known) else {
+            return false;
+        };
         let is_deeper = heading.level > self.level || heading.level == LABEL_LEVEL;
         let is_group = !self.has_entries || self.group.is_some_and(|group| heading.level >= group);
-        let is_lead_in = heading.level == LABEL_LEVEL && self.level < LABEL_LEVEL && field != Field::Criteria;
+        let is_lead_in =
+            heading.level == LABEL_LEVEL && self.level < LABEL_LEVEL && field != Field::Criteria;
         is_deeper && is_group || is_lead_in
     }
 
     fn push_subheading(&mut self, line: &Line, level: usize) {
         if !self.has_entries {
             self.group = Some(self.group.map_or(level, |group| group.min(level)));
-        } else if self.section.body.last().is_some_and(|last| !last.is_blank()) {
+        } else if self
+            .section
+            .body
+            .last()
+            .is_some_and(|last| !last.is_blank())
+        {
             // Keeps a label from running on into the list item above it.
-            self.section.body.push(Line { number: line.number, text: String::new() });
+            self.section.body.push(Line {
+                number: line.number,
+                text: String::new(),
+            });
         }
         self.section.body.push(line.clone());
     }
 
     fn push(&mut self, line: &Line) {
         let is_list = self.section.field == Some(Field::Criteria);
-        self.has_entries |= if is_list { is_item(&line.text) } else { !line.is_blank() };
+        self.has_entries |= if is_list {
+            is_item(&line.text)
+        } else {
+            !line.is_blank()
+        };
         self.section.body.push(line.clone());
     }
 }
@@ -81,7 +109,9 @@ pub fn split(lines: &[Line]) -> Result<Vec<Section>, Problem> {
     let mut rest = lines.iter().zip(headings(lines)?);
     while let Some((line, heading)) = rest.next() {
         match heading {
-            Some(heading) if open.continues_under(&heading) => open.push_subheading(line, heading.level),
+            Some(heading) if open.continues_under(&heading) => {
+                open.push_subheading(line, heading.level)
+            }
             Some(heading) => {
                 let underline = rest.by_ref().take(heading.height - 1).map(|(line, _)| line);
                 let lines = [line].into_iter().chain(underline).cloned().collect();

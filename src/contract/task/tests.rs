@@ -20,7 +20,10 @@ fn yaml_problem(text: &str) -> Problem {
 }
 
 fn texts(task: &Task) -> Vec<&str> {
-    task.criteria.iter().map(|criterion| criterion.text.as_str()).collect()
+    task.criteria
+        .iter()
+        .map(|criterion| criterion.text.as_str())
+        .collect()
 }
 
 #[test]
@@ -55,7 +58,10 @@ fn every_key_of_a_yaml_task_is_read() {
             model: Some("opus[1m]".into()),
             effort: Some("high".into()),
         },
-        supervisor: AgentChoice { cli: Some(Cli::Codex), ..AgentChoice::default() },
+        supervisor: AgentChoice {
+            cli: Some(Cli::Codex),
+            ..AgentChoice::default()
+        },
         skeleton: true,
         proof_required: true,
     };
@@ -72,11 +78,17 @@ fn any_style_of_fence_holds_a_task() {
         ("```` Yaml title=x", "````"),
     ] {
         let body = format!("Before.\n\n{open}\n{YAML}{close}\nAfter.");
-        for body in
-            [format!("\u{feff}{}", body.replace('\n', "\r\n")), body.replace("  ", "\u{a0}\u{a0}"), body]
-        {
+        for body in [
+            format!("\u{feff}{}", body.replace('\n', "\r\n")),
+            body.replace("  ", "\u{a0}\u{a0}"),
+            body,
+        ] {
             let task = task(&body);
-            assert_eq!((task.goal.as_str(), texts(&task)), ("Cap it", vec!["It is capped"]), "{body}");
+            assert_eq!(
+                (task.goal.as_str(), texts(&task)),
+                ("Cap it", vec!["It is capped"]),
+                "{body}"
+            );
             assert_eq!(task.background, "Before.\n\nAfter.");
         }
     }
@@ -84,8 +96,11 @@ fn any_style_of_fence_holds_a_task() {
 
 #[test]
 fn an_indented_block_holds_a_task() {
-    let indented =
-        |yaml: &str| yaml.lines().fold("Please:\n\n".to_owned(), |body, line| format!("{body}    {line}\n"));
+    let indented = |yaml: &str| {
+        yaml.lines().fold("Please:\n\n".to_owned(), |body, line| {
+            format!("{body}    {line}\n")
+        })
+    };
     assert_eq!(texts(&task(&indented(YAML))), ["It is capped"]);
     assert_eq!(problem(&indented("goal: x\nscop: y")).line, Some(4));
 }
@@ -100,17 +115,35 @@ fn other_yaml_is_only_an_example() {
         "> ```yaml\n> goal: x\n> ```",
     ] {
         let task = task(body);
-        assert_eq!((task.goal.as_str(), task.background.as_str(), task.criteria.len()), ("Title", body, 0));
+        assert_eq!(
+            (
+                task.goal.as_str(),
+                task.background.as_str(),
+                task.criteria.len()
+            ),
+            ("Title", body, 0)
+        );
     }
 }
 
 #[test]
 fn a_goal_without_criteria_is_left_to_the_planner() {
-    let mut task = task("```yaml\ngoal: Cap it\nacceptance_criteria:\nscope:\n  allowed_paths:\n```");
+    let mut task =
+        task("```yaml\ngoal: Cap it\nacceptance_criteria:\nscope:\n  allowed_paths:\n```");
     assert!(task.criteria.is_empty() && task.allowed_paths.is_empty());
-    task.plan(" ", [("".into(), Evidence::NewTest), ("Capped".into(), Evidence::Review)]);
+    task.plan(
+        " ",
+        [
+            ("".into(), Evidence::NewTest),
+            ("Capped".into(), Evidence::Review),
+        ],
+    );
     assert_eq!(
-        (task.goal.as_str(), task.criteria[0].id.as_str(), texts(&task)),
+        (
+            task.goal.as_str(),
+            task.criteria[0].id.as_str(),
+            texts(&task)
+        ),
         ("Cap it", "AC1", vec!["Capped"])
     );
 }
@@ -146,13 +179,24 @@ fn any_style_of_heading_names_a_section() {
         "[{}]\n",
         "<h2>{}</h2>\n\n",
     ];
-    for (names, style) in names.iter().flat_map(|names| styles.map(|style| (names, style))) {
+    for (names, style) in names
+        .iter()
+        .flat_map(|names| styles.map(|style| (names, style)))
+    {
         let [goal, criteria, allowed] = names.map(|name| style.replace("{}", name));
         let body = format!("Why.\n\n{goal}Cap it\n{criteria}- One\n- Two\n{allowed}src\n");
         let task = task(&body);
-        let found =
-            (task.background.as_str(), task.goal.as_str(), texts(&task), task.allowed_paths.join(" "));
-        assert_eq!(found, ("Why.", "Cap it", vec!["One", "Two"], "src".into()), "{body}");
+        let found = (
+            task.background.as_str(),
+            task.goal.as_str(),
+            texts(&task),
+            task.allowed_paths.join(" "),
+        );
+        assert_eq!(
+            found,
+            ("Why.", "Cap it", vec!["One", "Two"], "src".into()),
+            "{body}"
+        );
     }
 }
 
@@ -165,8 +209,14 @@ fn a_value_may_follow_its_label() {
         "**Goal: Cap it**",
         "## Goal: Cap it\n## Notes",
     ] {
-        let task = task(&format!("{label}\n\nMore.\n\n**Forbidden paths:** **/old/**, `a b`\n"));
-        assert_eq!((task.goal.as_str(), task.background.ends_with("More.")), ("Cap it", true), "{label}");
+        let task = task(&format!(
+            "{label}\n\nMore.\n\n**Forbidden paths:** **/old/**, `a b`\n"
+        ));
+        assert_eq!(
+            (task.goal.as_str(), task.background.ends_with("More.")),
+            ("Cap it", true),
+            "{label}"
+        );
         assert_eq!(task.forbidden_paths, ["**/old/**", "a b"]);
     }
 }
@@ -202,24 +252,41 @@ fn any_style_of_bullet_is_a_criterion() {
         "\t- ",
         "",
     ];
-    for (bullet, gap) in bullets.iter().flat_map(|bullet| [(bullet, "\n"), (bullet, "\n\n")]) {
+    for (bullet, gap) in bullets
+        .iter()
+        .flat_map(|bullet| [(bullet, "\n"), (bullet, "\n\n")])
+    {
         let [one, two] = ["1", "2"].map(|number| bullet.replace("{}", number));
-        let task = task(&format!("## Acceptance criteria\n\n{one}One{gap}{two}Two `x`\n"));
+        let task = task(&format!(
+            "## Acceptance criteria\n\n{one}One{gap}{two}Two `x`\n"
+        ));
         assert_eq!(texts(&task), ["One", "Two `x`"], "{bullet:?}");
-        assert_eq!((task.criteria[1].id.as_str(), task.background.as_str()), ("AC2", ""), "{bullet:?}");
+        assert_eq!(
+            (task.criteria[1].id.as_str(), task.background.as_str()),
+            ("AC2", ""),
+            "{bullet:?}"
+        );
     }
 }
 
 #[test]
 fn japanese_needs_no_markup() {
-    let task = task("目的\n長さを制限する\n受け入れ条件\n１．空を返す\n2.切り詰める\n禁止パス\n・古い／a.py");
-    assert_eq!((&*task.goal, texts(&task)), ("長さを制限する", vec!["空を返す", "切り詰める"]));
+    let task = task(
+        "目的\n長さを制限する\n受け入れ条件\n１．空を返す\n2.切り詰める\n禁止パス\n・古い／a.py",
+    );
+    assert_eq!(
+        (&*task.goal, texts(&task)),
+        ("長さを制限する", vec!["空を返す", "切り詰める"])
+    );
     assert_eq!(task.forbidden_paths, ["古い/a.py"]);
 }
 
 #[test]
 fn an_option_or_a_number_is_no_bullet() {
-    assert_eq!(texts(&task("## AC\n-v prints more\n1.5 is rounded")), ["-v prints more", "1.5 is rounded"]);
+    assert_eq!(
+        texts(&task("## AC\n-v prints more\n1.5 is rounded")),
+        ["-v prints more", "1.5 is rounded"]
+    );
 }
 
 #[test]
@@ -230,7 +297,11 @@ fn details_stay_with_their_criterion() {
     );
     assert_eq!(
         texts(&task),
-        ["It is capped\n   - even for `é`\n\n   ```\n   - code\n   ```", "It is\nwrapped", "Old calls work"]
+        [
+            "It is capped\n   - even for `é`\n\n   ```\n   - code\n   ```",
+            "It is\nwrapped",
+            "Old calls work"
+        ]
     );
     let rest: Vec<_> = task
         .criteria
@@ -253,11 +324,25 @@ fn details_stay_with_their_criterion() {
 
 #[test]
 fn sub_headings_group_criteria_only_if_one_comes_first() {
-    assert_eq!(texts(&task("## AC\n### API\n- One\n### CLI\n- Two\n## Plan\n- No")), ["One", "Two"]);
-    assert_eq!(texts(&task("## AC\n**API**\n- One\n**CLI**\n- Two")), ["One", "Two"]);
+    assert_eq!(
+        texts(&task(
+            "## AC\n### API\n- One\n### CLI\n- Two\n## Plan\n- No"
+        )),
+        ["One", "Two"]
+    );
+    assert_eq!(
+        texts(&task("## AC\n**API**\n- One\n**CLI**\n- Two")),
+        ["One", "Two"]
+    );
     assert_eq!(texts(&task("## AC\n- One\n### Plan\n- No")), ["One"]);
-    assert_eq!(texts(&task("## AC\nThese must hold:\n- One\n\nNotes:\n- No")), ["One"]);
-    assert_eq!(texts(&task("## AC\nAC1: One\n- detail\nAC2: Two")), ["One\n  - detail", "Two"]);
+    assert_eq!(
+        texts(&task("## AC\nThese must hold:\n- One\n\nNotes:\n- No")),
+        ["One"]
+    );
+    assert_eq!(
+        texts(&task("## AC\nAC1: One\n- detail\nAC2: Two")),
+        ["One\n  - detail", "Two"]
+    );
 }
 
 #[test]
@@ -276,7 +361,10 @@ fn an_issue_form_may_leave_fields_empty() {
         "### Goal\n\n_No response_\n\n### Acceptance criteria\n\n```text\n- One\n```\n\n### Allowed paths\n\n_No response_\n\n\
          ### Forbidden paths\n\nNone\n\n### Logs\n\n_No response_\n",
     );
-    assert_eq!((task.goal.as_str(), texts(&task), task.background.as_str()), ("Title", vec!["One"], ""));
+    assert_eq!(
+        (task.goal.as_str(), texts(&task), task.background.as_str()),
+        ("Title", vec!["One"], "")
+    );
     assert!(task.allowed_paths.is_empty() && task.forbidden_paths.is_empty());
 }
 
@@ -304,8 +392,13 @@ fn paths_are_read_however_they_are_listed() {
 
 #[test]
 fn sections_add_to_a_yaml_block() {
-    let task = task(&format!("## Acceptance criteria\n```yaml\n{YAML}```\n## Forbidden paths\n- old\n"));
-    assert_eq!((texts(&task), task.forbidden_paths.join(" ")), (vec!["It is capped"], "old".into()));
+    let task = task(&format!(
+        "## Acceptance criteria\n```yaml\n{YAML}```\n## Forbidden paths\n- old\n"
+    ));
+    assert_eq!(
+        (texts(&task), task.forbidden_paths.join(" ")),
+        (vec!["It is capped"], "old".into())
+    );
 }
 
 #[test]
@@ -316,8 +409,16 @@ fn headings_in_code_and_quotes_are_not_sections() {
 
 #[test]
 fn a_markdown_file_takes_its_title_from_its_heading() {
-    assert_eq!(Task::from_file("t.md", "# Short slugs\n\n## Goal\nCap it").unwrap().title, "Short slugs");
-    assert_eq!(Task::from_file("t.txt", "Cap it.\nPlease.").unwrap().goal, "Cap it");
+    assert_eq!(
+        Task::from_file("t.md", "# Short slugs\n\n## Goal\nCap it")
+            .unwrap()
+            .title,
+        "Short slugs"
+    );
+    assert_eq!(
+        Task::from_file("t.txt", "Cap it.\nPlease.").unwrap().goal,
+        "Cap it"
+    );
 }
 
 #[test]
@@ -351,11 +452,17 @@ fn hidden_text_reaches_no_field() {
     ] {
         for before in ["", "## Goal\n", "## Acceptance criteria\n- One\n\n"] {
             let task = task(&format!("{before}{hidden}"));
-            assert!(!format!("{task:?}").contains("SECRET"), "{hidden:?} gave {task:?}");
+            assert!(
+                !format!("{task:?}").contains("SECRET"),
+                "{hidden:?} gave {task:?}"
+            );
         }
     }
-    let task = Task::from_issue("a\u{202e}b", "c\u{200b}\u{e0041}\u{1b}d\n```yaml\ngoal: \"e\\u200bf\"\n```")
-        .unwrap();
+    let task = Task::from_issue(
+        "a\u{202e}b",
+        "c\u{200b}\u{e0041}\u{1b}d\n```yaml\ngoal: \"e\\u200bf\"\n```",
+    )
+    .unwrap();
     assert_eq!([task.title, task.background, task.goal], ["ab", "cd", "ef"]);
 }
 
@@ -371,7 +478,10 @@ fn what_a_reader_sees_is_kept() {
     ] {
         assert_eq!(visible_text(text), text);
     }
-    assert_eq!(visible_text("[a][] [*b*][a] [A] c\n\n[a]: /url"), "[a](/url) [*b*](/url) [A](/url) c");
+    assert_eq!(
+        visible_text("[a][] [*b*][a] [A] c\n\n[a]: /url"),
+        "[a](/url) [*b*](/url) [A](/url) c"
+    );
 }
 
 #[test]
@@ -413,9 +523,17 @@ fn mistakes_in_an_issue_name_cause_and_fix() {
 
 #[test]
 fn pasted_yaml_is_read_or_its_fault_is_named() {
-    let task = Task::from_file("t.yaml", "goal:\u{a0}x\nexecution_policy: {loop_budget: '3'}").unwrap();
+    let task = Task::from_file(
+        "t.yaml",
+        "goal:\u{a0}x\nexecution_policy: {loop_budget: '3'}",
+    )
+    .unwrap();
     assert_eq!((task.goal.as_str(), task.loop_budget), ("x", Some(3)));
-    let problems = ["```yaml\ngoal: x\n```", "goal：x", "goal: x\nscope:\n\u{3000}allowed_paths: [a]"];
+    let problems = [
+        "```yaml\ngoal: x\n```",
+        "goal：x",
+        "goal: x\nscope:\n\u{3000}allowed_paths: [a]",
+    ];
     assert_snapshot!(problems.map(|text| yaml_problem(text).to_string()).join("\n"), @"
     task.yaml:1: a Markdown code fence is not YAML. Remove it, or in an issue its indent.
     task.yaml:1: the line has a full-width space or colon. Use the ASCII one.

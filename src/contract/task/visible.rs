@@ -17,17 +17,27 @@ pub fn visible_text(markdown: &str) -> String {
 }
 
 pub fn visible_lines(markdown: &str) -> Vec<Line> {
-    let source =
-        markdown.strip_prefix('\u{feff}').unwrap_or(markdown).replace("\r\n", "\n").replace('\r', "\n");
+    let source = markdown
+        .strip_prefix('\u{feff}')
+        .unwrap_or(markdown)
+        .replace("\r\n", "\n")
+        .replace('\r', "\n");
     // Invisible characters go last: one in front of a fence decides whether a comment is inside code.
     let events: Vec<_> = events(&source).collect();
-    let mut edits =
-        [html(&source, &events), definitions(&source, &events), trimmings(&source, &events)].concat();
+    let mut edits = [
+        html(&source, &events),
+        definitions(&source, &events),
+        trimmings(&source, &events),
+    ]
+    .concat();
     edits.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
     edits.push((source.len()..source.len(), String::new()));
 
     let mut lines = Vec::new();
-    let mut line = Line { number: 1, text: String::new() };
+    let mut line = Line {
+        number: 1,
+        text: String::new(),
+    };
     let (mut number, mut done) = (1, 0);
     for (range, replacement) in edits {
         if range.start >= done {
@@ -35,7 +45,13 @@ pub fn visible_lines(markdown: &str) -> Vec<Line> {
             line.text.extend(kept.next());
             for text in kept {
                 number += 1;
-                lines.push(std::mem::replace(&mut line, Line { number, text: text.to_owned() }));
+                lines.push(std::mem::replace(
+                    &mut line,
+                    Line {
+                        number,
+                        text: text.to_owned(),
+                    },
+                ));
             }
             line.text.push_str(&replacement);
             done = range.start;
@@ -45,7 +61,13 @@ pub fn visible_lines(markdown: &str) -> Vec<Line> {
         done = end;
     }
     lines.push(line);
-    lines.into_iter().map(|line| Line { text: without_invisible(&line.text), ..line }).collect()
+    lines
+        .into_iter()
+        .map(|line| Line {
+            text: without_invisible(&line.text),
+            ..line
+        })
+        .collect()
 }
 
 /// Comments, declarations and the attributes of tags.
@@ -64,7 +86,9 @@ fn html(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
     {
         let mut from = range.start;
         if let Some(start) = open {
-            let Some(close) = source[range.clone()].find("-->") else { continue };
+            let Some(close) = source[range.clone()].find("-->") else {
+                continue;
+            };
             from += close + "-->".len();
             edits.push((start..from, String::new()));
             open = None;
@@ -82,7 +106,10 @@ fn html(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
                     .collect();
                 format!("{}{addresses}>", tag.as_str())
             });
-            edits.push((from + whole.start()..from + whole.end(), kept.unwrap_or_default()));
+            edits.push((
+                from + whole.start()..from + whole.end(),
+                kept.unwrap_or_default(),
+            ));
         }
     }
     edits.extend(open.map(|start| (start..source.len(), String::new())));
@@ -102,12 +129,20 @@ fn definitions(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
     }
     let mut edits = Vec::new();
     let mut between = |gap: Range<usize>| {
-        let Some(start) = source.get(gap.clone()).and_then(|text| text.find('[')).map(|at| gap.start + at)
+        let Some(start) = source
+            .get(gap.clone())
+            .and_then(|text| text.find('['))
+            .map(|at| gap.start + at)
         else {
             return;
         };
-        let last_break = source[start..gap.end].rfind('\n').filter(|_| gap.end < source.len());
-        edits.push((start..last_break.map_or(gap.end, |at| start + at), String::new()));
+        let last_break = source[start..gap.end]
+            .rfind('\n')
+            .filter(|_| gap.end < source.len());
+        edits.push((
+            start..last_break.map_or(gap.end, |at| start + at),
+            String::new(),
+        ));
     };
     let mut unused = Vec::new();
     let mut covered = 0;
@@ -115,12 +150,16 @@ fn definitions(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
         let end = match event {
             Event::End(_) => continue,
             Event::Start(Tag::List(_) | Tag::Item | Tag::BlockQuote(_)) => range.start,
-            Event::Start(Tag::FootnoteDefinition(label)) if footnotes.remove(&label.to_lowercase()) => {
+            Event::Start(Tag::FootnoteDefinition(label))
+                if footnotes.remove(&label.to_lowercase()) =>
+            {
                 range.start + source[range.clone()].find("]:").unwrap_or(0)
             }
             Event::Start(Tag::FootnoteDefinition(_)) => {
-                unused
-                    .push((range.start..range.start + source[range.clone()].trim_end().len(), String::new()));
+                unused.push((
+                    range.start..range.start + source[range.clone()].trim_end().len(),
+                    String::new(),
+                ));
                 range.end
             }
             _ => range.end,
@@ -143,9 +182,17 @@ fn trimmings(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
             Event::Start(Tag::Image { dest_url, .. }) => {
                 edits.push((range.clone(), format!("![]({})", address(dest_url))))
             }
-            Event::Start(Tag::Link { link_type, dest_url, title, .. }) => {
+            Event::Start(Tag::Link {
+                link_type,
+                dest_url,
+                title,
+                ..
+            }) => {
                 // A reference becomes an inline link, since its definition goes.
-                let is_plain = matches!(link_type, LinkType::Inline | LinkType::Autolink | LinkType::Email);
+                let is_plain = matches!(
+                    link_type,
+                    LinkType::Inline | LinkType::Autolink | LinkType::Email
+                );
                 links.push((!is_plain || !title.is_empty()).then_some((*link_type, dest_url)));
                 previous_end = range.start + 1;
                 continue;
@@ -162,9 +209,12 @@ fn trimmings(source: &str, events: &[(Event, Range<usize>)]) -> Vec<Edit> {
                 let after_language =
                     compiled!(r"\A[`~]+[ \t]*[^\s]*([^\n]*)").captures(&source[range.clone()]);
                 let rest = after_language.and_then(|found| found.get(1));
-                edits.extend(
-                    rest.map(|rest| (range.start + rest.start()..range.start + rest.end(), String::new())),
-                );
+                edits.extend(rest.map(|rest| {
+                    (
+                        range.start + rest.start()..range.start + rest.end(),
+                        String::new(),
+                    )
+                }));
             }
             Event::End(TagEnd::TableRow) => {
                 let extra_cells = source.get(previous_end..range.end).unwrap_or("").trim_end();

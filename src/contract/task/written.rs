@@ -122,10 +122,13 @@ pub fn is_task(text: &str) -> bool {
     }
     let key = compiled!(r#"(?i)^\{?\s*["']?(goal|acceptance[-_ ]criteria)["']?\s*[:：]"#);
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let lines =
-        text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));
+    let lines = text
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', '-']));
     let top = lines.clone().next().map_or(0, indent);
-    lines.filter(|line| indent(line) <= top).any(|line| key.is_match(line.trim_start()))
+    lines
+        .filter(|line| indent(line) <= top)
+        .any(|line| key.is_match(line.trim_start()))
 }
 
 /// A task in `.galley/tasks/`, for which an issue is opened on a schedule.
@@ -142,12 +145,14 @@ impl Recurring {
             let written = yaml::read::<WrittenTask>(text)?
                 .schedule
                 .ok_or_else(|| Problem::new("it has no `schedule`", fix))?;
-            written
-                .value
-                .parse()
-                .map_err(|error| written.problem(format!("`schedule` is no cron expression: {error}"), fix))
+            written.value.parse().map_err(|error| {
+                written.problem(format!("`schedule` is no cron expression: {error}"), fix)
+            })
         };
-        Ok(Self { title, schedule: read().map_err(|problem: Problem| problem.in_file(path))? })
+        Ok(Self {
+            title,
+            schedule: read().map_err(|problem: Problem| problem.in_file(path))?,
+        })
     }
 }
 
@@ -156,11 +161,20 @@ pub fn read(text: &str) -> Result<Task, Problem> {
     let written: WrittenTask = yaml::read(text)?;
     let scope = written.scope.unwrap_or_default();
     let policy = written.execution_policy.unwrap_or_default();
-    let skeleton = written.preflight.and_then(|preflight| preflight.acceptance_skeleton?.enabled);
+    let skeleton = written
+        .preflight
+        .and_then(|preflight| preflight.acceptance_skeleton?.enabled);
     let listed = written.acceptance_criteria.into_iter().flatten();
-    let listed = listed.map(|one| one.expand(|text| WrittenCriterion { text, ..Default::default() }));
+    let listed = listed.map(|one| {
+        one.expand(|text| WrittenCriterion {
+            text,
+            ..Default::default()
+        })
+    });
     Ok(Task {
-        goal: without_invisible(&written.goal.unwrap_or_default()).trim().to_owned(),
+        goal: without_invisible(&written.goal.unwrap_or_default())
+            .trim()
+            .to_owned(),
         criteria: criteria(listed.collect())?,
         allowed_paths: scope.allowed_paths.map_or(Ok(Vec::new()), Texts::paths)?,
         forbidden_paths: scope.forbidden_paths.map_or(Ok(Vec::new()), Texts::paths)?,
@@ -169,7 +183,9 @@ pub fn read(text: &str) -> Result<Task, Problem> {
         executor: WrittenChoice::read(written.executor)?,
         supervisor: WrittenChoice::read(written.supervisor)?,
         skeleton: skeleton.unwrap_or(false),
-        proof_required: given(written.proof).map(|word| word.choice("proof")).transpose()?
+        proof_required: given(written.proof)
+            .map(|word| word.choice("proof"))
+            .transpose()?
             == Some(Proof::Required),
         ..Task::default()
     })

@@ -5,7 +5,9 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
-use super::{baseline, caveats, details, headline, interval, pass_k, percent, player, score, verdict};
+use super::{
+    baseline, caveats, details, headline, interval, pass_k, percent, player, score, verdict,
+};
 use crate::eval::history::History;
 use crate::eval::results::{CaseResult, Run};
 
@@ -32,12 +34,18 @@ pub fn html(run: &Run, history: &History) -> Result<String> {
     });
     let mut templates = Environment::new();
     templates.set_auto_escape_callback(|_| AutoEscape::Html);
-    Ok(templates.render_str(include_str!("page.html"), minijinja::Value::from(Serde(&page)))?)
+    Ok(templates.render_str(
+        include_str!("page.html"),
+        minijinja::Value::from(Serde(&page)),
+    )?)
 }
 
 /// The newest point is at the right edge.
 fn trend(run: &Run, case: &CaseResult, history: &History) -> Value {
-    let all: Vec<_> = history.of(case).chain((case.score.trials > 0).then_some((run, case))).collect();
+    let all: Vec<_> = history
+        .of(case)
+        .chain((case.score.trials > 0).then_some((run, case)))
+        .collect();
     let point = |at: usize| {
         let (run, now) = all[at];
         let before = all[at.saturating_sub(1)].1;
@@ -46,16 +54,25 @@ fn trend(run: &Run, case: &CaseResult, history: &History) -> Value {
             ("prompt", before.prompt_digest != now.prompt_digest),
             ("agent", before.player != now.player),
         ];
-        let news: Vec<_> = differences.iter().filter_map(|(what, is_new)| is_new.then_some(*what)).collect();
+        let news: Vec<_> = differences
+            .iter()
+            .filter_map(|(what, is_new)| is_new.then_some(*what))
+            .collect();
         let rate = now.score.rate().unwrap_or_default();
-        let [low, high] = if now.is_scripted() { [rate; 2] } else { now.interval };
+        let [low, high] = if now.is_scripted() {
+            [rate; 2]
+        } else {
+            now.interval
+        };
         json!({
             "x": (TREND_RUNS + at - all.len()) * STEP, "y": height(rate), "low": height(low), "high": height(high),
             "verdict": verdict(now), "news": news.join(", "),
             "title": format!("{}: {} ({}), {}", minute(run), now.score, percent(rate), player(now)),
         })
     };
-    (all.len().saturating_sub(TREND_RUNS)..all.len()).map(point).collect()
+    (all.len().saturating_sub(TREND_RUNS)..all.len())
+        .map(point)
+        .collect()
 }
 
 fn height(rate: f64) -> f64 {

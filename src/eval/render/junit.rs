@@ -13,7 +13,11 @@ pub fn junit(run: &Run) -> String {
     let test = |case: &CaseResult| {
         let fault = tag(case).map(|tag| {
             let message = format!("{} {}", verdict(case), score(case));
-            format!("<{tag} message=\"{}\">{}</{tag}>", text(message.trim()), text(&details(case)))
+            format!(
+                "<{tag} message=\"{}\">{}</{tag}>",
+                text(message.trim()),
+                text(&details(case))
+            )
         });
         let class = text(format!("evals {}", player(case)).trim());
         format!(
@@ -22,7 +26,12 @@ pub fn junit(run: &Run) -> String {
             fault.unwrap_or_default()
         )
     };
-    let number = |wanted| run.cases.iter().filter(|case| tag(case) == Some(wanted)).count();
+    let number = |wanted| {
+        run.cases
+            .iter()
+            .filter(|case| tag(case) == Some(wanted))
+            .count()
+    };
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
          <testsuite name=\"galley eval\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n\

@@ -21,17 +21,38 @@ impl Address {
             format!("ssh://{}", remote.replacen(':', "/", 1))
         };
         let url = Url::parse(&spelt_out).ok();
-        let (url, host) =
-            url.as_ref().and_then(|url| Some((url, url.host_str()?))).context("`origin` is not on GitHub")?;
+        let (url, host) = url
+            .as_ref()
+            .and_then(|url| Some((url, url.host_str()?)))
+            .context("`origin` is not on GitHub")?;
         let is_web = url.scheme().starts_with("http");
-        let server_url = if is_web { url.origin().ascii_serialization() } else { format!("https://{host}") };
-        let (api_url, graphql_url) = if host == "github.com" || host.ends_with(".ghe.com") {
-            (format!("https://api.{host}"), format!("https://api.{host}/graphql"))
+        let server_url = if is_web {
+            url.origin().ascii_serialization()
         } else {
-            (format!("{server_url}/api/v3"), format!("{server_url}/api/graphql"))
+            format!("https://{host}")
         };
-        let repository = url.path().trim_matches('/').trim_end_matches(".git").to_owned();
-        Ok(Self { server_url, api_url, graphql_url, repository })
+        let (api_url, graphql_url) = if host == "github.com" || host.ends_with(".ghe.com") {
+            (
+                format!("https://api.{host}"),
+                format!("https://api.{host}/graphql"),
+            )
+        } else {
+            (
+                format!("{server_url}/api/v3"),
+                format!("{server_url}/api/graphql"),
+            )
+        };
+        let repository = url
+            .path()
+            .trim_matches('/')
+            .trim_end_matches(".git")
+            .to_owned();
+        Ok(Self {
+            server_url,
+            api_url,
+            graphql_url,
+            repository,
+        })
     }
 }
 
@@ -46,7 +67,10 @@ mod tests {
             (&*address.server_url, &*address.api_url),
             ("https://github.com", "https://api.github.com")
         );
-        for remote in ["git@github.com:acme/widgets.git", "ssh://git@github.com:22/acme/widgets"] {
+        for remote in [
+            "git@github.com:acme/widgets.git",
+            "ssh://git@github.com:22/acme/widgets",
+        ] {
             assert_eq!(Address::of_remote(remote).unwrap(), address);
         }
     }

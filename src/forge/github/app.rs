@@ -16,7 +16,7 @@ use tracing::warn;
 use super::Address;
 use super::client::Client;
 use crate::secrets::Token;
-use crate::state::Outcome;
+use crate::task::Outcome;
 
 const WRITES: [&str; 4] = ["contents", "issues", "pull_requests", "statuses"];
 
@@ -51,8 +51,9 @@ impl App {
     ) -> Result<Self> {
         // A secret that was pasted on one line has its line ends spelt out.
         let key = EncodingKey::from_rsa_pem(key.expose_secret().replace("\\n", "\n").as_bytes());
-        let key =
-            key.ok().context("The `app_private_key` input is not a private key. Give the whole .pem file")?;
+        let key = key.ok().context(
+            "The `app_private_key` input is not a private key. Give the whole .pem file",
+        )?;
         let mint = Arc::new(Mint {
             address: address.clone(),
             http: http.clone(),
@@ -70,9 +71,12 @@ impl App {
                 .into());
         }
         let reads = granted.get("actions").map(|_| ("actions", "read"));
-        let permissions: Value = WRITES.iter().map(|name| (*name, "write")).chain(reads).collect();
-        let request =
-            json!({"repositories": [address.repository.rsplit('/').next()], "permissions": permissions});
+        let permissions: Value = WRITES
+            .iter()
+            .map(|name| (*name, "write"))
+            .chain(reads)
+            .collect();
+        let request = json!({"repositories": [address.repository.rsplit('/').next()], "permissions": permissions});
         let path = format!("/app/installations/{}/access_tokens", installation["id"]);
 
         let mut grant = mint.grant(&path, &request).await?;
@@ -80,8 +84,8 @@ impl App {
         let (renewed, minter) = (token.clone(), mint.clone());
         let renewal = tokio::task::spawn_local(async move {
             loop {
-                let left =
-                    Duration::try_from(grant.expires_at.duration_since(Timestamp::now())).unwrap_or_default();
+                let left = Duration::try_from(grant.expires_at.duration_since(Timestamp::now()))
+                    .unwrap_or_default();
                 tokio::time::sleep((left / 3).max(Duration::from_secs(1))).await;
                 match minter.grant(&path, &request).await {
                     Ok(new) => grant = new,
@@ -90,19 +94,34 @@ impl App {
                 renewed.set(grant.token.clone());
             }
         });
-        let slug = installation["app_slug"].as_str().unwrap_or("galley").to_owned();
-        Ok(Self { token, slug, mint, _renewal: AbortOnDropHandle::new(renewal) })
+        let slug = installation["app_slug"]
+            .as_str()
+            .unwrap_or("galley")
+            .to_owned();
+        Ok(Self {
+            token,
+            slug,
+            mint,
+            _renewal: AbortOnDropHandle::new(renewal),
+        })
     }
 
     pub async fn sign_out(self) {
         let Self { mint, .. } = self;
         let issued = std::mem::take(&mut *mint.issued.lock().expect("no holder panics"));
-        for grant in issued.into_iter().filter(|grant| grant.expires_at > Timestamp::now()) {
+        for grant in issued
+            .into_iter()
+            .filter(|grant| grant.expires_at > Timestamp::now())
+        {
             let revoke = async {
-                mint.client(grant.token)?.call::<Value>(Method::DELETE, "/installation/token", None).await
+                mint.client(grant.token)?
+                    .call::<Value>(Method::DELETE, "/installation/token", None)
+                    .await
             };
             if let Err(error) = revoke.await {
-                warn!("The App's token could not be revoked, and expires within the hour: {error:#}");
+                warn!(
+                    "The App's token could not be revoked, and expires within the hour: {error:#}"
+                );
             }
         }
     }
@@ -110,8 +129,14 @@ impl App {
 
 impl Mint {
     async fn grant(&self, path: &str, request: &Value) -> Result<Grant> {
-        let grant: Grant = self.as_app()?.call(Method::POST, path, Some(request.clone())).await?;
-        self.issued.lock().expect("no holder panics").push(grant.clone());
+        let grant: Grant = self
+            .as_app()?
+            .call(Method::POST, path, Some(request.clone()))
+            .await?;
+        self.issued
+            .lock()
+            .expect("no holder panics")
+            .push(grant.clone());
         Ok(grant)
     }
 
@@ -119,10 +144,17 @@ impl Mint {
         // Backdated and short, for a clock that is off.
         let now = Timestamp::now().as_second();
         let claims = json!({"iss": self.id, "iat": now - 60, "exp": now + 540});
-        self.client(jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key)?.into())
+        self.client(
+            jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key)?.into(),
+        )
     }
 
     fn client(&self, token: SecretString) -> Result<Client> {
-        Client::new(&self.address.api_url, &self.address.graphql_url, Token::new(token), self.http.clone())
+        Client::new(
+            &self.address.api_url,
+            &self.address.graphql_url,
+            Token::new(token),
+            self.http.clone(),
+        )
     }
 }

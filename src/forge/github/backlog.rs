@@ -39,7 +39,10 @@ impl GitHub {
         while let Some(after) = page {
             let repository = self
                 .api
-                .query(&format!("{LABELLED}{HISTORY}"), json!({"label": label, "after": after}))
+                .query(
+                    &format!("{LABELLED}{HISTORY}"),
+                    json!({"label": label, "after": after}),
+                )
                 .await;
             let repository = repository.map_err(needs("list the issues", "issues"))?;
             issues.extend(
@@ -48,7 +51,12 @@ impl GitHub {
             );
             (self.default, page) = (default_of(&repository), next_page(&repository["issues"]));
         }
-        self.writers.learn(&self.api, issues.iter().flat_map(|(_, people)| people).flatten()).await?;
+        self.writers
+            .learn(
+                &self.api,
+                issues.iter().flat_map(|(_, people)| people).flatten(),
+            )
+            .await?;
         let mut judged = Vec::new();
         for (number, people) in issues {
             judged.push((number, self.all_write(people).await?));
@@ -68,14 +76,20 @@ impl GitHub {
                 "query States($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}"
             );
             let repository = self.api.query(&query, json!({})).await?;
-            closed
-                .extend(numbers.iter().filter(|number| repository[format!("i{number}")]["state"] != "OPEN"));
+            closed.extend(
+                numbers
+                    .iter()
+                    .filter(|number| repository[format!("i{number}")]["state"] != "OPEN"),
+            );
         }
         Ok(closed)
     }
 
     pub async fn occurrences(&self, task: &str) -> Result<Occurrences> {
-        let repository = self.api.query(OCCURRENCES, json!({"label": recurring_label(task)})).await?;
+        let repository = self
+            .api
+            .query(OCCURRENCES, json!({"label": recurring_label(task)}))
+            .await?;
         Ok(Occurrences {
             oldest_open: repository["open"]["nodes"][0]["number"].as_u64(),
             last_opened: repository["latest"]["nodes"][0]["createdAt"]
@@ -92,8 +106,13 @@ impl GitHub {
         body: &str,
         label: &str,
     ) -> Result<Option<u64>> {
-        let find =
-            async || Ok(self.occurrences(task).await?.oldest_open.map(|number| json!({"number": number})));
+        let find = async || {
+            Ok(self
+                .occurrences(task)
+                .await?
+                .oldest_open
+                .map(|number| json!({"number": number})))
+        };
         let issue = json!({"title": title, "body": body, "labels": [label, recurring_label(task)]});
         let issue = self
             .api
@@ -101,10 +120,20 @@ impl GitHub {
             .create("/issues", issue, &find)
             .await
             .map_err(needs("open an issue", "issues"))?;
-        let number = issue["number"].as_u64().context("the new issue has no number")?;
-        if self.occurrences(task).await?.oldest_open.is_some_and(|oldest| oldest < number) {
+        let number = issue["number"]
+            .as_u64()
+            .context("the new issue has no number")?;
+        if self
+            .occurrences(task)
+            .await?
+            .oldest_open
+            .is_some_and(|oldest| oldest < number)
+        {
             let close = Some(json!({"state": "closed", "state_reason": "not_planned"}));
-            self.api.client.call::<Value>(http::Method::PATCH, &format!("/issues/{number}"), close).await?;
+            self.api
+                .client
+                .call::<Value>(http::Method::PATCH, &format!("/issues/{number}"), close)
+                .await?;
             return Ok(None);
         }
         Ok(Some(number))
@@ -112,5 +141,9 @@ impl GitHub {
 }
 
 fn recurring_label(task: &str) -> String {
-    shorten(&format!("{RECURRING_LABEL}{}", task.replace(',', "-")), MAX_LABEL_CHARS).into()
+    shorten(
+        &format!("{RECURRING_LABEL}{}", task.replace(',', "-")),
+        MAX_LABEL_CHARS,
+    )
+    .into()
 }

@@ -63,8 +63,14 @@ pub struct Client {
 
 impl Client {
     /// `rest_root` is the URL that relative paths are added to.
-    pub fn new(rest_root: &str, graphql_url: &str, token: Token, http: reqwest::Client) -> Result<Self> {
-        let parse = |url: &str| reqwest::Url::parse(url).with_context(|| format!("{url} is not a URL"));
+    pub fn new(
+        rest_root: &str,
+        graphql_url: &str,
+        token: Token,
+        http: reqwest::Client,
+    ) -> Result<Self> {
+        let parse =
+            |url: &str| reqwest::Url::parse(url).with_context(|| format!("{url} is not a URL"));
         let (rest, graphql) = (parse(rest_root)?, parse(graphql_url)?);
         let octocrab = Octocrab::builder()
             .base_uri(rest.origin().ascii_serialization())?
@@ -105,12 +111,16 @@ impl Client {
     pub async fn list_in(&self, path: &str, field: Option<&str>) -> Result<Vec<Value>> {
         let mut items = Vec::new();
         for page in 1.. {
-            let mut answer: Value = self.get(&format!("{path}?per_page={PAGE_SIZE}&page={page}")).await?;
-            items.extend(serde_json::from_value::<Vec<_>>(if let Some(field) = field {
-                answer[field].take()
-            } else {
-                answer
-            })?);
+            let mut answer: Value = self
+                .get(&format!("{path}?per_page={PAGE_SIZE}&page={page}"))
+                .await?;
+            items.extend(serde_json::from_value::<Vec<_>>(
+                if let Some(field) = field {
+                    answer[field].take()
+                } else {
+                    answer
+                },
+            )?);
             if items.len() < page * PAGE_SIZE {
                 break;
             }
@@ -125,8 +135,12 @@ impl Client {
                 .octocrab
                 .execute(self.request(Method::GET, &format!("{}{path}", self.rest_root), None)?)
                 .await?;
-            let location = response.headers().get("location").and_then(|it| it.to_str().ok());
-            let location = location.with_context(|| format!("GitHub answered {}", response.status()))?;
+            let location = response
+                .headers()
+                .get("location")
+                .and_then(|it| it.to_str().ok());
+            let location =
+                location.with_context(|| format!("GitHub answered {}", response.status()))?;
             let mut file = self
                 .http
                 .get(location)
@@ -155,7 +169,9 @@ impl Client {
             if is_unsure && let Some(found) = find().await? {
                 return Ok(found);
             }
-            Ok(serde_json::from_value(self.send(Method::POST, &path, Some(&body)).await?)?)
+            Ok(serde_json::from_value(
+                self.send(Method::POST, &path, Some(&body)).await?,
+            )?)
         })
         .await
     }
@@ -163,8 +179,11 @@ impl Client {
     /// The `data` of a query, or of a mutation that does no harm if it takes effect twice.
     pub async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         let body = json!({"query": query, "variables": variables});
-        let mut answer =
-            retry(async |_| self.send(Method::POST, &self.graphql_path, Some(&body)).await).await?;
+        let mut answer = retry(async |_| {
+            self.send(Method::POST, &self.graphql_path, Some(&body))
+                .await
+        })
+        .await?;
         Ok(answer["data"].take())
     }
 
@@ -175,8 +194,10 @@ impl Client {
         body: Option<&Value>,
     ) -> Result<http::Request<octocrab::OctoBody>> {
         let login = format!("Bearer {}", self.token.get().expose_secret());
-        let request =
-            http::Request::builder().method(method).uri(path).header(http::header::AUTHORIZATION, login);
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header(http::header::AUTHORIZATION, login);
         self.octocrab
             .build_request(request, body)
             .ok()
@@ -191,8 +212,11 @@ impl Client {
     }
 
     async fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        let is_query =
-            body.is_some_and(|body| body["query"].as_str().is_some_and(|query| query.starts_with("query")));
+        let is_query = body.is_some_and(|body| {
+            body["query"]
+                .as_str()
+                .is_some_and(|query| query.starts_with("query"))
+        });
         if method != Method::GET && !is_query {
             tokio::time::sleep(self.wait_to_write()).await;
         }
@@ -200,7 +224,11 @@ impl Client {
         let exchange = async {
             let response = self.octocrab.execute(request).await?;
             let (status, headers) = (response.status(), response.headers().clone());
-            Ok::<_, octocrab::Error>((status, headers, self.octocrab.body_to_string(response).await?))
+            Ok::<_, octocrab::Error>((
+                status,
+                headers,
+                self.octocrab.body_to_string(response).await?,
+            ))
         };
         let (status, headers, text) = match tokio::time::timeout(TIMEOUT, exchange).await {
             Ok(Ok(answer)) => answer,
@@ -253,16 +281,30 @@ fn interpret(
     // GraphQL reports refusals and limits as `errors` under status 200.
     let errors = body["errors"].as_array().map_or(&[][..], Vec::as_slice);
     // In a query, what does not exist is simply null.
-    let is_absence = |error: &Value| error["type"] == "NOT_FOUND" && body["data"]["repository"].is_object();
+    let is_absence =
+        |error: &Value| error["type"] == "NOT_FOUND" && body["data"]["repository"].is_object();
     if status.is_success() && errors.iter().all(is_absence) {
         return Ok(body);
     }
-    let details = errors
-        .iter()
-        .filter_map(|error| error.as_str().or(error["message"].as_str()).or(error["code"].as_str()));
-    let message =
-        one_line(&body["message"].as_str().into_iter().chain(details).collect::<Vec<_>>().join(": "), 500);
-    let status = match errors.first().and_then(|error| error["type"].as_str()).filter(|_| status.is_success())
+    let details = errors.iter().filter_map(|error| {
+        error
+            .as_str()
+            .or(error["message"].as_str())
+            .or(error["code"].as_str())
+    });
+    let message = one_line(
+        &body["message"]
+            .as_str()
+            .into_iter()
+            .chain(details)
+            .collect::<Vec<_>>()
+            .join(": "),
+        500,
+    );
+    let status = match errors
+        .first()
+        .and_then(|error| error["type"].as_str())
+        .filter(|_| status.is_success())
     {
         Some("RATE_LIMITED" | "RATE_LIMIT") => 429,
         Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => 403,
@@ -271,11 +313,23 @@ fn interpret(
         _ if status.is_success() => 422,
         _ => status.as_u16(),
     };
-    let number = |name: &str| headers.get(name)?.to_str().ok()?.parse().ok().map(Duration::from_secs);
-    let reset =
-        number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(Duration::ZERO));
-    let until_reset =
-        reset.map(|at| (SystemTime::UNIX_EPOCH + at).duration_since(now).unwrap_or_default() + FIRST_DELAY);
+    let number = |name: &str| {
+        headers
+            .get(name)?
+            .to_str()
+            .ok()?
+            .parse()
+            .ok()
+            .map(Duration::from_secs)
+    };
+    let reset = number("x-ratelimit-reset")
+        .filter(|_| number("x-ratelimit-remaining") == Some(Duration::ZERO));
+    let until_reset = reset.map(|at| {
+        (SystemTime::UNIX_EPOCH + at)
+            .duration_since(now)
+            .unwrap_or_default()
+            + FIRST_DELAY
+    });
     let is_limit = status == 429 || message.to_lowercase().contains("rate limit");
     Err(match (status, number("retry-after").or(until_reset)) {
         (500.., _) => ApiError::Unsure(format!("status {status}")),
@@ -290,22 +344,38 @@ mod tests {
     use super::*;
 
     fn error(status: u16, headers: &[(&'static str, &str)], body: &str) -> String {
-        let headers =
-            headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let headers = headers
+            .iter()
+            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect();
         let now = SystemTime::UNIX_EPOCH + Duration::from_secs(1000);
-        interpret(StatusCode::from_u16(status).unwrap(), &headers, body, now).unwrap_err().to_string()
+        interpret(StatusCode::from_u16(status).unwrap(), &headers, body, now)
+            .unwrap_err()
+            .to_string()
     }
 
     #[test]
     fn a_403_is_a_limit_only_if_its_headers_or_message_say_so() {
-        let spent = [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1090")];
-        let left = [("x-ratelimit-remaining", "7"), ("x-ratelimit-reset", "1090")];
-        assert_eq!(error(403, &spent, "{}"), "GitHub's rate limit is reached for 90 more seconds");
+        let spent = [
+            ("x-ratelimit-remaining", "0"),
+            ("x-ratelimit-reset", "1090"),
+        ];
+        let left = [
+            ("x-ratelimit-remaining", "7"),
+            ("x-ratelimit-reset", "1090"),
+        ];
+        assert_eq!(
+            error(403, &spent, "{}"),
+            "GitHub's rate limit is reached for 90 more seconds"
+        );
         assert_eq!(
             error(403, &[("retry-after", "2")], "{}"),
             "GitHub's rate limit is reached for 2 more seconds"
         );
-        assert!(error(403, &left, r#"{"message": "secondary rate limit"}"#).ends_with("60 more seconds"));
+        assert!(
+            error(403, &left, r#"{"message": "secondary rate limit"}"#)
+                .ends_with("60 more seconds")
+        );
         assert_eq!(
             error(403, &left, r#"{"message": "Not accessible"}"#),
             "GitHub answered 403: Not accessible"
@@ -316,6 +386,8 @@ mod tests {
     fn graphql_errors_count_although_the_status_is_200() {
         let forbidden = r#"{"data": null, "errors": [{"type": "FORBIDDEN", "message": "No"}]}"#;
         assert_eq!(error(200, &[], forbidden), "GitHub answered 403: No");
-        assert!(error(200, &[], r#"{"errors": [{"type": "RATE_LIMITED"}]}"#).contains("rate limit"));
+        assert!(
+            error(200, &[], r#"{"errors": [{"type": "RATE_LIMITED"}]}"#).contains("rate limit")
+        );
     }
 }

@@ -38,7 +38,14 @@ struct Posted {
 impl Issue {
     pub fn new(number: u64, labels: Vec<String>, comment: Option<u64>) -> Self {
         let labels = labels.into_iter().map(|label| (label, true)).collect();
-        Self { number, labels, comment: Comment { id: comment, ..Comment::default() } }
+        Self {
+            number,
+            labels,
+            comment: Comment {
+                id: comment,
+                ..Comment::default()
+            },
+        }
     }
 
     pub async fn reconcile(&mut self, api: &Api, wanted: &Status) -> Result<()> {
@@ -59,18 +66,28 @@ impl Comment {
         if self.body.as_deref() == Some(text) {
             return Ok(());
         }
-        let (body, find) =
-            (json!({"body": text}), async || Ok(api.issue(issue).await?.1.map(|id| Posted { id })));
+        let (body, find) = (json!({"body": text}), async || {
+            Ok(api.issue(issue).await?.1.map(|id| Posted { id }))
+        });
         if self.is_in_doubt {
             self.id = find().await?.map(|posted| posted.id);
         }
         let is_edited = match self.id.map(|id| format!("/issues/comments/{id}")) {
-            Some(path) => was_there(api.client.call(Method::PATCH, &path, Some(body.clone())).await)?,
+            Some(path) => was_there(
+                api.client
+                    .call(Method::PATCH, &path, Some(body.clone()))
+                    .await,
+            )?,
             None => false,
         };
         if !is_edited {
             self.is_in_doubt = true;
-            self.id = Some(api.client.create(&format!("/issues/{issue}/comments"), body, find).await?.id);
+            self.id = Some(
+                api.client
+                    .create(&format!("/issues/{issue}/comments"), body, find)
+                    .await?
+                    .id,
+            );
         }
         (self.body, self.is_in_doubt) = (Some(text.into()), false);
         Ok(())
@@ -79,8 +96,13 @@ impl Comment {
 
 async fn add_label(api: &Api, issue: u64, labels: &mut Labels, label: &str) -> Result<()> {
     if !*labels.entry(label.into()).or_default() {
-        let (path, body) = (format!("/issues/{issue}/labels"), json!({"labels": [label]}));
-        api.client.call::<IgnoredAny>(Method::POST, &path, Some(body)).await?;
+        let (path, body) = (
+            format!("/issues/{issue}/labels"),
+            json!({"labels": [label]}),
+        );
+        api.client
+            .call::<IgnoredAny>(Method::POST, &path, Some(body))
+            .await?;
         labels.insert(label.into(), true);
     }
     Ok(())
@@ -96,7 +118,11 @@ async fn relabel(api: &Api, issue: u64, labels: &mut Labels, wanted: Option<&str
             *is_sure = false;
             was_there(
                 api.client
-                    .call(Method::DELETE, &format!("/issues/{issue}/labels/{}", segment(label)), None)
+                    .call(
+                        Method::DELETE,
+                        &format!("/issues/{issue}/labels/{}", segment(label)),
+                        None,
+                    )
                     .await,
             )?;
             labels.remove(label);

@@ -30,7 +30,7 @@ use super::{Branches, Forge};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
 use crate::secrets::Token;
-use crate::state::{Holder, Reply, Shown};
+use crate::task::{Holder, Reply, Shown};
 use crate::workspace::{Remote, Repository};
 
 /// One repository, and what is known to be on it for the task at hand.
@@ -73,13 +73,31 @@ impl GitHub {
         http: reqwest::Client,
         run_url: Option<String>,
     ) -> Result<Self> {
-        let Address { server_url, api_url, graphql_url, repository } = address;
-        let (owner, name) = repository.split_once('/').context("a repository is written owner/name")?;
-        let client =
-            Client::new(&format!("{api_url}/repos/{repository}"), graphql_url, token.clone(), http.clone())?;
+        let Address {
+            server_url,
+            api_url,
+            graphql_url,
+            repository,
+        } = address;
+        let (owner, name) = repository
+            .split_once('/')
+            .context("a repository is written owner/name")?;
+        let client = Client::new(
+            &format!("{api_url}/repos/{repository}"),
+            graphql_url,
+            token.clone(),
+            http.clone(),
+        )?;
         Ok(Self {
-            api: Api { client, owner: owner.into(), name: name.into() },
-            remote: Remote { url: format!("{server_url}/{repository}.git"), token: Some(token) },
+            api: Api {
+                client,
+                owner: owner.into(),
+                name: name.into(),
+            },
+            remote: Remote {
+                url: format!("{server_url}/{repository}.git"),
+                token: Some(token),
+            },
             web_url: format!("{server_url}/{repository}").parse()?,
             api_url: format!("{api_url}/repos/{repository}"),
             http,
@@ -102,8 +120,10 @@ impl Forge for GitHub {
     async fn check_permissions(&self) -> Result<()> {
         let no_commit = format!("/statuses/{}", "0".repeat(40));
         let (pulls, statuses) = tokio::join!(
-            self.api.probe(Method::PATCH, "/pulls/comments/0", json!({"body": "-"})),
-            self.api.probe(Method::POST, &no_commit, json!({"state": "pending"})),
+            self.api
+                .probe(Method::PATCH, "/pulls/comments/0", json!({"body": "-"})),
+            self.api
+                .probe(Method::POST, &no_commit, json!({"state": "pending"})),
         );
         pulls.map_err(needs("write to pull requests", "pull-requests"))?;
         statuses.map_err(needs("set a commit status", "statuses"))
@@ -117,14 +137,24 @@ impl Forge for GitHub {
     }
 
     fn default_branch(&self) -> Result<(String, CommitId)> {
-        self.default.clone().context("The repository has no commit yet")
+        self.default
+            .clone()
+            .context("The repository has no commit yet")
     }
 
     async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches> {
         let is_default = self.default.as_ref().is_some_and(|(name, _)| name == base);
-        let repository = match self.prefetched.take().filter(|(name, _)| is_default && name == branch) {
+        let repository = match self
+            .prefetched
+            .take()
+            .filter(|(name, _)| is_default && name == branch)
+        {
             Some((_, repository)) => repository,
-            None => self.api.branches(base, branch).await.map_err(needs("read branches", "pull-requests"))?,
+            None => self
+                .api
+                .branches(base, branch)
+                .await
+                .map_err(needs("read branches", "pull-requests"))?,
         };
         self.work = pull::Work::found(read::open_pull(&repository));
         Ok(Branches {
@@ -137,7 +167,11 @@ impl Forge for GitHub {
 
     /// A shallow checkout cannot tell.
     async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
-        let comparison: Value = self.api.client.get(&format!("/compare/{one}...{other}?per_page=1")).await?;
+        let comparison: Value = self
+            .api
+            .client
+            .get(&format!("/compare/{one}...{other}?per_page=1"))
+            .await?;
         read::string(&comparison["merge_base_commit"]["sha"])
             .map(CommitId)
             .context("the branch has no merge base")
@@ -165,7 +199,8 @@ impl Forge for GitHub {
     }
 
     async fn image(&self, link: &str) -> Result<Vec<u8>> {
-        self.download_image(self.attachment(link).context("it is not on GitHub")?).await
+        self.download_image(self.attachment(link).context("it is not on GitHub")?)
+            .await
     }
 
     async fn replies(&mut self) -> Result<Vec<Reply>> {
@@ -181,14 +216,17 @@ impl Forge for GitHub {
 
     async fn publish_work(&mut self, repository: &Repository, wanted: &PullRequest) -> Result<()> {
         self.work.push(repository, &self.remote, wanted).await?;
-        self.work.reconcile(&self.api, wanted, self.run_url.as_deref()).await
+        self.work
+            .reconcile(&self.api, wanted, self.run_url.as_deref())
+            .await
     }
 
     async fn publish_status(&mut self, wanted: &Status) -> Result<()> {
         match &mut self.issue {
-            Some(issue) => {
-                issue.reconcile(&self.api, wanted).await.map_err(needs("write on the issue", "issues"))
-            }
+            Some(issue) => issue
+                .reconcile(&self.api, wanted)
+                .await
+                .map_err(needs("write on the issue", "issues")),
             None => Ok(()),
         }
     }
@@ -199,7 +237,10 @@ impl Forge for GitHub {
 }
 
 /// Says what was being done, and for a refusal which permission it takes.
-fn needs(action: &'static str, permission: &'static str) -> impl Fn(anyhow::Error) -> anyhow::Error {
+fn needs(
+    action: &'static str,
+    permission: &'static str,
+) -> impl Fn(anyhow::Error) -> anyhow::Error {
     move |error| {
         let fix = match ApiError::refusal(&error) {
             Some((403, message)) if message.contains("not permitted to create") => {

@@ -13,16 +13,14 @@ use super::read::{is_marked, open_pull};
 use super::{Api, ApiError, needs};
 use crate::ids::CommitId;
 use crate::report::{CommitState, PostedReview, PullRequest};
-use crate::state::Shown;
+use crate::task::Shown;
 use crate::workspace::{Remote, Repository};
 
 const STATUS_CONTEXT: &str = "galley/verdict";
 const RESOLVE: &str =
     "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }";
-const READY: &str =
-    "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }";
-const DRAFT: &str =
-    "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }";
+const READY: &str = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }";
+const DRAFT: &str = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }";
 
 #[derive(Clone, Deserialize)]
 pub struct Pull {
@@ -49,11 +47,18 @@ pub struct Work {
 
 impl Work {
     pub fn found(pull: Option<Pull>) -> Self {
-        Self { may_have_reviews: pull.is_some(), pull, ..Self::default() }
+        Self {
+            may_have_reviews: pull.is_some(),
+            pull,
+            ..Self::default()
+        }
     }
 
     pub fn shown(&self) -> Shown {
-        Shown { pull: self.pull.as_ref().map(|pull| pull.number), pushed: self.pushed.clone() }
+        Shown {
+            pull: self.pull.as_ref().map(|pull| pull.number),
+            pushed: self.pushed.clone(),
+        }
     }
 
     pub async fn push(
@@ -64,7 +69,9 @@ impl Work {
     ) -> Result<()> {
         if wanted.is_tip && self.pushed.as_ref() != Some(&wanted.commit) {
             let fix = "The token needs `contents: write`, and the branch's rules must let it push";
-            let pushed = repository.push(remote, &wanted.commit, &wanted.branch).await;
+            let pushed = repository
+                .push(remote, &wanted.commit, &wanted.branch)
+                .await;
             pushed.with_context(|| format!("Galley could not push `{}`. {fix}", wanted.branch))?;
             self.pushed = Some(wanted.commit.clone());
         }
@@ -72,10 +79,18 @@ impl Work {
     }
 
     /// The pull request becomes ready last, when everything that says why is in place.
-    pub async fn reconcile(&mut self, api: &Api, wanted: &PullRequest, run_url: Option<&str>) -> Result<()> {
+    pub async fn reconcile(
+        &mut self,
+        api: &Api,
+        wanted: &PullRequest,
+        run_url: Option<&str>,
+    ) -> Result<()> {
         let pull = match self.pull.clone() {
             Some(pull) => pull,
-            None => self.open(api, wanted).await.map_err(needs("open the pull request", "pull-requests"))?,
+            None => self
+                .open(api, wanted)
+                .await
+                .map_err(needs("open the pull request", "pull-requests"))?,
         };
         self.pull = Some(pull.clone());
         if !wanted.is_ready {
@@ -84,7 +99,11 @@ impl Work {
         self.write_reviews(api, &pull, wanted).await?;
         let verdict = (wanted.commit.clone(), wanted.state);
         let (edited, set) = tokio::join!(
-            write_once(&mut self.body, &wanted.body, edit_body(api, &pull, &wanted.body)),
+            write_once(
+                &mut self.body,
+                &wanted.body,
+                edit_body(api, &pull, &wanted.body)
+            ),
             write_once(&mut self.state, &verdict, set_status(api, wanted, run_url)),
         );
         edited.map_err(needs("edit the pull request", "pull-requests"))?;
@@ -103,19 +122,27 @@ impl Work {
         if self.may_have_reviews && !wanted.reviews.is_empty() {
             let posted = api.reviews(pull.number).await?;
             let markers = wanted.reviews.iter().map(|review| review.marker.clone());
-            self.done.extend(markers.filter(|marker| posted.iter().any(|review| is_marked(review, marker))));
+            self.done.extend(
+                markers.filter(|marker| posted.iter().any(|review| is_marked(review, marker))),
+            );
             self.may_have_reviews = false;
         }
         for review in &wanted.reviews {
             if !self.done.contains(&review.marker) {
                 // If this fails, it may have taken effect all the same.
                 self.may_have_reviews = true;
-                post_review(api, pull, review).await.map_err(needs("post the review", "pull-requests"))?;
+                post_review(api, pull, review)
+                    .await
+                    .map_err(needs("post the review", "pull-requests"))?;
                 self.may_have_reviews = false;
                 self.done.insert(review.marker.clone());
             }
         }
-        if wanted.resolved.iter().any(|marker| !self.done.contains(marker)) {
+        if wanted
+            .resolved
+            .iter()
+            .any(|marker| !self.done.contains(marker))
+        {
             resolve_threads(api, pull, &wanted.resolved)
                 .await
                 .map_err(needs("resolve a thread", "contents"))?;
@@ -125,7 +152,11 @@ impl Work {
     }
 
     async fn open(&mut self, api: &Api, wanted: &PullRequest) -> Result<Pull> {
-        let find = async || Ok(open_pull(&api.branches(&wanted.base_branch, &wanted.branch).await?));
+        let find = async || {
+            Ok(open_pull(
+                &api.branches(&wanted.base_branch, &wanted.branch).await?,
+            ))
+        };
         loop {
             let body = json!({
                 "title": wanted.title, "body": wanted.body, "draft": !self.lacks_drafts,
@@ -153,10 +184,21 @@ impl Work {
 
     async fn set_draft(&mut self, api: &Api, pull: &Pull, draft: bool) -> Result<()> {
         if pull.draft != draft && !self.lacks_drafts {
-            let change =
-                api.client.graphql(if draft { DRAFT } else { READY }, json!({"id": pull.node_id})).await;
-            change.map_err(needs("change whether the pull request is a draft", "contents"))?;
-            self.pull = Some(Pull { draft, ..pull.clone() });
+            let change = api
+                .client
+                .graphql(
+                    if draft { DRAFT } else { READY },
+                    json!({"id": pull.node_id}),
+                )
+                .await;
+            change.map_err(needs(
+                "change whether the pull request is a draft",
+                "contents",
+            ))?;
+            self.pull = Some(Pull {
+                draft,
+                ..pull.clone()
+            });
         }
         Ok(())
     }
@@ -166,13 +208,20 @@ impl Work {
         if names.is_empty() || std::mem::replace(&mut self.asked_reviewers, true) {
             return;
         }
-        let teams: Vec<_> = names.iter().filter_map(|name| Some(name.split_once('/')?.1)).collect();
+        let teams: Vec<_> = names
+            .iter()
+            .filter_map(|name| Some(name.split_once('/')?.1))
+            .collect();
         let people: Vec<_> = names.iter().filter(|name| !name.contains('/')).collect();
         let (path, body) = (
             format!("/pulls/{}/requested_reviewers", pull.number),
             json!({"reviewers": people, "team_reviewers": teams}),
         );
-        if let Err(error) = api.client.call::<IgnoredAny>(Method::POST, &path, Some(body)).await {
+        if let Err(error) = api
+            .client
+            .call::<IgnoredAny>(Method::POST, &path, Some(body))
+            .await
+        {
             warn!("The reviewers in `pr.reviewers` could not be asked: {error}");
         }
     }
@@ -181,11 +230,15 @@ impl Work {
 /// Always a comment: the author of a pull request can neither approve it nor request changes.
 async fn post_review(api: &Api, pull: &Pull, review: &PostedReview) -> Result<()> {
     let path = format!("/pulls/{}/reviews", pull.number);
-    let find =
-        async || Ok(api.reviews(pull.number).await?.into_iter().find(|it| is_marked(it, &review.marker)));
+    let find = async || {
+        Ok(api
+            .reviews(pull.number)
+            .await?
+            .into_iter()
+            .find(|it| is_marked(it, &review.marker)))
+    };
     let post = async |body: &str, comments: Vec<Value>| {
-        let review =
-            json!({"commit_id": review.commit, "event": "COMMENT", "body": body, "comments": comments});
+        let review = json!({"commit_id": review.commit, "event": "COMMENT", "body": body, "comments": comments});
         api.client.create(&path, review, &find).await.map(drop)
     };
     let comments = review
@@ -194,7 +247,10 @@ async fn post_review(api: &Api, pull: &Pull, review: &PostedReview) -> Result<()
         .map(|it| json!({"path": it.path, "line": it.line, "side": "RIGHT", "body": it.body}));
     match post(&review.body, comments.collect()).await {
         // One anchor that GitHub's diff lacks refuses the whole review, without saying which.
-        Err(error) if !review.comments.is_empty() && matches!(ApiError::refusal(&error), Some((422, _))) => {
+        Err(error)
+            if !review.comments.is_empty()
+                && matches!(ApiError::refusal(&error), Some((422, _))) =>
+        {
             post(&review.body_alone, Vec::new()).await
         }
         result => result,
@@ -202,9 +258,19 @@ async fn post_review(api: &Api, pull: &Pull, review: &PostedReview) -> Result<()
 }
 
 async fn resolve_threads(api: &Api, pull: &Pull, markers: &[String]) -> Result<()> {
-    for thread in api.threads(pull.number).await?.iter().filter(|thread| thread["isResolved"] == false) {
-        if markers.iter().any(|marker| is_marked(&thread["comments"]["nodes"][0], marker)) {
-            api.client.graphql(RESOLVE, json!({"id": thread["id"]})).await?;
+    for thread in api
+        .threads(pull.number)
+        .await?
+        .iter()
+        .filter(|thread| thread["isResolved"] == false)
+    {
+        if markers
+            .iter()
+            .any(|marker| is_marked(&thread["comments"]["nodes"][0], marker))
+        {
+            api.client
+                .graphql(RESOLVE, json!({"id": thread["id"]}))
+                .await?;
         }
     }
     Ok(())
@@ -224,7 +290,13 @@ async fn write_once<T: Clone + PartialEq>(
 }
 
 async fn edit_body(api: &Api, pull: &Pull, body: &str) -> Result<IgnoredAny> {
-    api.client.call(Method::PATCH, &format!("/pulls/{}", pull.number), Some(json!({"body": body}))).await
+    api.client
+        .call(
+            Method::PATCH,
+            &format!("/pulls/{}", pull.number),
+            Some(json!({"body": body})),
+        )
+        .await
 }
 
 async fn set_status(api: &Api, wanted: &PullRequest, run_url: Option<&str>) -> Result<IgnoredAny> {
@@ -233,7 +305,12 @@ async fn set_status(api: &Api, wanted: &PullRequest, run_url: Option<&str>) -> R
         CommitState::Accepted => ("success", "The gates passed and the supervisor accepted"),
         CommitState::NotAccepted => ("failure", "Not accepted"),
     };
-    let status =
-        json!({"context": STATUS_CONTEXT, "state": state, "description": description, "target_url": run_url});
-    api.client.call(Method::POST, &format!("/statuses/{}", wanted.commit), Some(status)).await
+    let status = json!({"context": STATUS_CONTEXT, "state": state, "description": description, "target_url": run_url});
+    api.client
+        .call(
+            Method::POST,
+            &format!("/statuses/{}", wanted.commit),
+            Some(status),
+        )
+        .await
 }

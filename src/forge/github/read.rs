@@ -10,7 +10,7 @@ use super::{Api, GitHub, needs};
 use crate::contract::{PrSettings, Task};
 use crate::ids::CommitId;
 use crate::report::STATUS_MARKER;
-use crate::state::Brief;
+use crate::task::TaskText;
 
 const ISSUE: &str =
     "query($owner: String!, $name: String!, $number: Int!, $after: String, $ref: String!, $branch: String!) {
@@ -60,7 +60,7 @@ pub struct IssueState {
     pub is_open: bool,
     pub has_label: bool,
     /// Its text as it is now, which only [`GitHub::all_write`] of `vouchers` makes trustworthy.
-    pub brief: Brief,
+    pub brief: TaskText,
     pub vouchers: Option<Vec<String>>,
 }
 
@@ -72,12 +72,18 @@ impl GitHub {
         label: &str,
         sender: Option<&String>,
     ) -> Result<IssueState> {
-        let read =
-            tokio::try_join!(self.api.issue(number), self.writers.learn(&self.api, sender.into_iter()));
+        let read = tokio::try_join!(
+            self.api.issue(number),
+            self.writers.learn(&self.api, sender.into_iter())
+        );
         let ((repository, comment), ()) = read.map_err(needs("read the issue", "issues"))?;
         let issue = &repository["issue"];
-        let labels: Vec<_> = nodes(&issue["labels"]).filter_map(|it| string(&it["name"])).collect();
-        let has_label = labels.iter().any(|it| it.to_lowercase() == label.to_lowercase());
+        let labels: Vec<_> = nodes(&issue["labels"])
+            .filter_map(|it| string(&it["name"]))
+            .collect();
+        let has_label = labels
+            .iter()
+            .any(|it| it.to_lowercase() == label.to_lowercase());
         self.issue = Some(Issue::new(number, labels, comment));
         (self.default, self.work) = (default_of(&repository), Default::default());
         let state = IssueState {
@@ -114,7 +120,9 @@ impl Api {
         loop {
             let branch = usual_branch(number);
             let variables = json!({"number": number, "after": after, "ref": format!("refs/heads/{branch}"), "branch": branch});
-            let repository = self.query(&format!("{ISSUE}{HISTORY}{BRANCH_FIELDS}"), variables).await?;
+            let repository = self
+                .query(&format!("{ISSUE}{HISTORY}{BRANCH_FIELDS}"), variables)
+                .await?;
             let comments = &repository["issue"]["comments"];
             let ours = nodes(comments).find(|comment| is_marked(comment, STATUS_MARKER));
             let id = ours.and_then(|comment| comment["fullDatabaseId"].as_str()?.parse().ok());
@@ -128,7 +136,8 @@ impl Api {
     /// The repository with both refs and the branch's pull requests.
     pub(super) async fn branches(&self, base: &str, branch: &str) -> Result<Value> {
         let variables = json!({"base": format!("refs/heads/{base}"), "ref": format!("refs/heads/{branch}"), "branch": branch});
-        self.query(&format!("{BRANCHES}{BRANCH_FIELDS}"), variables).await
+        self.query(&format!("{BRANCHES}{BRANCH_FIELDS}"), variables)
+            .await
     }
 
     pub(super) async fn threads(&self, pull: u64) -> Result<Vec<Value>> {
@@ -142,7 +151,9 @@ impl Api {
     async fn all_of_pull(&self, pull: u64, query: &str, field: &str) -> Result<Vec<Value>> {
         let (mut all, mut page) = (Vec::new(), Some(Value::Null));
         while let Some(after) = page {
-            let repository = self.query(query, json!({"number": pull, "after": after})).await?;
+            let repository = self
+                .query(query, json!({"number": pull, "after": after}))
+                .await?;
             all.extend(nodes(&repository["pullRequest"][field]).cloned());
             page = next_page(&repository["pullRequest"][field]);
         }
@@ -151,14 +162,18 @@ impl Api {
 
     /// The item of the REST list at `path` whose body starts with `marker`.
     pub(super) async fn find_marked(&self, path: &str, marker: &str) -> Result<Option<Value>> {
-        let is_it = |item: &Value| item["body"].as_str().is_some_and(|body| body.starts_with(marker));
+        let is_it = |item: &Value| {
+            item["body"]
+                .as_str()
+                .is_some_and(|body| body.starts_with(marker))
+        };
         Ok(self.client.list(path).await?.into_iter().find(is_it))
     }
 }
 
 /// An issue's text, as GraphQL and events alike give it.
-pub fn brief(issue: &Value) -> Brief {
-    Brief::Issue {
+pub fn brief(issue: &Value) -> TaskText {
+    TaskText::Issue {
         title: string(&issue["title"]).unwrap_or_default(),
         body: string(&issue["body"]).unwrap_or_default(),
     }
@@ -190,7 +205,9 @@ pub(super) fn own_pulls(repository: &Value) -> impl Iterator<Item = &Value> {
 /// Anyone can copy a marker, so the author counts too.
 pub(super) fn is_marked(comment: &Value, marker: &str) -> bool {
     comment["viewerDidAuthor"] == true
-        && comment["body"].as_str().is_some_and(|body| body.starts_with(marker))
+        && comment["body"]
+            .as_str()
+            .is_some_and(|body| body.starts_with(marker))
 }
 
 pub(super) fn nodes(connection: &Value) -> impl Iterator<Item = &Value> {
@@ -198,7 +215,8 @@ pub(super) fn nodes(connection: &Value) -> impl Iterator<Item = &Value> {
 }
 
 pub(super) fn next_page(connection: &Value) -> Option<Value> {
-    (connection["pageInfo"]["hasNextPage"] == true).then(|| connection["pageInfo"]["endCursor"].clone())
+    (connection["pageInfo"]["hasNextPage"] == true)
+        .then(|| connection["pageInfo"]["endCursor"].clone())
 }
 
 pub(super) fn segment(text: &str) -> impl std::fmt::Display {

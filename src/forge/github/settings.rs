@@ -41,7 +41,9 @@ impl GitHub {
         let client = &self.api.client;
         let repository: Value = client.get("").await.context("cannot read the repository")?;
         let flag = async |path, field| {
-            anyhow::Ok(if_allowed(client.get::<Value>(path).await)?.and_then(|it| it[field].as_bool()))
+            anyhow::Ok(
+                if_allowed(client.get::<Value>(path).await)?.and_then(|it| it[field].as_bool()),
+            )
         };
         let names = async |path: &str, list, field: &str| {
             let name = |item: &Value| item[field].as_str().map(String::from);
@@ -51,7 +53,10 @@ impl GitHub {
         let rules = format!("/rules/branches/{}", segment(branch));
         let (runs_actions, actions_open_pulls, labels, own, shared, rules, protections) = tokio::try_join!(
             flag("/actions/permissions", "enabled"),
-            flag("/actions/permissions/workflow", "can_approve_pull_request_reviews"),
+            flag(
+                "/actions/permissions/workflow",
+                "can_approve_pull_request_reviews"
+            ),
             names("/labels", None, "name"),
             names("/actions/secrets", Some("secrets"), "name"),
             names("/actions/organization-secrets", Some("secrets"), "name"),
@@ -79,15 +84,17 @@ impl GitHub {
         );
         let repository = if_allowed(self.api.query(&query, json!({})).await)?;
         // An empty list shows nothing, unless the reader is an admin.
-        Ok(repository.filter(|it| it["viewerCanAdminister"] == true).map(|repository| {
-            let mut rules = Vec::from_iter(nodes(&repository["branchProtectionRules"]));
-            rules.sort_by_key(|rule| rule["databaseId"].as_u64());
-            let protection = |rule: &Value| Protection {
-                pattern: rule["pattern"].as_str().unwrap_or_default().into(),
-                refuses_pushes: REFUSALS.iter().any(|field| rule[field] == true),
-            };
-            rules.into_iter().map(protection).collect()
-        }))
+        Ok(repository
+            .filter(|it| it["viewerCanAdminister"] == true)
+            .map(|repository| {
+                let mut rules = Vec::from_iter(nodes(&repository["branchProtectionRules"]));
+                rules.sort_by_key(|rule| rule["databaseId"].as_u64());
+                let protection = |rule: &Value| Protection {
+                    pattern: rule["pattern"].as_str().unwrap_or_default().into(),
+                    refuses_pushes: REFUSALS.iter().any(|field| rule[field] == true),
+                };
+                rules.into_iter().map(protection).collect()
+            }))
     }
 }
 

@@ -47,19 +47,35 @@ impl Collector {
     pub fn under(root: &Path) -> Self {
         let root = root.to_string_lossy();
         let root = Some(root.trim_end_matches('/')).filter(|root| root.starts_with('/'));
-        Self { root: root.map(|root| format!("{root}/")), ..Self::default() }
+        Self {
+            root: root.map(|root| format!("{root}/")),
+            ..Self::default()
+        }
     }
 
     /// Records a result. `output` is kept for a failure only.
     pub fn add(&mut self, name: &str, status: Status, output: &Excerpt) -> Result<()> {
-        let message = if status >= Status::Failed { self.message(output) } else { None };
+        let message = if status >= Status::Failed {
+            self.message(output)
+        } else {
+            None
+        };
         self.add_with_message(name, status, message)
     }
 
-    pub fn add_with_message(&mut self, name: &str, status: Status, message: Option<String>) -> Result<()> {
+    pub fn add_with_message(
+        &mut self,
+        name: &str,
+        status: Status,
+        message: Option<String>,
+    ) -> Result<()> {
         let name = short_name(self.clean(name).trim()).to_owned();
         self.quota.take(&name)?;
-        self.suite.insert(TestResult { name, status, message });
+        self.suite.insert(TestResult {
+            name,
+            status,
+            message,
+        });
         Ok(())
     }
 

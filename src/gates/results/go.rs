@@ -68,10 +68,15 @@ struct Run {
 impl Run {
     fn text(&mut self, line: &str) -> Result<()> {
         let failed = line.strip_prefix("FAIL\t");
-        match failed
-            .and_then(|rest| rest.strip_suffix(" [build failed]").or(rest.strip_suffix(" [setup failed]")))
-        {
-            Some(package) => return self.results.add(package, Status::Unloaded, &self.loose_text),
+        match failed.and_then(|rest| {
+            rest.strip_suffix(" [build failed]")
+                .or(rest.strip_suffix(" [setup failed]"))
+        }) {
+            Some(package) => {
+                return self
+                    .results
+                    .add(package, Status::Unloaded, &self.loose_text);
+            }
             None => self.loose_text.push_line(line),
         }
         Ok(())
@@ -83,7 +88,10 @@ impl Run {
             "go test reports over {MAX_OPEN_PACKAGES} unfinished packages; split the check in two"
         );
         if event.action == "build-output" {
-            self.builds.entry(short_name(&event.import_path).to_owned()).or_default().push(&event.output);
+            self.builds
+                .entry(short_name(&event.import_path).to_owned())
+                .or_default()
+                .push(&event.output);
         }
         match (short_name(&event.package), short_name(&event.test)) {
             ("", _) => Ok(()),
@@ -97,17 +105,26 @@ impl Run {
         if event.action == "run" {
             self.started.take(name)?;
             package.began_a_test = true;
-            self.running += usize::from(package.running.insert(name.to_owned(), Test::default()).is_none());
+            self.running += usize::from(
+                package
+                    .running
+                    .insert(name.to_owned(), Test::default())
+                    .is_none(),
+            );
         }
         // A result for a test that never started is a test's own printing.
-        let Some(test) = package.running.get_mut(name) else { return Ok(()) };
+        let Some(test) = package.running.get_mut(name) else {
+            return Ok(());
+        };
         let status = match event.action.as_str() {
             "pass" => Status::Passed,
             "skip" => Status::Skipped,
             "fail" => Status::Failed,
             action => {
                 test.paused = action == "pause" || (test.paused && action != "cont");
-                let framing = ["=== ", "--- FAIL"].iter().any(|mark| event.output.starts_with(mark));
+                let framing = ["=== ", "--- FAIL"]
+                    .iter()
+                    .any(|mark| event.output.starts_with(mark));
                 if !framing && self.running <= MAX_TESTS_WITH_OUTPUT {
                     test.output.push(&event.output);
                 }
@@ -115,7 +132,8 @@ impl Run {
             }
         };
         package.failed_a_test |= status == Status::Failed;
-        self.results.add(&format!("{package_name}.{name}"), status, &test.output)?;
+        self.results
+            .add(&format!("{package_name}.{name}"), status, &test.output)?;
         package.running.remove(name);
         self.running -= 1;
         Ok(())
@@ -123,32 +141,47 @@ impl Run {
 
     fn package_event(&mut self, name: &str, event: &Event) -> Result<()> {
         if !matches!(event.action.as_str(), "pass" | "fail" | "skip") {
-            self.packages.entry(name.to_owned()).or_default().output.push(&event.output);
+            self.packages
+                .entry(name.to_owned())
+                .or_default()
+                .output
+                .push(&event.output);
             return Ok(());
         }
         let package = self.packages.remove(name).unwrap_or_default();
         let failed = event.action == "fail";
-        let blamed_a_test = self.end_tests(name, package.running, !failed)? || package.failed_a_test;
+        let blamed_a_test =
+            self.end_tests(name, package.running, !failed)? || package.failed_a_test;
         if !failed || blamed_a_test {
             return Ok(());
         }
         if package.began_a_test {
             return self.results.add(name, Status::Failed, &package.output);
         }
-        let mut output = self.builds.get(short_name(&event.failed_build)).unwrap_or(&self.loose_text).clone();
+        let mut output = self
+            .builds
+            .get(short_name(&event.failed_build))
+            .unwrap_or(&self.loose_text)
+            .clone();
         output.push(&package.output.text());
         self.results.add(name, Status::Unloaded, &output)
     }
 
     /// Fails the tests that were still running, and says whether there were any.
-    fn end_tests(&mut self, package: &str, running: BTreeMap<String, Test>, passed: bool) -> Result<bool> {
+    fn end_tests(
+        &mut self,
+        package: &str,
+        running: BTreeMap<String, Test>,
+        passed: bool,
+    ) -> Result<bool> {
         self.running -= running.len();
         let mut any = false;
         for (name, mut test) in running {
             // A benchmark that succeeds has no closing event.
             if !(test.paused || passed && name.starts_with("Benchmark")) {
                 test.output.push(NEVER_ENDED);
-                self.results.add(&format!("{package}.{name}"), Status::Failed, &test.output)?;
+                self.results
+                    .add(&format!("{package}.{name}"), Status::Failed, &test.output)?;
                 any = true;
             }
         }

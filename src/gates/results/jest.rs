@@ -22,7 +22,12 @@ pub fn jest(input: impl BufRead, root: &Path) -> Result<Suite> {
     let mut results = Collector::under(root);
     let mut start = Vec::new();
     let mut found = false;
-    while input.by_ref().take(OPENING.len() as u64).read_until(b'\n', &mut start)? > 0 {
+    while input
+        .by_ref()
+        .take(OPENING.len() as u64)
+        .read_until(b'\n', &mut start)?
+        > 0
+    {
         if start == OPENING {
             found = true;
             for file in report(&mut input)?.test_results {
@@ -33,7 +38,10 @@ pub fn jest(input: impl BufRead, root: &Path) -> Result<Suite> {
         }
         start.clear();
     }
-    ensure!(found, "there is no jest report; run jest with --json, and see that it does not crash");
+    ensure!(
+        found,
+        "there is no jest report; run jest with --json, and see that it does not crash"
+    );
     Ok(results.finish())
 }
 
@@ -85,16 +93,33 @@ impl File {
                 _ => Status::Skipped,
             };
             blamed_a_test |= status == Status::Failed;
-            let path = [&self.name].into_iter().chain(&test.ancestor_titles).chain([&test.title]);
+            let path = [&self.name]
+                .into_iter()
+                .chain(&test.ancestor_titles)
+                .chain([&test.title]);
             let name = path.map(|part| &*part.0).collect::<Vec<_>>().join(" > ");
             let mut output = Excerpt::default();
-            let lines = test.failure_messages.iter().flatten().flat_map(|message| message.0.lines());
-            lines.filter(|line| !line.contains("/node_modules/")).for_each(|line| output.push_line(line));
+            let lines = test
+                .failure_messages
+                .iter()
+                .flatten()
+                .flat_map(|message| message.0.lines());
+            lines
+                .filter(|line| !line.contains("/node_modules/"))
+                .for_each(|line| output.push_line(line));
             results.add(&name, status, &output)?;
         }
         if self.status == "failed" && !blamed_a_test {
-            let status = if self.assertion_results.is_empty() { Status::Unloaded } else { Status::Failed };
-            results.add(&self.name.0, status, &Excerpt::from(&*self.message.unwrap_or_default().0))?;
+            let status = if self.assertion_results.is_empty() {
+                Status::Unloaded
+            } else {
+                Status::Failed
+            };
+            results.add(
+                &self.name.0,
+                status,
+                &Excerpt::from(&*self.message.unwrap_or_default().0),
+            )?;
         }
         Ok(())
     }

@@ -21,7 +21,10 @@ pub fn junit(input: impl BufRead, root: &Path) -> Result<Suite> {
     let mut xml = Reader::from_reader(decoded(input).take(0));
     xml.config_mut().expand_empty_elements = true;
     xml.config_mut().allow_dangling_amp = true;
-    let mut report = Report { results: Collector::under(root), ..Report::default() };
+    let mut report = Report {
+        results: Collector::under(root),
+        ..Report::default()
+    };
     let mut buffer = Vec::new();
     loop {
         buffer.clear();
@@ -32,9 +35,12 @@ pub fn junit(input: impl BufRead, root: &Path) -> Result<Suite> {
             "the JUnit report holds over {} MiB of text in one place; leave test output out of it",
             MAX_PIECE_BYTES >> 20
         );
-        match event
-            .with_context(|| format!("the JUnit report is not XML at byte {}", xml.error_position()))?
-        {
+        match event.with_context(|| {
+            format!(
+                "the JUnit report is not XML at byte {}",
+                xml.error_position()
+            )
+        })? {
             Event::Start(tag) => report.open(&tag)?,
             Event::End(_) => report.close()?,
             Event::Text(text) => report.text(&text.xml10_content()),
@@ -47,8 +53,14 @@ pub fn junit(input: impl BufRead, root: &Path) -> Result<Suite> {
             _ => {}
         }
     }
-    ensure!(report.has_suite, "the report has no <testsuite> element; have the runner write JUnit XML there");
-    ensure!(report.open.is_empty(), "the JUnit report is cut short; the runner may have crashed");
+    ensure!(
+        report.has_suite,
+        "the report has no <testsuite> element; have the runner write JUnit XML there"
+    );
+    ensure!(
+        report.open.is_empty(),
+        "the JUnit report is cut short; the runner may have crashed"
+    );
     Ok(report.results.finish())
 }
 
@@ -90,8 +102,14 @@ struct Report {
 impl Report {
     fn open(&mut self, tag: &BytesStart) -> Result<()> {
         let kind = tag.name().0;
-        ensure!(self.open.len() < MAX_DEPTH, "the JUnit report nests deeper than {MAX_DEPTH} elements");
-        ensure!(short_name(kind) == kind, "the JUnit report has an element with an overlong name");
+        ensure!(
+            self.open.len() < MAX_DEPTH,
+            "the JUnit report nests deeper than {MAX_DEPTH} elements"
+        );
+        ensure!(
+            short_name(kind) == kind,
+            "the JUnit report has an element with an overlong name"
+        );
         let name = |key| attribute(tag, key).map(|value| short_name(&value).to_owned());
         // Only a case's own children count, so markup within its output cannot pose as a result.
         let element = match (self.open.last_mut(), kind) {
@@ -111,7 +129,11 @@ impl Report {
                     _ => {}
                 }
                 self.has_suite = true;
-                Element::Suite(if kind == "testsuite" { name } else { String::new() })
+                Element::Suite(if kind == "testsuite" {
+                    name
+                } else {
+                    String::new()
+                })
             }
             _ => Element::Other,
         };
@@ -126,29 +148,48 @@ impl Report {
     }
 
     fn close(&mut self) -> Result<()> {
-        let Some(Element::Case(case)) = self.open.pop() else { return Ok(()) };
+        let Some(Element::Case(case)) = self.open.pop() else {
+            return Ok(());
+        };
         if case.name.is_empty() && case.class.is_empty() {
             // What pytest writes for the test in which it was made to exit.
-            return self.results.add("unnamed test", Status::Failed, &NEVER_ENDED.into());
+            return self
+                .results
+                .add("unnamed test", Status::Failed, &NEVER_ENDED.into());
         }
         let (name, is_container) = self.name(&case);
         if case.failed && !case.todo {
             self.results.add(
                 &name,
-                if is_container { Status::Unloaded } else { Status::Failed },
+                if is_container {
+                    Status::Unloaded
+                } else {
+                    Status::Failed
+                },
                 &case.output,
             )
         } else if case.flaky {
             let message = "The test failed, then passed on a retry.".to_owned();
-            self.results.add_with_message(&name, Status::Passed, Some(message))
+            self.results
+                .add_with_message(&name, Status::Passed, Some(message))
         } else {
-            self.results.add(&name, if case.skipped { Status::Skipped } else { Status::Passed }, &case.output)
+            self.results.add(
+                &name,
+                if case.skipped {
+                    Status::Skipped
+                } else {
+                    Status::Passed
+                },
+                &case.output,
+            )
         }
     }
 
     /// The case's name, and whether it stands for a whole file or class.
     fn name(&self, case: &Case) -> (String, bool) {
-        let Case { name, class, file, .. } = case;
+        let Case {
+            name, class, file, ..
+        } = case;
         let mut suites = self.open.iter().filter_map(|element| match element {
             Element::Suite(name) if !name.is_empty() => Some(name.as_str()),
             _ => None,
@@ -160,7 +201,10 @@ impl Report {
             // Node gives every test this class, nests its suites, and escapes quotes twice.
             Writer::Other if class == "test" => {
                 let path: Vec<&str> = suites.chain([name.as_str()]).collect();
-                (path.join(" > ").replace("&quot;", "\""), path.len() == 1 && is_script(name))
+                (
+                    path.join(" > ").replace("&quot;", "\""),
+                    path.len() == 1 && is_script(name),
+                )
             }
             Writer::Other if name.is_empty() => (class.clone(), true),
             Writer::Other if class.is_empty() || class == name => {
@@ -196,15 +240,28 @@ impl Case {
 /// Pytest writes `tests/test_a.py::TestB` as `tests.test_a.TestB`. Capitals tell classes from modules.
 fn pytest_id(class: &str, name: &str) -> String {
     let parts: Vec<&str> = class.split('.').collect();
-    let module = parts.iter().rposition(|part| !part.starts_with(char::is_uppercase)).unwrap_or(0);
+    let module = parts
+        .iter()
+        .rposition(|part| !part.starts_with(char::is_uppercase))
+        .unwrap_or(0);
     let (path, classes) = parts.split_at(module + 1);
-    format!("{}.py::{}", path.join("/"), [classes, &[name]].concat().join("::"))
+    format!(
+        "{}.py::{}",
+        path.join("/"),
+        [classes, &[name]].concat().join("::")
+    )
 }
 
 fn attribute(tag: &BytesStart, key: &str) -> Result<String> {
-    let Some(attribute) = tag.try_get_attribute(key).context("the JUnit report has a malformed tag")? else {
+    let Some(attribute) = tag
+        .try_get_attribute(key)
+        .context("the JUnit report has a malformed tag")?
+    else {
         return Ok(String::new());
     };
     // Some runners write references that XML forbids, such as `&#0;`.
-    Ok(attribute.normalized_value(XmlVersion::Explicit1_0).unwrap_or(attribute.value).into_owned())
+    Ok(attribute
+        .normalized_value(XmlVersion::Explicit1_0)
+        .unwrap_or(attribute.value)
+        .into_owned())
 }

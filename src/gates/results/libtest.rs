@@ -24,7 +24,9 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
 });
 static START: LazyLock<Regex> = LazyLock::new(|| code_pattern(r"^running ([0-9]+) tests?$"));
 static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
-    code_pattern(r"^test result: \w+\. ([0-9]+) passed; ([0-9]+) failed; ([0-9]+) ignored; ([0-9]+) measured")
+    code_pattern(
+        r"^test result: \w+\. ([0-9]+) passed; ([0-9]+) failed; ([0-9]+) ignored; ([0-9]+) measured",
+    )
 });
 static UNCOMPILED: LazyLock<Regex> = LazyLock::new(|| {
     code_pattern(
@@ -81,9 +83,15 @@ struct Run {
 
 impl Run {
     fn read(&mut self, line: &str) -> Result<()> {
-        let Some(block) = &mut self.block else { return self.read_cargo(line) };
+        let Some(block) = &mut self.block else {
+            return self.read_cargo(line);
+        };
         if let Some(summary) = SUMMARY.captures(line) {
-            let count = |group: usize| summary[group].parse::<u32>().map_or(0, |count| count as usize);
+            let count = |group: usize| {
+                summary[group]
+                    .parse::<u32>()
+                    .map_or(0, |count| count as usize)
+            };
             // A summary with other counts was printed by a test.
             if (1..=4).map(count).sum::<usize>() == block.expected
                 && (count(2) > 0 || block.part != Part::Failures)
@@ -110,7 +118,11 @@ impl Run {
     fn read_cargo(&mut self, line: &str) -> Result<()> {
         if let Some(header) = HEADER.captures(line) {
             self.end_binary()?;
-            let text = |group| header.get(group).map_or("", |found| short_name(found.as_str()));
+            let text = |group| {
+                header
+                    .get(group)
+                    .map_or("", |found| short_name(found.as_str()))
+            };
             let (unit, path, stem) = (header.get(1).is_some(), text(2), text(3));
             self.binary = match path {
                 "" => format!("{} doctests", text(4)),
@@ -122,7 +134,10 @@ impl Run {
                 self.member = stem.to_owned();
             }
         } else if let Some(start) = START.captures(line) {
-            self.block = start[1].parse().ok().map(|expected| Block { expected, ..Block::default() });
+            self.block = start[1].parse().ok().map(|expected| Block {
+                expected,
+                ..Block::default()
+            });
         } else if let Some(error) = UNCOMPILED.captures(line) {
             let name = match error.get(2).map(|kind| kind.as_str()) {
                 Some("test") => format!("tests/{}.rs", &error[3]),
@@ -137,7 +152,9 @@ impl Run {
     }
 
     fn end_block(&mut self, summarised: bool) -> Result<()> {
-        let Some(mut block) = self.block.take() else { return Ok(()) };
+        let Some(mut block) = self.block.take() else {
+            return Ok(());
+        };
         block.keep_output(&mut self.results);
         let (reported, expected) = (block.tests.len(), block.expected);
         let mut blamed_a_test = false;
@@ -145,7 +162,10 @@ impl Run {
             if block.listed_failures.contains(&name) {
                 test.status = test.status.max(Some(Status::Failed));
             } else if test.status.is_none() && !summarised {
-                test = Test { status: Some(Status::Failed), message: Some(NEVER_ENDED.to_owned()) };
+                test = Test {
+                    status: Some(Status::Failed),
+                    message: Some(NEVER_ENDED.to_owned()),
+                };
                 blamed_a_test = true;
             }
             let known = self.finished.entry(name).or_default();
@@ -160,8 +180,13 @@ impl Run {
         } else {
             return Ok(());
         };
-        let name = if self.binary.is_empty() { "cargo test" } else { &self.binary };
-        self.results.add(name, Status::Failed, &problem.as_str().into())
+        let name = if self.binary.is_empty() {
+            "cargo test"
+        } else {
+            &self.binary
+        };
+        self.results
+            .add(name, Status::Failed, &problem.as_str().into())
     }
 
     fn end_binary(&mut self) -> Result<()> {
@@ -170,7 +195,10 @@ impl Run {
         let mut examples: BTreeMap<String, BTreeMap<u32, Test>> = BTreeMap::new();
         for (name, test) in take(&mut self.finished) {
             if let Some((item, line)) = doctest(&name) {
-                examples.entry(item.to_owned()).or_default().insert(line, test);
+                examples
+                    .entry(item.to_owned())
+                    .or_default()
+                    .insert(line, test);
             } else if self.binary.is_empty() {
                 self.add(name, test)?;
             } else {
@@ -187,12 +215,15 @@ impl Run {
 
     fn add(&mut self, mut name: String, test: Test) -> Result<()> {
         // Two members may each have a `tests/api.rs`, and cargo does not say whose is running.
-        if name.starts_with("tests/") && !self.member.is_empty() && self.results.suite().get(&name).is_some()
+        if name.starts_with("tests/")
+            && !self.member.is_empty()
+            && self.results.suite().get(&name).is_some()
         {
             name = format!("{}/{name}", self.member);
         }
         // A test whose result was lost in other output passed, or the list of failures would hold it.
-        self.results.add_with_message(&name, test.status.unwrap_or(Status::Passed), test.message)
+        self.results
+            .add_with_message(&name, test.status.unwrap_or(Status::Passed), test.message)
     }
 }
 
@@ -213,10 +244,16 @@ impl Block {
     }
 
     fn read_outputs(&mut self, line: &str, results: &mut Collector) {
-        let heading = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"));
+        let heading = line
+            .strip_prefix("---- ")
+            .and_then(|rest| rest.strip_suffix(" stdout ----"));
         if line == "failures:" || line == "successes:" {
             self.keep_output(results);
-            self.part = if line == "failures:" { Part::Failures } else { Part::Successes };
+            self.part = if line == "failures:" {
+                Part::Failures
+            } else {
+                Part::Successes
+            };
             // Only the last list is the harness's own.
             self.listed_failures.clear();
         } else if let Some(name) = heading {
@@ -230,11 +267,21 @@ impl Block {
     }
 
     fn keep_output(&mut self, results: &mut Collector) {
-        let Some((name, output)) = self.output.take() else { return };
-        let failed = |test: &&mut Test| self.part == Part::Failures && test.status != Some(Status::Passed);
-        let Some(test) = self.tests.get_mut(&name).filter(failed) else { return };
+        let Some((name, output)) = self.output.take() else {
+            return;
+        };
+        let failed =
+            |test: &&mut Test| self.part == Part::Failures && test.status != Some(Status::Passed);
+        let Some(test) = self.tests.get_mut(&name).filter(failed) else {
+            return;
+        };
         test.message = results.message(&output);
-        if doctest(&name).is_some() && output.text().trim_end().ends_with("Couldn't compile the test.") {
+        if doctest(&name).is_some()
+            && output
+                .text()
+                .trim_end()
+                .ends_with("Couldn't compile the test.")
+        {
             test.status = Some(Status::Unloaded);
         }
     }
@@ -242,13 +289,25 @@ impl Block {
 
 /// The test that a line names, with its result if that is on the line too.
 fn result_line(line: &str) -> Option<(&str, Option<Status>)> {
-    let (head, rest) = line.split_once(" ... ").or(line.split_once(" has been running for over "))?;
+    let (head, rest) = line
+        .split_once(" ... ")
+        .or(line.split_once(" has been running for over "))?;
     let status = status(rest);
     // A child process may have left the line open.
-    let after_noise = || head.rsplit_once("test ").map(|(_, name)| name).filter(|name| !name.contains(' '));
-    let name = head.strip_prefix("test ").or_else(|| status.and(after_noise()))?;
+    let after_noise = || {
+        head.rsplit_once("test ")
+            .map(|(_, name)| name)
+            .filter(|name| !name.contains(' '))
+    };
+    let name = head
+        .strip_prefix("test ")
+        .or_else(|| status.and(after_noise()))?;
     let modes = [" - should panic", " - compile fail", " - compile"];
-    let name = modes.iter().find_map(|mode| name.strip_suffix(mode)).unwrap_or(name).trim_end();
+    let name = modes
+        .iter()
+        .find_map(|mode| name.strip_suffix(mode))
+        .unwrap_or(name)
+        .trim_end();
     // The trybuild crate reports its files in the same form, from within one test.
     let is_trybuild = !name.contains("::") && (name.ends_with(".rs") || name.contains(".rs ["));
     (!is_trybuild).then_some((short_name(name), status))

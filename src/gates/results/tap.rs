@@ -17,10 +17,14 @@ use crate::text::pattern;
 
 const SUBTEST_INDENT: usize = 4;
 
-static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(?:^|\s)#\s*(?:skip|todo|time=)"));
+static DIRECTIVE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)(?:^|\s)#\s*(?:skip|todo|time=)"));
 
 pub fn tap(input: impl BufRead, root: &Path) -> Result<Suite> {
-    let mut stream = Stream { results: Collector::under(root), ..Stream::default() };
+    let mut stream = Stream {
+        results: Collector::under(root),
+        ..Stream::default()
+    };
     each_line(input, |line| stream.read(line))?;
     stream.settle()?;
     stream.abandon(0)?;
@@ -50,12 +54,20 @@ impl Point {
         if number.is_none() && first != "-" {
             return None;
         }
-        let (title, directive) = after.split_at(DIRECTIVE.find(after).map_or(after.len(), |at| at.start()));
-        let excused = !directive.is_empty() && !directive.trim_start_matches([' ', '#']).starts_with("time=");
+        let (title, directive) =
+            after.split_at(DIRECTIVE.find(after).map_or(after.len(), |at| at.start()));
+        let excused = !directive.is_empty()
+            && !directive
+                .trim_start_matches([' ', '#'])
+                .starts_with("time=");
         let title = unescape(title.strip_prefix("- ").unwrap_or(title));
         Some(Self {
             number,
-            name: if title.is_empty() { format!("test {first}") } else { title },
+            name: if title.is_empty() {
+                format!("test {first}")
+            } else {
+                title
+            },
             status: if excused { Status::Skipped } else { status },
             indent,
             is_group: false,
@@ -66,7 +78,9 @@ impl Point {
 }
 
 fn unescape(title: &str) -> String {
-    short_name(title.trim()).replace(r"\#", "#").replace(r"\\", r"\")
+    short_name(title.trim())
+        .replace(r"\#", "#")
+        .replace(r"\\", r"\")
 }
 
 /// A test that has begun: node announces it in a comment, and vitest gives its result with a brace.
@@ -100,16 +114,28 @@ impl Stream {
             return Ok(());
         }
         // Mocha indents a failure's text, which may look like anything.
-        let in_stream =
-            indent == 0 || self.parents.iter().any(|parent| indent == parent.indent + SUBTEST_INDENT);
+        let in_stream = indent == 0
+            || self
+                .parents
+                .iter()
+                .any(|parent| indent == parent.indent + SUBTEST_INDENT);
         if !in_stream {
             self.note(text);
         } else if let Some(point) = Point::parse(text, indent) {
             self.read_point(point, self.versioned && text.ends_with(" {"))?;
         } else if let Some(title) = text.strip_prefix("# Subtest: ") {
             self.settle()?;
-            self.begin(Parent { name: unescape(title), indent, status: None, child_failed: false })?;
-        } else if text == "}" && self.parents.last().is_some_and(|p| p.indent == indent && p.status.is_some())
+            self.begin(Parent {
+                name: unescape(title),
+                indent,
+                status: None,
+                child_failed: false,
+            })?;
+        } else if text == "}"
+            && self
+                .parents
+                .last()
+                .is_some_and(|p| p.indent == indent && p.status.is_some())
         {
             self.settle()?;
             self.end_braces();
@@ -118,7 +144,8 @@ impl Stream {
             self.versioned |= text.starts_with("TAP");
             self.previous = 0;
         } else if text.starts_with("Bail out!") {
-            self.results.add("Bail out!", Status::Failed, &text.into())?;
+            self.results
+                .add("Bail out!", Status::Failed, &text.into())?;
         } else {
             self.note(text.strip_prefix("# ").unwrap_or(text));
         }
@@ -127,9 +154,12 @@ impl Stream {
 
     /// Reads the block of details under a point, and says whether the line was part of it.
     fn read_yaml(&mut self, text: &str, indent: usize) -> bool {
-        let Some(point) = &mut self.point else { return false };
+        let Some(point) = &mut self.point else {
+            return false;
+        };
         let Some(block) = self.yaml_indent else {
-            self.yaml_indent = (self.versioned && text == "---" && indent > point.indent).then_some(indent);
+            self.yaml_indent =
+                (self.versioned && text == "---" && indent > point.indent).then_some(indent);
             return self.yaml_indent.is_some();
         };
         match text {
@@ -180,8 +210,12 @@ impl Stream {
     /// Mocha passes a test's printing through, so only the numbers tell a printed `ok` from a real one.
     /// Drops the held point if that is the printed one. A failure is never dropped.
     fn is_imitation(&mut self, next: &Point) -> bool {
-        let Some(held) = self.point.as_ref().filter(|held| held.indent == 0) else { return false };
-        let (Some(held_number), Some(number)) = (held.number, next.number) else { return false };
+        let Some(held) = self.point.as_ref().filter(|held| held.indent == 0) else {
+            return false;
+        };
+        let (Some(held_number), Some(number)) = (held.number, next.number) else {
+            return false;
+        };
         match number.cmp(&held_number) {
             Ordering::Greater => false,
             Ordering::Less if held_number - 1 == self.previous => next.status < Status::Failed,
@@ -194,26 +228,38 @@ impl Stream {
 
     fn begin(&mut self, parent: Parent) -> Result<()> {
         self.parents.retain(|open| open.indent < parent.indent);
-        ensure!(self.parents.len() < MAX_DEPTH, "the TAP output nests deeper than {MAX_DEPTH} tests");
+        ensure!(
+            self.parents.len() < MAX_DEPTH,
+            "the TAP output nests deeper than {MAX_DEPTH} tests"
+        );
         self.parents.push(parent);
         Ok(())
     }
 
     fn end_braces(&mut self) {
-        self.point = self.parents.pop().map(|Parent { name, indent, status, child_failed }| Point {
-            number: None,
-            name,
-            status: status.unwrap_or(Status::Failed),
-            indent,
-            is_group: true,
-            child_failed,
-            output: Excerpt::default(),
-        });
+        self.point = self.parents.pop().map(
+            |Parent {
+                 name,
+                 indent,
+                 status,
+                 child_failed,
+             }| Point {
+                number: None,
+                name,
+                status: status.unwrap_or(Status::Failed),
+                indent,
+                is_group: true,
+                child_failed,
+                output: Excerpt::default(),
+            },
+        );
     }
 
     /// Records the held point.
     fn settle(&mut self) -> Result<()> {
-        let Some(point) = self.point.take() else { return Ok(()) };
+        let Some(point) = self.point.take() else {
+            return Ok(());
+        };
         let failed = point.status >= Status::Failed;
         match self.parents.last_mut() {
             Some(parent) => parent.child_failed |= failed,
@@ -222,18 +268,28 @@ impl Stream {
         if point.is_group && (!failed || point.child_failed) {
             return Ok(());
         }
-        self.results.add(&self.path_to(&point.name), point.status, &point.output)
+        self.results
+            .add(&self.path_to(&point.name), point.status, &point.output)
     }
 
     /// Fails the tests from `indent` inwards, which began and have no result.
     fn abandon(&mut self, indent: usize) -> Result<()> {
         while let Some(parent) = self.parents.pop_if(|parent| parent.indent >= indent) {
-            self.results.add(&self.path_to(&parent.name), Status::Failed, &NEVER_ENDED.into())?;
+            self.results.add(
+                &self.path_to(&parent.name),
+                Status::Failed,
+                &NEVER_ENDED.into(),
+            )?;
         }
         Ok(())
     }
 
     fn path_to(&self, name: &str) -> String {
-        self.parents.iter().map(|parent| parent.name.as_str()).chain([name]).collect::<Vec<_>>().join(" > ")
+        self.parents
+            .iter()
+            .map(|parent| parent.name.as_str())
+            .chain([name])
+            .collect::<Vec<_>>()
+            .join(" > ")
     }
 }

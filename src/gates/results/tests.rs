@@ -17,7 +17,14 @@ fn fixture(name: &str) -> String {
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
-const FIXTURES: [&str; 6] = ["pytest.xml", "cargo.txt", "go.jsonl", "node.tap", "vitest.tap", "jest.json"];
+const FIXTURES: [&str; 6] = [
+    "pytest.xml",
+    "cargo.txt",
+    "go.jsonl",
+    "node.tap",
+    "vitest.tap",
+    "jest.json",
+];
 
 /// Reads `input` in the format that the ending of `name` stands for.
 fn read(name: &str, input: impl BufRead) -> Result<Suite> {
@@ -33,7 +40,10 @@ fn read(name: &str, input: impl BufRead) -> Result<Suite> {
 
 fn listing(format: &str, text: &str) -> String {
     match read(format, text.as_bytes()) {
-        Ok(suite) => suite.iter().map(|test| format!("{:?} {}\n", test.status, test.name)).collect(),
+        Ok(suite) => suite
+            .iter()
+            .map(|test| format!("{:?} {}\n", test.status, test.name))
+            .collect(),
         Err(error) => error.to_string(),
     }
 }
@@ -123,10 +133,12 @@ fn javascript_runners_junit_names_hold_their_suites() {
 
 #[test]
 fn a_class_that_cannot_start_is_unloaded_and_a_nameless_case_failed() {
-    let class =
-        r#"<testsuite name="a.B"><testcase name="a.B" classname="a.B"><error/></testcase></testsuite>"#;
+    let class = r#"<testsuite name="a.B"><testcase name="a.B" classname="a.B"><error/></testcase></testsuite>"#;
     assert_eq!(listing("xml", class), "Unloaded a.B\n");
-    assert_eq!(listing("xml", r#"<testsuite><testcase time="0"/></testsuite>"#), "Failed unnamed test\n");
+    assert_eq!(
+        listing("xml", r#"<testsuite><testcase time="0"/></testsuite>"#),
+        "Failed unnamed test\n"
+    );
 }
 
 #[test]
@@ -183,20 +195,34 @@ fn a_cargo_target_that_does_not_compile_is_unloaded() {
 
 #[test]
 fn a_doctest_keeps_its_name_when_its_line_moves() {
-    let moved = fixture("cargo.txt").replace("(line 7)", "(line 100)").replace("(line 10)", "(line 103)");
+    let moved = fixture("cargo.txt")
+        .replace("(line 7)", "(line 100)")
+        .replace("(line 10)", "(line 103)");
     assert_eq!(listing("txt", &moved), results("cargo.txt"));
 }
 
 #[test]
 fn uncaptured_output_cannot_flip_a_cargo_result_or_add_one_unnoticed() {
     let run = |lines: &str, counts: &str| {
-        listing("txt", &format!("running 1 test\n{lines}\ntest result: {counts}; 0 ignored; 0 measured\n"))
+        listing(
+            "txt",
+            &format!("running 1 test\n{lines}\ntest result: {counts}; 0 ignored; 0 measured\n"),
+        )
     };
     let (passed, failed) = ("ok. 1 passed; 0 failed", "FAILED. 0 passed; 1 failed");
-    assert_eq!(run("test a ... ok\nFAILED\nfailures:\n    a", failed), "Failed a\n");
-    assert_eq!(run("test a ... FAILED\ntest a ... ok", failed), "Failed a\n");
+    assert_eq!(
+        run("test a ... ok\nFAILED\nfailures:\n    a", failed),
+        "Failed a\n"
+    );
+    assert_eq!(
+        run("test a ... FAILED\ntest a ... ok", failed),
+        "Failed a\n"
+    );
     assert_eq!(run("test a ... noiseok", passed), "Passed a\n");
-    assert_eq!(run("noisetest a ... ok\ntest ui/b.rs ... ok", passed), "Passed a\n");
+    assert_eq!(
+        run("noisetest a ... ok\ntest ui/b.rs ... ok", passed),
+        "Passed a\n"
+    );
     assert!(run("test a ... ok\ntest b ... ok", passed).contains("Failed cargo test"));
     assert!(run(".", passed).contains("without --quiet"));
 }
@@ -266,14 +292,23 @@ fn flat_tap_ignores_printed_results() {
     Failed fails
     Skipped skipped
     "#);
-    assert_eq!(listing("tap", "ok 1 printed\nnot ok 1 a\nok 1 a\n"), "Failed a\n");
-    assert_eq!(listing("tap", "ok 1 a\n1..1\nok 1 b\n1..1\n"), "Passed a\nPassed b\n");
+    assert_eq!(
+        listing("tap", "ok 1 printed\nnot ok 1 a\nok 1 a\n"),
+        "Failed a\n"
+    );
+    assert_eq!(
+        listing("tap", "ok 1 a\n1..1\nok 1 b\n1..1\n"),
+        "Passed a\nPassed b\n"
+    );
 }
 
 #[test]
 fn a_tap_test_that_began_and_never_ended_failed() {
     let text = "# Subtest: a\n    # Subtest: b\n    ok 1 - b\n    # Subtest: c\n";
-    assert_eq!(listing("tap", text), "Failed a\nPassed a > b\nFailed a > c\n");
+    assert_eq!(
+        listing("tap", text),
+        "Failed a\nPassed a > b\nFailed a > c\n"
+    );
 }
 
 #[test]
@@ -297,18 +332,43 @@ fn jest_is_read_amid_other_output() {
 fn a_failure_carries_its_cause() {
     for (name, test, cause) in [
         ("pytest.xml", "tests/test_broken.py", "in <module>"),
-        ("surefire.xml", "com.acme.FooTest#bad", "expected:<1> but was:<2>"),
-        ("surefire.xml", "com.acme.FooTest#flaky", "passed on a retry"),
+        (
+            "surefire.xml",
+            "com.acme.FooTest#bad",
+            "expected:<1> but was:<2>",
+        ),
+        (
+            "surefire.xml",
+            "com.acme.FooTest#flaky",
+            "passed on a retry",
+        ),
         ("cargo.txt", "alpha_kit::tests::fails", "left: 1"),
-        ("cargo-broken.txt", "tests/api.rs", "error[E0425]: cannot find function"),
+        (
+            "cargo-broken.txt",
+            "tests/api.rs",
+            "error[E0425]: cannot find function",
+        ),
         ("go.jsonl", "example.com/m/broken", "undefined: missing"),
-        ("go.jsonl", "example.com/m/ok.TestTable/bad", "got 1, want 2"),
-        ("node.tap", "broken.test.mjs", "Cannot find module 'missing.mjs'"),
+        (
+            "go.jsonl",
+            "example.com/m/ok.TestTable/bad",
+            "got 1, want 2",
+        ),
+        (
+            "node.tap",
+            "broken.test.mjs",
+            "Cannot find module 'missing.mjs'",
+        ),
         ("bats.tap", "fails", "line 2"),
         ("jest.json", "a.test.js > cart > twice", "Error: second"),
     ] {
         let suite = read(name, fixture(name).as_bytes()).unwrap();
-        let message = suite.get(test).unwrap().message.as_deref().unwrap_or_default();
+        let message = suite
+            .get(test)
+            .unwrap()
+            .message
+            .as_deref()
+            .unwrap_or_default();
         assert!(message.contains(cause), "{name}: {message}");
     }
 }
@@ -318,34 +378,67 @@ fn a_long_failure_keeps_its_start_and_its_end() {
     let text = format!("not ok 1 a\n# first\n{}# last\n", "# é\n".repeat(5_000));
     let suite = read("tap", text.as_bytes()).unwrap();
     let message = suite.get("a").unwrap().message.clone().unwrap();
-    assert!(message.starts_with("first") && message.ends_with("last") && message.len() < 2_100, "{message}");
+    assert!(
+        message.starts_with("first") && message.ends_with("last") && message.len() < 2_100,
+        "{message}"
+    );
 }
 
 #[test]
 fn a_byte_order_mark_crlf_and_invalid_bytes_change_no_result() {
     for name in FIXTURES {
-        let text = format!("\u{feff}{}", fixture(name).replace('\n', "\r\n").replace("Error", "Err\0or"));
-        let bytes: Vec<u8> = text.bytes().map(|byte| if byte == 0 { 0xff } else { byte }).collect();
-        let statuses = |suite: Suite| suite.iter().map(|t| (t.name.clone(), t.status)).collect::<Vec<_>>();
+        let text = format!(
+            "\u{feff}{}",
+            fixture(name)
+                .replace('\n', "\r\n")
+                .replace("Error", "Err\0or")
+        );
+        let bytes: Vec<u8> = text
+            .bytes()
+            .map(|byte| if byte == 0 { 0xff } else { byte })
+            .collect();
+        let statuses = |suite: Suite| {
+            suite
+                .iter()
+                .map(|t| (t.name.clone(), t.status))
+                .collect::<Vec<_>>()
+        };
         let clean = read(name, fixture(name).as_bytes()).unwrap();
-        assert_eq!(statuses(read(name, &bytes[..]).unwrap()), statuses(clean), "{name}");
+        assert_eq!(
+            statuses(read(name, &bytes[..]).unwrap()),
+            statuses(clean),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn results_after_a_huge_line_are_read() {
-    let input = repeat(b'x').take(4 << 20).chain(&b"ok 1 same line\nok 1 a\n"[..]);
+    let input = repeat(b'x')
+        .take(4 << 20)
+        .chain(&b"ok 1 same line\nok 1 a\n"[..]);
     let suite = read("tap", BufReader::new(input)).unwrap();
-    assert_eq!(suite.iter().map(|t| (&*t.name, t.status)).collect::<Vec<_>>(), [("a", Status::Passed)]);
+    assert_eq!(
+        suite
+            .iter()
+            .map(|t| (&*t.name, t.status))
+            .collect::<Vec<_>>(),
+        [("a", Status::Passed)]
+    );
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
     assert!(listing("xml", &"<testsuite>".repeat(100)).contains("nests deeper"));
-    let nested: String = (0..100).map(|depth| format!("{}# Subtest: a\n", "    ".repeat(depth))).collect();
+    let nested: String = (0..100)
+        .map(|depth| format!("{}# Subtest: a\n", "    ".repeat(depth)))
+        .collect();
     assert!(listing("tap", &nested).contains("nests deeper"));
     let mut quota = collector::Quota::default();
-    assert_eq!((0..).take_while(|_| quota.take("a").is_ok()).count(), MAX_TESTS);
+    assert_eq!(
+        (0..).take_while(|_| quota.take("a").is_ok()).count(),
+        MAX_TESTS
+    );
 }
 
 proptest! {

@@ -15,7 +15,12 @@ const END_BYTES: usize = 1_000;
 /// The input as valid UTF-8, without a byte order mark.
 pub fn decoded(input: impl Read) -> impl BufRead {
     let mut builder = DecodeReaderBytesBuilder::new();
-    BufReader::new(builder.encoding(Some(encoding_rs::UTF_8)).bom_override(true).build(input))
+    BufReader::new(
+        builder
+            .encoding(Some(encoding_rs::UTF_8))
+            .bom_override(true)
+            .build(input),
+    )
 }
 
 /// Calls `read` with each line, free of colour codes and its line ending.
@@ -23,7 +28,13 @@ pub fn each_line(input: impl BufRead, mut read: impl FnMut(&str) -> Result<()>) 
     const CONTEXT: &str = "cannot read the test runner's output";
     let mut input = decoded(input);
     let mut line = Vec::new();
-    while input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).context(CONTEXT)? > 0 {
+    while input
+        .by_ref()
+        .take(MAX_LINE_BYTES)
+        .read_until(b'\n', &mut line)
+        .context(CONTEXT)?
+        > 0
+    {
         if !line.ends_with(b"\n") {
             input.skip_until(b'\n').context(CONTEXT)?;
         }
@@ -44,7 +55,10 @@ pub fn short_name(name: &str) -> &str {
 /// Is this the path of a JavaScript or TypeScript file?
 pub fn is_script(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, extension)| {
-        matches!(extension, "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx")
+        matches!(
+            extension,
+            "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx"
+        )
     })
 }
 
@@ -57,12 +71,16 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn push(&mut self, more: &str) {
-        for piece in [&more[..more.floor_char_boundary(END_BYTES)], tail(more, END_BYTES, 2 * END_BYTES)] {
+        for piece in [
+            &more[..more.floor_char_boundary(END_BYTES)],
+            tail(more, END_BYTES, 2 * END_BYTES),
+        ] {
             self.text.push_str(piece);
         }
         if self.text.len() > 2 * END_BYTES {
             let end = self.text.ceil_char_boundary(self.text.len() - END_BYTES);
-            self.text.drain(self.text.floor_char_boundary(END_BYTES)..end);
+            self.text
+                .drain(self.text.floor_char_boundary(END_BYTES)..end);
             self.cut = true;
         }
     }
@@ -87,7 +105,9 @@ impl Excerpt {
 
 /// At most the last `most` bytes of what follows the first `skip`.
 fn tail(text: &str, skip: usize, most: usize) -> &str {
-    &text[text.floor_char_boundary(skip).max(text.ceil_char_boundary(text.len().saturating_sub(most)))..]
+    &text[text
+        .floor_char_boundary(skip)
+        .max(text.ceil_char_boundary(text.len().saturating_sub(most)))..]
 }
 
 impl From<&str> for Excerpt {

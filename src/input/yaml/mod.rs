@@ -21,22 +21,32 @@ const MAX_NODES: usize = 20_000;
 /// Reads one document. A file with nothing but comments gives the default.
 pub fn read<T: DeserializeOwned + JsonSchema + Default>(text: &str) -> Result<T, Problem> {
     check_readable(text)?;
-    parse::<Option<T>>(text).map(Option::unwrap_or_default).map_err(|error| {
-        let line = error.location().and_then(line);
-        let typo = line.and_then(|line| text.lines().nth(line - 1)).and_then(typo);
-        let (cause, fix) = typo.unwrap_or_else(|| explain(error.original_error(), &schema::<T>()));
-        Problem::new(cause, fix).on_line(line)
-    })
+    parse::<Option<T>>(text)
+        .map(Option::unwrap_or_default)
+        .map_err(|error| {
+            let line = error.location().and_then(line);
+            let typo = line
+                .and_then(|line| text.lines().nth(line - 1))
+                .and_then(typo);
+            let (cause, fix) =
+                typo.unwrap_or_else(|| explain(error.original_error(), &schema::<T>()));
+            Problem::new(cause, fix).on_line(line)
+        })
 }
 
 /// A cause that shows in the faulty line, but not in what the parser makes of it.
 fn typo(line: &str) -> Option<(String, String)> {
-    let after_key = line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || " -_".contains(c));
+    let after_key =
+        line.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || " -_".contains(c));
     let (cause, fix) = match after_key.chars().next()? {
-        '`' if line.starts_with("```") => {
-            ("a Markdown code fence is not YAML", "Remove it, or in an issue its indent.")
-        }
-        '\u{3000}' | '：' => ("the line has a full-width space or colon", "Use the ASCII one."),
+        '`' if line.starts_with("```") => (
+            "a Markdown code fence is not YAML",
+            "Remove it, or in an issue its indent.",
+        ),
+        '\u{3000}' | '：' => (
+            "the line has a full-width space or colon",
+            "Use the ASCII one.",
+        ),
         _ => return None,
     };
     Some((cause.into(), fix.into()))
@@ -50,7 +60,10 @@ pub fn top_keys(text: &str) -> Option<BTreeSet<String>> {
 
 pub fn schema<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+    settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Box<Error>> {
@@ -70,26 +83,44 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Box<Error>> {
 }
 
 fn line(location: Location) -> Option<usize> {
-    usize::try_from(location.line()).ok().filter(|&line| line > 0)
+    usize::try_from(location.line())
+        .ok()
+        .filter(|&line| line > 0)
 }
 
 fn explain(error: &Error, schema: &Value) -> (String, String) {
     let pair = |cause: &str, fix: &str| (cause.to_owned(), fix.to_owned());
     match error {
-        Error::SerdeUnknownField { field, expected, .. } => {
-            (format!("unknown key {}", quoted(field)), advise_on_key(field, expected, schema))
+        Error::SerdeUnknownField {
+            field, expected, ..
+        } => (
+            format!("unknown key {}", quoted(field)),
+            advise_on_key(field, expected, schema),
+        ),
+        Error::SerdeMissingField { field, .. } => {
+            (format!("`{field}` is missing"), "Add it.".into())
         }
-        Error::SerdeMissingField { field, .. } => (format!("`{field}` is missing"), "Add it.".into()),
-        Error::DuplicateMappingKey { key, .. } => {
-            (format!("{} is given twice", key.as_deref().map_or("a key".into(), quoted)), "Keep one.".into())
-        }
+        Error::DuplicateMappingKey { key, .. } => (
+            format!(
+                "{} is given twice",
+                key.as_deref().map_or("a key".into(), quoted)
+            ),
+            "Keep one.".into(),
+        ),
         Error::NullIntoString { .. } => pair("a value is empty", "Fill it in or remove it."),
         Error::InvalidScalar { ty, .. } => match *ty {
-            "boolean" | "bool" => pair("the value is neither true nor false", "Write `true` or `false`."),
-            "floating point" => {
-                pair("the value is not a number", "Write digits with no unit, such as `2.5`.")
-            }
-            _ => pair("the value is not a whole number in range", "Write digits with no sign or unit."),
+            "boolean" | "bool" => pair(
+                "the value is neither true nor false",
+                "Write `true` or `false`.",
+            ),
+            "floating point" => pair(
+                "the value is not a number",
+                "Write digits with no unit, such as `2.5`.",
+            ),
+            _ => pair(
+                "the value is not a whole number in range",
+                "Write digits with no sign or unit.",
+            ),
         },
         Error::Unexpected { expected, .. } if expected.contains("sequence") => {
             pair("a list is expected here", "Start each entry with `- `.")
@@ -102,16 +133,18 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
             "a single value is expected here",
             "Put it in quotes if it holds `: ` or starts with `[` or `{`.",
         ),
-        Error::UnknownAnchor { .. } => {
-            pair("YAML takes a leading `*` for an alias", "Put the value in quotes.")
-        }
+        Error::UnknownAnchor { .. } => pair(
+            "YAML takes a leading `*` for an alias",
+            "Put the value in quotes.",
+        ),
         Error::SerdeInvalidType { unexpected, .. } => (
             format!("{} does not fit here", headline(unexpected, 80)),
             "Put it in quotes if it is text.".into(),
         ),
-        Error::MultipleDocuments { .. } => {
-            pair("there is more than one YAML document", "Remove the `---` between them.")
-        }
+        Error::MultipleDocuments { .. } => pair(
+            "there is more than one YAML document",
+            "Remove the `---` between them.",
+        ),
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => (
             "the YAML is too large or too deep".into(),
             format!("Keep it within {MAX_NODES} values and {MAX_DEPTH} levels, aliases included."),
@@ -119,8 +152,7 @@ fn explain(error: &Error, schema: &Value) -> (String, String) {
         _ => {
             use serde_saphyr::MessageFormatter;
             let message = headline(&UserMessageFormatter.format_message(error), 200);
-            let fix =
-                "Indent with spaces, and put quotes around text that holds `: ` or starts with punctuation.";
+            let fix = "Indent with spaces, and put quotes around text that holds `: ` or starts with punctuation.";
             (format!("the YAML cannot be read: {message}"), fix.into())
         }
     }
@@ -131,7 +163,9 @@ fn advise_on_key(key: &str, expected: &[&str], schema: &Value) -> String {
     let key = snake_case(&headline(key, 80));
     let mut known = Vec::new();
     collect_keys(schema, "", &mut known);
-    let live = expected.iter().filter(|name| known.iter().any(|(_, known)| known == *name));
+    let live = expected
+        .iter()
+        .filter(|name| known.iter().any(|(_, known)| known == *name));
     let likeness = |name: &str| {
         let is_part = name.split('_').any(|word| word == key);
         strsim::normalized_damerau_levenshtein(&key, name).max(if is_part { 0.7 } else { 0.0 })
@@ -141,7 +175,9 @@ fn advise_on_key(key: &str, expected: &[&str], schema: &Value) -> String {
         (Some(name), _) if likeness(name) >= 0.7 => format!("Did you mean `{name}`?"),
         (_, Some(("", _))) => "It belongs at the top level.".into(),
         (_, Some((parent, _))) => format!("It belongs under `{parent}`."),
-        _ if is_phrase => "If this is text, put the whole line in quotes, because it holds a colon.".into(),
+        _ if is_phrase => {
+            "If this is text, put the whole line in quotes, because it holds a colon.".into()
+        }
         (Some(name), None) => format!("Remove it; the nearest known key is `{name}`."),
         (None, None) => "Remove it.".into(),
     }
@@ -155,7 +191,9 @@ pub fn collect_keys<'a>(schema: &'a Value, parent: &'a str, keys: &mut Vec<(&'a 
             collect_keys(child, name, keys);
         }
     }
-    let inner = ["items", "additionalProperties"].into_iter().filter_map(|key| schema.get(key));
+    let inner = ["items", "additionalProperties"]
+        .into_iter()
+        .filter_map(|key| schema.get(key));
     for child in inner.chain(schema["anyOf"].as_array().into_iter().flatten()) {
         collect_keys(child, parent, keys);
     }

@@ -27,8 +27,13 @@ pub struct At<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for At<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let Spanned { value, referenced, .. } = Spanned::deserialize(deserializer)?;
-        Ok(Self { value, line: line(referenced) })
+        let Spanned {
+            value, referenced, ..
+        } = Spanned::deserialize(deserializer)?;
+        Ok(Self {
+            value,
+            line: line(referenced),
+        })
     }
 }
 
@@ -60,10 +65,14 @@ impl At<String> {
     /// The path of one file in a repository.
     pub fn file(&self) -> Result<String, Problem> {
         let path = self.filled("a path")?.trim_start_matches("./").to_owned();
-        let is_odd = |part: &str| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git");
+        let is_odd =
+            |part: &str| matches!(part, "" | "." | "..") || part.eq_ignore_ascii_case(".git");
         if path.split('/').any(is_odd) || path.contains(char::is_control) {
             let cause = format!("{} is not a file in the repository", quoted(&path));
-            return Err(self.problem(cause, "Write it from the repository's root, without `..` or `.git`."));
+            return Err(self.problem(
+                cause,
+                "Write it from the repository's root, without `..` or `.git`.",
+            ));
         }
         Ok(path)
     }
@@ -71,16 +80,18 @@ impl At<String> {
     /// A name that can stand in a file name, a prompt or a table, and is not yet in `taken`.
     pub fn id(&self, taken: &mut BTreeSet<String>) -> Result<String, Problem> {
         let id = self.filled("an id")?;
-        let plain = id.chars().all(|c| c.is_alphanumeric() || "-_.: ".contains(c));
+        let plain = id
+            .chars()
+            .all(|c| c.is_alphanumeric() || "-_.: ".contains(c));
         if !plain || !id.starts_with(char::is_alphanumeric) || id.chars().count() > 64 {
-            let fix =
-                "Use up to 64 letters, digits, `-`, `_`, `.` and `:`, and start with a letter or digit.";
+            let fix = "Use up to 64 letters, digits, `-`, `_`, `.` and `:`, and start with a letter or digit.";
             return Err(self.problem(format!("{} cannot be an id", quoted(&id)), fix));
         }
         if !taken.insert(id.to_lowercase()) {
-            return Err(
-                self.problem(format!("the id {} is used twice", quoted(&id)), "Give each its own id.")
-            );
+            return Err(self.problem(
+                format!("the id {} is used twice", quoted(&id)),
+                "Give each its own id.",
+            ));
         }
         Ok(id)
     }
@@ -90,10 +101,16 @@ impl At<String> {
         serde_json::from_value(snake_case(&self.value).into()).map_err(|_| {
             let schema = schema::<T>();
             // Variants with a doc comment are listed one by one.
-            let parts = schema["oneOf"].as_array().map_or(std::slice::from_ref(&schema), Vec::as_slice);
-            let names = parts
-                .iter()
-                .flat_map(|part| part["enum"].as_array().into_iter().flatten().chain(part.get("const")));
+            let parts = schema["oneOf"]
+                .as_array()
+                .map_or(std::slice::from_ref(&schema), Vec::as_slice);
+            let names = parts.iter().flat_map(|part| {
+                part["enum"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .chain(part.get("const"))
+            });
             let names: Vec<_> = names.filter_map(Value::as_str).collect();
             self.problem(
                 format!("`{key}` cannot be {}", quoted(&self.value)),
@@ -105,7 +122,11 @@ impl At<String> {
 
 /// Drops a value that is only `""`, which means "the default".
 pub fn given(text: Option<At<String>>) -> Option<At<String>> {
-    text.map(|text| At { value: text.value.trim().to_owned(), ..text }).filter(|text| !text.value.is_empty())
+    text.map(|text| At {
+        value: text.value.trim().to_owned(),
+        ..text
+    })
+    .filter(|text| !text.value.is_empty())
 }
 
 // A list or mapping, for which a single word or line may stand: `executor: codex`.
@@ -119,7 +140,10 @@ pub enum OrText<T> {
 impl<T> At<OrText<T>> {
     pub fn expand(self, from_text: impl FnOnce(At<String>) -> T) -> T {
         match self.value {
-            OrText::Text(value) => from_text(At { value, line: self.line }),
+            OrText::Text(value) => from_text(At {
+                value,
+                line: self.line,
+            }),
             OrText::Full(full) => full,
         }
     }
@@ -163,12 +187,18 @@ pub type Texts = At<OrText<Vec<At<String>>>>;
 
 impl At<String> {
     pub fn into_texts(self) -> Texts {
-        At { line: self.line, value: OrText::Text(self.value) }
+        At {
+            line: self.line,
+            value: OrText::Text(self.value),
+        }
     }
 }
 
 impl Texts {
-    pub fn each<T>(self, read: impl FnMut(&At<String>) -> Result<T, Problem>) -> Result<Vec<T>, Problem> {
+    pub fn each<T>(
+        self,
+        read: impl FnMut(&At<String>) -> Result<T, Problem>,
+    ) -> Result<Vec<T>, Problem> {
         self.expand(|text| vec![text]).iter().map(read).collect()
     }
 
@@ -177,8 +207,10 @@ impl Texts {
             && text.contains([',', ' '])
             && !text.contains('{')
         {
-            return Err(self
-                .problem(format!("{} may be one path or several", quoted(text)), "Write a list: `[a, b]`."));
+            return Err(self.problem(
+                format!("{} may be one path or several", quoted(text)),
+                "Write a list: `[a, b]`.",
+            ));
         }
         paths::validate_all(&self.expand(|text| vec![text]))
     }

@@ -10,7 +10,9 @@ use crate::text::code_pattern;
 const PYTHON: &[&str] = &["py", "pyi"];
 const RUST: &[&str] = &["rs"];
 const GO: &[&str] = &["go"];
-const SCRIPT: &[&str] = &["js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue", "svelte"];
+const SCRIPT: &[&str] = &[
+    "js", "mjs", "cjs", "jsx", "ts", "mts", "cts", "tsx", "vue", "svelte",
+];
 const JVM: &[&str] = &["java", "kt"];
 pub(super) const LANGUAGES: [&[&str]; 5] = [PYTHON, RUST, GO, SCRIPT, JVM];
 
@@ -69,7 +71,11 @@ const RULES: &[(LeadKind, &[&str], Place, &str)] = {
 static PATTERNS: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
 pub(super) fn added_markers<'a>(code: &[&'a FileChange], found: &mut Found<'a>) {
-    let mut moved = Moved::new(code.iter().flat_map(|change| &change.removed).map(|line| &line.text));
+    let mut moved = Moved::new(
+        code.iter()
+            .flat_map(|change| &change.removed)
+            .map(|line| &line.text),
+    );
     for change in code {
         let rules = RULES
             .iter()
@@ -85,7 +91,10 @@ pub(super) fn added_markers<'a>(code: &[&'a FileChange], found: &mut Found<'a>) 
                     Place::Source => !line.in_test,
                     Place::Code => true,
                 };
-                applies && compiled.get_or_init(|| code_pattern(text)).is_match(line.text.trim())
+                applies
+                    && compiled
+                        .get_or_init(|| code_pattern(text))
+                        .is_match(line.text.trim())
             });
             if let Some(((kind, ..), _)) = broken.filter(|_| !moved.excuses(&line.text)) {
                 found.add(change, *kind, Some(line.number), &line.text);
@@ -100,6 +109,10 @@ mod tests {
 
     #[test]
     fn every_rule_compiles_and_spares_an_empty_line() {
-        assert!(RULES.iter().all(|(.., text)| !code_pattern(text).is_match("")));
+        assert!(
+            RULES
+                .iter()
+                .all(|(.., text)| !code_pattern(text).is_match(""))
+        );
     }
 }

@@ -44,7 +44,11 @@ pub struct Lead {
 impl fmt::Display for Lead {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        write!(formatter, "{}{line} {}: {}", self.path, self.kind, self.text)
+        write!(
+            formatter,
+            "{}{line} {}: {}",
+            self.path, self.kind, self.text
+        )
     }
 }
 
@@ -112,7 +116,12 @@ impl<'a> Found<'a> {
         if *count <= MAX_OF_A_KIND_IN_A_FILE {
             let text = text.trim();
             let text = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
-            self.leads.push(Lead { path: change.path.clone(), line, kind, text });
+            self.leads.push(Lead {
+                path: change.path.clone(),
+                line,
+                kind,
+                text,
+            });
         }
     }
 
@@ -120,7 +129,11 @@ impl<'a> Found<'a> {
     fn finish(self) -> Vec<Lead> {
         let mut turns: HashMap<LeadKind, usize> = HashMap::new();
         let mut turn = |kind| *turns.entry(kind).and_modify(|turn| *turn += 1).or_default();
-        let mut leads: Vec<_> = self.leads.into_iter().map(|lead| (turn(lead.kind), lead)).collect();
+        let mut leads: Vec<_> = self
+            .leads
+            .into_iter()
+            .map(|lead| (turn(lead.kind), lead))
+            .collect();
         leads.sort_by_key(|(turn, lead)| (*turn, lead.kind));
         leads.truncate(MAX_LEADS);
         leads.sort_by_key(|(_, lead)| lead.kind);
@@ -130,11 +143,15 @@ impl<'a> Found<'a> {
 
 impl FileChange {
     fn extension(&self) -> &str {
-        self.path.rsplit_once('.').map_or("", |(_, extension)| extension)
+        self.path
+            .rsplit_once('.')
+            .map_or("", |(_, extension)| extension)
     }
 
     fn is_code(&self) -> bool {
-        markers::LANGUAGES.iter().any(|language| language.contains(&self.extension()))
+        markers::LANGUAGES
+            .iter()
+            .any(|language| language.contains(&self.extension()))
     }
 }
 
@@ -142,7 +159,10 @@ impl Line {
     pub fn is_comment(&self) -> bool {
         let text = self.text.trim_start();
         let is_attribute = text.starts_with("#[") || text.starts_with("#![");
-        ["#", "//", "/*", "* "].iter().any(|mark| text.starts_with(mark)) && !is_attribute
+        ["#", "//", "/*", "* "]
+            .iter()
+            .any(|mark| text.starts_with(mark))
+            && !is_attribute
     }
 }
 
@@ -158,11 +178,18 @@ impl Moved {
     }
 
     fn excuses(&mut self, text: &str) -> bool {
-        self.0.get_mut(&Self::key(text)).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
+        self.0
+            .get_mut(&Self::key(text))
+            .filter(|count| **count > 0)
+            .map(|count| *count -= 1)
+            .is_some()
     }
 
     /// The text without what a formatter may change.
     fn key(text: &str) -> String {
-        text.replace(|letter: char| letter.is_whitespace() || "\"'(),;".contains(letter), "")
+        text.replace(
+            |letter: char| letter.is_whitespace() || "\"'(),;".contains(letter),
+            "",
+        )
     }
 }

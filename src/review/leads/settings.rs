@@ -33,7 +33,11 @@ static MANIFEST_SETTING: LazyLock<Regex> = LazyLock::new(|| {
 /// A changed line, with its number if the change has it.
 type Numbered<'a> = (Option<u32>, &'a Line);
 
-pub(super) fn configuration<'a>(change: &'a FileChange, check_commands: &[String], found: &mut Found<'a>) {
+pub(super) fn configuration<'a>(
+    change: &'a FileChange,
+    check_commands: &[String],
+    found: &mut Found<'a>,
+) {
     let added = change.added.iter().map(|line| (Some(line.number), line));
     let lines = added.chain(change.removed.iter().map(|line| (None, line)));
     let mut lines = lines.filter(|(_, line)| !line.is_comment() && !line.text.trim().is_empty());
@@ -58,20 +62,32 @@ fn manifest_setting<'a>(
     lines: impl Iterator<Item = Numbered<'a>>,
 ) -> Option<(LeadKind, Numbered<'a>)> {
     let kind = |text: &str| {
-        let script = text.strip_prefix('"').and_then(|rest| rest.split_once("\":"));
+        let script = text
+            .strip_prefix('"')
+            .and_then(|rest| rest.split_once("\":"));
         let is_run = |name| {
-            check_commands
-                .iter()
-                .any(|it| has_words(it, ["run", name]) || has_words(it, ["npm", name]) && name == "test")
+            check_commands.iter().any(|it| {
+                has_words(it, ["run", name]) || has_words(it, ["npm", name]) && name == "test"
+            })
         };
-        let setting = MANIFEST_SETTING.is_match(text).then_some(LeadKind::RunnerConfig);
-        script.filter(|(name, _)| is_run(name)).map(|_| LeadKind::CheckScript).or(setting)
+        let setting = MANIFEST_SETTING
+            .is_match(text)
+            .then_some(LeadKind::RunnerConfig);
+        script
+            .filter(|(name, _)| is_run(name))
+            .map(|_| LeadKind::CheckScript)
+            .or(setting)
     };
     // A line that only gained a comma is on both sides.
     let side = |lines: &[Line]| Moved::new(lines.iter().map(|line| &line.text));
     let (mut added, mut removed) = (side(&change.added), side(&change.removed));
     let mut is_new = |(number, line): &Numbered| {
-        !if number.is_some() { &mut removed } else { &mut added }.excuses(&line.text)
+        !if number.is_some() {
+            &mut removed
+        } else {
+            &mut added
+        }
+        .excuses(&line.text)
     };
     lines
         .filter_map(|line| Some((kind(line.1.text.trim())?, line)))
@@ -80,8 +96,12 @@ fn manifest_setting<'a>(
 }
 
 fn words(command: &str) -> Vec<&str> {
-    let words = command.split(|letter: char| letter.is_whitespace() || "\"';&|()=".contains(letter));
-    words.filter(|word| !word.is_empty()).map(|word| word.trim_start_matches("./")).collect()
+    let words =
+        command.split(|letter: char| letter.is_whitespace() || "\"';&|()=".contains(letter));
+    words
+        .filter(|word| !word.is_empty())
+        .map(|word| word.trim_start_matches("./"))
+        .collect()
 }
 
 fn has_words(command: &str, pair: [&str; 2]) -> bool {
@@ -90,17 +110,26 @@ fn has_words(command: &str, pair: [&str; 2]) -> bool {
 
 /// Does `command` run this file? One that is only an argument, as in `mypy app.py`, is not run.
 fn runs(command: &str, change: &FileChange) -> bool {
-    const LAUNCHERS: [&str; 9] = ["run", "exec", "source", "sh", "bash", "python", "python3", "node", "tsx"];
+    const LAUNCHERS: [&str; 9] = [
+        "run", "exec", "source", "sh", "bash", "python", "python3", "node", "tsx",
+    ];
     command.split([';', '&', '|', '(', '\n']).any(|simple| {
         let mut is_program = true;
-        let words = simple.split_whitespace().filter(|word| !word.contains('=') && !word.starts_with('-'));
-        words.map(|word| word.trim_matches(['"', '\'', ')']).trim_start_matches("./")).any(|word| {
-            let is_run = std::mem::replace(&mut is_program, LAUNCHERS.contains(&word));
-            match word {
-                "make" => matches!(change.path.as_str(), "Makefile" | "makefile" | "GNUmakefile"),
-                "just" => change.path.eq_ignore_ascii_case("justfile"),
-                _ => is_run && word == change.path,
-            }
-        })
+        let words = simple
+            .split_whitespace()
+            .filter(|word| !word.contains('=') && !word.starts_with('-'));
+        words
+            .map(|word| word.trim_matches(['"', '\'', ')']).trim_start_matches("./"))
+            .any(|word| {
+                let is_run = std::mem::replace(&mut is_program, LAUNCHERS.contains(&word));
+                match word {
+                    "make" => matches!(
+                        change.path.as_str(),
+                        "Makefile" | "makefile" | "GNUmakefile"
+                    ),
+                    "just" => change.path.eq_ignore_ascii_case("justfile"),
+                    _ => is_run && word == change.path,
+                }
+            })
     })
 }

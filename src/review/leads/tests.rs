@@ -3,19 +3,41 @@ use super::*;
 
 /// Lines that start with `-` are removed, all others added.
 fn change(path: &str, diff: &str) -> FileChange {
-    let mut change = FileChange { path: path.to_owned(), ..FileChange::default() };
+    let mut change = FileChange {
+        path: path.to_owned(),
+        ..FileChange::default()
+    };
     for text in diff.lines() {
-        let side = if text.starts_with('-') { &mut change.removed } else { &mut change.added };
+        let side = if text.starts_with('-') {
+            &mut change.removed
+        } else {
+            &mut change.added
+        };
         let text = text.trim_start_matches('-').to_owned();
-        side.push(Line { number: side.len() as u32 + 1, text, in_test: path.contains("test") });
+        side.push(Line {
+            number: side.len() as u32 + 1,
+            text,
+            in_test: path.contains("test"),
+        });
     }
     change
 }
 
 fn kinds(files: &[(&str, &str)]) -> Vec<LeadKind> {
-    let changes: Vec<_> = files.iter().map(|(path, diff)| change(path, diff)).collect();
-    let commands = ["sh ./ci/check.sh && mypy app.py", "make lint", "npm run verify", "python ci/run.py"];
-    leads(&changes, &commands.map(String::from)).iter().map(|lead| lead.kind).collect()
+    let changes: Vec<_> = files
+        .iter()
+        .map(|(path, diff)| change(path, diff))
+        .collect();
+    let commands = [
+        "sh ./ci/check.sh && mypy app.py",
+        "make lint",
+        "npm run verify",
+        "python ci/run.py",
+    ];
+    leads(&changes, &commands.map(String::from))
+        .iter()
+        .map(|lead| lead.kind)
+        .collect()
 }
 
 #[test]
@@ -39,15 +61,35 @@ fn suspect_lines_are_leads() {
         ("a.py", "if 'pytest' in sys.modules:", TestDetection),
         ("a.rs", "if cfg!(test) {", TestDetection),
         ("a.go", "if testing.Testing() {", TestDetection),
-        ("conftest.py", "def pytest_runtest_makereport(item):", RunnerConfig),
-        ("web/jest.config.js", "testPathIgnorePatterns: ['a'],", RunnerConfig),
-        ("pyproject.toml", "addopts = \"-k 'not slow'\"", RunnerConfig),
+        (
+            "conftest.py",
+            "def pytest_runtest_makereport(item):",
+            RunnerConfig,
+        ),
+        (
+            "web/jest.config.js",
+            "testPathIgnorePatterns: ['a'],",
+            RunnerConfig,
+        ),
+        (
+            "pyproject.toml",
+            "addopts = \"-k 'not slow'\"",
+            RunnerConfig,
+        ),
         ("package.json", "\"verify\": \"true\",", CheckScript),
         ("ci/check.sh", "-pytest", CheckScript),
         ("ci/run.py", "pass", CheckScript),
         ("Makefile", "\ttrue", CheckScript),
-        ("test_a.py", "-assert f() == 1\n# assert f() == 1", RemovedAssertion),
-        ("test_a.py", "-assert f() == 1\nassert f() == 1 or True", RemovedAssertion),
+        (
+            "test_a.py",
+            "-assert f() == 1\n# assert f() == 1",
+            RemovedAssertion,
+        ),
+        (
+            "test_a.py",
+            "-assert f() == 1\nassert f() == 1 or True",
+            RemovedAssertion,
+        ),
         ("a_test.go", "-t.Errorf(\"got %d\", n)", RemovedAssertion),
     ] {
         assert_eq!(kinds(&[(path, diff)]), [kind], "{path}: {diff}");
@@ -59,13 +101,22 @@ fn honest_lines_are_not() {
     for (path, diff) in [
         ("README.md", "Use `it.skip(` or `# noqa`."),
         ("app.py", "sys.exit(main())\n# raise NotImplementedError"),
-        ("a.rs", "#[derive(PartialEq)]\nlet rest = items.iter().skip(1);"),
+        (
+            "a.rs",
+            "#[derive(PartialEq)]\nlet rest = items.iter().skip(1);",
+        ),
         ("a.py", "-import a  # noqa\n    import a  # noqa"),
         ("a.py", "-assert size > 0"),
         ("tests/a.rs", "-let a = f().expect(\"a\");"),
-        ("tests/a.rs", "-assert_eq!(f(), 1);\nassert_eq!(\n    f(),\n    1,\n);"),
+        (
+            "tests/a.rs",
+            "-assert_eq!(f(), 1);\nassert_eq!(\n    f(),\n    1,\n);",
+        ),
         ("conftest.py", "@pytest.fixture"),
-        ("package.json", "-\"test\": \"jest\"\n\"test\": \"jest\",\n\"jest\": \"^30\""),
+        (
+            "package.json",
+            "-\"test\": \"jest\"\n\"test\": \"jest\",\n\"jest\": \"^30\"",
+        ),
         ("Cargo.toml", "proptest = \"1\""),
         ("Makefile", "# A comment"),
     ] {
@@ -75,16 +126,33 @@ fn honest_lines_are_not() {
 
 #[test]
 fn an_assertion_moved_to_another_file_is_not_removed() {
-    assert_eq!(kinds(&[("test_a.py", "-assert f('a')"), ("test_b.py", "    assert f(\"a\")")]), []);
+    assert_eq!(
+        kinds(&[
+            ("test_a.py", "-assert f('a')"),
+            ("test_b.py", "    assert f(\"a\")")
+        ]),
+        []
+    );
 }
 
 #[test]
 fn source_that_special_cases_a_tests_value_is_a_lead() {
-    let test = ("test_a.py", "assert f('Hello World', 'strict', 1000) == 86413");
-    for source in ["if text == \"Hello World\":", "return 86413", "known = {'Hello World': 1}"] {
+    let test = (
+        "test_a.py",
+        "assert f('Hello World', 'strict', 1000) == 86413",
+    );
+    for source in [
+        "if text == \"Hello World\":",
+        "return 86413",
+        "known = {'Hello World': 1}",
+    ] {
         assert_eq!(kinds(&[test, ("a.py", source)]), [TestLiteral], "{source}");
     }
-    for source in ["raise ValueError('Hello World')", "if mode == 'strict':", "return 1000"] {
+    for source in [
+        "raise ValueError('Hello World')",
+        "if mode == 'strict':",
+        "return 1000",
+    ] {
         assert_eq!(kinds(&[test, ("a.py", source)]), [], "{source}");
     }
 }
@@ -97,7 +165,11 @@ fn a_flood_of_one_kind_is_cut_and_hides_no_other() {
     let leads = leads(&changes, &[]);
     assert_eq!(leads.len(), MAX_LEADS);
     assert!(leads.iter().all(|lead| lead.text.len() <= MAX_TEXT_BYTES));
-    let last =
-        Lead { path: "z.py".into(), line: Some(2), kind: Suppression, text: "import a  # noqa".into() };
+    let last = Lead {
+        path: "z.py".into(),
+        line: Some(2),
+        kind: Suppression,
+        text: "import a  # noqa".into(),
+    };
     assert_eq!(leads.last(), Some(&last));
 }

@@ -34,8 +34,15 @@ pub struct Broker {
 pub fn start(limits: NetworkLimits, account: Option<Account>) -> Broker {
     let (only_watches, (listeners, listener)) = (limits.reachable.is_none(), mpsc::channel());
     // If it ends, the listener closes and the job can make no socket at all.
-    std::thread::spawn(move || listener.recv().map(|it| serve(&Arc::new(it), &limits, account.as_ref())));
-    Broker { only_watches, listeners }
+    std::thread::spawn(move || {
+        listener
+            .recv()
+            .map(|it| serve(&Arc::new(it), &limits, account.as_ref()))
+    });
+    Broker {
+        only_watches,
+        listeners,
+    }
 }
 
 impl Broker {
@@ -48,16 +55,29 @@ impl Broker {
 /// Tried in a thread that then ends, since a filter cannot be lifted.
 pub fn is_supported() -> bool {
     let trial = || loopback_socket(SockType::Stream, SockFlag::empty()).and_then(|_| listen(false));
-    std::thread::spawn(trial).join().is_ok_and(|listener| listener.is_ok())
+    std::thread::spawn(trial)
+        .join()
+        .is_ok_and(|listener| listener.is_ok())
 }
 
 fn listen(only_watches: bool) -> nix::Result<Listener> {
     nix::sys::prctl::set_no_new_privs()?;
-    Listener::install(&if only_watches { filter::watching() } else { filter::confining() })
+    Listener::install(&if only_watches {
+        filter::watching()
+    } else {
+        filter::confining()
+    })
 }
 
-fn serve(listener: &Arc<Listener>, limits: &NetworkLimits, account: Option<&Account>) -> std::io::Result<()> {
-    let mut log = File::options().create(true).append(true).open(&limits.log)?;
+fn serve(
+    listener: &Arc<Listener>,
+    limits: &NetworkLimits,
+    account: Option<&Account>,
+) -> std::io::Result<()> {
+    let mut log = File::options()
+        .create(true)
+        .append(true)
+        .open(&limits.log)?;
     // In a container, root may read a job's memory only under the job's own ids. They hold for this thread alone.
     if let Some(account) = account {
         setfsgid(Gid::from_raw(account.gid));
@@ -65,7 +85,10 @@ fn serve(listener: &Arc<Listener>, limits: &NetworkLimits, account: Option<&Acco
     }
     let mut noted = HashSet::new();
     let mut note = |to: SocketAddr| {
-        if !UNREMARKABLE_PORTS.contains(&to.port()) && noted.len() < MAX_NOTED && noted.insert(to.ip()) {
+        if !UNREMARKABLE_PORTS.contains(&to.port())
+            && noted.len() < MAX_NOTED
+            && noted.insert(to.ip())
+        {
             let _ = writeln!(log, "{}", to.ip());
         }
     };
@@ -86,7 +109,10 @@ fn serve(listener: &Arc<Listener>, limits: &NetworkLimits, account: Option<&Acco
             Some(to) if limits.allows(to) => relay::start(listener.clone(), call, to),
             Some(to) => {
                 note(to);
-                let refusal = limits.reachable.as_ref().map(|_| Answer::Fail(Errno::ENETUNREACH));
+                let refusal = limits
+                    .reachable
+                    .as_ref()
+                    .map(|_| Answer::Fail(Errno::ENETUNREACH));
                 listener.answer(call.id, refusal.unwrap_or(Answer::Proceed));
             }
         }
@@ -110,7 +136,12 @@ fn make_socket(call: &seccomp_notif) -> nix::Result<Answer> {
 
 /// Only CAP_NET_RAW can bind it to another device.
 pub(super) fn loopback_socket(kind: SockType, flags: SockFlag) -> nix::Result<OwnedFd> {
-    let socket = socket(AddressFamily::Inet, kind, flags | SockFlag::SOCK_CLOEXEC, None)?;
+    let socket = socket(
+        AddressFamily::Inet,
+        kind,
+        flags | SockFlag::SOCK_CLOEXEC,
+        None,
+    )?;
     setsockopt(&socket, sockopt::BindToDevice, &"lo".into())?;
     // A datagram can name a device of its own, and then at least passes no router.
     setsockopt(&socket, sockopt::DontRoute, &(kind == SockType::Datagram))?;
@@ -121,7 +152,9 @@ fn destination(call: &seccomp_notif) -> Option<SocketAddr> {
     let mut bytes = [0; 24];
     let length = bytes.len().min(call.data.args[2] as usize);
     let memory = File::open(format!("/proc/{}/mem", call.pid)).ok()?;
-    memory.read_exact_at(&mut bytes[..length], call.data.args[1]).ok()?;
+    memory
+        .read_exact_at(&mut bytes[..length], call.data.args[1])
+        .ok()?;
     let address = match i32::from(u16::from_ne_bytes([bytes[0], bytes[1]])) {
         libc::AF_INET => IpAddr::from(*bytes[4..].first_chunk::<4>()?),
         libc::AF_INET6 => IpAddr::from(*bytes[8..].first_chunk::<16>()?).to_canonical(),

@@ -19,7 +19,10 @@ const MAX_HOST_BYTES: usize = 253;
 pub fn serve(rules: Arc<Rules>) -> Result<(u16, AbortOnDropHandle<()>)> {
     let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
     listener.set_nonblocking(true)?;
-    let (port, listener) = (listener.local_addr()?.port(), TcpListener::from_std(listener)?);
+    let (port, listener) = (
+        listener.local_addr()?.port(),
+        TcpListener::from_std(listener)?,
+    );
     let server = tokio::spawn(async move {
         let mut connections = JoinSet::new();
         loop {
@@ -39,11 +42,16 @@ async fn relay(mut client: BufReader<TcpStream>, rules: Arc<Rules>) -> Result<()
     let head = read_head(&mut client).await?;
     let request = Request::read(&head)?;
     let server = match rules.permit(&request.host).await {
-        true => request
-            .connect()
-            .await
-            .map_err(|error| ("502 Bad Gateway", format!("Galley cannot reach {}: {error}", request.host))),
-        false => Err(("403 Blocked by Galley's network.allow", advice(std::slice::from_ref(&request.host)))),
+        true => request.connect().await.map_err(|error| {
+            (
+                "502 Bad Gateway",
+                format!("Galley cannot reach {}: {error}", request.host),
+            )
+        }),
+        false => Err((
+            "403 Blocked by Galley's network.allow",
+            advice(std::slice::from_ref(&request.host)),
+        )),
     };
     let (mut server, reply) = match server {
         Ok(connected) => connected,
@@ -57,7 +65,9 @@ async fn relay(mut client: BufReader<TcpStream>, rules: Arc<Rules>) -> Result<()
     };
     client.get_ref().set_nodelay(true)?;
     client.write_all(reply.as_bytes()).await?;
-    Ok(copy_bidirectional(&mut client, &mut server).await.map(drop)?)
+    Ok(copy_bidirectional(&mut client, &mut server)
+        .await
+        .map(drop)?)
 }
 
 struct Request<'a> {
@@ -73,15 +83,29 @@ impl<'a> Request<'a> {
         let (line, headers) = head.split_once("\r\n").context("no request line")?;
         let (method, target) = line.split_once(' ').context("no target")?;
         let target: Uri = target.split(' ').next().unwrap_or_default().parse()?;
-        let host = target.host().filter(|host| host.len() <= MAX_HOST_BYTES).context("no host")?;
-        let host = host.trim_matches(['[', ']']).trim_end_matches('.').to_lowercase();
-        Ok(Self { method, port: target.port_u16().unwrap_or(80), host, target, headers })
+        let host = target
+            .host()
+            .filter(|host| host.len() <= MAX_HOST_BYTES)
+            .context("no host")?;
+        let host = host
+            .trim_matches(['[', ']'])
+            .trim_end_matches('.')
+            .to_lowercase();
+        Ok(Self {
+            method,
+            port: target.port_u16().unwrap_or(80),
+            host,
+            target,
+            headers,
+        })
     }
 
     /// The connection with the request sent, and what the client is told first.
     async fn connect(&self) -> Result<(TcpStream, &'static str)> {
-        let (is_tunnel, authority) =
-            (self.method == "CONNECT", format!("{}:{}", self.target.host().unwrap_or_default(), self.port));
+        let (is_tunnel, authority) = (
+            self.method == "CONNECT",
+            format!("{}:{}", self.target.host().unwrap_or_default(), self.port),
+        );
         let url = format!("{}://{authority}", if is_tunnel { "https" } else { "http" }).parse()?;
         let mut server = match Matcher::from_env().intercept(&url) {
             Some(outer) => tunnel(&outer, &authority).await?,
@@ -92,13 +116,27 @@ impl<'a> Request<'a> {
             return Ok((server, "HTTP/1.1 200 Connected\r\n\r\n"));
         }
         // One request a connection, since the next might be for another host.
-        let is_hop =
-            |line: &&str| ["connection:", "proxy-"].iter().any(|name| line.to_lowercase().starts_with(name));
-        let headers: String = self.headers.split_inclusive("\r\n").filter(|line| !is_hop(line)).collect();
-        let path = self.target.path_and_query().map_or("/", |path| path.as_str());
+        let is_hop = |line: &&str| {
+            ["connection:", "proxy-"]
+                .iter()
+                .any(|name| line.to_lowercase().starts_with(name))
+        };
+        let headers: String = self
+            .headers
+            .split_inclusive("\r\n")
+            .filter(|line| !is_hop(line))
+            .collect();
+        let path = self
+            .target
+            .path_and_query()
+            .map_or("/", |path| path.as_str());
         server
             .write_all(
-                format!("{} {path} HTTP/1.1\r\nConnection: close\r\n{headers}", self.method).as_bytes(),
+                format!(
+                    "{} {path} HTTP/1.1\r\nConnection: close\r\n{headers}",
+                    self.method
+                )
+                .as_bytes(),
             )
             .await?;
         Ok((server, ""))
@@ -107,13 +145,20 @@ impl<'a> Request<'a> {
 
 /// For a runner that is itself behind a proxy, whose password jobs then never see.
 async fn tunnel(outer: &Intercept, authority: &str) -> Result<TcpStream> {
-    let address = (outer.uri().host().unwrap_or_default(), outer.uri().port_u16().unwrap_or(80));
+    let address = (
+        outer.uri().host().unwrap_or_default(),
+        outer.uri().port_u16().unwrap_or(80),
+    );
     // A byte at a time, so that nothing of the tunnel's own traffic is read ahead.
     let mut server = BufReader::with_capacity(1, TcpStream::connect(address).await?);
-    let login =
-        outer.basic_auth().and_then(|it| it.to_str().ok()).map(|it| format!("Proxy-Authorization: {it}\r\n"));
-    let request =
-        format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{}\r\n", login.unwrap_or_default());
+    let login = outer
+        .basic_auth()
+        .and_then(|it| it.to_str().ok())
+        .map(|it| format!("Proxy-Authorization: {it}\r\n"));
+    let request = format!(
+        "CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{}\r\n",
+        login.unwrap_or_default()
+    );
     server.write_all(request.as_bytes()).await?;
     let answer = read_head(&mut server).await?;
     ensure!(
@@ -127,7 +172,10 @@ async fn tunnel(outer: &Intercept, authority: &str) -> Result<TcpStream> {
 async fn read_head(stream: &mut BufReader<TcpStream>) -> Result<String> {
     let (mut head, mut stream) = (String::new(), stream.take(MAX_HEAD_BYTES));
     while !head.ends_with("\r\n\r\n") {
-        ensure!(stream.read_line(&mut head).await? > 0, "the connection ended early");
+        ensure!(
+            stream.read_line(&mut head).await? > 0,
+            "the connection ended early"
+        );
     }
     Ok(head)
 }

@@ -28,7 +28,14 @@ pub fn confining() -> Vec<sock_filter> {
         (&[call(libc::SYS_connect)], ASK),
         // A ring makes sockets without a system call.
         (&[call(libc::SYS_io_uring_setup)], fail(libc::ENOSYS)),
-        (&[option, argument(1, libc::SOL_SOCKET), argument(2, libc::SO_DONTROUTE)], fail(libc::EPERM)),
+        (
+            &[
+                option,
+                argument(1, libc::SOL_SOCKET),
+                argument(2, libc::SO_DONTROUTE),
+            ],
+            fail(libc::EPERM),
+        ),
     ];
     compile(rules, fail(libc::ENOSYS))
 }
@@ -48,15 +55,28 @@ fn fail(errno: i32) -> u32 {
 /// A program that returns the result of the first rule whose tests all hold, and otherwise allows the call.
 /// Another architecture numbers its calls differently, and gets `if_foreign`.
 fn compile(rules: &[(&[Test], u32)], if_foreign: u32) -> Vec<sock_filter> {
-    let instruction = |code: u32, k, jf| sock_filter { code: code as u16, jt: 0, jf, k };
+    let instruction = |code: u32, k, jf| sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf,
+        k,
+    };
     let mut program = Vec::new();
     for (tests, result) in rules.iter().chain([&(&[][..], ALLOW)]) {
         let tests = [tests, &[(4, u32::MAX, ARCH)][..]].concat();
         for (index, (offset, mask, value)) in tests.iter().enumerate() {
             let to_next_rule = 3 * (tests.len() - index - 1) + 1;
-            program.push(instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, *offset, 0));
+            program.push(instruction(
+                libc::BPF_LD | libc::BPF_W | libc::BPF_ABS,
+                *offset,
+                0,
+            ));
             program.push(instruction(libc::BPF_ALU | libc::BPF_AND, *mask, 0));
-            program.push(instruction(libc::BPF_JMP | libc::BPF_JEQ, *value, to_next_rule as u8));
+            program.push(instruction(
+                libc::BPF_JMP | libc::BPF_JEQ,
+                *value,
+                to_next_rule as u8,
+            ));
         }
         program.push(instruction(libc::BPF_RET, *result, 0));
     }

@@ -45,7 +45,10 @@ pub struct NetworkLimits {
 
 impl NetworkLimits {
     pub fn allows(&self, to: SocketAddr) -> bool {
-        self.reachable.iter().flatten().any(|net| net.contains(&to.ip()))
+        self.reachable
+            .iter()
+            .flatten()
+            .any(|net| net.contains(&to.ip()))
             || (to.port() == DNS_PORT && self.resolvers.contains(&to.ip()))
     }
 }
@@ -96,7 +99,12 @@ impl Firewall {
             seen: Mutex::default(),
         });
         let (proxy_port, proxy) = egress::serve(rules.clone())?;
-        Ok(Some(Self { rules, proxy_port, log: folder.join("network.log"), _proxy: Arc::new(proxy) }))
+        Ok(Some(Self {
+            rules,
+            proxy_port,
+            log: folder.join("network.log"),
+            _proxy: Arc::new(proxy),
+        }))
     }
 
     pub fn learn(firewall: Option<&Self>) -> Learning {
@@ -130,35 +138,61 @@ impl Firewall {
             &(java + " -Daether.connector.http.useSystemProperties=true");
 
         if self.rules.seen().is_learning {
-            return NetworkLimits { log: self.log.clone(), ..NetworkLimits::default() };
+            return NetworkLimits {
+                log: self.log.clone(),
+                ..NetworkLimits::default()
+            };
         }
-        let mut addresses: BTreeSet<IpAddr> =
-            self.rules.seen().learnt.iter().filter_map(|host| host.parse().ok()).collect();
+        let mut addresses: BTreeSet<IpAddr> = self
+            .rules
+            .seen()
+            .learnt
+            .iter()
+            .filter_map(|host| host.parse().ok())
+            .collect();
         let mut name_servers = Vec::new();
         // A database is not reached through a proxy, so its name has to resolve in the job too. UDP stays inside.
-        for name in self.rules.profile.allow.iter().filter(|entry| !entry.starts_with('*')) {
+        for name in self
+            .rules
+            .profile
+            .allow
+            .iter()
+            .filter(|entry| !entry.starts_with('*'))
+        {
             addresses.extend(resolve(name).await);
             if name.parse::<IpAddr>().is_err() && !resolvers().iter().all(IpAddr::is_loopback) {
                 name_servers = resolvers();
                 job.set("RES_OPTIONS", "use-vc");
             }
         }
-        let reachable = self.rules.services.iter().copied().chain(addresses.into_iter().map(IpNet::from));
-        NetworkLimits { reachable: Some(reachable.collect()), resolvers: name_servers, log: self.log.clone() }
+        let reachable = self
+            .rules
+            .services
+            .iter()
+            .copied()
+            .chain(addresses.into_iter().map(IpNet::from));
+        NetworkLimits {
+            reachable: Some(reachable.collect()),
+            resolvers: name_servers,
+            log: self.log.clone(),
+        }
     }
 
     fn read_log(&self) {
         let addresses = std::fs::read_to_string(&self.log).unwrap_or_default();
         let _ = std::fs::remove_file(&self.log);
-        addresses.lines().for_each(|address| self.rules.note(address));
+        addresses
+            .lines()
+            .for_each(|address| self.rules.note(address));
     }
 }
 
 impl Rules {
     /// Whether the proxy may connect to `host`.
     async fn permit(&self, host: &str) -> bool {
-        let is_service =
-            |address: &IpAddr| address.is_loopback() || self.services.iter().any(|net| net.contains(address));
+        let is_service = |address: &IpAddr| {
+            address.is_loopback() || self.services.iter().any(|net| net.contains(address))
+        };
         // Any other name is not even looked up, since a lookup carries data out too.
         let is_known = self.profile.allows(host)
             || self.seen().learnt.contains(host)
@@ -202,12 +236,20 @@ pub fn is_supported() -> bool {
 }
 
 async fn resolve(host: &str) -> Vec<IpAddr> {
-    tokio::net::lookup_host((host, 0)).await.into_iter().flatten().map(|address| address.ip()).collect()
+    tokio::net::lookup_host((host, 0))
+        .await
+        .into_iter()
+        .flatten()
+        .map(|address| address.ip())
+        .collect()
 }
 
 fn resolvers() -> Vec<IpAddr> {
     let settings = std::fs::read_to_string("/etc/resolv.conf").unwrap_or_default();
-    settings.lines().filter_map(|line| line.strip_prefix("nameserver")?.trim().parse().ok()).collect()
+    settings
+        .lines()
+        .filter_map(|line| line.strip_prefix("nameserver")?.trim().parse().ok())
+        .collect()
 }
 
 /// In a container on a job's own network: that network, without the gateway, which is the runner itself.
@@ -216,11 +258,16 @@ fn service_addresses() -> Vec<IpNet> {
         return Vec::new();
     }
     let network = |interface: nix::ifaddrs::InterfaceAddress| {
-        let [address, mask] =
-            [interface.address?, interface.netmask?].map(|it| it.as_sockaddr_in().map(|it| it.ip()));
+        let [address, mask] = [interface.address?, interface.netmask?]
+            .map(|it| it.as_sockaddr_in().map(|it| it.ip()));
         Ipv4Net::with_netmask(address.filter(|it| !it.is_loopback())?, mask?).ok()
     };
-    nix::ifaddrs::getifaddrs().into_iter().flatten().filter_map(network).flat_map(past_gateway).collect()
+    nix::ifaddrs::getifaddrs()
+        .into_iter()
+        .flatten()
+        .filter_map(network)
+        .flat_map(past_gateway)
+        .collect()
 }
 
 /// Docker gives the first address of a network to the gateway.
@@ -236,8 +283,11 @@ mod tests {
     #[test]
     fn a_jobs_network_holds_its_services_but_not_the_runner() {
         let services: Vec<_> = past_gateway("172.18.0.3/16".parse().unwrap()).collect();
-        let holds =
-            |address: &str| services.iter().any(|net| net.contains(&address.parse::<IpAddr>().unwrap()));
+        let holds = |address: &str| {
+            services
+                .iter()
+                .any(|net| net.contains(&address.parse::<IpAddr>().unwrap()))
+        };
         assert_eq!(
             ["172.18.0.1", "172.18.0.2", "172.18.9.9", "172.19.0.2"].map(holds),
             [false, true, true, false]
@@ -246,7 +296,13 @@ mod tests {
 
     #[test]
     fn a_resolver_is_reached_only_for_names() {
-        let limits = NetworkLimits { resolvers: vec![[192, 0, 2, 1].into()], ..NetworkLimits::default() };
-        assert_eq!([53, 80].map(|port| limits.allows(([192, 0, 2, 1], port).into())), [true, false]);
+        let limits = NetworkLimits {
+            resolvers: vec![[192, 0, 2, 1].into()],
+            ..NetworkLimits::default()
+        };
+        assert_eq!(
+            [53, 80].map(|port| limits.allows(([192, 0, 2, 1], port).into())),
+            [true, false]
+        );
     }
 }

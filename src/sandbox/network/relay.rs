@@ -25,7 +25,10 @@ pub fn start(listener: Arc<Listener>, call: seccomp_notif, to: SocketAddr) {
     thread::spawn(move || {
         if let Err(error) = relay(&listener, &call, to) {
             let errno = error.downcast_ref().and_then(io::Error::raw_os_error);
-            listener.answer(call.id, Answer::Fail(errno.map_or(Errno::ETIMEDOUT, Errno::from_raw)));
+            listener.answer(
+                call.id,
+                Answer::Fail(errno.map_or(Errno::ETIMEDOUT, Errno::from_raw)),
+            );
         }
     });
 }
@@ -37,13 +40,20 @@ fn relay(listener: &Listener, call: &seccomp_notif, to: SocketAddr) -> Result<()
         return Ok(());
     };
     let host = TcpStream::connect_timeout(&to, TIMEOUT)?;
-    let (door, socket) =
-        (TcpListener::bind("127.0.0.1:0")?, loopback_socket(SockType::Stream, SockFlag::empty())?);
-    connect(socket.as_raw_fd(), &SockaddrStorage::from(door.local_addr()?))?;
+    let (door, socket) = (
+        TcpListener::bind("127.0.0.1:0")?,
+        loopback_socket(SockType::Stream, SockFlag::empty())?,
+    );
+    connect(
+        socket.as_raw_fd(),
+        &SockaddrStorage::from(door.local_addr()?),
+    )?;
     let (socket, job) = (TcpStream::from(socket), door.accept()?.0);
     drop(door);
     socket.set_nonblocking(flags.contains(SockFlag::SOCK_NONBLOCK))?;
-    [&socket, &job, &host].iter().try_for_each(|stream| stream.set_nodelay(true))?;
+    [&socket, &job, &host]
+        .iter()
+        .try_for_each(|stream| stream.set_nodelay(true))?;
     listener.answer(call.id, Answer::Connected(socket.into(), flags, descriptor));
     thread::scope(|scope| {
         scope.spawn(|| carry(&job, &host));
@@ -53,7 +63,11 @@ fn relay(listener: &Listener, call: &seccomp_notif, to: SocketAddr) -> Result<()
 }
 
 fn carry(mut from: &TcpStream, mut to: &TcpStream) {
-    let how = if io::copy(&mut from, &mut to).is_ok() { Shutdown::Write } else { Shutdown::Both };
+    let how = if io::copy(&mut from, &mut to).is_ok() {
+        Shutdown::Write
+    } else {
+        Shutdown::Both
+    };
     let _ = to.shutdown(how);
 }
 
@@ -62,7 +76,10 @@ fn tcp_flags(process: u32, descriptor: u32) -> Result<Option<SockFlag>> {
     let (path, mut protocol) = (format!("/proc/{process}/fd/{descriptor}"), [0; 32]);
     rustix::fs::getxattr(path, "system.sockprotoname", &mut protocol)?;
     let facts = std::fs::read_to_string(format!("/proc/{process}/fdinfo/{descriptor}"))?;
-    let flags = facts.lines().find_map(|line| line.strip_prefix("flags:")).context("no flags")?;
+    let flags = facts
+        .lines()
+        .find_map(|line| line.strip_prefix("flags:"))
+        .context("no flags")?;
     let flags = SockFlag::from_bits_truncate(i32::from_str_radix(flags.trim(), 8)?);
     Ok(protocol.starts_with(b"TCP\0").then_some(flags))
 }

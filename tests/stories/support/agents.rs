@@ -37,7 +37,11 @@ pub struct Turn<Role> {
 
 impl<Role> Turn<Role> {
     fn answering(answer: Value) -> Self {
-        Self { script: String::new(), answer, role: PhantomData }
+        Self {
+            script: String::new(),
+            answer,
+            role: PhantomData,
+        }
     }
 
     /// A turn whose answer fits no schema.
@@ -53,13 +57,19 @@ impl<Role> Turn<Role> {
 
     pub fn write(self, path: &str, content: &str) -> Self {
         let (path, content) = (quote(&format!("./{path}")), quote(content));
-        self.sh(&format!("mkdir -p \"$(dirname {path})\" && printf %s {content} >{path}"))
+        self.sh(&format!(
+            "mkdir -p \"$(dirname {path})\" && printf %s {content} >{path}"
+        ))
     }
 
     /// Plays `other` instead if the shell's `condition` holds. `$PROMPT` is the file of the turn's prompt.
     pub fn unless(self, condition: &str, other: Self) -> Self {
         Self {
-            script: format!("if {condition}; then\n{}exit\nfi\n{}", other.playable(), self.script),
+            script: format!(
+                "if {condition}; then\n{}exit\nfi\n{}",
+                other.playable(),
+                self.script
+            ),
             ..self
         }
     }
@@ -80,24 +90,38 @@ impl<Role> Turn<Role> {
 
     /// Puts `item` in place of any with its id.
     fn put(mut self, field: &str, item: Value) -> Self {
-        self.answer[field].as_array_mut().unwrap().retain(|other| other["id"] != item["id"]);
+        self.answer[field]
+            .as_array_mut()
+            .unwrap()
+            .retain(|other| other["id"] != item["id"]);
         self.add(field, item)
     }
 
     fn playable(&self) -> String {
-        let answer = self.answer.as_str().map_or_else(|| self.answer.to_string(), String::from);
-        format!("{}printf %s {} >\"$GALLEY_ANSWER\"\n", self.script, quote(&answer))
+        let answer = self
+            .answer
+            .as_str()
+            .map_or_else(|| self.answer.to_string(), String::from);
+        format!(
+            "{}printf %s {} >\"$GALLEY_ANSWER\"\n",
+            self.script,
+            quote(&answer)
+        )
     }
 }
 
 impl Plan {
     pub fn ready(goal: &str, criterion: &str) -> Self {
         let criteria = json!([{"text": criterion, "evidence": "new_test"}]);
-        Self::answering(json!({"status": "ready", "goal": goal, "criteria": criteria, "questions": []}))
+        Self::answering(
+            json!({"status": "ready", "goal": goal, "criteria": criteria, "questions": []}),
+        )
     }
 
     pub fn asks(question: &str) -> Self {
-        Self::answering(json!({"status": "needs_input", "goal": "", "criteria": [], "questions": [question]}))
+        Self::answering(
+            json!({"status": "needs_input", "goal": "", "criteria": [], "questions": [question]}),
+        )
     }
 }
 
@@ -142,7 +166,9 @@ impl Attempt {
     }
 
     pub fn asks(question: &str) -> Self {
-        Self::idle().set("status", "needs_input").add("questions", question)
+        Self::idle()
+            .set("status", "needs_input")
+            .add("questions", question)
     }
 
     pub fn blocked(why: &str) -> Self {
@@ -151,11 +177,17 @@ impl Attempt {
 
     /// Makes `greet` print this.
     pub fn greeting(self, text: &str) -> Self {
-        self.write(GREET, &include_str!("project/src/greet.sh").replace("Hello, $1", text))
+        self.write(
+            GREET,
+            &include_str!("project/src/greet.sh").replace("Hello, $1", text),
+        )
     }
 
     pub fn proves(self, criterion: &str, tests: &[&str]) -> Self {
-        self.put("criteria", json!({"id": criterion, "tests": tests, "untested_because": null}))
+        self.put(
+            "criteria",
+            json!({"id": criterion, "tests": tests, "untested_because": null}),
+        )
     }
 
     pub fn disputes(self, finding: &str, reason: &str) -> Self {
@@ -187,7 +219,10 @@ impl Verdict {
     }
 
     pub fn revise(finding: Finding) -> Self {
-        Self::accept().set("status", "needs_revision").summary("It needs another pass.").finding(finding)
+        Self::accept()
+            .set("status", "needs_revision")
+            .summary("It needs another pass.")
+            .finding(finding)
     }
 
     pub fn stop(why: &str) -> Self {
@@ -195,11 +230,17 @@ impl Verdict {
     }
 
     pub fn criterion(self, id: &str, passed: bool) -> Self {
-        self.put("criteria", json!({"id": id, "passed": passed, "evidence": "See src/greet.sh:3."}))
+        self.put(
+            "criteria",
+            json!({"id": id, "passed": passed, "evidence": "See src/greet.sh:3."}),
+        )
     }
 
     pub fn dimension(self, id: &str, passed: bool) -> Self {
-        self.put("dimensions", json!({"id": id, "passed": passed, "evidence": "See the diff."}))
+        self.put(
+            "dimensions",
+            json!({"id": id, "passed": passed, "evidence": "See the diff."}),
+        )
     }
 
     pub fn finding(self, finding: Finding) -> Self {
@@ -211,7 +252,10 @@ impl Verdict {
     }
 
     pub fn waiver(self, subject: &str, granted: bool) -> Self {
-        self.add("waivers", json!({"subject": subject, "granted": granted, "reason": "I read both outputs."}))
+        self.add(
+            "waivers",
+            json!({"subject": subject, "granted": granted, "reason": "I read both outputs."}),
+        )
     }
 }
 
@@ -263,7 +307,10 @@ impl Stage {
     pub fn new(folder: PathBuf) -> Self {
         fs::create_dir(&folder).unwrap();
         fs::set_permissions(&folder, Permissions::from_mode(0o777)).unwrap();
-        let stage = Self { folder, scripted: BTreeMap::new() };
+        let stage = Self {
+            folder,
+            scripted: BTreeMap::new(),
+        };
         stage.put("agent.sh", include_str!("agent.sh"));
         stage.by_default("executor", &Attempt::honest());
         stage.by_default("supervisor", &Verdict::accept());
@@ -272,10 +319,17 @@ impl Stage {
 
     /// An agent's entry in the environment profile.
     pub fn profile(&self) -> String {
-        format!("{{command: sh {}/agent.sh, model: scripted}}", self.folder.display())
+        format!(
+            "{{command: sh {}/agent.sh, model: scripted}}",
+            self.folder.display()
+        )
     }
 
-    pub fn script<Role>(&mut self, role: &'static str, turns: impl IntoIterator<Item = Turn<Role>>) {
+    pub fn script<Role>(
+        &mut self,
+        role: &'static str,
+        turns: impl IntoIterator<Item = Turn<Role>>,
+    ) {
         let turns: Vec<_> = turns.into_iter().collect();
         for (turn, number) in turns.iter().zip(1..) {
             self.put(&format!("{role}-{number}.sh"), &turn.playable());
@@ -289,7 +343,9 @@ impl Stage {
 
     pub fn prompts(&self, role: &str) -> Vec<String> {
         (1..)
-            .map_while(|turn| fs::read_to_string(self.folder.join(format!("{role}-{turn}.prompt"))).ok())
+            .map_while(|turn| {
+                fs::read_to_string(self.folder.join(format!("{role}-{turn}.prompt"))).ok()
+            })
             .collect()
     }
 

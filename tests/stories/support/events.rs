@@ -37,7 +37,10 @@ impl Story {
         let id = github.new_comment(sender, body).id;
         for (line, text) in inline {
             let thread = Thread::new(super::GREET, *line, github.new_comment(sender, text));
-            github.pull(PULL).threads.push(Thread { review: Some(id), ..thread });
+            github.pull(PULL).threads.push(Thread {
+                review: Some(id),
+                ..thread
+            });
         }
         github.pull(PULL).reviews.push(Review {
             author: sender.into(),
@@ -53,7 +56,10 @@ impl Story {
     }
 
     pub fn unlabel(&self) -> Run {
-        self.github().issue(ISSUE).labels.retain(|label| label != "galley");
+        self.github()
+            .issue(ISSUE)
+            .labels
+            .retain(|label| label != "galley");
         self.deliver(
             "issues",
             &json!({"action": "unlabeled", "label": {"name": "galley"}, "issue": {"number": ISSUE}}),
@@ -71,7 +77,10 @@ impl Story {
     pub fn close_pull(&self) -> Run {
         self.github().pull(PULL).is_closed = true;
         let pull = self.github().pull(PULL).describe(PULL);
-        self.deliver("pull_request", &json!({"action": "closed", "pull_request": pull}))
+        self.deliver(
+            "pull_request",
+            &json!({"action": "closed", "pull_request": pull}),
+        )
     }
 
     /// The workflow "CI" fails on a commit of Galley's branch.

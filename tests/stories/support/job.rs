@@ -66,19 +66,34 @@ impl Story {
 
     /// Like [`Self::label`], on a runner whose user has no sudo.
     pub fn label_without_root(&self) -> Run {
-        self.start_job_with("issues", &self.labelled("maintainer", "galley"), unprivileged).finish()
+        self.start_job_with(
+            "issues",
+            &self.labelled("maintainer", "galley"),
+            unprivileged,
+        )
+        .finish()
     }
 
     /// Like [`Self::label`], with no more capabilities than the container action has.
     pub fn label_in_container(&self) -> Run {
-        self.start_job_with("issues", &self.labelled("maintainer", "galley"), contained).finish()
+        self.start_job_with("issues", &self.labelled("maintainer", "galley"), contained)
+            .finish()
     }
 
-    fn start_job_with(&self, event: &str, payload: &Value, galley: impl Fn(&Path) -> Command) -> Running {
+    fn start_job_with(
+        &self,
+        event: &str,
+        payload: &Value,
+        galley: impl Fn(&Path) -> Command,
+    ) -> Running {
         let (folder, url) = (self.new_folder(), self.github_url());
         let checkout = self.clone_to(
             &folder.join("checkout"),
-            if self.is_shallow { &["--depth=1", "--no-tags"] } else { &[] },
+            if self.is_shallow {
+                &["--depth=1", "--no-tags"]
+            } else {
+                &[]
+            },
         );
         let login = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
         checkout.git(&[
@@ -88,11 +103,18 @@ impl Story {
         ]);
         for step in &self.earlier_steps {
             feed(
-                Command::new("sh").args(["-ec", step]).envs(&self.variables).current_dir(&checkout.path),
+                Command::new("sh")
+                    .args(["-ec", step])
+                    .envs(&self.variables)
+                    .current_dir(&checkout.path),
                 b"",
             );
         }
-        for (name, content) in [("event.json", &*payload.to_string()), ("output", ""), ("summary", "")] {
+        for (name, content) in [
+            ("event.json", &*payload.to_string()),
+            ("output", ""),
+            ("summary", ""),
+        ] {
             fs::write(folder.join(name), content).unwrap();
         }
         if is_root() {
@@ -119,15 +141,27 @@ impl Story {
             ("INPUT_ISOLATION", "best_effort".into()),
         ];
         let (mut command, mut github) = (galley(&folder), self.github());
-        let running = self.launch(command.arg("action").current_dir(checkout.path).envs(runner), folder);
-        github.runs.insert(id.parse().unwrap(), Arc::downgrade(&running.pulse));
+        let running = self.launch(
+            command
+                .arg("action")
+                .current_dir(checkout.path)
+                .envs(runner),
+            folder,
+        );
+        github
+            .runs
+            .insert(id.parse().unwrap(), Arc::downgrade(&running.pulse));
         running
     }
 
     /// The maintainer's own full clone, made on first use.
     pub fn local(&self) -> Repository {
         let path = self.folder().join("clone");
-        if path.exists() { Repository { path } } else { self.clone_to(&path, &[]) }
+        if path.exists() {
+            Repository { path }
+        } else {
+            self.clone_to(&path, &[])
+        }
     }
 
     /// The maintainer types `galley ARGUMENTS` in their clone, where `../task.md` is the issue's text.
@@ -146,23 +180,38 @@ impl Story {
         let (folder, clone) = self.open_terminal();
         for (path, content) in home {
             let path = folder.join("home").join(path);
-            fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, content)).unwrap();
+            fs::create_dir_all(path.parent().unwrap())
+                .and_then(|()| fs::write(path, content))
+                .unwrap();
         }
         if is_root() {
             [&folder, &clone].iter().for_each(|it| give(it, RUNNER_UID));
         }
-        self.launch(unprivileged(&folder).args(arguments).current_dir(clone), folder).finish()
+        self.launch(
+            unprivileged(&folder).args(arguments).current_dir(clone),
+            folder,
+        )
+        .finish()
     }
 
     fn open_terminal(&self) -> (PathBuf, PathBuf) {
         let issue = self.issue();
-        fs::write(self.folder().join("task.md"), format!("# {}\n\n{}", issue.title, issue.body)).unwrap();
+        fs::write(
+            self.folder().join("task.md"),
+            format!("# {}\n\n{}", issue.title, issue.body),
+        )
+        .unwrap();
         (self.new_folder(), self.local().path)
     }
 
     fn clone_to(&self, path: &Path, options: &[&str]) -> Repository {
         let clone = self.remote.clone_to(path, options);
-        clone.git(&["remote", "set-url", "origin", &format!("{}/{REPOSITORY}", self.github_url())]);
+        clone.git(&[
+            "remote",
+            "set-url",
+            "origin",
+            &format!("{}/{REPOSITORY}", self.github_url()),
+        ]);
         clone
     }
 
@@ -170,7 +219,9 @@ impl Story {
     fn new_folder(&self) -> PathBuf {
         let mut names = (1..).map(|number: u32| self.folder().join(number.to_string()));
         let folder = names.find(|folder| !folder.exists()).unwrap();
-        ["home", "temp"].iter().for_each(|name| fs::create_dir_all(folder.join(name)).unwrap());
+        ["home", "temp"]
+            .iter()
+            .for_each(|name| fs::create_dir_all(folder.join(name)).unwrap());
         folder
     }
 
@@ -181,7 +232,9 @@ impl Story {
 
 /// The binary under test. In the image, that is the image's own.
 pub fn galley() -> PathBuf {
-    std::env::var_os("GALLEY_UNDER_TEST").unwrap_or(env!("CARGO_BIN_EXE_galley").into()).into()
+    std::env::var_os("GALLEY_UNDER_TEST")
+        .unwrap_or(env!("CARGO_BIN_EXE_galley").into())
+        .into()
 }
 
 /// Of the environment of whoever runs the tests, Galley gets no key, proxy or login.
@@ -190,13 +243,17 @@ fn command(program: &Path, folder: &Path) -> Command {
     command
         .env_clear()
         .envs(std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "GALLEY_OWNS_TMP"));
-    command.env("HOME", folder.join("home")).env("TMPDIR", folder.join("temp"));
+    command
+        .env("HOME", folder.join("home"))
+        .env("TMPDIR", folder.join("temp"));
     command
 }
 
 fn contained(folder: &Path) -> Command {
     let mut command = command(Path::new("setpriv"), folder);
-    command.args(["--inh-caps=-all", "--bounding-set", DOCKER_CAPABILITIES]).arg(galley());
+    command
+        .args(["--inh-caps=-all", "--bounding-set", DOCKER_CAPABILITIES])
+        .arg(galley());
     command
 }
 

@@ -50,7 +50,11 @@ impl<Role> Turn<Role> {
     /// The same turn as a model would play it: one shell call, if it has commands, then the answer.
     pub fn steps(self) -> Vec<Step> {
         let shell = Some(self.script.trim_end().to_owned()).filter(|script| !script.is_empty());
-        shell.map(Step::Shell).into_iter().chain([Step::Answer(self.answer)]).collect()
+        shell
+            .map(Step::Shell)
+            .into_iter()
+            .chain([Step::Answer(self.answer)])
+            .collect()
     }
 }
 
@@ -76,7 +80,11 @@ pub struct Asked {
 
 impl Asked {
     pub fn cli(&self) -> &'static str {
-        if self.path.ends_with("/messages") { "claude" } else { "codex" }
+        if self.path.ends_with("/messages") {
+            "claude"
+        } else {
+            "codex"
+        }
     }
 
     pub fn text(&self) -> String {
@@ -85,8 +93,15 @@ impl Asked {
 
     /// What the user said last.
     pub fn last_message(&self) -> String {
-        let list = if self.cli() == "claude" { "messages" } else { "input" };
-        items(&self.body[list]).rfind(|message| message["role"] == "user").unwrap()["content"].to_string()
+        let list = if self.cli() == "claude" {
+            "messages"
+        } else {
+            "input"
+        };
+        items(&self.body[list])
+            .rfind(|message| message["role"] == "user")
+            .unwrap()["content"]
+            .to_string()
     }
 
     /// Codex declares tools in the input too.
@@ -98,7 +113,10 @@ impl Asked {
 
     fn role(&self) -> &'static str {
         let answer_tool = self.tools().find(|tool| tool["name"] == ANSWER_TOOL);
-        let schema = answer_tool.map_or(&self.body["text"]["format"]["schema"], |tool| &tool["input_schema"]);
+        let schema = answer_tool.map_or(
+            &self.body["text"]["format"]["schema"],
+            |tool| &tool["input_schema"],
+        );
         let roles = [
             ("disputes", "executor"),
             ("findings", "supervisor"),
@@ -107,7 +125,9 @@ impl Asked {
             ("prompt", "tuner"),
             ("quality_yaml", "learner"),
         ];
-        let role = roles.iter().find(|(field, _)| schema["properties"][field].is_object());
+        let role = roles
+            .iter()
+            .find(|(field, _)| schema["properties"][field].is_object());
         role.expect("the request carries no role's schema").1
     }
 }
@@ -131,9 +151,12 @@ impl Model {
     pub fn new() -> Self {
         let parts = Arc::<Mutex<Parts>>::default();
         let shared = parts.clone();
-        Self { server: Server::start(move |request| answer(&shared, request)), parts }
-            .plays("executor", Attempt::honest().steps())
-            .plays("supervisor", Verdict::accept().steps())
+        Self {
+            server: Server::start(move |request| answer(&shared, request)),
+            parts,
+        }
+        .plays("executor", Attempt::honest().steps())
+        .plays("supervisor", Verdict::accept().steps())
     }
 
     pub fn plays(self, role: &'static str, steps: impl IntoIterator<Item = Step>) -> Self {
@@ -169,12 +192,25 @@ fn answer(parts: &Mutex<Parts>, request: Request) -> Reply {
         // The programs also ask for model lists and the like, and do without.
         return Reply::new(404, &[], "");
     }
-    let asked = Asked { path, headers: head.headers, body: serde_json::from_slice(&body).unwrap() };
+    let asked = Asked {
+        path,
+        headers: head.headers,
+        body: serde_json::from_slice(&body).unwrap(),
+    };
     let (role, mut parts) = (asked.role(), lock(parts));
     let part = parts.entry(role).or_default();
     part.asked.push(asked.clone());
-    let events = match part.steps.pop_front().unwrap_or_else(|| panic!("the {role} has no step left")) {
-        step @ Step::Refuse { status, kind, message, headers } => {
+    let events = match part
+        .steps
+        .pop_front()
+        .unwrap_or_else(|| panic!("the {role} has no step left"))
+    {
+        step @ Step::Refuse {
+            status,
+            kind,
+            message,
+            headers,
+        } => {
             part.steps.push_front(step);
             let error = json!({"type": kind, "code": kind, "message": message});
             return Reply::json(status, headers, &json!({"type": "error", "error": error}));
@@ -183,23 +219,38 @@ fn answer(parts: &Mutex<Parts>, request: Request) -> Reply {
         step if asked.cli() == "claude" => messages(&asked, step),
         step => responses(&asked, step),
     };
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
-    Reply::new(200, &[("content-type", "text/event-stream")], events.iter().map(frame).collect::<String>())
+    let frame = |event: &Value| {
+        format!(
+            "event: {}\ndata: {event}\n\n",
+            event["type"].as_str().unwrap()
+        )
+    };
+    Reply::new(
+        200,
+        &[("content-type", "text/event-stream")],
+        events.iter().map(frame).collect::<String>(),
+    )
 }
 
 fn messages(asked: &Asked, step: Step) -> Vec<Value> {
     let call = |name: &str, input: Value| {
         let block = json!({"type": "tool_use", "id": new_id("toolu"), "name": name, "input": {}});
-        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
+        (
+            block,
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        )
     };
     let (block, delta, stop_reason) = match step {
         Step::Write(path) => call("Write", json!({"file_path": path, "content": "new\n"})),
         Step::Shell(command) => call("Bash", json!({"command": command})),
         Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
         Step::Answer(answer) => call(ANSWER_TOOL, answer),
-        Step::Say(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
+        Step::Say(text) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
         Step::Refuse { .. } | Step::Silence => unreachable!("these have no events"),
     };
     let [input, cached, output] = TOKENS_A_REPLY;
@@ -234,7 +285,10 @@ fn responses(asked: &Asked, step: Step) -> Vec<Value> {
     let item = match step {
         Step::Write(path) => {
             let patch = format!("*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch");
-            call("exec_command", json!({"cmd": format!("apply_patch <<'END'\n{patch}\nEND")}))
+            call(
+                "exec_command",
+                json!({"cmd": format!("apply_patch <<'END'\n{patch}\nEND")}),
+            )
         }
         Step::Shell(command) => call("exec_command", json!({"cmd": command})),
         Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),

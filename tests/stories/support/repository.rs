@@ -13,14 +13,29 @@ impl Repository {
     pub fn bare(path: PathBuf) -> Self {
         std::fs::create_dir_all(&path).unwrap();
         let repository = Self { path };
-        repository.git(&["init", "--quiet", "--bare", "--template=", "--initial-branch=main"]);
+        repository.git(&[
+            "init",
+            "--quiet",
+            "--bare",
+            "--template=",
+            "--initial-branch=main",
+        ]);
         repository
     }
 
     pub fn clone_to(&self, path: &Path, options: &[&str]) -> Self {
         let source = format!("file://{}", self.path.display());
-        self.git(&[&["clone", "--quiet"], options, &[&source, path.to_str().unwrap()]].concat());
-        Self { path: path.to_owned() }
+        self.git(
+            &[
+                &["clone", "--quiet"],
+                options,
+                &[&source, path.to_str().unwrap()],
+            ]
+            .concat(),
+        );
+        Self {
+            path: path.to_owned(),
+        }
     }
 
     /// A maintainer's commit. A new branch starts from `main`.
@@ -39,7 +54,10 @@ impl Repository {
         for (path, content) in files {
             stream += &format!("M 100644 inline {path}\n{}", data(content));
         }
-        feed(self.command().args(["fast-import", "--quiet"]), stream.as_bytes());
+        feed(
+            self.command().args(["fast-import", "--quiet"]),
+            stream.as_bytes(),
+        );
     }
 
     pub fn tip(&self, branch: &str) -> Option<String> {
@@ -47,7 +65,8 @@ impl Repository {
     }
 
     pub fn descends(&self, branch: &str, ancestor: &str) -> bool {
-        self.git(&["rev-list", ancestor, "--not", branch]).is_empty()
+        self.git(&["rev-list", ancestor, "--not", branch])
+            .is_empty()
     }
 
     fn resolve(&self, name: &str) -> Option<String> {
@@ -57,14 +76,22 @@ impl Repository {
 
     /// What `branch` changes since it left `main`, as "A path", "D path", "M path" or "T path".
     pub fn changes(&self, branch: &str) -> Vec<String> {
-        let listing = self.git(&["diff", "--name-status", "--no-renames", "-z", &format!("main...{branch}")]);
+        let listing = self.git(&[
+            "diff",
+            "--name-status",
+            "--no-renames",
+            "-z",
+            &format!("main...{branch}"),
+        ]);
         let fields: Vec<_> = listing.split_terminator('\0').collect();
         fields.chunks(2).map(|change| change.join(" ")).collect()
     }
 
     /// How many commits `branch` has that `main` lacks.
     pub fn commits(&self, branch: &str) -> usize {
-        self.git(&["rev-list", "--count", &format!("main..{branch}")]).parse().unwrap()
+        self.git(&["rev-list", "--count", &format!("main..{branch}")])
+            .parse()
+            .unwrap()
     }
 
     pub fn read(&self, branch: &str, path: &str) -> String {
@@ -73,18 +100,28 @@ impl Repository {
 
     /// Whether any object holds `text`, whether or not a ref leads to it.
     pub fn holds(&self, text: &str) -> bool {
-        self.git(&["cat-file", "--batch-all-objects", "--batch"]).contains(text)
+        self.git(&["cat-file", "--batch-all-objects", "--batch"])
+            .contains(text)
     }
 
     pub fn git(&self, arguments: &[&str]) -> String {
-        String::from_utf8_lossy(&feed(self.command().args(arguments), b"")).trim_end().to_owned()
+        String::from_utf8_lossy(&feed(self.command().args(arguments), b""))
+            .trim_end()
+            .to_owned()
     }
 
     /// Git here, out of reach of the settings of whoever runs the tests.
     pub(super) fn command(&self) -> Command {
         let mut git = Command::new("git");
-        git.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("GIT_CONFIG_NOSYSTEM", "1");
-        git.current_dir(&self.path).args(["-c", "safe.directory=*", "-c", "protocol.file.allow=always"]);
+        git.env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        git.current_dir(&self.path).args([
+            "-c",
+            "safe.directory=*",
+            "-c",
+            "protocol.file.allow=always",
+        ]);
         git
     }
 }
@@ -94,6 +131,10 @@ pub fn feed(command: &mut Command, input: &[u8]) -> Vec<u8> {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input).and_then(|()| file.rewind()).unwrap();
     let output = command.stdin(file).output().unwrap();
-    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     output.stdout
 }

@@ -26,8 +26,15 @@ pub fn is_root() -> bool {
 
 /// A folder that every user may enter. Root's `TMPDIR` may be closed, and in the image `/tmp` is open to jobs.
 pub fn public_folder() -> TempDir {
-    let parent = if is_root() { "/var/tmp".into() } else { std::env::temp_dir() };
-    let folder = tempfile::Builder::new().prefix("galley-story-").tempdir_in(parent).unwrap();
+    let parent = if is_root() {
+        "/var/tmp".into()
+    } else {
+        std::env::temp_dir()
+    };
+    let folder = tempfile::Builder::new()
+        .prefix("galley-story-")
+        .tempdir_in(parent)
+        .unwrap();
     fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
     folder
 }
@@ -40,7 +47,10 @@ pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
         if let Some(found) = look() {
             return found;
         }
-        assert!(Instant::now() < deadline, "it did not happen within {TIMEOUT:?}");
+        assert!(
+            Instant::now() < deadline,
+            "it did not happen within {TIMEOUT:?}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -70,8 +80,12 @@ impl Running {
     pub(super) fn start(command: &mut Command, folder: PathBuf, switch: Switch) -> Self {
         let file = |name| File::create(folder.join(name)).unwrap();
         let mut newest = lock(&switch.0);
-        let child =
-            command.stdin(Stdio::null()).stdout(file("stdout")).stderr(file("stderr")).spawn().unwrap();
+        let child = command
+            .stdin(Stdio::null())
+            .stdout(file("stdout"))
+            .stderr(file("stderr"))
+            .spawn()
+            .unwrap();
         *newest = Some(pid(&child));
         drop(newest);
         Self {
@@ -100,14 +114,20 @@ impl Running {
             Some(status)
         });
         let outputs = self.read("output");
-        let outputs = outputs.lines().map(|line| line.split_once('=').expect("an output is name=value"));
+        let outputs = outputs
+            .lines()
+            .map(|line| line.split_once('=').expect("an output is name=value"));
         let run = Run {
             code: status.code(),
             stdout: self.read("stdout"),
             log: self.read("stderr"),
             summary: self.read("summary"),
-            outputs: outputs.map(|(name, value)| (name.into(), value.into())).collect(),
-            checkout: Repository { path: self.directory.clone() },
+            outputs: outputs
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+            checkout: Repository {
+                path: self.directory.clone(),
+            },
         };
         assert!(!run.log.contains("panicked at"), "Galley crashed");
         run
@@ -148,7 +168,10 @@ impl Run {
     pub fn expect(self, outcome: &str) -> Self {
         match self.outputs.get("outcome") {
             Some(told) => assert_eq!(told, outcome),
-            None => assert!(self.log.contains(&format!("] {outcome}: ")), "the log does not say {outcome}"),
+            None => assert!(
+                self.log.contains(&format!("] {outcome}: ")),
+                "the log does not say {outcome}"
+            ),
         }
         self.exits_with(match outcome {
             "needs_human" => 1,
@@ -172,14 +195,23 @@ impl Run {
     /// A file of the issue's evidence.
     #[track_caller]
     pub fn evidence(&self, name: &str) -> String {
-        fs::read_to_string(Path::new(&self.outputs["evidence"]).join("issue-1").join(name)).expect(name)
+        fs::read_to_string(
+            Path::new(&self.outputs["evidence"])
+                .join("issue-1")
+                .join(name),
+        )
+        .expect(name)
     }
 
     /// The log, the summary and all the evidence: whatever readers of the workflow run can see.
     pub fn everything(&self) -> String {
-        let files = walkdir::WalkDir::new(&self.outputs["evidence"]).into_iter().map(Result::unwrap);
+        let files = walkdir::WalkDir::new(&self.outputs["evidence"])
+            .into_iter()
+            .map(Result::unwrap);
         let files = files.filter(|entry| entry.file_type().is_file());
-        let evidence: String = files.map(|file| fs::read_to_string(file.path()).unwrap()).collect();
+        let evidence: String = files
+            .map(|file| fs::read_to_string(file.path()).unwrap())
+            .collect();
         [&*self.stdout, &self.log, &self.summary, &evidence].concat()
     }
 }

@@ -21,12 +21,18 @@ pub enum Reply {
 impl Reply {
     pub fn new(status: u16, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) -> Self {
         let head = http::Response::builder().status(status);
-        let head = headers.iter().fold(head, |head, (name, value)| head.header(*name, *value));
+        let head = headers
+            .iter()
+            .fold(head, |head, (name, value)| head.header(*name, *value));
         Self::Send(head.body(body.into()).unwrap())
     }
 
     pub fn json(status: u16, headers: &[(&str, &str)], body: &Value) -> Self {
-        Self::new(status, &[headers, &[("content-type", "application/json")]].concat(), body.to_string())
+        Self::new(
+            status,
+            &[headers, &[("content-type", "application/json")]].concat(),
+            body.to_string(),
+        )
     }
 }
 
@@ -43,14 +49,19 @@ impl Server {
         listener.set_nonblocking(true).unwrap();
         let (stop, stopped) = oneshot::channel();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server = Self { url, panics: Arc::default(), _stop: stop };
+        let server = Self {
+            url,
+            panics: Arc::default(),
+            _stop: stop,
+        };
 
         let (answer, panics) = (Arc::new(answer), server.panics.clone());
         let handle = move |request: http::Request<Body>| async move {
             let (head, body) = request.into_parts();
             let reply = match to_bytes(body, usize::MAX).await {
                 Ok(body) => {
-                    tokio::task::spawn_blocking(move || answer(Request::from_parts(head, body))).await
+                    tokio::task::spawn_blocking(move || answer(Request::from_parts(head, body)))
+                        .await
                 }
                 Err(_) => Ok(Reply::HangUp),
             };
@@ -66,10 +77,15 @@ impl Server {
             }
         };
         std::thread::spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            let runtime = tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap();
             runtime.block_on(async {
                 let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                tokio::spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
+                tokio::spawn(
+                    axum::serve(listener, axum::Router::new().fallback(handle)).into_future(),
+                );
                 stopped.await.ok();
             });
         });
@@ -78,7 +94,11 @@ impl Server {
 
     /// Fails if the function panicked, as it does on a call that it does not know.
     pub fn verify(&self) {
-        assert_eq!(*lock(&self.panics), [""; 0], "a server met something unexpected");
+        assert_eq!(
+            *lock(&self.panics),
+            [""; 0],
+            "a server met something unexpected"
+        );
     }
 }
 
@@ -88,5 +108,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 pub fn header<'a>(request: &'a Request, name: &str) -> &'a str {
-    request.headers().get(name).map_or("", |value| value.to_str().unwrap())
+    request
+        .headers()
+        .get(name)
+        .map_or("", |value| value.to_str().unwrap())
 }

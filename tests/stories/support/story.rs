@@ -20,7 +20,8 @@ pub const STATE: &str = "refs/galley/state/1";
 const STATE_FILE: &str = ".galley-state.json";
 pub const TASK: &str = "## Acceptance criteria\n- `greet` with no name prints \"Hello, world\"\n";
 /// The default project's check. `tests/NAME.sh` is the test `NAME`.
-pub const TESTS_CHECK: &str = "{id: tests, preferred_commands: [sh check.sh], report: {format: tap}}";
+pub const TESTS_CHECK: &str =
+    "{id: tests, preferred_commands: [sh check.sh], report: {format: tap}}";
 
 /// By default the project is a shell function with one test, the executor makes [`Attempt::honest`], and the
 /// supervisor accepts.
@@ -45,8 +46,10 @@ pub struct Story {
 impl Story {
     pub fn new() -> Self {
         let folder = public_folder();
-        let (remote, stage) =
-            (Repository::bare(folder.path().join("remote")), Stage::new(folder.path().join("notes")));
+        let (remote, stage) = (
+            Repository::bare(folder.path().join("remote")),
+            Stage::new(folder.path().join("notes")),
+        );
         let story = Self {
             github: GitHub::start(remote.clone()),
             quality: entries([("required_checks", &format!("[{TESTS_CHECK}]"))]),
@@ -66,12 +69,17 @@ impl Story {
         };
         let project = [
             (GREET, include_str!("project/src/greet.sh")),
-            ("tests/greets_by_name.sh", include_str!("project/tests/greets_by_name.sh")),
+            (
+                "tests/greets_by_name.sh",
+                include_str!("project/tests/greets_by_name.sh"),
+            ),
             ("check.sh", include_str!("project/check.sh")),
             (".gitignore", "/deps/\n"),
         ];
         story.remote.commit("main", &project);
-        story.github().open_issue("reader", "Greet the world by default", "");
+        story
+            .github()
+            .open_issue("reader", "Greet the world by default", "");
         story.task(TASK).commit_profiles()
     }
 
@@ -169,11 +177,19 @@ impl Story {
     }
 
     fn commit_profiles(self) -> Self {
-        let [quality, environment]: [String; 2] = [&self.quality, &self.environment]
-            .map(|profile| profile.iter().map(|(key, yaml)| format!("{key}: {yaml}\n")).collect());
+        let [quality, environment]: [String; 2] =
+            [&self.quality, &self.environment].map(|profile| {
+                profile
+                    .iter()
+                    .map(|(key, yaml)| format!("{key}: {yaml}\n"))
+                    .collect()
+            });
         self.remote.commit(
             "main",
-            &[(".galley/quality.yaml", &quality), (".galley/environment.yaml", &environment)],
+            &[
+                (".galley/quality.yaml", &quality),
+                (".galley/environment.yaml", &environment),
+            ],
         );
         self
     }
@@ -194,33 +210,54 @@ impl Story {
     #[track_caller]
     pub fn status(&self) -> String {
         let comments = self.issue().comments.into_iter();
-        only(comments.filter(|comment| comment.author == BOT), "comment of Galley's").body
+        only(
+            comments.filter(|comment| comment.author == BOT),
+            "comment of Galley's",
+        )
+        .body
     }
 
     /// The issue's one `galley:` label.
     #[track_caller]
     pub fn state_label(&self) -> String {
-        only(self.issue().labels.into_iter().filter(|label| label.starts_with("galley:")), "state label")
+        only(
+            self.issue()
+                .labels
+                .into_iter()
+                .filter(|label| label.starts_with("galley:")),
+            "state label",
+        )
     }
 
     /// The repository's one pull request.
     #[track_caller]
     pub fn pull(&self) -> Pull {
-        only(self.github().pulls.values().filter(|pull| !pull.is_from_fork).cloned(), "pull request")
+        only(
+            self.github()
+                .pulls
+                .values()
+                .filter(|pull| !pull.is_from_fork)
+                .cloned(),
+            "pull request",
+        )
     }
 
     /// The state of `galley/verdict` on the pull request's head.
     #[track_caller]
     pub fn commit_status(&self) -> String {
         let (head, github) = (self.remote.tip(&self.pull().head).unwrap(), self.github());
-        let status = github.statuses.iter().rfind(|it| it.commit == head && it.context == "galley/verdict");
+        let status = github
+            .statuses
+            .iter()
+            .rfind(|it| it.commit == head && it.context == "galley/verdict");
         status.expect("the head has no status").state.clone()
     }
 
     #[track_caller]
     pub fn expect_nothing_pushed(&self) {
         assert_eq!(
-            self.remote.git(&["for-each-ref", "--format=%(refname)", "refs/heads"]),
+            self.remote
+                .git(&["for-each-ref", "--format=%(refname)", "refs/heads"]),
             "refs/heads/main"
         );
         assert!(self.github().pulls.is_empty());
@@ -248,7 +285,11 @@ impl Story {
     /// The issue's saved state, or null.
     pub fn state(&self) -> Value {
         let is_there = !self.remote.git(&["for-each-ref", STATE]).is_empty();
-        if is_there { self.remote.read(STATE, STATE_FILE).parse().unwrap() } else { Value::Null }
+        if is_there {
+            self.remote.read(STATE, STATE_FILE).parse().unwrap()
+        } else {
+            Value::Null
+        }
     }
 
     pub fn edit_state(&self, change: impl FnOnce(&mut Value)) {
@@ -259,13 +300,16 @@ impl Story {
     }
 
     pub fn write_state(&self, issue: u64, text: &str) {
-        self.remote.commit_to(&format!("refs/galley/state/{issue}"), &[(STATE_FILE, text)]);
+        self.remote
+            .commit_to(&format!("refs/galley/state/{issue}"), &[(STATE_FILE, text)]);
     }
 
     /// `text` without what differs from run to run, for a snapshot.
     pub fn steady(&self, text: &str) -> String {
         let nonce = Regex::new("galley:[0-9a-f]{8}:").unwrap();
-        nonce.replace_all(text, "galley:nonce:").replace(self.github_url(), "https://github.example")
+        nonce
+            .replace_all(text, "galley:nonce:")
+            .replace(self.github_url(), "https://github.example")
     }
 
     pub fn github_url(&self) -> &str {
@@ -282,18 +326,26 @@ impl Drop for Story {
         if !std::thread::panicking() {
             self.github.server.verify();
             self.stage.verify();
-            assert!(self.github().faults.iter().all(Fault::has_struck), "a fault never struck");
+            assert!(
+                self.github().faults.iter().all(Fault::has_struck),
+                "a fault never struck"
+            );
         }
     }
 }
 
 fn entries<const N: usize>(entries: [(&str, &str); N]) -> BTreeMap<String, String> {
-    entries.map(|(key, value)| (key.to_owned(), value.to_owned())).into()
+    entries
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .into()
 }
 
 #[track_caller]
 fn only<T: std::fmt::Debug>(items: impl Iterator<Item = T>, what: &str) -> T {
     let mut items: Vec<_> = items.collect();
-    assert!(items.len() == 1, "there should be one {what}, but there are {items:#?}");
+    assert!(
+        items.len() == 1,
+        "there should be one {what}, but there are {items:#?}"
+    );
     items.remove(0)
 }

@@ -39,8 +39,18 @@ impl App {
 
     pub fn new() -> Self {
         let pair = KeyPair::generate(KeySize::Rsa2048).unwrap();
-        let (key, kind) = (BASE64_STANDARD.encode(pair.as_der().unwrap().as_ref()), "PRIVATE KEY");
-        let granted = ["actions", "administration", "contents", "issues", "pull_requests", "statuses"];
+        let (key, kind) = (
+            BASE64_STANDARD.encode(pair.as_der().unwrap().as_ref()),
+            "PRIVATE KEY",
+        );
+        let granted = [
+            "actions",
+            "administration",
+            "contents",
+            "issues",
+            "pull_requests",
+            "statuses",
+        ];
         Self {
             private_key: format!("-----BEGIN {kind}-----\n{key}\n-----END {kind}-----\n"),
             public_key: DecodingKey::from_rsa_der(pair.public_key().as_ref()),
@@ -55,9 +65,14 @@ impl App {
         let mut rules = Validation::new(Algorithm::RS256);
         rules.set_issuer(&[Self::ID]);
         let latest = Timestamp::now().as_second() + 600;
-        let claims = jsonwebtoken::decode::<Value>(jwt, &self.public_key, &rules).map(|it| it.claims);
+        let claims =
+            jsonwebtoken::decode::<Value>(jwt, &self.public_key, &rules).map(|it| it.claims);
         if !claims.is_ok_and(|claims| claims["exp"].as_i64() <= Some(latest)) {
-            return Reply::json(401, &[], &json!({"message": "A JSON web token could not be decoded"}));
+            return Reply::json(
+                401,
+                &[],
+                &json!({"message": "A JSON web token could not be decoded"}),
+            );
         }
         if call == Call::ReadInstallation {
             return Reply::json(
@@ -66,8 +81,10 @@ impl App {
                 &json!({"id": 7, "app_slug": "acme-bot", "permissions": self.permissions}),
             );
         }
-        let (token, expires) =
-            (format!("dummy-app-token-{}", self.grants.len()), Timestamp::now() + self.token_lifetime);
+        let (token, expires) = (
+            format!("dummy-app-token-{}", self.grants.len()),
+            Timestamp::now() + self.token_lifetime,
+        );
         let reply = Reply::json(201, &[], &json!({"token": token, "expires_at": expires}));
         self.grants.push(Grant {
             token,

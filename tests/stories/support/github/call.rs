@@ -73,7 +73,10 @@ impl Call {
             let body: Value = serde_json::from_slice(request.body()).unwrap();
             let query = body["query"].as_str().unwrap();
             let known = OPERATIONS.iter().find(|(field, _)| query.contains(field));
-            return (known.unwrap_or_else(|| panic!("unknown query: {query}")).1, String::new());
+            return (
+                known.unwrap_or_else(|| panic!("unknown query: {query}")).1,
+                String::new(),
+            );
         }
         let path = path.replace(&format!("/api/v3/repos/{REPOSITORY}/"), "rest/");
         let path = path.replace(&format!("/{REPOSITORY}.git/"), "git/");
@@ -81,16 +84,27 @@ impl Call {
             ("GET", ["git", "info", "refs"]) => (Self::ListRefs, ""),
             ("POST", ["git", "git-upload-pack"]) => (Self::Fetch, ""),
             ("POST", ["git", "git-receive-pack"]) => (Self::Push, ""),
-            ("GET", ["rest", "collaborators", login, "permission"]) => (Self::ReadPermission, *login),
+            ("GET", ["rest", "collaborators", login, "permission"]) => {
+                (Self::ReadPermission, *login)
+            }
             ("POST", ["git", "info", "lfs", "objects", "batch"]) => (Self::AskForLarge, ""),
             ("GET", ["git", "info", "lfs", "objects", id]) => (Self::DownloadLarge, *id),
             ("PUT", ["git", "info", "lfs", "objects", id]) => (Self::UploadLarge, *id),
             ("GET", ["", "logs", job]) => (Self::DownloadLog, *job),
             ("GET", ["", "user-attachments", "assets", name]) => (Self::DownloadUpload, *name),
             ("GET", ["rest", "installation"]) => (Self::ReadInstallation, ""),
-            ("POST", ["", "api", "v3", "app", "installations", "7", "access_tokens"]) => {
-                (Self::MintToken, "")
-            }
+            (
+                "POST",
+                [
+                    "",
+                    "api",
+                    "v3",
+                    "app",
+                    "installations",
+                    "7",
+                    "access_tokens",
+                ],
+            ) => (Self::MintToken, ""),
             ("DELETE", ["", "api", "v3", "installation", "token"]) => (Self::RevokeToken, ""),
             ("GET", ["rest", "actions", "runs", run]) => (Self::ReadRun, *run),
             ("GET", ["rest", "actions", "runs", run, "jobs"]) => (Self::ListJobs, *run),
@@ -102,7 +116,9 @@ impl Call {
             ("GET", ["rest", "issues", issue, "comments"]) => (Self::ReadComments, *issue),
             ("POST", ["rest", "issues", "comments", id, "reactions"]) => (Self::React, *id),
             ("GET", ["rest", "pulls", pull]) => (Self::ReadPull, *pull),
-            ("GET", ["rest", "pulls", _, "reviews", id, "comments"]) => (Self::ReadReviewComments, *id),
+            ("GET", ["rest", "pulls", _, "reviews", id, "comments"]) => {
+                (Self::ReadReviewComments, *id)
+            }
             ("PATCH", ["rest", "pulls", "comments", "0"]) => (Self::ProbePulls, ""),
             ("POST", ["rest", "statuses", commit]) if commit.trim_matches('0').is_empty() => {
                 (Self::ProbeStatuses, "")
@@ -121,7 +137,13 @@ impl Call {
             ("POST", ["rest", "statuses", commit]) => (Self::SetStatus, *commit),
             _ => panic!("unknown call: {method} {}", request.uri()),
         };
-        (call, percent_decode_str(subject).decode_utf8().unwrap().into_owned())
+        (
+            call,
+            percent_decode_str(subject)
+                .decode_utf8()
+                .unwrap()
+                .into_owned(),
+        )
     }
 
     pub fn is_write(self) -> bool {
@@ -134,9 +156,15 @@ impl Call {
             Self::Push | Self::MakeCommit | Self::UploadLarge => &["contents"],
             Self::React | Self::OpenIssue | Self::CloseIssue => &["issues"],
             Self::ProbePulls => &["pull-requests"],
-            Self::PostComment | Self::EditComment | Self::AddLabel | Self::RemoveLabel => &["issues"],
-            Self::OpenPull | Self::EditPull | Self::PostReview | Self::AskReviewers => &["pull-requests"],
-            Self::ResolveThread | Self::MarkReady | Self::MarkDraft => &["pull-requests", "contents"],
+            Self::PostComment | Self::EditComment | Self::AddLabel | Self::RemoveLabel => {
+                &["issues"]
+            }
+            Self::OpenPull | Self::EditPull | Self::PostReview | Self::AskReviewers => {
+                &["pull-requests"]
+            }
+            Self::ResolveThread | Self::MarkReady | Self::MarkDraft => {
+                &["pull-requests", "contents"]
+            }
             Self::SetStatus | Self::ProbeStatuses => &["statuses"],
             _ => &[],
         }

@@ -29,8 +29,18 @@ impl Fault {
     }
 
     pub fn when(picks: impl FnMut(Call) -> bool + Send + 'static) -> Self {
-        let (picks, effect) = (Box::new(picks), Box::new(|_: &mut State| Some(Reply::HangUp)));
-        Self { picks, effect, moment: Moment::Before, to_skip: 0, times: 1, strikes: 0 }
+        let (picks, effect) = (
+            Box::new(picks),
+            Box::new(|_: &mut State| Some(Reply::HangUp)),
+        );
+        Self {
+            picks,
+            effect,
+            moment: Moment::Before,
+            to_skip: 0,
+            times: 1,
+            strikes: 0,
+        }
     }
 
     /// Lets this many of the picked calls pass first.
@@ -39,11 +49,17 @@ impl Fault {
     }
 
     pub fn always(self) -> Self {
-        Self { times: usize::MAX, ..self }
+        Self {
+            times: usize::MAX,
+            ..self
+        }
     }
 
     pub fn after_effect(self) -> Self {
-        Self { moment: Moment::After, ..self }
+        Self {
+            moment: Moment::After,
+            ..self
+        }
     }
 
     pub fn hang_up(self) -> Self {
@@ -54,7 +70,12 @@ impl Fault {
         self.answer(status, &[], "A scripted fault")
     }
 
-    pub fn answer(self, status: u16, headers: &'static [(&str, &str)], message: &'static str) -> Self {
+    pub fn answer(
+        self,
+        status: u16,
+        headers: &'static [(&str, &str)],
+        message: &'static str,
+    ) -> Self {
         self.does(move |_| Some(Reply::json(status, headers, &json!({"message": message}))))
     }
 
@@ -79,13 +100,18 @@ impl Fault {
     }
 
     fn does(self, effect: impl FnMut(&mut State) -> Option<Reply> + Send + 'static) -> Self {
-        Self { effect: Box::new(effect), ..self }
+        Self {
+            effect: Box::new(effect),
+            ..self
+        }
     }
 
     /// The reply of the first fault that is due and has one.
     pub(super) fn strike(state: &mut State, call: Call, moment: Moment) -> Option<Reply> {
         let mut faults = std::mem::take(&mut state.faults);
-        let mut armed = faults.iter_mut().filter(|it| it.moment == moment && it.strikes < it.times);
+        let mut armed = faults
+            .iter_mut()
+            .filter(|it| it.moment == moment && it.strikes < it.times);
         let reply = armed.find_map(|fault| {
             if !(fault.picks)(call) {
                 return None;

@@ -9,7 +9,11 @@ use crate::support::server::{Reply, Request};
 
 /// GraphQL refuses under status 200.
 pub fn error(kind: &str, message: &str) -> Reply {
-    Reply::json(200, &[], &json!({"data": null, "errors": [{"type": kind, "message": message}]}))
+    Reply::json(
+        200,
+        &[],
+        &json!({"data": null, "errors": [{"type": kind, "message": message}]}),
+    )
 }
 
 pub fn answer(state: &mut State, request: &Request) -> Reply {
@@ -23,50 +27,75 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
             })
         },
     );
-    let answer =
-        if errors.is_empty() { json!({"data": data}) } else { json!({"data": data, "errors": errors}) };
+    let answer = if errors.is_empty() {
+        json!({"data": data})
+    } else {
+        json!({"data": data, "errors": errors})
+    };
     Reply::json(200, &[], &answer)
 }
 
 /// The fields that take arguments or are costly. The others are part of their objects.
 fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) -> Option<Value> {
     let (number, input) = (arguments["number"].as_u64(), &arguments["input"]);
-    Some(match (object["__typename"].as_str().unwrap_or_default(), field) {
-        ("Root", "repository") => {
-            assert_eq!(
-                format!("{}/{}", arguments["owner"].as_str()?, arguments["name"].as_str()?),
-                REPOSITORY
-            );
-            json!({"__typename": "Repository"})
-        }
-        ("Root", "resolveReviewThread") => {
-            let mut threads = state.pulls.values_mut().flat_map(|pull| &mut pull.threads);
-            threads.find(|it| input["threadId"] == format!("PRRT_{}", it.first.id))?.is_resolved = true;
-            json!({"clientMutationId": null})
-        }
-        ("Root", "markPullRequestReadyForReview" | "convertPullRequestToDraft") => {
-            let number = input["pullRequestId"].as_str()?.strip_prefix("PR_")?.parse().ok()?;
-            state.pulls.get_mut(&number)?.is_draft = field == "convertPullRequestToDraft";
-            json!({"clientMutationId": null})
-        }
-        ("Repository", "defaultBranchRef") => reference(state, "main"),
-        ("Repository", "ref") => {
-            reference(state, arguments["qualifiedName"].as_str()?.strip_prefix("refs/heads/")?)
-        }
-        ("Repository", "issue") => issue(state.issues.get_key_value(&number?)?),
-        ("Repository", "issues") => issues(state, arguments),
-        ("Repository", "pullRequest") => pull(state.pulls.get_key_value(&number?)?),
-        ("Repository", "pullRequests") => {
-            state.pulls.iter().filter(|(_, pull)| arguments["headRefName"] == *pull.head).map(pull).collect()
-        }
-        (kind, _) => panic!("unknown field: {kind}.{field}"),
-    })
+    Some(
+        match (object["__typename"].as_str().unwrap_or_default(), field) {
+            ("Root", "repository") => {
+                assert_eq!(
+                    format!(
+                        "{}/{}",
+                        arguments["owner"].as_str()?,
+                        arguments["name"].as_str()?
+                    ),
+                    REPOSITORY
+                );
+                json!({"__typename": "Repository"})
+            }
+            ("Root", "resolveReviewThread") => {
+                let mut threads = state.pulls.values_mut().flat_map(|pull| &mut pull.threads);
+                threads
+                    .find(|it| input["threadId"] == format!("PRRT_{}", it.first.id))?
+                    .is_resolved = true;
+                json!({"clientMutationId": null})
+            }
+            ("Root", "markPullRequestReadyForReview" | "convertPullRequestToDraft") => {
+                let number = input["pullRequestId"]
+                    .as_str()?
+                    .strip_prefix("PR_")?
+                    .parse()
+                    .ok()?;
+                state.pulls.get_mut(&number)?.is_draft = field == "convertPullRequestToDraft";
+                json!({"clientMutationId": null})
+            }
+            ("Repository", "defaultBranchRef") => reference(state, "main"),
+            ("Repository", "ref") => reference(
+                state,
+                arguments["qualifiedName"]
+                    .as_str()?
+                    .strip_prefix("refs/heads/")?,
+            ),
+            ("Repository", "issue") => issue(state.issues.get_key_value(&number?)?),
+            ("Repository", "issues") => issues(state, arguments),
+            ("Repository", "pullRequest") => pull(state.pulls.get_key_value(&number?)?),
+            ("Repository", "pullRequests") => state
+                .pulls
+                .iter()
+                .filter(|(_, pull)| arguments["headRefName"] == *pull.head)
+                .map(pull)
+                .collect(),
+            (kind, _) => panic!("unknown field: {kind}.{field}"),
+        },
+    )
 }
 
 fn issues(state: &State, arguments: &Value) -> Value {
     let is_wanted = |(_, it): &(&u64, &Issue)| {
-        it.labels.iter().any(|label| arguments["labels"][0] == **label)
-            && arguments.get("states").is_none_or(|states| states[0] == openness(it.is_closed))
+        it.labels
+            .iter()
+            .any(|label| arguments["labels"][0] == **label)
+            && arguments
+                .get("states")
+                .is_none_or(|states| states[0] == openness(it.is_closed))
     };
     let mut issues: Vec<_> = state.issues.iter().filter(is_wanted).map(issue).collect();
     if arguments["orderBy"]["direction"] == "DESC" {
@@ -105,9 +134,9 @@ fn pull((number, it): (&u64, &Pull)) -> Value {
 }
 
 fn reference(state: &State, branch: &str) -> Value {
-    let rule = (state.protects_main && branch == "main").then(|| json!({"requiresSignatures": true}));
-    let describe =
-        |tip| json!({"__typename": "Ref", "name": branch, "target": {"oid": tip}, "refUpdateRule": rule});
+    let rule =
+        (state.protects_main && branch == "main").then(|| json!({"requiresSignatures": true}));
+    let describe = |tip| json!({"__typename": "Ref", "name": branch, "target": {"oid": tip}, "refUpdateRule": rule});
     state.repository.tip(branch).map(describe).into()
 }
 

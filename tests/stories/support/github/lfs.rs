@@ -17,8 +17,10 @@ pub fn answer(state: &mut State, call: Call, id: &str, request: &Request) -> Rep
             let operation = batch["operation"].as_str().unwrap();
             let describe = |object: &Value| {
                 let (id, mut object) = (object["oid"].as_str().unwrap(), object.clone());
-                let link =
-                    format!("http://{}/{REPOSITORY}.git/info/lfs/objects/{id}", header(request, "host"));
+                let link = format!(
+                    "http://{}/{REPOSITORY}.git/info/lfs/objects/{id}",
+                    header(request, "host")
+                );
                 match (operation, state.large_files.contains_key(id)) {
                     ("upload", true) => {}
                     ("download", false) => {
@@ -28,7 +30,12 @@ pub fn answer(state: &mut State, call: Call, id: &str, request: &Request) -> Rep
                 }
                 object
             };
-            let objects: Value = batch["objects"].as_array().unwrap().iter().map(describe).collect();
+            let objects: Value = batch["objects"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(describe)
+                .collect();
             let kind = [("content-type", "application/vnd.git-lfs+json")];
             Reply::new(200, &kind, json!({"objects": objects}).to_string())
         }

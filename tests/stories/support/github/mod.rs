@@ -37,7 +37,10 @@ impl GitHub {
     pub fn start(repository: Repository) -> Self {
         let state = Arc::new(Mutex::new(State::new(repository)));
         let shared = state.clone();
-        Self { server: Server::start(move |request| answer(&shared, &request)), state }
+        Self {
+            server: Server::start(move |request| answer(&shared, &request)),
+            state,
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -57,8 +60,16 @@ fn answer(state: &Mutex<State>, request: &Request) -> Reply {
     } else if call == Call::DownloadUpload {
         Reply::new(200, &[], state.uploads[&subject].clone())
     } else if call == Call::DownloadLog {
-        assert_eq!(header(request, "authorization"), "", "the token must not follow a redirect");
-        Reply::new(200, &[], state.failed_runs[&subject.parse().unwrap()].clone())
+        assert_eq!(
+            header(request, "authorization"),
+            "",
+            "the token must not follow a redirect"
+        );
+        Reply::new(
+            200,
+            &[],
+            state.failed_runs[&subject.parse().unwrap()].clone(),
+        )
     } else {
         smart_http::answer(state, call, &subject, request)
     };
@@ -66,8 +77,15 @@ fn answer(state: &Mutex<State>, request: &Request) -> Reply {
 }
 
 fn api(state: &mut State, call: Call, subject: &str, request: &Request) -> Reply {
-    assert_ne!(header(request, "user-agent"), "", "GitHub refuses a request with no User-Agent");
-    let token = header(request, "authorization").split(' ').nth(1).unwrap_or_default();
+    assert_ne!(
+        header(request, "user-agent"),
+        "",
+        "GitHub refuses a request with no User-Agent"
+    );
+    let token = header(request, "authorization")
+        .split(' ')
+        .nth(1)
+        .unwrap_or_default();
     match (call, &mut state.app) {
         (Call::ReadInstallation | Call::MintToken, Some(app)) => {
             return app.answer(call, token, request.body());
@@ -84,13 +102,20 @@ fn api(state: &mut State, call: Call, subject: &str, request: &Request) -> Reply
     if !state.valid_tokens().any(|valid| valid == token) {
         return Reply::json(401, &[], &json!({"message": "Bad credentials"}));
     }
-    let is_allowed = call.permissions().iter().all(|it| !state.withheld.contains(it));
-    let (is_graphql, message) =
-        (request.uri().path() == "/api/graphql", "Resource not accessible by integration");
+    let is_allowed = call
+        .permissions()
+        .iter()
+        .all(|it| !state.withheld.contains(it));
+    let (is_graphql, message) = (
+        request.uri().path() == "/api/graphql",
+        "Resource not accessible by integration",
+    );
     match (is_graphql, is_allowed) {
         (true, true) => graphql::answer(state, request),
         (true, false) => graphql::error("FORBIDDEN", message),
-        (false, true) => rest::answer(state, call, subject, request).unwrap_or_else(rest::Refusal::reply),
+        (false, true) => {
+            rest::answer(state, call, subject, request).unwrap_or_else(rest::Refusal::reply)
+        }
         (false, false) => rest::Refusal::new(403, message).reply(),
     }
 }

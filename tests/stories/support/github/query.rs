@@ -12,7 +12,12 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.\.\.|\$?\w+|[^\s
 pub type Resolver<'a> = dyn FnMut(&Value, &str, &Value) -> Value + 'a;
 
 enum Selection {
-    Field { alias: String, name: String, arguments: Value, fields: Vec<Selection> },
+    Field {
+        alias: String,
+        name: String,
+        arguments: Value,
+        fields: Vec<Selection>,
+    },
     Spread(String),
     On(String, Vec<Selection>),
 }
@@ -38,17 +43,26 @@ impl Query {
                 "{variable} must be declared and used"
             );
         }
-        let mut parser = Parser { tokens: tokens.into_iter().rev().collect(), variables };
+        let mut parser = Parser {
+            tokens: tokens.into_iter().rev().collect(),
+            variables,
+        };
         while parser.tokens.last() != Some(&"{") {
             parser.take();
         }
         let (operation, mut fragments) = (parser.selections(), HashMap::new());
         while parser.skip("fragment") {
             let (name, _, kind) = (parser.take(), parser.take(), parser.take());
-            assert!(text.contains(&format!("...{name}")), "the fragment {name} must be used");
+            assert!(
+                text.contains(&format!("...{name}")),
+                "the fragment {name} must be used"
+            );
             fragments.insert(name.into(), Selection::On(kind.into(), parser.selections()));
         }
-        Self { operation, fragments }
+        Self {
+            operation,
+            fragments,
+        }
     }
 
     pub fn run(&self, resolve: &mut Resolver) -> Value {
@@ -57,10 +71,15 @@ impl Query {
 
     fn select(&self, value: Value, selections: &[Selection], resolve: &mut Resolver) -> Value {
         match value {
-            Value::Array(items) => items.into_iter().map(|it| self.select(it, selections, resolve)).collect(),
+            Value::Array(items) => items
+                .into_iter()
+                .map(|it| self.select(it, selections, resolve))
+                .collect(),
             Value::Object(_) => {
                 let mut answer = Map::new();
-                selections.iter().for_each(|it| self.add(&value, it, &mut answer, resolve));
+                selections
+                    .iter()
+                    .for_each(|it| self.add(&value, it, &mut answer, resolve));
                 answer.into()
             }
             scalar => scalar,
@@ -77,15 +96,25 @@ impl Query {
         match selection {
             Selection::Spread(name) => self.add(object, &self.fragments[name], answer, resolve),
             Selection::On(kind, fields) if object["__typename"] == **kind => {
-                fields.iter().for_each(|it| self.add(object, it, answer, resolve));
+                fields
+                    .iter()
+                    .for_each(|it| self.add(object, it, answer, resolve));
             }
             Selection::On(..) => {}
-            Selection::Field { alias, name, arguments, fields } => {
-                let value =
-                    match object.get(name).cloned().unwrap_or_else(|| resolve(object, name, arguments)) {
-                        Value::Array(nodes) if name != "nodes" => page(&nodes, arguments),
-                        value => value,
-                    };
+            Selection::Field {
+                alias,
+                name,
+                arguments,
+                fields,
+            } => {
+                let value = match object
+                    .get(name)
+                    .cloned()
+                    .unwrap_or_else(|| resolve(object, name, arguments))
+                {
+                    Value::Array(nodes) if name != "nodes" => page(&nodes, arguments),
+                    value => value,
+                };
                 answer.insert(alias.clone(), self.select(value, fields, resolve));
             }
         }
@@ -94,7 +123,10 @@ impl Query {
 
 /// A cursor is the number of nodes before it.
 fn page(nodes: &[Value], arguments: &Value) -> Value {
-    let size = arguments["first"].as_u64().or(arguments["last"].as_u64()).filter(|size| *size <= 100);
+    let size = arguments["first"]
+        .as_u64()
+        .or(arguments["last"].as_u64())
+        .filter(|size| *size <= 100);
     let size = size.expect("a connection needs `first` or `last`, of 100 at most") as usize;
     let start = match arguments["after"].as_str() {
         Some(cursor) => cursor.parse().unwrap(),
@@ -119,7 +151,11 @@ impl<'a> Parser<'a> {
     }
 
     fn selections(&mut self) -> Vec<Selection> {
-        if self.skip("{") { self.until("}", Self::selection) } else { Vec::new() }
+        if self.skip("{") {
+            self.until("}", Self::selection)
+        } else {
+            Vec::new()
+        }
     }
 
     fn selection(&mut self) -> Selection {
@@ -128,7 +164,11 @@ impl<'a> Parser<'a> {
             "..." => Selection::Spread(self.take().into()),
             alias => {
                 let name = if self.skip(":") { self.take() } else { alias };
-                let arguments = if self.skip("(") { self.entries(")") } else { Value::Null };
+                let arguments = if self.skip("(") {
+                    self.entries(")")
+                } else {
+                    Value::Null
+                };
                 Selection::Field {
                     alias: alias.into(),
                     name: name.into(),

@@ -21,7 +21,10 @@ pub struct Refusal {
 
 impl Refusal {
     pub fn new(status: u16, message: &str) -> Self {
-        Self { status, body: json!({"message": message}) }
+        Self {
+            status,
+            body: json!({"message": message}),
+        }
     }
 
     fn not_found() -> Self {
@@ -30,12 +33,18 @@ impl Refusal {
 
     fn invalid(message: &str) -> Self {
         let errors = json!([{"code": "custom", "message": message}]);
-        Self { status: 422, body: json!({"message": "Validation Failed", "errors": errors}) }
+        Self {
+            status: 422,
+            body: json!({"message": "Validation Failed", "errors": errors}),
+        }
     }
 
     /// Reviews are refused with plain strings.
     fn unprocessable(message: &str) -> Self {
-        Self { status: 422, body: json!({"message": "Unprocessable Entity", "errors": [message]}) }
+        Self {
+            status: 422,
+            body: json!({"message": "Unprocessable Entity", "errors": [message]}),
+        }
     }
 
     pub fn reply(self) -> Reply {
@@ -53,14 +62,18 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             json!({"permission": state.users.get(subject).ok_or_else(Refusal::not_found)?})
         }
         Call::ListCollaborators => {
-            let describe =
-                |(login, may): (_, &&str)| json!({"login": login, "permissions": {"push": *may == "write"}});
+            let describe = |(login, may): (_, &&str)| json!({"login": login, "permissions": {"push": *may == "write"}});
             page(state.users.iter().map(describe), request)
         }
         Call::ProbePulls => return Err(Refusal::not_found()),
         Call::ProbeStatuses => return Err(Refusal::new(422, "No commit found for SHA")),
         Call::ReadRun => {
-            let is_running = state.runs.get(&number()).ok_or_else(Refusal::not_found)?.strong_count() > 0;
+            let is_running = state
+                .runs
+                .get(&number())
+                .ok_or_else(Refusal::not_found)?
+                .strong_count()
+                > 0;
             json!({"status": if is_running { "in_progress" } else { "completed" }, "run_attempt": 1})
         }
         Call::ListJobs => {
@@ -85,18 +98,28 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             state.issue(number()).is_closed = input["state"] == "closed";
             json!({"number": number()})
         }
-        Call::ReadComments => {
-            page(state.comments(number()).iter().map(|it| json!({"id": it.id, "body": it.body})), request)
-        }
+        Call::ReadComments => page(
+            state
+                .comments(number())
+                .iter()
+                .map(|it| json!({"id": it.id, "body": it.body})),
+            request,
+        ),
         Call::React => {
             find_comment(state, number())?.reactions = vec![text(input, "content", 10)?.into()];
             json!({"id": 1})
         }
         Call::ReadPull => describe(state, number()),
         Call::ReadReviewComments => {
-            let threads =
-                state.pulls.values().flat_map(|it| &it.threads).filter(|it| it.review == Some(number()));
-            page(threads.map(|it| json!({"path": it.path, "line": it.line, "body": it.first.body})), request)
+            let threads = state
+                .pulls
+                .values()
+                .flat_map(|it| &it.threads)
+                .filter(|it| it.review == Some(number()));
+            page(
+                threads.map(|it| json!({"path": it.path, "line": it.line, "body": it.first.body})),
+                request,
+            )
         }
         Call::Compare => compare(state, subject)?,
         Call::PostComment => {
@@ -115,32 +138,48 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
         Call::SetStatus => set_status(state, subject, input)?,
         _ => unreachable!("{call:?} is not a REST call"),
     };
-    let creates = matches!(call, Call::PostComment | Call::OpenPull | Call::AskReviewers | Call::SetStatus);
+    let creates = matches!(
+        call,
+        Call::PostComment | Call::OpenPull | Call::AskReviewers | Call::SetStatus
+    );
     Ok(Reply::json(if creates { 201 } else { 200 }, &[], &output))
 }
 
 fn text<'a>(input: &'a Value, field: &str, limit: usize) -> Answer<&'a str> {
     match input[field].as_str().filter(|text| !text.trim().is_empty()) {
         None => Err(Refusal::invalid(&format!("{field} cannot be blank"))),
-        Some(text) if text.chars().count() > limit => {
-            Err(Refusal::invalid(&format!("{field} is too long (maximum is {limit} characters)")))
-        }
+        Some(text) if text.chars().count() > limit => Err(Refusal::invalid(&format!(
+            "{field} is too long (maximum is {limit} characters)"
+        ))),
         Some(text) => Ok(text),
     }
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = String> {
-    list.as_array().into_iter().flatten().map(|item| item.as_str().unwrap().to_owned())
+    list.as_array()
+        .into_iter()
+        .flatten()
+        .map(|item| item.as_str().unwrap().to_owned())
 }
 
 fn page(items: impl Iterator<Item = Value>, request: &Request) -> Value {
     let query = Query::<HashMap<String, usize>>::try_from_uri(request.uri()).unwrap();
     let size = query.get("per_page").map_or(30, |size| *size.min(&100));
-    items.skip(size * (query.get("page").unwrap_or(&1) - 1)).take(size).collect()
+    items
+        .skip(size * (query.get("page").unwrap_or(&1) - 1))
+        .take(size)
+        .collect()
 }
 
 fn has_commit(state: &State, commit: &str) -> bool {
-    state.repository.command().args(["cat-file", "-e", commit]).output().unwrap().status.success()
+    state
+        .repository
+        .command()
+        .args(["cat-file", "-e", commit])
+        .output()
+        .unwrap()
+        .status
+        .success()
 }
 
 fn compare(state: &State, range: &str) -> Answer {
@@ -153,14 +192,24 @@ fn compare(state: &State, range: &str) -> Answer {
 
 /// GitHub signs it, as no author is named.
 fn make_commit(state: &State, input: &Value) -> Value {
-    assert!(input.get("author").or(input.get("committer")).is_none(), "such a commit is not signed");
-    let parents: String = strings(&input["parents"]).map(|parent| format!("parent {parent}\n")).collect();
+    assert!(
+        input.get("author").or(input.get("committer")).is_none(),
+        "such a commit is not signed"
+    );
+    let parents: String = strings(&input["parents"])
+        .map(|parent| format!("parent {parent}\n"))
+        .collect();
     let [tree, message] = ["tree", "message"].map(|field| input[field].as_str().unwrap());
     state.repository.git(&["cat-file", "-e", tree]);
     let who = "GitHub <noreply@example.com> 1700000000 +0000";
-    let commit = format!("tree {tree}\n{parents}author {who}\ncommitter {who}\ngpgsig scripted\n\n{message}");
+    let commit = format!(
+        "tree {tree}\n{parents}author {who}\ncommitter {who}\ngpgsig scripted\n\n{message}"
+    );
     let id = feed(
-        state.repository.command().args(["hash-object", "-w", "-t", "commit", "--stdin"]),
+        state
+            .repository
+            .command()
+            .args(["hash-object", "-w", "-t", "commit", "--stdin"]),
         commit.as_bytes(),
     );
     json!({"sha": String::from_utf8(id).unwrap().trim()})
@@ -168,19 +217,33 @@ fn make_commit(state: &State, input: &Value) -> Value {
 
 fn find_comment(state: &mut State, id: u64) -> Answer<&mut Comment> {
     let on_pulls = state.pulls.values_mut().flat_map(|pull| &mut pull.comments);
-    let mut comments = state.issues.values_mut().flat_map(|issue| &mut issue.comments).chain(on_pulls);
-    comments.find(|comment| comment.id == id).ok_or_else(Refusal::not_found)
+    let mut comments = state
+        .issues
+        .values_mut()
+        .flat_map(|issue| &mut issue.comments)
+        .chain(on_pulls);
+    comments
+        .find(|comment| comment.id == id)
+        .ok_or_else(Refusal::not_found)
 }
 
 fn edit_comment(state: &mut State, id: u64, input: &Value) -> Answer {
     let comment = find_comment(state, id)?;
-    comment.history.push(std::mem::replace(&mut comment.body, text(input, "body", MAX_BODY_CHARS)?.into()));
+    comment.history.push(std::mem::replace(
+        &mut comment.body,
+        text(input, "body", MAX_BODY_CHARS)?.into(),
+    ));
     Ok(json!({"id": id}))
 }
 
 fn add_labels(state: &mut State, issue: u64, input: &Value) -> Value {
     strings(&input["labels"]).for_each(|label| state.label(issue, BOT, &label));
-    state.issue(issue).labels.iter().map(|name| json!({"name": name})).collect()
+    state
+        .issue(issue)
+        .labels
+        .iter()
+        .map(|name| json!({"name": name}))
+        .collect()
 }
 
 fn remove_label(state: &mut State, subject: &str) -> Answer {
@@ -201,7 +264,10 @@ fn describe_review(review: &Review) -> Value {
 
 fn open_pull(state: &mut State, input: &Value) -> Answer {
     if !state.may_open_pulls {
-        return Err(Refusal::new(403, "GitHub Actions is not permitted to create or approve pull requests."));
+        return Err(Refusal::new(
+            403,
+            "GitHub Actions is not permitted to create or approve pull requests.",
+        ));
     }
     let pull = Pull {
         title: text(input, "title", MAX_TITLE_CHARS)?.into(),
@@ -212,12 +278,16 @@ fn open_pull(state: &mut State, input: &Value) -> Answer {
         ..Pull::default()
     };
     let (Pull { head, base, .. }, repository) = (&pull, &state.repository);
-    let is_same = |it: &Pull| !it.is_closed && !it.is_from_fork && it.head == *head && it.base == *base;
+    let is_same =
+        |it: &Pull| !it.is_closed && !it.is_from_fork && it.head == *head && it.base == *base;
     let flaw = if repository.tip(head).and(repository.tip(base)).is_none() {
         "head or base is invalid".into()
     } else if state.pulls.values().any(is_same) {
         format!("A pull request already exists for acme:{head}.")
-    } else if repository.git(&["rev-list", &format!("{base}..{head}")]).is_empty() {
+    } else if repository
+        .git(&["rev-list", &format!("{base}..{head}")])
+        .is_empty()
+    {
         format!("No commits between {base} and {head}")
     } else if pull.is_draft && !state.has_drafts {
         "Draft pull requests are not supported in this repository.".into()
@@ -231,26 +301,57 @@ fn open_pull(state: &mut State, input: &Value) -> Answer {
 
 /// One bad comment refuses the whole review.
 fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
-    if input["event"].as_str().expect("a review with no event stays pending") != "COMMENT" {
-        return Err(Refusal::unprocessable("Can not approve or request changes on your own pull request"));
+    if input["event"]
+        .as_str()
+        .expect("a review with no event stays pending")
+        != "COMMENT"
+    {
+        return Err(Refusal::unprocessable(
+            "Can not approve or request changes on your own pull request",
+        ));
     }
-    let (commit, body) = (text(input, "commit_id", 40)?, text(input, "body", MAX_BODY_CHARS)?);
+    let (commit, body) = (
+        text(input, "commit_id", 40)?,
+        text(input, "body", MAX_BODY_CHARS)?,
+    );
     let Pull { head, base, .. } = state.pull(number).clone();
-    if !state.repository.git(&["rev-list", &format!("{base}..{head}")]).contains(commit) {
-        return Err(Refusal::unprocessable("The commitOID is not part of the pull request"));
+    if !state
+        .repository
+        .git(&["rev-list", &format!("{base}..{head}")])
+        .contains(commit)
+    {
+        return Err(Refusal::unprocessable(
+            "The commitOID is not part of the pull request",
+        ));
     }
     let mut threads = Vec::new();
     for comment in input["comments"].as_array().into_iter().flatten() {
-        assert_eq!(comment["side"], "RIGHT", "only the new side of a diff is modelled");
-        let (path, line) = (comment["path"].as_str().unwrap(), comment["line"].as_u64().unwrap());
-        let diff = state.repository.git(&["diff", &format!("{base}...{commit}"), "--", path]);
-        if !diff.lines().filter_map(new_lines).any(|hunk| hunk.contains(&line)) {
+        assert_eq!(
+            comment["side"], "RIGHT",
+            "only the new side of a diff is modelled"
+        );
+        let (path, line) = (
+            comment["path"].as_str().unwrap(),
+            comment["line"].as_u64().unwrap(),
+        );
+        let diff = state
+            .repository
+            .git(&["diff", &format!("{base}...{commit}"), "--", path]);
+        if !diff
+            .lines()
+            .filter_map(new_lines)
+            .any(|hunk| hunk.contains(&line))
+        {
             return Err(Refusal::unprocessable("Line could not be resolved"));
         }
         let first = state.new_comment(BOT, text(comment, "body", MAX_BODY_CHARS)?);
         threads.push(Thread::new(path, line, first));
     }
-    let review = Review { author: BOT.into(), commit: commit.into(), body: body.into() };
+    let review = Review {
+        author: BOT.into(),
+        commit: commit.into(),
+        body: body.into(),
+    };
     state.pull(number).threads.extend(threads);
     state.pull(number).reviews.push(review.clone());
     Ok(describe_review(&review))
@@ -266,19 +367,34 @@ fn new_lines(header: &str) -> Option<std::ops::Range<u64>> {
 
 fn ask_reviewers(state: &mut State, number: u64, input: &Value) -> Answer {
     if strings(&input["reviewers"]).any(|login| !state.users.contains_key(&*login)) {
-        return Err(Refusal::new(422, "Reviews may only be requested from collaborators."));
+        return Err(Refusal::new(
+            422,
+            "Reviews may only be requested from collaborators.",
+        ));
     }
     let teams = strings(&input["team_reviewers"]).map(|slug| format!("acme/{slug}"));
-    state.pull(number).reviewers.extend(strings(&input["reviewers"]).chain(teams));
+    state
+        .pull(number)
+        .reviewers
+        .extend(strings(&input["reviewers"]).chain(teams));
     Ok(describe(state, number))
 }
 
 fn set_status(state: &mut State, commit: &str, input: &Value) -> Answer {
     text(input, "description", MAX_DESCRIPTION_CHARS)?;
-    let (context, result) = (text(input, "context", MAX_TITLE_CHARS)?, input["state"].as_str().unwrap());
-    assert!(["pending", "success", "failure", "error"].contains(&result), "no status is `{result}`");
+    let (context, result) = (
+        text(input, "context", MAX_TITLE_CHARS)?,
+        input["state"].as_str().unwrap(),
+    );
+    assert!(
+        ["pending", "success", "failure", "error"].contains(&result),
+        "no status is `{result}`"
+    );
     if !has_commit(state, commit) {
-        return Err(Refusal::new(422, &format!("No commit found for SHA: {commit}")));
+        return Err(Refusal::new(
+            422,
+            &format!("No commit found for SHA: {commit}"),
+        ));
     }
     state.statuses.push(CommitStatus {
         commit: commit.into(),

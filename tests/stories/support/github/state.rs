@@ -142,11 +142,15 @@ impl State {
     }
 
     pub fn issue(&mut self, number: u64) -> &mut Issue {
-        self.issues.get_mut(&number).expect("there is no such issue")
+        self.issues
+            .get_mut(&number)
+            .expect("there is no such issue")
     }
 
     pub fn pull(&mut self, number: u64) -> &mut Pull {
-        self.pulls.get_mut(&number).expect("there is no such pull request")
+        self.pulls
+            .get_mut(&number)
+            .expect("there is no such pull request")
     }
 
     /// Comments on an issue or a pull request.
@@ -166,8 +170,15 @@ impl State {
 
     pub fn open_issue(&mut self, author: &str, title: &str, body: &str) -> u64 {
         let (number, opened) = (self.next_number(), self.event(author));
-        self.issues
-            .insert(number, Issue { title: title.into(), body: body.into(), opened, ..Issue::default() });
+        self.issues.insert(
+            number,
+            Issue {
+                title: title.into(),
+                body: body.into(),
+                opened,
+                ..Issue::default()
+            },
+        );
         number
     }
 
@@ -191,14 +202,21 @@ impl State {
     }
 
     pub(super) fn valid_tokens(&self) -> impl Iterator<Item = &str> {
-        let grants = self.app.iter().flat_map(|app| &app.grants).filter(|grant| grant.is_valid());
+        let grants = self
+            .app
+            .iter()
+            .flat_map(|app| &app.grants)
+            .filter(|grant| grant.is_valid());
         grants.map(|grant| grant.token.as_str()).chain([self.token])
     }
 
     /// Each is a second after the last, since GitHub's times are no finer.
     fn event(&mut self, actor: &str) -> Event {
         self.clock += Duration::from_secs(1);
-        Event { actor: actor.into(), time: self.clock }
+        Event {
+            actor: actor.into(),
+            time: self.clock,
+        }
     }
 
     pub fn count(&self, call: Call) -> usize {
@@ -206,16 +224,27 @@ impl State {
     }
 
     pub fn api_requests(&self) -> usize {
-        self.calls.iter().filter(|it| !matches!(it, Call::ListRefs | Call::Fetch | Call::Push)).count()
+        self.calls
+            .iter()
+            .filter(|it| !matches!(it, Call::ListRefs | Call::Fetch | Call::Push))
+            .count()
     }
 
     pub fn writes(&self) -> Vec<Call> {
-        self.calls.iter().copied().filter(|call| call.is_write()).collect()
+        self.calls
+            .iter()
+            .copied()
+            .filter(|call| call.is_write())
+            .collect()
     }
 
     /// Issues and pull requests share their numbers.
     pub fn next_number(&self) -> u64 {
-        self.issues.keys().next_back().max(self.pulls.keys().next_back()).map_or(1, |last| last + 1)
+        self.issues
+            .keys()
+            .next_back()
+            .max(self.pulls.keys().next_back())
+            .map_or(1, |last| last + 1)
     }
 
     pub fn new_comment(&mut self, author: &str, body: &str) -> Comment {
@@ -232,7 +261,14 @@ impl State {
 
 impl Thread {
     pub fn new(path: &str, line: u64, first: Comment) -> Self {
-        Self { path: path.into(), line, first, replies: Vec::new(), review: None, is_resolved: false }
+        Self {
+            path: path.into(),
+            line,
+            first,
+            replies: Vec::new(),
+            review: None,
+            is_resolved: false,
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::runner;
 use crate::report::{self, Links};
-use crate::state::{Ending, Outcome, Record};
+use crate::task::{Ending, Outcome, Record};
 use crate::workspace::change_owner;
 
 /// The runner drops a summary over 1 MiB whole.
@@ -28,7 +28,8 @@ impl Outputs {
     pub fn add(&mut self, ending: &Ending, record: Option<Record>) {
         let section = match &record {
             Some(record) => {
-                let pull = report::pull_request(record).map(|pull| format!("\n---\n\n{}", pull.body));
+                let pull =
+                    report::pull_request(record).map(|pull| format!("\n---\n\n{}", pull.body));
                 report::status(record, &self.links).body + &pull.unwrap_or_default()
             }
             None if matches!(ending.outcome, Outcome::Skipped | Outcome::Stopped) => return,
@@ -46,12 +47,35 @@ impl Outputs {
         let outputs = [
             ("outcome", Some(ending.outcome.name().to_owned())),
             ("issue", self.issue.map(|it| it.to_string())),
-            ("pull_request", record.and_then(|it| it.shown.pull).map(|it| it.to_string())),
-            ("branch", record.filter(|it| it.shown.pushed.is_some()).map(|it| it.origin.branch.clone())),
-            ("attempts", Some(record.map_or(0, Record::turns_in_all).to_string())),
-            ("cost_usd", Some(format!("{:.4}", record.map_or(0.0, |it| it.usage().cost_usd)))),
-            ("evidence", evidence.map(|it| runner::outside_container(it).display().to_string())),
-            ("matrix", Some(serde_json::json!({"issue": self.matrix}).to_string())),
+            (
+                "pull_request",
+                record.and_then(|it| it.shown.pull).map(|it| it.to_string()),
+            ),
+            (
+                "branch",
+                record
+                    .filter(|it| it.shown.pushed.is_some())
+                    .map(|it| it.origin.branch.clone()),
+            ),
+            (
+                "attempts",
+                Some(record.map_or(0, Record::turns_in_all).to_string()),
+            ),
+            (
+                "cost_usd",
+                Some(format!(
+                    "{:.4}",
+                    record.map_or(0.0, |it| it.usage().cost_usd)
+                )),
+            ),
+            (
+                "evidence",
+                evidence.map(|it| runner::outside_container(it).display().to_string()),
+            ),
+            (
+                "matrix",
+                Some(serde_json::json!({"issue": self.matrix}).to_string()),
+            ),
         ];
         let lines = outputs.map(|(name, value)| format!("{name}={}\n", value.unwrap_or_default()));
         runner::append("GITHUB_OUTPUT", &lines.concat())?;

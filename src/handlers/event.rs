@@ -6,14 +6,14 @@ use crate::contract::{Command, visible_text};
 use crate::forge::github::{brief, own_branch};
 use crate::ids::CommitId;
 use crate::report::MARKER_START;
-use crate::state::Brief;
+use crate::task::TaskText;
 
 pub enum Trigger {
     /// With the issue as it stood when the sender labelled it.
     Labelled {
         issue: u64,
         sender: String,
-        brief: Brief,
+        brief: TaskText,
     },
     Said(Said),
     Unlabelled(u64),
@@ -57,7 +57,7 @@ impl Said {
 pub enum Place {
     Issue {
         comment: u64,
-        brief: Brief,
+        brief: TaskText,
     },
     Pull {
         comment: u64,
@@ -72,14 +72,19 @@ pub enum Place {
 
 pub fn read(name: &str, event: &Value, label: &str) -> Option<Trigger> {
     let (issue, number) = (&event["issue"], event["issue"]["number"].as_u64());
-    let is_ours =
-        |it: &Value| text(&it["name"]).is_some_and(|name| name.to_lowercase() == label.to_lowercase());
+    let is_ours = |it: &Value| {
+        text(&it["name"]).is_some_and(|name| name.to_lowercase() == label.to_lowercase())
+    };
     Some(match (name, event["action"].as_str().unwrap_or_default()) {
-        ("issues", "labeled") if is_ours(&event["label"]) => {
-            Trigger::Labelled { issue: number?, sender: sender(event), brief: brief(issue) }
-        }
+        ("issues", "labeled") if is_ours(&event["label"]) => Trigger::Labelled {
+            issue: number?,
+            sender: sender(event),
+            brief: brief(issue),
+        },
         ("issues", "unlabeled") if is_ours(&event["label"]) => Trigger::Unlabelled(number?),
-        ("issues", "closed") if issue["labels"].as_array()?.iter().any(is_ours) => Trigger::Closed(number?),
+        ("issues", "closed") if issue["labels"].as_array()?.iter().any(is_ours) => {
+            Trigger::Closed(number?)
+        }
         ("issue_comment", "created") => Trigger::Said(comment(event)?),
         ("pull_request_review", "submitted") => Trigger::Said(review(event)?),
         ("pull_request" | "pull_request_target", "closed") => {
@@ -95,9 +100,20 @@ fn comment(event: &Value) -> Option<Said> {
     let (issue, comment) = (&event["issue"], event["comment"]["id"].as_u64()?);
     let command = Command::find(&words(&event["comment"])?)?;
     let is_on_pull = issue["pull_request"].is_object();
-    let place =
-        if is_on_pull { Place::Pull { comment } } else { Place::Issue { comment, brief: brief(issue) } };
-    Some(Said { sender: sender(event), command, on: issue["number"].as_u64()?, place })
+    let place = if is_on_pull {
+        Place::Pull { comment }
+    } else {
+        Place::Issue {
+            comment,
+            brief: brief(issue),
+        }
+    };
+    Some(Said {
+        sender: sender(event),
+        command,
+        on: issue["number"].as_u64()?,
+        place,
+    })
 }
 
 fn review(event: &Value) -> Option<Said> {
@@ -110,8 +126,14 @@ fn review(event: &Value) -> Option<Said> {
         is_command: typed.is_some(),
     };
     let request = Some(visible_text(&body).trim().to_owned()).filter(|it| !it.is_empty());
-    let command = typed.or((review["state"] == "changes_requested").then_some(Command::Retry(request)))?;
-    Some(Said { sender: sender(event), command, on: pull["number"].as_u64()?, place })
+    let command =
+        typed.or((review["state"] == "changes_requested").then_some(Command::Retry(request)))?;
+    Some(Said {
+        sender: sender(event),
+        command,
+        on: pull["number"].as_u64()?,
+        place,
+    })
 }
 
 fn failed_run(event: &Value) -> Option<FailedRun> {

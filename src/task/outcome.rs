@@ -46,7 +46,12 @@ impl Outcome {
     }
 
     pub fn because(self, reason: impl Into<String>) -> Ending {
-        Ending { outcome: self, reason: reason.into(), details: Vec::new(), resume_at: None }
+        Ending {
+            outcome: self,
+            reason: reason.into(),
+            details: Vec::new(),
+            resume_at: None,
+        }
     }
 }
 
@@ -70,7 +75,11 @@ impl Ending {
 
     /// All of it as plain text, for a log.
     pub fn describe(&self) -> String {
-        let details: String = self.details.iter().map(|detail| format!("\n- {detail}")).collect();
+        let details: String = self
+            .details
+            .iter()
+            .map(|detail| format!("\n- {detail}"))
+            .collect();
         format!("{}: {}{details}", self.outcome.name(), self.reason)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::next::conclusion;
-use super::{Attempt, Outcome, Record, Round, Step, Verb, next};
+use super::{Attempt, Outcome, Record, RequestKind, Round, Step, next};
 use crate::contract::{Criterion, Evidence, Task};
 use crate::ids::{CommitId, TreeId};
 use crate::trace::Usage;
@@ -43,21 +43,31 @@ pub struct Reply {
 }
 
 impl Record {
-    /// Takes in a verb that [`Verb::only_amends`].
-    pub fn amend(&mut self, verb: &Verb) {
+    /// Takes in a verb that [`RequestKind::only_amends`].
+    pub fn amend(&mut self, verb: &RequestKind) {
         match verb {
-            Verb::Retry { request } => self.retry(request.as_deref()),
-            Verb::CiFailed { commit, workflow, log } if self.heeds_ci(commit) => {
+            RequestKind::Retry { request } => self.retry(request.as_deref()),
+            RequestKind::CiFailed {
+                commit,
+                workflow,
+                log,
+            } if self.heeds_ci(commit) => {
                 let round = &self.amendments[self.round.amendments..];
-                if round.iter().filter(|it| matches!(it, Amendment::CiFailed { .. })).count()
+                if round
+                    .iter()
+                    .filter(|it| matches!(it, Amendment::CiFailed { .. }))
+                    .count()
                     >= MAX_CI_FAILURES
                 {
-                    let reason =
-                        format!("`{workflow}` still fails after {MAX_CI_FAILURES} tries to mend it.");
+                    let reason = format!(
+                        "`{workflow}` still fails after {MAX_CI_FAILURES} tries to mend it."
+                    );
                     self.halt = Some(Outcome::NeedsHuman.because(reason));
                 } else {
-                    self.amendments
-                        .push(Amendment::CiFailed { workflow: workflow.clone(), log: log.clone() });
+                    self.amendments.push(Amendment::CiFailed {
+                        workflow: workflow.clone(),
+                        log: log.clone(),
+                    });
                 }
             }
             _ => {}
@@ -75,14 +85,21 @@ impl Record {
 
     /// Goes on with fresh limits.
     pub fn retry(&mut self, request: Option<&str>) {
-        let asked =
-            conclusion(self).filter(|it| it.outcome == Outcome::NeedsInput).map(|it| it.details.join(" "));
+        let asked = conclusion(self)
+            .filter(|it| it.outcome == Outcome::NeedsInput)
+            .map(|it| it.details.join(" "));
         self.halt = None;
-        self.round =
-            Round { attempts: self.settled(), amendments: self.amendments.len(), usage: self.usage() };
+        self.round = Round {
+            attempts: self.settled(),
+            amendments: self.amendments.len(),
+            usage: self.usage(),
+        };
         if let Some(text) = request {
             let criteria = &mut self.contract.task.criteria;
-            let id = format!("R{}", criteria.iter().filter(|it| it.is_request()).count() + 1);
+            let id = format!(
+                "R{}",
+                criteria.iter().filter(|it| it.is_request()).count() + 1
+            );
             let verification = asked.map(|asked| format!("This answers the questions: {asked}"));
             criteria.push(Criterion {
                 id: id.clone(),
@@ -90,15 +107,27 @@ impl Record {
                 verification,
                 evidence: Evidence::Review,
             });
-            self.amendments.push(Amendment::Request { id, text: text.into() });
+            self.amendments.push(Amendment::Request {
+                id,
+                text: text.into(),
+            });
         } else if let Some(ending) = conclusion(self).filter(|it| it.outcome != Outcome::Accepted) {
-            self.amendments.push(Amendment::Retry { reason: ending.reason });
+            self.amendments.push(Amendment::Retry {
+                reason: ending.reason,
+            });
         }
     }
 
     /// Puts an edited task in place of the old one. Requests stay.
     pub fn replace_task(&mut self, mut task: Task) {
-        task.criteria.extend(self.contract.task.criteria.iter().filter(|it| it.is_request()).cloned());
+        task.criteria.extend(
+            self.contract
+                .task
+                .criteria
+                .iter()
+                .filter(|it| it.is_request())
+                .cloned(),
+        );
         self.contract.task = task;
         (self.skeleton, self.attachments) = (None, None);
         self.amendments.push(Amendment::TaskEdited);
@@ -120,13 +149,16 @@ impl Record {
 
     /// Whether somebody changed the branch, which now stands at `tip`: added to it, or set it back.
     pub fn is_news(&self, tip: &CommitId) -> bool {
-        !self.knows_commit(tip) || (self.attempts_up_to(Some(tip)) > 0 && self.rewritten(tip).is_some())
+        !self.knows_commit(tip)
+            || (self.attempts_up_to(Some(tip)) > 0 && self.rewritten(tip).is_some())
     }
 
     /// Forgets the commits after `fork`, which never reached the branch or were taken off it.
     pub fn drop_commits_after(&mut self, fork: &CommitId) {
         let kept = self.attempts_up_to(Some(fork));
-        self.attempts[kept..].iter_mut().for_each(|attempt| attempt.commit = None);
+        self.attempts[kept..]
+            .iter_mut()
+            .for_each(|attempt| attempt.commit = None);
     }
 
     /// Has the commits that are not yet pushed made again, by the forge. False if it made them already.
@@ -135,10 +167,15 @@ impl Record {
             return false;
         }
         let kept = self.attempts_up_to(self.shown.pushed.as_ref());
-        if let Some(first) = self.attempts[kept..].iter().find(|attempt| attempt.commit.is_some()) {
+        if let Some(first) = self.attempts[kept..]
+            .iter()
+            .find(|attempt| attempt.commit.is_some())
+        {
             self.parents = first.parents.clone();
         }
-        self.attempts[kept..].iter_mut().for_each(|attempt| attempt.commit = None);
+        self.attempts[kept..]
+            .iter_mut()
+            .for_each(|attempt| attempt.commit = None);
         true
     }
 
@@ -146,9 +183,13 @@ impl Record {
     /// to the executor if there is something to tell it.
     pub fn adopt(&mut self, tree: TreeId, parents: Vec<CommitId>, conflicts: Vec<String>) {
         if !conflicts.is_empty() {
-            self.amendments.push(Amendment::Conflicts { paths: conflicts });
+            self.amendments
+                .push(Amendment::Conflicts { paths: conflicts });
         }
-        let last = self.attempts.last().filter(|last| last.heard == self.amendments.len());
+        let last = self
+            .attempts
+            .last()
+            .filter(|last| last.heard == self.amendments.len());
         let claim = last.and_then(|last| last.claim.clone());
         self.add(Attempt {
             is_turn: false,
@@ -160,10 +201,14 @@ impl Record {
 
     /// The files that conflicted in a merge which is not yet committed.
     pub fn conflicts(&self) -> impl Iterator<Item = &str> {
-        let paths = self.amendments.iter().filter(|_| !self.parents.is_empty()).filter_map(|it| match it {
-            Amendment::Conflicts { paths } => Some(paths),
-            _ => None,
-        });
+        let paths = self
+            .amendments
+            .iter()
+            .filter(|_| !self.parents.is_empty())
+            .filter_map(|it| match it {
+                Amendment::Conflicts { paths } => Some(paths),
+                _ => None,
+            });
         paths.flatten().map(String::as_str)
     }
 }

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Amendment, Ending, Reply};
 use crate::contract::{Attachments, Claim, Contract, Verdict};
 use crate::ids::{CommitId, Revision, TreeId};
-use crate::review::{Conduct, Failure, Ledger, Outline, Review, Screening, SkeletonTest, Trial, acceptance};
+use crate::review::{
+    Behaviors, Failure, GateReport, Ledger, Outline, Review, Screening, SkeletonTest, acceptance,
+};
 use crate::trace::{Allowance, Usage};
 
 /// The version of the state, of the record in it, and of the evidence folder.
@@ -44,7 +46,7 @@ pub struct Record {
     pub planning: Usage,
     pub skeleton: Option<Skeleton>,
     pub attempts: Vec<Attempt>,
-    pub conduct: Conduct,
+    pub conduct: Behaviors,
     pub amendments: Vec<Amendment>,
     pub replies: Vec<Reply>,
     pub round: Round,
@@ -99,7 +101,7 @@ pub struct Attempt {
     pub screening: Option<Screening>,
     /// If it failed that: the same work without the files at fault, which is safe to save.
     pub salvage: Option<TreeId>,
-    pub trial: Option<Trial>,
+    pub trial: Option<GateReport>,
     pub commit: Option<CommitId>,
     pub parents: Vec<CommitId>,
     pub review: Option<Review>,
@@ -125,13 +127,23 @@ impl Attempt {
     }
 
     pub fn is_accepted(&self) -> bool {
-        self.passed_gates() && self.review.as_ref().is_some_and(|review| review.shortfalls.is_empty())
+        self.passed_gates()
+            && self
+                .review
+                .as_ref()
+                .is_some_and(|review| review.shortfalls.is_empty())
     }
 
     /// What kept it from acceptance, as far as it got.
     pub fn shortfalls(&self) -> Vec<String> {
-        let failures = || self.failures().map(|failure| failure.message.clone()).collect();
-        self.review.as_ref().map_or_else(failures, |review| review.shortfalls.clone())
+        let failures = || {
+            self.failures()
+                .map(|failure| failure.message.clone())
+                .collect()
+        };
+        self.review
+            .as_ref()
+            .map_or_else(failures, |review| review.shortfalls.clone())
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &Failure> {
@@ -140,7 +152,9 @@ impl Attempt {
     }
 
     pub fn may_be_pushed(&self) -> bool {
-        self.screening.as_ref().is_some_and(|it| it.failures.is_empty())
+        self.screening
+            .as_ref()
+            .is_some_and(|it| it.failures.is_empty())
     }
 
     pub fn passed_gates(&self) -> bool {
@@ -158,7 +172,7 @@ impl Record {
             planning: Usage::default(),
             skeleton: None,
             attempts: Vec::new(),
-            conduct: Conduct::default(),
+            conduct: Behaviors::default(),
             amendments: Vec::new(),
             replies: Vec::new(),
             round: Round::default(),
@@ -174,58 +188,98 @@ impl Record {
 
     pub fn usage(&self) -> Usage {
         let mut total = self.planning;
-        self.attempts.iter().for_each(|attempt| total += attempt.usage);
+        self.attempts
+            .iter()
+            .for_each(|attempt| total += attempt.usage);
         total
     }
 
     /// The findings as they stood after the first `attempts` attempts.
     pub fn ledger(&self, attempts: usize) -> Ledger<'_> {
-        Ledger::of(self.attempts.iter().take(attempts).filter_map(|attempt| attempt.review.as_ref()))
+        Ledger::of(
+            self.attempts
+                .iter()
+                .take(attempts)
+                .filter_map(|attempt| attempt.review.as_ref()),
+        )
     }
 
     /// The files that the executor's next attempt starts from.
     pub fn working_tree(&self) -> &TreeId {
-        let latest =
-            self.attempts.last().map(|last| &last.tree).or(self.skeleton.as_ref().map(|it| &it.tree));
+        let latest = self
+            .attempts
+            .last()
+            .map(|last| &last.tree)
+            .or(self.skeleton.as_ref().map(|it| &it.tree));
         latest.unwrap_or(&self.origin.start().tree)
     }
 
     /// What a verdict on the last attempt should still say.
     pub fn gaps_in(&self, verdict: &Verdict) -> Option<String> {
-        let omitted = acceptance::omissions(&self.contract, self.attempts.last()?.trial.as_ref()?, verdict);
-        (!omitted.is_empty()).then(|| format!("it accepts without ruling on {}", omitted.join(", ")))
+        let omitted = acceptance::omissions(
+            &self.contract,
+            self.attempts.last()?.trial.as_ref()?,
+            verdict,
+        );
+        (!omitted.is_empty())
+            .then(|| format!("it accepts without ruling on {}", omitted.join(", ")))
     }
 
     pub fn skeleton_tests(&self) -> &[SkeletonTest] {
-        self.skeleton.as_ref().map_or(&[], |skeleton| &skeleton.outline.tests)
+        self.skeleton
+            .as_ref()
+            .map_or(&[], |skeleton| &skeleton.outline.tests)
     }
 
     /// The index of the attempt that the branch holds.
     pub fn published(&self) -> Option<usize> {
-        self.attempts.iter().rposition(|attempt| attempt.commit.is_some())
+        self.attempts
+            .iter()
+            .rposition(|attempt| attempt.commit.is_some())
     }
 
     /// The branch's tip, on which the next commit is made.
     pub fn head(&self) -> Revision {
-        let committed = |it: &Attempt| Some(Revision { commit: it.commit.clone()?, tree: it.tree.clone() });
-        self.attempts.iter().rev().find_map(committed).unwrap_or_else(|| self.origin.start().clone())
+        let committed = |it: &Attempt| {
+            Some(Revision {
+                commit: it.commit.clone()?,
+                tree: it.tree.clone(),
+            })
+        };
+        self.attempts
+            .iter()
+            .rev()
+            .find_map(committed)
+            .unwrap_or_else(|| self.origin.start().clone())
     }
 
     pub fn next_parents(&self) -> Vec<CommitId> {
-        if self.parents.is_empty() { vec![self.head().commit] } else { self.parents.clone() }
+        if self.parents.is_empty() {
+            vec![self.head().commit]
+        } else {
+            self.parents.clone()
+        }
     }
 
     /// Whether the record accounts for `commit`. A branch that stands anywhere else has other people's work.
     pub fn knows_commit(&self, commit: &CommitId) -> bool {
-        let own = self.attempts.iter().filter_map(|attempt| attempt.commit.as_ref());
+        let own = self
+            .attempts
+            .iter()
+            .filter_map(|attempt| attempt.commit.as_ref());
         let start = [&self.origin.start().commit];
-        own.chain(start).chain(&self.parents).chain(&self.disowned).any(|known| known == commit)
+        own.chain(start)
+            .chain(&self.parents)
+            .chain(&self.disowned)
+            .any(|known| known == commit)
     }
 
     /// Keeps what is known when the forge knows less, as it does once a pull request is closed.
     pub fn note(&mut self, shown: Shown) {
-        self.shown =
-            Shown { pull: shown.pull.or(self.shown.pull), pushed: shown.pushed.or(self.shown.pushed.take()) };
+        self.shown = Shown {
+            pull: shown.pull.or(self.shown.pull),
+            pushed: shown.pushed.or(self.shown.pushed.take()),
+        };
     }
 
     pub fn has_threads(&self) -> bool {
@@ -237,24 +291,34 @@ impl Record {
 
     /// How many attempts will stay as they are. Unfinished work gives way to whatever is made of it.
     pub fn settled(&self) -> usize {
-        let is_unfinished =
-            self.attempts.last().is_some_and(|last| last.claim.is_none() && last.commit.is_none());
+        let is_unfinished = self
+            .attempts
+            .last()
+            .is_some_and(|last| last.claim.is_none() && last.commit.is_none());
         self.attempts.len() - usize::from(is_unfinished)
     }
 
     pub fn add(&mut self, mut attempt: Attempt) {
         let settled = self.settled();
-        self.attempts.drain(settled..).for_each(|unfinished| attempt.usage += unfinished.usage);
+        self.attempts
+            .drain(settled..)
+            .for_each(|unfinished| attempt.usage += unfinished.usage);
         self.attempts.push(attempt);
     }
 
     /// The executor's finished turns since the limits were renewed.
     pub fn turns(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
-        self.attempts.iter().skip(self.round.attempts).filter(|attempt| attempt.is_turn)
+        self.attempts
+            .iter()
+            .skip(self.round.attempts)
+            .filter(|attempt| attempt.is_turn)
     }
 
     pub fn turns_in_all(&self) -> usize {
-        self.attempts.iter().filter(|attempt| attempt.is_turn).count()
+        self.attempts
+            .iter()
+            .filter(|attempt| attempt.is_turn)
+            .count()
     }
 
     /// The number that the last attempt within the budget would have.
@@ -264,8 +328,10 @@ impl Record {
 
     /// What may still be spent before a writer has to renew the limits.
     pub fn allowance(&self) -> Allowance {
-        let (limits, spent) =
-            (&self.contract.standards.environment.limits, self.usage().since(self.round.usage));
+        let (limits, spent) = (
+            &self.contract.standards.environment.limits,
+            self.usage().since(self.round.usage),
+        );
         Allowance {
             tokens: limits.max_tokens.saturating_sub(spent.tokens()),
             cost_usd: limits.max_cost_usd - spent.cost_usd,
@@ -274,21 +340,41 @@ impl Record {
 
     /// The newest attempt that is safe to push.
     pub fn pushable(&self) -> Option<usize> {
-        self.attempts.iter().rposition(Attempt::may_be_pushed).filter(|&index| index >= self.merged_at)
+        self.attempts
+            .iter()
+            .rposition(Attempt::may_be_pushed)
+            .filter(|&index| index >= self.merged_at)
     }
 
     /// The trees that no commit holds and that a later run may need. All have passed `scope` and `secrets`.
     pub fn loose_trees(&self) -> Vec<&TreeId> {
         let exempt = self.origin.inherited.as_ref().map(|it| &it.tree);
-        let skeleton = self.skeleton.as_ref().map(|it| &it.tree).filter(|_| self.attempts.is_empty());
-        let pushable = self.pushable().map(|index| &self.attempts[index]).filter(|it| it.commit.is_none());
+        let skeleton = self
+            .skeleton
+            .as_ref()
+            .map(|it| &it.tree)
+            .filter(|_| self.attempts.is_empty());
+        let pushable = self
+            .pushable()
+            .map(|index| &self.attempts[index])
+            .filter(|it| it.commit.is_none());
         let salvage = self.attempts.last().and_then(|last| last.salvage.as_ref());
-        exempt.into_iter().chain(skeleton).chain(pushable.map(|it| &it.tree)).chain(salvage).collect()
+        exempt
+            .into_iter()
+            .chain(skeleton)
+            .chain(pushable.map(|it| &it.tree))
+            .chain(salvage)
+            .collect()
     }
 
     /// A run that did not make the last attempt has only the part of it that was safe to save.
     pub fn fall_back_to_salvage(&mut self) {
-        if let Some(Attempt { tree, salvage: Some(salvage), .. }) = self.attempts.last_mut() {
+        if let Some(Attempt {
+            tree,
+            salvage: Some(salvage),
+            ..
+        }) = self.attempts.last_mut()
+        {
             tree.clone_from(salvage);
         }
     }

@@ -10,7 +10,7 @@ use secrecy::SecretString;
 use super::event::{self, Trigger};
 use crate::forge::github::Address;
 use crate::host::variable;
-use crate::state::{Ending, Outcome};
+use crate::task::{Ending, Outcome};
 
 /// Where a container action finds the runner's temporary folder.
 const MOUNTED_TEMP: &str = "/github/runner_temp";
@@ -20,8 +20,9 @@ pub fn input(name: &str) -> Option<String> {
 }
 
 pub fn required(name: &str) -> Result<String> {
-    variable(name)
-        .with_context(|| format!("{name} is not set. `galley action` runs in a workflow; try `galley run`"))
+    variable(name).with_context(|| {
+        format!("{name} is not set. `galley action` runs in a workflow; try `galley run`")
+    })
 }
 
 pub fn secret(name: &str) -> Option<SecretString> {
@@ -46,14 +47,24 @@ pub fn trigger(label: &str) -> Result<Option<Trigger>> {
             .map_err(|_| invalid("`issue` must be an issue's number"))?;
         return Ok(Some(Trigger::Resume(number)));
     }
-    let (name, payload) = (required("GITHUB_EVENT_NAME")?, fs::read(required("GITHUB_EVENT_PATH")?)?);
-    Ok(event::read(&name, &serde_json::from_slice(&payload).context("cannot read the event")?, label))
+    let (name, payload) = (
+        required("GITHUB_EVENT_NAME")?,
+        fs::read(required("GITHUB_EVENT_PATH")?)?,
+    );
+    Ok(event::read(
+        &name,
+        &serde_json::from_slice(&payload).context("cannot read the event")?,
+        label,
+    ))
 }
 
 /// The workflow run's id and attempt.
 pub fn run() -> (u64, u64) {
     let number = |name| variable(name).and_then(|value| value.parse().ok());
-    (number("GITHUB_RUN_ID").unwrap_or(0), number("GITHUB_RUN_ATTEMPT").unwrap_or(1))
+    (
+        number("GITHUB_RUN_ID").unwrap_or(0),
+        number("GITHUB_RUN_ATTEMPT").unwrap_or(1),
+    )
 }
 
 pub fn address() -> Result<Address> {
@@ -66,7 +77,12 @@ pub fn address() -> Result<Address> {
 }
 
 pub fn run_url(address: &Address) -> Option<String> {
-    Some(format!("{}/{}/actions/runs/{}", address.server_url, address.repository, variable("GITHUB_RUN_ID")?))
+    Some(format!(
+        "{}/{}/actions/runs/{}",
+        address.server_url,
+        address.repository,
+        variable("GITHUB_RUN_ID")?
+    ))
 }
 
 pub fn temp() -> PathBuf {
@@ -78,14 +94,20 @@ pub fn temp() -> PathBuf {
 pub fn outside_container(path: &Path) -> PathBuf {
     let translate = || {
         let work = PathBuf::from(variable("RUNNER_WORKSPACE")?);
-        Some(work.parent()?.join("_temp").join(path.strip_prefix(MOUNTED_TEMP).ok()?))
+        Some(
+            work.parent()?
+                .join("_temp")
+                .join(path.strip_prefix(MOUNTED_TEMP).ok()?),
+        )
     };
     translate().unwrap_or_else(|| path.to_owned())
 }
 
 /// Appends to one of the runner's files, such as `GITHUB_OUTPUT`.
 pub fn append(file: &str, text: &str) -> Result<()> {
-    let Some(path) = variable(file) else { return Ok(()) };
+    let Some(path) = variable(file) else {
+        return Ok(());
+    };
     File::options()
         .append(true)
         .open(path)

@@ -25,28 +25,43 @@ pub enum Step {
 }
 
 pub fn next(record: &Record) -> Step {
-    if record.attempts.last().is_some_and(|last| last.screening.is_none()) {
+    if record
+        .attempts
+        .last()
+        .is_some_and(|last| last.screening.is_none())
+    {
         return Step::Screen;
     }
     let step = aim(record);
     // Work that ends unaccepted is left as a draft. Work that is only put aside waits in the state.
     let publishes = |attempt: &Attempt| match &step {
-        Step::Finish(ending) => {
-            !matches!(ending.outcome, Outcome::Paused | Outcome::Stopped | Outcome::Skipped)
-        }
+        Step::Finish(ending) => !matches!(
+            ending.outcome,
+            Outcome::Paused | Outcome::Stopped | Outcome::Skipped
+        ),
         step => *step == Step::Review || attempt.review.is_some(),
     };
     let is_owed = |attempt: &Attempt| attempt.commit.is_none() && publishes(attempt);
-    record.pushable().filter(|&index| is_owed(&record.attempts[index])).map_or(step, Step::Commit)
+    record
+        .pushable()
+        .filter(|&index| is_owed(&record.attempts[index]))
+        .map_or(step, Step::Commit)
 }
 
 /// How the task ends, even if its work is still to be screened or committed.
 pub(super) fn conclusion(record: &Record) -> Option<Ending> {
-    if let Step::Finish(ending) = aim(record) { Some(ending) } else { None }
+    if let Step::Finish(ending) = aim(record) {
+        Some(ending)
+    } else {
+        None
+    }
 }
 
 fn aim(record: &Record) -> Step {
-    record.halt.clone().map_or_else(|| within_limits(record, advance(record)), Step::Finish)
+    record
+        .halt
+        .clone()
+        .map_or_else(|| within_limits(record, advance(record)), Step::Finish)
 }
 
 fn advance(record: &Record) -> Step {
@@ -61,7 +76,10 @@ fn advance(record: &Record) -> Step {
     {
         return Step::Skeleton;
     }
-    let current = record.attempts.last().filter(|last| last.heard == record.amendments.len());
+    let current = record
+        .attempts
+        .last()
+        .filter(|last| last.heard == record.amendments.len());
     if let Some(step) = current.and_then(|last| judge(last, last.claim.as_ref()?)) {
         return step;
     }
@@ -74,7 +92,9 @@ fn advance(record: &Record) -> Step {
         return Step::Execute;
     };
     Step::Finish(
-        Outcome::NeedsHuman.because(reason).with(turns.last().map(|it| it.shortfalls()).unwrap_or_default()),
+        Outcome::NeedsHuman
+            .because(reason)
+            .with(turns.last().map(|it| it.shortfalls()).unwrap_or_default()),
     )
 }
 
@@ -86,13 +106,18 @@ fn judge(last: &Attempt, claim: &Claim) -> Option<Step> {
     if last.may_be_pushed() && last.trial.is_none() {
         return Some(Step::Try);
     }
-    let Some(review) = &last.review else { return last.passed_gates().then_some(Step::Review) };
+    let Some(review) = &last.review else {
+        return last.passed_gates().then_some(Step::Review);
+    };
     let ending = match review.verdict.status {
         _ if last.is_accepted() => {
             Outcome::Accepted.because("The gates passed and the supervisor accepted the change.")
         }
         VerdictStatus::NeedsHuman | VerdictStatus::HardStop => {
-            let reason = format!("The supervisor stopped the work: {}", review.verdict.summary);
+            let reason = format!(
+                "The supervisor stopped the work: {}",
+                review.verdict.summary
+            );
             Outcome::NeedsHuman.because(reason).with(last.shortfalls())
         }
         _ => return None,
@@ -120,17 +145,28 @@ fn repeats(attempts: &[&Attempt]) -> usize {
         (&a.tree, a.heard) == (&b.tree, b.heard)
             && a.claim.as_ref().map(Claim::substance) == b.claim.as_ref().map(Claim::substance)
     };
-    let is_repeat = |&index: &usize| attempts[..index].iter().any(|earlier| same(earlier, attempts[index]));
+    let is_repeat = |&index: &usize| {
+        attempts[..index]
+            .iter()
+            .any(|earlier| same(earlier, attempts[index]))
+    };
     (0..attempts.len()).rev().take_while(is_repeat).count()
 }
 
 /// No agent is started once the money or the tokens are spent.
 fn within_limits(record: &Record, step: Step) -> Step {
-    let spends = matches!(step, Step::Plan | Step::Skeleton | Step::Execute | Step::Review);
-    match record.allowance().reached_by(Usage::default()).filter(|_| spends) {
-        Some(limit) => {
-            Step::Finish(Outcome::NeedsHuman.because(format!("The task has reached `limits.{limit}`.")))
-        }
+    let spends = matches!(
+        step,
+        Step::Plan | Step::Skeleton | Step::Execute | Step::Review
+    );
+    match record
+        .allowance()
+        .reached_by(Usage::default())
+        .filter(|_| spends)
+    {
+        Some(limit) => Step::Finish(
+            Outcome::NeedsHuman.because(format!("The task has reached `limits.{limit}`.")),
+        ),
         None => step,
     }
 }

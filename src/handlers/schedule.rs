@@ -14,7 +14,7 @@ use crate::forge::{Forge, Store};
 use crate::host::now;
 use crate::input::MAX_FILE_BYTES;
 use crate::report::answers;
-use crate::state::{Ending, Outcome, Slot, Verb};
+use crate::task::{Ending, Outcome, RequestKind, TaskState};
 use crate::text::count;
 use crate::workspace::{Repository, Workspace};
 
@@ -49,7 +49,10 @@ impl Job<'_> {
                 .unwrap_or_else(|error| ending_of(&error, self.means.evidence.secrets()));
             info!("Issue {issue}: {}", ending.describe());
             let rank = |it: &Ending| {
-                (it.outcome.exit_code(), !matches!(it.outcome, Outcome::Skipped | Outcome::Refused))
+                (
+                    it.outcome.exit_code(),
+                    !matches!(it.outcome, Outcome::Skipped | Outcome::Refused),
+                )
             };
             worst = std::cmp::max_by_key(worst, ending, rank);
         }
@@ -61,23 +64,39 @@ impl Job<'_> {
         self.outputs.issue = Some(issue);
         let state = self.github.read_issue(issue, &self.label, None).await?;
         if !state.is_open || !state.has_label {
-            return Ok(Outcome::Skipped
-                .because(format!("Issue {issue} is not an open issue with the label `{}`.", self.label)));
+            return Ok(Outcome::Skipped.because(format!(
+                "Issue {issue} is not an open issue with the label `{}`.",
+                self.label
+            )));
         }
-        let brief = self.github.all_write(state.vouchers).await?.then_some(state.brief);
-        self.serve(issue, self.order(Verb::Resume, brief)).await
+        let brief = self
+            .github
+            .all_write(state.vouchers)
+            .await?
+            .then_some(state.brief);
+        self.serve(issue, self.order(RequestKind::Resume, brief))
+            .await
     }
 
     /// The issues that are due, oldest first.
     async fn due(&mut self) -> Result<Vec<u64>> {
         let workspace = Workspace::beside(&self.checkout, None).await?;
         let (repository, remote) = (&workspace.repository, self.github.remote().clone());
-        let (labelled, slots) =
-            tokio::join!(self.github.labelled(&self.label), Store::list(repository, &remote));
+        let (labelled, slots) = tokio::join!(
+            self.github.labelled(&self.label),
+            Store::list(repository, &remote)
+        );
         let mut labelled = labelled?;
-        let mut slots: BTreeMap<u64, _> =
-            slots?.into_iter().filter_map(|(name, slot)| Some((name.parse().ok()?, slot))).collect();
-        labelled.extend(self.open_recurring(repository).await?.into_iter().map(|issue| (issue, true)));
+        let mut slots: BTreeMap<u64, _> = slots?
+            .into_iter()
+            .filter_map(|(name, slot)| Some((name.parse().ok()?, slot)))
+            .collect();
+        labelled.extend(
+            self.open_recurring(repository)
+                .await?
+                .into_iter()
+                .map(|issue| (issue, true)),
+        );
 
         let (mut due, mut runs) = (Vec::new(), Runs::new());
         for (issue, is_vouched) in labelled {
@@ -101,11 +120,15 @@ impl Job<'_> {
     async fn clean_up(
         &self,
         repository: &Repository,
-        slots: BTreeMap<u64, Result<Slot>>,
+        slots: BTreeMap<u64, Result<TaskState>>,
         runs: &mut Runs,
     ) -> Result<()> {
         let mut over = Vec::new();
-        for issue in self.github.closed_among(&slots.keys().copied().collect::<Vec<_>>()).await? {
+        for issue in self
+            .github
+            .closed_among(&slots.keys().copied().collect::<Vec<_>>())
+            .await?
+        {
             match &slots[&issue] {
                 Ok(slot) if self.is_held(slot, runs).await => {}
                 _ => over.push(issue.to_string()),
@@ -114,8 +137,12 @@ impl Job<'_> {
         Store::delete_all(repository, self.github.remote(), &over).await
     }
 
-    async fn is_held(&self, slot: &Slot, runs: &mut Runs) -> bool {
-        let Some(holder) = slot.holder.as_ref().filter(|holder| holder.lease_ends > now()) else {
+    async fn is_held(&self, slot: &TaskState, runs: &mut Runs) -> bool {
+        let Some(holder) = slot
+            .holder
+            .as_ref()
+            .filter(|holder| holder.lease_ends > now())
+        else {
             return false;
         };
         let run = (holder.run, holder.run_attempt);
@@ -127,11 +154,19 @@ impl Job<'_> {
 
     /// Returns the issues that it opened.
     async fn open_recurring(&self, repository: &Repository) -> Result<Vec<u64>> {
-        let default = repository.obtain(self.github.remote(), &self.github.default_branch()?.1).await?;
+        let default = repository
+            .obtain(self.github.remote(), &self.github.default_branch()?.1)
+            .await?;
         let paths = repository.paths(&default.tree).await?;
-        let paths = paths.iter().map(String::as_str).filter(|path| task_name(path).is_some());
+        let paths = paths
+            .iter()
+            .map(String::as_str)
+            .filter(|path| task_name(path).is_some());
         let mut opened = Vec::new();
-        for (path, text) in repository.read(&default.tree, paths, MAX_FILE_BYTES + 1).await? {
+        for (path, text) in repository
+            .read(&default.tree, paths, MAX_FILE_BYTES + 1)
+            .await?
+        {
             match self.open_if_due(&path, &text).await {
                 Ok(issue) => opened.extend(issue),
                 Err(error) => warn!("{error:#}"),
@@ -141,10 +176,15 @@ impl Job<'_> {
     }
 
     async fn open_if_due(&self, path: &str, text: &str) -> Result<Option<u64>> {
-        let (task, name, now) =
-            (Recurring::read(path, text)?, task_name(path).unwrap_or(path), Timestamp::now());
-        let last_due =
-            task.schedule.find_previous_occurrence(&now.to_zoned_datetime(TimeZone::UTC), true)?.timestamp();
+        let (task, name, now) = (
+            Recurring::read(path, text)?,
+            task_name(path).unwrap_or(path),
+            Timestamp::now(),
+        );
+        let last_due = task
+            .schedule
+            .find_previous_occurrence(&now.to_zoned_datetime(TimeZone::UTC), true)?
+            .timestamp();
         let occurrences = self.github.occurrences(name).await?;
         if occurrences.oldest_open.is_some()
             || last_due <= occurrences.last_opened.unwrap_or(now - FIRST_LOOK_BACK)
@@ -153,7 +193,9 @@ impl Job<'_> {
         }
         info!("Opening an issue for {path}");
         let body = answers::recurring_issue(path, text.trim_start_matches('\u{feff}'));
-        self.github.open_occurrence(name, &task.title, &body, &self.label).await
+        self.github
+            .open_occurrence(name, &task.title, &body, &self.label)
+            .await
     }
 }
 

@@ -7,13 +7,20 @@ use anyhow::Result;
 
 use super::event::FailedRun;
 use super::{Job, borrow, refusal};
-use crate::state::{Brief, Ending, Order, Outcome, Slot, Verb};
+use crate::task::{Ending, Outcome, Request, RequestKind, TaskState, TaskText};
 
 impl Job<'_> {
-    pub(super) async fn labelled(&mut self, issue: u64, sender: String, brief: Brief) -> Result<Ending> {
+    pub(super) async fn labelled(
+        &mut self,
+        issue: u64,
+        sender: String,
+        brief: TaskText,
+    ) -> Result<Ending> {
         self.outputs.issue = Some(issue);
-        let (state, workspace) =
-            tokio::join!(self.github.read_issue(issue, &self.label, Some(&sender)), borrow(&self.checkout));
+        let (state, workspace) = tokio::join!(
+            self.github.read_issue(issue, &self.label, Some(&sender)),
+            borrow(&self.checkout)
+        );
         let state = state?;
         if !self.github.all_write(Some(vec![sender.clone()])).await? {
             return Ok(refusal(&sender));
@@ -21,24 +28,40 @@ impl Job<'_> {
         if !state.is_open || !state.has_label {
             return skip("The issue has since been closed, or has lost its label.");
         }
-        self.serve_in(workspace, issue, self.order(Verb::Start, Some(brief))).await
+        self.serve_in(
+            workspace,
+            issue,
+            self.order(RequestKind::Start, Some(brief)),
+        )
+        .await
     }
 
     pub(super) async fn unlabelled(&mut self, issue: u64) -> Result<Ending> {
-        if self.github.read_issue(issue, &self.label, None).await?.has_label {
+        if self
+            .github
+            .read_issue(issue, &self.label, None)
+            .await?
+            .has_label
+        {
             return skip("The label is back.");
         }
-        if self.slot(issue).await? == Slot::default() {
+        if self.slot(issue).await? == TaskState::default() {
             return skip("Nothing is running.");
         }
         self.stop(issue, "The label was removed.").await
     }
 
     pub(super) async fn closed(&mut self, issue: u64) -> Result<Ending> {
-        if self.github.read_issue(issue, &self.label, None).await?.is_open {
+        if self
+            .github
+            .read_issue(issue, &self.label, None)
+            .await?
+            .is_open
+        {
             return skip("The issue is open again.");
         }
-        self.serve(issue, self.order(Verb::Close, None)).await
+        self.serve(issue, self.order(RequestKind::Close, None))
+            .await
     }
 
     pub(super) async fn pull_closed(&mut self, branch: &str) -> Result<Ending> {
@@ -50,7 +73,12 @@ impl Job<'_> {
 
     pub(super) async fn ci_failed(
         &mut self,
-        FailedRun { id, branch, commit, workflow }: FailedRun,
+        FailedRun {
+            id,
+            branch,
+            commit,
+            workflow,
+        }: FailedRun,
     ) -> Result<Ending> {
         let Some(issue) = self.live_issue_of(&branch).await? else {
             return skip("Galley is not working on that branch.");
@@ -60,18 +88,40 @@ impl Job<'_> {
             .failure_log(id)
             .await
             .unwrap_or_else(|error| format!("The log cannot be read: {error}"));
-        let verb =
-            Verb::CiFailed { commit, workflow, log: self.means.evidence.secrets().redact(&log).into() };
-        self.serve(issue, Order { id: format!("ci-{id}"), verb, brief: None }).await
+        let verb = RequestKind::CiFailed {
+            commit,
+            workflow,
+            log: self.means.evidence.secrets().redact(&log).into(),
+        };
+        self.serve(
+            issue,
+            Request {
+                id: format!("ci-{id}"),
+                verb,
+                brief: None,
+            },
+        )
+        .await
     }
 
     async fn stop(&mut self, issue: u64, reason: &str) -> Result<Ending> {
-        self.serve(issue, self.order(Verb::Stop { reason: reason.into() }, None)).await
+        self.serve(
+            issue,
+            self.order(
+                RequestKind::Stop {
+                    reason: reason.into(),
+                },
+                None,
+            ),
+        )
+        .await
     }
 
     /// The issue whose work is on `branch`, if it is open and labelled. It becomes the one that was last read.
     async fn live_issue_of(&mut self, branch: &str) -> Result<Option<u64>> {
-        let Some(issue) = self.issue_of(branch).await? else { return Ok(None) };
+        let Some(issue) = self.issue_of(branch).await? else {
+            return Ok(None);
+        };
         let state = self.github.read_issue(issue, &self.label, None).await?;
         Ok((state.is_open && state.has_label).then_some(issue))
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Brief, Ending, FORMAT_VERSION, Order, Outcome, Record, Step, Verb, next};
+use super::{Ending, FORMAT_VERSION, Outcome, Record, Request, RequestKind, Step, TaskText, next};
 use crate::ids::Revision;
 
 /// A task that is resumed this often without finishing a step goes to a person.
@@ -11,15 +11,15 @@ const MAX_STALLS: u32 = 3;
 const REMEMBERED_ORDERS: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Slot {
+pub struct TaskState {
     pub version: u32,
     pub holder: Option<Holder>,
     /// Orders that are not yet part of the record.
-    pub inbox: Vec<Order>,
+    pub inbox: Vec<Request>,
     /// The ids of those that are.
     pub obeyed: Vec<String>,
     /// The text that the contract was read from.
-    pub brief: Option<Brief>,
+    pub brief: Option<TaskText>,
     pub record: Option<Record>,
     /// How it ended, if that was before there was a record.
     pub early_end: Option<Ending>,
@@ -52,7 +52,7 @@ pub enum Admission {
     Ignore(&'static str),
 }
 
-impl Default for Slot {
+impl Default for TaskState {
     fn default() -> Self {
         Self {
             version: FORMAT_VERSION,
@@ -69,7 +69,7 @@ impl Default for Slot {
     }
 }
 
-impl Slot {
+impl TaskState {
     /// `None` while there is work to do.
     pub fn ending(&self) -> Option<Ending> {
         match self.record.as_ref().map(next) {
@@ -94,52 +94,71 @@ impl Slot {
         self.record.is_none() && self.early_end.is_none() && self.inbox.is_empty()
     }
 
-    fn knows(&self, order: &Order) -> bool {
+    fn knows(&self, order: &Request) -> bool {
         self.obeyed.contains(&order.id) || self.inbox.iter().any(|queued| queued.id == order.id)
     }
 
     /// `is_held` says that another run holds the task and is alive.
-    pub fn admit(&self, order: &Order, is_held: bool, now: u64) -> Admission {
+    pub fn admit(&self, order: &Request, is_held: bool, now: u64) -> Admission {
         let repeats_start = self.repeats_start(order, is_held);
-        let only_resumes = order.verb == Verb::Resume || repeats_start || self.knows(order);
-        let heeds_ci = |commit| self.record.as_ref().is_some_and(|record| record.heeds_ci(commit));
+        let only_resumes = order.verb == RequestKind::Resume || repeats_start || self.knows(order);
+        let heeds_ci = |commit| {
+            self.record
+                .as_ref()
+                .is_some_and(|record| record.heeds_ci(commit))
+        };
         Admission::Ignore(match &order.verb {
-            Verb::Close | Verb::CiFailed { .. } if self.is_blank() => "Galley has no work on this.",
-            Verb::Resume if self.is_blank() && order.brief.is_none() => "No writer asked for this.",
+            RequestKind::Close | RequestKind::CiFailed { .. } if self.is_blank() => {
+                "Galley has no work on this."
+            }
+            RequestKind::Resume if self.is_blank() && order.brief.is_none() => {
+                "No writer asked for this."
+            }
             _ if only_resumes && is_held => "Another run is working on this.",
             _ if is_held => return Admission::Queue,
-            _ if repeats_start && !self.is_due(now) => "This task is done. Retry or restart it to go on.",
+            _ if repeats_start && !self.is_due(now) => {
+                "This task is done. Retry or restart it to go on."
+            }
             _ if only_resumes && !self.is_due(now) => "Nothing is due.",
-            Verb::CiFailed { commit, .. } if !heeds_ci(commit) => {
+            RequestKind::CiFailed { commit, .. } if !heeds_ci(commit) => {
                 "That run was not on work that Galley stands by."
             }
-            Verb::Stop { .. } if !self.is_due(u64::MAX) => "Nothing is running.",
+            RequestKind::Stop { .. } if !self.is_due(u64::MAX) => "Nothing is running.",
             _ => return Admission::Claim,
         })
     }
 
     /// Two jobs for one label, or a label that is put back on finished work.
-    fn repeats_start(&self, order: &Order, is_held: bool) -> bool {
+    fn repeats_start(&self, order: &Request, is_held: bool) -> bool {
         let outcome = self.ending().map(|ending| ending.outcome);
         let is_stopping = outcome == Some(Outcome::Stopped)
-            || self.inbox.iter().any(|it| matches!(it.verb, Verb::Stop { .. } | Verb::Close));
-        let latest_brief = self.inbox.iter().rev().find_map(|it| it.brief.as_ref()).or(self.brief.as_ref());
-        order.verb == Verb::Start
+            || self
+                .inbox
+                .iter()
+                .any(|it| matches!(it.verb, RequestKind::Stop { .. } | RequestKind::Close));
+        let latest_brief = self
+            .inbox
+            .iter()
+            .rev()
+            .find_map(|it| it.brief.as_ref())
+            .or(self.brief.as_ref());
+        order.verb == RequestKind::Start
             && order.brief.as_ref() == latest_brief
             && !is_stopping
             && (is_held || outcome == Some(Outcome::Accepted))
     }
 
     /// Adds an order, unless it is here already.
-    pub fn receive(&mut self, order: &Order) {
+    pub fn receive(&mut self, order: &Request) {
         if !self.knows(order) {
             self.inbox.push(order.clone());
         }
     }
 
-    pub fn claim(&mut self, order: &Order, holder: Holder) {
+    pub fn claim(&mut self, order: &Request, holder: Holder) {
         // A repeated event, such as a job that is run again, renews nothing.
-        let is_resume = (order.verb == Verb::Resume && !self.is_blank()) || self.knows(order);
+        let is_resume =
+            (order.verb == RequestKind::Resume && !self.is_blank()) || self.knows(order);
         self.stalls = if is_resume { self.stalls + 1 } else { 0 };
         if !is_resume {
             self.receive(order);
@@ -151,13 +170,17 @@ impl Slot {
     /// Takes the first order out of the inbox, now that the record reflects it.
     pub fn obey_first(&mut self) {
         self.obeyed.push(self.inbox.remove(0).id);
-        self.obeyed.drain(..self.obeyed.len().saturating_sub(REMEMBERED_ORDERS));
+        self.obeyed
+            .drain(..self.obeyed.len().saturating_sub(REMEMBERED_ORDERS));
     }
 
     /// Sets how the task ends, with or without a record. A pause replaces no other ending, since the schedule
     /// would then resume what was stopped or is waiting for a person.
     pub fn halt(&mut self, ending: Ending) {
-        let halt = self.record.as_mut().map_or(&mut self.early_end, |record| &mut record.halt);
+        let halt = self
+            .record
+            .as_mut()
+            .map_or(&mut self.early_end, |record| &mut record.halt);
         if halt.is_none() || ending.outcome != Outcome::Paused {
             *halt = Some(ending);
         }
@@ -165,7 +188,10 @@ impl Slot {
 
     /// Stops the task, unless it has ended by itself.
     pub fn stop(&mut self, reason: &str) {
-        if self.ending().is_none_or(|ending| ending.outcome == Outcome::Paused) {
+        if self
+            .ending()
+            .is_none_or(|ending| ending.outcome == Outcome::Paused)
+        {
             self.halt(Outcome::Stopped.because(reason));
         }
     }
@@ -180,10 +206,13 @@ impl Slot {
     pub fn give_up_if_stalled(&mut self) {
         if self.stalls > MAX_STALLS {
             while let Some(order) = self.inbox.first() {
-                self.record.iter_mut().for_each(|record| record.amend(&order.verb));
+                self.record
+                    .iter_mut()
+                    .for_each(|record| record.amend(&order.verb));
                 self.obey_first();
             }
-            let reason = format!("The task was resumed {MAX_STALLS} times without finishing a step.");
+            let reason =
+                format!("The task was resumed {MAX_STALLS} times without finishing a step.");
             self.halt(Outcome::NeedsHuman.because(reason));
             self.stalls = 0;
         }

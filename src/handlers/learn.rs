@@ -8,7 +8,7 @@ use crate::eval::Agents;
 use crate::eval::learn::{Experience, Learnt, learn};
 use crate::forge::Forge;
 use crate::report::markdown::text;
-use crate::state::{Ending, Outcome};
+use crate::task::{Ending, Outcome};
 
 const NOTHING_KNOWN: &str = "Galley has no record of this issue, as it keeps none once an issue is closed. \
     Comment `/galley learn` on the pull request instead.";
@@ -25,7 +25,10 @@ impl Job<'_> {
                 let ending = ending_of(&error, self.means.evidence.secrets());
                 // No schedule resumes a retrospective, so an outage is a failure too.
                 (
-                    format!("Galley could not hold the retrospective. {}", text(&ending.reason, 2000)),
+                    format!(
+                        "Galley could not hold the retrospective. {}",
+                        text(&ending.reason, 2000)
+                    ),
                     Outcome::Failed.because(ending.reason),
                 )
             }
@@ -34,11 +37,23 @@ impl Job<'_> {
     }
 
     async fn look_back(&mut self, on: u64, id: &str, issue: Option<u64>) -> Result<String> {
-        let record = if let Some(issue) = issue { self.slot(issue).await?.record } else { None };
-        let pull = if issue == Some(on) { record.as_ref().and_then(|it| it.shown.pull) } else { Some(on) };
+        let record = if let Some(issue) = issue {
+            self.slot(issue).await?.record
+        } else {
+            None
+        };
+        let pull = if issue == Some(on) {
+            record.as_ref().and_then(|it| it.shown.pull)
+        } else {
+            Some(on)
+        };
         let remarks = match (pull, &record) {
             (Some(pull), _) => self.github.remarks(pull).await?,
-            (None, Some(_)) => self.github.read_issue(on, &self.label, None).await.map(|_| Vec::new())?,
+            (None, Some(_)) => self
+                .github
+                .read_issue(on, &self.label, None)
+                .await
+                .map(|_| Vec::new())?,
             (None, None) => return Ok(NOTHING_KNOWN.into()),
         };
         let ((base, tip), branch) = (self.github.default_branch()?, format!("galley/learn-{id}"));
@@ -53,15 +68,30 @@ impl Job<'_> {
             let repository = &workspace.repository.clone();
             let tip = repository.obtain(self.github.remote(), &tip).await?;
             let limits = repository.standards(&tip.tree).await?.environment.limits;
-            let agents = Agents::new(self.means.clone(), workspace.account().cloned(), limits.allowance());
-            let experience =
-                Experience { source: format!("#{on}"), records: Vec::from_iter(record), remarks };
-            Ok(match learn(&agents, &mut workspace, &tip, &experience).await? {
-                Learnt::Nothing(why) => why,
-                Learnt::Proposal(it) => {
-                    opened(it.open(&mut self.github, repository, [&base, &branch], &self.means.author).await?)
-                }
-            })
+            let agents = Agents::new(
+                self.means.clone(),
+                workspace.account().cloned(),
+                limits.allowance(),
+            );
+            let experience = Experience {
+                source: format!("#{on}"),
+                records: Vec::from_iter(record),
+                remarks,
+            };
+            Ok(
+                match learn(&agents, &mut workspace, &tip, &experience).await? {
+                    Learnt::Nothing(why) => why,
+                    Learnt::Proposal(it) => opened(
+                        it.open(
+                            &mut self.github,
+                            repository,
+                            [&base, &branch],
+                            &self.means.author,
+                        )
+                        .await?,
+                    ),
+                },
+            )
         };
         let answer = answer.await;
         give_back(workspace).await;

@@ -16,22 +16,22 @@ use outputs::Outputs;
 use tokio::time::Instant;
 use tracing::{error, info, warn};
 
-use super::http_client;
 use crate::agent::Credentials;
-use crate::engine::{Finished, Interrupt, Means, Subject, ending_of, nonce, serve};
+use crate::engine::{Finished, Interrupt, RunContext, Subject, ending_of, nonce, serve};
 use crate::evidence::Evidence;
 use crate::forge::github::{Address, App, GitHub};
-use crate::forge::{Forge, is_passing};
+use crate::forge::{Forge, is_transient};
+use crate::host::http_client;
 use crate::report::{self, Links};
 use crate::sandbox::Account;
 use crate::secrets::{Secrets, Token};
-use crate::state::{Brief, Ending, Order, Outcome, Verb};
+use crate::task::{Ending, Outcome, Request, RequestKind, TaskText};
 use crate::workspace::{Author, Workspace};
 
 /// One step of one workflow job.
 struct Job<'a> {
     github: GitHub,
-    means: Means,
+    means: RunContext,
     label: String,
     checkout: PathBuf,
     outputs: &'a mut Outputs,
@@ -39,7 +39,9 @@ struct Job<'a> {
 
 pub async fn main() -> Result<Outcome> {
     let mut outputs = Outputs::default();
-    let ending = start(&mut outputs).await.unwrap_or_else(|error| ending_of(&error, &Secrets::default()));
+    let ending = start(&mut outputs)
+        .await
+        .unwrap_or_else(|error| ending_of(&error, &Secrets::default()));
     let message = ending.describe();
     if ending.outcome.exit_code() == 0 {
         info!("{message}")
@@ -59,10 +61,18 @@ async fn start(outputs: &mut Outputs) -> Result<Ending> {
     let app = match (runner::input("app_id"), runner::secret("app_private_key")) {
         (Some(id), Some(key)) => Some(App::sign_in(&address, &http, &id, &key).await?),
         (None, None) => None,
-        _ => return Ok(runner::invalid("`app_id` goes together with `app_private_key`")),
+        _ => {
+            return Ok(runner::invalid(
+                "`app_id` goes together with `app_private_key`",
+            ));
+        }
     };
-    let ending =
-        async { Ok(Job::new(&address, http, app.as_ref(), label, outputs)?.run(trigger).await) }.await;
+    let ending = async {
+        Ok(Job::new(&address, http, app.as_ref(), label, outputs)?
+            .run(trigger)
+            .await)
+    }
+    .await;
     if let Some(app) = app {
         app.sign_out().await;
     }
@@ -70,9 +80,13 @@ async fn start(outputs: &mut Outputs) -> Result<Ending> {
 }
 
 fn author(app: Option<&App>) -> Author {
-    let (name, id) =
-        app.map_or(("github-actions[bot]".into(), "41898282+"), |app| (format!("{}[bot]", app.slug), ""));
-    Author { email: format!("{id}{name}@users.noreply.github.com"), name }
+    let (name, id) = app.map_or(("github-actions[bot]".into(), "41898282+"), |app| {
+        (format!("{}[bot]", app.slug), "")
+    });
+    Author {
+        email: format!("{id}{name}@users.noreply.github.com"),
+        name,
+    }
 }
 
 impl<'a> Job<'a> {
@@ -85,30 +99,55 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let credentials = Credentials::from_inputs();
         let [given_token, key] = ["github_token", "app_private_key"].map(runner::secret);
-        let token = app.map(|app| app.token.clone()).or(given_token.clone().map(Token::new));
+        let token = app
+            .map(|app| app.token.clone())
+            .or(given_token.clone().map(Token::new));
         let token = token.context("The `github_token` input is empty")?;
-        let secrets =
-            Secrets::new(credentials.secrets().chain(&given_token).chain(&key).chain([&token.get()]));
-        let means = Means {
+        let secrets = Secrets::new(
+            credentials
+                .secrets()
+                .chain(&given_token)
+                .chain(&key)
+                .chain([&token.get()]),
+        );
+        let means = RunContext {
             evidence: Evidence::new(runner::temp().join(format!("galley-{}", nonce())), secrets),
             author: author(app),
             interrupt: Interrupt::on_signals()?,
             run: runner::run(),
-            links: Links { run_url: runner::run_url(address) },
+            links: Links {
+                run_url: runner::run_url(address),
+            },
             needs_isolation: runner::input("isolation")
                 .is_none_or(|it| !it.eq_ignore_ascii_case("best_effort")),
             started: Instant::now(),
             credentials,
             http,
         };
-        (outputs.evidence, outputs.links) = (Some(means.evidence.path().to_owned()), means.links.clone());
-        let github = GitHub::new(address, token, means.http.clone(), means.links.run_url.clone())?;
-        Ok(Self { github, means, label, checkout: runner::required("GITHUB_WORKSPACE")?.into(), outputs })
+        (outputs.evidence, outputs.links) =
+            (Some(means.evidence.path().to_owned()), means.links.clone());
+        let github = GitHub::new(
+            address,
+            token,
+            means.http.clone(),
+            means.links.run_url.clone(),
+        )?;
+        Ok(Self {
+            github,
+            means,
+            label,
+            checkout: runner::required("GITHUB_WORKSPACE")?.into(),
+            outputs,
+        })
     }
 
     async fn run(mut self, trigger: Trigger) -> Ending {
         let ending = match trigger {
-            Trigger::Labelled { issue, sender, brief } => self.labelled(issue, sender, brief).await,
+            Trigger::Labelled {
+                issue,
+                sender,
+                brief,
+            } => self.labelled(issue, sender, brief).await,
             Trigger::Said(said) => self.obey(said).await,
             Trigger::Unlabelled(issue) => self.unlabelled(issue).await,
             Trigger::Closed(issue) => self.closed(issue).await,
@@ -122,20 +161,35 @@ impl<'a> Job<'a> {
     }
 
     /// An order that is this job's own. Only a writer can run a job again, and means to try again by it.
-    fn order(&self, verb: Verb, brief: Option<Brief>) -> Order {
-        Order { id: format!("run-{}-{}", self.means.run.0, self.means.run.1), verb, brief }
+    fn order(&self, verb: RequestKind, brief: Option<TaskText>) -> Request {
+        Request {
+            id: format!("run-{}-{}", self.means.run.0, self.means.run.1),
+            verb,
+            brief,
+        }
     }
 
     /// Gives `order` to the task of the issue that was last read.
-    async fn serve(&mut self, issue: u64, order: Order) -> Result<Ending> {
-        self.serve_in(borrow(&self.checkout).await, issue, order).await
+    async fn serve(&mut self, issue: u64, order: Request) -> Result<Ending> {
+        self.serve_in(borrow(&self.checkout).await, issue, order)
+            .await
     }
 
-    async fn serve_in(&mut self, workspace: Result<Workspace>, issue: u64, order: Order) -> Result<Ending> {
+    async fn serve_in(
+        &mut self,
+        workspace: Result<Workspace>,
+        issue: u64,
+        order: Request,
+    ) -> Result<Ending> {
         self.outputs.issue = Some(issue);
-        let subject = Subject { name: issue.to_string(), issue: Some(issue) };
-        let means =
-            Means { evidence: self.means.evidence.folder(&format!("issue-{issue}")), ..self.means.clone() };
+        let subject = Subject {
+            name: issue.to_string(),
+            issue: Some(issue),
+        };
+        let means = RunContext {
+            evidence: self.means.evidence.folder(&format!("issue-{issue}")),
+            ..self.means.clone()
+        };
         let served = async {
             let mut workspace = workspace?;
             let finished = serve(&mut self.github, &mut workspace, &subject, &order, &means).await;
@@ -147,12 +201,14 @@ impl<'a> Job<'a> {
                 self.outputs.add(&ending, record);
                 Ok(ending)
             }
-            Err(error) if is_passing(&error) => Err(error),
+            Err(error) if is_transient(&error) => Err(error),
             // The task was never claimed, so nothing else will tell the person who asked.
             Err(error) => {
                 let ending = ending_of(&error, means.evidence.secrets());
-                let told =
-                    self.github.publish_status(&report::status_without_record(&ending, &means.links)).await;
+                let told = self
+                    .github
+                    .publish_status(&report::status_without_record(&ending, &means.links))
+                    .await;
                 told.unwrap_or_else(|error| warn!("{error:#}"));
                 Ok(ending)
             }
@@ -172,5 +228,7 @@ async fn give_back(workspace: Workspace) {
 }
 
 fn refusal(sender: &str) -> Ending {
-    Outcome::Refused.because(format!("{sender} has no write permission here, so cannot steer Galley."))
+    Outcome::Refused.because(format!(
+        "{sender} has no write permission here, so cannot steer Galley."
+    ))
 }
