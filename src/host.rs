@@ -23,3 +23,12 @@ pub fn http_client() -> anyhow::Result<reqwest::Client> {
         .connect_timeout(std::time::Duration::from_secs(20))
         .build()?)
 }
+
+/// Sleeps for one of Galley's own waits: a poll's interval, a delay before a retry, a pause between writes.
+///
+/// Tests set `GALLEY_TEST_SPEED` to make such waits that many times shorter. Time limits are not waits, and stay.
+pub async fn wait(duration: std::time::Duration) {
+    let speed: Option<std::num::NonZeroU32> =
+        variable("GALLEY_TEST_SPEED").and_then(|speed| speed.parse().ok());
+    tokio::time::sleep(speed.map_or(duration, |speed| duration / speed.get())).await;
+}

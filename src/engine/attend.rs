@@ -127,7 +127,7 @@ impl Watch<'_> {
                 biased;
                 () = self.step_ended.cancelled() => return,
                 Some(record) = to_save.recv() => keeper.save(&record).await,
-                () = tokio::time::sleep(POLL) => keeper.poll().await,
+                () = crate::host::wait(POLL) => keeper.poll().await,
             };
             kept.unwrap_or_else(|error| self.heed(&error));
         }

@@ -152,6 +152,7 @@ fn of_eight_racing_jobs_one_does_the_work() {
 #[test]
 fn a_run_that_was_taken_over_ends_its_agent_and_publishes_nothing() {
     let story = Story::new()
+        .without_waiting()
         .executor([Attempt::honest().hangs()])
         .supervisor([]);
     let running = story.start_busy();

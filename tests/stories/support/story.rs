@@ -149,6 +149,11 @@ impl Story {
         self.variable(&format!("INPUT_{}", name.to_uppercase()), value)
     }
 
+    /// Makes Galley's polls, checkpoints and retries come a hundred times sooner.
+    pub fn without_waiting(self) -> Self {
+        self.variable("GALLEY_TEST_SPEED", "100")
+    }
+
     /// Sets a variable in Galley's own environment.
     pub fn variable(mut self, name: &str, value: &str) -> Self {
         self.variables.insert(name.into(), value.into());
