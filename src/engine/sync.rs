@@ -1,6 +1,6 @@
 //! Catches up with what people did to the branches: their commits on Galley's, and a base that moved.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tracing::info;
 
 use super::shift::Shift;
@@ -41,9 +41,7 @@ impl<F: Forge> Shift<'_, F> {
             (record.parents, record.disowned) = (vec![tip.clone(), base], Some(tip.clone()));
             return Ok(());
         }
-        record.origin.base = self
-            .obtain(&self.forge.merge_base(&base, tip).await?)
-            .await?;
+        record.origin.base = self.obtain(&self.merge_base(&base, tip).await?).await?;
         self.catch_up(record, branches, true).await
     }
 
@@ -116,7 +114,7 @@ impl<F: Forge> Shift<'_, F> {
             .clone()
             .filter(|_| record.published().is_none())
             .unwrap_or(record.head().commit);
-        let fork = self.forge.merge_base(&ours, &tip.commit).await?;
+        let fork = self.merge_base(&ours, &tip.commit).await?;
         // What was pushed and is no longer there was taken off on purpose, so only later work is carried over.
         let rewritten = record.rewritten(&fork).cloned();
         let origin = self.obtain(rewritten.as_ref().unwrap_or(&fork)).await?;
@@ -132,11 +130,11 @@ impl<F: Forge> Shift<'_, F> {
         record.drop_commits_after(&fork);
 
         // They may have merged a newer base, or lack the one that Galley had merged and not yet pushed.
-        let theirs = self.forge.merge_base(base_tip, &tip.commit).await?;
+        let theirs = self.merge_base(base_tip, &tip.commit).await?;
         (record.origin.base, record.origin.inherited) = (self.obtain(&theirs).await?, Some(tip));
         if rewritten.is_none()
             && theirs != base.commit
-            && self.forge.merge_base(&theirs, &base.commit).await? == theirs
+            && self.merge_base(&theirs, &base.commit).await? == theirs
         {
             self.move_base(record, work, base).await?;
         }
@@ -159,6 +157,11 @@ impl<F: Forge> Shift<'_, F> {
         work.parents.push(new.commit.clone());
         *base = new;
         Ok(())
+    }
+
+    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
+        let fork = self.forge.merge_base(one, other).await?;
+        fork.context("the branch has no merge base")
     }
 
     pub(super) async fn obtain(&self, commit: &CommitId) -> Result<Revision> {

@@ -102,7 +102,7 @@ impl Forge for Local {
                         || github
                             .merge_base(pushed, tip)
                             .await
-                            .is_ok_and(|it| it == *tip)
+                            .is_ok_and(|fork| fork.as_ref() == Some(tip))
                 }
                 None => false,
             };
@@ -120,11 +120,12 @@ impl Forge for Local {
         })
     }
 
-    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
-        Git::at(&self.folder, &["merge-base", &one.0, &other.0])
-            .text()
-            .await
-            .map(CommitId)
+    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        // This lists each merge base after a `^`. Unlike `git merge-base`, it does not fail if there is none.
+        let range = format!("{one}...{other}");
+        let listed = Git::at(&self.folder, &["rev-parse", &range]).text().await?;
+        let fork = listed.lines().find_map(|line| line.strip_prefix('^'));
+        Ok(fork.map(|id| CommitId(id.to_owned())))
     }
 
     async fn signed_commit(&self, _: &TreeId, _: &[CommitId], _: &str) -> Result<Option<CommitId>> {

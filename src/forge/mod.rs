@@ -22,6 +22,20 @@ pub struct Branches {
     pub wants_signatures: bool,
 }
 
+/// How a task's issue and branches stand now.
+pub struct Standing {
+    pub issue: IssueStanding,
+    pub branches: Branches,
+}
+
+/// Whether an issue still asks for work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum IssueStanding {
+    Wanted,
+    Closed,
+    Unlabelled,
+}
+
 pub(crate) trait Forge {
     /// The repository that holds the state and the branches.
     fn remote(&self) -> &Remote;
@@ -38,7 +52,19 @@ pub(crate) trait Forge {
     /// An open pull request of `branch` becomes the one that is published to.
     async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches>;
 
-    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId>;
+    /// Reads the issue and the branches in one request, and keeps what this run knows it has published.
+    ///
+    /// A pull request that was closed is forgotten, and so is the push to a branch that was deleted.
+    #[allow(dead_code)]
+    async fn look_again(&mut self, base: &str, branch: &str) -> Result<Standing> {
+        Ok(Standing {
+            issue: IssueStanding::Wanted,
+            branches: self.read_branches(base, branch).await?,
+        })
+    }
+
+    /// The best common ancestor of two commits. `None` if they share no history.
+    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>>;
 
     /// A commit of a tree that the forge has, made and signed by the forge. `None` if it cannot sign.
     async fn signed_commit(

@@ -26,7 +26,7 @@ pub use read::{IssueState, brief};
 pub use settings::{Protection, Settings};
 pub use talk::own_branch;
 
-use super::{Branches, Forge};
+use super::{Branches, Forge, IssueStanding, Standing};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
 use crate::secrets::Token;
@@ -46,6 +46,8 @@ pub struct GitHub {
     /// The answer about the usual branch, which came with the issue.
     prefetched: Option<(String, Value)>,
     issue: Option<issue::Issue>,
+    /// The label that asks for work.
+    label: String,
     work: pull::Work,
 }
 
@@ -106,6 +108,7 @@ impl GitHub {
             default: None,
             prefetched: None,
             issue: None,
+            label: String::new(),
             work: Default::default(),
         })
     }
@@ -131,7 +134,8 @@ impl Forge for GitHub {
 
     async fn refresh(&mut self) -> Result<()> {
         if let Some(issue) = &self.issue {
-            self.read_issue(issue.number, "", None).await?;
+            self.read_issue(issue.number, &self.label.clone(), None)
+                .await?;
         }
         Ok(())
     }
@@ -156,25 +160,44 @@ impl Forge for GitHub {
                 .await
                 .map_err(needs("read branches", "pull-requests"))?,
         };
-        self.work = pull::Work::found(read::open_pull(&repository));
-        Ok(Branches {
-            base_tip: read::tip(&repository["base"]),
-            work_tip: read::tip(&repository["work"]),
-            is_closed: self.shown().pull.is_none() && read::own_pulls(&repository).next().is_some(),
-            wants_signatures: repository["base"]["refUpdateRule"]["requiresSignatures"] == true,
-        })
+        Ok(self.work.learn(branch, &repository))
+    }
+
+    async fn look_again(&mut self, base: &str, branch: &str) -> Result<Standing> {
+        let Some(issue) = &self.issue else {
+            return Ok(Standing {
+                issue: IssueStanding::Wanted,
+                branches: self.read_branches(base, branch).await?,
+            });
+        };
+        let repository = self.api.standing(issue.number, base, branch).await?;
+        let issue = &repository["issue"];
+        let has_label = read::nodes(&issue["labels"])
+            .filter_map(|label| label["name"].as_str())
+            .any(|name| name.to_lowercase() == self.label.to_lowercase());
+        let issue = match issue["state"].as_str().context("the issue has no state")? {
+            "OPEN" if has_label => IssueStanding::Wanted,
+            "OPEN" => IssueStanding::Unlabelled,
+            _ => IssueStanding::Closed,
+        };
+        let branches = self.work.learn(branch, &repository);
+        Ok(Standing { issue, branches })
     }
 
     /// A shallow checkout cannot tell.
-    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
-        let comparison: Value = self
-            .api
-            .client
-            .get(&format!("/compare/{one}...{other}?per_page=1"))
-            .await?;
-        read::string(&comparison["merge_base_commit"]["sha"])
-            .map(CommitId)
-            .context("the branch has no merge base")
+    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+        let path = format!("/compare/{one}...{other}?per_page=1");
+        let comparison: Value = match self.api.client.get(&path).await {
+            Err(error) if matches!(ApiError::refusal(&error), Some((404, message)) if message.contains("No common ancestor")) =>
+            {
+                return Ok(None);
+            }
+            comparison => comparison?,
+        };
+        let fork = read::string(&comparison["merge_base_commit"]["sha"]);
+        Ok(Some(CommitId(
+            fork.context("the comparison has no merge base")?,
+        )))
     }
 
     /// GitHub signs a commit that a bot makes through the API without naming an author.

@@ -9,8 +9,9 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use tracing::warn;
 
-use super::read::{is_marked, open_pull};
+use super::read::{is_marked, open_pull, own_pulls, tip};
 use super::{Api, ApiError, needs};
+use crate::forge::Branches;
 use crate::ids::CommitId;
 use crate::report::{CommitState, PostedReview, PullRequest};
 use crate::task::Shown;
@@ -32,6 +33,7 @@ pub struct Pull {
 /// What this run knows to be on GitHub.
 #[derive(Default)]
 pub struct Work {
+    branch: String,
     pull: Option<Pull>,
     /// An earlier run opened it, and its reviews have not been read yet.
     may_have_reviews: bool,
@@ -46,11 +48,27 @@ pub struct Work {
 }
 
 impl Work {
-    pub fn found(pull: Option<Pull>) -> Self {
-        Self {
-            may_have_reviews: pull.is_some(),
-            pull,
-            ..Self::default()
+    /// Takes in what GitHub says of `branch`, and keeps what is still true of what was published.
+    pub fn learn(&mut self, branch: &str, repository: &Value) -> Branches {
+        let work_tip = tip(&repository["work"]);
+        let pull = open_pull(repository).filter(|_| work_tip.is_some());
+        if self.branch != branch || work_tip.is_none() {
+            self.pushed = None;
+        }
+        if self.shown().pull != pull.as_ref().map(|pull| pull.number) {
+            *self = Self {
+                may_have_reviews: pull.is_some(),
+                pushed: self.pushed.take(),
+                ..Self::default()
+            };
+        }
+        self.branch = branch.to_owned();
+        self.pull = pull;
+        Branches {
+            base_tip: tip(&repository["base"]),
+            work_tip,
+            is_closed: self.pull.is_none() && own_pulls(repository).next().is_some(),
+            wants_signatures: repository["base"]["refUpdateRule"]["requiresSignatures"] == true,
         }
     }
 

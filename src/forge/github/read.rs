@@ -31,6 +31,12 @@ const BRANCHES: &str =
     base: ref(qualifiedName: $base) { ...Base } ...Work
   }
 }";
+const STANDING: &str = "query Standing($owner: String!, $name: String!, $number: Int!, $base: String!, $ref: String!, $branch: String!) {
+  repository(owner: $owner, name: $name) {
+    base: ref(qualifiedName: $base) { ...Base } ...Work
+    issue(number: $number) { state labels(first: 100) { nodes { name } } }
+  }
+}";
 const BRANCH_FIELDS: &str =
     "fragment Base on Ref { name target { oid } refUpdateRule { requiresSignatures } }
 fragment Work on Repository {
@@ -84,6 +90,7 @@ impl GitHub {
         let has_label = labels
             .iter()
             .any(|it| it.to_lowercase() == label.to_lowercase());
+        self.label = label.to_owned();
         self.issue = Some(Issue::new(number, labels, comment));
         (self.default, self.work) = (default_of(&repository), Default::default());
         let state = IssueState {
@@ -137,6 +144,13 @@ impl Api {
     pub(super) async fn branches(&self, base: &str, branch: &str) -> Result<Value> {
         let variables = json!({"base": format!("refs/heads/{base}"), "ref": format!("refs/heads/{branch}"), "branch": branch});
         self.query(&format!("{BRANCHES}{BRANCH_FIELDS}"), variables)
+            .await
+    }
+
+    /// The same, with the issue's state and labels.
+    pub(super) async fn standing(&self, issue: u64, base: &str, branch: &str) -> Result<Value> {
+        let variables = json!({"number": issue, "base": format!("refs/heads/{base}"), "ref": format!("refs/heads/{branch}"), "branch": branch});
+        self.query(&format!("{STANDING}{BRANCH_FIELDS}"), variables)
             .await
     }
 
