@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::fault::Fault;
 use super::proxy::Endpoint;
+use super::stop::Cause;
 use super::{Image, Role};
 use crate::contract::AgentSettings;
 use crate::sandbox::Job;
@@ -64,7 +64,7 @@ pub struct Progress {
     /// For the whole session.
     pub cost_usd: Option<f64>,
     /// Once set, there is nothing more to wait for.
-    pub end: Option<Result<Value, Fault>>,
+    pub end: Option<Result<Value, Cause>>,
 }
 
 pub trait Backend {
@@ -73,15 +73,15 @@ pub trait Backend {
     fn read(&mut self, line: &[u8], progress: &mut Progress);
 
     /// The answer of a program that exited with success and whose output held none.
-    fn answer_after_exit(&self) -> Option<Result<Value, Fault>> {
+    fn answer_after_exit(&self) -> Option<Result<Value, Cause>> {
         None
     }
 }
 
 /// An answer that arrives as text.
-pub fn parse_answer(text: &str) -> Result<Value, Fault> {
+pub fn parse_answer(text: &str) -> Result<Value, Cause> {
     serde_json::from_str(text)
-        .map_err(|error| Fault::Unreadable(format!("it is not JSON: {error}")))
+        .map_err(|error| Cause::Unreadable(format!("it is not JSON: {error}")))
 }
 
 /// Both event streams gain fields and kinds with each release, so they are read leniently.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::KeyKind;
 use super::backend::{Backend, Call, Launch, Progress, text, token_count, words};
-use super::fault::Fault;
+use super::stop::Cause;
 use crate::contract::McpServer;
 use crate::sandbox::Job;
 use crate::trace::{Event, Tool, ToolCall, Usage};
@@ -124,7 +124,7 @@ impl Backend for Claude {
             ("system", "init") => progress.session = event["session_id"].as_str().map(String::from),
             // It would go on retrying a bad key. A login it may renew, so the first retry is left to it.
             ("system", "api_retry") if event["error_status"] == 401 && event["attempt"] != 1 => {
-                progress.end = Some(Err(Fault::of(Some(401), text(&event["error"]))));
+                progress.end = Some(Err(Cause::of(Some(401), text(&event["error"]))));
             }
             ("rate_limit_event", _) if event["rate_limit_info"]["status"] == "rejected" => {
                 self.resets_at = event["rate_limit_info"]["resetsAt"].as_u64();
@@ -200,21 +200,21 @@ impl Claude {
                 ("success", _) if result["is_error"] == true => {
                     let message = format!("{} ({})", text(&result["result"]), self.last_error);
                     Err(
-                        match Fault::of(result["api_error_status"].as_u64(), &message) {
-                            Fault::Quota(message, _) => Fault::Quota(message, self.resets_at),
+                        match Cause::of(result["api_error_status"].as_u64(), &message) {
+                            Cause::Quota(message, _) => Cause::Quota(message, self.resets_at),
                             fault => fault,
                         },
                     )
                 }
-                ("success", Value::Null) => Err(Fault::Unreadable(format!(
+                ("success", Value::Null) => Err(Cause::Unreadable(format!(
                     "the {ANSWER_TOOL} tool was not called"
                 ))),
                 ("success", answer) => Ok(answer.clone()),
                 ("error_max_structured_output_retries", _) => {
-                    Err(Fault::Unreadable("it does not fit the schema".into()))
+                    Err(Cause::Unreadable("it does not fit the schema".into()))
                 }
-                ("error_max_budget_usd", _) => Err(Fault::Spent("max_cost_usd")),
-                (subtype, _) => Err(Fault::Crashed(format!("{subtype} {}", result["errors"]))),
+                ("error_max_budget_usd", _) => Err(Cause::Spent("max_cost_usd")),
+                (subtype, _) => Err(Cause::Crashed(format!("{subtype} {}", result["errors"]))),
             },
         );
     }

@@ -10,7 +10,7 @@ use toml::toml;
 
 use super::KeyKind;
 use super::backend::{Backend, Call, Launch, Progress, parse_answer, text, token_count, words};
-use super::fault::Fault;
+use super::stop::Cause;
 use crate::contract::McpServer;
 use crate::sandbox::Job;
 use crate::text::pattern;
@@ -210,9 +210,9 @@ fn script(command: &str) -> String {
 }
 
 /// Codex gives an HTTP status only inside its message.
-fn fault(message: &str) -> Fault {
+fn fault(message: &str) -> Cause {
     static STATUS: LazyLock<Regex> = LazyLock::new(|| pattern("status:? ([45][0-9]{2})"));
-    Fault::of(
+    Cause::of(
         STATUS
             .captures(message)
             .and_then(|groups| groups[1].parse().ok()),

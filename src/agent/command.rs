@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::MAX_ANSWER_BYTES;
 use super::backend::{Backend, Call, Launch, Progress, parse_answer};
-use super::fault::Fault;
+use super::stop::Cause;
 use crate::sandbox::{Job, read_planted};
 use crate::trace::Event;
 
@@ -64,12 +64,12 @@ impl Backend for Command {
             .push(serde_json::from_slice(line).unwrap_or_else(message));
     }
 
-    fn answer_after_exit(&self) -> Option<Result<Value, Fault>> {
+    fn answer_after_exit(&self) -> Option<Result<Value, Cause>> {
         let file = read_planted(&self.answer, self.answer.parent()?);
         Some(
             match file.and_then(|file| io::read_to_string(file.take(2 * MAX_ANSWER_BYTES as u64))) {
                 Ok(text) => parse_answer(&text),
-                Err(error) => Err(Fault::Unreadable(format!(
+                Err(error) => Err(Cause::Unreadable(format!(
                     "the file $GALLEY_ANSWER cannot be read: {error}"
                 ))),
             },

@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use secrecy::SecretString;
+use anyhow::{Context, Result};
+use http::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use secrecy::{ExposeSecret, SecretString};
 
-use super::codex;
+use super::stop::{Cause, Stop};
+use super::{Role, codex};
 use crate::contract::{AgentSettings, Cli};
 use crate::host::variable;
 
@@ -63,6 +66,30 @@ pub struct Key {
     pub kind: KeyKind,
     pub secret: SecretString,
     pub base_url: String,
+}
+
+impl Key {
+    /// The header that shows the key to its provider.
+    pub fn header(&self) -> Result<(HeaderName, HeaderValue)> {
+        let (name, scheme) = match self.kind {
+            KeyKind::Anthropic => (HeaderName::from_static("x-api-key"), ""),
+            KeyKind::ClaudeSubscription | KeyKind::OpenAi => (AUTHORIZATION, "Bearer "),
+        };
+        let mut value = HeaderValue::try_from(format!("{scheme}{}", self.secret.expose_secret()))
+            .context("the key holds characters that no key has")?;
+        value.set_sensitive(true);
+        Ok((name, value))
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.base_url.trim_end_matches('/'))
+    }
+
+    pub fn host(&self) -> String {
+        let url = reqwest::Url::parse(&self.base_url).ok();
+        let host = url.as_ref().and_then(reqwest::Url::host_str);
+        host.unwrap_or("an invalid address").to_owned()
+    }
 }
 
 #[derive(Clone)]
@@ -145,6 +172,22 @@ impl Credentials {
         }
     }
 
+    pub(super) fn all_keys(&self) -> &[Key] {
+        &self.keys
+    }
+
+    /// Says what would keep `role` from starting with these settings.
+    pub fn ensure_usable(&self, role: Role, settings: &AgentSettings) -> Result<(), Stop> {
+        match self.lack(settings) {
+            Some(lack) => Err(Stop::new(
+                role,
+                Cause::CannotStart(lack),
+                self.source(settings.cli),
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// What is missing for an agent with these settings, with the fix.
     pub fn lack(&self, settings: &AgentSettings) -> Option<String> {
         let cli = settings.cli;
@@ -180,7 +223,7 @@ impl Credentials {
             .join(" or ")
     }
 
-    fn name(&self, kind: KeyKind) -> String {
+    pub(super) fn name(&self, kind: KeyKind) -> String {
         match self.source {
             Source::Inputs => format!("the `{}` input", kind.variable().to_lowercase()),
             Source::Machine { .. } => format!("`{}`", kind.variable()),

@@ -8,8 +8,8 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::backend::token_count;
-use super::fault::Fault;
 use super::prices;
+use super::stop::Cause;
 use crate::trace::{Allowance, Price, Usage};
 
 /// Events that report usage are short, except a final one that repeats the whole answer.
@@ -28,7 +28,7 @@ struct Reading {
     last_beat: Instant,
     usage: Usage,
     allowance: Allowance,
-    fault: Option<Fault>,
+    fault: Option<Cause>,
 }
 
 impl Meter {
@@ -66,12 +66,12 @@ impl Meter {
     }
 
     /// The fault of having nothing left to spend.
-    pub(super) fn exhausted(&self) -> Option<Fault> {
+    pub(super) fn exhausted(&self) -> Option<Cause> {
         let reading = self.reading();
         reading
             .allowance
             .reached_by(reading.usage)
-            .map(Fault::Spent)
+            .map(Cause::Spent)
     }
 
     /// Replaces what was counted since the reading `since`.
@@ -99,12 +99,12 @@ impl Meter {
     }
 
     /// Ends the turn.
-    pub(super) fn trip(&self, fault: Fault) {
+    pub(super) fn trip(&self, fault: Cause) {
         self.reading().fault.get_or_insert(fault);
         self.0.tripped.notify_one();
     }
 
-    pub(super) async fn tripped(&self) -> Fault {
+    pub(super) async fn tripped(&self) -> Cause {
         loop {
             if let Some(fault) = self.take_fault() {
                 return fault;
@@ -113,7 +113,7 @@ impl Meter {
         }
     }
 
-    pub(super) fn take_fault(&self) -> Option<Fault> {
+    pub(super) fn take_fault(&self) -> Option<Cause> {
         self.reading().fault.take()
     }
 

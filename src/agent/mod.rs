@@ -5,12 +5,13 @@ mod claude;
 mod codex;
 mod command;
 mod credentials;
-mod fault;
+mod key_check;
 mod meter;
 mod prices;
 mod prompts;
 mod proxy;
 mod schema;
+mod stop;
 mod turn;
 mod witness;
 
@@ -23,17 +24,17 @@ use tracing::warn;
 
 pub use credentials::Credentials;
 use credentials::{Key, KeyKind};
-use fault::Fault;
+pub use key_check::{KeyCheck, KeyFailure, check_keys};
 pub use meter::Meter;
 pub use prompts::{Diffs, Prompt, Prompts};
 pub use schema::strict_schema;
+pub use stop::{Cause, Stop};
 pub use witness::Witness;
 
 use crate::contract::{AgentSettings, Answer, Contract};
 use crate::evidence::Evidence;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
-use crate::task::Outcome;
 use crate::trace::Usage;
 
 /// The first try, and two more after an unreadable answer or a crash.
@@ -99,13 +100,10 @@ pub struct AgentContext {
 
 impl AgentContext {
     /// Says, before anything is spent, what would keep the contract's agents from running.
-    pub fn preflight(&self, contract: &Contract) -> Result<()> {
+    pub fn preflight(&self, contract: &Contract) -> Result<(), Stop> {
         for role in [Role::Executor, Role::Supervisor] {
-            if let Some(lack) = self.credentials.lack(role.settings(contract)) {
-                return Err(Outcome::Failed
-                    .because(format!("The {} cannot start: {lack}", role.name()))
-                    .into());
-            }
+            self.credentials
+                .ensure_usable(role, role.settings(contract))?;
         }
         Ok(())
     }
@@ -179,7 +177,7 @@ impl Agent {
         prompt: &Prompt,
         evidence: &Evidence,
         gaps: impl Fn(&A) -> Option<String>,
-    ) -> Result<A> {
+    ) -> Result<Result<A, Stop>> {
         let (role, schema) = (self.role.name(), strict_schema::<A>());
         evidence.write(&format!("{role}.system.md"), &prompt.system)?;
         let mut correction: Option<String> = None;
@@ -205,55 +203,51 @@ impl Agent {
                 .and_then(|it| self.read(&it))
             {
                 Ok(answer) => match gaps(&answer).filter(|_| tries_left > 0) {
-                    Some(gaps) => Fault::Unreadable(gaps),
+                    Some(gaps) => Cause::Unreadable(gaps),
                     None => {
                         return evidence
                             .write_json(&format!("{role}.answer.json"), &answer)
-                            .map(|()| answer);
+                            .map(|()| Ok(answer));
                     }
                 },
                 Err(fault) => fault,
             };
             match &fault {
-                Fault::Unreadable(why) if tries_left > 0 => {
+                Cause::Unreadable(why) if tries_left > 0 => {
                     warn!("The {role}'s answer is not usable ({why}), so it is asked again");
                     correction = Some(format!(
                         "Your answer could not be used: {why}. Give the whole answer again, in the required format."
                     ));
                 }
-                Fault::Crashed(_) | Fault::Silent if tries_left > 0 => {
+                Cause::Crashed(_) | Cause::Silent if tries_left > 0 => {
                     warn!("The {role} is started again. It {fault}");
                     // The session may be what broke, or may not have been saved. The files are still there.
                     let was_resumed = correction
                         .replace(format!("You were cut off. Carry on.\n\n{}", prompt.news))
                         .is_some();
-                    if was_resumed || fault != Fault::Silent {
+                    if was_resumed || fault != Cause::Silent {
                         (self.session, correction) = (None, None);
                     }
                 }
                 _ => {
-                    return Err(fault
-                        .ending(
-                            self.role,
-                            &self.agency.credentials.source(self.settings.cli),
-                        )
-                        .into());
+                    let credential = self.agency.credentials.source(self.settings.cli);
+                    return Ok(Err(Stop::new(self.role, fault, credential)));
                 }
             }
         }
         unreachable!("the last try returns")
     }
 
-    fn read<A: Answer>(&self, answer: &Value) -> Result<A, Fault> {
+    fn read<A: Answer>(&self, answer: &Value) -> Result<A, Cause> {
         if answer.to_string().len() > MAX_ANSWER_BYTES {
-            return Err(Fault::Unreadable("it is longer than 2 MiB".into()));
+            return Err(Cause::Unreadable("it is longer than 2 MiB".into()));
         }
         let answer: A =
             self.agency.secrets.scrub(answer).map_err(|error| {
-                Fault::Unreadable(format!("it does not fit the schema: {error}"))
+                Cause::Unreadable(format!("it does not fit the schema: {error}"))
             })?;
         answer
             .flaw()
-            .map_or(Ok(answer), |flaw| Err(Fault::Unreadable(flaw.into())))
+            .map_or(Ok(answer), |flaw| Err(Cause::Unreadable(flaw.into())))
     }
 }

@@ -19,8 +19,8 @@ use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::fault::Fault;
 use super::meter::{Meter, Tally};
+use super::stop::Cause;
 use super::{Key, KeyKind};
 use crate::host::now;
 use crate::sandbox::Job;
@@ -202,7 +202,7 @@ struct ModelOf {
 }
 
 /// A limit that lasts too long to wait for. Codex would sleep through it, and neither program tells when it ends.
-fn quota(headers: &HeaderMap, body: &Bytes, now: u64) -> Option<Fault> {
+fn quota(headers: &HeaderMap, body: &Bytes, now: u64) -> Option<Cause> {
     let header = |name: &str| headers.get(name)?.to_str().ok()?.parse::<u64>().ok();
     let error = &serde_json::from_slice::<serde_json::Value>(body).unwrap_or_default()["error"];
     let is_rejected = headers
@@ -216,7 +216,7 @@ fn quota(headers: &HeaderMap, body: &Bytes, now: u64) -> Option<Fault> {
         .map(|wait| now.saturating_add(wait)))?;
     let message = crate::text::one_line(error["message"].as_str().unwrap_or("429"), 300);
     (reset > now + MAX_WAIT_SECONDS)
-        .then(|| Fault::Quota(message, Some(reset.min(now + MAX_QUOTA_SECONDS))))
+        .then(|| Cause::Quota(message, Some(reset.min(now + MAX_QUOTA_SECONDS))))
 }
 
 /// In the shape that both providers' clients read.

@@ -12,7 +12,7 @@ use super::backend::{Backend, Call, Launch, Progress};
 use super::claude::Claude;
 use super::codex::Codex;
 use super::command::Command;
-use super::fault::Fault;
+use super::stop::Cause;
 use super::{Agent, Session, proxy};
 use crate::contract::Cli;
 use crate::evidence::Log;
@@ -32,7 +32,7 @@ impl Agent {
         prompt: &str,
         schema: &Value,
         mut trace: Log,
-    ) -> Result<Result<Value, Fault>> {
+    ) -> Result<Result<Value, Cause>> {
         if let Some(spent) = self.meter.exhausted() {
             return Ok(Err(spent));
         }
@@ -107,7 +107,7 @@ impl Agent {
             None => {
                 let complaint =
                     one_line(&self.agency.secrets.redact(&excerpt(&stderr, 1000)?), 1000);
-                Ok(Err(Fault::Crashed(format!(
+                Ok(Err(Cause::Crashed(format!(
                     "it exited with status {} and no answer. {complaint}",
                     exit.0
                 ))))
@@ -135,7 +135,7 @@ impl Agent {
                 if progress.running_tools > 0 || self.settings.cli == Cli::Command {
                     self.meter.beat();
                 } else if self.meter.last_beat() + self.idle_limit <= Instant::now() {
-                    progress.end = Some(Err(Fault::Silent));
+                    progress.end = Some(Err(Cause::Silent));
                 }
                 continue;
             };
@@ -146,7 +146,7 @@ impl Agent {
                 self.note(event, trace).await?;
             }
         }
-        if matches!(progress.end, Some(Ok(_) | Err(Fault::Unreadable(_)))) {
+        if matches!(progress.end, Some(Ok(_) | Err(Cause::Unreadable(_)))) {
             let _ = timeout(EXIT_GRACE, process.drain(|_| Ok(()))).await;
         }
         Ok(())

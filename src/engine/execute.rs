@@ -41,7 +41,7 @@ impl Engine<'_> {
             .timeout_ms
             .map_or(Duration::MAX, Duration::from_millis);
         let claim = tokio::select! {
-            claim = executor.ask::<Claim>(&prompt, &evidence, |_| None) => claim,
+            claim = executor.ask::<Claim>(&prompt, &evidence, |_| None) => claim.and_then(|claim| Ok(claim.map_err(|stop| stop.ending())?)),
             () = tokio::time::sleep(limit) => Err(Outcome::NeedsHuman.because("The executor ran past the task's `timeout_ms`.").into()),
             never = self.keep_checkpointing(&meter) => match never {},
         };

@@ -21,7 +21,7 @@ impl Engine<'_> {
             .ask::<Plan>(&prompt, &self.evidence.folder("plan"), |_| None)
             .await;
         self.record.planning += planner.meter().take_usage();
-        let plan = plan?;
+        let plan = plan?.map_err(|stop| stop.ending())?;
         if plan.status == PlanStatus::NeedsInput {
             let reason = "The issue leaves too much open to start on.";
             return Err(Outcome::NeedsInput

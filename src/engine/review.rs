@@ -36,7 +36,8 @@ impl Engine<'_> {
             .await;
         self.attempt().usage += supervisor.meter().take_usage();
         evidence.write_json("usage.json", &self.attempt().usage)?;
-        self.take_verdict(verdict?).await
+        self.take_verdict(verdict?.map_err(|stop| stop.ending())?)
+            .await
     }
 
     pub(super) async fn take_verdict(&mut self, mut verdict: Verdict) -> Result<()> {

@@ -54,7 +54,7 @@ impl Engine<'_> {
                 )
                 .await;
             self.record.planning += agent.meter().take_usage();
-            let mut outline = outline?;
+            let mut outline = outline?.map_err(|stop| stop.ending())?;
             tree = self.workspace.capture().await?;
 
             let Record {

@@ -191,7 +191,7 @@ async fn preflight(
     means: &RunContext,
     is_isolated: bool,
 ) -> Result<Prompts> {
-    agency.preflight(contract)?;
+    agency.preflight(contract).map_err(|stop| stop.ending())?;
     if !is_isolated {
         probe(&agency.sandbox, means.needs_isolation).await?;
     }

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
@@ -121,7 +121,12 @@ impl Agents {
         agent.witness = witness.take();
         let answer = self
             .budget
-            .cover(meter.clone(), agent.ask(&prompt, evidence, gaps))
+            .cover(meter.clone(), async {
+                agent
+                    .ask(&prompt, evidence, gaps)
+                    .await?
+                    .map_err(|stop| anyhow!(stop.ending().reason))
+            })
             .await;
         *witness = agent.witness.take();
         Ok((answer?, meter.usage()))

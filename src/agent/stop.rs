@@ -9,8 +9,20 @@ use crate::text::one_line;
 const QUOTA_SECONDS: u64 = 2 * 3600;
 const MAX_MESSAGE_CHARS: usize = 600;
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Fault {
+/// Why an agent gave no answer.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stop {
+    pub role: Role,
+    pub cause: Cause,
+    /// Where the agent's key came from.
+    credential: String,
+}
+
+/// What stopped an agent, worded to follow "The executor".
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum Cause {
+    #[error("cannot start: {0}")]
+    CannotStart(String),
     #[error("was refused by its provider: {0}")]
     Credentials(String),
     #[error("has no credit left: {0}")]
@@ -32,7 +44,7 @@ pub enum Fault {
     Unreadable(String),
 }
 
-impl Fault {
+impl Cause {
     /// Sorts a provider's error. The wording comes first, since no credit arrives as a 400 or a 429.
     pub fn of(status: Option<u64>, message: &str) -> Self {
         let lower = message.to_lowercase();
@@ -59,32 +71,44 @@ impl Fault {
         };
         kind(one_line(message, MAX_MESSAGE_CHARS))
     }
+}
 
-    /// `credential` says where the agent's key came from.
-    pub fn ending(&self, role: Role, credential: &str) -> Ending {
-        let (outcome, fix) = match self {
-            Self::Credentials(_) => (Outcome::Failed, format!("Check {credential}.")),
-            Self::Credit(_) => (
+impl Stop {
+    pub(super) fn new(role: Role, cause: Cause, credential: String) -> Self {
+        Self {
+            role,
+            cause,
+            credential,
+        }
+    }
+
+    /// How the run ends because of this.
+    pub fn ending(&self) -> Ending {
+        let credential = &self.credential;
+        let (outcome, fix) = match &self.cause {
+            Cause::CannotStart(_) => (Outcome::Failed, String::new()),
+            Cause::Credentials(_) => (Outcome::Failed, format!("Check {credential}.")),
+            Cause::Credit(_) => (
                 Outcome::Failed,
                 format!("Add credit to the account behind {credential}."),
             ),
-            Self::Quota(..) | Self::Outage(_) | Self::Silent => (Outcome::Paused, String::new()),
-            Self::Spent(_) => (Outcome::NeedsHuman, "A retry renews the limit.".into()),
-            Self::Rejected(_) => (
+            Cause::Quota(..) | Cause::Outage(_) | Cause::Silent => (Outcome::Paused, String::new()),
+            Cause::Spent(_) => (Outcome::NeedsHuman, "A retry renews the limit.".into()),
+            Cause::Rejected(_) => (
                 Outcome::Failed,
                 "Check its `model`, `effort` and `base_url`.".into(),
             ),
-            Self::Crashed(_) | Self::Unreadable(_) => (
+            Cause::Crashed(_) | Cause::Unreadable(_) => (
                 Outcome::Failed,
                 "Its trace is in the evidence. Try again, or choose another model.".into(),
             ),
         };
         let reason = format!(
             "The {} {}. {fix}",
-            role.name(),
-            self.to_string().trim_end_matches(['.', ' '])
+            self.role.name(),
+            self.cause.to_string().trim_end_matches(['.', ' '])
         );
-        let resume_at = if let Self::Quota(_, reset) = self {
+        let resume_at = if let Cause::Quota(_, reset) = &self.cause {
             Some(reset.unwrap_or(now() + QUOTA_SECONDS))
         } else {
             None
