@@ -125,7 +125,7 @@ pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
     let (mut github, mut remarks) = (delivery.github(here).await?, Vec::new());
     if let Some(github) = &mut github {
         for pull in records.iter().filter_map(|record| record.shown.pull) {
-            remarks.extend(github.remarks(pull).await?);
+            remarks.extend(github.remarks(pull.0).await?);
         }
     }
     let mut workspace = Workspace::beside(here, Account::unprivileged()?).await?;

@@ -9,6 +9,7 @@ use super::groundwork::Groundwork;
 use super::keeper::{Claim, Keeper, is_lost};
 use super::{Engine, RunContext, ending_of};
 use crate::forge::{Forge, is_transient};
+use crate::ids::IssueNumber;
 use crate::task::{Ending, Outcome, Record, Request, RequestKind};
 use crate::workspace::{Repository, TransferError, Workspace};
 
@@ -20,7 +21,7 @@ const MAX_COLLISIONS: u32 = 3;
 pub struct Subject {
     /// The issue's number, or a local task's name.
     pub name: String,
-    pub issue: Option<u64>,
+    pub issue: Option<IssueNumber>,
 }
 
 pub struct Finished {

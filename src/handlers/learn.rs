@@ -43,7 +43,10 @@ impl Job<'_> {
             None
         };
         let pull = if issue == Some(on) {
-            record.as_ref().and_then(|it| it.shown.pull)
+            record
+                .as_ref()
+                .and_then(|it| it.shown.pull)
+                .map(|pull| pull.0)
         } else {
             Some(on)
         };
@@ -60,7 +63,7 @@ impl Job<'_> {
         let opened = |pull: u64| format!("Galley proposes changes to the standards in #{pull}.");
         self.github.read_branches(&base, &branch).await?;
         if let Some(pull) = self.github.shown().pull {
-            return Ok(opened(pull));
+            return Ok(opened(pull.0));
         }
         // Borrowed, because that hides the token which the checkout may hold.
         let mut workspace = borrow(&self.checkout).await?;

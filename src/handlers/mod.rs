@@ -184,7 +184,7 @@ impl<'a> Job<'a> {
         self.outputs.issue = Some(issue);
         let subject = Subject {
             name: issue.to_string(),
-            issue: Some(issue),
+            issue: Some(crate::ids::IssueNumber(issue)),
         };
         let means = RunContext {
             evidence: self.means.evidence.folder(&format!("issue-{issue}")),

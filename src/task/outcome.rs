@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Accepted,
+    /// `mode: check` found nothing that would keep a task from working.
+    Checked,
     NeedsInput,
     Paused,
     Stopped,
@@ -20,6 +22,7 @@ impl Outcome {
     pub fn name(self) -> &'static str {
         match self {
             Self::Accepted => "accepted",
+            Self::Checked => "checked",
             Self::NeedsInput => "needs_input",
             Self::Paused => "paused",
             Self::Stopped => "stopped",
@@ -34,6 +37,7 @@ impl Outcome {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Accepted
+            | Self::Checked
             | Self::NeedsInput
             | Self::Paused
             | Self::Stopped

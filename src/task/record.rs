@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Amendment, Ending, Reply};
 use crate::contract::{Attachments, Claim, Contract, Verdict};
-use crate::ids::{CommitId, Revision, TreeId};
+use crate::ids::{CommitId, IssueNumber, PullNumber, Revision, TreeId};
 use crate::review::{
     Behaviors, Failure, GateReport, Ledger, Outline, Review, Screening, SkeletonTest, acceptance,
 };
@@ -18,7 +18,7 @@ pub const FORMAT_VERSION: u32 = 1;
 pub struct Origin {
     /// The issue's number, or a local task's name.
     pub name: String,
-    pub issue: Option<u64>,
+    pub issue: Option<IssueNumber>,
     /// Tells this record's reviews from those of earlier ones on the same pull request.
     pub nonce: String,
     pub base: Revision,
@@ -68,7 +68,7 @@ pub struct Record {
 /// What has reached the forge.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shown {
-    pub pull: Option<u64>,
+    pub pull: Option<PullNumber>,
     /// The last commit that Galley put on the branch.
     pub pushed: Option<CommitId>,
 }

@@ -23,7 +23,7 @@ fn record(loop_budget: u32, skeleton: bool) -> Record {
     let [name, nonce, base_branch, branch] = ["1", "n", "main", "work"].map(String::from);
     let origin = Origin {
         name,
-        issue: Some(1),
+        issue: Some(crate::ids::IssueNumber(1)),
         nonce,
         base,
         base_branch,

@@ -228,7 +228,7 @@ impl Forge for GitHub {
 
     async fn replies(&mut self) -> Result<Vec<Reply>> {
         match self.shown().pull {
-            Some(pull) => self.read_replies(pull).await,
+            Some(pull) => self.read_replies(pull.0).await,
             None => Ok(Vec::new()),
         }
     }

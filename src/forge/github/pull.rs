@@ -12,7 +12,7 @@ use tracing::warn;
 use super::read::{is_marked, open_pull, own_pulls, tip};
 use super::{Api, ApiError, needs};
 use crate::forge::Branches;
-use crate::ids::CommitId;
+use crate::ids::{CommitId, PullNumber};
 use crate::report::{CommitState, PostedReview, PullRequest};
 use crate::task::Shown;
 use crate::workspace::{Remote, Repository};
@@ -55,7 +55,7 @@ impl Work {
         if self.branch != branch || work_tip.is_none() {
             self.pushed = None;
         }
-        if self.shown().pull != pull.as_ref().map(|pull| pull.number) {
+        if self.shown().pull != pull.as_ref().map(|pull| PullNumber(pull.number)) {
             *self = Self {
                 may_have_reviews: pull.is_some(),
                 pushed: self.pushed.take(),
@@ -74,7 +74,7 @@ impl Work {
 
     pub fn shown(&self) -> Shown {
         Shown {
-            pull: self.pull.as_ref().map(|pull| pull.number),
+            pull: self.pull.as_ref().map(|pull| PullNumber(pull.number)),
             pushed: self.pushed.clone(),
         }
     }
