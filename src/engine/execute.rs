@@ -62,8 +62,8 @@ impl Engine<'_> {
             evidence.write_json("usage.json", &usage)?;
             self.workspace
                 .repository
-                .write_patch(&base.tree, &tree, evidence.log("diff.patch")?)
-                .await?;
+                .write_patch(&base.tree, &tree, &evidence)
+                .await;
         } else {
             self.record.planning += usage;
         }

@@ -13,12 +13,12 @@ use anyhow::{Result, bail, ensure};
 use tracing::info;
 
 use super::reports;
-use crate::contract::{Check, Standards, is_manifest};
+use crate::contract::{Check, Report, Standards, is_manifest};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
 use crate::review::{CheckRun, End, Results};
 use crate::sandbox::{Exit, Job, Sandbox, excerpt};
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, Stream};
 use crate::task::Outcome;
 use crate::text::{clip, fenced, one_line};
 use crate::workspace::Workspace;
@@ -33,7 +33,7 @@ pub struct Lab {
     pub(super) base: Revision,
     pub(super) secrets: Secrets,
     sandbox: Sandbox,
-    /// The output of the last command.
+    /// The output of the last command, redacted.
     spool: PathBuf,
     /// By tree, check and selection.
     runs: HashMap<Key, Rc<CheckRun>>,
@@ -95,6 +95,9 @@ impl Lab {
         base: &Revision,
         evidence: &Evidence,
     ) -> Result<Self> {
+        evidence
+            .secrets()
+            .learn_passed(&standards.environment.pass_env);
         let lab = Self {
             standards: standards.clone(),
             base: base.clone(),
@@ -267,19 +270,22 @@ impl Lab {
                 )
                 .await?;
             if run.end != End::NotInstalled || index + 1 == commands.len() {
-                let results = match check
-                    .report
-                    .as_ref()
-                    .map(|it| reports::read(it, workspace.root(), &self.spool))
-                {
-                    Some(Ok(suite)) => Results::Reported(suite),
-                    Some(Err(error)) => Results::Unreadable(format!("{error:#}")),
+                let results = match &check.report {
+                    Some(report) => self.read_report(report, workspace).await?,
                     None => Results::whole(&check.id, run.end, &run.output),
                 };
                 return Ok(CheckRun { results, ..run });
             }
         }
         bail!("the check `{}` has no command", check.id)
+    }
+
+    async fn read_report(&self, report: &Report, workspace: &Workspace) -> Result<Results> {
+        let reading = reports::read(report, workspace.root(), &self.spool, &self.secrets);
+        Ok(match reading.await {
+            Ok(suite) => Results::Reported(suite),
+            Err(error) => Results::Unreadable(format!("{error:#}")),
+        })
     }
 
     async fn run_command(
@@ -289,7 +295,9 @@ impl Lab {
         log: &str,
         evidence: &Evidence,
     ) -> Result<CheckRun> {
-        let (mut spool, mut written) = (File::create(&self.spool)?, 0);
+        let mut spool = File::create(&self.spool)?;
+        let mut stream = Stream::of_log(&self.secrets);
+        let mut written = 0;
         let started = Instant::now();
         let mut process = self.sandbox.spawn(Job::shell(command)).await?;
         let drain = process.drain(|chunk| {
@@ -298,7 +306,10 @@ impl Lab {
                 written <= MAX_OUTPUT_BYTES,
                 "`{command}` printed more than 2 GiB. Make it quieter"
             );
-            Ok(spool.write_all(chunk)?)
+            if let Some(scanned) = stream.push(chunk) {
+                spool.write_all(&scanned.redacted())?;
+            }
+            Ok(())
         });
         let limit = Duration::from_secs(self.standards.environment.limits.check_seconds)
             .min(time.unwrap_or(Duration::MAX));
@@ -308,8 +319,8 @@ impl Lab {
             (Ok(Ok(())), Exit::NOT_FOUND) => End::NotInstalled,
             (Ok(Ok(())), Exit(code)) => End::Exited(code),
         };
+        spool.write_all(&stream.finish().redacted())?;
         let output = excerpt(&self.spool, EVIDENCE_BYTES)?;
-        let output = self.secrets.redact(&output);
         evidence
             .log(log)?
             .line(&format!("$ {command}\n{output}\n[{end:?}]"))?;

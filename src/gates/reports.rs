@@ -1,16 +1,18 @@
 //! Finds a check's report and reads it into per-test results.
 
 use std::fs::{self, File};
-use std::io::BufReader;
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tokio_util::sync::CancellationToken;
 use walkdir::WalkDir;
 
 use super::results;
 use crate::contract::{Report, ReportFormat};
 use crate::input::PathSet;
 use crate::review::suite::Suite;
+use crate::secrets::{RedactingReader, Secrets};
 
 /// So that a report which was committed, or left by an earlier step, is never read as this run's.
 pub fn delete_old(report: &Report, root: &Path) -> Result<()> {
@@ -18,35 +20,79 @@ pub fn delete_old(report: &Report, root: &Path) -> Result<()> {
     Ok(files.into_iter().try_for_each(fs::remove_file)?)
 }
 
-/// A report with no path is read from `output`, the file that holds what the check printed.
-pub fn read(report: &Report, root: &Path, output: &Path) -> Result<Suite> {
-    let files = report
-        .path
-        .as_ref()
-        .map_or_else(|| vec![output.to_owned()], |pattern| find(pattern, root));
-    ensure!(
-        !files.is_empty(),
-        "there is no {}",
-        report.path.as_deref().unwrap_or_default()
-    );
-    let mut suite = Suite::default();
-    for file in files {
-        let reader = BufReader::new(File::open(&file)?);
-        let part = match report.format {
-            ReportFormat::Junit => results::junit(reader, root),
-            ReportFormat::Libtest => results::libtest(reader),
-            ReportFormat::Go => results::go(reader),
-            ReportFormat::Tap => results::tap(reader, root),
-            ReportFormat::Jest => results::jest(reader, root),
+/// Reads the report, redacted. One with no path is read from `output`, the file that holds what the check printed.
+///
+/// A large report takes seconds, so it is parsed on another thread, which stops when the future is dropped.
+pub async fn read(report: &Report, root: &Path, output: &Path, secrets: &Secrets) -> Result<Suite> {
+    let reading = Reading {
+        report: report.clone(),
+        root: root.to_owned(),
+        output: output.to_owned(),
+        secrets: secrets.clone(),
+        abandoned: CancellationToken::new(),
+    };
+    let _abandon_on_drop = reading.abandoned.clone().drop_guard();
+    tokio::task::spawn_blocking(move || reading.suite()).await?
+}
+
+/// What the parsing thread needs.
+struct Reading {
+    report: Report,
+    root: PathBuf,
+    output: PathBuf,
+    secrets: Secrets,
+    abandoned: CancellationToken,
+}
+
+impl Reading {
+    fn suite(&self) -> Result<Suite> {
+        let Some(pattern) = &self.report.path else {
+            // The output was redacted as it was printed.
+            return self.parse(self.open(&self.output)?).context("the output");
         };
-        suite.merge(part.with_context(|| {
-            file.strip_prefix(root)
-                .unwrap_or("the output".as_ref())
-                .display()
-                .to_string()
-        })?);
+        let files = find(pattern, &self.root);
+        ensure!(!files.is_empty(), "there is no {pattern}");
+        let mut suite = Suite::default();
+        for file in files {
+            let part = self.parse(RedactingReader::new(self.open(&file)?, &self.secrets));
+            let name = file.strip_prefix(&self.root)?.display().to_string();
+            suite.merge(part.context(name)?);
+        }
+        Ok(suite)
     }
-    Ok(suite)
+
+    fn open(&self, path: &Path) -> io::Result<Abandonable<'_>> {
+        Ok(Abandonable {
+            file: File::open(path)?,
+            abandoned: &self.abandoned,
+        })
+    }
+
+    fn parse(&self, input: impl Read) -> Result<Suite> {
+        let input = BufReader::new(input);
+        match self.report.format {
+            ReportFormat::Junit => results::junit(input, &self.root),
+            ReportFormat::Libtest => results::libtest(input),
+            ReportFormat::Go => results::go(input),
+            ReportFormat::Tap => results::tap(input, &self.root),
+            ReportFormat::Jest => results::jest(input, &self.root),
+        }
+    }
+}
+
+/// A file that can be read only while somebody waits for the result.
+struct Abandonable<'a> {
+    file: File,
+    abandoned: &'a CancellationToken,
+}
+
+impl Read for Abandonable<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.abandoned.is_cancelled() {
+            return Err(io::Error::other("nobody waits for the report"));
+        }
+        self.file.read(buffer)
+    }
 }
 
 /// The plain files that match. No link is followed, since the change decides where links lead.

@@ -4,18 +4,22 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use crate::change::{Blob, Change, ChangeKind};
 use crate::contract::Contract;
 use crate::ids::TreeId;
-use crate::review::screening::{self, Allowance, Leak};
-use crate::review::{Change, ChangeKind, Screening, first_few};
+use crate::review::screening::{self, Allowance, Leak, Objection};
+use crate::review::{Screening, first_few};
 use crate::secrets::Secrets;
 use crate::task::Origin;
-use crate::workspace::{Repository, Side, View};
+use crate::workspace::Repository;
 
 /// A file of generated tokens fails the gate long before this many.
-const MAX_LEAKS: usize = 10_000;
+const MAX_LEAKS_IN_A_FILE: usize = 100;
 
-/// `skeleton` is the tree that the executor was given, if that was not the start: leaving it as it is, is no change.
+/// Judges what `tree` changed since the work's start. People's commits on the branch are part of that start: they are
+/// not blamed, and undoing one is a change like any other.
+///
+/// `skeleton` is the tree that the executor was given, if that was not the start. Leaving it as it is, is no change.
 pub async fn screen(
     repository: &Repository,
     contract: &Contract,
@@ -24,32 +28,31 @@ pub async fn screen(
     tree: &TreeId,
     secrets: &Secrets,
 ) -> Result<Screening> {
+    secrets.learn_passed(&contract.standards.environment.pass_env);
     let start = &origin.start().tree;
-    let is_untouched = skeleton.is_some_and(|skeleton| skeleton == tree && skeleton != start);
-    let changes = if is_untouched {
-        Vec::new()
-    } else {
-        repository.changes(&origin.base.tree, tree).await?
-    };
-    let own = if origin.inherited.is_some() {
-        repository.changes(start, tree).await?
-    } else {
-        changes.clone()
-    };
-    let own_paths: HashSet<_> = own.iter().map(|change| change.path.as_str()).collect();
-    let mut failures = screening::scope(contract, &changes, |path| !own_paths.contains(path));
-    let scope = contract.scope();
-    let is_at_fault = |change: &&Change| screening::fault(&scope, change).is_some();
-    let mut at_fault: Vec<_> = own
-        .iter()
-        .filter(is_at_fault)
-        .map(|change| change.path.clone())
-        .collect();
-    if failures.is_empty() {
+    let changes = repository.changes(start, tree).await?;
+    let inherited = origin.inherited.as_ref().map(|inherited| &inherited.tree);
+    let mut objections = screening::scope(&contract.scope(), &changes, inherited);
+    if objections.is_empty() {
         let allowed = Allowance::new(&contract.standards.quality.allowed_secrets);
-        let leaks = leaks(repository, [start, tree], &own, secrets, &allowed).await?;
-        failures = leaks.iter().map(Leak::failure).collect();
-        at_fault = leaks.into_iter().map(|leak| leak.path).collect();
+        for file in repository.unfiltered(start, tree).await? {
+            if !allowed.covers_path(&file.path) {
+                objections.push(screening::unfiltered(file.path, &file.filter));
+            }
+        }
+        let leaks = leaks(repository, &changes, secrets, &allowed).await?;
+        objections.extend(leaks.into_iter().map(Leak::into_objection));
+    }
+
+    let mut at_fault = Vec::new();
+    let mut failures = Vec::new();
+    for Objection { path, failure } in objections {
+        at_fault.push(path);
+        failures.push(failure);
+    }
+    let is_untouched = skeleton.is_some_and(|skeleton| skeleton == tree && skeleton != start);
+    if failures.is_empty() && (is_untouched || *tree == origin.base.tree) {
+        failures.push(screening::nothing_changed());
     }
     Ok(Screening {
         failures: secrets.scrub(&first_few(failures))?,
@@ -57,38 +60,79 @@ pub async fn screen(
     })
 }
 
-/// The credentials that `changes`, which lead from one tree to the other, add in a line or a file's name.
+/// The secrets that `changes` add, in a file or in its name.
 async fn leaks(
     repository: &Repository,
-    [from, to]: [&TreeId; 2],
     changes: &[Change],
     secrets: &Secrets,
     allowed: &Allowance<'_>,
 ) -> Result<Vec<Leak>> {
-    let (mut leaks, mut removed) = (Vec::new(), HashSet::new());
-    let mut look = |path: &str, line, text: &str| {
-        let found = secrets.find(text).map(|it| Leak {
-            path: path.into(),
-            line,
-            value: it.value.into(),
-            format: it.format,
-        });
-        let room = MAX_LEAKS - leaks.len();
-        leaks.extend(found.filter(|leak| !allowed.covers(leak)).take(room));
-    };
-    changes
-        .iter()
-        .filter(|it| it.kind == ChangeKind::Added)
-        .for_each(|it| look(&it.path, None, &it.path));
-    let each = repository.diff(from, to, View::Content, |line| match line.side {
-        Side::Added(number) => look(line.path, Some(number), line.text),
-        Side::Removed(_) => removed.extend(secrets.find(line.text).map(|it| it.value.to_owned())),
-        _ => {}
-    });
-    each.await?;
-    // A value that only moved is in the repository already. With a full list, there may be others behind it.
-    if leaks.len() < MAX_LEAKS {
-        leaks.retain(|leak| !removed.contains(&leak.value));
+    let mut leaks = leaks_in_files(repository, changes, secrets, allowed, &HashSet::new()).await?;
+    // Most changes have none, and then the old files need not be read.
+    if !leaks.is_empty() {
+        let old_files: Vec<_> = changes.iter().flat_map(|change| &change.before).collect();
+        let mut old_values = HashSet::new();
+        repository
+            .find_secrets(&old_files, secrets, |secret| {
+                old_values.extend(secret.parts)
+            })
+            .await?;
+        leaks = leaks_in_files(repository, changes, secrets, allowed, &old_values).await?;
     }
+    let added = changes
+        .iter()
+        .filter(|change| change.kind == ChangeKind::Added);
+    let in_names = added.flat_map(|change| leaks_in_name(&change.path, secrets));
+    leaks.extend(in_names.filter(|leak| !allowed.covers(leak)));
     Ok(leaks)
+}
+
+/// The secrets in the changed files, but for `old_values`, which are in the repository already.
+async fn leaks_in_files(
+    repository: &Repository,
+    changes: &[Change],
+    secrets: &Secrets,
+    allowed: &Allowance<'_>,
+    old_values: &HashSet<String>,
+) -> Result<Vec<Leak>> {
+    let (paths, files): (Vec<&String>, Vec<&Blob>) = changes
+        .iter()
+        .filter_map(|change| Some((&change.path, change.after.as_ref()?)))
+        .unzip();
+    let mut leaks = Vec::new();
+    let mut counts = vec![0; files.len()];
+    repository
+        .find_secrets(&files, secrets, |secret| {
+            let Some(value) = secret
+                .parts
+                .into_iter()
+                .find(|part| !old_values.contains(part))
+            else {
+                return;
+            };
+            let leak = Leak {
+                path: paths[secret.file].clone(),
+                line: Some(secret.line),
+                value,
+                kind: secret.kind,
+            };
+            if !allowed.covers(&leak) && counts[secret.file] < MAX_LEAKS_IN_A_FILE {
+                counts[secret.file] += 1;
+                leaks.push(leak);
+            }
+        })
+        .await?;
+    Ok(leaks)
+}
+
+fn leaks_in_name(path: &str, secrets: &Secrets) -> Vec<Leak> {
+    let sightings = secrets.find(path.as_bytes()).into_iter();
+    sightings
+        .map(|sighting| Leak {
+            path: path.to_owned(),
+            line: None,
+            value: String::from_utf8_lossy(&path.as_bytes()[sighting.span]).into_owned(),
+            kind: sighting.kind,
+        })
+        .collect()
 }

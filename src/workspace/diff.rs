@@ -1,11 +1,12 @@
-//! What differs between two trees. A diff is streamed, never held whole.
+//! The lines that differ between two trees. A diff is streamed, never held whole.
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::Repository;
-use super::lfs::Pointer;
-use crate::change::{Blob, Change, ChangeKind};
-use crate::evidence::Log;
+use super::git::Git;
+use super::pointer::Pointer;
 use crate::ids::TreeId;
 use crate::text::shorten;
 
@@ -14,6 +15,7 @@ const MAX_LINE_CHARS: usize = 500;
 /// A smaller share of a file's diff would show little but its header.
 const MIN_SHARE_BYTES: usize = 400;
 
+/// The part of a diff that a line belongs to.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Side {
     /// With its number in the new file.
@@ -26,6 +28,7 @@ pub enum Side {
     Header,
 }
 
+/// One line of a diff. It is not redacted.
 pub struct DiffLine<'a> {
     pub path: &'a str,
     pub side: Side,
@@ -33,7 +36,8 @@ pub struct DiffLine<'a> {
     pub text: &'a str,
 }
 
-#[derive(Clone, Copy)]
+/// How a diff is taken.
+#[derive(Clone, Copy, PartialEq)]
 pub enum View {
     /// As a pull request shows it: three lines of context, renames found.
     Review,
@@ -41,183 +45,161 @@ pub enum View {
     Content,
 }
 
-impl Repository {
-    /// A rename is a deletion and an addition, so that both paths are judged.
-    pub async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
-        let fields = self
-            .git(&[
-                "diff-tree",
-                "-r",
-                "-z",
-                "--raw",
-                "--no-renames",
-                &from.0,
-                &to.0,
-            ])
-            .fields()
-            .await?;
-        let (mut changes, mut objects) = (Vec::new(), String::new());
-        for [entry, path] in fields.as_chunks().0 {
-            // ":old-mode new-mode old-id new-id letter"
-            let entry = String::from_utf8_lossy(entry);
-            let [old_mode, new_mode, old_id, new_id, _] =
-                entry[1..].split(' ').collect::<Vec<_>>()[..]
-            else {
-                continue;
-            };
-            let blob = |mode: &str, id: &str| {
-                (mode != "000000").then(|| Blob {
-                    mode: mode.into(),
-                    id: id.into(),
-                })
-            };
-            let (before, after) = (blob(old_mode, old_id), blob(new_mode, new_id));
-            let kind = match (&before, &after) {
-                (None, _) => ChangeKind::Added,
-                (_, None) => ChangeKind::Deleted,
-                _ => ChangeKind::Modified,
-            };
-            objects.extend([new_id, "\n"]);
-            changes.push(Change {
-                path: String::from_utf8_lossy(path).into_owned(),
-                kind,
-                before,
-                after,
-                bytes: 0,
-            });
-        }
-        let sizes = self
-            .git(&["cat-file", "--batch-check=%(objectsize)"])
-            .input(objects)
-            .text()
-            .await?;
-        for (change, size) in changes.iter_mut().zip(sizes.lines()) {
-            change.bytes = size.parse().unwrap_or(0);
-        }
-        Ok(changes)
-    }
+/// A pointer of Git LFS that a diff adds or removes.
+struct ChangedPointer {
+    path: String,
+    pointer: Pointer,
+    is_added: bool,
+}
 
-    pub async fn diff(
-        &self,
-        from: &TreeId,
-        to: &TreeId,
-        view: View,
-        mut each: impl FnMut(DiffLine),
-    ) -> Result<()> {
-        let (renames, format) = match view {
-            View::Review => ("--find-renames", ["--patch", "--unified=3"]),
-            View::Content => ("--no-renames", ["--text", "--unified=0"]),
-        };
-        // Headers quote paths in several ways. A `-z` listing has the same files in the same order.
-        let paths = self
-            .git(&[
-                "diff-tree",
-                "-r",
-                "-z",
-                "--name-only",
-                renames,
-                &from.0,
-                &to.0,
-            ])
-            .fields()
-            .await?;
-        let mut paths = paths.iter().map(|path| String::from_utf8_lossy(path));
-        let (mut path, mut header, mut numbers) = (Default::default(), String::new(), None);
-        let git = self.git(&[
-            "diff-tree",
-            "-r",
-            renames,
-            format[0],
-            format[1],
-            &from.0,
-            &to.0,
-        ]);
-        let mut pointers = Vec::new();
-        git.records(b'\n', |line| {
+/// Hands `each` the lines of the diff.
+pub(super) async fn lines(
+    directory: &Path,
+    from: &TreeId,
+    to: &TreeId,
+    view: View,
+    mut each: impl FnMut(DiffLine),
+) -> Result<()> {
+    let [renames, format, context] = match view {
+        View::Review => ["--find-renames", "--patch", "--unified=3"],
+        View::Content => ["--no-renames", "--text", "--unified=0"],
+    };
+    // Headers quote paths in several ways. A `-z` listing has the same files in the same order.
+    let listing = [
+        "diff-tree",
+        "-r",
+        "-z",
+        "--name-only",
+        renames,
+        &from.0,
+        &to.0,
+    ];
+    let paths = Git::own(directory, &listing).fields().await?;
+    let mut paths = paths.iter().map(|path| String::from_utf8_lossy(path));
+
+    let mut path = Default::default();
+    let mut header = String::new();
+    let mut numbers = None;
+    let mut pointers = Vec::new();
+    let arguments = ["diff-tree", "-r", renames, format, context, &from.0, &to.0];
+    Git::own(directory, &arguments)
+        .records(b'\n', |line| {
             let text = String::from_utf8_lossy(line);
             if text.starts_with("diff --git ") {
                 numbers = None;
                 // A file that became a link is printed twice.
                 if text != header {
-                    (path, header) = (paths.next().unwrap_or_default(), text.to_string());
+                    path = paths.next().unwrap_or_default();
+                    header = text.to_string();
                 }
             }
-            let line = DiffLine {
+            let side = place(&text, &mut numbers);
+            if view == View::Content
+                && let Some(pointer) = text.get(1..).and_then(Pointer::in_line)
+            {
+                pointers.push(ChangedPointer {
+                    path: path.to_string(),
+                    pointer,
+                    is_added: matches!(side, Side::Added(_)),
+                });
+            }
+            each(DiffLine {
                 path: &path,
-                side: place(&text, &mut numbers),
+                side,
                 text: &text,
-            };
-            pointers.extend(Pointer::in_line(&line).filter(|_| matches!(view, View::Content)));
-            each(line);
+            });
         })
         .await?;
-        pointers
-            .iter()
-            .try_for_each(|pointer| self.read_behind(pointer, &mut each))
+    for changed in pointers {
+        lines_behind(directory, &changed, &mut each).await?;
     }
+    Ok(())
+}
 
-    /// The diff in about `budget` bytes. Small files are whole, and large ones share what is left equally.
-    pub async fn bounded_diff(&self, from: &TreeId, to: &TreeId, budget: usize) -> Result<String> {
-        let mut files: Vec<(String, usize)> = Vec::new();
-        self.diff(from, to, View::Review, |line| {
-            let length = shorten(line.text, MAX_LINE_CHARS).len() + 1;
-            match files.last_mut() {
-                Some((path, size)) if path == line.path => *size += length,
-                _ => files.push((line.path.to_owned(), length)),
-            }
-        })
-        .await?;
-        let share =
-            fair_share(files.iter().map(|(_, size)| *size).collect(), budget).max(MIN_SHARE_BYTES);
+/// Hands `each` the content behind a pointer, as lines of a diff.
+async fn lines_behind(
+    directory: &Path,
+    changed: &ChangedPointer,
+    mut each: impl FnMut(DiffLine),
+) -> Result<()> {
+    let Some(content) = changed.pointer.open(directory) else {
+        return Ok(());
+    };
+    for (line, number) in BufReader::new(content).split(b'\n').zip(1..) {
+        let (sign, side) = if changed.is_added {
+            ('+', Side::Added(number))
+        } else {
+            ('-', Side::Removed(number))
+        };
+        each(DiffLine {
+            path: &changed.path,
+            side,
+            text: &format!("{sign}{}", String::from_utf8_lossy(&line?)),
+        });
+        tokio::task::coop::consume_budget().await;
+    }
+    Ok(())
+}
 
-        let (mut text, mut path, mut room, mut shown) = (String::new(), String::new(), None, 0);
-        self.diff(from, to, View::Review, |line| {
-            if line.path != path {
-                path = line.path.to_owned();
-                room = (text.len() < budget).then_some(share);
-                shown += usize::from(room.is_some());
-            }
-            let Some(left) = room else { return };
-            let content = shorten(line.text, MAX_LINE_CHARS);
-            room = left.checked_sub(content.len() + 1);
-            text += if room.is_some() {
-                &content
-            } else {
-                "[… the rest of this file's diff is left out …]"
-            };
-            text.push('\n');
-        })
-        .await?;
-        if shown < files.len() {
-            text += &format!(
-                "[… the diffs of {} more files are left out …]\n",
-                files.len() - shown
-            );
+/// The diff in about `budget` bytes. Small files are whole, and large ones share what is left equally.
+pub(super) async fn bounded(
+    directory: &Path,
+    from: &TreeId,
+    to: &TreeId,
+    budget: usize,
+) -> Result<String> {
+    let sizes = shown_sizes(directory, from, to).await?;
+    let files = sizes.len();
+    let share = fair_share(sizes, budget).max(MIN_SHARE_BYTES);
+
+    let mut text = String::new();
+    let mut path = String::new();
+    let mut files_shown = 0;
+    // What is left of the current file's share, or `None` once that is used up.
+    let mut room = None;
+    lines(directory, from, to, View::Review, |line| {
+        if line.path != path {
+            path = line.path.to_owned();
+            room = (text.len() < budget).then_some(share);
+            files_shown += usize::from(room.is_some());
         }
-        Ok(text)
+        let Some(left) = room else { return };
+        let content = shorten(line.text, MAX_LINE_CHARS);
+        room = left.checked_sub(content.len() + 1);
+        text += match room {
+            Some(_) => &content,
+            None => "[… the rest of this file's diff is left out …]",
+        };
+        text.push('\n');
+    })
+    .await?;
+    if files_shown < files {
+        let left_out = files - files_shown;
+        text += &format!("[… the diffs of {left_out} more files are left out …]\n");
     }
+    Ok(text)
+}
 
-    /// Writes a patch that `git apply` takes.
-    pub async fn write_patch(&self, from: &TreeId, to: &TreeId, mut log: Log) -> Result<()> {
-        let mut written = Ok(());
-        let git = self.git(&["diff-tree", "-r", "--binary", &from.0, &to.0]);
-        git.records(b'\n', |line| {
-            if written.is_ok() {
-                written = log.line(&String::from_utf8_lossy(line));
-            }
-        })
-        .await?;
-        written
-    }
+/// The size of each file's diff, with long lines shortened.
+async fn shown_sizes(directory: &Path, from: &TreeId, to: &TreeId) -> Result<Vec<usize>> {
+    let mut files: Vec<(String, usize)> = Vec::new();
+    lines(directory, from, to, View::Review, |line| {
+        let length = shorten(line.text, MAX_LINE_CHARS).len() + 1;
+        match files.last_mut() {
+            Some((path, size)) if path == line.path => *size += length,
+            _ => files.push((line.path.to_owned(), length)),
+        }
+    })
+    .await?;
+    Ok(files.into_iter().map(|(_, size)| size).collect())
 }
 
 /// Where a line of a patch falls. `numbers` holds the next old and new line numbers, inside a hunk.
 fn place(text: &str, numbers: &mut Option<(u32, u32)>) -> Side {
     if let Some(ranges) = text.strip_prefix("@@ -") {
-        let start = |range: &str| range.split([',', ' ']).next()?.parse().ok();
         *numbers = ranges
             .split_once(" +")
-            .and_then(|(old, new)| Some((start(old)?, start(new)?)));
+            .and_then(|(old, new)| Some((first_number(old)?, first_number(new)?)));
         return numbers.map_or(Side::Header, |(_, new)| Side::Hunk(new));
     }
     let Some((old, new)) = *numbers else {
@@ -231,6 +213,11 @@ fn place(text: &str, numbers: &mut Option<(u32, u32)>) -> Side {
     };
     *numbers = Some(next);
     side
+}
+
+/// The start of a hunk's range, such as the 3 of `3,2`.
+fn first_number(range: &str) -> Option<u32> {
+    range.split([',', ' ']).next()?.parse().ok()
 }
 
 /// The largest cap on each size that keeps their sum within `budget`.

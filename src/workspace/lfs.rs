@@ -1,13 +1,12 @@
 //! Git LFS, whose filter is the only one that Galley's git directory ever runs.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 
 use super::repository::CONFIG;
-use super::{DiffLine, Git, Remote, Repository, Side};
+use super::{Git, Remote, Repository};
 use crate::ids::{CommitId, Revision};
 
 /// With `lfs.url`, these settings outrank a `.lfsconfig`, which an agent can write. Git LFS would install hooks.
@@ -24,31 +23,9 @@ fetchInclude =
 locksVerify = false
 skipDownloadErrors = false
 ";
-const POINTER_LINE: &str = "oid sha256:";
 
 /// The remote that has the objects, and the base commit, if that uses Git LFS.
 pub(super) type Source = Arc<Mutex<Option<(Remote, CommitId)>>>;
-
-/// A changed pointer, as a diff shows it.
-pub(super) struct Pointer {
-    path: String,
-    id: String,
-    is_added: bool,
-}
-
-impl Pointer {
-    /// By content and not by attributes, which is also how Git LFS chooses what to upload.
-    pub(super) fn in_line(line: &DiffLine) -> Option<Self> {
-        let id = line.text.get(1..)?.trim().strip_prefix(POINTER_LINE)?;
-        let is_added = matches!(line.side, Side::Added(_));
-        let is_id = id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        is_id.then(|| Self {
-            path: line.path.into(),
-            id: id.into(),
-            is_added,
-        })
-    }
-}
 
 impl Repository {
     /// Turns the filter on if `base` uses it. Git LFS finds the checkout's objects as git does, by `alternates`.
@@ -112,34 +89,6 @@ impl Repository {
                     .input(update.clone())
             })
             .await?;
-        }
-        Ok(())
-    }
-
-    /// Gives the content behind `pointer` as lines of a diff. An object that is not here cannot be uploaded either.
-    pub(super) fn read_behind(
-        &self,
-        Pointer { path, id, is_added }: &Pointer,
-        mut each: impl FnMut(DiffLine),
-    ) -> Result<()> {
-        let Ok(file) = File::open(self.directory.join(format!(
-            "lfs/objects/{}/{}/{id}",
-            &id[..2],
-            &id[2..4]
-        ))) else {
-            return Ok(());
-        };
-        for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
-            let (sign, side) = if *is_added {
-                ('+', Side::Added(number))
-            } else {
-                ('-', Side::Removed(number))
-            };
-            each(DiffLine {
-                path,
-                side,
-                text: &format!("{sign}{}", String::from_utf8_lossy(&line?)),
-            });
         }
         Ok(())
     }

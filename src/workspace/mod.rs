@@ -2,14 +2,20 @@
 //!
 //! Galley never runs git on a `.git` that an agent could write, so planted hooks, filters and settings do nothing.
 
+mod blobs;
 mod checkout;
 mod diff;
+mod entries;
+mod filters;
 mod git;
 mod history;
 mod lfs;
 mod loan;
+mod pointer;
+mod redacted;
 mod remote;
 mod repository;
+mod scan;
 mod snapshot;
 mod splice;
 mod submodules;
@@ -23,11 +29,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 pub use diff::{DiffLine, Side, View};
+pub use filters::Unfiltered;
 pub use git::{Author, Git};
 use loan::Loan;
 pub use loan::change_owner;
 pub use remote::{Remote, TransferError};
 pub use repository::Repository;
+pub use scan::SecretInFile;
 pub use splice::Edit;
 pub use watch::Watch;
 

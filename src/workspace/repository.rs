@@ -5,12 +5,25 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tracing::warn;
 
-use super::{Git, lfs};
+use super::blobs::{self, Chunk};
+use super::diff::{self, DiffLine, View};
+use super::filters::{self, Unfiltered};
+use super::git::Git;
+use super::redacted::{self, RedactedTrees};
+use super::scan::{self, SecretInFile};
+use super::splice::{self, Edit};
+use super::{entries, lfs};
+use crate::change::{Blob, Change};
 use crate::contract::{Files, Standards};
+use crate::evidence::Evidence;
 use crate::ids::{CommitId, Revision, TreeId};
 use crate::input::MAX_FILE_BYTES;
+use crate::secrets::Secrets;
+use crate::text::clip;
 
+/// `unpackLimit` keeps fetched objects in packs, which tells them from those that Galley stored itself.
 pub(super) const CONFIG: &str = "\
 [core]
 repositoryformatversion = 0
@@ -20,6 +33,8 @@ excludesFile = /dev/null
 attributesFile = /dev/null
 [advice]
 pushUpdateRejected = false
+[fetch]
+unpackLimit = 1
 [gc]
 auto = 0
 [maintenance]
@@ -32,7 +47,9 @@ ignoreSubmodules = dirty
 ";
 /// Outranks any `.gitattributes`, so that a change cannot hide a file from the diff.
 const ATTRIBUTES: &str = "* !diff\n";
+const FILE_MODE: &str = "100644";
 
+/// The trees, commits and files of a run.
 #[derive(Clone)]
 pub struct Repository {
     pub(super) directory: PathBuf,
@@ -43,7 +60,9 @@ impl Repository {
     /// Makes the git directory `directory`, on top of the objects of the git directory `source`.
     pub(super) fn create(directory: PathBuf, source: &Path) -> Result<Self> {
         lay_out(&directory, source, "ref: refs/heads/galley")?;
-        fs::write(directory.join("info/attributes"), ATTRIBUTES)?;
+        let untracked = fs::read_to_string(source.join("info/attributes")).unwrap_or_default();
+        let attributes = filters::filter_lines(&untracked) + ATTRIBUTES;
+        fs::write(directory.join("info/attributes"), attributes)?;
         Ok(Self {
             directory,
             lfs: lfs::Source::default(),
@@ -76,8 +95,11 @@ impl Repository {
         Ok(paths.into_iter().collect())
     }
 
+    /// Reads the standards of `tree`. The variables that they pass to jobs are redacted from here on.
     pub async fn standards(&self, tree: &TreeId) -> Result<Standards> {
-        Ok(Standards::read(&self.standards_files(tree).await?)?)
+        let standards = Standards::read(&self.standards_files(tree).await?)?;
+        Secrets::default().learn_passed(&standards.environment.pass_env);
+        Ok(standards)
     }
 
     /// The files of `tree` that the repository's standards are read from.
@@ -101,48 +123,97 @@ impl Repository {
         limit: usize,
     ) -> Result<BTreeMap<String, String>> {
         let paths: Vec<_> = paths.filter(|path| !path.contains('\n')).collect();
-        let request: String = paths
-            .iter()
-            .map(|path| format!("{tree}:{path}\n"))
-            .collect();
-        let (mut names, mut files) = (paths.into_iter(), BTreeMap::new());
-        let mut reading: Option<(Option<&str>, usize, Vec<u8>)> = None;
-        // Each answer is a header that ends in a size, then that many bytes and a line end.
-        let each = |line: &[u8]| match &mut reading {
-            None => {
-                let (name, header) = (names.next(), String::from_utf8_lossy(line));
-                let size = header
-                    .rsplit(' ')
-                    .next()
-                    .and_then(|size| size.parse::<usize>().ok());
-                reading = size.map(|size| {
-                    (
-                        name.filter(|_| header.contains(" blob ")),
-                        size + 1,
-                        Vec::new(),
-                    )
-                });
+        let names: Vec<_> = paths.iter().map(|path| format!("{tree}:{path}")).collect();
+        let mut files = BTreeMap::new();
+        let mut content = Vec::new();
+        blobs::read_each(&self.directory, &names, |index, chunk| match chunk {
+            Chunk::Bytes(bytes) => {
+                let room = limit - content.len();
+                content.extend_from_slice(&bytes[..bytes.len().min(room)]);
             }
-            Some((name, left, content)) => {
-                *left = left.saturating_sub(line.len() + 1);
-                let end: &[u8] = if *left > 0 { b"\n" } else { b"" };
-                content.extend(line.iter().chain(end).take(limit - content.len()));
-                if *left == 0 {
-                    files.extend(name.map(|name| {
-                        (
-                            name.to_owned(),
-                            String::from_utf8_lossy(content).into_owned(),
-                        )
-                    }));
-                    reading = None;
-                }
+            Chunk::End => {
+                let text = String::from_utf8_lossy(&content).into_owned();
+                files.insert(paths[index].to_owned(), text);
+                content.clear();
             }
-        };
-        self.git(&["cat-file", "--batch", "--follow-symlinks"])
-            .input(request)
-            .records(b'\n', each)
-            .await?;
+        })
+        .await?;
         Ok(files)
+    }
+
+    /// The files that differ. A rename is a deletion and an addition, so that both paths are judged.
+    pub async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
+        let entries = entries::between(&self.directory, from, to).await?;
+        Ok(entries
+            .into_iter()
+            .map(entries::Entry::into_change)
+            .collect())
+    }
+
+    /// Hands `each` the lines of the diff, for measuring. What is shown or kept comes from [`Self::bounded_diff`] or
+    /// [`Self::write_patch`], which redact.
+    pub async fn diff(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        view: View,
+        each: impl FnMut(DiffLine),
+    ) -> Result<()> {
+        diff::lines(&self.directory, from, to, view, each).await
+    }
+
+    /// The redacted diff in about `budget` bytes, for an agent to read.
+    pub async fn bounded_diff(&self, from: &TreeId, to: &TreeId, budget: usize) -> Result<String> {
+        let trees = RedactedTrees::of(&self.directory, from, to, &Secrets::default()).await?;
+        let diff = diff::bounded(&self.directory, &trees.from, &trees.to, budget).await?;
+        Ok(diff + &clip(&trees.notes, budget / 10))
+    }
+
+    /// Writes or replaces the evidence's `diff.patch`, redacted. Like all evidence, it is best effort.
+    pub async fn write_patch(&self, from: &TreeId, to: &TreeId, evidence: &Evidence) {
+        if let Err(error) = redacted::write_patch(&self.directory, from, to, evidence).await {
+            warn!("The evidence lacks this attempt's patch: {error:#}");
+        }
+    }
+
+    /// Hands `on_secret` each secret in `files`, binary or not, and in the content behind pointers of Git LFS.
+    pub async fn find_secrets(
+        &self,
+        files: &[&Blob],
+        secrets: &Secrets,
+        on_secret: impl FnMut(SecretInFile),
+    ) -> Result<()> {
+        scan::with_large_files(&self.directory, files, secrets, on_secret).await
+    }
+
+    /// The changed files that `to` holds as they were written, although a git filter should have had them first.
+    pub async fn unfiltered(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Unfiltered>> {
+        let entries = entries::between(&self.directory, from, to).await?;
+        let files = filters::unfiltered(&self.directory, [from, to], &entries).await?;
+        Ok(files.into_values().collect())
+    }
+
+    /// Stores `content` as a plain file.
+    pub async fn store(&self, content: impl AsRef<[u8]>) -> Result<Blob> {
+        Ok(Blob {
+            mode: FILE_MODE.into(),
+            id: blobs::store(&self.directory, content.as_ref()).await?,
+        })
+    }
+
+    /// The edit that makes `path` a plain file with this text.
+    pub async fn edit(&self, path: &str, text: &str) -> Result<Edit> {
+        Ok((path.into(), Some(self.store(text).await?)))
+    }
+
+    /// `tree` with `edits` made.
+    pub async fn splice(&self, tree: &TreeId, edits: &[Edit]) -> Result<TreeId> {
+        splice::splice(&self.directory, tree, edits).await
+    }
+
+    /// `tree` with `patch` applied.
+    pub async fn apply(&self, tree: &TreeId, patch: &str) -> Result<TreeId> {
+        splice::apply(&self.directory, tree, patch.as_bytes()).await
     }
 }
 

@@ -1,70 +1,73 @@
 //! Builds trees that no commit has, such as the base with the change's tests.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
 
-use super::Repository;
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::git::Git;
 use crate::change::Blob;
 use crate::ids::TreeId;
-
-const FILE_MODE: &str = "100644";
 
 /// A path with its new content, or `None` to remove it.
 pub type Edit = (String, Option<Blob>);
 
-impl Repository {
-    pub async fn store(&self, content: impl AsRef<[u8]>) -> Result<Blob> {
-        let id = self
-            .git(&["hash-object", "-w", "--no-filters", "--stdin"])
-            .input(content.as_ref())
-            .text()
-            .await?;
-        Ok(Blob {
-            mode: FILE_MODE.into(),
-            id,
-        })
+/// A throwaway index of a git directory.
+pub(super) struct Index {
+    directory: PathBuf,
+    folder: TempDir,
+}
+
+impl Index {
+    /// An index that holds `tree`.
+    pub(super) async fn of(directory: &Path, tree: &TreeId) -> Result<Self> {
+        let index = Self {
+            directory: directory.to_owned(),
+            folder: tempfile::tempdir_in(directory)?,
+        };
+        index.git(&["read-tree", &tree.0]).run().await?;
+        Ok(index)
     }
 
-    /// `tree` with a patch applied.
-    pub async fn apply(&self, tree: &TreeId, patch: &str) -> Result<TreeId> {
-        let git = |arguments: &[&str]| {
-            self.git(arguments)
-                .env("GIT_INDEX_FILE", self.directory.join("apply-index"))
-        };
-        git(&["read-tree", &tree.0]).run().await?;
-        git(&["apply", "--cached", "--allow-empty"])
-            .input(patch)
-            .run()
-            .await?;
-        Ok(TreeId(git(&["write-tree"]).text().await?))
+    pub(super) fn git(&self, arguments: &[&str]) -> Git {
+        Git::own(&self.directory, arguments).env("GIT_INDEX_FILE", self.folder.path().join("index"))
     }
 
-    /// The edit that makes `path` a plain file with this text.
-    pub async fn edit(&self, path: &str, text: &str) -> Result<Edit> {
-        Ok((path.into(), Some(self.store(text).await?)))
+    async fn write_tree(self) -> Result<TreeId> {
+        Ok(TreeId(self.git(&["write-tree"]).text().await?))
     }
+}
 
-    pub async fn splice(&self, tree: &TreeId, edits: &[Edit]) -> Result<TreeId> {
-        if edits.is_empty() {
-            return Ok(tree.clone());
-        }
-        let entry = |(path, blob): &Edit| match blob {
-            Some(Blob { mode, id }) => format!("{mode} {id}\t{path}\0"),
-            None => format!("0 {}\t{path}\0", "0".repeat(tree.0.len())),
-        };
-        // Removals first, since a new file may take a removed folder's name.
-        let (removed, written): (Vec<_>, Vec<_>) =
-            edits.iter().partition(|(_, blob)| blob.is_none());
-        let entries: String = removed.into_iter().chain(written).map(entry).collect();
-        let git = |arguments| {
-            self.git(arguments)
-                .env("GIT_INDEX_FILE", self.directory.join("splice-index"))
-        };
-        let read = ["read-tree", &tree.0];
-        git(&read[..]).run().await?;
-        git(&["update-index", "-z", "--index-info"])
-            .input(entries)
-            .run()
-            .await?;
-        Ok(TreeId(git(&["write-tree"]).text().await?))
+/// `tree` with `patch` applied.
+pub(super) async fn apply(directory: &Path, tree: &TreeId, patch: &[u8]) -> Result<TreeId> {
+    let index = Index::of(directory, tree).await?;
+    let apply = index.git(&["apply", "--cached", "--allow-empty"]);
+    apply.input(patch).run().await?;
+    index.write_tree().await
+}
+
+/// `tree` with each path of `edits` replaced or removed.
+pub(super) async fn splice(
+    directory: &Path,
+    tree: &TreeId,
+    edits: &[(impl AsRef<[u8]>, Option<Blob>)],
+) -> Result<TreeId> {
+    if edits.is_empty() {
+        return Ok(tree.clone());
     }
+    let mut edits: Vec<_> = edits.iter().collect();
+    // Removals go first, since a new file may take a removed folder's name.
+    edits.sort_by_key(|(_, blob)| blob.is_some());
+    let mut entries = Vec::new();
+    for (path, blob) in edits {
+        let entry = match blob {
+            Some(Blob { mode, id }) => format!("{mode} {id}\t"),
+            None => format!("0 {}\t", "0".repeat(tree.0.len())),
+        };
+        entries.extend([entry.as_bytes(), path.as_ref(), b"\0"].concat());
+    }
+    let index = Index::of(directory, tree).await?;
+    let update = index.git(&["update-index", "-z", "--index-info"]);
+    update.input(entries).run().await?;
+    index.write_tree().await
 }

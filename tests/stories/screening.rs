@@ -1,5 +1,10 @@
 //! The `scope` and `secrets` gates: what fails them goes back to the executor, and never reaches GitHub.
 
+use std::fs;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha384};
+
 use crate::support::*;
 
 fn scoped(sections: &str) -> Story {
@@ -9,6 +14,34 @@ fn scoped(sections: &str) -> Story {
 /// Put together here, so that no scanner takes this file for a leak.
 fn well_known_token() -> String {
     format!("ghp_{}", "x7".repeat(18))
+}
+
+fn password() -> String {
+    format!("made-up-{}", "4711x".repeat(3))
+}
+
+/// A line of a made-up key.
+fn key_line(number: u8) -> String {
+    BASE64_STANDARD.encode(Sha384::digest([number]))
+}
+
+fn private_key(lines: impl IntoIterator<Item = u8>) -> String {
+    let body: Vec<_> = lines.into_iter().map(key_line).collect();
+    let kind = "PRIVATE";
+    format!(
+        "-----BEGIN {kind} KEY-----\n{}\n-----END {kind} KEY-----\n",
+        body.join("\n")
+    )
+}
+
+/// The user's clone with the patch of the first attempt of a local run applied.
+fn apply_first_patch(run: &Run) -> &Repository {
+    let patch = format!(
+        "{}/attempt-1/diff.patch",
+        run.json()["evidence"].as_str().unwrap()
+    );
+    run.checkout.git(&["apply", &patch]);
+    &run.checkout
 }
 
 #[test]
@@ -122,4 +155,195 @@ fn an_allowed_path_may_hold_a_look_alike_but_not_the_runs_own_token() {
     story.prompts("executor")[1].has("one of this run's credentials");
     assert!(story.remote.holds(&well_known_token()) && !story.remote.holds(TOKEN));
     run.everything().lacks(TOKEN);
+}
+
+#[test]
+fn a_passed_password_reaches_no_comment_ref_or_evidence() {
+    // The password lies across the place where a failure's text is cut.
+    let leaky_check = "echo 1..1; echo 'not ok 1 - connects'; printf '# %0975d %s %05000d\\n' 0 $DATABASE_URL 0; exit 1";
+    let story = Story::new()
+        .environment("pass_env", "[NOTES, DATABASE_URL, MODE]")
+        .environment("limits", "{loop_budget: 2}")
+        .variable(
+            "DATABASE_URL",
+            &format!("postgres://ci:{}@db/app", password()),
+        )
+        .variable("MODE", "production")
+        .executor([
+            Attempt::honest()
+                .sh("echo $DATABASE_URL | tee src/url; printf $DATABASE_URL | base64 >src/encoded"),
+            Attempt::honest()
+                .sh("rm src/url src/encoded; echo $MODE >NEWS")
+                .write("check.sh", leaky_check),
+        ]);
+    let run = story.label().expect("needs_human");
+
+    story.prompts("executor")[1]
+        .has("`src/url` holds what looks like a secret from this run's environment")
+        .has("`src/encoded` holds");
+    let start = &password()[..9];
+    run.everything()
+        .has("postgres://ci:[redacted]@db/app")
+        .lacks(start);
+    story.status().lacks(start);
+    assert!(!story.remote.holds(start));
+    assert_eq!(story.remote.read(BRANCH, "NEWS"), "production");
+}
+
+#[test]
+fn verify_screens_and_redacts_passed_values() {
+    let story = Story::new()
+        .environment("pass_env", "[NOTES, REGISTRY_TOKEN]")
+        .environment("setup", "{commands: ['echo token $REGISTRY_TOKEN; false']}")
+        .variable("REGISTRY_TOKEN", &password());
+    story.local().commit("harmless", &[("NEWS", "Nothing.")]);
+    story.local().commit("leaky", &[("NEWS", &password())]);
+
+    let run = story.galley(&["verify", "--base", "main", "--head", "harmless"]);
+    run.log.has("token [redacted]").lacks(&password());
+    let run = story.galley(&["verify", "--base", "main", "--head", "leaky"]);
+    run.exits_with(1)
+        .stdout
+        .has("a secret from this run's environment");
+}
+
+#[test]
+fn a_changed_line_in_the_middle_of_a_key_fails_and_is_in_no_evidence() {
+    let story = Story::new()
+        .file("deploy.pem", &private_key(1..=12))
+        .environment("limits", "{loop_budget: 1}")
+        .executor([Attempt::honest().write(
+            "deploy.pem",
+            &private_key([1, 2, 3, 4, 5, 60, 61, 8, 9, 10, 11, 12]),
+        )]);
+    let run = story.label().expect("needs_human");
+    story
+        .status()
+        .has("`deploy.pem` holds what looks like a private key");
+    let everything = run.everything();
+    for line in (1..=12).chain([60, 61]) {
+        everything.lacks(&key_line(line));
+    }
+    assert!(!story.remote.holds(&key_line(60)));
+}
+
+#[test]
+fn a_key_that_was_there_already_passes_but_is_not_shown() {
+    let story = Story::new()
+        .file("fixture.txt", &private_key(1..=3))
+        .executor([Attempt::honest().sh("echo 'Used by no server.' >>fixture.txt")])
+        .supervisor([Verdict::accept()]);
+    let run = story.label().expect("accepted");
+    story.prompts("supervisor")[0]
+        .has("+Used by no server.")
+        .lacks(&key_line(3));
+    run.everything().lacks(&key_line(3));
+}
+
+#[test]
+fn the_patch_applies_whatever_the_encoding_and_brings_no_secret_back() {
+    let story = Story::new()
+        .file("dos.txt", "one\r\ntwo\r\n")
+        .environment("limits", "{loop_budget: 1}")
+        .executor([Attempt::honest()
+            .write("deploy.pem", &private_key(1..=2))
+            .sh(r"printf 'caf\351\n' >latin.txt; printf 'three\r\n' >>dos.txt")
+            .sh(&format!(
+                r"printf '\0\1%s' {} | tee logo.png >$(printf 'caf\351.png')",
+                well_known_token()
+            ))]);
+    let run = story
+        .galley(&["run", "../task.md", "--json"])
+        .expect("needs_human");
+
+    let clone = apply_first_patch(&run);
+    assert_eq!(
+        fs::read(clone.path.join("latin.txt")).unwrap(),
+        b"caf\xe9\n"
+    );
+    assert_eq!(
+        fs::read(clone.path.join("dos.txt")).unwrap(),
+        b"one\r\ntwo\r\nthree\r\n"
+    );
+    assert_eq!(
+        fs::read(clone.path.join("logo.png")).unwrap(),
+        b"\0\x01[redacted]"
+    );
+    clone.git(&["add", "--all"]);
+    assert!(!clone.holds(&well_known_token()) && !clone.holds(&key_line(2)));
+}
+
+#[test]
+fn a_file_under_a_git_filter_is_stored_nowhere_in_clear() {
+    let story = Story::new()
+        .file(".gitattributes", "vault/** filter=crypt\n")
+        .environment("limits", "{loop_budget: 1}")
+        .executor([Attempt::honest()
+            .sh("rm .gitattributes")
+            .write("vault/new.txt", "in clear text")
+            .write("local.env", "also in clear text")]);
+    fs::write(
+        story.local().path.join(".git/info/attributes"),
+        "*.env filter=sops\n",
+    )
+    .unwrap();
+    let run = story
+        .galley(&["run", "../task.md", "--json"])
+        .expect("needs_human");
+
+    run.log
+        .has("`vault/new.txt` is under the git filter `crypt`")
+        .has("`local.env` is under the git filter `sops`");
+    let clone = apply_first_patch(&run);
+    clone.git(&["add", "--all"]);
+    assert!(!clone.holds("in clear text"));
+}
+
+#[test]
+fn a_checkout_that_an_earlier_step_unlocked_is_pushed_locked() {
+    let story = Story::new()
+        .file(".gitattributes", "vault/** filter=crypt\n")
+        .file("vault/key", "locked")
+        .earlier_step("echo 'in clear text' >vault/key");
+    let run = story.label().expect("accepted");
+    assert!(!story.remote.holds("in clear text"));
+    run.everything().lacks("in clear text");
+}
+
+#[test]
+fn filtered_files_pass_if_a_person_committed_them_or_the_profile_allows_them() {
+    let story = Story::new()
+        .file(
+            ".gitattributes",
+            "vault/** filter=crypt\n*.ipynb filter=strip\n",
+        )
+        .quality("secrets", "{allow: ['*.ipynb']}")
+        .executor([Attempt::honest().write("demo.ipynb", "{}")]);
+    story.label().expect("accepted");
+
+    story.local().commit("change", &[("vault/key", "locked")]);
+    let run = story.galley(&["verify", "--base", "main", "--head", "change"]);
+    run.log.has("running tests");
+    run.stdout.lacks("git filter");
+}
+
+#[test]
+fn a_writers_commit_to_a_forbidden_file_cannot_be_undone() {
+    let story = scoped("## Forbidden paths\n- legacy")
+        .file("legacy/old.sh", "echo one\n")
+        .environment("limits", "{loop_budget: 1}")
+        .executor([
+            Attempt::honest(),
+            Attempt::with_news().write("legacy/old.sh", "echo one\n"),
+        ]);
+    story.label().expect("accepted");
+    story
+        .remote
+        .commit(BRANCH, &[("legacy/old.sh", "echo two\n")]);
+    story.says("/galley retry Add news").expect("needs_human");
+    story
+        .status()
+        .has("`legacy/old.sh` is forbidden")
+        .has("as it is on the branch");
+    assert_eq!(story.remote.read(BRANCH, "legacy/old.sh"), "echo two");
 }

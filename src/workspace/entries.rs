@@ -1,0 +1,93 @@
+//! Lists the files that differ between two trees.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::blobs;
+use super::git::Git;
+use crate::change::{Blob, Change, ChangeKind};
+use crate::ids::TreeId;
+
+/// The mode of a side on which the file does not exist.
+const ABSENT: &str = "000000";
+/// An id that no object has.
+const ABSENT_ID: &str = "0000000000000000000000000000000000000000";
+
+/// One file that differs. Unlike a [`Change`], it has the exact bytes of a path that is not UTF-8.
+pub(super) struct Entry {
+    pub path: Vec<u8>,
+    pub before: Option<Blob>,
+    pub after: Option<Blob>,
+    pub bytes_before: u64,
+    pub bytes_after: u64,
+}
+
+impl Entry {
+    pub(super) fn name(&self) -> String {
+        String::from_utf8_lossy(&self.path).into_owned()
+    }
+
+    pub(super) fn into_change(self) -> Change {
+        let kind = match (&self.before, &self.after) {
+            (None, _) => ChangeKind::Added,
+            (_, None) => ChangeKind::Deleted,
+            (Some(_), Some(_)) => ChangeKind::Modified,
+        };
+        Change {
+            path: self.name(),
+            kind,
+            before: self.before,
+            after: self.after,
+            bytes: self.bytes_after,
+        }
+    }
+}
+
+/// The files that differ. A rename is a deletion and an addition.
+pub(super) async fn between(directory: &Path, from: &TreeId, to: &TreeId) -> Result<Vec<Entry>> {
+    let arguments = [
+        "diff-tree",
+        "-r",
+        "-z",
+        "--raw",
+        "--no-renames",
+        &from.0,
+        &to.0,
+    ];
+    let fields = Git::own(directory, &arguments).fields().await?;
+    let mut entries = Vec::new();
+    for [summary, path] in fields.as_chunks().0 {
+        let summary = String::from_utf8_lossy(summary);
+        let words: Vec<_> = summary.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, _status] = words[..] else {
+            bail!("git diff-tree printed `{summary}` where a file's modes and ids belong");
+        };
+        entries.push(Entry {
+            path: path.clone(),
+            before: blob(old_mode, old_id),
+            after: blob(new_mode, new_id),
+            bytes_before: 0,
+            bytes_after: 0,
+        });
+    }
+    let sides = entries
+        .iter()
+        .flat_map(|entry| [&entry.before, &entry.after]);
+    let ids: Vec<_> = sides
+        .map(|side| side.as_ref().map_or(ABSENT_ID, |blob| &blob.id))
+        .collect();
+    let sizes = blobs::sizes(directory, &ids).await?;
+    for (entry, [before, after]) in entries.iter_mut().zip(sizes.as_chunks().0) {
+        entry.bytes_before = *before;
+        entry.bytes_after = *after;
+    }
+    Ok(entries)
+}
+
+fn blob(mode: &str, id: &str) -> Option<Blob> {
+    (mode != ABSENT).then(|| Blob {
+        mode: mode.into(),
+        id: id.into(),
+    })
+}
