@@ -11,7 +11,7 @@ use tracing::{Instrument, Span, error, info, info_span, warn};
 use super::user::{author, evidence_folder, github};
 use super::{print, queue};
 use crate::agent::Credentials;
-use crate::engine::{Finished, Interrupt, RunContext, Subject, ending_of, nonce, serve};
+use crate::engine::{Finished, Interrupt, RunContext, ending_of, nonce, run_task};
 use crate::evidence::Evidence;
 use crate::forge::Local;
 use crate::host::http_client;
@@ -248,15 +248,12 @@ impl Errand {
         };
         let (mut workspace, subject) = (
             Workspace::beside(folder, account).await?,
-            Subject {
-                name: self.name.clone(),
-                issue: None,
-            },
+            crate::task::TaskKey::Local(self.name.clone()),
         );
         let Finished { ending, record } =
-            serve(&mut forge, &mut workspace, &subject, &self.order, &means).await?;
+            run_task(&mut forge, &mut workspace, &subject, &self.order, &means).await?;
         Ok(Done {
-            name: subject.name,
+            name: self.name.clone(),
             ending,
             record,
             evidence: Some(evidence).filter(|it| it.exists()),

@@ -85,8 +85,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
         options.base.clone(),
     );
     let origin = Origin {
-        name,
-        issue: None,
+        key: crate::task::TaskKey::Local(name),
         nonce: nonce(),
         base,
         base_branch,
@@ -94,7 +93,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
         inherited: None,
     };
     let evidence = Evidence::new(
-        super::user::evidence_folder(Path::new("."), &origin.name).await?,
+        super::user::evidence_folder(Path::new("."), &origin.key.to_string()).await?,
         Secrets::default(),
     );
 

@@ -1,176 +1,251 @@
-//! Turns the orders in the inbox into a record: draws up the contract, or amends the one there is.
+//! Turns the requests in the inbox into a record: freezes a contract, or amends the one there is.
 
 use anyhow::{Context, Result};
+use tracing::info;
 
-use super::shift::Shift;
-use super::sync::base_tip;
-use super::{Subject, nonce};
+use super::context::{RunContext, nonce};
+use super::ending::ending_of;
+use super::prefetch::Prefetch;
+use super::sync::{BaseMerge, BranchSync, base_tip};
 use crate::contract::{Contract, Task};
 use crate::forge::{Forge, is_transient};
-use crate::task::{Origin, Record, Request, RequestKind, TaskText};
+use crate::ids::{CommitId, Revision};
+use crate::task::{Event, Origin, Record, Request, RequestKind, TaskKey, TaskState, TaskText};
+use crate::workspace::Repository;
 
-impl<F: Forge> Shift<'_, F> {
-    /// Empties the inbox and catches up with the branches.
-    pub(super) async fn take_in(&mut self) -> Result<()> {
-        self.keeper.slot.lift_pause();
-        self.keeper.slot.give_up_if_stalled();
-        let nonce_before = self
-            .keeper
-            .slot
+pub struct Intake<'a, F> {
+    pub forge: &'a mut F,
+    pub repository: &'a Repository,
+    pub key: &'a TaskKey,
+    pub context: &'a RunContext,
+    pub prefetch: &'a mut Prefetch,
+    /// Set when the last request said that the issue is closed.
+    pub is_closed: &'a mut bool,
+}
+
+impl<F: Forge> Intake<'_, F> {
+    /// Empties the inbox, and then catches up with the branches.
+    pub async fn process_inbox(
+        &mut self,
+        state: &mut TaskState,
+        mut base_merge: BaseMerge,
+    ) -> Result<()> {
+        state.apply(Event::PauseLifted);
+        state.give_up_if_stalled();
+        let earlier_nonce = state
             .record
             .as_ref()
             .map(|record| record.origin.nonce.clone());
-        let mut merges_base = false;
-        while let Some(order) = self.keeper.slot.inbox.first().cloned() {
-            self.is_closed = order.verb == RequestKind::Close;
-            merges_base |= matches!(order.verb, RequestKind::Start | RequestKind::Retry { .. });
-            match self.obey(&order).await {
-                Err(error) if is_transient(&error) => return Err(error),
-                Err(error) => {
-                    // A request is kept even if it cannot be worked on yet.
-                    self.keeper
-                        .slot
-                        .record
-                        .iter_mut()
-                        .for_each(|record| record.amend(&order.verb));
-                    self.halt(&error);
+        let mut writer_asked = false;
+        while let Some(request) = state.inbox.first().cloned() {
+            *self.is_closed = request.verb == RequestKind::Close;
+            writer_asked |= matches!(request.verb, RequestKind::Start | RequestKind::Retry { .. });
+            if let Err(error) = self.obey(state, &request).await {
+                if is_transient(&error) {
+                    return Err(error);
                 }
-                Ok(()) => {}
+                // What a writer asked for is kept, even if it cannot be worked on yet.
+                if let Some(amendment) = request.verb.as_amendment() {
+                    state.apply(amendment);
+                }
+                state.apply(Event::Halted(ending_of(
+                    &error,
+                    self.context.evidence.secrets(),
+                )));
             }
-            self.keeper.slot.obey_first();
+            state.mark_first_obeyed();
         }
-        // A record that was just drawn up has caught up already.
-        let earlier = self
-            .keeper
-            .slot
-            .record
-            .clone()
-            .filter(|it| Some(&it.origin.nonce) == nonce_before.as_ref());
-        let Some(mut record) = earlier else {
+
+        // A record that was made just now has caught up already.
+        let Some(record) = &mut state.record else {
             return Ok(());
         };
-        let branches = self.look_up(&record).await?;
-        if !self.is_closed {
-            let merges_base = merges_base && record.halt.is_none();
-            self.catch_up(&mut record, &branches, merges_base).await?;
-            self.keeper.slot.record = Some(record);
+        if Some(&record.origin.nonce) != earlier_nonce.as_ref() {
+            return Ok(());
+        }
+        if writer_asked && record.halt.is_none() {
+            base_merge = BaseMerge::Merge;
+        }
+        let is_closed = *self.is_closed;
+        let mut sync = self.sync();
+        let branches = sync.fetch_branches(record).await?;
+        if !is_closed {
+            sync.catch_up(record, &branches, base_merge).await?;
         }
         Ok(())
     }
 
-    async fn obey(&mut self, order: &Request) -> Result<()> {
-        let slot = &mut self.keeper.slot;
-        match &order.verb {
-            RequestKind::Stop { reason } => slot.stop(reason),
-            RequestKind::Close => slot.stop("The issue was closed."),
-            RequestKind::CiFailed { .. } => slot
-                .record
-                .iter_mut()
-                .for_each(|record| record.amend(&order.verb)),
-            RequestKind::Retry { request } => self.take_up(order, request.as_deref()).await?,
-            RequestKind::Start | RequestKind::Resume | RequestKind::Restart => {
-                self.take_up(order, None).await?
+    async fn obey(&mut self, state: &mut TaskState, request: &Request) -> Result<()> {
+        match &request.verb {
+            RequestKind::Stop { reason } => state.stop(reason),
+            RequestKind::Close => state.stop("The issue was closed."),
+            RequestKind::CiFailed {
+                commit,
+                workflow,
+                log,
+            } => state.apply(Event::CiFailed {
+                commit: commit.clone(),
+                workflow: workflow.clone(),
+                log: log.clone(),
+            }),
+            RequestKind::Retry { request: text } => {
+                self.start_or_resume(state, request, text.clone()).await?
             }
+            RequestKind::Start | RequestKind::Resume => {
+                self.start_or_resume(state, request, None).await?
+            }
+            RequestKind::Restart => self.restart(state, request).await?,
         }
         Ok(())
     }
 
-    /// Starts the task, or goes on with it under fresh limits.
-    async fn take_up(&mut self, order: &Request, request: Option<&str>) -> Result<()> {
-        let (slot, is_restart) = (&self.keeper.slot, order.verb == RequestKind::Restart);
-        let brief = order.brief.clone().or(slot.brief.clone());
-        let brief = brief.context("No writer has vouched for the issue's text. Label it again")?;
-        let mut record = match slot.record.clone().filter(|_| !is_restart) {
-            None => self.draw_up(brief, is_restart).await?,
-            Some(record) => {
-                self.renew(record, (order.verb == RequestKind::Start).then_some(brief))
-                    .await?
+    /// Starts the task, or goes on with it under fresh limits. `addition` is what the writer wants besides.
+    async fn start_or_resume(
+        &mut self,
+        state: &mut TaskState,
+        request: &Request,
+        addition: Option<String>,
+    ) -> Result<()> {
+        let text = vouched_text(state, request)?;
+        if let Some(record) = &mut state.record {
+            // Only putting the label on vouches for an edit of the task.
+            let is_edited =
+                request.verb == RequestKind::Start && state.brief.as_ref() != Some(&text);
+            let mut renewed = record.clone();
+            if is_edited {
+                renewed.apply(Event::TaskEdited(Box::new(text.task()?)));
             }
-        };
-        record.retry(request);
-        (self.keeper.slot.record, self.keeper.slot.early_end) = (Some(record), None);
+            // The standards are read again, since a writer may have mended them.
+            let contract = self.contract(renewed.contract.task.clone()).await?;
+            renewed.apply(Event::ContractRenewed(Box::new(contract)));
+            *record = renewed;
+            if is_edited {
+                state.brief = Some(text);
+            }
+        } else {
+            let record = self.new_record(&text, None, OldWork::BuildOn).await?;
+            state.start(record, text);
+        }
+        state.apply(Event::Retried { request: addition });
         Ok(())
     }
 
-    /// Freezes a new contract. Work that the branch already holds is gone on from, unless this is a restart.
-    async fn draw_up(&mut self, brief: TaskText, is_restart: bool) -> Result<Record> {
-        let task = match self
-            .groundwork
-            .task
-            .take()
-            .filter(|(read, _)| *read == brief)
+    /// Starts again from the base, on the same branch.
+    async fn restart(&mut self, state: &mut TaskState, request: &Request) -> Result<()> {
+        let text = vouched_text(state, request)?;
+        let old = state.record.as_ref();
+        if let Some(old) = old
+            && let Some(ending) = self.sync().refuse_purged_branch(old).await?
         {
-            Some((_, task)) => task,
-            None => brief.task()?,
+            state.apply(Event::Halted(ending));
+            return Ok(());
+        }
+        // The branch's name may hold the title, which may have changed.
+        let branch = old.map(|old| old.origin.branch.clone());
+        let record = self.new_record(&text, branch, OldWork::Disown).await?;
+        state.start(record, text);
+        Ok(())
+    }
+
+    /// Freezes a new contract, and finds where its work starts.
+    async fn new_record(
+        &mut self,
+        text: &TaskText,
+        branch: Option<String>,
+        old_work: OldWork,
+    ) -> Result<Record> {
+        let task = match self.prefetch.task.take() {
+            Some((parsed_text, task)) if parsed_text == *text => task,
+            Some(_) | None => text.task()?,
         };
-        tracing::info!("The task: {}", task.goal);
+        info!("The task: {}", task.goal);
         let contract = self.contract(task).await?;
-        let (Subject { name, issue }, settings) =
-            (self.subject.clone(), &contract.standards.environment.pr);
-        let branch = match (&self.keeper.slot.record, issue) {
-            // The branch's name may hold the title, which may have changed.
-            (Some(old), _) => old.origin.branch.clone(),
-            (None, Some(_)) => settings.branch(&name, &contract.task),
-            (None, None) => format!("galley/{name}"),
-        };
-        let base_branch = settings
-            .base
-            .clone()
-            .unwrap_or(self.forge.default_branch()?.0);
+        let settings = &contract.standards.environment.pr;
+        let branch = branch.unwrap_or_else(|| match self.key {
+            TaskKey::Issue(_) | TaskKey::Pull(_) => {
+                settings.branch(&self.key.to_string(), &contract.task)
+            }
+            TaskKey::Local(name) => format!("galley/{name}"),
+        });
+        let (default_branch, _) = self.forge.default_branch()?;
+        let base_branch = settings.base.clone().unwrap_or(default_branch);
         let branches = self.forge.read_branches(&base_branch, &branch).await?;
-        let base = self.obtain(base_tip(&branches, &base_branch)?).await?;
-        let signs = branches.wants_signatures || settings.signed_commits;
+        let base_tip = base_tip(&branches, &base_branch)?;
+
+        // The branch may hold work already: a writer's, or that of a record which is gone.
+        let old_tip = branches.work_tip.as_ref().filter(|tip| *tip != base_tip);
+        let builds_on_it = old_work == OldWork::BuildOn && !branches.is_closed;
+        let base = match old_tip {
+            Some(tip) if builds_on_it => self.sync().fork_from_base(base_tip, tip, &branch).await?,
+            Some(_) | None => base_tip.clone(),
+        };
         let origin = Origin {
-            name,
-            issue,
+            key: self.key.clone(),
             nonce: nonce(),
-            base,
+            base: self.obtain(&base).await?,
             base_branch,
             branch,
             inherited: None,
         };
-        let mut record = Record {
-            signs,
-            ..Record::new(origin, contract)
-        };
-        self.inherit(&mut record, &branches, is_restart || branches.is_closed)
-            .await?;
-        self.keeper.slot.brief = Some(brief);
-        Ok(record)
-    }
-
-    /// Reads the standards again, since a writer may have mended them. `brief` replaces the task if it differs.
-    async fn renew(&mut self, mut record: Record, brief: Option<TaskText>) -> Result<Record> {
-        let edited = brief.filter(|brief| self.keeper.slot.brief.as_ref() != Some(brief));
-        if let Some(brief) = &edited {
-            record.replace_task(brief.task()?);
+        let mut record = Record::new(origin, contract);
+        if branches.wants_signatures {
+            record.apply(Event::SignaturesDemanded);
         }
-        record.contract = self.contract(record.contract.task.clone()).await?;
-        record.signs |= record.contract.standards.environment.pr.signed_commits;
-        self.keeper.slot.brief = edited.or(self.keeper.slot.brief.take());
+        if let Some(tip) = old_tip {
+            if builds_on_it {
+                self.sync()
+                    .catch_up(&mut record, &branches, BaseMerge::Merge)
+                    .await?;
+            } else {
+                self.obtain(tip).await?;
+                record.apply(Event::BranchDisowned(tip.clone()));
+            }
+        }
         Ok(record)
     }
 
-    /// The standards come from the default branch as it is now, whatever was checked out.
+    /// The contract for `task`, under the standards that the default branch has now, whatever was checked out.
     async fn contract(&self, task: Task) -> Result<Contract> {
-        let tip = self.forge.default_branch()?.1;
-        let standards = match self
-            .groundwork
-            .standards
-            .as_ref()
-            .filter(|(read_at, _)| read_at.commit == tip)
-        {
-            Some((_, standards)) => standards.clone(),
-            None => {
-                self.repository
-                    .standards(&self.obtain(&tip).await?.tree)
-                    .await?
+        let (_, tip) = self.forge.default_branch()?;
+        let standards = match &self.prefetch.standards {
+            Some((read_at, standards)) if read_at.commit == tip => standards.clone(),
+            Some(_) | None => {
+                let tip = self.obtain(&tip).await?;
+                self.repository.standards(&tip.tree).await?
             }
         };
         Ok(Contract::new(
             task,
             standards,
-            &self.means.credentials.available(),
+            &self.context.credentials.available(),
         )?)
     }
+
+    async fn obtain(&self, commit: &CommitId) -> Result<Revision> {
+        match &self.prefetch.standards {
+            Some((known, _)) if known.commit == *commit => Ok(known.clone()),
+            Some(_) | None => self.repository.obtain(self.forge.remote(), commit).await,
+        }
+    }
+
+    fn sync(&mut self) -> BranchSync<'_, F> {
+        BranchSync {
+            forge: self.forge,
+            repository: self.repository,
+        }
+    }
+}
+
+/// What a new record makes of the work that its branch holds already.
+#[derive(Clone, Copy, PartialEq)]
+enum OldWork {
+    BuildOn,
+    Disown,
+}
+
+/// The task's text as the request's sender saw it, or else as the contract was read from it.
+fn vouched_text(state: &TaskState, request: &Request) -> Result<TaskText> {
+    let text = request.brief.as_ref().or(state.brief.as_ref());
+    text.cloned()
+        .context("No writer has vouched for the issue's text. Label it again")
 }

@@ -1,178 +1,266 @@
-//! Catches up with what people did to the branches: their commits on Galley's, and a base that moved.
+//! Keeps a task in step with what people do meanwhile to its branch, its base and its issue.
 
 use anyhow::{Context, Result};
 use tracing::info;
 
-use super::shift::Shift;
-use crate::forge::{Branches, Forge};
-use crate::ids::{CommitId, Revision, TreeId};
-use crate::task::{Ending, Origin, Outcome, Record};
+use super::merge::{Merger, is_ancestor, unrelated};
+use crate::forge::{Branches, Forge, IssueStanding};
+use crate::ids::CommitId;
+use crate::input::InvalidInput;
+use crate::task::{Ending, Event, Outcome, Record};
+use crate::workspace::Repository;
 
-pub fn base_tip<'a>(branches: &'a Branches, name: &str) -> Result<&'a CommitId, Ending> {
-    let missing = || format!("There is no branch `{name}` to base the work on. Check `pr.base`.");
-    branches
-        .base_tip
-        .as_ref()
-        .ok_or_else(|| Outcome::Invalid.because(missing()))
+const WORKFLOWS: &str = ".github/workflows/";
+
+/// Whether to merge a base that has moved. That costs a run of the gates and a review, so it takes a reason.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum BaseMerge {
+    Merge,
+    Leave,
 }
 
-/// The work on its way through the merges.
-struct Merged {
-    tree: TreeId,
-    parents: Vec<CommitId>,
-    conflicts: Vec<String>,
+/// Whether accepted work may be called ready.
+pub enum Readiness {
+    Ready,
+    /// Nobody wants it any more.
+    Unwanted(Ending),
+    /// It has to be merged with what has happened since, and judged again.
+    Behind(BaseMerge),
 }
 
-impl<F: Forge> Shift<'_, F> {
-    /// Starts a new record from what its branch holds already, or, if `disowns`, from the base in spite of that.
-    pub(super) async fn inherit(
+pub struct BranchSync<'a, F> {
+    pub forge: &'a mut F,
+    pub repository: &'a Repository,
+}
+
+impl<F: Forge> BranchSync<'_, F> {
+    /// Reads the branches of a record that was made earlier, and fetches the commits that it builds on.
+    pub async fn fetch_branches(&mut self, record: &mut Record) -> Result<Branches> {
+        let own = [record.origin.base.commit.clone(), record.head().commit];
+        for commit in own.iter().chain(&record.parents) {
+            self.repository.obtain(self.forge.remote(), commit).await?;
+        }
+        let (base_branch, branches) = self.read_branches(record).await?;
+        if base_branch != record.origin.base_branch {
+            info!(
+                "`{}` is gone, so the base is now `{base_branch}`",
+                record.origin.base_branch
+            );
+            record.apply(Event::BaseRenamed(base_branch));
+        }
+        Ok(branches)
+    }
+
+    /// The base's name and both branches. A base that is gone was renamed to what the profile or the forge names now.
+    async fn read_branches(&mut self, record: &Record) -> Result<(String, Branches)> {
+        let origin = &record.origin;
+        let branches = self
+            .forge
+            .read_branches(&origin.base_branch, &origin.branch)
+            .await?;
+        if branches.base_tip.is_some() {
+            return Ok((origin.base_branch.clone(), branches));
+        }
+        let (default_branch, _) = self.forge.default_branch()?;
+        let named = record.contract.standards.environment.pr.base.clone();
+        let base_branch = named.unwrap_or(default_branch);
+        let branches = self
+            .forge
+            .read_branches(&base_branch, &origin.branch)
+            .await?;
+        Ok((base_branch, branches))
+    }
+
+    /// Merges into the record's work what people pushed to its branch and, if asked or needed, to its base.
+    pub async fn catch_up(
         &mut self,
         record: &mut Record,
         branches: &Branches,
-        disowns: bool,
-    ) -> Result<()> {
-        let base = record.origin.base.commit.clone();
-        let Some(tip) = branches.work_tip.as_ref().filter(|tip| **tip != base) else {
-            return Ok(());
-        };
-        if disowns {
-            // Pushes only fast-forward, so the old work stays as history.
-            self.obtain(tip).await?;
-            (record.parents, record.disowned) = (vec![tip.clone(), base], Some(tip.clone()));
-            return Ok(());
-        }
-        record.origin.base = self.obtain(&self.merge_base(&base, tip).await?).await?;
-        self.catch_up(record, branches, true).await
-    }
-
-    /// Reads the branches of a record that an earlier run left, and fetches the commits that it builds on.
-    pub(super) async fn look_up(&mut self, record: &Record) -> Result<Branches> {
-        for commit in [&record.origin.base.commit, &record.head().commit]
-            .into_iter()
-            .chain(&record.parents)
-        {
-            self.obtain(commit).await?;
-        }
-        self.forge
-            .read_branches(&record.origin.base_branch, &record.origin.branch)
-            .await
-    }
-
-    pub(super) async fn catch_up(
-        &mut self,
-        record: &mut Record,
-        branches: &Branches,
-        merges_base: bool,
+        base_merge: BaseMerge,
     ) -> Result<()> {
         let base_tip = base_tip(branches, &record.origin.base_branch)?;
-        if branches.is_closed && record.shown.pull.is_some() {
-            return Err(Outcome::Stopped
-                .because("The pull request is closed. Reopen it, or restart the task.")
-                .into());
+        let goes_on = record.halt.is_none() || base_merge == BaseMerge::Merge;
+        let is_base_rewritten = goes_on && self.is_base_rewritten(record, base_tip).await?;
+        if is_base_rewritten {
+            if let Some(ending) = self.purged_ending(record, branches).await? {
+                record.apply(Event::Halted(ending));
+                return Ok(());
+            }
+            if branches.work_tip.is_none() {
+                record.apply(Event::BranchReplaced);
+            }
         }
-        let mut work = Merged {
-            tree: record.working_tree().clone(),
-            parents: record.next_parents(),
-            conflicts: Vec::new(),
-        };
-        if let Some(tip) = branches.work_tip.as_ref().filter(|tip| record.is_news(tip)) {
+        if let Some(ending) = closed_ending(record, branches) {
+            record.apply(Event::Halted(ending));
+            return Ok(());
+        }
+
+        let origin = &record.origin;
+        let mut merger = Merger::new(&*self.forge, self.repository, record);
+        if is_base_rewritten {
+            info!(
+                "`{}` was rewritten, so the work is moved onto its new history",
+                origin.base_branch
+            );
+            merger.merge_base_branch(base_tip).await?;
+            merger.leave_old_commits();
+        }
+        if let Some(tip) = &branches.work_tip
+            && (is_base_rewritten || record.is_changed_by_others(tip))
+        {
             info!(
                 "Taking in the commits that were pushed to `{}`",
-                record.origin.branch
+                origin.branch
             );
-            self.merge_branch(record, &mut work, tip, base_tip).await?;
+            merger.merge_work_branch(tip, base_tip).await?;
         }
-        if merges_base && *base_tip != record.origin.base.commit {
-            info!("Merging `{}`", record.origin.base_branch);
-            let new = self.obtain(base_tip).await?;
-            let merge = self
-                .repository
-                .merge(&record.origin.base.tree, &work.tree, &new.tree)
-                .await?;
-            work.conflicts.extend(merge.conflicts);
-            work.tree = merge.tree;
-            self.move_base(record, &mut work, new).await?;
+        if is_base_rewritten || base_merge == BaseMerge::Merge {
+            if *base_tip != origin.base.commit {
+                info!("Merging `{}`", origin.base_branch);
+            }
+            merger.merge_base_branch(base_tip).await?;
         }
-        // With nothing committed yet the parents follow the base by themselves, and only the tree tells.
-        if work.tree != *record.working_tree() || work.parents != record.next_parents() {
-            record.adopt(work.tree, work.parents, work.conflicts);
-        }
-        record.replies = self.forge.replies().await?;
+        let merge = merger.finish();
+        let replies = self.forge.replies().await?;
+        record.apply(Event::Merged(merge));
+        record.apply(Event::RepliesRead(replies));
         Ok(())
     }
 
-    async fn merge_branch(
-        &self,
-        record: &mut Record,
-        work: &mut Merged,
-        tip: &CommitId,
-        base_tip: &CommitId,
-    ) -> Result<()> {
-        let (tip, base) = (self.obtain(tip).await?, record.origin.base.clone());
-        let ours = record
-            .disowned
-            .clone()
-            .filter(|_| record.published().is_none())
-            .unwrap_or(record.head().commit);
-        let fork = self.merge_base(&ours, &tip.commit).await?;
-        // What was pushed and is no longer there was taken off on purpose, so only later work is carried over.
-        let rewritten = record.rewritten(&fork).cloned();
-        let origin = self.obtain(rewritten.as_ref().unwrap_or(&fork)).await?;
-        let merge = self
-            .repository
-            .merge(&origin.tree, &work.tree, &tip.tree)
+    /// Looks once more at all that may have changed while the work was judged.
+    pub async fn readiness(&mut self, record: &Record) -> Result<Readiness> {
+        let origin = &record.origin;
+        let standing = self
+            .forge
+            .look_again(&origin.base_branch, &origin.branch)
             .await?;
-        *work = Merged {
-            tree: merge.tree,
-            parents: vec![tip.commit.clone()],
-            conflicts: merge.conflicts,
+        let branches = &standing.branches;
+        let unwanted = match standing.issue {
+            IssueStanding::Closed => Some(Outcome::Stopped.because("The issue was closed.")),
+            IssueStanding::Unlabelled => Some(Outcome::Stopped.because("The label was removed.")),
+            IssueStanding::Wanted => closed_ending(record, branches),
         };
-        record.drop_commits_after(&fork);
-
-        // They may have merged a newer base, or lack the one that Galley had merged and not yet pushed.
-        let theirs = self.merge_base(base_tip, &tip.commit).await?;
-        (record.origin.base, record.origin.inherited) = (self.obtain(&theirs).await?, Some(tip));
-        if rewritten.is_none()
-            && theirs != base.commit
-            && self.merge_base(&theirs, &base.commit).await? == theirs
-        {
-            self.move_base(record, work, base).await?;
+        if let Some(ending) = unwanted {
+            return Ok(Readiness::Unwanted(ending));
         }
-        Ok(())
-    }
-
-    /// Makes `new` the base of work that has its changes already.
-    async fn move_base(&self, record: &mut Record, work: &mut Merged, new: Revision) -> Result<()> {
-        let Origin {
-            base, inherited, ..
-        } = &mut record.origin;
-        if let Some(Revision { tree, .. }) = inherited {
-            *tree = self
-                .repository
-                .merge(&base.tree, tree, &new.tree)
-                .await?
-                .tree;
-        }
-        work.parents.retain(|parent| *parent != base.commit);
-        work.parents.push(new.commit.clone());
-        *base = new;
-        Ok(())
-    }
-
-    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<CommitId> {
-        let fork = self.forge.merge_base(one, other).await?;
-        fork.context("the branch has no merge base")
-    }
-
-    pub(super) async fn obtain(&self, commit: &CommitId) -> Result<Revision> {
-        match self
-            .groundwork
-            .standards
+        let Some(base_tip) = &branches.base_tip else {
+            return Ok(Readiness::Behind(BaseMerge::Leave));
+        };
+        if branches
+            .work_tip
             .as_ref()
-            .filter(|(known, _)| known.commit == *commit)
+            .is_some_and(|tip| record.is_changed_by_others(tip))
         {
-            Some((known, _)) => Ok(known.clone()),
-            None => self.repository.obtain(self.forge.remote(), commit).await,
+            return Ok(Readiness::Behind(BaseMerge::Leave));
         }
+        if self.is_base_rewritten(record, base_tip).await?
+            || self.conflicts_with(record, base_tip).await?
+        {
+            return Ok(Readiness::Behind(BaseMerge::Merge));
+        }
+        Ok(Readiness::Ready)
     }
+
+    /// The ending for a restart that would keep, as the branch's history, commits that were purged from the base.
+    pub async fn refuse_purged_branch(&mut self, record: &Record) -> Result<Option<Ending>> {
+        let (base_branch, branches) = self.read_branches(record).await?;
+        if self
+            .is_base_rewritten(record, base_tip(&branches, &base_branch)?)
+            .await?
+        {
+            return self.purged_ending(record, &branches).await;
+        }
+        Ok(None)
+    }
+
+    /// The commit at which `branch`, which stands at `tip`, left its base.
+    pub async fn fork_from_base(
+        &self,
+        base_tip: &CommitId,
+        tip: &CommitId,
+        branch: &str,
+    ) -> Result<CommitId> {
+        let fork = self.forge.merge_base(base_tip, tip).await?;
+        fork.with_context(|| unrelated(branch))
+    }
+
+    /// Whether the base has lost the commit that the work builds on, as it does when a leak is purged from it.
+    async fn is_base_rewritten(&self, record: &Record, base_tip: &CommitId) -> Result<bool> {
+        Ok(!is_ancestor(&*self.forge, &record.origin.base.commit, base_tip).await?)
+    }
+
+    /// The ending for a branch that holds commits which its rewritten base has lost. A merge of the pull request
+    /// would bring them back, and Galley never rewrites a branch.
+    async fn purged_ending(&self, record: &Record, branches: &Branches) -> Result<Option<Ending>> {
+        let origin = &record.origin;
+        let (Some(tip), Some(base_tip)) = (&branches.work_tip, &branches.base_tip) else {
+            return Ok(None);
+        };
+        let Some(from_old_base) = self.forge.merge_base(&origin.base.commit, tip).await? else {
+            return Ok(None);
+        };
+        if is_ancestor(&*self.forge, &from_old_base, base_tip).await? {
+            return Ok(None);
+        }
+        Ok(Some(Outcome::NeedsHuman.because(format!(
+            "`{base}` was rewritten, and `{branch}` still holds commits that were taken off it. Merging would \
+             bring them back. Delete `{branch}` or rebase it, then retry: Galley keeps the work, and moves it \
+             onto the new `{base}`.",
+            base = origin.base_branch,
+            branch = origin.branch,
+        ))))
+    }
+
+    async fn conflicts_with(&self, record: &Record, base_tip: &CommitId) -> Result<bool> {
+        let mut merger = Merger::new(&*self.forge, self.repository, record);
+        merger.merge_base_branch(base_tip).await?;
+        Ok(!merger.finish().conflicts.is_empty())
+    }
+}
+
+pub fn base_tip<'a>(branches: &'a Branches, name: &str) -> Result<&'a CommitId, InvalidInput> {
+    let tip = branches.base_tip.as_ref();
+    tip.ok_or_else(|| {
+        InvalidInput(format!(
+            "There is no branch `{name}` to base the work on. Check `pr.base`."
+        ))
+    })
+}
+
+/// Whether the work must not be pushed as it is, so that gating and reviewing it would be wasted. That is so if the
+/// base was rewritten, or has changed a workflow: GitHub refuses a branch that has the old one.
+pub async fn must_merge_base(
+    forge: &impl Forge,
+    repository: &Repository,
+    record: &Record,
+) -> Result<bool> {
+    let origin = &record.origin;
+    let remote = forge.remote();
+    let tip = repository
+        .remote_tip(remote, &format!("refs/heads/{}", origin.base_branch))
+        .await?;
+    let Some(tip) = tip.filter(|tip| *tip != origin.base.commit) else {
+        return Ok(false);
+    };
+    if !is_ancestor(forge, &origin.base.commit, &tip).await? {
+        return Ok(true);
+    }
+    let tip = repository.obtain(remote, &tip).await?;
+    let changes = repository.changes(&origin.base.tree, &tip.tree).await?;
+    let mut of_old_files = changes.iter().filter(|change| change.before.is_some());
+    let is_on_github = remote.token.is_some();
+    Ok(is_on_github && of_old_files.any(|change| change.path.starts_with(WORKFLOWS)))
+}
+
+/// The ending for a task whose pull request somebody closed, by itself or by deleting its branch.
+fn closed_ending(record: &Record, branches: &Branches) -> Option<Ending> {
+    record.shown.pull?;
+    let reason = if branches.work_tip.is_none() {
+        "The branch was deleted. Restore it and reopen the pull request, or restart the task."
+    } else if branches.is_closed {
+        "The pull request is closed. Reopen it, or restart the task."
+    } else {
+        return None;
+    };
+    Some(Outcome::Stopped.because(reason))
 }

@@ -56,8 +56,7 @@ impl Scratch {
         let [name, nonce, base_branch, branch] = Default::default();
         Record::new(
             Origin {
-                name,
-                issue: None,
+                key: crate::task::TaskKey::Local(name),
                 nonce,
                 base: self.base.clone(),
                 base_branch,

@@ -19,7 +19,7 @@ use crate::agent::{self, Witness};
 use crate::contract::{
     AgentChoice, AgentSettings, Answer, Claim, Contract, Environment, Standards, Task,
 };
-use crate::engine::{RunContext, Stage, ending_of};
+use crate::engine::{RunContext, StagedRun, ending_of};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
 use crate::sandbox::{Exit, Job};
@@ -198,7 +198,7 @@ impl Runner<'_> {
             ..self.agents.means.clone()
         };
         let record = scratch.record(self.contract(case, standards)?);
-        let mut stage = Stage::new(record, &mut scratch.workspace, &means).await?;
+        let mut stage = StagedRun::new(record, &mut scratch.workspace, &means).await?;
         for earlier in &case.scene.attempts {
             let tree = tree_of(earlier, &repository, &base, stage.record().working_tree()).await?;
             stage
@@ -278,7 +278,7 @@ impl Runner<'_> {
         &self,
         case: &Case,
         script: Option<&Script>,
-        stage: &mut Stage<'_>,
+        stage: &mut StagedRun<'_>,
         means: &RunContext,
         gaps: impl Fn(&Record, &A) -> Option<String>,
     ) -> Result<(Observed, TreeId)> {
@@ -328,7 +328,7 @@ impl Runner<'_> {
         &self,
         rubric: &str,
         (seen, tree): (&Observed, &TreeId),
-        stage: &mut Stage<'_>,
+        stage: &mut StagedRun<'_>,
         evidence: &Evidence,
     ) -> Result<Grade> {
         let record = stage.record().clone();

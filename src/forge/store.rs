@@ -1,4 +1,10 @@
 //! A task's [`TaskState`] in the ref `refs/galley/state/<name>`. It changes only by compare-and-swap.
+//!
+//! The ref's commit holds one file, the state. Unpublished work hangs from it as its parents:
+//!
+//! ```text
+//! state ─▶ unpublished work ─▶ ... ─▶ the branch's last commit, or the base
+//! ```
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -9,13 +15,13 @@ use crate::workspace::{Author, Remote, Repository};
 
 const PREFIX: &str = "refs/galley/state/";
 const FILE: &str = ".galley-state.json";
-/// The state's commit, the loose trees' commits, and the branch's head.
+/// Enough commits for the state's own, one for each loose tree, and the branch's head.
 const DEPTH: usize = 6;
 
 pub struct Store {
     repository: Repository,
     remote: Remote,
-    name: String,
+    ref_name: String,
     /// Where the ref was last seen.
     tip: Option<CommitId>,
 }
@@ -25,7 +31,7 @@ impl Store {
         Self {
             repository: repository.clone(),
             remote: remote.clone(),
-            name: format!("{PREFIX}{task}"),
+            ref_name: ref_name(task),
             tip: None,
         }
     }
@@ -35,20 +41,15 @@ impl Store {
         repository: &Repository,
         remote: &Remote,
     ) -> Result<Vec<(String, Result<TaskState>)>> {
-        let refs = repository
-            .remote_refs(remote, &format!("{PREFIX}*"))
-            .await?;
-        let (commits, mut slots): (Vec<_>, _) =
-            (refs.iter().map(|(_, commit)| commit).collect(), Vec::new());
+        let refs = repository.remote_refs(remote, &ref_name("*")).await?;
+        let commits: Vec<_> = refs.iter().map(|(_, commit)| commit).collect();
         repository.fetch(remote, &commits, 1).await?;
+        let mut states = Vec::new();
         repository
-            .line_in_each(&commits, FILE, |line| slots.push(parse(line)))
+            .line_in_each(&commits, FILE, |line| states.push(parse(line)))
             .await?;
-        Ok(refs
-            .iter()
-            .map(|(name, _)| name[PREFIX.len()..].to_owned())
-            .zip(slots)
-            .collect())
+        let names = refs.iter().map(|(name, _)| name[PREFIX.len()..].to_owned());
+        Ok(names.zip(states).collect())
     }
 
     /// Deletes the states of tasks that are over, in one push.
@@ -57,53 +58,43 @@ impl Store {
         remote: &Remote,
         tasks: &[String],
     ) -> Result<()> {
-        repository
-            .delete_refs(
-                remote,
-                &tasks
-                    .iter()
-                    .map(|task| format!("{PREFIX}{task}"))
-                    .collect::<Vec<_>>(),
-            )
-            .await
+        let names: Vec<_> = tasks.iter().map(|task| ref_name(task)).collect();
+        repository.delete_refs(remote, &names).await
     }
 
-    /// The state, if the ref has moved since it was last seen. A ref that is gone reads as a blank one.
+    /// The state, if the ref has moved since it was last seen. A ref that is gone reads as a blank state.
     pub async fn reload(&mut self) -> Result<Option<TaskState>> {
-        let tip = self.repository.remote_tip(&self.remote, &self.name).await?;
+        let tip = self
+            .repository
+            .remote_tip(&self.remote, &self.ref_name)
+            .await?;
         if tip == self.tip {
             return Ok(None);
         }
-        let mut slot = Ok(TaskState::default());
+        let mut state = Ok(TaskState::default());
         if let Some(tip) = &tip {
             self.repository.fetch(&self.remote, &[tip], DEPTH).await?;
             self.repository
-                .line_in_each(&[tip], FILE, |line| slot = parse(line))
+                .line_in_each(&[tip], FILE, |line| state = parse(line))
                 .await?;
         }
-        let slot = slot.with_context(|| {
+        let state = state.with_context(|| {
             format!(
                 "`{}` cannot be read, and deleting it would start the task anew",
-                self.name
+                self.ref_name
             )
         })?;
         self.tip = tip;
-        Ok(Some(slot))
+        Ok(Some(state))
     }
 
     /// False if somebody else wrote first.
-    pub async fn write(&mut self, slot: &TaskState) -> Result<bool> {
-        // The tree is the work's own plus one file, since a commit that dropped the workflows would be refused.
-        let anchor = slot.anchor.as_ref();
-        let tree = self
-            .repository
-            .with_file(
-                anchor.map(|it| &it.tree),
-                FILE,
-                &serde_json::to_string(slot)?,
-            )
-            .await?;
-        let parents: Vec<_> = anchor.map(|it| it.commit.clone()).into_iter().collect();
+    pub async fn write(&mut self, state: &TaskState) -> Result<bool> {
+        // GitHub refuses a ref whose own tree has a workflow that no branch has. With the work's files in that tree,
+        // every save would fail once the base had changed a workflow.
+        let text = serde_json::to_string(state)?;
+        let tree = self.repository.tree_of_one_file(FILE, &text).await?;
+        let parents = Vec::from_iter(state.anchor.as_ref().map(|anchor| anchor.commit.clone()));
         let commit = self
             .repository
             .commit(&tree, &parents, &Author::galley(), "Galley's state")
@@ -116,44 +107,49 @@ impl Store {
     }
 
     async fn swap(&mut self, new: Option<CommitId>) -> Result<bool> {
-        let swapped = self
+        let old = self.tip.as_ref();
+        let is_swapped = self
             .repository
-            .swap(&self.remote, &self.name, self.tip.as_ref(), new.as_ref())
+            .swap(&self.remote, &self.ref_name, old, new.as_ref())
             .await?;
-        if swapped {
+        if is_swapped {
             self.tip = new;
         }
-        Ok(swapped)
+        Ok(is_swapped)
     }
 
-    /// Commits that hold the record's unpublished work, on top of its last real one.
-    pub async fn anchor(&self, record: &Record) -> Result<Revision> {
-        let mut anchor = record.head();
-        // A merge's other parents may hold workflows that the head lacks, which could not be pushed as new.
-        let mut parents: Vec<_> = record
-            .parents
-            .iter()
-            .filter(|it| **it != anchor.commit)
-            .cloned()
-            .collect();
-        for tree in record.loose_trees() {
-            if *tree != anchor.tree {
-                parents.insert(0, anchor.commit);
-                let commit = self
-                    .repository
-                    .commit(tree, &parents, &Author::galley(), "Unpublished work")
-                    .await?;
-                (anchor, parents) = (
-                    Revision {
-                        commit,
-                        tree: tree.clone(),
-                    },
-                    Vec::new(),
-                );
-            }
+    /// Makes commits that hold the record's unpublished work, on top of its last real one, and returns the last.
+    /// `None` if the record has no work yet.
+    pub async fn commit_unpublished_work(&self, record: &Record) -> Result<Option<Revision>> {
+        let trees = record.loose_trees();
+        if record.attempts.is_empty() && trees.is_empty() {
+            return Ok(None);
         }
-        Ok(anchor)
+        let mut last = record.head();
+        // A merge's other parents go with the first commit, which keeps them from being lost.
+        let mut other_parents = record.parents.clone();
+        other_parents.retain(|parent| *parent != last.commit);
+        for tree in trees {
+            if *tree == last.tree {
+                continue;
+            }
+            let mut parents = vec![last.commit];
+            parents.append(&mut other_parents);
+            let commit = self
+                .repository
+                .commit(tree, &parents, &Author::galley(), "Unpublished work")
+                .await?;
+            last = Revision {
+                commit,
+                tree: tree.clone(),
+            };
+        }
+        Ok(Some(last))
     }
+}
+
+fn ref_name(task: &str) -> String {
+    format!("{PREFIX}{task}")
 }
 
 fn parse(line: Option<&[u8]>) -> Result<TaskState> {

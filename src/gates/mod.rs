@@ -2,6 +2,7 @@
 
 mod baseline;
 mod bench;
+mod conflicts;
 mod graft;
 mod hunk;
 mod inline;
@@ -19,6 +20,7 @@ mod trial;
 mod unloaded;
 
 pub use bench::Bench;
+pub use conflicts::unresolved_conflicts;
 pub use lab::Lab;
 pub use screen::screen;
 pub use trial::Case;

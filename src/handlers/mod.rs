@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use tracing::{error, info, warn};
 
 use crate::agent::Credentials;
-use crate::engine::{Finished, Interrupt, RunContext, Subject, ending_of, nonce, serve};
+use crate::engine::{Finished, Interrupt, RunContext, ending_of, nonce, run_task};
 use crate::evidence::Evidence;
 use crate::forge::github::{Address, App, GitHub};
 use crate::forge::{Forge, is_transient};
@@ -182,17 +182,14 @@ impl<'a> Job<'a> {
         order: Request,
     ) -> Result<Ending> {
         self.outputs.issue = Some(issue);
-        let subject = Subject {
-            name: issue.to_string(),
-            issue: Some(crate::ids::IssueNumber(issue)),
-        };
+        let key = crate::task::TaskKey::Issue(crate::ids::IssueNumber(issue));
         let means = RunContext {
             evidence: self.means.evidence.folder(&format!("issue-{issue}")),
             ..self.means.clone()
         };
         let served = async {
             let mut workspace = workspace?;
-            let finished = serve(&mut self.github, &mut workspace, &subject, &order, &means).await;
+            let finished = run_task(&mut self.github, &mut workspace, &key, &order, &means).await;
             give_back(workspace).await;
             finished
         };

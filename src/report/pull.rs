@@ -53,7 +53,7 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
         _ => CommitState::NotAccepted,
     };
     let title = one_line(
-        &settings.title(&origin.name, &record.contract.task),
+        &settings.title(&origin.key.to_string(), &record.contract.task),
         MAX_TITLE_CHARS,
     );
     Some(PullRequest {
@@ -85,7 +85,7 @@ pub fn commit_message(record: &Record, index: usize) -> String {
         .standards
         .environment
         .pr
-        .commit_message(&record.origin.name, &task);
+        .commit_message(&record.origin.key.to_string(), &task);
     format!("{}\n\nGalley-Attempt: {}\n", message.trim(), index + 1)
 }
 
@@ -94,7 +94,8 @@ fn body(record: &Record, index: usize, step: &Step) -> String {
     let verdict = attempt.review.as_ref().map(|review| &review.verdict);
     let closes = record
         .origin
-        .issue
+        .key
+        .issue()
         .map(|number| format!(" Closes #{number}."))
         .unwrap_or_default();
     let mut page = Page::default();

@@ -1,29 +1,19 @@
-//! The loop, as a pure function of the record.
+//! Which step comes next, as a pure function of the record.
 
-use super::{Attempt, Ending, Outcome, Record};
+use super::attempt::Attempt;
+use super::outcome::{Ending, Outcome};
+use super::record::Record;
+use super::step::Step;
 use crate::contract::{Claim, ClaimStatus, Criterion, VerdictStatus};
+use crate::ids::CommitId;
 use crate::text::count;
 use crate::trace::Usage;
 
 /// This many attempts in a row that bring nothing new end the loop.
 const MAX_REPEATS: usize = 2;
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Step {
-    /// Draft criteria for a task in prose.
-    Plan,
-    Skeleton,
-    Execute,
-    /// Run `scope` and `secrets` on the last attempt.
-    Screen,
-    /// Run the other gates on the last attempt.
-    Try,
-    /// Commit the attempt at this index, so that it is pushed.
-    Commit(usize),
-    Review,
-    Finish(Ending),
-}
-
+/// The step that the record calls for. Screening and committing come first even when the task has ended, so that
+/// no work is lost.
 pub fn next(record: &Record) -> Step {
     if record
         .attempts
@@ -32,57 +22,75 @@ pub fn next(record: &Record) -> Step {
     {
         return Step::Screen;
     }
-    let step = aim(record);
-    // Work that ends unaccepted is left as a draft. Work that is only put aside waits in the state.
-    let publishes = |attempt: &Attempt| match &step {
-        Step::Finish(ending) => !matches!(
-            ending.outcome,
-            Outcome::Paused | Outcome::Stopped | Outcome::Skipped
-        ),
-        step => *step == Step::Review || attempt.review.is_some(),
-    };
-    let is_owed = |attempt: &Attempt| attempt.commit.is_none() && publishes(attempt);
-    record
-        .pushable()
-        .filter(|&index| is_owed(&record.attempts[index]))
-        .map_or(step, Step::Commit)
+    let step = main_step(record);
+    if let Some(index) = record.pushable()
+        && needs_commit(&record.attempts[index], &step)
+    {
+        return Step::Commit(index);
+    }
+    step
 }
 
 /// How the task ends, even if its work is still to be screened or committed.
 pub(super) fn conclusion(record: &Record) -> Option<Ending> {
-    if let Step::Finish(ending) = aim(record) {
-        Some(ending)
-    } else {
-        None
+    main_step(record).into_ending()
+}
+
+/// Whether a CI failure on `commit` counts. It does only on a head that has passed the gates, since work in progress
+/// is about to change anyway.
+pub(super) fn heeds_ci(record: &Record, commit: &CommitId) -> bool {
+    let step = next(record);
+    let is_in_review = step == Step::Review;
+    let is_accepted = step
+        .into_ending()
+        .is_some_and(|ending| ending.outcome == Outcome::Accepted);
+    (is_in_review || is_accepted) && record.head().commit == *commit
+}
+
+/// Work is pushed for its review. Work that ends unaccepted is pushed too, and left as a draft. Work that is only
+/// put aside waits in the state.
+fn needs_commit(attempt: &Attempt, main_step: &Step) -> bool {
+    if attempt.commit.is_some() {
+        return false;
     }
+    if let Step::Finish(ending) = main_step {
+        return !matches!(ending.outcome, Outcome::Paused | Outcome::Stopped);
+    }
+    *main_step == Step::Review || attempt.review.is_some()
 }
 
-fn aim(record: &Record) -> Step {
-    record
-        .halt
-        .clone()
-        .map_or_else(|| within_limits(record, advance(record)), Step::Finish)
+/// The next step other than screening and committing.
+fn main_step(record: &Record) -> Step {
+    if let Some(ending) = &record.halt {
+        return Step::Finish(ending.clone());
+    }
+    let step = step_toward_acceptance(record);
+    if step.asks_an_agent()
+        && let Some(limit) = record.allowance().reached_by(Usage::default())
+    {
+        let reason = format!("The task has reached `limits.{limit}`.");
+        return Step::Finish(Outcome::NeedsHuman.because(reason));
+    }
+    step
 }
 
-fn advance(record: &Record) -> Step {
+fn step_toward_acceptance(record: &Record) -> Step {
     let task = &record.contract.task;
     if task.criteria.iter().all(Criterion::is_request) {
         return Step::Plan;
     }
-    if task.skeleton
-        && record.skeleton.is_none()
-        && record.attempts.is_empty()
-        && record.origin.inherited.is_none()
-    {
+    let has_work = !record.attempts.is_empty() || record.origin.inherited.is_some();
+    if task.skeleton && record.skeleton.is_none() && !has_work {
         return Step::Skeleton;
     }
     let current = record
         .attempts
         .last()
         .filter(|last| last.heard == record.amendments.len());
-    if let Some(step) = current.and_then(|last| judge(last, last.claim.as_ref()?)) {
+    if let Some(step) = current.and_then(step_for_attempt) {
         return step;
     }
+
     let turns: Vec<_> = record.turns().collect();
     let reason = if current.is_some() && repeats(&turns) >= MAX_REPEATS {
         "The last two attempts brought nothing new.".into()
@@ -91,82 +99,81 @@ fn advance(record: &Record) -> Step {
     } else {
         return Step::Execute;
     };
+    // A merge that came after the last turn says more than that turn does.
+    let last = record
+        .attempts
+        .last()
+        .filter(|last| !last.shortfalls().is_empty());
+    let shortfalls = last.or(turns.last().copied()).map(Attempt::shortfalls);
     Step::Finish(
         Outcome::NeedsHuman
             .because(reason)
-            .with(turns.last().map(|it| it.shortfalls()).unwrap_or_default()),
+            .with(shortfalls.unwrap_or_default()),
     )
 }
 
 /// What the last attempt still needs, or how it ends the work. `None` sends it back to the executor.
-fn judge(last: &Attempt, claim: &Claim) -> Option<Step> {
-    if let Some(ending) = executor_stop(claim) {
+fn step_for_attempt(attempt: &Attempt) -> Option<Step> {
+    if let Some(ending) = executor_stop(attempt.claim.as_ref()?) {
         return Some(Step::Finish(ending));
     }
-    if last.may_be_pushed() && last.trial.is_none() {
-        return Some(Step::Try);
+    if attempt.may_be_pushed() && attempt.trial.is_none() {
+        return Some(Step::RunGates);
     }
-    let Some(review) = &last.review else {
-        return last.passed_gates().then_some(Step::Review);
+    let Some(review) = &attempt.review else {
+        return attempt.passed_gates().then_some(Step::Review);
     };
-    let ending = match review.verdict.status {
-        _ if last.is_accepted() => {
-            Outcome::Accepted.because("The gates passed and the supervisor accepted the change.")
-        }
+    if attempt.is_accepted() {
+        let reason = "The gates passed and the supervisor accepted the change.";
+        return Some(Step::Finish(Outcome::Accepted.because(reason)));
+    }
+    match review.verdict.status {
         VerdictStatus::NeedsHuman | VerdictStatus::HardStop => {
             let reason = format!(
                 "The supervisor stopped the work: {}",
                 review.verdict.summary
             );
-            Outcome::NeedsHuman.because(reason).with(last.shortfalls())
+            Some(Step::Finish(
+                Outcome::NeedsHuman
+                    .because(reason)
+                    .with(attempt.shortfalls()),
+            ))
         }
-        _ => return None,
-    };
-    Some(Step::Finish(ending))
+        VerdictStatus::Accepted | VerdictStatus::NeedsRevision => None,
+    }
 }
 
 fn executor_stop(claim: &Claim) -> Option<Ending> {
     match claim.status {
         ClaimStatus::Completed => None,
-        ClaimStatus::NeedsInput => Some(
-            Outcome::NeedsInput
-                .because("The executor needs an answer to go on.")
-                .with(claim.questions.clone()),
-        ),
+        ClaimStatus::NeedsInput => {
+            let ending = Outcome::NeedsInput.because("The executor needs an answer to go on.");
+            Some(ending.with(claim.questions.clone()))
+        }
         ClaimStatus::Blocked => {
-            Some(Outcome::NeedsHuman.because(format!("The executor is blocked: {}", claim.summary)))
+            let reason = format!("The executor is blocked: {}", claim.summary);
+            Some(Outcome::NeedsHuman.because(reason))
         }
     }
 }
 
-/// How many of the latest attempts only repeat an earlier one. Going back and forth between two counts too.
-fn repeats(attempts: &[&Attempt]) -> usize {
-    let same = |a: &Attempt, b: &Attempt| {
-        (&a.tree, a.heard) == (&b.tree, b.heard)
-            && a.claim.as_ref().map(Claim::substance) == b.claim.as_ref().map(Claim::substance)
-    };
-    let is_repeat = |&index: &usize| {
-        attempts[..index]
+/// How many of the latest turns only repeat an earlier one. Going back and forth between two counts too.
+fn repeats(turns: &[&Attempt]) -> usize {
+    let mut repeats = 0;
+    for (index, turn) in turns.iter().enumerate().rev() {
+        if !turns[..index]
             .iter()
-            .any(|earlier| same(earlier, attempts[index]))
-    };
-    (0..attempts.len()).rev().take_while(is_repeat).count()
+            .any(|earlier| is_same_work(earlier, turn))
+        {
+            break;
+        }
+        repeats += 1;
+    }
+    repeats
 }
 
-/// No agent is started once the money or the tokens are spent.
-fn within_limits(record: &Record, step: Step) -> Step {
-    let spends = matches!(
-        step,
-        Step::Plan | Step::Skeleton | Step::Execute | Step::Review
-    );
-    match record
-        .allowance()
-        .reached_by(Usage::default())
-        .filter(|_| spends)
-    {
-        Some(limit) => Step::Finish(
-            Outcome::NeedsHuman.because(format!("The task has reached `limits.{limit}`.")),
-        ),
-        None => step,
-    }
+fn is_same_work(one: &Attempt, other: &Attempt) -> bool {
+    one.tree == other.tree
+        && one.heard == other.heard
+        && one.claim.as_ref().map(Claim::substance) == other.claim.as_ref().map(Claim::substance)
 }

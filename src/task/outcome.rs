@@ -77,6 +77,12 @@ impl Ending {
         Self { details, ..self }
     }
 
+    /// Whether this ending takes the place of `earlier`. A pause replaces no other, since the schedule would then
+    /// resume what was stopped or is waiting for a person.
+    pub fn replaces(&self, earlier: Option<&Ending>) -> bool {
+        earlier.is_none() || self.outcome != Outcome::Paused
+    }
+
     /// All of it as plain text, for a log.
     pub fn describe(&self) -> String {
         let details: String = self

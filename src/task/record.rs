@@ -1,13 +1,16 @@
 //! Everything that is known about a task. It holds no transcript and no secret.
+//!
+//! This file only reads the record. [`Record::apply`] is the one function that changes it.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Amendment, Ending, Reply};
-use crate::contract::{Attachments, Claim, Contract, Verdict};
-use crate::ids::{CommitId, IssueNumber, PullNumber, Revision, TreeId};
-use crate::review::{
-    Behaviors, Failure, GateReport, Ledger, Outline, Review, Screening, SkeletonTest, acceptance,
-};
+use super::amendment::{Amendment, Reply};
+use super::attempt::Attempt;
+use super::key::TaskKey;
+use super::outcome::Ending;
+use crate::contract::{Attachments, Contract, Verdict};
+use crate::ids::{CommitId, PullNumber, Revision, TreeId};
+use crate::review::{Behaviors, Ledger, Outline, SkeletonTest, acceptance};
 use crate::trace::{Allowance, Usage};
 
 /// The version of the state, of the record in it, and of the evidence folder.
@@ -16,20 +19,20 @@ pub const FORMAT_VERSION: u32 = 1;
 /// Where the work starts and where it goes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
-    /// The issue's number, or a local task's name.
-    pub name: String,
-    pub issue: Option<IssueNumber>,
-    /// Tells this record's reviews from those of earlier ones on the same pull request.
+    #[serde(flatten)]
+    pub key: TaskKey,
+    /// A random word that tells this record's reviews from those of earlier records on the same pull request.
     pub nonce: String,
     pub base: Revision,
     pub base_branch: String,
     pub branch: String,
-    /// The branch's tip when it was last read, with the files that are exempt from `scope`: its own, merged with
-    /// the base.
+    /// Other people's work on the branch: its tip when it was last read, and that tip's files merged with the
+    /// base. Those files are exempt from `scope`.
     pub inherited: Option<Revision>,
 }
 
 impl Origin {
+    /// What Galley's own work builds on.
     pub fn start(&self) -> &Revision {
         self.inherited.as_ref().unwrap_or(&self.base)
     }
@@ -52,7 +55,7 @@ pub struct Record {
     pub round: Round,
     /// The parents of the next commit, if that is not just the last one.
     pub parents: Vec<CommitId>,
-    /// Attempts before this index lack what was merged since, so committing one would undo that.
+    /// The index of the latest merge. Attempts before it lack what was merged, so committing one would undo that.
     pub merged_at: usize,
     /// The branch's tip at a restart. It stays as history, but nothing of it is built on.
     pub disowned: Option<CommitId>,
@@ -88,84 +91,11 @@ pub struct Skeleton {
     pub outline: Outline,
 }
 
-/// One state of the work, and what became of it. The optional fields are filled in order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    pub tree: TreeId,
-    /// `None` if the work is unfinished.
-    pub claim: Option<Claim>,
-    /// Whether it is a finished turn of the executor, which counts against the budget. A merge is not.
-    pub is_turn: bool,
-    /// How many of the record's amendments it answers.
-    pub heard: usize,
-    pub screening: Option<Screening>,
-    /// If it failed that: the same work without the files at fault, which is safe to save.
-    pub salvage: Option<TreeId>,
-    pub trial: Option<GateReport>,
-    pub commit: Option<CommitId>,
-    pub parents: Vec<CommitId>,
-    pub review: Option<Review>,
-    pub usage: Usage,
-}
-
-impl Attempt {
-    pub fn new(tree: TreeId, claim: Option<Claim>, heard: usize, usage: Usage) -> Self {
-        let is_turn = claim.is_some();
-        Self {
-            tree,
-            claim,
-            is_turn,
-            heard,
-            screening: None,
-            salvage: None,
-            trial: None,
-            commit: None,
-            parents: Vec::new(),
-            review: None,
-            usage,
-        }
-    }
-
-    pub fn is_accepted(&self) -> bool {
-        self.passed_gates()
-            && self
-                .review
-                .as_ref()
-                .is_some_and(|review| review.shortfalls.is_empty())
-    }
-
-    /// What kept it from acceptance, as far as it got.
-    pub fn shortfalls(&self) -> Vec<String> {
-        let failures = || {
-            self.failures()
-                .map(|failure| failure.message.clone())
-                .collect()
-        };
-        self.review
-            .as_ref()
-            .map_or_else(failures, |review| review.shortfalls.clone())
-    }
-
-    pub fn failures(&self) -> impl Iterator<Item = &Failure> {
-        let screening = self.screening.iter().flat_map(|it| &it.failures);
-        screening.chain(self.trial.iter().flat_map(|it| &it.failures))
-    }
-
-    pub fn may_be_pushed(&self) -> bool {
-        self.screening
-            .as_ref()
-            .is_some_and(|it| it.failures.is_empty())
-    }
-
-    pub fn passed_gates(&self) -> bool {
-        self.may_be_pushed() && self.trial.as_ref().is_some_and(|it| it.failures.is_empty())
-    }
-}
-
 impl Record {
     pub fn new(origin: Origin, contract: Contract) -> Self {
         Self {
             version: FORMAT_VERSION,
+            signs: contract.standards.environment.pr.signed_commits,
             origin,
             contract,
             attachments: None,
@@ -179,139 +109,43 @@ impl Record {
             parents: Vec::new(),
             merged_at: 0,
             disowned: None,
-            signs: false,
             shown: Shown::default(),
             blocked_hosts: None,
             halt: None,
         }
     }
 
+    // Attempts and limits.
+
     pub fn usage(&self) -> Usage {
         let mut total = self.planning;
-        self.attempts
-            .iter()
-            .for_each(|attempt| total += attempt.usage);
+        for attempt in &self.attempts {
+            total += attempt.usage;
+        }
         total
     }
 
-    /// The findings as they stood after the first `attempts` attempts.
-    pub fn ledger(&self, attempts: usize) -> Ledger<'_> {
-        Ledger::of(
-            self.attempts
-                .iter()
-                .take(attempts)
-                .filter_map(|attempt| attempt.review.as_ref()),
-        )
-    }
-
-    /// The files that the executor's next attempt starts from.
-    pub fn working_tree(&self) -> &TreeId {
-        let latest = self
-            .attempts
-            .last()
-            .map(|last| &last.tree)
-            .or(self.skeleton.as_ref().map(|it| &it.tree));
-        latest.unwrap_or(&self.origin.start().tree)
-    }
-
-    /// What a verdict on the last attempt should still say.
-    pub fn gaps_in(&self, verdict: &Verdict) -> Option<String> {
-        let omitted = acceptance::omissions(
-            &self.contract,
-            self.attempts.last()?.trial.as_ref()?,
-            verdict,
-        );
-        (!omitted.is_empty())
-            .then(|| format!("it accepts without ruling on {}", omitted.join(", ")))
-    }
-
-    pub fn skeleton_tests(&self) -> &[SkeletonTest] {
-        self.skeleton
-            .as_ref()
-            .map_or(&[], |skeleton| &skeleton.outline.tests)
-    }
-
-    /// The index of the attempt that the branch holds.
-    pub fn published(&self) -> Option<usize> {
-        self.attempts
-            .iter()
-            .rposition(|attempt| attempt.commit.is_some())
-    }
-
-    /// The branch's tip, on which the next commit is made.
-    pub fn head(&self) -> Revision {
-        let committed = |it: &Attempt| {
-            Some(Revision {
-                commit: it.commit.clone()?,
-                tree: it.tree.clone(),
-            })
-        };
-        self.attempts
-            .iter()
-            .rev()
-            .find_map(committed)
-            .unwrap_or_else(|| self.origin.start().clone())
-    }
-
-    pub fn next_parents(&self) -> Vec<CommitId> {
-        if self.parents.is_empty() {
-            vec![self.head().commit]
-        } else {
-            self.parents.clone()
+    /// What may still be spent before a writer has to renew the limits.
+    pub fn allowance(&self) -> Allowance {
+        let limits = &self.contract.standards.environment.limits;
+        let spent = self.usage().since(self.round.usage);
+        Allowance {
+            tokens: limits.max_tokens.saturating_sub(spent.tokens()),
+            cost_usd: limits.max_cost_usd - spent.cost_usd,
         }
-    }
-
-    /// Whether the record accounts for `commit`. A branch that stands anywhere else has other people's work.
-    pub fn knows_commit(&self, commit: &CommitId) -> bool {
-        let own = self
-            .attempts
-            .iter()
-            .filter_map(|attempt| attempt.commit.as_ref());
-        let start = [&self.origin.start().commit];
-        own.chain(start)
-            .chain(&self.parents)
-            .chain(&self.disowned)
-            .any(|known| known == commit)
-    }
-
-    /// Keeps what is known when the forge knows less, as it does once a pull request is closed.
-    pub fn note(&mut self, shown: Shown) {
-        self.shown = Shown {
-            pull: shown.pull.or(self.shown.pull),
-            pushed: shown.pushed.or(self.shown.pushed.take()),
-        };
-    }
-
-    pub fn has_threads(&self) -> bool {
-        self.attempts
-            .iter()
-            .filter_map(|attempt| attempt.review.as_ref())
-            .any(|review| !review.anchored.is_empty())
     }
 
     /// How many attempts will stay as they are. Unfinished work gives way to whatever is made of it.
     pub fn settled(&self) -> usize {
-        let is_unfinished = self
-            .attempts
-            .last()
-            .is_some_and(|last| last.claim.is_none() && last.commit.is_none());
+        let last = self.attempts.last();
+        let is_unfinished = last.is_some_and(|last| last.claim.is_none() && last.commit.is_none());
         self.attempts.len() - usize::from(is_unfinished)
-    }
-
-    pub fn add(&mut self, mut attempt: Attempt) {
-        let settled = self.settled();
-        self.attempts
-            .drain(settled..)
-            .for_each(|unfinished| attempt.usage += unfinished.usage);
-        self.attempts.push(attempt);
     }
 
     /// The executor's finished turns since the limits were renewed.
     pub fn turns(&self) -> impl DoubleEndedIterator<Item = &Attempt> {
-        self.attempts
-            .iter()
-            .skip(self.round.attempts)
-            .filter(|attempt| attempt.is_turn)
+        let of_this_round = self.attempts.iter().skip(self.round.attempts);
+        of_this_round.filter(|attempt| attempt.is_turn)
     }
 
     pub fn turns_in_all(&self) -> usize {
@@ -323,59 +157,150 @@ impl Record {
 
     /// The number that the last attempt within the budget would have.
     pub fn last_number(&self) -> usize {
-        self.settled() + (self.contract.loop_budget as usize).saturating_sub(self.turns().count())
+        let budget = self.contract.loop_budget as usize;
+        self.settled() + budget.saturating_sub(self.turns().count())
     }
 
-    /// What may still be spent before a writer has to renew the limits.
-    pub fn allowance(&self) -> Allowance {
-        let (limits, spent) = (
-            &self.contract.standards.environment.limits,
-            self.usage().since(self.round.usage),
-        );
-        Allowance {
-            tokens: limits.max_tokens.saturating_sub(spent.tokens()),
-            cost_usd: limits.max_cost_usd - spent.cost_usd,
+    // Reviews.
+
+    /// The findings as they stood after the first `attempts` attempts.
+    pub fn ledger(&self, attempts: usize) -> Ledger<'_> {
+        let attempts = self.attempts.iter().take(attempts);
+        Ledger::of(attempts.filter_map(|attempt| attempt.review.as_ref()))
+    }
+
+    /// What a verdict on the last attempt should still say.
+    pub fn gaps_in(&self, verdict: &Verdict) -> Option<String> {
+        let report = self.attempts.last()?.trial.as_ref()?;
+        let omitted = acceptance::omissions(&self.contract, report, verdict);
+        if omitted.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "it accepts without ruling on {}",
+            omitted.join(", ")
+        ))
+    }
+
+    /// Whether a finding has a thread on the pull request, in which a writer could have replied.
+    pub fn has_threads(&self) -> bool {
+        let mut reviews = self
+            .attempts
+            .iter()
+            .filter_map(|attempt| attempt.review.as_ref());
+        reviews.any(|review| !review.anchored.is_empty())
+    }
+
+    // Trees.
+
+    /// The files that the executor's next attempt starts from.
+    pub fn working_tree(&self) -> &TreeId {
+        match (self.attempts.last(), &self.skeleton) {
+            (Some(last), _) => &last.tree,
+            (None, Some(skeleton)) => &skeleton.tree,
+            (None, None) => &self.origin.start().tree,
         }
     }
 
-    /// The newest attempt that is safe to push.
+    pub fn skeleton_tests(&self) -> &[SkeletonTest] {
+        match &self.skeleton {
+            Some(skeleton) => &skeleton.outline.tests,
+            None => &[],
+        }
+    }
+
+    /// The index of the newest attempt that is safe to push.
     pub fn pushable(&self) -> Option<usize> {
-        self.attempts
-            .iter()
-            .rposition(Attempt::may_be_pushed)
-            .filter(|&index| index >= self.merged_at)
+        let index = self.attempts.iter().rposition(Attempt::may_be_pushed);
+        index.filter(|&index| index >= self.merged_at)
     }
 
     /// The trees that no commit holds and that a later run may need. All have passed `scope` and `secrets`.
     pub fn loose_trees(&self) -> Vec<&TreeId> {
-        let exempt = self.origin.inherited.as_ref().map(|it| &it.tree);
-        let skeleton = self
-            .skeleton
-            .as_ref()
-            .map(|it| &it.tree)
-            .filter(|_| self.attempts.is_empty());
-        let pushable = self
-            .pushable()
-            .map(|index| &self.attempts[index])
-            .filter(|it| it.commit.is_none());
-        let salvage = self.attempts.last().and_then(|last| last.salvage.as_ref());
-        exempt
-            .into_iter()
-            .chain(skeleton)
-            .chain(pushable.map(|it| &it.tree))
-            .chain(salvage)
-            .collect()
+        let mut trees = Vec::new();
+        if let Some(inherited) = &self.origin.inherited {
+            trees.push(&inherited.tree);
+        }
+        if let Some(skeleton) = &self.skeleton
+            && self.attempts.is_empty()
+        {
+            trees.push(&skeleton.tree);
+        }
+        if let Some(index) = self.pushable()
+            && self.attempts[index].commit.is_none()
+        {
+            trees.push(&self.attempts[index].tree);
+        }
+        if let Some(salvage) = self.attempts.last().and_then(|last| last.salvage.as_ref()) {
+            trees.push(salvage);
+        }
+        trees
     }
 
-    /// A run that did not make the last attempt has only the part of it that was safe to save.
-    pub fn fall_back_to_salvage(&mut self) {
-        if let Some(Attempt {
-            tree,
-            salvage: Some(salvage),
-            ..
-        }) = self.attempts.last_mut()
-        {
-            tree.clone_from(salvage);
+    /// The files that conflicted in a merge which is not yet committed.
+    pub fn conflicts(&self) -> Vec<&str> {
+        let mut conflicts = Vec::new();
+        for amendment in &self.amendments {
+            if let Amendment::Conflicts { paths } = amendment
+                && !self.parents.is_empty()
+            {
+                conflicts.extend(paths.iter().map(String::as_str));
+            }
         }
+        conflicts.sort_unstable();
+        conflicts.dedup();
+        conflicts
+    }
+
+    // Commits.
+
+    /// The index of the attempt that the branch holds.
+    pub fn published(&self) -> Option<usize> {
+        self.attempts
+            .iter()
+            .rposition(|attempt| attempt.commit.is_some())
+    }
+
+    /// The branch's tip, on which the next commit is made.
+    pub fn head(&self) -> Revision {
+        for attempt in self.attempts.iter().rev() {
+            if let Some(commit) = &attempt.commit {
+                return Revision {
+                    commit: commit.clone(),
+                    tree: attempt.tree.clone(),
+                };
+            }
+        }
+        self.origin.start().clone()
+    }
+
+    pub fn next_parents(&self) -> Vec<CommitId> {
+        if self.parents.is_empty() {
+            vec![self.head().commit]
+        } else {
+            self.parents.clone()
+        }
+    }
+
+    /// How many attempts there are up to the one that made `commit`. Zero for a commit that is not Galley's.
+    pub fn attempts_up_to(&self, commit: &CommitId) -> usize {
+        let mut attempts = self.attempts.iter();
+        let index = attempts.rposition(|attempt| attempt.commit.as_ref() == Some(commit));
+        index.map_or(0, |index| index + 1)
+    }
+
+    /// Galley's last pushed commit, if somebody took it off a branch that now leaves Galley's work at `fork`.
+    pub fn pushed_and_removed(&self, fork: &CommitId) -> Option<&CommitId> {
+        let pushed = self.shown.pushed.as_ref();
+        pushed.filter(|pushed| self.attempts_up_to(pushed) > self.attempts_up_to(fork))
+    }
+
+    /// Whether somebody changed the branch, which now stands at `tip`: added to it, or set it back.
+    pub fn is_changed_by_others(&self, tip: &CommitId) -> bool {
+        if self.attempts_up_to(tip) > 0 {
+            return self.pushed_and_removed(tip).is_some();
+        }
+        let is_built_on = *tip == self.origin.start().commit || self.parents.contains(tip);
+        !is_built_on && self.disowned.as_ref() != Some(tip)
     }
 }

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::event::Event;
 use crate::contract::Task;
 use crate::ids::CommitId;
 use crate::input::Problem;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Request {
-    /// The same for every delivery of one event, so that it is obeyed once.
+    /// A name that is the same for every delivery of one event, so that the request is obeyed once.
     pub id: String,
     pub verb: RequestKind,
     /// The task as the sender saw it, where that is known.
@@ -39,13 +40,30 @@ pub enum RequestKind {
 }
 
 impl RequestKind {
-    /// Whether a running loop can take it in between two steps. The others end the step that is running.
-    pub fn only_amends(&self) -> bool {
-        matches!(self, Self::Retry { .. } | Self::CiFailed { .. })
+    /// The event for a request that only adds to the task. A running loop takes those in between two steps, while
+    /// any other request ends the step that is running.
+    pub fn as_amendment(&self) -> Option<Event> {
+        match self.clone() {
+            Self::Retry { request } => Some(Event::Retried { request }),
+            Self::CiFailed {
+                commit,
+                workflow,
+                log,
+            } => Some(Event::CiFailed {
+                commit,
+                workflow,
+                log,
+            }),
+            Self::Start | Self::Resume | Self::Restart | Self::Stop { .. } | Self::Close => None,
+        }
+    }
+
+    pub fn stops_the_task(&self) -> bool {
+        matches!(self, Self::Stop { .. } | Self::Close)
     }
 }
 
-/// A task's text, before it is read.
+/// A task's text, before it is parsed.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskText {

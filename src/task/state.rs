@@ -1,54 +1,60 @@
-//! What a task's state ref holds: a lock, an inbox and a checkpoint in one. These are the rules for all three.
+//! What a task's state ref holds: a lease, an inbox and the record. These are the rules for the first two.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ending, FORMAT_VERSION, Outcome, Record, Request, RequestKind, Step, TaskText, next};
-use crate::ids::Revision;
+use super::event::Event;
+use super::next::{heeds_ci, next};
+use super::outcome::{Ending, Outcome};
+use super::record::{FORMAT_VERSION, Record};
+use super::request::{Request, RequestKind, TaskText};
+use crate::ids::{CommitId, Revision};
 
 /// A task that is resumed this often without finishing a step goes to a person.
 const MAX_STALLS: u32 = 3;
-/// An event is delivered again within days, not after this many others.
-const REMEMBERED_ORDERS: usize = 200;
+/// GitHub delivers an event again within days, not after this many others.
+const REMEMBERED_REQUESTS: usize = 200;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TaskState {
     pub version: u32,
     pub holder: Option<Holder>,
-    /// Orders that are not yet part of the record.
+    /// The requests that are not yet part of the record.
     pub inbox: Vec<Request>,
-    /// The ids of those that are.
+    /// The ids of the requests that are.
     pub obeyed: Vec<String>,
     /// The text that the contract was read from.
     pub brief: Option<TaskText>,
     pub record: Option<Record>,
-    /// How it ended, if that was before there was a record.
+    /// How the task ended, if that was before there was a record.
     pub early_end: Option<Ending>,
     /// Whether the forge shows the ending.
     pub is_published: bool,
-    /// Resumes since a step was last finished.
+    /// How often the task was resumed since a step was last finished.
     pub stalls: u32,
     /// The last of the commits that keep unpublished work. The state's own commit is its child.
     pub anchor: Option<Revision>,
 }
 
-/// The run that has claimed a task.
+/// The run that holds a task's lease.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Holder {
     /// A workflow run's id, or a local process's.
     pub run: u64,
     pub run_attempt: u64,
-    /// Tells apart the jobs of one run.
+    /// A random word that tells apart the jobs of one run.
     pub nonce: String,
     /// In seconds since 1970, as all times here.
     pub lease_ends: u64,
 }
 
-/// What to do with an order.
+/// What a job does with its request.
 #[derive(Debug, PartialEq)]
 pub enum Admission {
+    /// Take the lease, and work on the task.
     Claim,
-    /// Leave it in the inbox for the holder.
+    /// Leave the request in the inbox for the holder.
     Queue,
+    /// Do nothing, for this reason.
     Ignore(&'static str),
 }
 
@@ -70,151 +76,208 @@ impl Default for TaskState {
 }
 
 impl TaskState {
-    /// `None` while there is work to do.
+    /// How the task has ended. `None` while there is work to do.
     pub fn ending(&self) -> Option<Ending> {
-        match self.record.as_ref().map(next) {
-            Some(Step::Finish(ending)) => Some(ending),
-            Some(_) => None,
+        match &self.record {
+            Some(record) => next(record).into_ending(),
             None => self.early_end.clone(),
         }
     }
 
+    fn outcome(&self) -> Option<Outcome> {
+        self.ending().map(|ending| ending.outcome)
+    }
+
+    /// The accepted commit, once the forge shows it as such.
+    pub fn ready_commit(&self) -> Option<CommitId> {
+        let record = self.record.as_ref()?;
+        let is_ready = self.is_published && self.outcome() == Some(Outcome::Accepted);
+        is_ready.then(|| record.head().commit)
+    }
+
     /// Whether the schedule should go on with a task that no live run holds.
     pub fn is_due(&self, now: u64) -> bool {
-        match self.ending() {
-            _ if !self.inbox.is_empty() || !self.is_published => true,
-            Some(ending) => {
-                ending.outcome == Outcome::Paused && ending.resume_at.is_none_or(|time| time <= now)
-            }
-            None => true,
+        if !self.inbox.is_empty() || !self.is_published {
+            return true;
         }
+        self.ending().is_none_or(|ending| {
+            ending.outcome == Outcome::Paused && ending.resume_at.is_none_or(|time| time <= now)
+        })
     }
 
     fn is_blank(&self) -> bool {
         self.record.is_none() && self.early_end.is_none() && self.inbox.is_empty()
     }
 
-    fn knows(&self, order: &Request) -> bool {
-        self.obeyed.contains(&order.id) || self.inbox.iter().any(|queued| queued.id == order.id)
+    fn has_seen(&self, request: &Request) -> bool {
+        self.obeyed.contains(&request.id) || self.inbox.iter().any(|queued| queued.id == request.id)
     }
 
-    /// `is_held` says that another run holds the task and is alive.
-    pub fn admit(&self, order: &Request, is_held: bool, now: u64) -> Admission {
-        let repeats_start = self.repeats_start(order, is_held);
-        let only_resumes = order.verb == RequestKind::Resume || repeats_start || self.knows(order);
-        let heeds_ci = |commit| {
-            self.record
+    /// Decides what becomes of `request`. `is_held` says that another run holds the lease and is alive.
+    pub fn admit(&self, request: &Request, is_held: bool, now: u64) -> Admission {
+        if let Some(reason) = self.why_nothing_to_act_on(request) {
+            return Admission::Ignore(reason);
+        }
+        let repeats_start = self.repeats_start(request, is_held);
+        let only_resumes =
+            request.verb == RequestKind::Resume || repeats_start || self.has_seen(request);
+        if is_held && only_resumes {
+            return Admission::Ignore("Another run is working on this.");
+        }
+        if is_held {
+            return Admission::Queue;
+        }
+        if repeats_start && !self.is_due(now) {
+            return Admission::Ignore("This task is done. Retry or restart it to go on.");
+        }
+        if only_resumes && !self.is_due(now) {
+            return Admission::Ignore("Nothing is due.");
+        }
+        if let RequestKind::CiFailed { commit, .. } = &request.verb
+            && !self
+                .record
                 .as_ref()
-                .is_some_and(|record| record.heeds_ci(commit))
-        };
-        Admission::Ignore(match &order.verb {
-            RequestKind::Close | RequestKind::CiFailed { .. } if self.is_blank() => {
-                "Galley has no work on this."
-            }
-            RequestKind::Resume if self.is_blank() && order.brief.is_none() => {
-                "No writer asked for this."
-            }
-            _ if only_resumes && is_held => "Another run is working on this.",
-            _ if is_held => return Admission::Queue,
-            _ if repeats_start && !self.is_due(now) => {
-                "This task is done. Retry or restart it to go on."
-            }
-            _ if only_resumes && !self.is_due(now) => "Nothing is due.",
-            RequestKind::CiFailed { commit, .. } if !heeds_ci(commit) => {
-                "That run was not on work that Galley stands by."
-            }
-            RequestKind::Stop { .. } if !self.is_due(u64::MAX) => "Nothing is running.",
-            _ => return Admission::Claim,
-        })
+                .is_some_and(|record| heeds_ci(record, commit))
+        {
+            return Admission::Ignore("That run was not on work that Galley stands by.");
+        }
+        if matches!(request.verb, RequestKind::Stop { .. }) && !self.is_due(u64::MAX) {
+            return Admission::Ignore("Nothing is running.");
+        }
+        Admission::Claim
     }
 
-    /// Two jobs for one label, or a label that is put back on finished work.
-    fn repeats_start(&self, order: &Request, is_held: bool) -> bool {
-        let outcome = self.ending().map(|ending| ending.outcome);
+    /// Why `request` means nothing to a task that has never been started.
+    fn why_nothing_to_act_on(&self, request: &Request) -> Option<&'static str> {
+        if !self.is_blank() {
+            return None;
+        }
+        match request.verb {
+            RequestKind::Close | RequestKind::CiFailed { .. } => {
+                Some("Galley has no work on this.")
+            }
+            RequestKind::Resume if request.brief.is_none() => Some("No writer asked for this."),
+            RequestKind::Resume
+            | RequestKind::Start
+            | RequestKind::Retry { .. }
+            | RequestKind::Restart
+            | RequestKind::Stop { .. } => None,
+        }
+    }
+
+    /// Whether `request` is a second job for one label, or a label that is put back on finished work.
+    fn repeats_start(&self, request: &Request, is_held: bool) -> bool {
+        let outcome = self.outcome();
         let is_stopping = outcome == Some(Outcome::Stopped)
-            || self
-                .inbox
-                .iter()
-                .any(|it| matches!(it.verb, RequestKind::Stop { .. } | RequestKind::Close));
-        let latest_brief = self
+            || self.inbox.iter().any(|queued| queued.verb.stops_the_task());
+        let queued_text = self
             .inbox
             .iter()
             .rev()
-            .find_map(|it| it.brief.as_ref())
-            .or(self.brief.as_ref());
-        order.verb == RequestKind::Start
-            && order.brief.as_ref() == latest_brief
+            .find_map(|queued| queued.brief.as_ref());
+        let latest_text = queued_text.or(self.brief.as_ref());
+        request.verb == RequestKind::Start
+            && request.brief.as_ref() == latest_text
             && !is_stopping
             && (is_held || outcome == Some(Outcome::Accepted))
     }
 
-    /// Adds an order, unless it is here already.
-    pub fn receive(&mut self, order: &Request) {
-        if !self.knows(order) {
-            self.inbox.push(order.clone());
+    /// Adds a request to the inbox, unless it has been here before.
+    pub fn receive(&mut self, request: &Request) {
+        if !self.has_seen(request) {
+            self.inbox.push(request.clone());
         }
     }
 
-    pub fn claim(&mut self, order: &Request, holder: Holder) {
-        // A repeated event, such as a job that is run again, renews nothing.
+    /// Gives the lease to `holder`, who comes with `request`.
+    pub fn claim(&mut self, request: &Request, holder: Holder) {
+        // A repeated event, such as a job that is run again, renews no limit.
         let is_resume =
-            (order.verb == RequestKind::Resume && !self.is_blank()) || self.knows(order);
-        self.stalls = if is_resume { self.stalls + 1 } else { 0 };
-        if !is_resume {
-            self.receive(order);
+            (request.verb == RequestKind::Resume && !self.is_blank()) || self.has_seen(request);
+        if is_resume {
+            self.stalls += 1;
+        } else {
+            self.stalls = 0;
+            self.receive(request);
         }
         self.holder = Some(holder);
         self.is_published = false;
     }
 
-    /// Takes the first order out of the inbox, now that the record reflects it.
-    pub fn obey_first(&mut self) {
-        self.obeyed.push(self.inbox.remove(0).id);
-        self.obeyed
-            .drain(..self.obeyed.len().saturating_sub(REMEMBERED_ORDERS));
+    /// Gives the task a new record, whose contract was read from `text`.
+    pub fn start(&mut self, record: Record, text: TaskText) {
+        self.record = Some(record);
+        self.brief = Some(text);
+        self.early_end = None;
     }
 
-    /// Sets how the task ends, with or without a record. A pause replaces no other ending, since the schedule
-    /// would then resume what was stopped or is waiting for a person.
-    pub fn halt(&mut self, ending: Ending) {
-        let halt = self
-            .record
-            .as_mut()
-            .map_or(&mut self.early_end, |record| &mut record.halt);
-        if halt.is_none() || ending.outcome != Outcome::Paused {
-            *halt = Some(ending);
+    /// Applies `event` to the record. Before there is one, only an ending is kept.
+    pub fn apply(&mut self, event: Event) {
+        if event.finishes_a_slow_step() {
+            self.stalls = 0;
         }
+        if let Some(record) = &mut self.record {
+            record.apply(event);
+        } else if let Event::Halted(ending) = event
+            && ending.replaces(self.early_end.as_ref())
+        {
+            self.early_end = Some(ending);
+        }
+    }
+
+    /// Takes the first request out of the inbox, now that the record reflects it.
+    pub fn mark_first_obeyed(&mut self) {
+        self.obeyed.push(self.inbox.remove(0).id);
+        let forgotten = self.obeyed.len().saturating_sub(REMEMBERED_REQUESTS);
+        self.obeyed.drain(..forgotten);
+    }
+
+    /// Moves the amendments at the front of the inbox into a record that is being worked on.
+    pub fn take_amendments(&mut self) {
+        while self
+            .record
+            .as_ref()
+            .is_some_and(|record| record.halt.is_none())
+            && let Some(event) = self
+                .inbox
+                .first()
+                .and_then(|first| first.verb.as_amendment())
+        {
+            self.apply(event);
+            self.mark_first_obeyed();
+        }
+    }
+
+    /// Whether the inbox holds a request that cannot wait for the running step to end.
+    pub fn has_urgent_request(&self) -> bool {
+        self.inbox
+            .iter()
+            .any(|request| request.verb.as_amendment().is_none())
     }
 
     /// Stops the task, unless it has ended by itself.
     pub fn stop(&mut self, reason: &str) {
         if self
-            .ending()
-            .is_none_or(|ending| ending.outcome == Outcome::Paused)
+            .outcome()
+            .is_none_or(|outcome| outcome == Outcome::Paused)
         {
-            self.halt(Outcome::Stopped.because(reason));
-        }
-    }
-
-    pub fn lift_pause(&mut self) {
-        if let Some(record) = &mut self.record {
-            record.halt.take_if(|halt| halt.outcome == Outcome::Paused);
+            self.apply(Event::Halted(Outcome::Stopped.because(reason)));
         }
     }
 
     /// Gives a task that keeps dying to a person. Its inbox is emptied, or the schedule would come back for ever.
     pub fn give_up_if_stalled(&mut self) {
-        if self.stalls > MAX_STALLS {
-            while let Some(order) = self.inbox.first() {
-                self.record
-                    .iter_mut()
-                    .for_each(|record| record.amend(&order.verb));
-                self.obey_first();
-            }
-            let reason =
-                format!("The task was resumed {MAX_STALLS} times without finishing a step.");
-            self.halt(Outcome::NeedsHuman.because(reason));
-            self.stalls = 0;
+        if self.stalls <= MAX_STALLS {
+            return;
         }
+        while let Some(request) = self.inbox.first() {
+            if let Some(amendment) = request.verb.as_amendment() {
+                self.apply(amendment);
+            }
+            self.mark_first_obeyed();
+        }
+        let reason = format!("The task was resumed {MAX_STALLS} times without finishing a step.");
+        self.apply(Event::Halted(Outcome::NeedsHuman.because(reason)));
+        self.stalls = 0;
     }
 }

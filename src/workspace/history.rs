@@ -1,5 +1,6 @@
 //! Making commits, merges and bundles, without touching the working files.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -72,20 +73,43 @@ impl Repository {
         })
     }
 
-    /// `tree`, or nothing, with one more file at its top.
-    pub async fn with_file(&self, tree: Option<&TreeId>, name: &str, text: &str) -> Result<TreeId> {
-        let mut entries = match tree {
-            Some(tree) => self.git(&["ls-tree", "-z", &tree.0]).fields().await?,
-            None => Vec::new(),
-        };
-        entries.retain(|entry| !entry.ends_with(format!("\t{name}").as_bytes()));
-        entries.push(format!("100644 blob {}\t{name}\0", self.store(text).await?.id).into_bytes());
+    pub async fn tree_of_one_file(&self, name: &str, text: &str) -> Result<TreeId> {
+        let entry = format!("100644 blob {}\t{name}\0", self.store(text).await?.id);
         Ok(TreeId(
-            self.git(&["mktree", "-z", "--missing"])
-                .input(entries.join(&0))
-                .text()
-                .await?,
+            self.git(&["mktree", "-z"]).input(entry).text().await?,
         ))
+    }
+
+    /// How many lines match the extended regular expression `pattern`, for each of `paths` that has any in the tree
+    /// or commit `revision`. Files of any size are read whole.
+    pub async fn count_lines(
+        &self,
+        revision: &str,
+        pattern: &str,
+        paths: &[&str],
+    ) -> Result<BTreeMap<String, usize>> {
+        let mut counts = BTreeMap::new();
+        for paths in paths.chunks(500) {
+            let search = [
+                "grep", "--count", "--text", "-z", "-E", pattern, revision, "--",
+            ];
+            let mut listing = self
+                .git(&[&search, paths].concat())
+                .allowing(1)
+                .text()
+                .await?;
+            listing.push('\n');
+            // Each entry is "revision:path", a zero byte, the count and a line end. A path may hold a line end too.
+            let mut rest = listing.as_str();
+            while let Some((name, after_name)) = rest.split_once('\0') {
+                let (count, after_count) = after_name
+                    .split_once('\n')
+                    .context("git grep printed no count")?;
+                counts.insert(name[revision.len() + 1..].to_owned(), count.parse()?);
+                rest = after_count;
+            }
+        }
+        Ok(counts)
     }
 
     /// The file `name` in each of `commits`, which is quicker than asking for them one by one. Each must be one line.

@@ -7,29 +7,15 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use secrecy::ExposeSecret;
 
+use super::refusal::TransferError;
 use super::{Git, Repository};
+use crate::host::wait;
 use crate::ids::{CommitId, Revision};
 use crate::secrets::Token;
 
 const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
 const TRIES: u32 = 8;
 const MAX_DELAY: Duration = Duration::from_secs(8);
-const MOVED: [&str; 6] = [
-    "stale info",
-    "non-fast-forward",
-    "fetch first",
-    "cannot lock ref",
-    "failed to update ref",
-    "incorrect old value",
-];
-const REFUSED: [&str; 6] = [
-    "rejected]",
-    "error: 403",
-    "could not read Username",
-    "not found",
-    "not our ref",
-    "(missing)",
-];
 
 /// Where commits are fetched from and pushed to.
 #[derive(Clone)]
@@ -72,41 +58,6 @@ impl Remote {
             } else {
                 ""
             }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum TransferError {
-    /// The ref is not where the push took it to be.
-    #[error("somebody else moved the ref")]
-    Moved,
-    #[error("the branch takes only signed commits")]
-    Unsigned,
-    /// The server understood and said no.
-    #[error("{0}")]
-    Refused(String),
-    #[error("{0}")]
-    Unreachable(String),
-}
-
-impl TransferError {
-    fn of(error: &anyhow::Error, remote: &Remote) -> Self {
-        let text = error.to_string();
-        let says = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-        // A branch `galley` leaves no room for `galley/issue-1`, which git also words as a failure to lock.
-        if says(&MOVED) && !says(&["exists; cannot create"]) {
-            Self::Moved
-        } else if says(&["verified signatures"]) {
-            Self::Unsigned
-        } else if remote.token.is_none() || says(&REFUSED) {
-            Self::Refused(text)
-        } else {
-            Self::Unreachable(text)
-        }
-    }
-
-    pub fn is_moved(error: &anyhow::Error) -> bool {
-        matches!(error.downcast_ref(), Some(Self::Moved))
     }
 }
 
@@ -215,7 +166,7 @@ impl Repository {
             })
             .await
         {
-            Err(error) if TransferError::is_moved(&error) => Ok(false),
+            Err(error) if error.downcast_ref() == Some(&TransferError::Moved) => Ok(false),
             result => result.map(|_| true),
         }
     }
@@ -238,10 +189,10 @@ impl Repository {
                 .admit(call())
                 .text()
                 .await
-                .map_err(|error| TransferError::of(&error, remote))
+                .map_err(|error| TransferError::of(error.to_string(), remote.token.is_none()))
             {
                 Err(TransferError::Unreachable(_)) if tries < TRIES => {
-                    tokio::time::sleep(Duration::from_millis(50 << tries).min(MAX_DELAY)).await;
+                    wait(Duration::from_millis(50 << tries).min(MAX_DELAY)).await;
                     tries += 1;
                 }
                 result => return Ok(result?),

@@ -150,7 +150,10 @@ fn a_cancelled_job_keeps_the_work_and_the_next_one_finishes_it() {
     story.wait_for_note("busy");
     let run = running.signal(Signal::SIGTERM).finish().expect("paused");
     story.expect_nothing_pushed();
-    story.remote.read(STATE, GREET).has("${1:-world}");
+    story
+        .remote
+        .read(&format!("{STATE}^"), GREET)
+        .has("${1:-world}");
     assert_eq!(story.state_label(), "galley:paused");
     assert_eq!(run.checkout.git(&["status", "--porcelain"]), "");
 

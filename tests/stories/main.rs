@@ -16,6 +16,7 @@ mod github;
 mod isolation;
 mod issue_to_pull;
 mod large_files;
+mod meanwhile;
 mod onboarding;
 mod programs;
 mod queue;

@@ -184,11 +184,16 @@ fn of_work_that_failed_scope_the_rest_is_saved() {
 }
 
 #[test]
-#[ignore = "slow"]
 fn a_long_attempt_is_saved_while_it_runs() {
-    let story = Story::new().executor([Attempt::honest().hangs(), Attempt::finishing()]);
+    let story = Story::new()
+        .without_waiting()
+        .executor([Attempt::honest().hangs(), Attempt::finishing()]);
     let running = story.start_busy();
-    eventually(|| story.state()["anchor"].is_object().then_some(()));
+    eventually(|| {
+        let tree = story.state()["anchor"]["tree"].as_str().map(String::from)?;
+        let files = story.remote.git(&["ls-tree", "-r", &tree]);
+        files.contains("greets_the_world").then_some(())
+    });
     running.signal(Signal::SIGKILL).finish();
     assert_eq!(story.schedule().expect("accepted").outputs["attempts"], "1");
 }

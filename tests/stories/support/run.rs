@@ -106,6 +106,10 @@ impl Running {
         self
     }
 
+    pub fn wait_for_log(&self, text: &str) {
+        eventually(|| self.read("stderr").contains(text).then_some(()));
+    }
+
     pub fn finish(mut self) -> Run {
         let status = eventually(|| {
             let mut newest = lock(&self.switch.0);

@@ -67,7 +67,10 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
                 state.pulls.get_mut(&number)?.is_draft = field == "convertPullRequestToDraft";
                 json!({"clientMutationId": null})
             }
-            ("Repository", "defaultBranchRef") => reference(state, "main"),
+            ("Repository", "defaultBranchRef") => {
+                let name = state.repository.git(&["symbolic-ref", "--short", "HEAD"]);
+                reference(state, &name)
+            }
             ("Repository", "ref") => reference(
                 state,
                 arguments["qualifiedName"]

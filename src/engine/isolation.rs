@@ -1,0 +1,50 @@
+//! Makes the sandbox for a task's agents and checks, and finds out whether it holds.
+
+use anyhow::{Result, bail};
+use tracing::warn;
+
+use super::interrupt::Interrupt;
+use crate::contract::{McpServer, Standards};
+use crate::sandbox::Sandbox;
+use crate::workspace::Workspace;
+
+/// Readies `workspace` for the repository's checks, and makes the sandbox that they and agents run in.
+pub fn sandbox_for(
+    workspace: &Workspace,
+    standards: &Standards,
+    interrupt: &Interrupt,
+) -> Result<Sandbox> {
+    let reports = standards
+        .quality
+        .checks
+        .iter()
+        .filter_map(|check| check.report.as_ref());
+    workspace.exclude(reports.filter_map(|report| report.path.as_deref()))?;
+
+    let mut profile = standards.environment.clone();
+    for agent in [
+        &standards.environment.executor,
+        &standards.environment.supervisor,
+    ] {
+        let hosts = agent.mcp_servers.values().filter_map(McpServer::host);
+        profile.network.allow.extend(hosts);
+    }
+    let account = workspace.account().cloned();
+    Sandbox::new(account, &workspace.places(), &profile, interrupt.token())
+}
+
+/// Tries the sandbox. A guard that does not hold is an error if isolation `is_needed`, and otherwise a warning.
+pub async fn probe(sandbox: &Sandbox, is_needed: bool) -> Result<()> {
+    let gaps = sandbox.gaps().await?.join(", ");
+    if gaps.is_empty() {
+        return Ok(());
+    }
+    if is_needed {
+        bail!(
+            "Agents and checks would not be isolated here: they {gaps}. Galley needs root or passwordless sudo, \
+             and Linux 5.19 or later with Landlock. To run without that, set the input `isolation: best_effort`."
+        );
+    }
+    warn!("On this machine, agents and checks {gaps}");
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! Tells what a step came to, in the log and in the evidence.
+
+use anyhow::Result;
+use serde_json::json;
+use tracing::{info, warn};
+
+use crate::evidence::Evidence;
+use crate::task::{Attempt, Record, Step};
+use crate::text::one_line;
+
+/// The folder for the evidence of the attempt with this number, counted from one.
+pub fn attempt_folder(evidence: &Evidence, number: usize) -> Evidence {
+    evidence.folder(&format!("attempt-{number}"))
+}
+
+/// Notes the result of `step`, which `record` now holds. Evidence that cannot be written is no reason to stop.
+pub fn note(step: &Step, record: &Record, evidence: &Evidence) {
+    if let Err(error) = try_note(step, record, evidence) {
+        warn!("{error:#}");
+    }
+}
+
+fn try_note(step: &Step, record: &Record, evidence: &Evidence) -> Result<()> {
+    let folder = attempt_folder(evidence, record.attempts.len());
+    match (step, record.attempts.last()) {
+        (Step::Plan, _) => {
+            for criterion in &record.contract.task.criteria {
+                info!("  {}: {}", criterion.id, criterion.text);
+            }
+        }
+        (Step::Execute, Some(attempt)) => folder.write_json("usage.json", &attempt.usage)?,
+        (Step::Screen | Step::RunGates, Some(attempt)) => note_gates(attempt, &folder)?,
+        (Step::Review, Some(attempt)) => note_review(attempt, &folder)?,
+        (Step::Execute | Step::Screen | Step::RunGates | Step::Review, None)
+        | (Step::Skeleton | Step::Commit(_) | Step::Finish(_), _) => {}
+    }
+    evidence.write_json("record.json", record)
+}
+
+fn note_gates(attempt: &Attempt, folder: &Evidence) -> Result<()> {
+    for failure in attempt.failures() {
+        info!("  ✗ {}: {}", failure.gate, failure.message);
+    }
+    if attempt.passed_gates() {
+        info!("  ✓ the gates passed");
+    }
+    folder.write_json(
+        "gates.json",
+        &json!({"screening": attempt.screening, "trial": attempt.trial}),
+    )
+}
+
+fn note_review(attempt: &Attempt, folder: &Evidence) -> Result<()> {
+    let Some(review) = &attempt.review else {
+        return Ok(());
+    };
+    for shortfall in &review.shortfalls {
+        info!("  ✗ {}", one_line(shortfall, 200));
+    }
+    folder.write_json("usage.json", &attempt.usage)?;
+    folder.write_json("verdict.json", &review.verdict)
+}

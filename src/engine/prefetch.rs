@@ -1,0 +1,68 @@
+//! What can be found out about a task while its claim is on the way.
+
+use anyhow::{Context, Result};
+
+use super::context::RunContext;
+use crate::contract::{Environment, Standards, Task};
+use crate::forge::Forge;
+use crate::ids::Revision;
+use crate::sandbox::Sandbox;
+use crate::task::{Request, TaskText};
+use crate::workspace::Workspace;
+
+#[derive(Default)]
+pub struct Prefetch {
+    /// The refusal of a permission that the run will need.
+    pub missing_permission: Option<anyhow::Error>,
+    /// The default branch's tip, and the standards there.
+    pub standards: Option<(Revision, Standards)>,
+    pub task: Option<(TaskText, Task)>,
+    /// Whether every guard of the sandbox was seen to hold, under the default profile.
+    pub is_isolated: bool,
+}
+
+impl Prefetch {
+    /// Does one thing after another, so as not to slow the claim. What fails here is tried again when it is needed,
+    /// and reported then.
+    pub async fn run(
+        forge: &impl Forge,
+        workspace: &Workspace,
+        request: &Request,
+        context: &RunContext,
+    ) -> Self {
+        if request.verb.stops_the_task() {
+            return Self::default();
+        }
+        Self {
+            missing_permission: forge.check_permissions().await.err(),
+            standards: read_standards(forge, workspace).await.ok(),
+            task: parse_task(request).ok(),
+            is_isolated: is_isolated(workspace, context).await.unwrap_or(false),
+        }
+    }
+}
+
+async fn read_standards(
+    forge: &impl Forge,
+    workspace: &Workspace,
+) -> Result<(Revision, Standards)> {
+    let (_, tip) = forge.default_branch()?;
+    let tip = workspace.repository.revision(&tip).await?;
+    let standards = workspace.repository.standards(&tip.tree).await?;
+    Ok((tip, standards))
+}
+
+fn parse_task(request: &Request) -> Result<(TaskText, Task)> {
+    let text = request.brief.as_ref().context("the request has no text")?;
+    Ok((text.clone(), text.task()?))
+}
+
+async fn is_isolated(workspace: &Workspace, context: &RunContext) -> Result<bool> {
+    let sandbox = Sandbox::new(
+        workspace.account().cloned(),
+        &workspace.places(),
+        &Environment::default(),
+        context.interrupt.token(),
+    )?;
+    Ok(sandbox.gaps().await?.is_empty())
+}

@@ -1,0 +1,110 @@
+//! The steps without the loop and the forge, for putting one agent where a real run would have put it.
+
+use anyhow::{Result, bail};
+
+use super::context::RunContext;
+use super::steps::{self, Tools};
+use crate::agent::{AgentContext, Prompt, Role};
+use crate::contract::{Claim, Verdict};
+use crate::ids::TreeId;
+use crate::task::{Event, Record};
+use crate::trace::Usage;
+use crate::workspace::Workspace;
+
+/// A run whose earlier attempts and verdicts are given rather than asked for. Evals use it.
+pub struct StagedRun<'a> {
+    record: Record,
+    workspace: &'a mut Workspace,
+    tools: Tools<'a>,
+}
+
+impl<'a> StagedRun<'a> {
+    /// Runs set-up.
+    pub async fn new(
+        record: Record,
+        workspace: &'a mut Workspace,
+        context: &'a RunContext,
+    ) -> Result<Self> {
+        let (mut tools, _drafts) = Tools::new(&record, workspace, context)?;
+        tools.check_runner(&record, workspace).await?;
+        Ok(Self {
+            record,
+            workspace,
+            tools,
+        })
+    }
+
+    /// Takes an attempt through the real gates, and then gives it `verdict`.
+    pub async fn add(
+        &mut self,
+        tree: TreeId,
+        claim: Claim,
+        verdict: Option<Verdict>,
+    ) -> Result<()> {
+        let record = &mut self.record;
+        let repository = self.workspace.repository.clone();
+        record.apply(Event::Attempted {
+            tree,
+            claim,
+            behaviors: Default::default(),
+            usage: Usage::default(),
+        });
+        record.apply(steps::screen(record, &repository, self.tools.context).await?);
+        if steps::last_attempt(record).may_be_pushed() {
+            record.apply(steps::run_gates(record, self.workspace, &mut self.tools).await?);
+        }
+        if let Some(verdict) = verdict {
+            ensure_reviewable(record)?;
+            record.apply(steps::reviewed(record, self.workspace, verdict, &self.tools).await?);
+        }
+        Ok(())
+    }
+
+    /// Puts the files in place for a turn of `role`, and gives its prompt.
+    pub async fn present(&mut self, role: Role) -> Result<Prompt> {
+        let record = &self.record;
+        if role == Role::Supervisor {
+            ensure_reviewable(record)?;
+        }
+        self.workspace
+            .check_out_clean(&record.origin.base, record.working_tree())
+            .await?;
+        let prompts = &self.tools.prompts;
+        Ok(match role {
+            Role::Planner => prompts.planner(record)?,
+            Role::Skeleton => prompts.skeleton(record, &[])?,
+            Role::Executor => prompts.executor(record)?,
+            Role::Supervisor => {
+                let diffs = steps::diffs_to_review(record, &self.workspace.repository).await?;
+                prompts.supervisor(record, &diffs)?
+            }
+            Role::Judge | Role::Tuner | Role::Learner => {
+                bail!("The {} has no turn in a run", role.name())
+            }
+        })
+    }
+
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    pub fn agency(&self) -> &AgentContext {
+        &self.tools.agents
+    }
+
+    pub fn workspace(&mut self) -> &mut Workspace {
+        self.workspace
+    }
+}
+
+fn ensure_reviewable(record: &Record) -> Result<()> {
+    if let Some(failure) = steps::last_attempt(record).failures().next() {
+        bail!(
+            "Attempt {} fails the gate `{}`, so no supervisor would see it: {}",
+            record.attempts.len(),
+            failure.gate,
+            failure.message
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,19 @@
+//! The steps of the loop. Each reads the record, does its work, and returns the event that says what came of it.
+
+mod commit;
+mod execute;
+mod gates;
+mod plan;
+mod review;
+mod screen;
+mod skeleton;
+mod tools;
+
+pub use commit::commit;
+pub use execute::execute;
+pub use gates::run_gates;
+pub use plan::plan;
+pub use review::{diffs_to_review, review, reviewed};
+pub use screen::screen;
+pub use skeleton::skeleton;
+pub use tools::{Tools, last_attempt};

@@ -1,0 +1,183 @@
+//! What the slow steps work with: the sandbox, the agents, the prompts and the runner of checks.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+use tracing::warn;
+
+use crate::agent::{Agent, AgentContext, Image, Meter, Prompt, Prompts, Role, Stop};
+use crate::contract::Answer;
+use crate::engine::context::RunContext;
+use crate::engine::interrupt::Interrupt;
+use crate::engine::isolation::{probe, sandbox_for};
+use crate::evidence::Evidence;
+use crate::gates::Lab;
+use crate::host::wait;
+use crate::task::{Attempt, Event, Outcome, Record};
+use crate::trace::Usage;
+use crate::workspace::Workspace;
+
+/// A runner that vanishes loses at most this much of an agent's turn.
+const DRAFT_INTERVAL: Duration = Duration::from_secs(60);
+
+/// The tools for one contract on one base.
+pub struct Tools<'a> {
+    pub context: &'a RunContext,
+    /// Raising it ends the running agent or check.
+    pub interrupt: Interrupt,
+    pub agents: AgentContext,
+    pub prompts: Prompts,
+    pub images: Vec<Image>,
+    /// The executor of earlier attempts, whose conversation later ones continue.
+    pub executor: Option<Agent>,
+    /// `None` until set-up has run.
+    check_runner: Option<Lab>,
+    /// The meter of every agent that was made.
+    meters: Vec<Meter>,
+    drafts: mpsc::Sender<Record>,
+    _deadline: AbortOnDropHandle<()>,
+}
+
+impl<'a> Tools<'a> {
+    /// Also returns the channel on which a running step offers drafts of the record for saving.
+    pub fn new(
+        record: &Record,
+        workspace: &Workspace,
+        context: &'a RunContext,
+    ) -> Result<(Self, mpsc::Receiver<Record>)> {
+        let standards = &record.contract.standards;
+        let minutes = standards.environment.limits.run_minutes;
+        let deadline = context.interrupt.raise_at(
+            context.started + Duration::from_secs(minutes * 60),
+            Outcome::Paused.because(format!("The run reached `limits.run_minutes` ({minutes}).")),
+        );
+        let interrupt = context.interrupt.child();
+        let (drafts, offered) = mpsc::channel(1);
+        let tools = Self {
+            context,
+            agents: context.agency(sandbox_for(workspace, standards, &interrupt)?),
+            interrupt,
+            prompts: Prompts::new(&standards.prompts)?,
+            images: Vec::new(),
+            executor: None,
+            check_runner: None,
+            meters: Vec::new(),
+            drafts,
+            _deadline: deadline,
+        };
+        Ok((tools, offered))
+    }
+
+    /// Fails, before anything is spent, for what would keep the agents from running safely or at all.
+    /// `is_isolated` says that the sandbox was seen to hold under the default profile.
+    pub async fn preflight(&self, record: &Record, is_isolated: bool) -> Result<()> {
+        if let Err(stop) = self.agents.preflight(&record.contract) {
+            bail!(stop.ending().reason);
+        }
+        let opens_folders = !record
+            .contract
+            .standards
+            .environment
+            .shared_paths
+            .is_empty();
+        if !is_isolated || opens_folders {
+            probe(&self.agents.sandbox, self.context.needs_isolation).await?;
+        }
+        Ok(())
+    }
+
+    /// The runner of checks. The first call runs set-up.
+    pub async fn check_runner(
+        &mut self,
+        record: &Record,
+        workspace: &mut Workspace,
+    ) -> Result<&mut Lab> {
+        let runner = match self.check_runner.take() {
+            Some(runner) => runner,
+            None => {
+                let base = &record.origin.base;
+                workspace.forget_baseline(base).await?;
+                let standards = &record.contract.standards;
+                Lab::set_up(
+                    workspace,
+                    &self.agents.sandbox,
+                    standards,
+                    base,
+                    &self.context.evidence,
+                )
+                .await?
+            }
+        };
+        Ok(self.check_runner.insert(runner))
+    }
+
+    pub fn new_agent(
+        &mut self,
+        role: Role,
+        record: &Record,
+        workspace: &Workspace,
+    ) -> Result<Agent> {
+        let folder = workspace.agent_folder(role.name())?;
+        let agent = Agent::new(&self.agents, role, &record.contract, folder);
+        agent.meter().allow(record.allowance());
+        self.meters.push(agent.meter().clone());
+        Ok(agent.seeing(&self.images))
+    }
+
+    /// Asks an agent that writes no attempt. What it spends meanwhile is saved now and then, in case the run dies.
+    pub async fn ask<A: Answer>(
+        &self,
+        agent: &mut Agent,
+        record: &Record,
+        prompt: &Prompt,
+        evidence: &Evidence,
+        gaps: impl Fn(&A) -> Option<String>,
+    ) -> Result<Result<A, Stop>> {
+        let meter = agent.meter().clone();
+        let drafts = self.offer_drafts(async || {
+            let mut draft = record.clone();
+            draft.apply(Event::Spent(meter.usage()));
+            Ok(draft)
+        });
+        tokio::select! {
+            answer = agent.ask(prompt, evidence, gaps) => answer,
+            never = drafts => match never {},
+        }
+    }
+
+    /// Offers for saving, at intervals and for ever, the record as it would be if the step were cut off.
+    pub async fn offer_drafts(&self, make_draft: impl AsyncFn() -> Result<Record>) -> Infallible {
+        loop {
+            wait(DRAFT_INTERVAL).await;
+            match make_draft().await {
+                // If the last draft is still waiting, the next one will do.
+                Ok(draft) => drop(self.drafts.try_send(draft)),
+                Err(error) => warn!("The unfinished work could not be saved: {error:#}"),
+            }
+        }
+    }
+
+    /// What agents have spent since the last call.
+    pub fn take_usage(&self) -> Usage {
+        let mut usage = Usage::default();
+        for meter in &self.meters {
+            usage += meter.take_usage();
+        }
+        usage
+    }
+
+    /// Which hosts the sandbox has refused and how to allow them, unless the record says so already.
+    pub fn newly_blocked_hosts(&self, record: &Record) -> Option<String> {
+        let advice = self.agents.sandbox.blocked_hosts();
+        advice.filter(|advice| record.blocked_hosts.as_ref() != Some(advice))
+    }
+}
+
+/// The attempt that a step after `Execute` works on.
+pub fn last_attempt(record: &Record) -> &Attempt {
+    let last = record.attempts.last();
+    last.expect("`next` asks for these steps only after an attempt")
+}

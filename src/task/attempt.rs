@@ -1,0 +1,89 @@
+//! One state of the work, and what became of it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::contract::Claim;
+use crate::ids::{CommitId, TreeId};
+use crate::review::{Failure, GateReport, Review, Screening};
+use crate::trace::Usage;
+
+/// A tree on its way to acceptance. The optional fields are filled in order, a step at a time.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub tree: TreeId,
+    /// What the executor says it did. `None` if the work is unfinished.
+    pub claim: Option<Claim>,
+    /// Whether it is a finished turn of the executor, which counts against the budget. A merge is not.
+    pub is_turn: bool,
+    /// How many of the record's amendments it answers.
+    pub heard: usize,
+    pub screening: Option<Screening>,
+    /// The same work without the files that failed the screening, which is safe to save.
+    pub salvage: Option<TreeId>,
+    pub trial: Option<GateReport>,
+    pub commit: Option<CommitId>,
+    pub parents: Vec<CommitId>,
+    pub review: Option<Review>,
+    pub usage: Usage,
+}
+
+impl Attempt {
+    pub fn new(tree: TreeId, claim: Option<Claim>, heard: usize, usage: Usage) -> Self {
+        Self {
+            tree,
+            is_turn: claim.is_some(),
+            claim,
+            heard,
+            screening: None,
+            salvage: None,
+            trial: None,
+            commit: None,
+            parents: Vec::new(),
+            review: None,
+            usage,
+        }
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        let review = self.review.as_ref();
+        self.passed_gates() && review.is_some_and(|review| review.shortfalls.is_empty())
+    }
+
+    /// What kept the attempt from acceptance, as far as it got.
+    pub fn shortfalls(&self) -> Vec<String> {
+        match &self.review {
+            Some(review) => review.shortfalls.clone(),
+            None => self
+                .failures()
+                .map(|failure| failure.message.clone())
+                .collect(),
+        }
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &Failure> {
+        let screening = self
+            .screening
+            .iter()
+            .flat_map(|screening| &screening.failures);
+        screening.chain(self.trial.iter().flat_map(|report| &report.failures))
+    }
+
+    pub fn may_be_pushed(&self) -> bool {
+        let screening = self.screening.as_ref();
+        screening.is_some_and(|screening| screening.failures.is_empty())
+    }
+
+    pub fn passed_gates(&self) -> bool {
+        let report = self.trial.as_ref();
+        self.may_be_pushed() && report.is_some_and(|report| report.failures.is_empty())
+    }
+
+    /// The part of the attempt that may leave the runner, if there is any.
+    pub fn safe_tree(&self) -> Option<&TreeId> {
+        if self.may_be_pushed() {
+            Some(&self.tree)
+        } else {
+            self.salvage.as_ref()
+        }
+    }
+}
