@@ -1,4 +1,4 @@
-//! Progress on standard error, safe for a terminal and for a runner's log.
+//! Progress on standard error: redacted, and safe for a terminal and for a runner's log.
 
 use std::fmt;
 use std::time::Instant;
@@ -8,23 +8,40 @@ use tracing_subscriber::fmt::format::Writer;
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields, FormattedFields};
 use tracing_subscriber::registry::LookupSpan;
 
+use super::terminal::Stderr;
+use crate::host;
+use crate::secrets::Secrets;
+
+/// Sends the process's log to standard error.
 pub fn start() {
-    let is_actions = crate::host::variable("GITHUB_ACTIONS").is_some();
+    let reader = match host::variable("GITHUB_ACTIONS") {
+        Some(_) => Reader::Runner,
+        None => Reader::Terminal,
+    };
+    let format = LogFormat {
+        start: Instant::now(),
+        reader,
+    };
     tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .event_format(Lines {
-            start: Instant::now(),
-            is_actions,
-        })
+        .with_writer(|| Stderr)
+        .event_format(format)
         .init();
 }
 
-struct Lines {
-    start: Instant,
-    is_actions: bool,
+/// What reads the log.
+#[derive(Clone, Copy, PartialEq)]
+enum Reader {
+    Terminal,
+    /// A runner of GitHub Actions, which turns warnings and errors into annotations.
+    Runner,
 }
 
-impl<S, N> FormatEvent<S, N> for Lines
+struct LogFormat {
+    start: Instant,
+    reader: Reader,
+}
+
+impl<S, N> FormatEvent<S, N> for LogFormat
 where
     S: Subscriber + for<'a> LookupSpan<'a>,
     N: for<'a> FormatFields<'a> + 'static,
@@ -41,12 +58,8 @@ where
         }
         let mut message = String::new();
         // Where several tasks run at once, each line names its own.
-        for span in context
-            .event_scope()
-            .into_iter()
-            .flatten()
-            .filter(|span| span.name() == "task")
-        {
+        let spans = context.event_scope().into_iter().flatten();
+        for span in spans.filter(|span| span.name() == "task") {
             let extensions = span.extensions();
             let name = extensions
                 .get::<FormattedFields<N>>()
@@ -54,41 +67,44 @@ where
             message += &format!("{}: ", name.unwrap_or_default());
         }
         context.format_fields(Writer::new(&mut message), event)?;
-        let level = match *event.metadata().level() {
-            Level::ERROR => Some("error"),
-            Level::WARN => Some("warning"),
-            _ => None,
-        };
+        let message = Secrets::default().redact(&message);
+        let seconds = self.start.elapsed().as_secs();
         writer.write_str(&render(
             &message,
-            level,
-            self.start.elapsed().as_secs(),
-            self.is_actions,
+            *event.metadata().level(),
+            seconds,
+            self.reader,
         ))
     }
 }
 
+/// The log's lines for one message.
+///
 /// The runner takes `::` at the start of a line, and `##[` anywhere, as a command. So every line starts with the
 /// time, and `##[` is broken.
-fn render(message: &str, level: Option<&str>, seconds: u64, is_actions: bool) -> String {
+fn render(message: &str, level: Level, seconds: u64, reader: Reader) -> String {
     let message = message
         .replace(|c: char| c.is_control() && c != '\n', " ")
         .replace("##[", "## [");
-    match level {
-        Some(level) if is_actions => {
-            format!(
-                "::{level}::{}\n",
-                message.replace('%', "%25").replace('\n', "%0A")
-            )
-        }
-        _ => {
-            let message = level.map_or(message.clone(), |level| format!("{level}: {message}"));
-            message
-                .lines()
-                .map(|line| format!("[{:02}:{:02}] {line}\n", seconds / 60, seconds % 60))
-                .collect()
+    let label = match level {
+        Level::ERROR => "error",
+        Level::WARN => "warning",
+        _ => return with_time(&message, seconds),
+    };
+    match reader {
+        Reader::Terminal => with_time(&format!("{label}: {message}"), seconds),
+        Reader::Runner => {
+            let escaped = message.replace('%', "%25").replace('\n', "%0A");
+            format!("::{label}::{escaped}\n")
         }
     }
+}
+
+fn with_time(message: &str, seconds: u64) -> String {
+    message
+        .lines()
+        .map(|line| format!("[{:02}:{:02}] {line}\n", seconds / 60, seconds % 60))
+        .collect()
 }
 
 #[cfg(test)]
@@ -99,11 +115,11 @@ mod tests {
     fn quoted_text_cannot_issue_a_runner_command() {
         let forged = "50%\n::error::a\r::error::b ##[error]c";
         assert_eq!(
-            render(forged, None, 61, true),
+            render(forged, Level::INFO, 61, Reader::Runner),
             "[01:01] 50%\n[01:01] ::error::a ::error::b ## [error]c\n"
         );
         assert_eq!(
-            render(forged, Some("warning"), 0, true),
+            render(forged, Level::WARN, 0, Reader::Runner),
             "::warning::50%25%0A::error::a ::error::b ## [error]c\n"
         );
     }

@@ -3,16 +3,20 @@
 use std::path::Path;
 
 use anyhow::Result;
+use serde_json::{Value, json};
 use tracing::warn;
 
-use super::print;
+use super::task_result::pushed_branch;
+use super::terminal::print;
 use crate::engine::is_held;
 use crate::forge::{Forge, Local, Store};
+use crate::input::InvalidInput;
 use crate::report;
-use crate::task::{Outcome, Record, TaskState};
+use crate::task::{Outcome, Record, TaskState, TaskText};
 use crate::text::{count, one_line};
 use crate::workspace::Workspace;
 
+/// A task that was run in this repository.
 pub struct Entry {
     pub name: String,
     pub slot: TaskState,
@@ -20,7 +24,25 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn state(&self) -> &'static str {
+    /// Whether it is paused or was cut off.
+    pub fn is_waiting(&self) -> bool {
+        !self.is_running && self.slot.is_due(u64::MAX)
+    }
+
+    pub fn has_pull_request(&self) -> bool {
+        let record = self.slot.record.as_ref();
+        record.is_some_and(|record| record.shown.pull.is_some())
+    }
+
+    /// The text that it was last started with.
+    pub fn text(&self) -> Option<&TaskText> {
+        let mut requests = self.slot.inbox.iter().rev();
+        let waiting = requests.find_map(|request| request.brief.as_ref());
+        waiting.or(self.slot.brief.as_ref())
+    }
+
+    /// How it stands, in one word.
+    fn status(&self) -> &'static str {
         match self.slot.ending() {
             _ if self.is_running => "working",
             Some(ending) => ending.outcome.name(),
@@ -28,29 +50,46 @@ impl Entry {
         }
     }
 
-    pub fn is_waiting(&self) -> bool {
-        !self.is_running && self.slot.is_due(u64::MAX)
+    fn to_json(&self) -> Value {
+        let record = self.slot.record.as_ref();
+        json!({
+            "task": self.name,
+            "state": self.status(),
+            "reason": self.slot.ending().map(|ending| ending.reason),
+            "branch": record.and_then(pushed_branch),
+            "attempts": record.map_or(0, Record::turns_in_all),
+            "usage": record.map(Record::usage).unwrap_or_default(),
+        })
     }
 
-    fn to_json(&self) -> serde_json::Value {
-        let record = self.slot.record.as_ref();
-        serde_json::json!({
-            "task": self.name, "state": self.state(), "reason": self.slot.ending().map(|ending| ending.reason),
-            "branch": record.filter(|it| it.shown.pushed.is_some()).map(|it| &it.origin.branch),
-            "attempts": record.map_or(0, Record::turns_in_all), "usage": record.map(Record::usage).unwrap_or_default(),
-        })
+    /// Its name, its ending and the text of its pull request.
+    fn describe(&self) -> String {
+        let status = match self.slot.ending() {
+            Some(ending) if !self.is_running => ending.describe(),
+            _ => self.status().into(),
+        };
+        let mut text = format!("{}\n{status}", self.name);
+        if let Some(pull) = self.slot.record.as_ref().and_then(report::pull_request) {
+            text += &format!(
+                "\n\nBranch: {}\n\n# {}\n\n{}",
+                pull.branch, pull.title, pull.body
+            );
+        }
+        text
     }
 }
 
+/// All the tasks of the repository in the current folder, by name.
 pub async fn entries() -> Result<Vec<Entry>> {
     let forge = Local::open(Path::new("."), None).await?;
-    let (workspace, mut entries) = (Workspace::beside(Path::new("."), None).await?, Vec::new());
-    for (name, slot) in Store::list(&workspace.repository, forge.remote()).await? {
-        match slot {
-            Ok(slot) => entries.push(Entry {
-                is_running: is_held(&slot, &forge).await,
+    let workspace = Workspace::beside(Path::new("."), None).await?;
+    let mut entries = Vec::new();
+    for (name, state) in Store::list(&workspace.repository, forge.remote()).await? {
+        match state {
+            Ok(state) => entries.push(Entry {
+                is_running: is_held(&state, &forge).await,
                 name,
-                slot,
+                slot: state,
             }),
             Err(error) => warn!("The state of `{name}` cannot be read: {error:#}"),
         }
@@ -61,54 +100,46 @@ pub async fn entries() -> Result<Vec<Entry>> {
 /// The task of this name, or the only one whose name starts so.
 pub async fn find(name: &str) -> Result<Entry> {
     let name = name.trim_start_matches("galley/");
-    let mut entries: Vec<_> = entries()
-        .await?
-        .into_iter()
-        .filter(|entry| entry.name.starts_with(name))
-        .collect();
-    match entries
-        .iter()
-        .position(|entry| entry.name == name)
-        .or((entries.len() == 1).then_some(0))
-    {
-        Some(at) => Ok(entries.swap_remove(at)),
-        None => {
-            let reason = format!(
-                "`{name}` names {}. `galley list` shows them all.",
-                count(entries.len(), "task")
-            );
-            Err(Outcome::Invalid.because(reason).into())
-        }
+    let mut matches = entries().await?;
+    matches.retain(|entry| entry.name.starts_with(name));
+    if matches.iter().any(|entry| entry.name == name) {
+        matches.retain(|entry| entry.name == name);
     }
+    if matches.len() != 1 {
+        let tasks = count(matches.len(), "task");
+        return Err(InvalidInput(format!(
+            "`{name}` names {tasks}. `galley list` shows them all."
+        ))
+        .into());
+    }
+    Ok(matches.remove(0))
 }
 
 pub async fn list(as_json: bool) -> Result<Outcome> {
     let entries = entries().await?;
-    let width = entries
-        .iter()
-        .map(|entry| entry.name.chars().count())
-        .max()
-        .unwrap_or(0);
-    let row = |entry: &Entry| {
-        let reason = entry
-            .slot
-            .ending()
+    if as_json {
+        let json: Value = entries.iter().map(Entry::to_json).collect();
+        print(&format!("{json:#}"));
+    } else if entries.is_empty() {
+        print("No task has been run here. Start one with `galley run TASK.yaml`.");
+    } else {
+        print(&table(&entries));
+    }
+    Ok(Outcome::Skipped)
+}
+
+fn table(entries: &[Entry]) -> String {
+    let widths = entries.iter().map(|entry| entry.name.chars().count());
+    let width = widths.max().unwrap_or(0);
+    let mut rows = String::new();
+    for entry in entries {
+        let ending = entry.slot.ending();
+        let reason = ending
             .map(|ending| one_line(&ending.reason, 70))
             .unwrap_or_default();
-        format!("{:width$}  {:11}  {reason}\n", entry.name, entry.state())
-    };
-    print(&match &entries[..] {
-        _ if as_json => format!(
-            "{:#}",
-            entries
-                .iter()
-                .map(Entry::to_json)
-                .collect::<serde_json::Value>()
-        ),
-        [] => "No task has been run here. Start one with `galley run TASK.yaml`.".into(),
-        entries => entries.iter().map(row).collect(),
-    });
-    Ok(Outcome::Skipped)
+        rows += &format!("{:width$}  {:11}  {reason}\n", entry.name, entry.status());
+    }
+    rows
 }
 
 pub async fn show(name: &str, as_json: bool) -> Result<Outcome> {
@@ -118,20 +149,7 @@ pub async fn show(name: &str, as_json: bool) -> Result<Outcome> {
         json["record"] = serde_json::to_value(&entry.slot.record)?;
         print(&format!("{json:#}"));
     } else {
-        let ending = entry.slot.ending().filter(|_| !entry.is_running);
-        let pull = entry.slot.record.as_ref().and_then(report::pull_request);
-        let details = pull.map(|pull| {
-            format!(
-                "\n\nBranch: {}\n\n# {}\n\n{}",
-                pull.branch, pull.title, pull.body
-            )
-        });
-        let state = ending.map_or(entry.state().into(), |ending| ending.describe());
-        print(&format!(
-            "{}\n{state}{}",
-            entry.name,
-            details.unwrap_or_default()
-        ));
+        print(&entry.describe());
     }
     Ok(Outcome::Skipped)
 }

@@ -1,15 +1,16 @@
 //! `galley report`: an evidence folder as one HTML page.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::print;
+use super::terminal::print;
+use super::user::all_evidence;
 use crate::engine::page::{PAGE, RECORD, page_of};
+use crate::input::InvalidInput;
 use crate::task::Outcome;
-use crate::workspace::Git;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,26 +24,27 @@ pub struct Options {
 pub async fn main(options: Options) -> Result<Outcome> {
     let top = match options.evidence {
         Some(folder) => folder,
-        None => Git::directory_of(".".as_ref()).await?.join("galley"),
+        None => all_evidence(Path::new(".")).await?,
     };
-    let records = WalkDir::new(&top)
-        .max_depth(3)
-        .into_iter()
-        .flatten()
-        .filter(|it| it.file_name() == RECORD);
-    let latest = records.max_by_key(|it| it.metadata().ok().and_then(|it| it.modified().ok()));
-    let folder = latest
-        .as_ref()
-        .and_then(|it| it.path().parent())
-        .ok_or_else(|| {
-            Outcome::Invalid.because(format!(
-                "There is no {RECORD} in {}. Give a run's evidence folder, unpacked.",
-                top.display()
-            ))
-        })?;
+    let Some(folder) = latest_run(&top) else {
+        let top = top.display();
+        return Err(InvalidInput(format!(
+            "There is no {RECORD} in {top}. Give a run's evidence folder, unpacked."
+        ))
+        .into());
+    };
     let output = options.output.unwrap_or_else(|| folder.join(PAGE));
-    fs::write(&output, page_of(folder)?)
+    fs::write(&output, page_of(&folder)?)
         .with_context(|| format!("cannot write {}", output.display()))?;
     print(&output.display().to_string());
     Ok(Outcome::Skipped)
+}
+
+/// The folder at or below `top` whose record was written last.
+fn latest_run(top: &Path) -> Option<PathBuf> {
+    let entries = WalkDir::new(top).max_depth(3).into_iter().flatten();
+    let latest = entries
+        .filter(|entry| entry.file_name() == RECORD)
+        .max_by_key(|record| record.metadata().ok()?.modified().ok())?;
+    latest.path().parent().map(Path::to_owned)
 }

@@ -1,10 +1,11 @@
-//! `galley schema`.
+//! `galley schema`: the JSON Schemas of the files that users write and of agents' answers.
 
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::terminal;
 use crate::agent::strict_schema;
 use crate::contract::{self, Claim, Format, Plan, Verdict};
 use crate::task::Outline;
@@ -36,17 +37,19 @@ impl Name {
     }
 }
 
+/// Prints one schema, or all of them by name.
 pub fn print(name: Option<Name>) -> ExitCode {
-    let named = |name: &Name| {
-        Some((
-            name.to_possible_value()?.get_name().to_owned(),
-            name.schema(),
-        ))
-    };
-    let schema = name.map_or_else(
-        || Name::value_variants().iter().filter_map(named).collect(),
-        Name::schema,
-    );
-    super::print(&format!("{schema:#}"));
+    let schema = name.map_or_else(all_schemas, Name::schema);
+    terminal::print(&format!("{schema:#}"));
     ExitCode::SUCCESS
+}
+
+fn all_schemas() -> Value {
+    let mut schemas = Map::new();
+    for name in Name::value_variants() {
+        if let Some(spelling) = name.to_possible_value() {
+            schemas.insert(spelling.get_name().to_owned(), name.schema());
+        }
+    }
+    schemas.into()
 }

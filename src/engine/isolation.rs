@@ -6,6 +6,7 @@ use tracing::warn;
 use super::interrupt::Interrupt;
 use crate::contract::{McpServer, Standards};
 use crate::sandbox::Sandbox;
+use crate::secrets::Secrets;
 use crate::workspace::Workspace;
 
 /// Readies `workspace` for the repository's checks, and makes the sandbox that they and agents run in.
@@ -21,6 +22,8 @@ pub fn sandbox_for(
         .filter_map(|check| check.report.as_ref());
     workspace.exclude(reports.filter_map(|report| report.path.as_deref()))?;
 
+    // A task that goes on has its standards from the state, so this may be the first sight of them.
+    Secrets::default().learn_passed(&standards.environment.pass_env);
     let mut profile = standards.environment.clone();
     for agent in [
         &standards.environment.executor,

@@ -10,7 +10,7 @@ use super::{Branches, Forge};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
 use crate::task::{Holder, Reply, Shown};
-use crate::workspace::{Git, Remote, Repository};
+use crate::workspace::{Git, Remote, Repository, undo_sudo};
 
 pub struct Local {
     folder: PathBuf,
@@ -159,6 +159,8 @@ impl Forge for Local {
 
     /// There is no issue to comment on: the terminal shows the progress.
     async fn publish_status(&mut self, _: &Status) -> Result<()> {
+        // The user may want to commit while the task goes on, and a run that is killed cannot do this at its end.
+        undo_sudo(&self.folder).await;
         Ok(())
     }
 

@@ -17,11 +17,12 @@ const MAX_EVENTS: usize = 400;
 const MAX_OUTPUT_BYTES: usize = 2000;
 
 /// What the evidence holds about an attempt, beyond the record.
-pub struct Exhibits {
+pub struct AttemptFiles {
     pub diff: Option<String>,
     pub traces: Vec<Trace>,
 }
 
+/// The start of what one agent did.
 #[derive(Serialize)]
 pub struct Trace {
     role: &'static str,
@@ -38,127 +39,159 @@ impl Trace {
             events: Vec::new(),
             left_out: 0,
         };
-        let shorten = |text: &mut String| *text = clip(text, MAX_OUTPUT_BYTES).into_owned();
-        for mut event in events {
-            match &mut event {
-                Event::Call(call) => {
-                    trace.calls += 1;
-                    [&mut call.input, &mut call.output]
-                        .into_iter()
-                        .for_each(shorten);
-                }
-                Event::Message { text } => shorten(text),
-            }
+        for event in events {
+            trace.calls += usize::from(matches!(event, Event::Call(_)));
             if trace.events.len() < MAX_EVENTS {
-                trace.events.push(event)
+                trace.events.push(shortened(event));
             } else {
-                trace.left_out += 1
+                trace.left_out += 1;
             }
         }
         trace
     }
 }
 
+fn shortened(mut event: Event) -> Event {
+    let texts = match &mut event {
+        Event::Call(call) => vec![&mut call.input, &mut call.output],
+        Event::Message { text } => vec![text],
+    };
+    for text in texts {
+        *text = clip(text, MAX_OUTPUT_BYTES).into_owned();
+    }
+    event
+}
+
+/// One file's part of a patch.
 #[derive(Debug, Default, PartialEq, Serialize)]
 struct FileDiff<'a> {
     path: &'a str,
     added: usize,
     removed: usize,
-    /// Each with its style.
+    /// Each line, after the name of its style.
     lines: Vec<(&'static str, &'a str)>,
 }
 
-/// `before` is what agents did before the first attempt.
-pub fn page(record: &Record, before: &[Trace], exhibits: Vec<Exhibits>) -> Result<String> {
+/// Renders the page. `preparation` is what agents did before the first attempt, and `files` has an entry for each
+/// attempt.
+pub fn page(record: &Record, preparation: &[Trace], files: &[AttemptFiles]) -> Result<String> {
     let mut templates = Environment::new();
     templates.add_filter("counted", |number: usize, noun: &str| count(number, noun));
     templates.add_filter("brief", |text: &str| one_line(text, 110));
-    templates.add_filter("spans", spans);
+    templates.add_filter("spans", code_spans);
     templates.add_template("page.html", include_str!("html.jinja"))?;
     let ending = if let Step::Finish(ending) = next(record) {
         Some(ending)
     } else {
         None
     };
-    let attempts: Vec<_> = record
-        .attempts
-        .iter()
-        .zip(&exhibits)
-        .map(|(it, shown)| attempt(it, shown))
+    let attempts = record.attempts.iter().zip(files);
+    let attempts: Vec<_> = attempts
+        .map(|(attempt, files)| attempt_values(attempt, files))
         .collect();
-    let verdict = record
-        .attempts
-        .iter()
-        .rev()
-        .find_map(|attempt| Some(&attempt.review.as_ref()?.verdict));
-    let criteria = record.contract.task.criteria.iter().map(|criterion| {
-        json!({"id": criterion.id, "text": criterion.text, "judgement": verdict.and_then(|it| it.criterion(&criterion.id))})
-    });
     let ledger = record.ledger(record.attempts.len());
+    let resolved: Vec<_> = ledger.resolved.iter().map(|finding| finding.id()).collect();
     Ok(templates.get_template("page.html")?.render(context! {
         contract => Serde(&record.contract),
         origin => Serde(&record.origin),
         shown => Serde(&record.shown),
         ending => Serde(ending),
         cost => cost(record.usage()),
-        criteria => Serde(criteria.collect::<Vec<_>>()),
-        resolved => Serde(ledger.resolved.iter().map(|finding| finding.id()).collect::<Vec<_>>()),
-        before => Serde(before),
+        criteria => Serde(criteria_values(record)),
+        resolved => Serde(resolved),
+        before => Serde(preparation),
         attempts => Serde(attempts),
     })?)
 }
 
-fn attempt(attempt: &Attempt, Exhibits { diff, traces }: &Exhibits) -> Value {
-    let (tone, result) = match (attempt.failures().next(), &attempt.review) {
-        (Some(failure), _) => ("bad", format!("Stopped by the {} gate", failure.gate)),
-        _ if attempt.is_accepted() => ("good", "Accepted".into()),
-        (_, Some(review)) if review.verdict.findings.is_empty() => ("warn", "Not accepted".into()),
-        (_, Some(review)) => (
+/// The criteria, each with the supervisor's latest judgement of it.
+fn criteria_values(record: &Record) -> Vec<Value> {
+    let mut attempts = record.attempts.iter().rev();
+    let review = attempts.find_map(|attempt| attempt.review.as_ref());
+    let mut values = Vec::new();
+    for criterion in &record.contract.task.criteria {
+        let judgement = review.and_then(|review| review.verdict.criterion(&criterion.id));
+        values.push(json!({"id": criterion.id, "text": criterion.text, "judgement": judgement}));
+    }
+    values
+}
+
+/// How far an attempt got, with the style to show that in.
+fn attempt_result(attempt: &Attempt) -> (&'static str, String) {
+    if let Some(failure) = attempt.failures().next() {
+        return ("bad", format!("Stopped by the {} gate", failure.gate));
+    }
+    if attempt.is_accepted() {
+        return ("good", "Accepted".into());
+    }
+    let findings = attempt
+        .review
+        .as_ref()
+        .map(|review| review.verdict.findings.len());
+    match findings {
+        Some(0) => ("warn", "Not accepted".into()),
+        Some(number) => (
             "warn",
-            format!(
-                "Sent back with {}",
-                count(review.verdict.findings.len(), "finding")
-            ),
+            format!("Sent back with {}", count(number, "finding")),
         ),
-        _ if attempt.passed_gates() => ("none", "Passed the gates".into()),
-        _ => ("none", "Unfinished".into()),
-    };
-    let trial = attempt.trial.as_ref();
-    let proofs = trial.into_iter().flat_map(|it| &it.proofs).map(|proof| {
-        let (base, now) = (proof.base.to_string(), proof.now.to_string());
-        json!({"criterion": proof.criterion, "test": proof.test, "base": base, "now": now, "holds": proof.holds()})
-    });
+        None if attempt.passed_gates() => ("none", "Passed the gates".into()),
+        None => ("none", "Unfinished".into()),
+    }
+}
+
+fn attempt_values(attempt: &Attempt, AttemptFiles { diff, traces }: &AttemptFiles) -> Value {
+    let (tone, result) = attempt_result(attempt);
+    let gates = attempt.trial.as_ref();
+    let proofs = gates
+        .into_iter()
+        .flat_map(|gates| &gates.proofs)
+        .map(|proof| {
+            json!({
+                "criterion": proof.criterion,
+                "test": proof.test,
+                "base": proof.base.to_string(),
+                "now": proof.now.to_string(),
+                "holds": proof.holds(),
+            })
+        });
+    let leads = gates.into_iter().flat_map(|gates| &gates.leads);
     json!({
-        "tone": tone, "result": result, "claim": attempt.claim, "trial": trial, "review": attempt.review,
+        "tone": tone,
+        "result": result,
+        "claim": attempt.claim,
+        "trial": gates,
+        "review": attempt.review,
         "cost": (attempt.usage.tokens() > 0).then(|| cost(attempt.usage)),
         "failures": attempt.failures().collect::<Vec<_>>(),
         "proofs": proofs.collect::<Value>(),
-        "leads": trial.into_iter().flat_map(|it| &it.leads).map(ToString::to_string).collect::<Value>(),
+        "leads": leads.map(ToString::to_string).collect::<Value>(),
         "files": diff.as_deref().map(files),
         "is_cut": diff.as_ref().is_some_and(|diff| diff.len() > MAX_DIFF_BYTES),
         "traces": traces,
     })
 }
 
-/// Text in which backticks mark code, as agents and Galley's own messages write it.
-fn spans(text: &str) -> minijinja::Value {
+/// The HTML for text in which backticks mark code, as agents and Galley's own messages write it.
+fn code_spans(text: &str) -> minijinja::Value {
     let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
     let parts = if is_paired {
         text.split('`').collect()
     } else {
         vec![text]
     };
-    let part = |(index, part): (usize, &str)| {
+    let mut html = String::new();
+    for (index, part) in parts.into_iter().enumerate() {
         let part = quick_xml::escape::escape(part);
         if index % 2 == 1 {
-            format!("<code>{part}</code>")
+            html += &format!("<code>{part}</code>");
         } else {
-            part.into_owned()
+            html += &part;
         }
-    };
-    minijinja::Value::from_safe_string(parts.into_iter().enumerate().map(part).collect())
+    }
+    minijinja::Value::from_safe_string(html)
 }
 
+/// Splits a patch into its files.
 fn files(diff: &str) -> Vec<FileDiff<'_>> {
     let mut files: Vec<FileDiff> = Vec::new();
     for line in diff.lines() {

@@ -14,6 +14,8 @@ const MAX_GAP_BYTES: usize = 400;
 const MIN_LINE_BYTES: usize = 16;
 /// The base64 of 32 bytes, which the smallest keys have.
 const MIN_BODY_BYTES: usize = 43;
+/// Room for the indentation, sign or number that stands before a line.
+const MAX_PREFIX_BYTES: usize = 12;
 
 /// The private keys in `text`. A header that no key follows is not one.
 pub fn keys(text: &[u8]) -> Vec<Sighting> {
@@ -111,7 +113,8 @@ fn is_long_enough(text: &[u8], lines: &[Range<usize>]) -> bool {
     bytes >= MIN_BODY_BYTES
 }
 
-/// Lines that could be from the middle of a key: two or more in a row, as wide as PEM or OpenSSH writes them.
+/// Lines that could be from the middle of a key, being as wide as PEM or OpenSSH writes them: two or more in a row,
+/// or one that is nearly all of `text`.
 ///
 /// A certificate looks the same, so these are hidden in logs but fail no gate.
 pub fn fragments(text: &[u8]) -> Vec<Sighting> {
@@ -132,6 +135,7 @@ pub fn fragments(text: &[u8]) -> Vec<Sighting> {
             _ => groups.push(Sighting::whole(PRIVATE_KEY, line)),
         }
     }
-    groups.retain(|group| group.parts.len() > 1);
+    groups
+        .retain(|group| group.parts.len() > 1 || text.len() <= group.span.len() + MAX_PREFIX_BYTES);
     groups
 }

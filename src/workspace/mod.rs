@@ -20,6 +20,7 @@ mod scan;
 mod snapshot;
 mod splice;
 mod submodules;
+mod sudo;
 mod watch;
 
 use std::cell::Cell;
@@ -39,6 +40,7 @@ pub use remote::Remote;
 pub use repository::Repository;
 pub use scan::SecretInFile;
 pub use splice::Edit;
+pub use sudo::undo_sudo;
 pub use watch::Watch;
 
 use crate::ids::TreeId;

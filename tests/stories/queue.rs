@@ -118,3 +118,31 @@ fn retry_takes_a_request_or_starts_again() {
         ["M src/greet.sh", "A tests/greets_the_world.sh"]
     );
 }
+
+#[test]
+fn tasks_whose_titles_start_alike_get_a_branch_each_and_keep_it() {
+    let start =
+        "Add input validation to the account settings handler, so that nobody can store a wrong";
+    let story = Story::new()
+        .file(
+            "email.yaml",
+            &format!("goal: {start} email\nacceptance_criteria: [It greets]\n"),
+        )
+        .file(
+            "phone.yaml",
+            &format!("goal: {start} phone\nacceptance_criteria: [It greets]\n"),
+        )
+        .executor([Attempt::honest(), Attempt::honest()]);
+    let email = story
+        .galley(&["run", "email.yaml", "--json"])
+        .expect("accepted")
+        .json();
+    let phone = story
+        .galley(&["run", "phone.yaml", "--json"])
+        .expect("accepted")
+        .json();
+    assert_ne!(email["branch"], phone["branch"]);
+    let again = story.galley(&["run", "email.yaml", "--json"]).json();
+    assert_eq!(again["task"], email["task"]);
+    assert_eq!(states(&story).len(), 2);
+}

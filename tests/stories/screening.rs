@@ -347,3 +347,30 @@ fn a_writers_commit_to_a_forbidden_file_cannot_be_undone() {
         .has("as it is on the branch");
     assert_eq!(story.remote.read(BRANCH, "legacy/old.sh"), "echo two");
 }
+
+#[test]
+fn a_key_that_an_agent_prints_is_in_no_trace() {
+    let story = Story::new()
+        .file("fixture.txt", &private_key(1..=3))
+        .executor([Attempt::honest().sh("cat fixture.txt")]);
+    story
+        .label()
+        .expect("accepted")
+        .everything()
+        .lacks(&key_line(2));
+}
+
+#[test]
+fn a_proxys_password_is_a_secret_although_no_profile_names_it() {
+    let story = Story::new()
+        .variable(
+            "HTTPS_PROXY",
+            &format!("http://ci:{}@localhost:1", password()),
+        )
+        .environment("network", "open")
+        .environment("setup", "{commands: ['echo $HTTPS_PROXY; false']}");
+    let run = story.galley(&["run", "../task.md"]).exits_with(3);
+    run.log
+        .has("http://ci:[redacted]@localhost:1")
+        .lacks(&password());
+}

@@ -1,6 +1,7 @@
 //! The commands that a user types.
 
 use std::fs;
+use std::process::Command;
 
 use crate::support::*;
 
@@ -16,7 +17,7 @@ fn run_leaves_a_branch_and_touches_neither_the_users_files_nor_github() {
     let run = story.galley(&["run", "../task.md"]).expect("accepted");
 
     run.stdout.has(&format!("Branch: {LOCAL_BRANCH}"));
-    run.log.has("Attempt 2 of 10");
+    run.log.has("Attempt 2 of 10").has("warning: Galley works from commits, so it does not see your uncommitted changes to src/greet.sh. They stay as they are");
     assert_eq!(
         local.changes(LOCAL_BRANCH),
         ["M src/greet.sh", "A tests/greets_the_world.sh"]
@@ -214,4 +215,69 @@ fn schema_prints_what_users_write_and_what_agents_are_handed() {
 
     story.label().expect("needs_input");
     assert_eq!(story.note("schema").unwrap(), all["executor"].to_string());
+}
+
+#[test]
+fn a_task_file_is_no_uncommitted_work() {
+    let story = Story::new();
+    fs::write(story.local().path.join("task.md"), TASK).unwrap();
+    story
+        .galley(&["run", "task.md"])
+        .expect("accepted")
+        .log
+        .lacks("uncommitted");
+}
+
+#[test]
+fn a_run_outlives_the_reader_of_its_output() {
+    let story = Story::new().file(
+        "task.yaml",
+        "goal: Greet\nacceptance_criteria: [It greets]\n",
+    );
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let status = Command::new(galley())
+        .args(["run", "task.yaml"])
+        .current_dir(story.local().path)
+        .env_clear()
+        .env("PATH", std::env::var_os("PATH").unwrap())
+        .env("NOTES", story.folder().join("notes"))
+        .env("TMPDIR", story.folder())
+        .stdout(writer.try_clone().unwrap())
+        .stderr(writer)
+        .status()
+        .unwrap();
+    assert_eq!(status.code(), Some(0));
+    assert_eq!(story.local().commits("galley/greet"), 1);
+}
+
+#[test]
+fn evidence_that_cannot_be_written_costs_one_warning() {
+    let story = Story::new();
+    fs::write(
+        story.local().path.join(".git/galley"),
+        "A file, where a folder belongs.",
+    )
+    .unwrap();
+    let run = story
+        .galley(&["run", "../task.md", "--json"])
+        .expect("accepted");
+    assert_eq!(run.log.matches("evidence").count(), 1);
+    assert!(run.json()["evidence"].is_null());
+    assert_eq!(story.local().commits(LOCAL_BRANCH), 1);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn sudo_leaves_nothing_of_roots_in_the_users_git_directory() {
+    let owner = RUNNER_UID.to_string();
+    let story = Story::new().variable("SUDO_UID", &owner);
+    let clone = story.local().path;
+    feed(Command::new("chown").args(["-R", &owner]).arg(&clone), b"");
+    story.galley(&["run", "../task.md"]).expect("accepted");
+    let foreign = feed(
+        Command::new("find").arg(&clone).args(["!", "-uid", &owner]),
+        b"",
+    );
+    assert_eq!(String::from_utf8_lossy(&foreign), "");
 }
