@@ -25,6 +25,7 @@ pub mod review;
 
 pub mod contract;
 
+pub mod lang;
 pub mod trace;
 
 pub mod evidence;

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::environment::WrittenEnvironment;
-use super::manifest::split;
 use super::quality::WrittenQuality;
 use super::task::{WrittenTask, is_task, is_yaml};
 use super::{Environment, Quality, Task};
 use crate::input::problem::check_decoded;
 use crate::input::{Problem, yaml};
+use crate::lang::split_path;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -81,7 +81,7 @@ fn format(name: &str, text: &str) -> Result<Format, Problem> {
     if !is_yaml(name) {
         return Ok(Format::Task);
     }
-    match split(name).1.to_lowercase().rsplit_once('.') {
+    match split_path(name).1.to_lowercase().rsplit_once('.') {
         Some(("task", _)) => return Ok(Format::Task),
         Some(("quality", _)) => return Ok(Format::Quality),
         Some(("environment", _)) => return Ok(Format::Environment),

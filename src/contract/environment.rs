@@ -10,6 +10,7 @@ use super::network::{Network, WrittenNetwork};
 use super::pr::{PrSettings, WrittenPr};
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{At, Ignored, OrText, Texts, given};
+use crate::lang::SetupCommand;
 use crate::trace::{Allowance, Price};
 
 /// Galley's credentials, and the files through which a step commands the runner.
@@ -37,12 +38,6 @@ pub struct Environment {
     /// By model name.
     pub prices: BTreeMap<String, Price>,
     pub pr: PrSettings,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct SetupCommand {
-    pub run: String,
-    pub why: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

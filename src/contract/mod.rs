@@ -6,10 +6,8 @@ mod agents;
 mod answers;
 mod attachments;
 mod command;
-mod derive;
 mod document;
 mod environment;
-mod manifest;
 mod network;
 mod pr;
 mod quality;
@@ -25,18 +23,19 @@ pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
 pub use answers::*;
 pub use attachments::{Attachments, MAX_IMAGE_BYTES, MAX_IMAGES, MAX_LINKED_BYTES};
 pub use command::Command;
-pub use derive::{Derived, Project, REPORTS};
 pub use document::{Document, Format, schema};
-pub use environment::{Environment, Limits, SetupCommand};
-pub use manifest::is_manifest;
+pub use environment::{Environment, Limits};
 pub use network::Network;
 pub use pr::PrSettings;
-pub use quality::{Check, Dimension, PassPolicy, Quality, Report, ReportFormat, Severity};
+pub use quality::{Dimension, PassPolicy, Quality, Severity};
 pub use scope::{Scope, Trespass};
-pub use standards::{Files, Standards};
+pub use standards::Standards;
 pub use task::{Criterion, Evidence, Recurring, Task, visible_text};
 
 use crate::input::Problem;
+pub use crate::lang::{
+    Check, Derived, Files, Project, REPORTS, Report, ReportFormat, SetupCommand,
+};
 
 /// A task together with the repository's standards, with every choice between them settled.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

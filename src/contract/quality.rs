@@ -10,6 +10,7 @@ use super::Claim;
 use crate::input::paths;
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{self, At, Ignored, OrText, Texts, given};
+use crate::lang::{Check, Report, ReportFormat, default_test_paths};
 use crate::trace::{Assertion, WrittenAssertion, read_assertions};
 
 /// Protected whatever the profile says, since the rules themselves live there.
@@ -22,15 +23,6 @@ const PROTECTED_PATHS: &[&str] = &[
     "**/.mcp.json",
 ];
 
-#[rustfmt::skip]
-const TEST_PATHS: &[&str] = &[
-    "**/tests", "**/test", "**/testdata", "**/__tests__", "**/__snapshots__", "**/__mocks__", "**/src/testFixtures",
-    "test_*.py", "*_test.py", "**/tests.py", "**/conftest.py", "*_test.go", "*.test.*", "*.spec.*", "*.snap",
-    "**/tests.rs", "*_test.rs", "*_tests.rs", "test.js",
-    // A runner's own settings decide what its tests do, so they go wherever the tests go.
-    "**/pytest.ini", "jest.config.*", "jest.setup.*", "vitest.config.*", "vitest.setup.*", "setupTests.*", ".mocharc.*",
-];
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Quality {
     pub checks: Vec<Check>,
@@ -41,68 +33,6 @@ pub struct Quality {
     /// Each entry is a path pattern or a literal value.
     pub allowed_secrets: Vec<String>,
     pub behaviors: Vec<Assertion>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Check {
-    pub id: String,
-    /// Never empty. The next is tried only if this one is not installed.
-    pub commands: Vec<String>,
-    pub required: bool,
-    pub report: Option<Report>,
-    /// The check runs only when one of these changes; always, if there are none.
-    pub paths: Vec<String>,
-    /// A command that runs the test files put in place of `{files}`, or the tests put in place of `{tests}`.
-    pub select: Option<String>,
-}
-
-impl Check {
-    /// `select`, and then one made from a plain `cargo test` or `go test`, whose tests cannot be told apart by file.
-    pub fn selectors(&self) -> impl Iterator<Item = String> {
-        let is_plain = |command: &&String| !command.contains([';', '&', '|', '>', '#', '\n']);
-        let derive = |command: &String| match command.split_whitespace().collect::<Vec<_>>()[..] {
-            ["cargo", "test", ref rest @ ..] if rest.contains(&"--") => {
-                Some(format!("{command} {{tests}}"))
-            }
-            ["cargo", "test", ..] => Some(format!("{command} -- {{tests}}")),
-            ["go", "test", ..] => Some(format!(
-                r#"{command} -run "^($(printf '%s|' {{tests}}))\$""#
-            )),
-            _ => None,
-        };
-        self.select
-            .clone()
-            .into_iter()
-            .chain(self.commands.first().filter(is_plain).and_then(derive))
-    }
-
-    /// Whether later checks may need what this one leaves, so that it has to run before them on every tree.
-    pub fn may_build(&self) -> bool {
-        const READ_ONLY: [&str; 9] = [
-            "lint", "fmt", "format", "type", "clippy", "vet", "ruff", "mypy", "style",
-        ];
-        let id = self.id.to_lowercase();
-        self.report.is_none()
-            && self.paths.is_empty()
-            && !READ_ONLY.iter().any(|word| id.contains(word))
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub format: ReportFormat,
-    /// A path or glob in the checkout. Without one, the check's output is the report.
-    pub path: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ReportFormat {
-    Junit,
-    Libtest,
-    Go,
-    Tap,
-    Jest,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -147,7 +77,7 @@ impl Default for Quality {
             dimensions: Vec::new(),
             pass_policy: PassPolicy::default(),
             protected_paths: owned(PROTECTED_PATHS),
-            test_paths: owned(TEST_PATHS),
+            test_paths: default_test_paths(),
             allowed_secrets: Vec::new(),
             behaviors: Vec::new(),
         }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::manifest::{locked_by, split};
 use super::{Standards, Task};
 use crate::input::PathSet;
+use crate::lang::{manifests_locked_by, split_path};
 
 #[derive(Debug, Clone)]
 pub struct Scope {
@@ -50,7 +50,7 @@ impl Scope {
 
     /// A lock file belongs to the manifests beside it, and to those below it that have no nearer one.
     fn locks_a_manifest_in(&self, allowed: &PathSet, path: &str) -> bool {
-        let (folder, lock) = split(path);
+        let (folder, lock) = split_path(path);
         let has_nearer_lock = |manifest: &str| {
             let mut folders = manifest
                 .match_indices('/')
@@ -60,11 +60,11 @@ impl Scope {
                     .contains(&format!("{}{lock}", &manifest[..=slash]))
             })
         };
-        locked_by(lock).iter().any(|name| {
+        manifests_locked_by(lock).iter().any(|name| {
             let mut members = self
                 .manifests
                 .iter()
-                .filter(|path| path.starts_with(folder) && split(path).1 == *name);
+                .filter(|path| path.starts_with(folder) && split_path(path).1 == *name);
             allowed.contains(&format!("{folder}{name}"))
                 || members.any(|manifest| allowed.contains(manifest) && !has_nearer_lock(manifest))
         })

@@ -8,51 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::WrittenEnvironment;
 use super::quality::WrittenQuality;
-use super::{Derived, Environment, Quality, derive, is_manifest};
-use crate::input::problem::{check_decoded, check_readable};
+use super::{Environment, Quality};
+use crate::input::problem::check_decoded;
 use crate::input::{Problem, yaml};
+use crate::lang::{Derived, Files, is_manifest};
 
 const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// Instructions are sent with every prompt.
 const MAX_INSTRUCTION_BYTES: usize = 32 * 1024;
-
-/// The files of one commit.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Files {
-    pub paths: BTreeSet<String>,
-    /// The content of those for which [`Standards::reads`] holds, up to one byte past `MAX_FILE_BYTES`.
-    pub text: BTreeMap<String, String>,
-}
-
-impl Files {
-    pub(super) fn has(&self, path: &str) -> bool {
-        self.paths.contains(path)
-    }
-
-    /// The files in `folder`, which ends in a slash, as if it were the root.
-    pub(super) fn under(&self, folder: &str) -> Self {
-        let inside = |path: &String| path.strip_prefix(folder).map(String::from);
-        let text = self
-            .text
-            .range(folder.to_owned()..)
-            .map_while(|(path, text)| Some((inside(path)?, text.clone())));
-        Self {
-            paths: self
-                .paths
-                .range(folder.to_owned()..)
-                .map_while(inside)
-                .collect(),
-            text: text.collect(),
-        }
-    }
-
-    /// A file's text without its byte order mark; empty if it is absent.
-    pub(super) fn get(&self, path: &str) -> Result<&str, Problem> {
-        let text = self.text.get(path).map_or("", String::as_str);
-        check_readable(text).map_err(|problem| problem.in_file(path))?;
-        Ok(text.trim_start_matches('\u{feff}'))
-    }
-}
 
 impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
     fn from_iter<I: IntoIterator<Item = (P, T)>>(files: I) -> Self {
@@ -87,7 +50,7 @@ impl Standards {
             || is_profile(path, "environment")
             || prompt_name(path).is_some()
             || INSTRUCTION_FILES.contains(&path)
-            || derive::reads(path)
+            || Derived::reads(path)
     }
 
     pub fn read(files: &Files) -> Result<Self, Problem> {
@@ -106,9 +69,9 @@ impl Standards {
 
         if !has_checks || !has_setup {
             let mut derived = Derived::of(files)?;
-            derived
-                .projects
-                .retain(|project| !has_checks || project.has_manifest());
+            if has_checks {
+                derived.keep_declared_projects();
+            }
             if !has_setup {
                 environment.setup = derived.setup();
                 notes.extend(derived.notes_on_setup());

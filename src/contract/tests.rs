@@ -4,6 +4,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 use crate::input::{PathSet, yaml};
+use crate::lang::is_manifest;
 
 const QUALITY: &str = ".galley/quality.yaml";
 const ENVIRONMENT: &str = ".galley/environment.yaml";

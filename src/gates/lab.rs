@@ -13,9 +13,10 @@ use anyhow::{Result, bail, ensure};
 use tracing::info;
 
 use super::reports;
-use crate::contract::{Check, Report, Standards, is_manifest};
+use crate::contract::{Check, Report, Standards};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
+use crate::lang::is_manifest;
 use crate::review::{CheckRun, End, Results};
 use crate::sandbox::{Exit, Job, Sandbox, excerpt};
 use crate::secrets::{Secrets, Stream};

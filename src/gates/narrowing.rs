@@ -47,7 +47,15 @@ impl Bench<'_> {
             .collect();
 
         let selections = check
-            .selectors()
+            .select
+            .clone()
+            .into_iter()
+            .chain(
+                check
+                    .commands
+                    .first()
+                    .and_then(|command| crate::lang::select_command(command)),
+            )
             .filter_map(|select| fill(&select, &files, &names));
         let mut narrowings: Vec<_> = selections.map(Narrowing::Select).collect();
         if !files.is_empty() {

@@ -1,0 +1,8 @@
+//! JavaScript and TypeScript, which share Node's package managers and test runners.
+
+mod grammar;
+mod language;
+mod package_manager;
+mod project;
+
+pub use language::{JavaScript, is_script};

@@ -1,0 +1,95 @@
+//! The commands that prepare and check a project, whether a profile gives them or Galley derives them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The folder for reports. Galley creates it before a check, and never commits it.
+pub const REPORTS: &str = ".galley-reports";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SetupCommand {
+    pub run: String,
+    pub why: Option<String>,
+}
+
+impl SetupCommand {
+    pub fn new(run: String, why: &str) -> Self {
+        Self {
+            run,
+            why: Some(why.into()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub id: String,
+    /// Never empty. The next is tried only if this one is not installed.
+    pub commands: Vec<String>,
+    pub required: bool,
+    pub report: Option<Report>,
+    /// The check runs only when one of these changes; always, if there are none.
+    pub paths: Vec<String>,
+    /// A command that runs the test files put in place of `{files}`, or the tests put in place of `{tests}`.
+    pub select: Option<String>,
+}
+
+impl Check {
+    /// A required check that runs on every change.
+    pub fn new(id: &str, commands: Vec<String>, report: Option<Report>) -> Self {
+        Self {
+            id: id.into(),
+            commands,
+            required: true,
+            report,
+            paths: Vec::new(),
+            select: None,
+        }
+    }
+
+    /// Whether later checks may need what this one leaves, so that it has to run before them on every tree.
+    pub fn may_build(&self) -> bool {
+        const READ_ONLY: [&str; 9] = [
+            "lint", "fmt", "format", "type", "clippy", "vet", "ruff", "mypy", "style",
+        ];
+        let id = self.id.to_lowercase();
+        self.report.is_none()
+            && self.paths.is_empty()
+            && !READ_ONLY.iter().any(|word| id.contains(word))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: ReportFormat,
+    /// A path or glob in the checkout. Without one, the check's output is the report.
+    pub path: Option<String>,
+}
+
+impl Report {
+    pub fn in_output(format: ReportFormat) -> Self {
+        Self { format, path: None }
+    }
+
+    pub fn in_file(format: ReportFormat, path: &str) -> Self {
+        Self {
+            format,
+            path: Some(path.into()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ReportFormat {
+    Junit,
+    Libtest,
+    Go,
+    Tap,
+    Jest,
+}
+
+/// `word` as one word of a shell command. No shell could take one that holds a NUL, so that becomes empty.
+pub fn quote(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into_owned()
+}

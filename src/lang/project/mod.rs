@@ -1,0 +1,12 @@
+//! What a language is given to derive a project's set-up and checks, and what it answers with.
+//!
+//! Commands run through `sh -c` in the checkout's root. Each check goes on after a failing test, so that its report
+//! names every test.
+
+mod commands;
+mod files;
+mod plan;
+
+pub use commands::{Check, REPORTS, Report, ReportFormat, SetupCommand, quote};
+pub use files::{Files, Folder};
+pub use plan::{Project, unreadable};

@@ -1,0 +1,7 @@
+//! Python, with pytest.
+
+mod grammar;
+mod language;
+mod project;
+
+pub use language::Python;

@@ -1,0 +1,6 @@
+//! Rust, with Cargo.
+
+mod grammar;
+mod language;
+
+pub use language::Rust;

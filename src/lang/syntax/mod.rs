@@ -1,0 +1,15 @@
+//! Source files as trees of items, and what the gates do with them.
+//!
+//! A language's [`grammar`] says what each statement is. Everything else here works on the resulting [`item`]s,
+//! whatever the language.
+
+pub mod by_indentation;
+pub mod cut;
+mod edit;
+pub mod graft;
+pub mod grammar;
+pub mod item;
+pub mod lines;
+pub mod parse;
+#[cfg(test)]
+mod tests;
