@@ -1,4 +1,4 @@
-//! Small tools for text. Cuts fall between characters, and always show.
+//! Small tools for text. A cut always falls between characters, and is always marked.
 
 use std::borrow::Cow;
 
@@ -7,10 +7,11 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return text.into();
     }
-    let (head, tail) = ends(limit);
-    let head = &text[..text.floor_char_boundary(head)];
-    let tail = &text[text.ceil_char_boundary(text.len() - tail)..];
-    join_ends(head, (text.len() - head.len() - tail.len()) as u64, tail).into()
+    let (head_bytes, tail_bytes) = ends(limit);
+    let head = &text[..text.floor_char_boundary(head_bytes)];
+    let tail = &text[text.ceil_char_boundary(text.len() - tail_bytes)..];
+    let left_out = text.len() - head.len() - tail.len();
+    join_ends(head, left_out as u64, tail).into()
 }
 
 /// How many of `limit` bytes come from the start of a text, and how many from its end.
@@ -18,18 +19,17 @@ pub fn ends(limit: usize) -> (usize, usize) {
     (limit / 3, limit - limit / 3)
 }
 
+/// The two ends of a text, with a note of how many bytes lay between them.
 pub fn join_ends(head: &str, left_out: u64, tail: &str) -> String {
     format!("{head}\n[… {left_out} bytes left out …]\n{tail}")
 }
 
 /// The start of `text`, at most `limit` characters long.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
-    let mut starts = text
-        .char_indices()
-        .map(|(at, _)| at)
-        .skip(limit.saturating_sub(1));
-    match (starts.next(), starts.next()) {
-        (Some(cut), Some(_)) => format!("{}…", &text[..cut]).into(),
+    // The last character that fits makes room for the ellipsis, unless it is the last of all.
+    let mut rest = text.char_indices().skip(limit.saturating_sub(1));
+    match (rest.next(), rest.next()) {
+        (Some((cut, _)), Some(_)) => format!("{}…", &text[..cut]).into(),
         _ => text.into(),
     }
 }
@@ -57,11 +57,14 @@ pub fn fenced(text: &str, language: &str) -> String {
     )
 }
 
-/// "1 test", "2 tests".
+/// A number with its noun: "1 test", "2 tests".
 pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+    let ending = if number == 1 { "" } else { "s" };
+    format!("{number} {noun}{ending}")
 }
 
+/// `text` without the characters that take no space, which could hide words from a reader.
+///
 /// A joiner stays where it shapes what is shown: in an emoji, or after a letter of a script that joins.
 pub fn without_invisible(text: &str) -> String {
     let invisible = compiled!(

@@ -1,31 +1,20 @@
 //! `galley eval` and `galley eval capture`.
 
-use std::fs;
+use std::fs::{self, File, OpenOptions};
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::value_parser;
-use tracing::{error, info, warn};
+use tracing::{info, warn};
 
-use super::print;
-use crate::agent::Credentials;
-use crate::contract::{AgentChoice, Cli, Limits};
-use crate::engine::{Interrupt, RunContext, nonce};
-use crate::eval::{
-    Agents, CaseResult, History, Mode, Plan, Role, Run, Runner, Suite, capture, render, replay,
-};
-use crate::evidence::Evidence;
-use crate::host::http_client;
+use super::eval_agents::{AgentOptions, load_suite};
+use super::terminal::print;
+use crate::eval::{CaseResult, History, Mode, Role, Run, Runner, Suite, capture, render, replay};
 use crate::host::variable;
-use crate::input::PathSet;
-use crate::sandbox::Account;
-use crate::secrets::Secrets;
+use crate::input::{InvalidInput, PathSet};
 use crate::task::Outcome;
-use crate::text::count;
-use crate::trace::{Allowance, Usage};
-use crate::workspace::Author;
+use crate::trace::Usage;
 
 const MAX_TRIALS: i64 = 1000;
 
@@ -91,98 +80,16 @@ enum Command {
     },
 }
 
-#[derive(clap::Args)]
-pub struct AgentOptions {
-    /// The agent under test, in place of the one in .galley/environment.yaml
-    #[arg(long, value_parser = ["claude", "codex"])]
-    cli: Option<String>,
-    /// Its model
-    #[arg(long)]
-    model: Option<String>,
-    /// Its reasoning effort
-    #[arg(long)]
-    effort: Option<String>,
-    /// How many trials to run at once
-    #[arg(long, short, default_value = "4")]
-    jobs: NonZeroUsize,
-    /// Stop once all agents together have cost this much [default: limits.max_cost_usd]
-    #[arg(long, value_name = "USD", value_parser = dollars)]
-    max_cost_usd: Option<f64>,
-    /// Or have used this many tokens [default: limits.max_tokens]
-    #[arg(long)]
-    max_tokens: Option<u64>,
-}
-
-fn dollars(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|it: &f64| it.is_finite() && *it > 0.0)
-        .ok_or("give a number above 0, such as 2.5")
-}
-
-impl AgentOptions {
-    pub fn choice(&self) -> AgentChoice {
-        let cli = self.cli.as_ref().map(|cli| {
-            if cli == "claude" {
-                Cli::Claude
-            } else {
-                Cli::Codex
-            }
-        });
-        AgentChoice {
-            cli,
-            model: self.model.clone(),
-            effort: self.effort.clone(),
+impl Options {
+    fn mode(&self) -> Mode {
+        if self.live {
+            Mode::Live
+        } else if self.scripted {
+            Mode::Scripted
+        } else {
+            Mode::Replay
         }
     }
-
-    pub fn plan(&self, trials: u32) -> Plan {
-        Plan {
-            agent: Some(self.choice()),
-            trials,
-            jobs: self.jobs.get(),
-        }
-    }
-
-    pub fn agents(&self, limits: &Limits) -> Result<Agents> {
-        let (tokens, cost_usd) = (
-            self.max_tokens.unwrap_or(limits.max_tokens),
-            self.max_cost_usd.unwrap_or(limits.max_cost_usd),
-        );
-        agents(Allowance { tokens, cost_usd })
-    }
-}
-
-/// The agents of this machine. Their evidence goes to a temporary folder.
-pub fn agents(cap: Allowance) -> Result<Agents> {
-    let account = Account::unprivileged()?;
-    let credentials = Credentials::from_machine(std::env::home_dir().filter(|_| account.is_none()));
-    let folder = std::env::temp_dir().join(format!("galley-evidence-{}", nonce()));
-    std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700).create(&folder)?;
-    let means = RunContext {
-        evidence: Evidence::new(folder, Secrets::new(credentials.secrets())),
-        author: Author::galley(),
-        interrupt: Interrupt::on_signals()?,
-        needs_isolation: false,
-        links: Default::default(),
-        run: (std::process::id().into(), 1),
-        started: tokio::time::Instant::now(),
-        http: http_client()?,
-        credentials,
-    };
-    Ok(Agents::new(means, account, cap))
-}
-
-pub fn load(path: &Path) -> Result<Suite> {
-    Suite::load(path).map_err(|problems| {
-        problems.iter().for_each(|problem| error!("{problem}"));
-        Outcome::Invalid
-            .because(format!(
-                "Nothing was run, because of {}.",
-                count(problems.len(), "problem")
-            ))
-            .into()
-    })
 }
 
 pub async fn main(options: Options) -> Result<Outcome> {
@@ -193,65 +100,54 @@ pub async fn main(options: Options) -> Result<Outcome> {
         role,
     }) = options.command
     {
-        return write_case(capture::capture(&evidence, attempt, role, &file)?);
+        return write_case(&file, &capture::capture(&evidence, attempt, role, &file)?);
     }
-    let mut suite = load(&options.path)?;
-    for name in &options.cases {
+    let mut suite = load_suite(&options.path)?;
+    select_cases(&mut suite, &options.cases)?;
+    // These are read first, so that a mistake does not show after the money is spent.
+    let history = match &options.history {
+        Some(path) => History::load(path, true)?,
+        None => History::default(),
+    };
+    let baseline = match &options.baseline {
+        Some(path) => Some(History::load(path, false)?),
+        None => None,
+    };
+
+    let mut run = match options.mode() {
+        Mode::Live | Mode::Scripted => play(&suite, &options).await?,
+        Mode::Replay => {
+            let results = replay(&suite, &options.agent.choice(), options.k);
+            Run::new(Mode::Replay, Usage::default(), results)
+        }
+    };
+    baseline.as_ref().unwrap_or(&history).compare(&mut run);
+    report(&run, &history, &options)?;
+    Ok(run.outcome())
+}
+
+/// Keeps the cases that `names` ask for, or all if there are no names.
+fn select_cases(suite: &mut Suite, names: &[String]) -> Result<()> {
+    for name in names {
         let wanted = PathSet::new(std::slice::from_ref(name));
         if !suite.cases.iter().any(|case| wanted.contains(&case.name)) {
             return Err(suite.no_such_case(name).into());
         }
     }
-    let wanted = PathSet::new(&options.cases);
-    suite
-        .cases
-        .retain(|case| options.cases.is_empty() || wanted.contains(&case.name));
-    // Read first, so that a mistake does not show after the money is spent.
-    let history = options
-        .history
-        .as_ref()
-        .map_or(Ok(History::default()), |path| History::load(path, true))?;
-    let baseline = options
-        .baseline
-        .as_ref()
-        .map(|path| History::load(path, false))
-        .transpose()?;
-
-    let mut run = match options.live || options.scripted {
-        true => play(&suite, &options).await?,
-        false => Run::new(
-            Mode::Replay,
-            Usage::default(),
-            replay(&suite, &options.agent.choice(), options.k),
-        ),
-    };
-    baseline.as_ref().unwrap_or(&history).compare(&mut run);
-    print(&if options.json {
-        serde_json::to_string_pretty(&run)?
-    } else {
-        render::terminal(&run)
-    });
-    if let Some(path) = options.history.filter(|_| run.mode != Mode::Replay) {
-        write(&path, &History::entry(&run)?, true)?;
+    if !names.is_empty() {
+        let wanted = PathSet::new(names);
+        suite.cases.retain(|case| wanted.contains(&case.name));
     }
-    options
-        .junit
-        .map(|path| write(&path, &render::junit(&run), false))
-        .transpose()?;
-    options
-        .html
-        .map(|path| write(&path, &render::html(&run, &history)?, false))
-        .transpose()?;
-    variable("GITHUB_STEP_SUMMARY")
-        .map(|path| write(Path::new(&path), &render::markdown(&run), true))
-        .transpose()?;
-    Ok(run.outcome())
+    Ok(())
 }
 
+/// Runs the cases with real or scripted agents.
 async fn play(suite: &Suite, options: &Options) -> Result<Run> {
     let agents = options.agent.agents(&suite.standards.environment.limits)?;
     let mut plan = options.agent.plan(options.trials.unwrap_or(1));
-    plan.agent.take_if(|_| options.scripted);
+    if options.scripted {
+        plan.agent = None;
+    }
     let evidence = &agents.means.evidence;
     let runner = Runner {
         agents: &agents,
@@ -264,73 +160,89 @@ async fn play(suite: &Suite, options: &Options) -> Result<Run> {
     if options.scripted {
         fs::remove_dir_all(evidence.path())?;
     } else if fs::remove_dir(evidence.path()).is_err() {
+        // Only an empty folder can be removed that way.
         info!(
             "The prompts and traces are in {}",
             evidence.path().display()
         );
     }
+
     let mut results = Vec::new();
     for (case, batch) in suite.cases.iter().zip(batches?) {
         results.push(CaseResult::of(case, &batch, options.k));
-        match (options.record, batch.errors.is_empty()) {
-            (true, true) => batch.recording.save(case)?,
-            (true, false) => warn!(
+        if options.record && batch.errors.is_empty() {
+            batch.recording.save(case)?;
+        } else if options.record {
+            warn!(
                 "{} is not recorded, because a trial ended in an error",
                 case.name
-            ),
-            (false, _) => {}
+            );
         }
     }
-    Ok(Run::new(
-        if options.live {
-            Mode::Live
-        } else {
-            Mode::Scripted
-        },
-        agents.spent(),
-        results,
-    ))
+    Ok(Run::new(options.mode(), agents.spent(), results))
 }
 
-fn write_case(draft: capture::Draft) -> Result<Outcome> {
-    let file = draft[0].0.display();
-    if let Some((taken, _)) = draft.iter().find(|(path, _)| path.exists()) {
-        return Err(Outcome::Invalid
-            .because(format!(
-                "{} exists already. Choose another name.",
-                taken.display()
-            ))
-            .into());
-    } else if draft[0]
-        .0
-        .extension()
-        .is_none_or(|it| it != "yaml" && it != "yml")
-    {
-        return Err(Outcome::Invalid
-            .because(format!(
-                "{file} would not be read as a case. End its name in `.yaml`."
-            ))
-            .into());
+/// Prints the results, and writes them to each file that is asked for.
+fn report(run: &Run, history: &History, options: &Options) -> Result<()> {
+    if options.json {
+        print(&serde_json::to_string_pretty(run)?);
+    } else {
+        print(&render::terminal(run));
     }
-    draft
-        .iter()
-        .try_for_each(|(path, text)| write(path, text, false))?;
+    if let Some(path) = &options.history
+        && run.mode != Mode::Replay
+    {
+        append(path, &History::entry(run)?)?;
+    }
+    if let Some(path) = &options.junit {
+        write(path, &render::junit(run))?;
+    }
+    if let Some(path) = &options.html {
+        write(path, &render::html(run, history)?)?;
+    }
+    if let Some(path) = variable("GITHUB_STEP_SUMMARY") {
+        append(Path::new(&path), &render::markdown(run))?;
+    }
+    Ok(())
+}
+
+/// Writes the case `file` and the files that go with it, unless one of them exists.
+fn write_case(file: &Path, draft: &capture::Draft) -> Result<Outcome> {
+    if let Some((taken, _)) = draft.iter().find(|(path, _)| path.exists()) {
+        let taken = taken.display();
+        return Err(InvalidInput(format!("{taken} exists already. Choose another name.")).into());
+    }
+    let is_yaml = file
+        .extension()
+        .is_some_and(|extension| extension == "yaml" || extension == "yml");
+    let file = file.display();
+    if !is_yaml {
+        return Err(InvalidInput(format!(
+            "{file} would not be read as a case. End its name in `.yaml`."
+        ))
+        .into());
+    }
+    for (path, text) in draft {
+        write(path, text)?;
+    }
     print(&format!(
         "Wrote {file}. Edit its assertions, then run: galley eval {file} --live"
     ));
     Ok(Outcome::Accepted)
 }
 
-fn write(path: &Path, text: &str, append: bool) -> Result<()> {
-    let write = || {
-        path.parent().map(fs::create_dir_all).transpose()?;
-        let mut file = fs::File::options()
-            .create(true)
-            .write(true)
-            .append(append)
-            .truncate(!append)
-            .open(path)?;
-        file.write_all(text.as_bytes())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+fn write(path: &Path, text: &str) -> Result<()> {
+    write_with(File::options().write(true).truncate(true), path, text)
+}
+
+fn append(path: &Path, text: &str) -> Result<()> {
+    write_with(File::options().append(true), path, text)
+}
+
+/// Writes to a file that is made, with its folders, if it does not exist.
+fn write_with(options: &mut OpenOptions, path: &Path, text: &str) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
+        .and_then(|()| options.create(true).open(path))
+        .and_then(|mut file| file.write_all(text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -1,12 +1,15 @@
 //! `galley tune` and `galley learn`. Each ends in a patch on standard output, or in a pull request too.
 
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde_json::json;
 use tracing::info;
 
-use super::eval::{AgentOptions, agents, load};
-use super::{print, queue, user};
+use super::eval_agents::{AgentOptions, agents, load_suite};
+use super::terminal::print;
+use super::{queue, user};
 use crate::engine::nonce;
 use crate::eval::capture::read_record;
 use crate::eval::learn::{self, Experience, Learnt};
@@ -14,8 +17,9 @@ use crate::eval::tune::Tuning;
 use crate::eval::{Proposal, Runner};
 use crate::forge::github::GitHub;
 use crate::forge::{Forge, Local};
+use crate::input::InvalidInput;
 use crate::sandbox::Account;
-use crate::task::Outcome;
+use crate::task::{Outcome, Record};
 use crate::text::count;
 use crate::workspace::{Git, Workspace};
 
@@ -27,7 +31,7 @@ pub struct Tune {
     /// The case that fails. The other cases of its role are the guards
     #[arg(long, value_name = "NAME")]
     case: String,
-    /// Of each case in each batch
+    /// How often to run each case in each batch
     #[arg(long, default_value = "5", value_parser = clap::value_parser!(u32).range(1..=100))]
     trials: u32,
     /// How many rewrites to try
@@ -39,7 +43,7 @@ pub struct Tune {
     #[command(flatten)]
     agent: AgentOptions,
     #[command(flatten)]
-    delivery: Delivery,
+    output: Output,
 }
 
 #[derive(clap::Args)]
@@ -47,11 +51,11 @@ pub struct Learn {
     /// Names from `galley list`, or evidence folders. Default: every task that was run here
     tasks: Vec<String>,
     #[command(flatten)]
-    delivery: Delivery,
+    output: Output,
 }
 
 #[derive(clap::Args)]
-struct Delivery {
+struct Output {
     /// Also open a pull request on `origin`
     #[arg(long)]
     pr: bool,
@@ -61,14 +65,14 @@ struct Delivery {
 }
 
 pub async fn tune(options: Tune) -> Result<Outcome> {
-    let suite = load(&options.path)?;
-    let target = suite.cases.iter().find(|case| case.name == options.case);
-    let target = target.ok_or_else(|| suite.no_such_case(&options.case))?;
-    let github = options.delivery.github(&suite.root).await?;
-    let (agents, plan) = (
-        options.agent.agents(&suite.standards.environment.limits)?,
-        options.agent.plan(options.trials),
-    );
+    let suite = load_suite(&options.path)?;
+    let Some(target) = suite.cases.iter().find(|case| case.name == options.case) else {
+        return Err(suite.no_such_case(&options.case).into());
+    };
+    let output = options.output;
+    let github = output.github(&suite.root).await?;
+    let agents = options.agent.agents(&suite.standards.environment.limits)?;
+    let plan = options.agent.plan(options.trials);
     let evidence = agents.means.evidence.clone();
     info!("The prompts and traces go to {}", evidence.path().display());
     let runner = Runner {
@@ -78,51 +82,28 @@ pub async fn tune(options: Tune) -> Result<Outcome> {
         standards: &suite.standards,
         evidence,
     };
-    match (Tuning {
+    let tuning = Tuning {
         runner,
         target,
         rounds: options.rounds,
         file: options.file,
-    })
-    .run()
-    .await?
-    {
-        Some(proposal) => {
-            options
-                .delivery
-                .deliver(&proposal, github, &suite.root, "tune")
-                .await
-        }
-        None => Ok(options
-            .delivery
-            .nothing("The case passes already, so there is nothing to tune.")),
+    };
+    match tuning.run().await? {
+        Some(proposal) => output.propose(&proposal, github, &suite.root, "tune").await,
+        None => Ok(output.nothing("The case passes already, so there is nothing to tune.")),
     }
 }
 
-pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
-    let (here, mut records) = (Path::new("."), Vec::new());
+pub async fn learn(Learn { tasks, output }: Learn) -> Result<Outcome> {
+    let here = Path::new(".");
     let (_, head) = Local::open(here, None).await?.default_branch()?;
-    for task in &tasks {
-        records.extend(if Path::new(task).is_dir() {
-            Some(read_record(Path::new(task))?.1)
-        } else {
-            queue::find(task).await?.slot.record
-        });
-    }
-    if tasks.is_empty() {
-        records.extend(
-            queue::entries()
-                .await?
-                .into_iter()
-                .filter_map(|entry| entry.slot.record),
-        );
-    }
+    let records = records_of(&tasks).await?;
     if records.is_empty() {
-        return Err(Outcome::Invalid
-            .because("There is no task to learn from. Run one, or name an evidence folder.")
-            .into());
+        let message = "There is no task to learn from. Run one, or name an evidence folder.";
+        return Err(InvalidInput(message.into()).into());
     }
-    let (mut github, mut remarks) = (delivery.github(here).await?, Vec::new());
+    let mut github = output.github(here).await?;
+    let mut remarks = Vec::new();
     if let Some(github) = &mut github {
         for pull in records.iter().filter_map(|record| record.shown.pull) {
             remarks.extend(github.remarks(pull.0).await?);
@@ -138,74 +119,99 @@ pub async fn learn(Learn { tasks, delivery }: Learn) -> Result<Outcome> {
         remarks,
     };
     match learn::learn(&agents, &mut workspace, &tip, &experience).await? {
-        Learnt::Proposal(proposal) => delivery.deliver(&proposal, github, here, "learn").await,
-        Learnt::Nothing(why) => Ok(delivery.nothing(&why)),
+        Learnt::Proposal(proposal) => output.propose(&proposal, github, here, "learn").await,
+        Learnt::Nothing(why) => Ok(output.nothing(&why)),
     }
 }
 
-impl Delivery {
-    /// Before anything is spent.
+/// The records of `tasks`, each a name or an evidence folder. With none given, those of all local tasks.
+async fn records_of(tasks: &[String]) -> Result<Vec<Record>> {
+    if tasks.is_empty() {
+        let entries = queue::entries().await?.into_iter();
+        return Ok(entries.filter_map(|entry| entry.state.record).collect());
+    }
+    let mut records = Vec::new();
+    for task in tasks {
+        if Path::new(task).is_dir() {
+            let (_, record) = read_record(Path::new(task))?;
+            records.push(record);
+        } else if let Some(record) = queue::find(task).await?.state.record {
+            records.push(record);
+        }
+    }
+    Ok(records)
+}
+
+impl Output {
+    /// GitHub, if a pull request is wanted. Ask for it before anything is spent, in case there is no token.
     async fn github(&self, folder: &Path) -> Result<Option<GitHub>> {
-        Ok(if self.pr {
-            Some(user::github(folder).await?.0)
-        } else {
-            None
-        })
+        if !self.pr {
+            return Ok(None);
+        }
+        let (github, _) = user::github(folder).await?;
+        Ok(Some(github))
     }
 
+    /// Says why there is nothing to propose.
     fn nothing(&self, why: &str) -> Outcome {
         info!("{why}");
         if self.json {
-            print(&format!(
-                "{:#}",
-                serde_json::json!({"report": why, "patch": null, "pull_request": null})
-            ));
+            let result = json!({"report": why, "patch": null, "pull_request": null});
+            print(&format!("{result:#}"));
         }
         Outcome::Accepted
     }
 
-    /// The patch is printed even if the pull request cannot be opened, since it was paid for.
-    async fn deliver(
+    /// Prints the patch, and opens a pull request on a branch named after `command` if `github` is given.
+    async fn propose(
         &self,
         proposal: &Proposal,
         github: Option<GitHub>,
         folder: &Path,
-        verb: &str,
+        command: &str,
     ) -> Result<Outcome> {
         info!("{}\n\n{}", proposal.title, proposal.body);
-        let open = async {
-            let Some(mut github) = github else {
-                return Ok(None);
-            };
-            let base = Git::at(folder, &["branch", "--show-current"])
-                .text()
-                .await?;
-            let (workspace, branch) = (
-                Workspace::beside(folder, None).await?,
-                format!("galley/{verb}-{}", nonce()),
-            );
-            proposal
-                .open(
-                    &mut github,
-                    &workspace.repository,
-                    [&base, &branch],
-                    &user::author(folder).await,
-                )
+        let opened = match github {
+            Some(github) => open_pull_request(proposal, github, folder, command)
                 .await
-                .map(Some)
+                .map(Some),
+            None => Ok(None),
         };
-        let pull = open.await.context("The pull request was not opened");
-        let number = pull.as_ref().ok().copied().flatten();
+        // The patch was paid for, so it is printed even if the pull request could not be opened.
         if self.json {
-            print(&format!(
-                "{:#}",
-                serde_json::json!({"report": proposal.body, "patch": proposal.patch(), "pull_request": number})
-            ));
+            let number = opened.as_ref().unwrap_or(&None);
+            let result =
+                json!({"report": proposal.body, "patch": proposal.patch(), "pull_request": number});
+            print(&format!("{result:#}"));
         } else {
-            // Not through `print`, which trims: a patch may end in a blank line of context.
-            std::io::Write::write_all(&mut std::io::stdout(), proposal.patch().as_bytes()).ok();
+            // `print` trims, and a patch may end in a blank line of context.
+            let _ = io::stdout().write_all(proposal.patch().as_bytes());
         }
-        pull?.inspect(|number| info!("Opened pull request #{number}"));
+        if let Some(number) = opened.context("The pull request was not opened")? {
+            info!("Opened pull request #{number}");
+        }
         Ok(Outcome::Accepted)
     }
+}
+
+async fn open_pull_request(
+    proposal: &Proposal,
+    mut github: GitHub,
+    folder: &Path,
+    command: &str,
+) -> Result<u64> {
+    let base = Git::at(folder, &["branch", "--show-current"])
+        .text()
+        .await?;
+    let branch = format!("galley/{command}-{}", nonce());
+    let workspace = Workspace::beside(folder, None).await?;
+    let author = user::author(folder).await;
+    proposal
+        .open(
+            &mut github,
+            &workspace.repository,
+            [&base, &branch],
+            &author,
+        )
+        .await
 }

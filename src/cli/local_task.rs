@@ -4,19 +4,13 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
-use tokio::time::Instant;
 
 use super::task_result::TaskResult;
-use super::user::{author, evidence_folder, github};
-use crate::agent::Credentials;
-use crate::engine::{Finished, Interrupt, RunContext, nonce, run_task};
-use crate::evidence::Evidence;
+use super::user::{author, credentials, evidence_folder, github, run_context};
+use crate::engine::{Finished, Interrupt, nonce, run_task};
 use crate::forge::Local;
-use crate::host::http_client;
 use crate::input::InvalidInput;
-use crate::report::Links;
 use crate::sandbox::Account;
-use crate::secrets::Secrets;
 use crate::task::{Request, RequestKind, TaskKey, TaskText};
 use crate::workspace::Workspace;
 
@@ -98,26 +92,15 @@ impl LocalTask {
         account: Option<Account>,
         interrupt: &Interrupt,
     ) -> Result<TaskResult> {
-        // An agent that runs as another user cannot use this one's login.
-        let login_home = std::env::home_dir().filter(|_| account.is_none());
-        let credentials = Credentials::from_machine(login_home);
         let github = match self.delivery {
             Delivery::Branch => None,
             Delivery::PullRequest => Some(github(folder).await?.0),
         };
         let mut forge = Local::open(folder, github).await?;
         let evidence = evidence_folder(folder, &self.name).await?;
-        let context = RunContext {
-            evidence: Evidence::new(evidence.clone(), Secrets::new(credentials.secrets())),
-            author: author(folder).await,
-            interrupt: interrupt.child(),
-            links: Links::default(),
-            run: (std::process::id().into(), 1),
-            needs_isolation: false,
-            started: Instant::now(),
-            http: http_client()?,
-            credentials,
-        };
+        let credentials = credentials(account.as_ref());
+        let author = author(folder).await;
+        let context = run_context(credentials, evidence.clone(), author, interrupt.child())?;
         let mut workspace = Workspace::beside(folder, account).await?;
         let key = TaskKey::Local(self.name.clone());
         let Finished { ending, record } =

@@ -4,6 +4,7 @@ mod commands;
 mod demo;
 mod doctor;
 mod eval;
+mod eval_agents;
 mod improve;
 mod init;
 mod local_task;

@@ -19,31 +19,31 @@ use crate::workspace::Workspace;
 /// A task that was run in this repository.
 pub struct Entry {
     pub name: String,
-    pub slot: TaskState,
+    pub state: TaskState,
     is_running: bool,
 }
 
 impl Entry {
     /// Whether it is paused or was cut off.
     pub fn is_waiting(&self) -> bool {
-        !self.is_running && self.slot.is_due(u64::MAX)
+        !self.is_running && self.state.is_due(u64::MAX)
     }
 
     pub fn has_pull_request(&self) -> bool {
-        let record = self.slot.record.as_ref();
+        let record = self.state.record.as_ref();
         record.is_some_and(|record| record.shown.pull.is_some())
     }
 
     /// The text that it was last started with.
     pub fn text(&self) -> Option<&TaskText> {
-        let mut requests = self.slot.inbox.iter().rev();
+        let mut requests = self.state.inbox.iter().rev();
         let waiting = requests.find_map(|request| request.brief.as_ref());
-        waiting.or(self.slot.brief.as_ref())
+        waiting.or(self.state.brief.as_ref())
     }
 
     /// How it stands, in one word.
     fn status(&self) -> &'static str {
-        match self.slot.ending() {
+        match self.state.ending() {
             _ if self.is_running => "working",
             Some(ending) => ending.outcome.name(),
             None => "cut_off",
@@ -51,11 +51,11 @@ impl Entry {
     }
 
     fn to_json(&self) -> Value {
-        let record = self.slot.record.as_ref();
+        let record = self.state.record.as_ref();
         json!({
             "task": self.name,
             "state": self.status(),
-            "reason": self.slot.ending().map(|ending| ending.reason),
+            "reason": self.state.ending().map(|ending| ending.reason),
             "branch": record.and_then(pushed_branch),
             "attempts": record.map_or(0, Record::turns_in_all),
             "usage": record.map(Record::usage).unwrap_or_default(),
@@ -64,12 +64,12 @@ impl Entry {
 
     /// Its name, its ending and the text of its pull request.
     fn describe(&self) -> String {
-        let status = match self.slot.ending() {
+        let status = match self.state.ending() {
             Some(ending) if !self.is_running => ending.describe(),
             _ => self.status().into(),
         };
         let mut text = format!("{}\n{status}", self.name);
-        if let Some(pull) = self.slot.record.as_ref().and_then(report::pull_request) {
+        if let Some(pull) = self.state.record.as_ref().and_then(report::pull_request) {
             text += &format!(
                 "\n\nBranch: {}\n\n# {}\n\n{}",
                 pull.branch, pull.title, pull.body
@@ -89,7 +89,7 @@ pub async fn entries() -> Result<Vec<Entry>> {
             Ok(state) => entries.push(Entry {
                 is_running: is_held(&state, &forge).await,
                 name,
-                slot: state,
+                state,
             }),
             Err(error) => warn!("The state of `{name}` cannot be read: {error:#}"),
         }
@@ -133,7 +133,7 @@ fn table(entries: &[Entry]) -> String {
     let width = widths.max().unwrap_or(0);
     let mut rows = String::new();
     for entry in entries {
-        let ending = entry.slot.ending();
+        let ending = entry.state.ending();
         let reason = ending
             .map(|ending| one_line(&ending.reason, 70))
             .unwrap_or_default();
@@ -146,7 +146,7 @@ pub async fn show(name: &str, as_json: bool) -> Result<Outcome> {
     let entry = find(name).await?;
     if as_json {
         let mut json = entry.to_json();
-        json["record"] = serde_json::to_value(&entry.slot.record)?;
+        json["record"] = serde_json::to_value(&entry.state.record)?;
         print(&format!("{json:#}"));
     } else {
         print(&entry.describe());

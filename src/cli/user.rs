@@ -4,18 +4,49 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use secrecy::SecretString;
+use tokio::time::Instant;
 use tracing::{info, warn};
 
 use super::old_evidence::{self, MAX_KEPT_BYTES};
-use crate::engine::nonce;
+use crate::agent::Credentials;
+use crate::engine::{Interrupt, RunContext, nonce};
+use crate::evidence::Evidence;
 use crate::forge::github::{Address, GitHub};
 use crate::host::{http_client, variable};
-use crate::secrets::Token;
+use crate::report::Links;
+use crate::sandbox::Account;
+use crate::secrets::{Secrets, Token};
 use crate::text::count;
 use crate::workspace::{Author, Git};
 
 /// How many files with uncommitted changes are named.
 const MAX_NAMED_FILES: usize = 3;
+
+/// The user's keys and logins. An agent that runs as another `account` cannot use the logins.
+pub fn credentials(account: Option<&Account>) -> Credentials {
+    let home = std::env::home_dir().filter(|_| account.is_none());
+    Credentials::from_machine(home)
+}
+
+/// The context of a run on this machine, whose evidence goes to the folder `evidence`.
+pub fn run_context(
+    credentials: Credentials,
+    evidence: PathBuf,
+    author: Author,
+    interrupt: Interrupt,
+) -> Result<RunContext> {
+    Ok(RunContext {
+        evidence: Evidence::new(evidence, Secrets::new(credentials.secrets())),
+        author,
+        interrupt,
+        links: Links::default(),
+        run: (std::process::id().into(), 1),
+        needs_isolation: false,
+        started: Instant::now(),
+        http: http_client()?,
+        credentials,
+    })
+}
 
 /// The folder that holds the evidence of all local runs. Inside the git directory it is never committed.
 pub async fn all_evidence(folder: &Path) -> Result<PathBuf> {

@@ -18,6 +18,7 @@ const FILE: &str = ".galley-state.json";
 /// Enough commits for the state's own, one for each loose tree, and the branch's head.
 const DEPTH: usize = 6;
 
+/// The place of one task's state.
 pub struct Store {
     repository: Repository,
     remote: Remote,
@@ -46,7 +47,7 @@ impl Store {
         repository.fetch(remote, &commits, 1).await?;
         let mut states = Vec::new();
         repository
-            .line_in_each(&commits, FILE, |line| states.push(parse(line)))
+            .read_in_each(&commits, FILE, |json| states.push(parse(json)))
             .await?;
         let names = refs.iter().map(|(name, _)| name[PREFIX.len()..].to_owned());
         Ok(names.zip(states).collect())
@@ -75,7 +76,7 @@ impl Store {
         if let Some(tip) = &tip {
             self.repository.fetch(&self.remote, &[tip], DEPTH).await?;
             self.repository
-                .line_in_each(&[tip], FILE, |line| state = parse(line))
+                .read_in_each(&[tip], FILE, |json| state = parse(json))
                 .await?;
         }
         let state = state.with_context(|| {
@@ -88,7 +89,7 @@ impl Store {
         Ok(Some(state))
     }
 
-    /// False if somebody else wrote first.
+    /// Saves `state`. False if somebody else wrote first.
     pub async fn write(&mut self, state: &TaskState) -> Result<bool> {
         // GitHub refuses a ref whose own tree has a workflow that no branch has. With the work's files in that tree,
         // every save would fail once the base had changed a workflow.
@@ -102,6 +103,7 @@ impl Store {
         self.swap(Some(commit)).await
     }
 
+    /// Deletes the state. False if somebody else wrote first.
     pub async fn delete(&mut self) -> Result<bool> {
         self.swap(None).await
     }
@@ -152,16 +154,16 @@ fn ref_name(task: &str) -> String {
     format!("{PREFIX}{task}")
 }
 
-fn parse(line: Option<&[u8]>) -> Result<TaskState> {
+fn parse(json: Option<&[u8]>) -> Result<TaskState> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    let line = line.context("It holds no state")?;
-    let version = serde_json::from_slice::<Versioned>(line)?.version;
+    let json = json.context("It holds no state")?;
+    let version = serde_json::from_slice::<Versioned>(json)?.version;
     ensure!(
         version <= FORMAT_VERSION,
         "A newer Galley wrote it, in format {version}. Upgrade Galley"
     );
-    Ok(serde_json::from_slice(line)?)
+    Ok(serde_json::from_slice(json)?)
 }

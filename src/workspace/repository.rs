@@ -1,20 +1,27 @@
 //! Galley's own git directory. It borrows the objects of the user's repository and nothing else.
+//!
+//! [`Repository`] is the way in for all that Galley does with trees and commits. The files beside this one hold the
+//! longer operations.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tracing::warn;
 
-use super::blobs::{self, Chunk};
+use super::blobs;
 use super::diff::{self, DiffLine, View};
 use super::filters::{self, Unfiltered};
-use super::git::Git;
+use super::git::{Author, Git};
+use super::history::{self, Merge};
+pub(super) use super::layout::lay_out;
+use super::lfs::{self, LargeFiles};
 use super::redacted::{self, RedactedTrees};
+use super::remote::{Remote, Transfer};
 use super::scan::{self, SecretInFile};
 use super::splice::{self, Edit};
-use super::{entries, lfs};
+use super::{entries, files};
 use crate::change::{Blob, Change};
 use crate::contract::{Files, Standards};
 use crate::evidence::Evidence;
@@ -23,28 +30,6 @@ use crate::input::MAX_FILE_BYTES;
 use crate::secrets::Secrets;
 use crate::text::clip;
 
-/// `unpackLimit` keeps fetched objects in packs, which tells them from those that Galley stored itself.
-pub(super) const CONFIG: &str = "\
-[core]
-repositoryformatversion = 0
-bare = false
-quotePath = false
-excludesFile = /dev/null
-attributesFile = /dev/null
-[advice]
-pushUpdateRejected = false
-[fetch]
-unpackLimit = 1
-[gc]
-auto = 0
-[maintenance]
-auto = false
-[http]
-lowSpeedLimit = 1
-lowSpeedTime = 60
-[diff]
-ignoreSubmodules = dirty
-";
 /// Outranks any `.gitattributes`, so that a change cannot hide a file from the diff.
 const ATTRIBUTES: &str = "* !diff\n";
 const FILE_MODE: &str = "100644";
@@ -53,7 +38,7 @@ const FILE_MODE: &str = "100644";
 #[derive(Clone)]
 pub struct Repository {
     pub(super) directory: PathBuf,
-    pub(super) lfs: lfs::Source,
+    large_files: LargeFiles,
 }
 
 impl Repository {
@@ -65,7 +50,7 @@ impl Repository {
         fs::write(directory.join("info/attributes"), attributes)?;
         Ok(Self {
             directory,
-            lfs: lfs::Source::default(),
+            large_files: LargeFiles::default(),
         })
     }
 
@@ -73,6 +58,7 @@ impl Repository {
         Git::own(&self.directory, arguments)
     }
 
+    /// `commit` with its tree.
     pub async fn revision(&self, commit: &CommitId) -> Result<Revision> {
         let tree = self
             .git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
@@ -84,15 +70,9 @@ impl Repository {
         })
     }
 
+    /// The paths of all the files in `tree`.
     pub async fn paths(&self, tree: &TreeId) -> Result<BTreeSet<String>> {
-        let mut paths = Vec::new();
-        let listing = self.git(&["ls-tree", "-r", "-z", "--name-only", &tree.0]);
-        listing
-            .records(0, |path| {
-                paths.push(String::from_utf8_lossy(path).into_owned())
-            })
-            .await?;
-        Ok(paths.into_iter().collect())
+        files::paths(&self.directory, tree).await
     }
 
     /// Reads the standards of `tree`. The variables that they pass to jobs are redacted from here on.
@@ -122,23 +102,28 @@ impl Repository {
         paths: impl Iterator<Item = &'a str>,
         limit: usize,
     ) -> Result<BTreeMap<String, String>> {
-        let paths: Vec<_> = paths.filter(|path| !path.contains('\n')).collect();
-        let names: Vec<_> = paths.iter().map(|path| format!("{tree}:{path}")).collect();
-        let mut files = BTreeMap::new();
-        let mut content = Vec::new();
-        blobs::read_each(&self.directory, &names, |index, chunk| match chunk {
-            Chunk::Bytes(bytes) => {
-                let room = limit - content.len();
-                content.extend_from_slice(&bytes[..bytes.len().min(room)]);
-            }
-            Chunk::End => {
-                let text = String::from_utf8_lossy(&content).into_owned();
-                files.insert(paths[index].to_owned(), text);
-                content.clear();
-            }
-        })
-        .await?;
-        Ok(files)
+        files::read(&self.directory, tree, paths, limit).await
+    }
+
+    /// How many lines match the extended regular expression `pattern`, for each of `paths` that has any in the tree
+    /// or commit `revision`. Files of any size are read whole.
+    pub async fn count_lines(
+        &self,
+        revision: &str,
+        pattern: &str,
+        paths: &[&str],
+    ) -> Result<BTreeMap<String, usize>> {
+        files::count_lines(&self.directory, revision, pattern, paths).await
+    }
+
+    /// Hands `each` the file `name` of each of `commits`, or `None` where there is none. One process reads them all.
+    pub async fn read_in_each(
+        &self,
+        commits: &[&CommitId],
+        name: &str,
+        each: impl FnMut(Option<&[u8]>),
+    ) -> Result<()> {
+        files::read_in_each(&self.directory, commits, name, each).await
     }
 
     /// The files that differ. A rename is a deletion and an addition, so that both paths are judged.
@@ -215,22 +200,124 @@ impl Repository {
     pub async fn apply(&self, tree: &TreeId, patch: &str) -> Result<TreeId> {
         splice::apply(&self.directory, tree, patch.as_bytes()).await
     }
-}
 
-/// Writes a git directory that borrows the objects of the git directory `source`.
-pub(super) fn lay_out(directory: &Path, source: &Path, head: &str) -> Result<()> {
-    for folder in ["objects/info", "refs", "info", "hooks"] {
-        fs::create_dir_all(directory.join(folder))
-            .with_context(|| format!("cannot make {}", directory.display()))?;
+    /// A tree that holds nothing but the file `name`.
+    pub async fn tree_of_one_file(&self, name: &str, text: &str) -> Result<TreeId> {
+        let Blob { mode, id } = self.store(text).await?;
+        let entry = format!("{mode} blob {id}\t{name}\0");
+        Ok(TreeId(
+            self.git(&["mktree", "-z"]).input(entry).text().await?,
+        ))
     }
-    fs::write(directory.join("HEAD"), format!("{head}\n"))?;
-    fs::write(directory.join("config"), CONFIG)?;
-    fs::write(
-        directory.join("objects/info/alternates"),
-        source.join("objects").as_os_str().as_encoded_bytes(),
-    )?;
-    if source.join("shallow").exists() {
-        fs::copy(source.join("shallow"), directory.join("shallow"))?;
+
+    /// Makes a commit that is on no branch.
+    pub async fn commit(
+        &self,
+        tree: &TreeId,
+        parents: &[CommitId],
+        author: &Author,
+        message: &str,
+    ) -> Result<CommitId> {
+        history::commit(&self.directory, tree, parents, author, message).await
     }
-    Ok(())
+
+    /// Merges what two trees each made of `origin`.
+    pub async fn merge(&self, origin: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
+        history::merge(&self.directory, origin, ours, theirs).await
+    }
+
+    /// Writes the commits from `base` to `tip` to a file that `git fetch FILE work` reads.
+    pub async fn bundle(&self, base: &CommitId, tip: &CommitId, file: &Path) -> Result<()> {
+        history::bundle(&self.directory, base, tip, file).await
+    }
+
+    /// The commit, fetched without its history if it is not here yet.
+    pub async fn obtain(&self, remote: &Remote, commit: &CommitId) -> Result<Revision> {
+        if let Ok(revision) = self.revision(commit).await {
+            return Ok(revision);
+        }
+        self.fetch(remote, &[commit], 1).await?;
+        self.revision(commit).await
+    }
+
+    /// Fetches a commit whose `parents` are here. Fetched without them it would be a root, and no fast-forward.
+    pub async fn obtain_child(
+        &self,
+        remote: &Remote,
+        commit: &CommitId,
+        parents: &[CommitId],
+    ) -> Result<Revision> {
+        self.transfer(remote).fetch_child(commit, parents).await?;
+        self.revision(commit).await
+    }
+
+    /// Fetches the last `depth` commits up to each of `commits`.
+    pub async fn fetch(&self, remote: &Remote, commits: &[&CommitId], depth: usize) -> Result<()> {
+        self.transfer(remote).fetch(commits, depth).await
+    }
+
+    /// The remote's refs that match `pattern`, by name.
+    pub async fn remote_refs(
+        &self,
+        remote: &Remote,
+        pattern: &str,
+    ) -> Result<Vec<(String, CommitId)>> {
+        self.transfer(remote).refs(pattern).await
+    }
+
+    /// The commit of the remote's ref `name`, if there is such a ref.
+    pub async fn remote_tip(&self, remote: &Remote, name: &str) -> Result<Option<CommitId>> {
+        let mut refs = self.remote_refs(remote, name).await?.into_iter();
+        Ok(refs
+            .find(|(found, _)| found == name)
+            .map(|(_, commit)| commit))
+    }
+
+    /// Fast-forwards the remote's `branch` to `commit`. It never forces.
+    pub async fn push(&self, remote: &Remote, commit: &CommitId, branch: &str) -> Result<()> {
+        let transfer = self.transfer(remote);
+        self.large_files.upload(&transfer, commit).await?;
+        transfer.push(commit, branch).await
+    }
+
+    /// Moves the remote's ref `name` from `old` to `new`, where `None` is its absence. False if it was not at `old`.
+    pub async fn swap(
+        &self,
+        remote: &Remote,
+        name: &str,
+        old: Option<&CommitId>,
+        new: Option<&CommitId>,
+    ) -> Result<bool> {
+        let transfer = self.transfer(remote);
+        if let Some(commit) = new {
+            self.large_files.upload(&transfer, commit).await?;
+        }
+        transfer.swap(name, old, new).await
+    }
+
+    pub async fn delete_refs(&self, remote: &Remote, names: &[String]) -> Result<()> {
+        self.transfer(remote).delete_refs(names).await
+    }
+
+    fn transfer<'a>(&'a self, remote: &'a Remote) -> Transfer<'a> {
+        Transfer {
+            directory: &self.directory,
+            remote,
+        }
+    }
+
+    /// Turns Git LFS on if `base` uses it, with `remote` as the place of its objects.
+    pub async fn use_lfs(&self, base: &Revision, remote: &Remote) -> Result<()> {
+        self.large_files.set_up(&self.directory, base, remote).await
+    }
+
+    /// Turns on the filter of Git LFS, with no remote to download from.
+    pub(super) fn run_lfs_filter(&self) -> Result<()> {
+        lfs::turn_filter_on(&self.directory)
+    }
+
+    /// Lets a call that writes working files download the objects of Git LFS that are not here.
+    pub(super) fn with_downloads(&self, git: Git) -> Git {
+        self.large_files.with_downloads(git)
+    }
 }
