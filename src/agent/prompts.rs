@@ -7,7 +7,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Serialize;
 
-use super::Role;
+use super::role::Role;
 use crate::input::Problem;
 use crate::task::GateReport;
 use crate::task::Record;
@@ -47,11 +47,22 @@ const TEMPLATES: [(&str, &str); 16] = [
     ),
 ];
 
-/// The first two parts are the same on every turn, so providers can cache them and a resumed session skips them.
+/// What an agent is told.
 pub struct Prompt {
+    /// The role's instructions.
     pub system: String,
     pub contract: String,
+    /// What is new in this turn.
     pub news: String,
+}
+
+impl Prompt {
+    /// The system prompt, which is the same on every turn. It holds the contract, since a program that shortens a long
+    /// conversation keeps the system prompt whole and only a summary of the messages.
+    pub fn standing_text(&self) -> String {
+        let text = format!("{}\n\n{}", self.system.trim(), self.contract.trim());
+        text.trim().to_owned()
+    }
 }
 
 /// What the supervisor is shown of the change.

@@ -5,6 +5,12 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
+/// The properties that hold a conclusion. A model writes properties in the schema's order, so these go last, where they
+/// can follow from its evidence instead of being justified by it.
+const CONCLUSIONS: [&str; 5] = ["severity", "passed", "granted", "summary", "status"];
+
+/// The schema of an answer, as agents get it.
+///
 /// Claude Code exits on a 2020-12 `$schema`. OpenAI's strict mode wants every property required, no others
 /// allowed, and no `oneOf` or unknown `format`.
 pub fn strict_schema<A: JsonSchema>() -> Value {
@@ -24,22 +30,29 @@ fn tighten(schema: &mut Schema) {
         return;
     };
     schema.retain(|key, _| !["title", "default", "format"].contains(&key.as_str()));
-    // An enum whose variants have comments.
-    if let Some(Value::Array(variants)) = schema.remove("oneOf") {
-        let names = variants.iter().flat_map(|it| {
-            it["enum"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .chain(it.get("const"))
-        });
+    // This is how an enum looks when its variants have comments.
+    if let Some(Value::Array(variants)) = schema.shift_remove("oneOf") {
         schema.insert("type".into(), "string".into());
-        schema.insert("enum".into(), names.cloned().collect());
+        schema.insert(
+            "enum".into(),
+            variants.iter().flat_map(names_in).cloned().collect(),
+        );
     }
-    if let Some(Value::Object(properties)) = schema.get("properties") {
-        schema.insert("required".into(), properties.keys().cloned().collect());
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        for name in CONCLUSIONS {
+            if let Some(conclusion) = properties.shift_remove(name) {
+                properties.insert(name.into(), conclusion);
+            }
+        }
+        let required = properties.keys().cloned().collect();
+        schema.insert("required".into(), required);
         schema.insert("additionalProperties".into(), false.into());
     }
+}
+
+fn names_in(variant: &Value) -> impl Iterator<Item = &Value> {
+    let listed = variant["enum"].as_array().into_iter().flatten();
+    listed.chain(variant.get("const"))
 }
 
 #[cfg(test)]
@@ -58,19 +71,38 @@ mod tests {
         if let Some(properties) = node["properties"].as_object() {
             assert_eq!(node["additionalProperties"], false);
             assert_eq!(node["required"].as_array().unwrap().len(), properties.len());
-            properties.values().for_each(assert_strict);
+            for property in properties.values() {
+                assert_strict(property);
+            }
         }
-        node.get("items").into_iter().for_each(assert_strict);
+        if let Some(items) = node.get("items") {
+            assert_strict(items);
+        }
+    }
+
+    fn keys_of(schema: &Value) -> Vec<&String> {
+        schema["properties"].as_object().unwrap().keys().collect()
     }
 
     #[test]
     fn every_answer_has_a_strict_schema() {
-        [
-            strict_schema::<Plan>(),
-            strict_schema::<Claim>(),
-            strict_schema::<Verdict>(),
-        ]
-        .iter()
-        .for_each(assert_strict);
+        assert_strict(&strict_schema::<Plan>());
+        assert_strict(&strict_schema::<Claim>());
+        assert_strict(&strict_schema::<Verdict>());
+    }
+
+    #[test]
+    fn evidence_comes_before_verdicts() {
+        let verdict = strict_schema::<Verdict>();
+        let parts = &verdict["properties"];
+        assert_eq!(keys_of(&verdict).last().unwrap().as_str(), "status");
+        assert_eq!(
+            keys_of(&parts["criteria"]["items"]),
+            ["id", "evidence", "passed"]
+        );
+        assert_eq!(
+            keys_of(&parts["waivers"]["items"]),
+            ["subject", "reason", "granted"]
+        );
     }
 }

@@ -1,15 +1,18 @@
 //! Why an agent gave no answer, and what that means for the run.
 
-use super::Role;
+use std::fmt;
+
+use super::role::Role;
 use crate::host::now;
+use crate::secrets::Secrets;
 use crate::task::{Ending, Outcome};
 use crate::text::one_line;
 
 /// The wait for a quota whose reset is not told. Three such waits outlast a five-hour window.
 const QUOTA_SECONDS: u64 = 2 * 3600;
-const MAX_MESSAGE_CHARS: usize = 600;
+const MAX_DETAIL_CHARS: usize = 1200;
 
-/// Why an agent gave no answer.
+/// An agent's failure to answer, after every try that it gets.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stop {
     pub role: Role,
@@ -18,24 +21,41 @@ pub struct Stop {
     credential: String,
 }
 
-/// What stopped an agent, worded to follow "The executor".
+/// What ended a turn without an answer, worded to follow "The executor".
+///
+/// A `resume_at` is the time at which the provider says to come back, in seconds since 1970.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Cause {
     #[error("cannot start: {0}")]
     CannotStart(String),
     #[error("was refused by its provider: {0}")]
-    Credentials(String),
+    BadCredential(String),
+    /// The account is empty, or has reached a cap that its owner set.
     #[error("has no credit left: {0}")]
-    Credit(String),
-    /// With the time at which it resets, if the provider says.
-    #[error("reached its provider's usage limit: {0}")]
-    Quota(String, Option<u64>),
+    NoCredit(String),
+    #[error("reached its provider's usage limit: {detail}")]
+    Quota {
+        detail: String,
+        resume_at: Option<u64>,
+    },
+    /// A limit of the task's own, by its name in the profile.
     #[error("was stopped at `limits.{0}`")]
-    Spent(&'static str),
-    #[error("cannot reach its provider: {0}")]
-    Outage(String),
+    LimitReached(&'static str),
+    /// The provider is overloaded, broken or out of reach.
+    #[error("cannot reach its provider: {detail}")]
+    Outage {
+        detail: String,
+        resume_at: Option<u64>,
+    },
+    /// The model or a content filter will not do the work.
+    #[error("was declined under its provider's policy: {0}")]
+    Declined(String),
+    #[error("asked for a model that its provider does not offer: {0}")]
+    UnknownModel(String),
+    #[error("filled its model's context window: {0}")]
+    ContextFull(String),
     #[error("made a request that its provider rejects: {0}")]
-    Rejected(String),
+    BadRequest(String),
     #[error("fell silent")]
     Silent,
     #[error("crashed: {0}")]
@@ -45,31 +65,25 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Sorts a provider's error. The wording comes first, since no credit arrives as a 400 or a 429.
-    pub fn of(status: Option<u64>, message: &str) -> Self {
-        let lower = message.to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-        let quota = |message| Self::Quota(message, None);
-        let kind: fn(String) -> Self = match status {
-            _ if says(&[
-                "billing_error",
-                "credit balance",
-                "quota exceeded",
-                "insufficient_quota",
-            ]) =>
-            {
-                Self::Credit
+    /// Makes the text that came from outside fit to show. It is redacted first, since half a secret is not recognised.
+    pub(super) fn redacted(mut self, secrets: &Secrets) -> Self {
+        match &mut self {
+            Self::CannotStart(detail)
+            | Self::BadCredential(detail)
+            | Self::NoCredit(detail)
+            | Self::Quota { detail, .. }
+            | Self::Outage { detail, .. }
+            | Self::Declined(detail)
+            | Self::UnknownModel(detail)
+            | Self::ContextFull(detail)
+            | Self::BadRequest(detail)
+            | Self::Crashed(detail)
+            | Self::Unreadable(detail) => {
+                *detail = one_line(&secrets.redact(detail), MAX_DETAIL_CHARS)
             }
-            _ if says(&["usage limit"]) => quota,
-            _ if says(&["authentication_failed"]) => Self::Credentials,
-            Some(401 | 403) => Self::Credentials,
-            Some(429) => quota,
-            Some(408) => Self::Outage,
-            Some(400..500) => Self::Rejected,
-            None if says(&["invalid_request_error", "context window"]) => Self::Rejected,
-            _ => Self::Outage,
-        };
-        kind(one_line(message, MAX_MESSAGE_CHARS))
+            Self::LimitReached(_) | Self::Silent => {}
+        }
+        self
     }
 }
 
@@ -84,38 +98,130 @@ impl Stop {
 
     /// How the run ends because of this.
     pub fn ending(&self) -> Ending {
-        let credential = &self.credential;
-        let (outcome, fix) = match &self.cause {
-            Cause::CannotStart(_) => (Outcome::Failed, String::new()),
-            Cause::Credentials(_) => (Outcome::Failed, format!("Check {credential}.")),
-            Cause::Credit(_) => (
-                Outcome::Failed,
-                format!("Add credit to the account behind {credential}."),
-            ),
-            Cause::Quota(..) | Cause::Outage(_) | Cause::Silent => (Outcome::Paused, String::new()),
-            Cause::Spent(_) => (Outcome::NeedsHuman, "A retry renews the limit.".into()),
-            Cause::Rejected(_) => (
-                Outcome::Failed,
-                "Check its `model`, `effort` and `base_url`.".into(),
-            ),
-            Cause::Crashed(_) | Cause::Unreadable(_) => (
-                Outcome::Failed,
-                "Its trace is in the evidence. Try again, or choose another model.".into(),
-            ),
-        };
-        let reason = format!(
-            "The {} {}. {fix}",
-            self.role.name(),
-            self.cause.to_string().trim_end_matches(['.', ' '])
-        );
-        let resume_at = if let Cause::Quota(_, reset) = &self.cause {
-            Some(reset.unwrap_or(now() + QUOTA_SECONDS))
-        } else {
-            None
-        };
-        Ending {
-            resume_at,
-            ..outcome.because(reason.trim_end())
+        let mut ending = self.outcome().because(self.to_string());
+        ending.resume_at = self.resume_at();
+        ending
+    }
+
+    fn outcome(&self) -> Outcome {
+        match self.cause {
+            Cause::Quota { .. } | Cause::Outage { .. } | Cause::Silent => Outcome::Paused,
+            Cause::LimitReached(_) => Outcome::NeedsHuman,
+            Cause::CannotStart(_)
+            | Cause::BadCredential(_)
+            | Cause::NoCredit(_)
+            | Cause::Declined(_)
+            | Cause::UnknownModel(_)
+            | Cause::ContextFull(_)
+            | Cause::BadRequest(_)
+            | Cause::Crashed(_)
+            | Cause::Unreadable(_) => Outcome::Failed,
         }
+    }
+
+    fn resume_at(&self) -> Option<u64> {
+        match self.cause {
+            Cause::Quota { resume_at, .. } => Some(resume_at.unwrap_or(now() + QUOTA_SECONDS)),
+            Cause::Outage { resume_at, .. } => resume_at,
+            _ => None,
+        }
+    }
+
+    fn fix(&self) -> Option<String> {
+        let credential = &self.credential;
+        Some(match self.cause {
+            Cause::CannotStart(_) | Cause::Quota { .. } | Cause::Outage { .. } | Cause::Silent => {
+                return None;
+            }
+            Cause::BadCredential(_) => format!("Check {credential}."),
+            Cause::NoCredit(_) => {
+                format!("Add credit to the account behind {credential}, or raise its spending cap.")
+            }
+            Cause::LimitReached(_) => "A retry renews the limit.".into(),
+            Cause::Declined(_) => "Reword the task, or choose another model.".into(),
+            Cause::UnknownModel(_) => "Check its `model`.".into(),
+            Cause::ContextFull(_) => {
+                "Split the task, or choose a model with a larger window.".into()
+            }
+            Cause::BadRequest(_) => "Check its `model`, `effort` and `base_url`.".into(),
+            Cause::Crashed(_) | Cause::Unreadable(_) => {
+                "Its trace is in the evidence. Try again, or choose another model.".into()
+            }
+        })
+    }
+}
+
+/// The cause and its fix, as sentences.
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let cause = self.cause.to_string();
+        write!(
+            f,
+            "The {} {}.",
+            self.role.name(),
+            cause.trim_end_matches(['.', ' '])
+        )?;
+        match self.fix() {
+            Some(fix) => write!(f, " {fix}"),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use secrecy::SecretString;
+
+    use super::*;
+
+    #[test]
+    fn each_stop_names_its_cause_and_its_fix() {
+        let said = String::from("So it said.");
+        let causes = [
+            Cause::BadCredential(said.clone()),
+            Cause::NoCredit(said.clone()),
+            Cause::Quota {
+                detail: said.clone(),
+                resume_at: None,
+            },
+            Cause::LimitReached("max_cost_usd"),
+            Cause::Outage {
+                detail: said.clone(),
+                resume_at: None,
+            },
+            Cause::Declined(said.clone()),
+            Cause::UnknownModel(said.clone()),
+            Cause::ContextFull(said.clone()),
+            Cause::BadRequest(said.clone()),
+            Cause::Silent,
+            Cause::Crashed(said),
+        ];
+        let endings = causes.map(|cause| {
+            Stop::new(Role::Executor, cause, "`KEY`".into())
+                .ending()
+                .describe()
+        });
+        insta::assert_snapshot!(endings.join("\n"), @r"
+        failed: The executor was refused by its provider: So it said. Check `KEY`.
+        failed: The executor has no credit left: So it said. Add credit to the account behind `KEY`, or raise its spending cap.
+        paused: The executor reached its provider's usage limit: So it said.
+        needs_human: The executor was stopped at `limits.max_cost_usd`. A retry renews the limit.
+        paused: The executor cannot reach its provider: So it said.
+        failed: The executor was declined under its provider's policy: So it said. Reword the task, or choose another model.
+        failed: The executor asked for a model that its provider does not offer: So it said. Check its `model`.
+        failed: The executor filled its model's context window: So it said. Split the task, or choose a model with a larger window.
+        failed: The executor made a request that its provider rejects: So it said. Check its `model`, `effort` and `base_url`.
+        paused: The executor fell silent.
+        failed: The executor crashed: So it said. Its trace is in the evidence. Try again, or choose another model.
+        ");
+    }
+
+    #[test]
+    fn a_secret_across_the_cut_is_not_shown_in_part() {
+        let secret = "q7Zp2LxV9mK4tR8wB3nC6yH1";
+        let secrets = Secrets::new([&SecretString::from(secret)]);
+        let detail = "x".repeat(MAX_DETAIL_CHARS - 15) + " " + secret;
+        let shown = Cause::BadRequest(detail).redacted(&secrets).to_string();
+        assert!(shown.ends_with("[redacted]"), "{shown}");
     }
 }

@@ -65,7 +65,8 @@ impl Default for Limits {
         Self {
             loop_budget: 10,
             max_cost_usd: 20.0,
-            max_tokens: 20_000_000,
+            // A single task can read 150 million tokens from the cache for little money.
+            max_tokens: 500_000_000,
             run_minutes: 330,
             idle_seconds: 600,
             check_seconds: 1800,
@@ -131,7 +132,7 @@ struct WrittenLimits {
     loop_budget: Option<At<u32>>,
     /// Spend for one task, in US dollars. Default: 20.
     max_cost_usd: Option<At<f64>>,
-    /// Tokens for one task. Default: 20000000.
+    /// Tokens for one task, cached input included. Default: 500000000.
     max_tokens: Option<At<u64>>,
     /// The length of one run. Default: 330.
     run_minutes: Option<At<u64>>,

@@ -26,12 +26,13 @@ pub struct RunContext {
 }
 
 impl RunContext {
-    pub fn agency(&self, sandbox: Sandbox) -> AgentContext {
+    pub fn agent_context(&self, sandbox: Sandbox) -> AgentContext {
         AgentContext {
             sandbox,
             credentials: self.credentials.clone(),
             secrets: self.evidence.secrets().clone(),
             http: self.http.clone(),
+            interrupt: self.interrupt.token(),
         }
     }
 }

@@ -208,6 +208,7 @@ impl<'a, F: Forge> TaskRun<'a, F> {
         if let Some((tools, _)) = &self.tools {
             // However the step ended, what its agents spent is counted.
             state.apply(Event::Spent(tools.take_usage()));
+            state.apply(Event::ModelsAnswered(tools.models()));
             if let Some(advice) = tools.newly_blocked_hosts(self.record()) {
                 warn!("{advice}");
                 self.lease.state.apply(Event::HostsBlocked(advice));

@@ -88,7 +88,7 @@ impl<'a> StagedRun<'a> {
         &self.record
     }
 
-    pub fn agency(&self) -> &AgentContext {
+    pub fn agent_context(&self) -> &AgentContext {
         &self.tools.agents
     }
 

@@ -10,7 +10,7 @@ use tokio::sync::OnceCell;
 
 use super::budget::Budget;
 use super::case::FixtureFile;
-use crate::agent::{Agent, AgentContext, Prompt, Prompts, Role, Witness};
+use crate::agent::{Agent, AgentContext, Prompt, Prompts, Role, TurnRecorder};
 use crate::contract::{AgentSettings, Answer, Contract, Standards, Task};
 use crate::engine::{RunContext, probe, sandbox_for};
 use crate::evidence::Evidence;
@@ -99,7 +99,7 @@ impl Agents {
         }
     }
 
-    /// The agent is given `witness` for the length of its turn.
+    /// The agent is given `recorder` for the length of its turn.
     pub(super) async fn ask<A: Answer>(
         &self,
         (agency, workspace): (&AgentContext, &Workspace),
@@ -109,7 +109,7 @@ impl Agents {
             prompt,
             evidence,
         }: Question<'_>,
-        witness: &mut Option<Witness>,
+        recorder: &mut Option<TurnRecorder>,
         gaps: impl Fn(&A) -> Option<String>,
     ) -> Result<(A, Usage)> {
         self.probed
@@ -117,7 +117,7 @@ impl Agents {
             .await?;
         let mut agent = Agent::new(agency, role, contract, workspace.agent_folder(role.name())?);
         let meter = agent.meter().clone();
-        agent.witness = witness.take();
+        agent.recorder = recorder.take();
         let answer = self
             .budget
             .cover(meter.clone(), async {
@@ -127,7 +127,7 @@ impl Agents {
                     .map_err(|stop| anyhow!(stop.ending().reason))
             })
             .await;
-        *witness = agent.witness.take();
+        *recorder = agent.recorder.take();
         Ok((answer?, meter.usage()))
     }
 
@@ -147,9 +147,9 @@ impl Agents {
     ) -> Result<A> {
         let contract = &self.contract(Task::default(), standards.clone())?;
         self.ensure_usable(role.name(), &contract.supervisor)?;
-        let agency = self
-            .means
-            .agency(sandbox_for(workspace, standards, &self.means.interrupt)?);
+        let agency =
+            self.means
+                .agent_context(sandbox_for(workspace, standards, &self.means.interrupt)?);
         // Nothing that another agent left outside its change may speak to this one.
         workspace.check_out_clean(base, tree).await?;
         let prompt = Prompts::new(&standards.prompts)?.aside(role, values)?;

@@ -15,7 +15,7 @@ use super::recording::{Player, Recording};
 use super::replay::PromptDigests;
 use super::results::Batch;
 use super::suite::Suite;
-use crate::agent::{self, Witness};
+use crate::agent::{self, TurnRecorder};
 use crate::contract::{
     AgentChoice, AgentSettings, Answer, Claim, Contract, Environment, Standards, Task,
 };
@@ -286,12 +286,12 @@ impl Runner<'_> {
         let (prompt, record, agency) = (
             stage.present(role).await?,
             stage.record().clone(),
-            stage.agency().clone(),
+            stage.agent_context().clone(),
         );
         let workspace = &*stage.workspace();
-        let mut witness = Witness::new(workspace).await?;
+        let mut recorder = TurnRecorder::new(workspace).await?;
         let (answer, usage): (A, _) = match script {
-            Some(script) => play(script, &agency, &mut witness).await?,
+            Some(script) => play(script, &agency, &mut recorder).await?,
             None => {
                 let question = Question {
                     role,
@@ -299,19 +299,19 @@ impl Runner<'_> {
                     prompt,
                     evidence: &means.evidence,
                 };
-                let mut lent = Some(witness);
+                let mut lent = Some(recorder);
                 let answer = self
                     .agents
                     .ask((&agency, workspace), question, &mut lent, |it| {
                         gaps(&record, it)
                     })
                     .await?;
-                witness = lent.expect("`ask` gives it back");
+                recorder = lent.expect("`ask` gives it back");
                 answer
             }
         };
         let tree = workspace.capture().await?;
-        let seen = witness
+        let seen = recorder
             .finish(record.working_tree(), &tree, &case.assertions)
             .await?;
         Ok((
@@ -392,7 +392,7 @@ async fn tree_of(
 async fn play<A: Answer>(
     script: &Script,
     agency: &agent::AgentContext,
-    witness: &mut Witness,
+    recorder: &mut TurnRecorder,
 ) -> Result<(A, Usage)> {
     let answer: A = serde_json::from_value(script.answer.clone())
         .context("A script's answer does not fit the role")?;
@@ -417,7 +417,7 @@ async fn play<A: Answer>(
             succeeded,
             changed: Vec::new(),
         };
-        witness
+        recorder
             .note(&mut Event::Call(call), SystemTime::now())
             .await?;
     }

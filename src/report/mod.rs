@@ -22,18 +22,24 @@ use crate::trace::Usage;
 
 /// "2 attempts · $0.41 · 120k tokens · executor: claude · supervisor: codex".
 fn footer(record: &Record) -> String {
-    let name = |agent: &AgentSettings| {
-        markdown::code(&agent.model.clone().unwrap_or_else(|| agent.cli.to_string()))
-    };
-    let (executor, supervisor) = (
-        name(&record.contract.executor),
-        name(&record.contract.supervisor),
+    let executor = agent_name(record.models.executor.as_ref(), &record.contract.executor);
+    let supervisor = agent_name(
+        record.models.supervisor.as_ref(),
+        &record.contract.supervisor,
     );
     let attempts = count(record.turns_in_all(), "attempt");
     format!(
         "{attempts} · {} · executor {executor} · supervisor {supervisor}",
         cost(record.usage())
     )
+}
+
+/// The model that answered, or until one has, what the contract says.
+fn agent_name(answered: Option<&String>, settings: &AgentSettings) -> String {
+    match answered.or(settings.model.as_ref()) {
+        Some(model) => markdown::code(model),
+        None => markdown::code(&settings.cli.to_string()),
+    }
 }
 
 pub fn cost(usage: Usage) -> String {
@@ -45,15 +51,14 @@ pub fn cost(usage: Usage) -> String {
     match (usage.tokens(), usage.unpriced_tokens) {
         (0, _) => "no usage reported".into(),
         (all, 0) => format!("{}, ${:.2}", tokens(all), usage.cost_usd),
-        (all, unpriced) if all == unpriced => format!("{} at an unknown price", tokens(all)),
-        (all, unpriced) => {
-            format!(
-                "{}, ${:.2} plus {} at an unknown price",
-                tokens(all),
-                usage.cost_usd,
-                tokens(unpriced)
-            )
-        }
+        // Records from before prices were assumed count nothing for such tokens.
+        (all, _) if usage.cost_usd == 0.0 => format!("{} at an unknown price", tokens(all)),
+        (all, unpriced) => format!(
+            "{}, about ${:.2} ({} at an unknown price)",
+            tokens(all),
+            usage.cost_usd,
+            tokens(unpriced)
+        ),
     }
 }
 

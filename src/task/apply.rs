@@ -63,6 +63,10 @@ impl Record {
             Event::Halted(ending) => halt(self, ending),
             Event::StepFailed { step, ending } => note_failure(self, &step, ending),
             Event::Spent(usage) => self.planning += usage,
+            Event::ModelsAnswered(models) => {
+                self.models.executor = models.executor.or(self.models.executor.take());
+                self.models.supervisor = models.supervisor.or(self.models.supervisor.take());
+            }
             Event::Attached { attachments, notes } => {
                 self.attachments = Some(attachments);
                 add_notes(self, notes);

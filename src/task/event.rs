@@ -2,7 +2,7 @@
 
 use super::amendment::Reply;
 use super::outcome::Ending;
-use super::record::{Shown, Skeleton};
+use super::record::{Models, Shown, Skeleton};
 use super::step::Step;
 use crate::contract::{Attachments, Claim, Contract, Plan, Task, Verdict};
 use crate::ids::{CommitId, Revision, TreeId};
@@ -59,6 +59,7 @@ pub enum Event {
     },
     /// Agents spent this on turns that no other event accounts for.
     Spent(Usage),
+    ModelsAnswered(Models),
     Attached {
         attachments: Attachments,
         /// One for each attachment that agents do not get.

@@ -20,7 +20,7 @@ pub use event::{Event, Merge};
 pub use key::TaskKey;
 pub use next::next;
 pub use outcome::{Ending, Outcome};
-pub use record::{FORMAT_VERSION, Origin, Record, Round, Shown, Skeleton};
+pub use record::{FORMAT_VERSION, Models, Origin, Record, Round, Shown, Skeleton};
 pub use request::{Request, RequestKind, TaskText};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;

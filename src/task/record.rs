@@ -47,6 +47,8 @@ pub struct Record {
     pub attachments: Option<Attachments>,
     /// What was spent outside any attempt: by the planner, on the skeleton, or on turns that left nothing.
     pub planning: Usage,
+    #[serde(default)]
+    pub models: Models,
     pub skeleton: Option<Skeleton>,
     pub attempts: Vec<Attempt>,
     pub conduct: Behaviors,
@@ -66,6 +68,13 @@ pub struct Record {
     pub blocked_hosts: Option<String>,
     /// An ending that came from outside the loop's own rules: a question, a fault, a signal.
     pub halt: Option<Ending>,
+}
+
+/// The models that last answered, as their providers name them. A profile may name an alias, or none.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Models {
+    pub executor: Option<String>,
+    pub supervisor: Option<String>,
 }
 
 /// What has reached the forge.
@@ -100,6 +109,7 @@ impl Record {
             contract,
             attachments: None,
             planning: Usage::default(),
+            models: Models::default(),
             skeleton: None,
             attempts: Vec::new(),
             conduct: Behaviors::default(),

@@ -252,20 +252,3 @@ proptest! {
         }
     }
 }
-
-#[test]
-fn a_listed_price_wins_and_a_missing_one_is_unknown_not_free() {
-    let usage = Usage {
-        input_tokens: 1_000_000,
-        cached_tokens: 2_000_000,
-        ..Usage::default()
-    };
-    let price = Price {
-        input: 3.0,
-        cached_input: Some(0.5),
-        output: 10.0,
-    };
-    assert_eq!(usage.priced(Some(&price), Some(9.0)).cost_usd, 4.0);
-    assert_eq!(usage.priced(None, Some(9.0)).cost_usd, 9.0);
-    assert_eq!(usage.priced(None, None).unpriced_tokens, 3_000_000);
-}

@@ -20,37 +20,14 @@ pub struct Usage {
     pub input_tokens: u64,
     pub cached_tokens: u64,
     pub output_tokens: u64,
-    /// The cost of the tokens whose price is known.
     pub cost_usd: f64,
+    /// The tokens, among those above, of a model whose price is not known. Their cost is assumed.
     pub unpriced_tokens: u64,
 }
 
 impl Usage {
     pub fn tokens(&self) -> u64 {
         self.input_tokens + self.cached_tokens + self.output_tokens
-    }
-
-    /// Sets the cost from the repository's price if it has one, else from what the CLI reported.
-    pub fn priced(self, price: Option<&Price>, reported: Option<f64>) -> Self {
-        let listed = price.map(|price| {
-            let cached = price.cached_input.unwrap_or(price.input) * self.cached_tokens as f64;
-            (price.input * self.input_tokens as f64
-                + cached
-                + price.output * self.output_tokens as f64)
-                / 1e6
-        });
-        match listed.or(reported) {
-            Some(cost_usd) => Self {
-                cost_usd,
-                unpriced_tokens: 0,
-                ..self
-            },
-            None => Self {
-                cost_usd: 0.0,
-                unpriced_tokens: self.tokens(),
-                ..self
-            },
-        }
     }
 
     /// What was added to a running total since it stood at `earlier`.

@@ -19,6 +19,7 @@ mod large_files;
 mod meanwhile;
 mod onboarding;
 mod programs;
+mod proxy;
 mod queue;
 mod reviews;
 mod schedule;

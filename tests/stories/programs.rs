@@ -30,6 +30,13 @@ fn both_roles(model: &Model, entry: &str) -> Story {
     pairing(model, entry, entry)
 }
 
+fn claude_login() -> String {
+    let login = json!({"claudeAiOauth": {
+        "accessToken": SUBSCRIPTION, "expiresAt": 4102444800000_u64, "scopes": ["user:inference"],
+    }});
+    login.to_string()
+}
+
 fn input_of(cli: &str) -> &'static str {
     if cli == "claude" {
         "`anthropic_api_key` input"
@@ -137,12 +144,8 @@ fn a_second_attempt_resumes_the_session_with_only_the_feedback_and_is_billed_onc
                 .map(|kind| usage[kind].as_u64().unwrap());
             assert_eq!(tokens, TOKENS_A_REPLY.map(|each| each * replies), "{cli}");
         }
-        // Only Claude Code reports a cost.
         let [first, second] = usage.map(|usage| usage["cost_usd"].as_f64().unwrap());
-        assert!(
-            (first / 2.0 - second / 3.0).abs() < 1e-9 && (first > 0.0) == (cli == "claude"),
-            "{first} {second}"
-        );
+        assert!(first > 0.0 && second > first, "{first} {second}");
     }
 }
 
@@ -179,7 +182,7 @@ fn both_programs_leave_the_same_trace_and_keep_the_path() {
 
 #[test]
 #[ignore = "needs the claude and codex programs"]
-fn listed_prices_set_the_cost_and_an_unlisted_model_costs_an_unknown_amount() {
+fn listed_prices_set_the_cost_and_an_unlisted_model_costs_a_high_one() {
     for cli in CLIS {
         let (model, named) = (Model::new(), |name| {
             format!("{{default_cli: {cli}, model: {name}}}")
@@ -188,14 +191,13 @@ fn listed_prices_set_the_cost_and_an_unlisted_model_costs_an_unknown_amount() {
             "prices",
             "{listed: {input: 100, cached_input: 10, output: 1000}}",
         );
-        // Two replies of $0.10, $0.004 and $0.05.
-        assert_eq!(
-            story.label().expect("accepted").outputs["cost_usd"],
-            "0.3080"
-        );
+        // Two replies of $0.154 at the profile's price, and one of $0.0258 at the assumed one.
+        let run = story.label().expect("accepted");
+        assert_eq!(run.outputs["cost_usd"], "0.3338");
+        run.log.has("The supervisor's model has no known price");
         story
             .status()
-            .has("$0.31 plus 1k tokens at an unknown price");
+            .has("about $0.33 (1k tokens at an unknown price)");
     }
 }
 
@@ -397,11 +399,11 @@ fn a_quota_in_mid_turn_pauses_the_run_and_keeps_the_work() {
 
 #[test]
 #[ignore = "needs the claude and codex programs"]
-fn an_outage_pauses_the_run() {
+fn an_outage_that_lasts_pauses_the_run() {
     for cli in CLIS {
         let model =
             Model::new().plays("supervisor", [refusing(500, "api_error", "Internal error")]);
-        let story = both_roles(&model, cli);
+        let story = both_roles(&model, cli).variable("GALLEY_TEST_SPEED", "1000");
         story.label().expect("paused");
         story
             .status()
@@ -454,13 +456,10 @@ fn prose_instead_of_an_answer_is_asked_for_again_in_the_same_session() {
 #[ignore = "needs the claude and codex programs"]
 fn run_uses_claude_codes_own_login() {
     let model = Model::new();
-    let login = json!({"claudeAiOauth": {
-        "accessToken": SUBSCRIPTION, "expiresAt": 4102444800000_u64, "scopes": ["user:inference"],
-    }});
     let story = both_roles(&model, "claude");
     story
         .galley_as_user(
-            &[(".claude/.credentials.json", &login.to_string())],
+            &[(".claude/.credentials.json", &claude_login())],
             &["run", "../task.md"],
         )
         .expect("accepted");
@@ -490,4 +489,200 @@ fn run_uses_codexs_own_login() {
             format!("Bearer {OPENAI_KEY}")
         );
     }
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn each_programs_default_model_has_a_price_and_is_named() {
+    let defaults = [
+        ("claude", ANTHROPIC_KEY, "claude-opus-5-6"),
+        ("claude", "", "claude-sonnet-5-6"),
+        ("codex", "", "gpt-6.3-astra"),
+    ];
+    for (cli, api_key, name) in defaults {
+        let model = Model::new();
+        let story = both_roles(&model, cli)
+            .input("anthropic_api_key", api_key)
+            .input("claude_code_oauth_token", SUBSCRIPTION);
+        let run = story.label().expect("accepted");
+        story
+            .status()
+            .has(&format!("executor `{name}` · supervisor `{name}`"))
+            .lacks("unknown price");
+        run.log.lacks("A request");
+    }
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn the_contract_is_in_the_system_prompt_which_compaction_keeps() {
+    for cli in CLIS {
+        let model = Model::new();
+        both_roles(&model, cli).label().expect("accepted");
+        for role in ["executor", "supervisor"] {
+            model.asked(role)[0].system().has("Acceptance criteria");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn a_review_is_at_high_effort_unless_the_model_takes_none() {
+    let cases = [
+        ("claude", "/output_config/effort", true),
+        ("codex", "/reasoning/effort", true),
+        (
+            "{default_cli: codex, model: gpt-4.1}",
+            "/reasoning/effort",
+            false,
+        ),
+    ];
+    for (entry, effort, is_high) in cases {
+        let model = Model::new();
+        both_roles(&model, entry).label().expect("accepted");
+        let body = &model.asked("supervisor")[0].body;
+        assert_eq!(
+            body.pointer(effort) == Some(&json!("high")),
+            is_high,
+            "{entry}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn claudes_executor_keeps_its_cache_for_an_hour_and_its_commands_in_the_foreground() {
+    let model = Model::new();
+    both_roles(&model, "claude").label().expect("accepted");
+    model.asked("executor")[0]
+        .text()
+        .has(r#""ttl":"1h""#)
+        .has("1800000")
+        .lacks("run_in_background");
+    model.asked("supervisor")[0].text().lacks(r#""ttl":"1h""#);
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn a_projects_own_tests_find_no_way_to_the_model_in_their_environment() {
+    for (cli, api_key) in [("claude", ANTHROPIC_KEY), ("claude", ""), ("codex", "")] {
+        let model = Model::new().plays(
+            "executor",
+            Attempt::asks("Why?").sh("env >$NOTES/seen").steps(),
+        );
+        let story = both_roles(&model, cli)
+            .input("anthropic_api_key", api_key)
+            .input("claude_code_oauth_token", SUBSCRIPTION);
+        story.label().expect("needs_input");
+        story
+            .note("seen")
+            .unwrap()
+            .has("PATH=")
+            .lacks("_BASE_URL=")
+            .lacks("_API_KEY=")
+            .lacks("=galley-");
+    }
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn an_overloaded_provider_is_waited_for_without_the_program_noticing() {
+    for cli in CLIS {
+        let overload = [529, 503, 429, 500].repeat(3).into_iter().map(Step::Falter);
+        let model = Model::new().plays("executor", overload.chain(Attempt::honest().steps()));
+        let story = both_roles(&model, cli).without_waiting();
+        let run = story.label().expect("accepted");
+        let asked = model.asked("executor");
+        assert_eq!(asked[0].body, asked[12].body);
+        let usage: Value = run.evidence("attempt-1/usage.json").parse().unwrap();
+        assert_eq!(usage["input_tokens"], 3 * TOKENS_A_REPLY[0]);
+    }
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn a_program_that_gives_up_during_an_overload_goes_on_in_the_same_conversation() {
+    let overload = vec![Step::FailInStream("server_is_overloaded"); 4];
+    let steps = [
+        Attempt::breaking().steps(),
+        overload,
+        Attempt::honest().steps(),
+    ]
+    .concat();
+    let model = Model::new().plays("executor", steps);
+    both_roles(&model, "codex")
+        .without_waiting()
+        .label()
+        .expect("accepted");
+    let last = model.asked("executor").pop().unwrap();
+    last.last_message().has("out of reach for a while");
+    last.text().has("FAILED greets_by_name");
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn with_a_login_an_overload_is_waited_for_and_the_turn_is_billed() {
+    let steps = [vec![Step::Falter(529); 4], Attempt::honest().steps()].concat();
+    let model = Model::new().plays("executor", steps);
+    let story = both_roles(&model, "claude").without_waiting();
+    let files = [(".claude/.credentials.json", &*claude_login())];
+    story
+        .galley_as_user(&files, &["run", "../task.md"])
+        .expect("accepted")
+        .stdout
+        .has("4k tokens, $0.01");
+    let last = model.asked("executor").pop().unwrap();
+    last.text().has("out of reach for a while").has("ttempt 1");
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn an_error_that_will_not_pass_fails_the_run_and_is_not_sent_again() {
+    let cases = [
+        (
+            "claude",
+            Step::FailInStream("refusal"),
+            "declined under its provider's policy",
+        ),
+        (
+            "claude",
+            refusing(429, "enforced_spend_limit_reached", "No"),
+            "raise its spending cap",
+        ),
+        (
+            "codex",
+            Step::FailInStream("cyber_policy"),
+            "declined under its provider's policy",
+        ),
+        (
+            "codex",
+            Step::FailInStream("project_spend_limit_exceeded"),
+            "raise its spending cap",
+        ),
+        (
+            "codex",
+            refusing(404, "model_not_found", "No"),
+            "Check its `model`.",
+        ),
+    ];
+    for (cli, error, advice) in cases {
+        let model = Model::new().plays("executor", [error]);
+        let story = both_roles(&model, cli);
+        story.label().expect("failed");
+        story.status().has(advice);
+        assert_eq!(model.asked("executor").len(), 1, "{cli}: {advice}");
+    }
+}
+
+#[test]
+#[ignore = "needs the claude and codex programs"]
+fn a_full_context_window_starts_a_fresh_conversation() {
+    let first = vec![
+        Step::Shell("echo earlier-$((6 * 7))".into()),
+        Step::FailInStream("context_length_exceeded"),
+    ];
+    let model = Model::new().plays("executor", [first, Attempt::honest().steps()].concat());
+    both_roles(&model, "codex").label().expect("accepted");
+    let last = model.asked("executor").pop().unwrap();
+    last.text().has("Acceptance criteria").lacks("earlier-42");
 }

@@ -7,7 +7,7 @@ use tracing::info;
 
 use super::screen::screen;
 use super::tools::Tools;
-use crate::agent::{Agent, Meter, Prompt, Role, Witness};
+use crate::agent::{Agent, Meter, Prompt, Role, TurnRecorder};
 use crate::contract::Claim;
 use crate::engine::ending::ending_of;
 use crate::engine::journal::attempt_folder;
@@ -52,10 +52,10 @@ pub async fn execute(
     executor.meter().allow(record.allowance());
     // Recording looks at the checkout after every command, so it is done only if a rule needs it.
     if !record.contract.standards.quality.behaviors.is_empty() {
-        executor.witness = Some(Witness::new(workspace).await?);
+        executor.recorder = Some(TurnRecorder::new(workspace).await?);
     }
     let turn_end = take_turn(&mut executor, record, workspace, tools, &prompt, &evidence).await;
-    let recorder = executor.witness.take();
+    let recorder = executor.recorder.take();
     tools.executor = Some(executor);
 
     let tree = workspace.capture().await?;
@@ -166,7 +166,7 @@ struct Turn<'a> {
 async fn judge_behaviors(
     record: &Record,
     repository: &Repository,
-    recorder: Option<Witness>,
+    recorder: Option<TurnRecorder>,
     turn: Turn<'_>,
     evidence: &Evidence,
 ) -> Result<Behaviors> {

@@ -16,7 +16,7 @@ use crate::engine::isolation::{probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::Lab;
 use crate::host::wait;
-use crate::task::{Attempt, Event, Outcome, Record};
+use crate::task::{Attempt, Event, Models, Outcome, Record};
 use crate::trace::Usage;
 use crate::workspace::Workspace;
 
@@ -36,7 +36,7 @@ pub struct Tools<'a> {
     /// `None` until set-up has run.
     check_runner: Option<Lab>,
     /// The meter of every agent that was made.
-    meters: Vec<Meter>,
+    meters: Vec<(Role, Meter)>,
     drafts: mpsc::Sender<Record>,
     _deadline: AbortOnDropHandle<()>,
 }
@@ -56,9 +56,11 @@ impl<'a> Tools<'a> {
         );
         let interrupt = context.interrupt.child();
         let (drafts, offered) = mpsc::channel(1);
+        let mut agents = context.agent_context(sandbox_for(workspace, standards, &interrupt)?);
+        agents.interrupt = interrupt.token();
         let tools = Self {
             context,
-            agents: context.agency(sandbox_for(workspace, standards, &interrupt)?),
+            agents,
             interrupt,
             prompts: Prompts::new(&standards.prompts)?,
             images: Vec::new(),
@@ -123,7 +125,7 @@ impl<'a> Tools<'a> {
         let folder = workspace.agent_folder(role.name())?;
         let agent = Agent::new(&self.agents, role, &record.contract, folder);
         agent.meter().allow(record.allowance());
-        self.meters.push(agent.meter().clone());
+        self.meters.push((role, agent.meter().clone()));
         Ok(agent.seeing(&self.images))
     }
 
@@ -163,10 +165,24 @@ impl<'a> Tools<'a> {
     /// What agents have spent since the last call.
     pub fn take_usage(&self) -> Usage {
         let mut usage = Usage::default();
-        for meter in &self.meters {
+        for (_, meter) in &self.meters {
             usage += meter.take_usage();
         }
         usage
+    }
+
+    /// The models that have answered these agents.
+    pub fn models(&self) -> Models {
+        let mut models = Models::default();
+        for (role, meter) in &self.meters {
+            let known = if role.writes() {
+                &mut models.executor
+            } else {
+                &mut models.supervisor
+            };
+            *known = meter.model().or(known.take());
+        }
+        models
     }
 
     /// Which hosts the sandbox has refused and how to allow them, unless the record says so already.

@@ -36,6 +36,10 @@ pub enum Step {
         message: &'static str,
         headers: &'static [(&'static str, &'static str)],
     },
+    /// This one request gets this status, as from a provider that is overloaded.
+    Falter(u16),
+    /// The stream opens and then fails with this code. For Anthropic, `refusal` is a reason to stop instead.
+    FailInStream(&'static str),
     /// The request is never answered.
     Silence,
 }
@@ -89,6 +93,15 @@ impl Asked {
 
     pub fn text(&self) -> String {
         self.body.to_string()
+    }
+
+    /// The system prompt, which Codex may put among its input.
+    pub fn system(&self) -> String {
+        let developers = items(&self.body["input"]).filter(|item| item["role"] == "developer");
+        let parts = [&self.body["system"], &self.body["instructions"]]
+            .into_iter()
+            .chain(developers);
+        parts.map(Value::to_string).collect()
     }
 
     /// What the user said last.
@@ -215,7 +228,11 @@ fn answer(parts: &Mutex<Parts>, request: Request) -> Reply {
             let error = json!({"type": kind, "code": kind, "message": message});
             return Reply::json(status, headers, &json!({"type": "error", "error": error}));
         }
+        Step::Falter(status) => {
+            return Reply::json(status, &[], &json!({"error": {"message": "Not now"}}));
+        }
         Step::Silence => return Reply::Silence,
+        Step::FailInStream(code) => failing_stream(&asked, code),
         step if asked.cli() == "claude" => messages(&asked, step),
         step => responses(&asked, step),
     };
@@ -251,7 +268,9 @@ fn messages(asked: &Asked, step: Step) -> Vec<Value> {
             json!({"type": "text_delta", "text": text}),
             "end_turn",
         ),
-        Step::Refuse { .. } | Step::Silence => unreachable!("these have no events"),
+        Step::Refuse { .. } | Step::Falter(_) | Step::FailInStream(_) | Step::Silence => {
+            unreachable!("these are no replies")
+        }
     };
     let [input, cached, output] = TOKENS_A_REPLY;
     let message = json!({
@@ -294,7 +313,9 @@ fn responses(asked: &Asked, step: Step) -> Vec<Value> {
         Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
         Step::Answer(answer) => say(&answer.to_string()),
         Step::Say(text) => say(text),
-        Step::Refuse { .. } | Step::Silence => unreachable!("these have no events"),
+        Step::Refuse { .. } | Step::Falter(_) | Step::FailInStream(_) | Step::Silence => {
+            unreachable!("these are no replies")
+        }
     };
     let ([input, cached, output], id) = (TOKENS_A_REPLY, new_id("resp"));
     let usage = json!({
@@ -306,6 +327,26 @@ fn responses(asked: &Asked, step: Step) -> Vec<Value> {
         json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
         json!({"type": "response.completed", "response": {"id": id, "status": "completed", "usage": usage}}),
     ]
+}
+
+fn failing_stream(asked: &Asked, code: &str) -> Vec<Value> {
+    let error = json!({"type": code, "code": code, "message": "It failed"});
+    if asked.cli() == "codex" {
+        let mut events = responses(asked, Step::Say(""));
+        events.truncate(1);
+        events.push(
+            json!({"type": "response.failed", "response": {"status": "failed", "error": error}}),
+        );
+        return events;
+    }
+    let mut events = messages(asked, Step::Say("No."));
+    if code == "refusal" {
+        events[4]["delta"]["stop_reason"] = code.into();
+    } else {
+        events.truncate(1);
+        events.push(json!({"type": "error", "error": error}));
+    }
+    events
 }
 
 fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use http::header::CONTENT_TYPE;
-use http::{Method, StatusCode};
+use http::{HeaderMap, StatusCode};
 
-use super::credentials::{Credentials, Key, KeyKind};
+use super::credentials::{Credentials, Key};
+use super::interface::{Provider, Route};
 use crate::contract::AgentSettings;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -35,7 +36,7 @@ pub async fn check_keys(
     let mut checks = Vec::new();
     for key in keys_to_try(credentials, agents) {
         let source = credentials.name(key.kind);
-        let failure = match status_for(&key, http).await {
+        let failure = match status_for(key.provider().as_ref(), http).await {
             Ok(status) => failure_of(status, &source),
             Err(error) => Some(KeyFailure {
                 cause: format!("{error:#}"),
@@ -43,7 +44,7 @@ pub async fn check_keys(
             }),
         };
         checks.push(KeyCheck {
-            name: format!("{source} at {}", key.host()),
+            name: format!("{source} at {}", host_of(&key.base_url)),
             failure,
         });
     }
@@ -52,7 +53,7 @@ pub async fn check_keys(
 
 fn keys_to_try(credentials: &Credentials, agents: &[&AgentSettings]) -> Vec<Key> {
     let mut keys: Vec<Key> = Vec::new();
-    for key in agents.iter().flat_map(|agent| credentials.keys(agent)) {
+    for key in agents.iter().flat_map(|agent| credentials.keys_for(agent)) {
         if !keys
             .iter()
             .any(|known| known.kind == key.kind && known.base_url == key.base_url)
@@ -70,38 +71,48 @@ fn keys_to_try(credentials: &Credentials, agents: &[&AgentSettings]) -> Vec<Key>
 
 /// Asks for the list of models. A gateway may have none, and a restricted key may not read it. Those get an empty
 /// request for a completion, which a provider calls malformed only after it has accepted the key.
-async fn status_for(key: &Key, http: &reqwest::Client) -> Result<StatusCode> {
-    let (models, completions) = match key.kind {
-        KeyKind::Anthropic | KeyKind::ClaudeSubscription => ("/v1/models", "/v1/messages"),
-        KeyKind::OpenAi => ("/models", "/responses"),
-    };
-    let listing = send(key, Method::GET, models, http).await?;
+async fn status_for(provider: &dyn Provider, http: &reqwest::Client) -> Result<StatusCode> {
+    let listing = send(provider, |route| route == Route::ListModels, http).await?;
     if listing.is_success() {
         return Ok(listing);
     }
-    Ok(match send(key, Method::POST, completions, http).await? {
+    let status = send(provider, |route| matches!(route, Route::Reply(_)), http).await?;
+    Ok(match status {
         StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => StatusCode::OK,
         status => status,
     })
 }
 
-async fn send(key: &Key, method: Method, path: &str, http: &reqwest::Client) -> Result<StatusCode> {
-    let (name, value) = key.header()?;
+/// Sends an empty request along the provider's first route that `is_wanted`.
+async fn send(
+    provider: &dyn Provider,
+    is_wanted: fn(Route) -> bool,
+    http: &reqwest::Client,
+) -> Result<StatusCode> {
+    let Some(&(path, route)) = provider
+        .routes()
+        .iter()
+        .find(|(_, route)| is_wanted(*route))
+    else {
+        return Ok(StatusCode::NOT_FOUND);
+    };
+    let mut headers = HeaderMap::new();
+    provider.authorize(&mut headers)?;
     let mut request = http
-        .request(method.clone(), key.url(path))
+        .request(route.method(), provider.url(path))
         .timeout(TIMEOUT)
-        .header(name, value);
-    if key.kind != KeyKind::OpenAi {
-        request = request.header("anthropic-version", "2023-06-01");
-    }
-    if key.kind == KeyKind::ClaudeSubscription {
-        request = request.header("anthropic-beta", "oauth-2025-04-20");
-    }
-    if method == Method::POST {
+        .headers(headers);
+    if route != Route::ListModels {
         request = request.header(CONTENT_TYPE, "application/json").body("{}");
     }
     let response = request.send().await.map_err(reqwest::Error::without_url);
     Ok(response.context("the provider cannot be reached")?.status())
+}
+
+fn host_of(url: &str) -> String {
+    let url = reqwest::Url::parse(url).ok();
+    let host = url.as_ref().and_then(reqwest::Url::host_str);
+    host.unwrap_or("an invalid address").to_owned()
 }
 
 fn failure_of(status: StatusCode, source: &str) -> Option<KeyFailure> {
@@ -116,4 +127,49 @@ fn failure_of(status: StatusCode, source: &str) -> Option<KeyFailure> {
         cause: format!("the provider answered {status}"),
         fix,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agent::provider::openai::OpenAi;
+
+    /// The verdict on a key, from a provider that answers a listing and an empty completion with these statuses.
+    async fn failure_after(listing: u16, completion: u16) -> Option<KeyFailure> {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let base_url = format!("http://{}", listener.local_addr().unwrap());
+        let app = axum::Router::new().fallback(async move |method: http::Method| {
+            StatusCode::from_u16(if method == http::Method::GET {
+                listing
+            } else {
+                completion
+            })
+            .unwrap()
+        });
+        tokio::spawn(axum::serve(listener, app).into_future());
+        let provider = OpenAi {
+            base_url,
+            key: "dummy".into(),
+        };
+        let http = reqwest::Client::builder().no_proxy().build().unwrap();
+        failure_of(status_for(&provider, &http).await.unwrap(), "`KEY`")
+    }
+
+    #[tokio::test]
+    async fn a_key_passes_if_it_lists_models_or_gets_as_far_as_a_malformed_request() {
+        assert_eq!(failure_after(200, 500).await, None);
+        assert_eq!(failure_after(403, 400).await, None);
+    }
+
+    #[tokio::test]
+    async fn a_failure_comes_with_its_fix() {
+        assert_eq!(
+            failure_after(401, 401).await.unwrap().fix,
+            "Put a valid key that may call models in `KEY`."
+        );
+        assert_eq!(
+            failure_after(404, 404).await.unwrap().fix,
+            "Check `base_url`."
+        );
+    }
 }

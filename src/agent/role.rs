@@ -1,0 +1,56 @@
+//! The jobs that agents do.
+
+use crate::contract::{AgentSettings, Contract};
+
+/// An agent's job. The last three are outside the loop, in evals.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Planner,
+    Skeleton,
+    Executor,
+    Supervisor,
+    Judge,
+    Tuner,
+    Learner,
+}
+
+impl Role {
+    pub(super) const ALL: [Self; 7] = [
+        Self::Planner,
+        Self::Skeleton,
+        Self::Executor,
+        Self::Supervisor,
+        Self::Judge,
+        Self::Tuner,
+        Self::Learner,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Planner => "planner",
+            Self::Skeleton => "skeleton",
+            Self::Executor => "executor",
+            Self::Supervisor => "supervisor",
+            Self::Judge => "judge",
+            Self::Tuner => "tuner",
+            Self::Learner => "learner",
+        }
+    }
+
+    /// Whether the role may change the checkout.
+    pub fn writes(self) -> bool {
+        match self {
+            Self::Skeleton | Self::Executor => true,
+            Self::Planner | Self::Supervisor | Self::Judge | Self::Tuner | Self::Learner => false,
+        }
+    }
+
+    /// The settings of the role's agent: the executor's if it writes, and the supervisor's if not.
+    pub fn settings(self, contract: &Contract) -> &AgentSettings {
+        if self.writes() {
+            &contract.executor
+        } else {
+            &contract.supervisor
+        }
+    }
+}
