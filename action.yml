@@ -24,7 +24,9 @@ inputs:
   issue:
     description: An issue's number. Galley works on it if it is due, whatever the event.
   mode:
-    description: With `plan`, Galley only lists the due issues in the output `matrix`.
+    description: >-
+      With `check`, Galley tries everything but the model, and cleans up.
+      With `plan`, it only lists the due issues in the output `matrix`.
     default: run
   isolation:
     description: With `best_effort`, Galley also runs where it cannot isolate agents and checks.

@@ -50,3 +50,53 @@ jobs:
           docker run --rm --cap-add NET_ADMIN --cap-add SYS_ADMIN --security-opt apparmor=unconfined \
             --volume "$PWD:$PWD:ro" --env GALLEY_UNDER_TEST=/usr/local/bin/galley --entrypoint sh galley \
             -ec "apt-get update && apt-get install --yes iproute2 && $stories --include-ignored isolation"
+
+  self-check-native:
+    name: Self-check (native)
+    if: github.event_name == 'push' # a pull request's code gets no token that can write
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      actions: read # whether an earlier check is still running
+      contents: write # the scratch branch and state
+      issues: write # the scratch issue
+      pull-requests: write # the scratch pull request
+      statuses: write # galley/self-check
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./native
+        with:
+          mode: check
+          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+          openai_api_key: ${{ secrets.OPENAI_API_KEY }}
+
+  self-check-container:
+    name: Self-check (container)
+    if: github.event_name == 'push' # a pull request's code gets no token that can write
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      actions: read # whether an earlier check is still running
+      contents: write # the scratch branch and state
+      issues: write # the scratch issue
+      pull-requests: write # the scratch pull request
+      statuses: write # galley/self-check
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./
+        id: galley
+        continue-on-error: true # the next step judges it
+        with:
+          mode: check
+          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+          openai_api_key: ${{ secrets.OPENAI_API_KEY }}
+      # The container has no Rust, so this repository's own set-up and checks cannot pass in it.
+      - name: Fail for any other problem
+        env:
+          EVIDENCE: ${{ steps.galley.outputs.evidence }}
+        run: |
+          jq --exit-status 'all(.level != "problem" or (.subject | test("^(set-up$|check )")))' "$EVIDENCE/check.json"

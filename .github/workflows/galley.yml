@@ -18,6 +18,11 @@ on: # zizmor: ignore[dangerous-triggers]
   schedule:
     - cron: "17 */4 * * *" # resumes paused and dead runs
   workflow_dispatch:
+    inputs:
+      mode:
+        description: "`run` works what is due. `check` tries everything but the model, and cleans up."
+        type: choice
+        options: [run, check]
 
 permissions: {}
 
@@ -50,6 +55,7 @@ jobs:
       - uses: OWNER/galley/native@main
         id: galley
         with:
+          mode: ${{ inputs.mode }} # empty unless started by hand
           anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai_api_key: ${{ secrets.OPENAI_API_KEY }}
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0

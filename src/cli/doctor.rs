@@ -76,7 +76,9 @@ pub async fn main(options: Options) -> Result<Outcome> {
     found.push(stage.isolation(&standards, &interrupt).await?);
     if let Some(workflow) = workflow.filter(|_| !options.offline) {
         let branch = standards.environment.pr.branch("1", &Task::default());
-        let read = async { github(&stage.root).await?.0.settings(&branch).await };
+        let read = async {
+            crate::forge::github::settings::read(&github(&stage.root).await?.0, &branch).await
+        };
         match read.await {
             Ok(read) => found.extend(settings::examine(&read, &workflow, &options.label, &branch)),
             Err(error) => found.push(Diagnosis::warning(

@@ -15,8 +15,9 @@ use crate::eval::capture::read_record;
 use crate::eval::learn::{self, Experience, Learnt};
 use crate::eval::tune::Tuning;
 use crate::eval::{Proposal, Runner};
-use crate::forge::github::GitHub;
+use crate::forge::github::{GitHub, discussion};
 use crate::forge::{Forge, Local};
+use crate::ids::PullNumber;
 use crate::input::InvalidInput;
 use crate::sandbox::Account;
 use crate::task::{Outcome, Record};
@@ -102,11 +103,11 @@ pub async fn learn(Learn { tasks, output }: Learn) -> Result<Outcome> {
         let message = "There is no task to learn from. Run one, or name an evidence folder.";
         return Err(InvalidInput(message.into()).into());
     }
-    let mut github = output.github(here).await?;
+    let github = output.github(here).await?;
     let mut remarks = Vec::new();
-    if let Some(github) = &mut github {
+    if let Some(github) = &github {
         for pull in records.iter().filter_map(|record| record.shown.pull) {
-            remarks.extend(github.remarks(pull.0).await?);
+            remarks.extend(discussion::remarks(github, pull).await?);
         }
     }
     let mut workspace = Workspace::beside(here, Account::unprivileged()?).await?;
@@ -196,10 +197,10 @@ impl Output {
 
 async fn open_pull_request(
     proposal: &Proposal,
-    mut github: GitHub,
+    github: GitHub,
     folder: &Path,
     command: &str,
-) -> Result<u64> {
+) -> Result<PullNumber> {
     let base = Git::at(folder, &["branch", "--show-current"])
         .text()
         .await?;
@@ -207,11 +208,6 @@ async fn open_pull_request(
     let workspace = Workspace::beside(folder, None).await?;
     let author = user::author(folder).await;
     proposal
-        .open(
-            &mut github,
-            &workspace.repository,
-            [&base, &branch],
-            &author,
-        )
+        .open(&github, &workspace.repository, [&base, &branch], &author)
         .await
 }

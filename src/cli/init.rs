@@ -61,6 +61,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
         format!("In {WORKFLOW}, replace OWNER with the owner of the copy of Galley that you use.");
     let steps = [
         "Commit .galley and .github, and push them to the default branch.",
+        "Let Galley try itself, with no model: `gh workflow run galley.yml -f mode=check`. The run's summary has a fix for whatever is missing, such as the next three steps.",
         "Give it a key: `gh secret set ANTHROPIC_API_KEY`, the same for OPENAI_API_KEY, or both.",
         ALLOW_PULLS,
         "Run `gh label create galley`, then `galley doctor` to check all of this.",

@@ -13,6 +13,7 @@ use super::agents::{Agents, Desk};
 use super::proposal::Proposal;
 use crate::agent::Role;
 use crate::contract::{Answer, Files, Quality, Standards, same_id};
+use crate::forge::github::discussion::Remark;
 use crate::ids::Revision;
 use crate::report::markdown::{Page, code, line, text};
 use crate::task::{Attempt, Outcome, Record};
@@ -48,7 +49,7 @@ pub struct Experience {
     pub source: String,
     pub records: Vec<Record>,
     /// What maintainers and Galley said on the pull request.
-    pub remarks: Vec<Value>,
+    pub remarks: Vec<Remark>,
 }
 
 pub enum Learnt {

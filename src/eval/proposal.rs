@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, ensure};
 use similar::TextDiff;
 
-use crate::forge::Forge;
-use crate::forge::github::GitHub;
+use crate::forge::github::pulls::{self, NewPull, Readiness};
+use crate::forge::github::{GitHub, branches};
+use crate::ids::PullNumber;
 use crate::input::MAX_FILE_BYTES;
 use crate::workspace::{Author, Repository};
 
@@ -36,16 +37,17 @@ impl Proposal {
     /// Opens a pull request from `branch` into `base`, and gives its number.
     pub async fn open(
         &self,
-        github: &mut GitHub,
+        github: &GitHub,
         repository: &Repository,
         [base, branch]: [&str; 2],
         author: &Author,
-    ) -> Result<u64> {
-        let branches = github.read_branches(base, branch).await?;
-        let tip = branches
-            .base_tip
+    ) -> Result<PullNumber> {
+        let remote = github.remote();
+        let pair = branches::read(github, base, branch).await?;
+        let base_branch = pair
+            .base
             .with_context(|| format!("GitHub has no branch `{base}`. Push it first"))?;
-        let tip = repository.obtain(github.remote(), &tip).await?;
+        let tip = repository.obtain(remote, base_branch.tip()).await?;
         // The whole file is replaced, which must not undo what somebody else wrote in it.
         let theirs = repository
             .read(&tip.tree, [self.path.as_str()].into_iter(), MAX_FILE_BYTES)
@@ -55,28 +57,23 @@ impl Proposal {
             "`{}` is not the same on GitHub's `{base}`. Apply the patch instead",
             self.path
         );
-        let tree = repository
-            .splice(
-                &tip.tree,
-                &[(
-                    self.path.clone(),
-                    Some(repository.store(&self.after).await?),
-                )],
-            )
-            .await?;
+        let edit = repository.edit(&self.path, &self.after).await?;
+        let tree = repository.splice(&tip.tree, &[edit]).await?;
         // A run that died after its push has left the branch.
-        let parent = repository
-            .obtain(
-                github.remote(),
-                branches.work_tip.as_ref().unwrap_or(&tip.commit),
-            )
-            .await?;
+        let parent = pair.work.unwrap_or(base_branch);
+        let parent = repository.obtain(remote, parent.tip()).await?;
         let commit = repository
             .commit(&tree, &[parent.commit], author, &self.title)
             .await?;
-        repository.push(github.remote(), &commit, branch).await?;
-        github
-            .propose([base, branch], &self.title, &self.body)
-            .await
+        repository.push(remote, &commit, branch).await?;
+
+        let new = NewPull {
+            base,
+            branch,
+            title: &self.title,
+            body: &self.body,
+        };
+        let (pull, _) = pulls::open(github, &new, Readiness::Ready).await?;
+        Ok(pull.number)
     }
 }

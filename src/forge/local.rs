@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
 
-use super::github::GitHub;
-use super::{Branches, Forge};
+use super::github::{GitHub, GitHubForge};
+use super::interface::{Branches, Forge};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
 use crate::task::{Holder, Reply, Shown};
@@ -17,7 +17,7 @@ pub struct Local {
     remote: Remote,
     /// What the user has checked out, which stands in for the default branch. Detached, it is named by its commit.
     checked_out: (String, CommitId),
-    github: Option<GitHub>,
+    github: Option<GitHubForge>,
     pushed: Option<CommitId>,
 }
 
@@ -46,7 +46,7 @@ impl Local {
                 },
                 CommitId(head),
             ),
-            github,
+            github: github.map(GitHubForge::without_issue),
             pushed: None,
         })
     }

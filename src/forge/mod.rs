@@ -1,110 +1,13 @@
 //! Where the work comes from and is published. A forge is given rendered text, and makes what it hosts match it.
 
 pub mod github;
+mod interface;
 mod local;
+mod outage;
 mod store;
 
-use anyhow::Result;
+pub(crate) use interface::Forge;
+pub use interface::{Branches, IssueStanding, Standing};
 pub use local::Local;
-pub use store::Store;
-
-use crate::ids::{CommitId, TreeId};
-use crate::report::{PullRequest, Status};
-use crate::task::{Holder, Reply, Shown};
-use crate::workspace::{Remote, Repository, TransferError};
-
-pub struct Branches {
-    pub base_tip: Option<CommitId>,
-    pub work_tip: Option<CommitId>,
-    /// Whether the branch has had a pull request, and none is open.
-    pub is_closed: bool,
-    /// Whether the base branch takes only signed commits.
-    pub wants_signatures: bool,
-}
-
-/// How a task's issue and branches stand now.
-pub struct Standing {
-    pub issue: IssueStanding,
-    pub branches: Branches,
-}
-
-/// Whether an issue still asks for work.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum IssueStanding {
-    Wanted,
-    Closed,
-    Unlabelled,
-}
-
-pub(crate) trait Forge {
-    /// The repository that holds the state and the branches.
-    fn remote(&self) -> &Remote;
-
-    /// Fails if a permission that will be needed is known to be missing.
-    async fn check_permissions(&self) -> Result<()>;
-
-    /// Reads again what was read before the task was claimed.
-    async fn refresh(&mut self) -> Result<()>;
-
-    /// The name and tip of the branch that the standards are read from.
-    fn default_branch(&self) -> Result<(String, CommitId)>;
-
-    /// An open pull request of `branch` becomes the one that is published to.
-    async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches>;
-
-    /// Reads the issue and the branches in one request, and keeps what this run knows it has published.
-    ///
-    /// A pull request that was closed is forgotten, and so is the push to a branch that was deleted.
-    #[allow(dead_code)]
-    async fn look_again(&mut self, base: &str, branch: &str) -> Result<Standing> {
-        Ok(Standing {
-            issue: IssueStanding::Wanted,
-            branches: self.read_branches(base, branch).await?,
-        })
-    }
-
-    /// The best common ancestor of two commits. `None` if they share no history.
-    async fn merge_base(&self, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>>;
-
-    /// A commit of a tree that the forge has, made and signed by the forge. `None` if it cannot sign.
-    async fn signed_commit(
-        &self,
-        tree: &TreeId,
-        parents: &[CommitId],
-        message: &str,
-    ) -> Result<Option<CommitId>>;
-
-    /// Whether `link` is to something that was uploaded to the forge.
-    fn hosts_image(&self, _link: &str) -> bool {
-        false
-    }
-
-    async fn image(&self, link: &str) -> Result<Vec<u8>> {
-        anyhow::bail!("{link} is not hosted here")
-    }
-
-    /// What writers have said in the pull request's open threads.
-    async fn replies(&mut self) -> Result<Vec<Reply>>;
-
-    /// False if in doubt: the lease settles it in the end.
-    async fn has_ended(&self, holder: &Holder) -> bool;
-
-    /// Both `publish` methods are called again and again with all that is wanted, and write only what differs.
-    async fn publish_work(&mut self, repository: &Repository, wanted: &PullRequest) -> Result<()>;
-
-    async fn publish_status(&mut self, wanted: &Status) -> Result<()>;
-
-    /// The open pull request, and what this run has pushed.
-    fn shown(&self) -> Shown;
-}
-
-/// Whether waiting may cure `error`.
-pub fn is_transient(error: &anyhow::Error) -> bool {
-    matches!(
-        error.downcast_ref(),
-        Some(github::ApiError::Unsure(_) | github::ApiError::Limited(_))
-    ) || matches!(
-        error.downcast_ref(),
-        Some(TransferError::Unreachable(_) | TransferError::Moved)
-    )
-}
+pub use outage::is_transient;
+pub use store::{Store, state_ref};

@@ -32,7 +32,7 @@ impl Store {
         Self {
             repository: repository.clone(),
             remote: remote.clone(),
-            ref_name: ref_name(task),
+            ref_name: state_ref(task),
             tip: None,
         }
     }
@@ -42,7 +42,7 @@ impl Store {
         repository: &Repository,
         remote: &Remote,
     ) -> Result<Vec<(String, Result<TaskState>)>> {
-        let refs = repository.remote_refs(remote, &ref_name("*")).await?;
+        let refs = repository.remote_refs(remote, &state_ref("*")).await?;
         let commits: Vec<_> = refs.iter().map(|(_, commit)| commit).collect();
         repository.fetch(remote, &commits, 1).await?;
         let mut states = Vec::new();
@@ -59,7 +59,7 @@ impl Store {
         remote: &Remote,
         tasks: &[String],
     ) -> Result<()> {
-        let names: Vec<_> = tasks.iter().map(|task| ref_name(task)).collect();
+        let names: Vec<_> = tasks.iter().map(|task| state_ref(task)).collect();
         repository.delete_refs(remote, &names).await
     }
 
@@ -150,7 +150,8 @@ impl Store {
     }
 }
 
-fn ref_name(task: &str) -> String {
+/// The full name of the ref that holds the state of `task`.
+pub fn state_ref(task: &str) -> String {
     format!("{PREFIX}{task}")
 }
 

@@ -1,31 +1,62 @@
-//! What a workflow's event asks of Galley. An event that asks nothing is known as such without a request.
+//! Reads a workflow's event into what it asks of Galley.
+//!
+//! An event is read only as far as it takes to see that it asks nothing, so that an unusual one which is none of
+//! Galley's business cannot fail the job.
 
-use serde_json::Value;
+use anyhow::{Result, anyhow};
+use serde::Deserialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
+use super::check::ScratchName;
 use crate::contract::{Command, visible_text};
-use crate::forge::github::{brief, own_branch};
-use crate::ids::CommitId;
-use crate::report::MARKER_START;
+use crate::forge::github::comments::{CommentId, Conversation};
+use crate::forge::github::json::{self, nullable};
+use crate::forge::github::labels::{self, Label};
+use crate::forge::github::pulls::{PullEnds, RepositoryId};
+use crate::forge::github::reviews::ReviewId;
+use crate::forge::github::runs::Conclusion;
+use crate::ids::{CommitId, IssueNumber, PullNumber};
+use crate::report::marker;
 use crate::task::TaskText;
 
-pub enum Trigger {
-    /// With the issue as it stood when the sender labelled it.
-    Labelled {
-        issue: u64,
-        sender: String,
-        brief: TaskText,
-    },
-    Said(Said),
-    Unlabelled(u64),
-    Closed(u64),
-    /// With its branch.
-    PullClosed(String),
+pub enum Event {
+    Labelled(Labelled),
+    Unlabelled(IssueNumber),
+    IssueClosed(IssueNumber),
+    PullClosed { branch: String },
+    Commented(Commented),
+    Reviewed(Reviewed),
     CiFailed(FailedRun),
     Schedule,
-    /// The input `mode: plan`, whatever the event.
-    Plan,
-    /// The input `issue`, whatever the event.
-    Resume(u64),
+}
+
+pub struct Labelled {
+    pub issue: IssueNumber,
+    pub sender: String,
+    /// The issue as it stood when the sender labelled it.
+    pub text: TaskText,
+}
+
+/// A comment that holds a command.
+pub struct Commented {
+    pub comment: CommentId,
+    pub conversation: Conversation,
+    pub sender: String,
+    pub command: Command,
+    /// On an issue, the issue as it stood when the sender wrote.
+    pub issue_text: Option<TaskText>,
+}
+
+/// A review that holds a command, or requests changes.
+pub struct Reviewed {
+    pub review: ReviewId,
+    pub pull: PullNumber,
+    /// `None` for a fork's.
+    pub branch: Option<String>,
+    pub sender: String,
+    pub command: Command,
+    /// Whether the sender typed the command. Only then is an answer owed.
+    pub is_typed: bool,
 }
 
 pub struct FailedRun {
@@ -35,128 +66,300 @@ pub struct FailedRun {
     pub workflow: String,
 }
 
-/// A command, or a review that requests changes.
-pub struct Said {
-    pub sender: String,
-    pub command: Command,
-    /// The number of the issue or pull request that it was said on.
-    pub on: u64,
-    pub place: Place,
+/// What the event `name` asks, if anything. `label` is the one that starts Galley.
+pub fn read(name: &str, payload: &str, label: &str) -> Result<Option<Event>> {
+    #[derive(Deserialize)]
+    struct Payload {
+        /// Some kinds of event have none.
+        action: Option<String>,
+    }
+
+    let Payload { action } = parse(payload)?;
+    match (name, action.as_deref()) {
+        ("issues", Some("labeled")) if is_about(label, payload)? => labelled(payload).map(Some),
+        ("issues", Some("unlabeled")) if is_about(label, payload)? => unlabelled(payload).map(Some),
+        ("issues", Some("closed")) => issue_closed(payload, label),
+        ("issue_comment", Some("created")) => commented(payload),
+        ("pull_request_review", Some("submitted")) => reviewed(payload),
+        ("pull_request" | "pull_request_target", Some("closed")) => pull_closed(payload),
+        ("workflow_run", Some("completed")) => ci_completed(payload),
+        ("schedule" | "workflow_dispatch", _) => Ok(Some(Event::Schedule)),
+        _ => Ok(None),
+    }
 }
 
-impl Said {
-    /// The same for every delivery of the event.
-    pub fn id(&self) -> String {
-        match self.place {
-            Place::Issue { comment, .. } | Place::Pull { comment } => format!("comment-{comment}"),
-            Place::Review { review, .. } => format!("review-{review}"),
+fn parse<T: DeserializeOwned>(payload: &str) -> Result<T> {
+    json::from_str(payload).map_err(|flaw| anyhow!(flaw))
+}
+
+#[derive(Deserialize)]
+struct Sender {
+    login: String,
+}
+
+#[derive(Deserialize)]
+struct IssueWithText {
+    number: u64,
+    title: String,
+    /// An empty body is null.
+    #[serde(deserialize_with = "nullable")]
+    body: Option<String>,
+    /// Present if the issue is a pull request.
+    pull_request: Option<IgnoredAny>,
+}
+
+impl IssueWithText {
+    fn into_text(self) -> TaskText {
+        TaskText::Issue {
+            title: self.title,
+            body: self.body.unwrap_or_default(),
         }
     }
 }
 
-pub enum Place {
-    Issue {
-        comment: u64,
-        brief: TaskText,
-    },
-    Pull {
-        comment: u64,
-    },
-    /// `branch` is `None` for a fork's. Only a review that is a command is owed an answer.
-    Review {
-        review: u64,
-        branch: Option<String>,
-        is_command: bool,
-    },
+/// Whether the event is about `label`. One about a label that was deleted names none.
+fn is_about(label: &str, payload: &str) -> Result<bool> {
+    #[derive(Deserialize)]
+    struct Payload {
+        label: Option<Label>,
+    }
+
+    let payload: Payload = parse(payload)?;
+    Ok(payload.label.is_some_and(|named| named.is(label)))
 }
 
-pub fn read(name: &str, event: &Value, label: &str) -> Option<Trigger> {
-    let (issue, number) = (&event["issue"], event["issue"]["number"].as_u64());
-    let is_ours = |it: &Value| {
-        text(&it["name"]).is_some_and(|name| name.to_lowercase() == label.to_lowercase())
-    };
-    Some(match (name, event["action"].as_str().unwrap_or_default()) {
-        ("issues", "labeled") if is_ours(&event["label"]) => Trigger::Labelled {
-            issue: number?,
-            sender: sender(event),
-            brief: brief(issue),
-        },
-        ("issues", "unlabeled") if is_ours(&event["label"]) => Trigger::Unlabelled(number?),
-        ("issues", "closed") if issue["labels"].as_array()?.iter().any(is_ours) => {
-            Trigger::Closed(number?)
-        }
-        ("issue_comment", "created") => Trigger::Said(comment(event)?),
-        ("pull_request_review", "submitted") => Trigger::Said(review(event)?),
-        ("pull_request" | "pull_request_target", "closed") => {
-            Trigger::PullClosed(own_branch(&event["pull_request"])?)
-        }
-        ("workflow_run", "completed") => Trigger::CiFailed(failed_run(event)?),
-        ("schedule" | "workflow_dispatch", _) => Trigger::Schedule,
-        _ => return None,
-    })
+fn labelled(payload: &str) -> Result<Event> {
+    #[derive(Deserialize)]
+    struct Payload {
+        issue: IssueWithText,
+        sender: Sender,
+    }
+
+    let Payload { issue, sender } = parse(payload)?;
+    Ok(Event::Labelled(Labelled {
+        issue: IssueNumber(issue.number),
+        sender: sender.login,
+        text: issue.into_text(),
+    }))
 }
 
-fn comment(event: &Value) -> Option<Said> {
-    let (issue, comment) = (&event["issue"], event["comment"]["id"].as_u64()?);
-    let command = Command::find(&words(&event["comment"])?)?;
-    let is_on_pull = issue["pull_request"].is_object();
-    let place = if is_on_pull {
-        Place::Pull { comment }
-    } else {
-        Place::Issue {
-            comment,
-            brief: brief(issue),
-        }
+fn unlabelled(payload: &str) -> Result<Event> {
+    #[derive(Deserialize)]
+    struct Payload {
+        issue: Issue,
+    }
+    #[derive(Deserialize)]
+    struct Issue {
+        number: IssueNumber,
+    }
+
+    let Payload { issue } = parse(payload)?;
+    Ok(Event::Unlabelled(issue.number))
+}
+
+fn issue_closed(payload: &str, label: &str) -> Result<Option<Event>> {
+    #[derive(Deserialize)]
+    struct Payload {
+        issue: Issue,
+    }
+    #[derive(Deserialize)]
+    struct Issue {
+        number: IssueNumber,
+        labels: Vec<Label>,
+    }
+
+    let Payload { issue } = parse(payload)?;
+    Ok(labels::include(&issue.labels, label).then_some(Event::IssueClosed(issue.number)))
+}
+
+fn commented(payload: &str) -> Result<Option<Event>> {
+    #[derive(Deserialize)]
+    struct Words {
+        comment: Comment,
+    }
+    #[derive(Deserialize)]
+    struct Comment {
+        id: CommentId,
+        body: String,
+    }
+    #[derive(Deserialize)]
+    struct Payload {
+        issue: IssueWithText,
+        sender: Sender,
+    }
+
+    let Words { comment } = parse(payload)?;
+    let Some(command) = Command::find(&comment.body).filter(|_| !is_galleys(&comment.body)) else {
+        return Ok(None);
     };
-    Some(Said {
-        sender: sender(event),
+    let Payload { issue, sender } = parse(payload)?;
+    let (conversation, issue_text) = match issue.pull_request {
+        Some(_) => (Conversation::Pull(PullNumber(issue.number)), None),
+        None => (
+            Conversation::Issue(IssueNumber(issue.number)),
+            Some(issue.into_text()),
+        ),
+    };
+    Ok(Some(Event::Commented(Commented {
+        comment: comment.id,
+        conversation,
+        sender: sender.login,
         command,
-        on: issue["number"].as_u64()?,
-        place,
-    })
+        issue_text,
+    })))
 }
 
-fn review(event: &Value) -> Option<Said> {
-    let (review, pull) = (&event["review"], &event["pull_request"]);
-    let body = words(review)?;
+fn reviewed(payload: &str) -> Result<Option<Event>> {
+    #[derive(Deserialize)]
+    struct Words {
+        review: Review,
+    }
+    #[derive(Deserialize)]
+    struct Review {
+        id: ReviewId,
+        state: String,
+        #[serde(deserialize_with = "nullable")]
+        body: Option<String>,
+    }
+    #[derive(Deserialize)]
+    struct Payload {
+        pull_request: PullEnds,
+        sender: Sender,
+    }
+
+    let Words { review } = parse(payload)?;
+    let body = review.body.unwrap_or_default();
     let typed = Command::find(&body);
-    let place = Place::Review {
-        review: review["id"].as_u64()?,
-        branch: own_branch(pull),
-        is_command: typed.is_some(),
-    };
-    let request = Some(visible_text(&body).trim().to_owned()).filter(|it| !it.is_empty());
-    let command =
-        typed.or((review["state"] == "changes_requested").then_some(Command::Retry(request)))?;
-    Some(Said {
-        sender: sender(event),
-        command,
-        on: pull["number"].as_u64()?,
-        place,
-    })
+    if is_galleys(&body) || (typed.is_none() && review.state != "changes_requested") {
+        return Ok(None);
+    }
+    let request = visible_text(&body).trim().to_owned();
+    let implied = Command::Retry(Some(request).filter(|request| !request.is_empty()));
+    let payload: Payload = parse(payload)?;
+    Ok(Some(Event::Reviewed(Reviewed {
+        review: review.id,
+        pull: payload.pull_request.number,
+        branch: payload.pull_request.own_branch(),
+        sender: payload.sender.login,
+        is_typed: typed.is_some(),
+        command: typed.unwrap_or(implied),
+    })))
 }
 
-fn failed_run(event: &Value) -> Option<FailedRun> {
-    let run = &event["workflow_run"];
-    let is_own = run["head_repository"]["id"] == event["repository"]["id"];
-    let has_failed = run["conclusion"] == "failure" || run["conclusion"] == "timed_out";
-    Some(FailedRun {
-        id: run["id"].as_u64()?,
-        branch: text(&run["head_branch"]).filter(|_| is_own && has_failed)?,
-        commit: CommitId(text(&run["head_sha"])?),
-        workflow: text(&run["name"]).unwrap_or_default(),
-    })
+fn pull_closed(payload: &str) -> Result<Option<Event>> {
+    #[derive(Deserialize)]
+    struct Payload {
+        pull_request: PullEnds,
+    }
+
+    let Payload { pull_request } = parse(payload)?;
+    let branch = pull_request.own_branch().filter(|name| may_hold_work(name));
+    Ok(branch.map(|branch| Event::PullClosed { branch }))
 }
 
-/// `None` for Galley's own, which with a personal token come from a writer too.
-fn words(post: &Value) -> Option<String> {
-    Some(text(&post["body"]).unwrap_or_default()).filter(|it| !it.starts_with(MARKER_START))
+fn ci_completed(payload: &str) -> Result<Option<Event>> {
+    #[derive(Deserialize)]
+    struct Payload {
+        workflow_run: Run,
+        repository: RepositoryId,
+    }
+    #[derive(Deserialize)]
+    struct Run {
+        id: u64,
+        /// A workflow need not have one.
+        name: Option<String>,
+        conclusion: Conclusion,
+        #[serde(deserialize_with = "nullable")]
+        head_branch: Option<String>,
+        head_sha: CommitId,
+        #[serde(deserialize_with = "nullable")]
+        head_repository: Option<RepositoryId>,
+    }
+
+    let payload: Payload = parse(payload)?;
+    let run = payload.workflow_run;
+    let is_own = run.head_repository == Some(payload.repository);
+    match run.head_branch {
+        Some(branch) if is_own && run.conclusion.is_failure() && may_hold_work(&branch) => {
+            Ok(Some(Event::CiFailed(FailedRun {
+                id: run.id,
+                branch,
+                commit: run.head_sha,
+                workflow: run.name.unwrap_or_default(),
+            })))
+        }
+        _ => Ok(None),
+    }
 }
 
-fn sender(event: &Value) -> String {
-    text(&event["sender"]["login"]).unwrap_or_default()
+/// With a personal token, Galley's own words come from a writer too. A copied marker only mutes whoever copied it.
+fn is_galleys(body: &str) -> bool {
+    body.starts_with(marker::START)
 }
 
-fn text(value: &Value) -> Option<String> {
-    value.as_str().map(String::from)
+fn may_hold_work(branch: &str) -> bool {
+    ScratchName::of_branch(branch).is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn read_json(name: &str, payload: &Value) -> Result<Option<Event>> {
+        read(name, &payload.to_string(), "galley")
+    }
+
+    fn flaw(name: &str, payload: &Value) -> String {
+        read_json(name, payload).err().unwrap().to_string()
+    }
+
+    fn closed_pull(branch: &str, head_repository: Value) -> Option<Event> {
+        let pull = json!({
+            "number": 2, "head": {"ref": branch, "repo": head_repository}, "base": {"ref": "main", "repo": {"id": 1}},
+        });
+        let payload = json!({"action": "closed", "pull_request": pull});
+        read_json("pull_request", &payload).unwrap()
+    }
+
+    #[test]
+    fn a_field_that_is_missing_or_mistyped_is_named() {
+        let mut labelled = json!({
+            "action": "labeled", "label": {"name": "Galley"}, "sender": {},
+            "issue": {"number": 1, "title": "A", "body": null},
+        });
+        assert_eq!(flaw("issues", &labelled), "sender: missing field `login`");
+        labelled["issue"]["number"] = json!("1");
+        labelled["sender"]["login"] = json!("maintainer");
+        assert_eq!(
+            flaw("issues", &labelled),
+            "issue.number: invalid type: string \"1\", expected u64"
+        );
+    }
+
+    #[test]
+    fn a_run_of_no_known_repository_is_not_taken_for_one_of_this_repository() {
+        let run = json!({"id": 1, "conclusion": "failure", "head_branch": "galley/issue-1", "head_sha": "abc"});
+        let payload = json!({"action": "completed", "repository": {"id": 1}, "workflow_run": run});
+        assert_eq!(
+            flaw("workflow_run", &payload),
+            "workflow_run: missing field `head_repository`"
+        );
+    }
+
+    #[test]
+    fn a_comment_without_a_command_is_read_no_further() {
+        let payload = json!({"action": "created", "comment": {"id": 1, "body": "Thanks"}});
+        assert!(read_json("issue_comment", &payload).unwrap().is_none());
+    }
+
+    #[test]
+    fn only_a_pull_request_that_may_be_a_tasks_is_of_interest() {
+        let scratch = ScratchName::new((7, 1)).branch();
+        assert!(closed_pull("galley/issue-1", json!({"id": 1})).is_some());
+        assert!(closed_pull("galley/issue-1", json!({"id": 2})).is_none());
+        assert!(closed_pull("galley/issue-1", Value::Null).is_none());
+        assert!(closed_pull(&scratch, json!({"id": 1})).is_none());
+    }
 }

@@ -2,102 +2,112 @@
 
 use anyhow::Result;
 
-use super::{Job, borrow, give_back};
+use super::job::{Job, give_back};
 use crate::engine::ending_of;
 use crate::eval::Agents;
 use crate::eval::learn::{Experience, Learnt, learn};
-use crate::forge::Forge;
-use crate::report::markdown::text;
+use crate::forge::github::branches::{self, Branch};
+use crate::forge::github::comments::{self, Conversation};
+use crate::forge::github::discussion;
+use crate::ids::IssueNumber;
+use crate::report::answers;
 use crate::task::{Ending, Outcome};
+use crate::workspace::Workspace;
 
-const NOTHING_KNOWN: &str = "Galley has no record of this issue, as it keeps none once an issue is closed. \
-    Comment `/galley learn` on the pull request instead.";
-
-impl Job<'_> {
-    /// The command `id` was said `on` an issue or a pull request. `issue` is the task's, while its state is kept.
-    pub(super) async fn learn(&mut self, on: u64, id: &str, issue: Option<u64>) -> Result<Ending> {
-        if self.github.has_answered(on, id).await? {
-            return Ok(Outcome::Skipped.because("The command has its answer already."));
-        }
-        let (answer, ending) = match self.look_back(on, id, issue).await {
-            Ok(answer) => (answer, Outcome::Skipped.because("The command is answered.")),
-            Err(error) => {
-                let ending = ending_of(&error, self.means.evidence.secrets());
-                // No schedule resumes a retrospective, so an outage is a failure too.
-                (
-                    format!(
-                        "Galley could not hold the retrospective. {}",
-                        text(&ending.reason, 2000)
-                    ),
-                    Outcome::Failed.because(ending.reason),
-                )
-            }
-        };
-        self.github.answer(on, id, &answer).await.map(|()| ending)
+/// Holds the retrospective, and answers the command `command_id`. `task` is `None` once its state is gone.
+pub async fn answer(
+    job: &Job,
+    conversation: Conversation,
+    command_id: &str,
+    task: Option<IssueNumber>,
+) -> Result<Ending> {
+    if comments::has_answered(&job.github, conversation, command_id).await? {
+        return Ok(Outcome::Skipped.because("The command has its answer already."));
     }
-
-    async fn look_back(&mut self, on: u64, id: &str, issue: Option<u64>) -> Result<String> {
-        let record = if let Some(issue) = issue {
-            self.slot(issue).await?.record
-        } else {
-            None
-        };
-        let pull = if issue == Some(on) {
-            record
-                .as_ref()
-                .and_then(|it| it.shown.pull)
-                .map(|pull| pull.0)
-        } else {
-            Some(on)
-        };
-        let remarks = match (pull, &record) {
-            (Some(pull), _) => self.github.remarks(pull).await?,
-            (None, Some(_)) => self
-                .github
-                .read_issue(on, &self.label, None)
-                .await
-                .map(|_| Vec::new())?,
-            (None, None) => return Ok(NOTHING_KNOWN.into()),
-        };
-        let ((base, tip), branch) = (self.github.default_branch()?, format!("galley/learn-{id}"));
-        let opened = |pull: u64| format!("Galley proposes changes to the standards in #{pull}.");
-        self.github.read_branches(&base, &branch).await?;
-        if let Some(pull) = self.github.shown().pull {
-            return Ok(opened(pull.0));
-        }
-        // Borrowed, because that hides the token which the checkout may hold.
-        let mut workspace = borrow(&self.checkout).await?;
-        let answer = async {
-            let repository = &workspace.repository.clone();
-            let tip = repository.obtain(self.github.remote(), &tip).await?;
-            let limits = repository.standards(&tip.tree).await?.environment.limits;
-            let agents = Agents::new(
-                self.means.clone(),
-                workspace.account().cloned(),
-                limits.allowance(),
-            );
-            let experience = Experience {
-                source: format!("#{on}"),
-                records: Vec::from_iter(record),
-                remarks,
-            };
-            Ok(
-                match learn(&agents, &mut workspace, &tip, &experience).await? {
-                    Learnt::Nothing(why) => why,
-                    Learnt::Proposal(it) => opened(
-                        it.open(
-                            &mut self.github,
-                            repository,
-                            [&base, &branch],
-                            &self.means.author,
-                        )
-                        .await?,
-                    ),
-                },
+    let (text, ending) = match look_back(job, conversation, command_id, task).await {
+        Ok(text) => (text, Outcome::Skipped.because(answers::ANSWERED)),
+        Err(error) => {
+            let reason = ending_of(&error, job.secrets()).reason;
+            // No schedule resumes a retrospective, so an outage is a failure too.
+            (
+                answers::retrospective_failed(&reason),
+                Outcome::Failed.because(reason),
             )
-        };
-        let answer = answer.await;
-        give_back(workspace).await;
-        answer
+        }
+    };
+    comments::answer(&job.github, conversation, command_id, &text).await?;
+    Ok(ending)
+}
+
+/// The answer to the command.
+async fn look_back(
+    job: &Job,
+    conversation: Conversation,
+    command_id: &str,
+    task: Option<IssueNumber>,
+) -> Result<String> {
+    let Some(experience) = gather(job, conversation, task).await? else {
+        return Ok(answers::NOTHING_TO_LEARN_FROM.into());
+    };
+    let base = branches::default_branch(&job.github).await?;
+    let branch = format!("galley/learn-{command_id}");
+    let earlier = branches::read(&job.github, &base.name, &branch).await?;
+    if let Some(pull) = earlier.open_pull() {
+        return Ok(answers::standards_proposed(pull.number));
+    }
+    // The checkout is borrowed, because that hides the token which it may hold.
+    let mut workspace = job.borrow_checkout().await?;
+    let answer = propose(job, &mut workspace, &base, &branch, &experience).await;
+    give_back(workspace).await;
+    answer
+}
+
+/// The task's record, and what was said on its pull request. `None` if there is neither.
+async fn gather(
+    job: &Job,
+    conversation: Conversation,
+    task: Option<IssueNumber>,
+) -> Result<Option<Experience>> {
+    let record = match task {
+        Some(issue) => job.state_of(issue).await?.record,
+        None => None,
+    };
+    let pull = match (conversation, &record) {
+        (Conversation::Pull(pull), _) => Some(pull),
+        (Conversation::Issue(_), Some(record)) => record.shown.pull,
+        (Conversation::Issue(_), None) => return Ok(None),
+    };
+    let remarks = match pull {
+        Some(pull) => discussion::remarks(&job.github, pull).await?,
+        None => Vec::new(),
+    };
+    Ok(Some(Experience {
+        source: conversation.to_string(),
+        records: Vec::from_iter(record),
+        remarks,
+    }))
+}
+
+async fn propose(
+    job: &Job,
+    workspace: &mut Workspace,
+    base: &Branch,
+    branch: &str,
+    experience: &Experience,
+) -> Result<String> {
+    let repository = workspace.repository.clone();
+    let tip = repository.obtain(job.github.remote(), base.tip()).await?;
+    let limits = repository.standards(&tip.tree).await?.environment.limits;
+    let account = workspace.account().cloned();
+    let agents = Agents::new(job.context.clone(), account, limits.allowance());
+    match learn(&agents, workspace, &tip, experience).await? {
+        Learnt::Nothing(why) => Ok(why),
+        Learnt::Proposal(proposal) => {
+            let author = &job.context.author;
+            let pull = proposal
+                .open(&job.github, &repository, [&base.name, branch], author)
+                .await?;
+            Ok(answers::standards_proposed(pull))
+        }
     }
 }

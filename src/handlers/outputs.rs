@@ -1,11 +1,13 @@
 //! The step's outputs and summary.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::runner;
+use crate::ids::IssueNumber;
 use crate::report::{self, Links};
 use crate::task::{Ending, Outcome, Record};
 use crate::workspace::change_owner;
@@ -16,75 +18,87 @@ const MAX_SUMMARY_BYTES: usize = 1_000_000;
 /// What the step reports, as far as it got. Of several tasks, the outputs describe the last.
 #[derive(Default)]
 pub struct Outputs {
-    pub issue: Option<u64>,
-    pub matrix: Vec<u64>,
-    pub evidence: Option<PathBuf>,
-    pub links: Links,
+    pub issue: Option<IssueNumber>,
+    pub matrix: Vec<IssueNumber>,
+    evidence: Option<PathBuf>,
+    links: Links,
     record: Option<Record>,
     summary: String,
 }
 
 impl Outputs {
-    pub fn add(&mut self, ending: &Ending, record: Option<Record>) {
+    pub fn new(evidence: PathBuf, links: Links) -> Self {
+        Self {
+            evidence: Some(evidence),
+            links,
+            ..Self::default()
+        }
+    }
+
+    /// Takes in how a task ended.
+    pub fn add_task(&mut self, ending: &Ending, record: Option<Record>) {
         let section = match &record {
-            Some(record) => {
-                let pull =
-                    report::pull_request(record).map(|pull| format!("\n---\n\n{}", pull.body));
-                report::status(record, &self.links).body + &pull.unwrap_or_default()
-            }
+            Some(record) => report::step_summary(record, &self.links),
             None if matches!(ending.outcome, Outcome::Skipped | Outcome::Stopped) => return,
             None => report::status_without_record(ending, &self.links).body,
         };
-        if self.summary.len() + section.len() < MAX_SUMMARY_BYTES {
-            self.summary += &format!("{section}\n");
-        }
+        self.add_to_summary(&section);
         self.record = record;
     }
 
+    pub fn add_to_summary(&mut self, markdown: &str) {
+        if self.summary.len() + markdown.len() < MAX_SUMMARY_BYTES {
+            self.summary += markdown;
+            self.summary.push('\n');
+        }
+    }
+
     pub fn write(&self, ending: &Ending) -> Result<()> {
+        let evidence = self.evidence.as_deref().filter(|folder| folder.exists());
+        runner::append("GITHUB_OUTPUT", &self.lines(ending, evidence))?;
+        runner::append("GITHUB_STEP_SUMMARY", &self.summary)?;
+        match evidence {
+            Some(folder) => give_to_runner(folder),
+            None => Ok(()),
+        }
+    }
+
+    /// Every output as `name=value`. One that does not apply is empty.
+    fn lines(&self, ending: &Ending, evidence: Option<&Path>) -> String {
         let record = self.record.as_ref();
-        let evidence = self.evidence.as_ref().filter(|folder| folder.exists());
+        let pull = record.and_then(|record| record.shown.pull);
+        let pushed = record.filter(|record| record.shown.pushed.is_some());
+        let attempts = record.map_or(0, Record::turns_in_all);
+        let cost = record.map_or(0.0, |record| record.usage().cost_usd);
+        let evidence = evidence.map(runner::outside_container);
         let outputs = [
-            ("outcome", Some(ending.outcome.name().to_owned())),
-            ("issue", self.issue.map(|it| it.to_string())),
-            (
-                "pull_request",
-                record.and_then(|it| it.shown.pull).map(|it| it.to_string()),
-            ),
+            ("outcome", ending.outcome.name().to_owned()),
+            ("issue", or_empty(self.issue)),
+            ("pull_request", or_empty(pull)),
             (
                 "branch",
-                record
-                    .filter(|it| it.shown.pushed.is_some())
-                    .map(|it| it.origin.branch.clone()),
+                or_empty(pushed.map(|record| &record.origin.branch)),
             ),
-            (
-                "attempts",
-                Some(record.map_or(0, Record::turns_in_all).to_string()),
-            ),
-            (
-                "cost_usd",
-                Some(format!(
-                    "{:.4}",
-                    record.map_or(0.0, |it| it.usage().cost_usd)
-                )),
-            ),
-            (
-                "evidence",
-                evidence.map(|it| runner::outside_container(it).display().to_string()),
-            ),
-            (
-                "matrix",
-                Some(serde_json::json!({"issue": self.matrix}).to_string()),
-            ),
+            ("attempts", attempts.to_string()),
+            ("cost_usd", format!("{cost:.4}")),
+            ("evidence", or_empty(evidence.as_deref().map(Path::display))),
+            ("matrix", json!({"issue": self.matrix}).to_string()),
         ];
-        let lines = outputs.map(|(name, value)| format!("{name}={}\n", value.unwrap_or_default()));
-        runner::append("GITHUB_OUTPUT", &lines.concat())?;
-        runner::append("GITHUB_STEP_SUMMARY", &self.summary)?;
-        // The runner has to be able to delete the folder when the job is over.
-        if let Some(evidence) = evidence.filter(|it| it.metadata().is_ok_and(|it| it.uid() == 0)) {
-            let owner = runner::temp().metadata()?;
-            change_owner(evidence, owner.uid(), owner.gid())?;
-        }
-        Ok(())
+        outputs
+            .map(|(name, value)| format!("{name}={value}\n"))
+            .concat()
     }
+}
+
+fn or_empty(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// The runner has to be able to delete a folder of root's when the job is over.
+fn give_to_runner(folder: &Path) -> Result<()> {
+    if folder.metadata().is_ok_and(|folder| folder.uid() == 0) {
+        let runners = runner::temp().metadata()?;
+        change_owner(folder, runners.uid(), runners.gid())?;
+    }
+    Ok(())
 }

@@ -120,46 +120,62 @@ impl Stage {
         evidence: &Evidence,
         interrupt: &Interrupt,
     ) -> Result<Vec<Diagnosis>> {
-        if standards.quality.checks.is_empty() {
-            return Ok(vec![Diagnosis::warning(
-                "checks",
-                "there are none, so no change can be proved and acceptance rests on the supervisor",
-                "Add the command that runs the tests to `required_checks` in .galley/quality.yaml.",
-            )]);
-        }
-        let sandbox = sandbox_for(&self.workspace, standards, interrupt)?;
-        let workspace = &mut self.workspace;
-        let mut found =
-            match Lab::set_up(workspace, &sandbox, standards, &self.head, evidence).await {
-                Ok(mut lab) => {
-                    let runs = Bench {
-                        lab: &mut lab,
-                        workspace,
-                        evidence,
-                    }
-                    .baseline()
-                    .await?;
-                    standards
-                        .quality
-                        .checks
-                        .iter()
-                        .zip(runs)
-                        .map(|(check, run)| judge(check, &run))
-                        .collect()
-                }
-                Err(error) if interrupt.reason().is_some() => return Err(error),
-                Err(error) => {
-                    let reason = ending_of(&error, evidence.secrets()).reason;
-                    vec![Diagnosis::problem("set-up", clip(&reason, 2000), AGAIN)]
-                }
-            };
-        found.extend(
-            sandbox
-                .blocked_hosts()
-                .map(|advice| Diagnosis::warning("network", "a host was blocked", advice)),
-        );
-        Ok(found)
+        rehearse(
+            &mut self.workspace,
+            standards,
+            &self.head,
+            evidence,
+            interrupt,
+        )
+        .await
     }
+}
+
+/// Runs set-up and every check on `head`, in the sandbox.
+pub async fn rehearse(
+    workspace: &mut Workspace,
+    standards: &Standards,
+    head: &Revision,
+    evidence: &Evidence,
+    interrupt: &Interrupt,
+) -> Result<Vec<Diagnosis>> {
+    if standards.quality.checks.is_empty() {
+        return Ok(vec![Diagnosis::warning(
+            "checks",
+            "there are none, so no change can be proved and acceptance rests on the supervisor",
+            "Add the command that runs the tests to `required_checks` in .galley/quality.yaml.",
+        )]);
+    }
+    let sandbox = sandbox_for(workspace, standards, interrupt)?;
+    let mut found = match Lab::set_up(workspace, &sandbox, standards, head, evidence).await {
+        Ok(mut lab) => {
+            let runs = Bench {
+                lab: &mut lab,
+                workspace,
+                evidence,
+            }
+            .baseline()
+            .await?;
+            standards
+                .quality
+                .checks
+                .iter()
+                .zip(runs)
+                .map(|(check, run)| judge(check, &run))
+                .collect()
+        }
+        Err(error) if interrupt.reason().is_some() => return Err(error),
+        Err(error) => {
+            let reason = ending_of(&error, evidence.secrets()).reason;
+            vec![Diagnosis::problem("set-up", clip(&reason, 2000), AGAIN)]
+        }
+    };
+    found.extend(
+        sandbox
+            .blocked_hosts()
+            .map(|advice| Diagnosis::warning("network", "a host was blocked", advice)),
+    );
+    Ok(found)
 }
 
 const AGAIN: &str = "Once that is mended, try again with `galley doctor --checks`.";

@@ -1,7 +1,9 @@
 //! Galley's answers to commands, and the issues that it opens.
 
-use super::markdown::code;
-use super::{Links, STATUS_MARKER, status, status_without_record};
+use super::markdown::{code, text};
+use super::marker;
+use super::status::{Links, status, status_without_record};
+use crate::ids::PullNumber;
 use crate::task::TaskState;
 use crate::text::fenced;
 
@@ -20,6 +22,21 @@ pub const FROM_A_FORK: &str =
     "Galley does not work on pull requests from forks. Open an issue and label it instead.";
 pub const NOT_OURS: &str = "This pull request is not Galley's, so Galley leaves it alone. Open an issue and label it instead.";
 pub const ISSUE_CLOSED: &str = "The issue is closed. Reopen it first.";
+pub const NOTHING_TO_LEARN_FROM: &str = "Galley has no record of this issue, as it keeps none once an issue is closed. \
+    Comment `/galley learn` on the pull request instead.";
+/// The reason with which a job ends that had only to answer.
+pub const ANSWERED: &str = "The command is answered.";
+
+pub fn standards_proposed(pull: PullNumber) -> String {
+    format!("Galley proposes changes to the standards in #{pull}.")
+}
+
+pub fn retrospective_failed(reason: &str) -> String {
+    format!(
+        "Galley could not hold the retrospective. {}",
+        text(reason, 2000)
+    )
+}
 
 pub fn standing(slot: &TaskState, links: &Links) -> String {
     let status = match (&slot.record, &slot.early_end) {
@@ -30,7 +47,7 @@ pub fn standing(slot: &TaskState, links: &Links) -> String {
     };
     status
         .body
-        .trim_start_matches(STATUS_MARKER)
+        .trim_start_matches(marker::STATUS)
         .trim_start()
         .to_owned()
 }

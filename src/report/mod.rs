@@ -3,16 +3,18 @@
 pub mod answers;
 pub mod html;
 pub mod markdown;
+pub mod marker;
+mod notice;
 mod pull;
 mod review;
+pub mod self_check;
 mod status;
 mod trial;
 
+pub use notice::{Courtesy, notice, with_notices};
 pub use pull::{CommitState, PullRequest, commit_message, pull_request};
-pub use review::{InlineComment, PostedReview, finding_of};
-pub use status::{
-    LABELS, Links, MARKER_START, STATUS_MARKER, Status, status, status_without_record,
-};
+pub use review::{InlineComment, PostedReview};
+pub use status::{LABELS, Links, Status, status, status_without_record, step_summary};
 pub use trial::verification;
 
 use crate::contract::AgentSettings;

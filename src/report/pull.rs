@@ -39,6 +39,17 @@ pub enum CommitState {
     NotAccepted,
 }
 
+impl CommitState {
+    /// The words beside the commit status.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Pending => "Not judged yet",
+            Self::Accepted => "The gates passed and the supervisor accepted",
+            Self::NotAccepted => "Not accepted",
+        }
+    }
+}
+
 /// `None` until there is a commit.
 pub fn pull_request(record: &Record) -> Option<PullRequest> {
     let index = record.published()?;

@@ -1,7 +1,7 @@
 //! A verdict as one pull request review, with its findings inline where GitHub can place them.
 
-use super::MARKER_START;
 use super::markdown::{Page, code, line, text};
+use super::marker;
 use crate::contract::Finding;
 use crate::ids::CommitId;
 use crate::task::Record;
@@ -33,7 +33,7 @@ pub struct InlineComment {
 pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
     let attempt = &record.attempts[index];
     let review = attempt.review.as_ref()?;
-    let marker = marker(record, &format!("review-{}", index + 1));
+    let marker = marker::review(&record.origin.nonce, index + 1);
     let (before, after) = (record.ledger(index), record.ledger(index + 1));
     // A finding that is repeated has its thread already.
     let is_inline =
@@ -124,7 +124,7 @@ fn obstacles(review: &Review) -> Vec<String> {
 
 fn comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
     let mut page = Page::default();
-    page.paragraph(&marker(record, finding.id()));
+    page.paragraph(&marker::finding(&record.origin.nonce, finding.id()));
     page.paragraph(&headline(finding));
     page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
     // Word for word, as a maintainer may commit it with a click. An empty one would delete the line.
@@ -157,7 +157,7 @@ pub fn resolved(record: &Record) -> Vec<String> {
         .iter()
         .map(|finding| finding.id())
         .filter(had_thread)
-        .map(|id| marker(record, id))
+        .map(|id| marker::finding(&record.origin.nonce, id))
         .collect()
 }
 
@@ -168,18 +168,4 @@ pub fn headline(finding: &Finding) -> String {
         finding.severity,
         line(&finding.title, 300)
     )
-}
-
-fn marker(record: &Record, name: &str) -> String {
-    format!("{MARKER_START}{}:{name} -->", record.origin.nonce)
-}
-
-/// The id of the finding that an inline comment of Galley's is about.
-pub fn finding_of(comment: &str) -> Option<&str> {
-    comment
-        .strip_prefix(MARKER_START)?
-        .split_once(" -->")?
-        .0
-        .rsplit(':')
-        .next()
 }

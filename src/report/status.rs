@@ -1,16 +1,13 @@
 //! The status comment on the issue, and the label that goes with it.
 
 use super::markdown::{Page, code, line, text};
-use super::{footer, mark};
+use super::pull::pull_request;
+use super::{footer, mark, marker};
 use crate::contract::Verdict;
 use crate::task::GateReport;
 use crate::task::{Attempt, Ending, Outcome, Record, Shown, Step, next};
 use crate::text::count;
 
-/// Everything that Galley writes starts with this, so that it never takes its own words for a command.
-pub const MARKER_START: &str = "<!-- galley:";
-/// How Galley finds its own comment again.
-pub const STATUS_MARKER: &str = "<!-- galley:status -->";
 pub const LABELS: [&str; 5] = [WORKING, DONE, NEEDS_INPUT, NEEDS_HUMAN, PAUSED];
 const WORKING: &str = "galley:working";
 const DONE: &str = "galley:done";
@@ -32,7 +29,7 @@ pub struct Links {
 
 pub fn status(record: &Record, links: &Links) -> Status {
     let mut page = Page::default();
-    page.paragraph(STATUS_MARKER);
+    page.paragraph(marker::STATUS);
     let label = match next(record) {
         Step::Finish(ending) => tell_ending(&mut page, &ending, Some(record)),
         step => {
@@ -110,10 +107,19 @@ pub fn status(record: &Record, links: &Links) -> Status {
     }
 }
 
+/// A task's part of the step's summary: its status, and its pull request's description.
+pub fn step_summary(record: &Record, links: &Links) -> String {
+    let status = status(record, links).body;
+    match pull_request(record) {
+        Some(pull) => format!("{status}\n---\n\n{}", pull.body),
+        None => status,
+    }
+}
+
 /// For a run that ended before it had a contract.
 pub fn status_without_record(ending: &Ending, links: &Links) -> Status {
     let mut page = Page::default();
-    page.paragraph(STATUS_MARKER);
+    page.paragraph(marker::STATUS);
     let label = tell_ending(&mut page, ending, None);
     links
         .run_url

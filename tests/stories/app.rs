@@ -41,11 +41,21 @@ fn the_apps_token_is_narrowed_and_revoked() {
 #[test]
 fn a_run_outlasts_the_apps_token() {
     let mut app = App::new();
-    app.token_lifetime = Duration::from_secs(12);
-    let story = signed_in_as(app).executor([Attempt::honest().sh("sleep 12")]);
-    story.label().expect("accepted");
+    app.token_lifetime = Duration::from_secs(300);
+    let story = signed_in_as(app)
+        .without_waiting()
+        .executor([Attempt::honest().hangs()]);
+    let running = story.start_busy();
+    // A third is asked for only once the second is in use.
+    eventually(|| {
+        let mut github = story.github();
+        let grants = &mut github.app.as_mut().unwrap().grants;
+        (grants.len() > 2).then(|| grants[0].expires = jiff::Timestamp::UNIX_EPOCH)
+    });
+    story.release();
+    running.finish().expect("accepted");
     let grants = story.github().app.take().unwrap().grants;
-    assert!(grants.len() > 1 && grants.iter().all(|grant| !grant.is_valid()));
+    assert!(grants[1].is_revoked && grants[2].is_revoked);
 }
 
 #[test]

@@ -325,3 +325,44 @@ fn running_a_failed_job_again_tries_again() {
         .deliver("issues", &event)
         .expect("accepted");
 }
+
+#[test]
+fn a_strangers_copy_of_a_marker_does_not_stand_for_an_answer() {
+    let story = Story::new().executor([]);
+    let event = story.commented(1, "maintainer", "/galley status");
+    let marker = format!("<!-- galley:answer:comment-{} -->", event["comment"]["id"]);
+    story.github().comment(1, "reader", &marker);
+    story.deliver("issue_comment", &event).expect("skipped");
+    last_comment(&story, 1)
+        .has(&marker)
+        .has("has not worked on this");
+}
+
+#[test]
+fn no_part_of_a_secret_is_kept_where_a_request_or_a_ci_log_is_cut() {
+    let password = "made-up-password-0123456789";
+    let story = Story::new()
+        .variable("DB_PASSWORD", password)
+        .environment("pass_env", "[NOTES, DB_PASSWORD]")
+        .executor((0..3).map(|number| Attempt::honest().write("NEWS", &number.to_string())))
+        .supervisor([
+            Verdict::accept(),
+            Verdict::accept(),
+            Verdict::accept_request(),
+        ]);
+    story.label().expect("accepted");
+    let log = format!("{} {password}", "x".repeat(280));
+    story
+        .ci_fails(&story.remote.tip(BRANCH).unwrap(), &log)
+        .expect("accepted");
+    let request = format!("{} {password} {}", "x".repeat(9980), "y".repeat(30_000));
+    story
+        .says(&format!("/galley retry {request}"))
+        .expect("accepted");
+    story
+        .state()
+        .to_string()
+        .has("x [redacted]")
+        .lacks("made-up-pass");
+    story.prompts("executor").concat().lacks("made-up-pass");
+}

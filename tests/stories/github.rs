@@ -1,10 +1,13 @@
 //! GitHub on a bad day: lost answers, limits, missing permissions, and people who change things meanwhile.
 
+use serde_json::json;
+
 use crate::support::*;
 
 /// A task that makes every kind of write.
 fn with_a_finding() -> Story {
     Story::new()
+        .without_waiting()
         .executor([
             Attempt::honest(),
             Attempt::honest().write("NEWS", "A default.\n"),
@@ -117,6 +120,7 @@ fn the_status_comment_is_found_behind_a_hundred_copies_of_its_marker() {
 fn a_short_rate_limit_is_waited_out() {
     let spent = &[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "1")];
     let story = Story::new()
+        .without_waiting()
         .fault(Fault::at(Call::ReadPermission).answer(403, spent, "API rate limit exceeded"))
         .fault(Fault::at(Call::ReadIssue).answer(429, &[("retry-after", "0")], "Too many requests"))
         .fault(Fault::at(Call::OpenPull).answer(
@@ -241,4 +245,95 @@ fn a_commit_that_a_writer_pushes_meanwhile_is_never_overwritten() {
     assert_eq!(story.remote.read(BRANCH, "NEWS"), "Begun.");
     assert_eq!(story.remote.read(BRANCH, "THEIRS"), "Kept");
     assert!(story.pull().is_draft);
+}
+
+fn forbidden(call: Call) -> Fault {
+    let message = "Resource not accessible by integration";
+    Fault::at(call).always().answer(403, &[], message)
+}
+
+#[test]
+fn refused_courtesies_do_not_fail_accepted_work_and_the_user_is_told_what_to_do() {
+    let story = with_a_finding()
+        .fault(forbidden(Call::MarkReady))
+        .fault(forbidden(Call::ResolveThread))
+        .fault(forbidden(Call::AddLabel));
+    story
+        .label()
+        .expect("accepted")
+        .log
+        .has("::warning::The pull request is accepted, but");
+    story
+        .status()
+        .has("Click \"Ready for review\"")
+        .has("Resolve them yourself")
+        .has("label could not be set");
+    assert_eq!(story.commit_status(), "success");
+    assert_eq!(story.github().count(Call::AddLabel), 1);
+}
+
+#[test]
+fn a_refusal_to_make_a_draft_again_stops_no_further_work() {
+    let story = Story::new()
+        .executor([Attempt::honest(), Attempt::with_news()])
+        .supervisor([Verdict::accept(), Verdict::accept_request()])
+        .fault(forbidden(Call::MarkDraft));
+    story.label().expect("accepted");
+    story.says("/galley retry Add news").expect("accepted");
+    let status = &story.issue().comments[0];
+    status
+        .history
+        .concat()
+        .has("could not be made a draft again");
+    status.body.lacks("WARNING");
+}
+
+#[test]
+fn a_label_that_could_not_be_added_is_not_taken_for_one_that_was_removed() {
+    let story = Story::new().fault(forbidden(Call::AddLabel));
+    story.says("/galley retry").expect("accepted");
+    story.status().has("Add it yourself");
+}
+
+#[test]
+fn one_doubtful_probe_of_a_permission_stops_no_work() {
+    Story::new()
+        .fault(forbidden(Call::ProbePulls))
+        .fault(forbidden(Call::ProbeStatuses))
+        .label()
+        .expect("accepted");
+}
+
+#[test]
+fn a_team_or_a_stranger_among_the_reviewers_keeps_nobody_else_from_being_asked() {
+    let story = Story::new()
+        .environment(
+            "pr",
+            "{reviewers: [acme/core, former-maintainer, maintainer]}",
+        )
+        .given(|github| github.sees_teams = false);
+    story.label().expect("accepted");
+    assert_eq!(story.pull().reviewers, ["maintainer"]);
+    story
+        .status()
+        .has("(former-maintainer, acme/core: GitHub answered 422");
+}
+
+#[test]
+fn an_issue_that_comes_without_its_state_is_not_taken_for_closed() {
+    let story = Story::new();
+    story.label().expect("accepted");
+    let no_pulls = json!({"nodes": []});
+    let issues = [
+        (json!({}), "repository.issue: missing field `state`"),
+        (json!(null), "repository.issue has no value"),
+    ];
+    for (issue, flaw) in issues {
+        let repository =
+            json!({"issue": issue, "base": null, "work": null, "pullRequests": no_pulls});
+        let fault = Fault::at(Call::ReadIssue).body(json!({"data": {"repository": repository}}));
+        story.github().faults.push(fault);
+        story.close_issue().expect("failed").log.has(flaw);
+        assert!(!story.state().is_null());
+    }
 }

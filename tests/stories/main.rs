@@ -24,6 +24,7 @@ mod queue;
 mod reviews;
 mod schedule;
 mod screening;
+mod self_check;
 mod signatures;
 mod submodules;
 mod support;

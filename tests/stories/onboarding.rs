@@ -27,6 +27,7 @@ fn init_keeps_the_users_profiles_and_tries_them() {
         ["kept", "created"]
     );
     assert_eq!(result["checks"][0]["fact"], "1 test passed");
+    result["next"][1].as_str().unwrap().has("-f mode=check");
     assert_eq!(story.local().git(&["diff", "--name-only"]), "");
     fs::read_to_string(story.local().path.join(WORKFLOW))
         .unwrap()
@@ -86,7 +87,10 @@ fn a_registry_that_is_out_of_reach_is_not_blamed_on_the_project() {
 fn doctor_gives_each_wrong_setting_its_fix() {
     let github = Server::start(|request| {
         if request.uri().path() == "/api/graphql" {
-            let rules = json!({"nodes": [{"pattern": "**/*", "requiresStatusChecks": true}]});
+            let rules = json!({"nodes": [{
+                "pattern": "**/*", "requiresStatusChecks": true, "requiresApprovingReviews": false,
+                "requiresDeployments": false, "restrictsPushes": false, "lockBranch": false,
+            }]});
             let repository = json!({"viewerCanAdminister": true, "branchProtectionRules": rules});
             return Reply::json(200, &[], &json!({"data": {"repository": repository}}));
         }

@@ -220,3 +220,32 @@ fn a_wrong_input_is_named() {
             .has(&format!("`{input}`"));
     }
 }
+
+#[test]
+fn a_writer_whom_the_list_of_collaborators_leaves_out_is_looked_up() {
+    let story = Story::new().input("mode", "plan").executor([]);
+    let labellers = ["a", "b", "c", "d", "e", "in-a-team"];
+    let issues = labellers.map(|login| labelled_by(&story, login));
+    let story = story.given(|github| {
+        github.users.extend(labellers.map(|login| (login, "write")));
+        github.team_members.push("in-a-team");
+    });
+    assert_eq!(due(&story), json!(issues));
+    assert_eq!(story.github().count(Call::ReadPermission), 1);
+}
+
+#[test]
+fn a_state_is_kept_unless_github_says_that_its_issue_is_closed_or_gone() {
+    let story = Story::new().input("mode", "plan").executor([]);
+    story.write_state(1, "{}");
+    for repository in [json!({}), json!({"i1": null}), json!({"i1": {}})] {
+        let fault = Fault::at(Call::ReadIssue).body(json!({"data": {"repository": repository}}));
+        story.github().faults.push(fault);
+        story
+            .schedule()
+            .exits_with(0)
+            .log
+            .has("Old state could not be deleted");
+        assert!(!story.state().is_null());
+    }
+}

@@ -1,149 +1,120 @@
 //! Many issues at once, in few requests, for the schedule.
 
-use anyhow::{Context, Result};
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use std::collections::HashMap;
 
-use super::read::{default_of, next_page, nodes};
-use super::trust::{HISTORY, RECURRING_LABEL, vouchers};
-use super::{GitHub, needs};
-use crate::text::shorten;
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::advice::{Advise, Permission};
+use super::branches::{BRANCH, Branch, NO_COMMIT};
+use super::graphql::Page;
+use super::issues::{IssueState, unless_absent};
+use super::json::nullable;
+use super::repository::GitHub;
+use super::trust::{HISTORY, History, writers_among};
+use crate::ids::IssueNumber;
 
 const LABELLED: &str = "query Labelled($owner: String!, $name: String!, $label: String!, $after: String) {
   repository(owner: $owner, name: $name) {
-    base: defaultBranchRef { name target { oid } }
+    base: defaultBranchRef { ...Branch }
     issues(labels: [$label], states: [OPEN], orderBy: {field: CREATED_AT, direction: ASC}, first: 100, after: $after) {
-      nodes { ...History }
+      nodes { number ...History }
       pageInfo { hasNextPage endCursor }
     }
   }
 }";
-const OCCURRENCES: &str = "query Occurrences($owner: String!, $name: String!, $label: String!) {
-  repository(owner: $owner, name: $name) {
-    open: issues(labels: [$label], states: [OPEN], orderBy: {field: CREATED_AT, direction: ASC}, first: 1) { nodes { number } }
-    latest: issues(labels: [$label], orderBy: {field: CREATED_AT, direction: DESC}, first: 1) { nodes { createdAt } }
-  }
-}";
-const MAX_LABEL_CHARS: usize = 50;
+const ISSUES_IN_A_QUERY: usize = 100;
 
-/// The issues that one recurring task has had.
-pub struct Occurrences {
-    pub oldest_open: Option<u64>,
-    pub last_opened: Option<Timestamp>,
+pub struct Backlog {
+    /// The open issues that have the label, oldest first.
+    pub issues: Vec<LabelledIssue>,
+    pub default_branch: Branch,
 }
 
-impl GitHub {
-    /// The open issues that have `label`, oldest first, each with whether writers vouch for its text.
-    pub async fn labelled(&mut self, label: &str) -> Result<Vec<(u64, bool)>> {
-        let (mut issues, mut page) = (Vec::new(), Some(Value::Null));
-        while let Some(after) = page {
-            let repository = self
-                .api
-                .query(
-                    &format!("{LABELLED}{HISTORY}"),
-                    json!({"label": label, "after": after}),
-                )
-                .await;
-            let repository = repository.map_err(needs("list the issues", "issues"))?;
-            issues.extend(
-                nodes(&repository["issues"])
-                    .filter_map(|it| Some((it["number"].as_u64()?, vouchers(it, label)))),
-            );
-            (self.default, page) = (default_of(&repository), next_page(&repository["issues"]));
-        }
-        self.writers
-            .learn(
-                &self.api,
-                issues.iter().flat_map(|(_, people)| people).flatten(),
-            )
-            .await?;
-        let mut judged = Vec::new();
-        for (number, people) in issues {
-            judged.push((number, self.all_write(people).await?));
-        }
-        Ok(judged)
-    }
+pub struct LabelledIssue {
+    pub number: IssueNumber,
+    /// Whether writers stand behind its present text.
+    pub is_vouched: bool,
+}
 
-    /// Those of `numbers` that are closed, or gone.
-    pub async fn closed_among(&self, numbers: &[u64]) -> Result<Vec<u64>> {
-        let mut closed = Vec::new();
-        for numbers in numbers.chunks(100) {
-            let fields: String = numbers
-                .iter()
-                .map(|number| format!("i{number}: issue(number: {number}) {{ state }} "))
-                .collect();
-            let query = format!(
-                "query States($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}"
-            );
-            let repository = self.api.query(&query, json!({})).await?;
-            closed.extend(
-                numbers
-                    .iter()
-                    .filter(|number| repository[format!("i{number}")]["state"] != "OPEN"),
-            );
-        }
-        Ok(closed)
-    }
+#[derive(Deserialize)]
+struct Listing {
+    #[serde(deserialize_with = "nullable")]
+    base: Option<Branch>,
+    issues: Page<ListedIssue>,
+}
 
-    pub async fn occurrences(&self, task: &str) -> Result<Occurrences> {
-        let repository = self
-            .api
-            .query(OCCURRENCES, json!({"label": recurring_label(task)}))
-            .await?;
-        Ok(Occurrences {
-            oldest_open: repository["open"]["nodes"][0]["number"].as_u64(),
-            last_opened: repository["latest"]["nodes"][0]["createdAt"]
-                .as_str()
-                .and_then(|time| time.parse().ok()),
-        })
-    }
+#[derive(Deserialize)]
+struct ListedIssue {
+    number: IssueNumber,
+    #[serde(flatten)]
+    history: History,
+}
 
-    /// Opens an issue for a recurring task. If another job did so at the same moment, the later issue is closed.
-    pub async fn open_occurrence(
-        &self,
-        task: &str,
-        title: &str,
-        body: &str,
-        label: &str,
-    ) -> Result<Option<u64>> {
-        let find = async || {
-            Ok(self
-                .occurrences(task)
-                .await?
-                .oldest_open
-                .map(|number| json!({"number": number})))
-        };
-        let issue = json!({"title": title, "body": body, "labels": [label, recurring_label(task)]});
-        let issue = self
-            .api
-            .client
-            .create("/issues", issue, &find)
+pub async fn read(github: &GitHub, label: &str) -> Result<Backlog> {
+    let query = format!("{LABELLED}{HISTORY}{BRANCH}");
+    let mut listed = Vec::new();
+    let mut after: Option<String> = None;
+    loop {
+        let listing: Listing = github
+            .query(&query, json!({"label": label, "after": after}))
             .await
-            .map_err(needs("open an issue", "issues"))?;
-        let number = issue["number"]
-            .as_u64()
-            .context("the new issue has no number")?;
-        if self
-            .occurrences(task)
-            .await?
-            .oldest_open
-            .is_some_and(|oldest| oldest < number)
-        {
-            let close = Some(json!({"state": "closed", "state_reason": "not_planned"}));
-            self.api
-                .client
-                .call::<Value>(http::Method::PATCH, &format!("/issues/{number}"), close)
-                .await?;
-            return Ok(None);
+            .trying_to("list the issues", Permission::Issues)?;
+        after = listing.issues.next_cursor();
+        listed.extend(listing.issues.nodes);
+        if after.is_none() {
+            return Ok(Backlog {
+                issues: judge(github, &listed, label).await?,
+                default_branch: listing.base.context(NO_COMMIT)?,
+            });
         }
-        Ok(Some(number))
     }
 }
 
-fn recurring_label(task: &str) -> String {
-    shorten(
-        &format!("{RECURRING_LABEL}{}", task.replace(',', "-")),
-        MAX_LABEL_CHARS,
-    )
-    .into()
+async fn judge(github: &GitHub, listed: &[ListedIssue], label: &str) -> Result<Vec<LabelledIssue>> {
+    let vouchers: Vec<_> = listed
+        .iter()
+        .map(|issue| issue.history.vouchers(label))
+        .collect();
+    let everyone: Vec<_> = vouchers.iter().flatten().flatten().copied().collect();
+    let writers = writers_among(github, &everyone).await?;
+    let mut issues = Vec::new();
+    for (issue, people) in listed.iter().zip(vouchers) {
+        issues.push(LabelledIssue {
+            number: issue.number,
+            is_vouched: people
+                .is_some_and(|people| people.iter().all(|login| writers.contains(login))),
+        });
+    }
+    Ok(issues)
+}
+
+/// Those of `numbers` of which GitHub says that they are closed, or do not exist.
+pub async fn closed_among(github: &GitHub, numbers: &[IssueNumber]) -> Result<Vec<IssueNumber>> {
+    #[derive(Deserialize)]
+    struct Stated {
+        state: IssueState,
+    }
+
+    let mut closed = Vec::new();
+    for numbers in numbers.chunks(ISSUES_IN_A_QUERY) {
+        let fields: String = numbers
+            .iter()
+            .map(|number| format!("i{number}: issue(number: {number}) {{ state }} "))
+            .collect();
+        let query = format!(
+            "query States($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}"
+        );
+        let (mut issues, absent): (HashMap<String, Option<Stated>>, _) =
+            github.query_with_absences(&query, json!({})).await?;
+        for number in numbers {
+            let field = format!("i{number}");
+            let issue = unless_absent(issues.remove(&field).flatten(), &field, &absent)?;
+            if issue.is_none_or(|issue| issue.state == IssueState::Closed) {
+                closed.push(*number);
+            }
+        }
+    }
+    Ok(closed)
 }

@@ -1,135 +1,97 @@
 //! Workflow runs: whether one is over, and why one failed.
 
-use std::collections::VecDeque;
-
 use anyhow::Result;
-use serde_json::Value;
+use serde::Deserialize;
 
-use super::GitHub;
-use crate::task::Holder;
-use crate::text::{clip, shorten};
+use super::advice::{Advise, Permission};
+use super::job_log::JobLog;
+use super::json::nullable;
+use super::repository::GitHub;
+use crate::secrets::Secrets;
 
-const MAX_JOBS: usize = 3;
-const LINES_BEFORE_ERROR: usize = 80;
-const MAX_LINE_BYTES: usize = 2000;
-const MAX_JOB_BYTES: usize = 6000;
+const MAX_FAILED_JOBS: usize = 3;
 
-impl GitHub {
-    pub(super) async fn run_has_ended(&self, holder: &Holder) -> Result<bool> {
-        let run: Value = self
-            .api
-            .client
-            .get(&format!("/actions/runs/{}", holder.run))
-            .await?;
-        Ok(run["status"] == "completed" || run["run_attempt"].as_u64() > Some(holder.run_attempt))
+/// Whether an attempt of a run is over.
+pub async fn has_ended(github: &GitHub, run: u64, attempt: u64) -> Result<bool> {
+    #[derive(Deserialize)]
+    struct Run {
+        #[serde(deserialize_with = "nullable")]
+        status: Option<String>,
+        /// The newest attempt. GitHub's schema does not promise it.
+        run_attempt: Option<u64>,
     }
 
-    /// The failed steps of a run, each with the lines that led up to its error.
-    pub async fn failure_log(&self, run: u64) -> Result<String> {
-        let jobs = self
-            .api
-            .client
-            .list_in(&format!("/actions/runs/{run}/jobs"), Some("jobs"))
-            .await?;
-        let has_failed =
-            |it: &&Value| it["conclusion"] == "failure" || it["conclusion"] == "timed_out";
-        let mut log = String::new();
-        for job in jobs.iter().filter(has_failed).take(MAX_JOBS) {
-            let steps = job["steps"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(has_failed);
-            let names: Vec<_> = [job]
-                .into_iter()
-                .chain(steps)
-                .filter_map(|it| it["name"].as_str())
-                .collect();
-            let mut tail = Tail::default();
-            let read = self
-                .api
-                .client
-                .download(&format!("/actions/jobs/{}/logs", job["id"]), |chunk| {
-                    tail.push(chunk)
-                })
-                .await;
-            let lines = read.map_or_else(
-                |error| format!("The log cannot be read: {error}"),
-                |()| tail.text(),
-            );
-            log += &format!(
-                "== {}\n{}\n\n",
-                names.join(" > "),
-                clip(&lines, MAX_JOB_BYTES)
-            );
-        }
-        Ok(log)
+    let run: Run = github
+        .client
+        .get(&format!("/actions/runs/{run}"))
+        .await
+        .trying_to("look up a workflow run", Permission::Actions)?;
+    Ok(run.status.as_deref() == Some("completed") || run.run_attempt > Some(attempt))
+}
+
+/// How a run, a job or a step ended. It is null for one that has not.
+#[derive(Deserialize)]
+pub struct Conclusion(Option<String>);
+
+impl Conclusion {
+    pub fn is_failure(&self) -> bool {
+        matches!(self.0.as_deref(), Some("failure" | "timed_out"))
     }
 }
 
-/// The last lines of a job's log up to its first failed step. Clean-up steps come after that.
-#[derive(Default)]
-struct Tail {
-    lines: VecDeque<String>,
-    line: Vec<u8>,
-    is_complete: bool,
+#[derive(Deserialize)]
+struct Job {
+    id: u64,
+    name: String,
+    conclusion: Conclusion,
+    #[serde(default)]
+    steps: Vec<Step>,
 }
 
-impl Tail {
-    fn push(&mut self, chunk: &[u8]) {
-        for piece in chunk.split_inclusive(|&byte| byte == b'\n') {
-            self.line.extend(
-                piece
-                    .iter()
-                    .take(MAX_LINE_BYTES.saturating_sub(self.line.len())),
-            );
-            if piece.ends_with(b"\n") {
-                self.end_line();
-            }
-        }
-    }
-
-    fn end_line(&mut self) {
-        let line =
-            anstream::adapter::strip_str(&String::from_utf8_lossy(&std::mem::take(&mut self.line)))
-                .to_string();
-        let text = line
-            .split_once("Z ")
-            .filter(|(time, _)| time.len() < 40 && !time.contains(' '))
-            .map_or(&*line, |it| it.1);
-        if !self.is_complete {
-            self.is_complete = text.starts_with("##[error]Process completed");
-            self.lines.push_back(shorten(text.trim_end(), 300).into());
-            self.lines
-                .drain(..self.lines.len().saturating_sub(LINES_BEFORE_ERROR));
-        }
-    }
-
-    fn text(mut self) -> String {
-        self.end_line();
-        self.lines.make_contiguous().join("\n").trim().to_owned()
-    }
+#[derive(Deserialize)]
+struct Step {
+    name: String,
+    conclusion: Conclusion,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_log_is_read_up_to_the_failed_step_without_times_or_colours() {
-        let lines = [
-            "\u{1b}[31mFAILED a\u{1b}[0m",
-            "##[error]Process completed with exit code 1.",
-            "Post job cleanup.",
-        ];
-        let log: String = lines
-            .map(|line| format!("2027-01-02T10:00:00.0000000Z {line}\r\n"))
-            .concat();
-        let mut tail = Tail::default();
-        log.as_bytes().chunks(7).for_each(|chunk| tail.push(chunk));
-        assert_eq!(
-            tail.text(),
-            "FAILED a\n##[error]Process completed with exit code 1."
-        );
+/// The failed steps of a run, each with the lines that led up to its error. Credentials are redacted.
+///
+/// A log that cannot be read is replaced by the reason, since the failure is worth mending all the same.
+pub async fn failure_log(github: &GitHub, run: u64, secrets: &Secrets) -> String {
+    let path = format!("/actions/runs/{run}/jobs");
+    let jobs: Vec<Job> = match github.client.list(&path).await {
+        Ok(jobs) => jobs,
+        Err(error) => return secrets.redact(&unreadable(&error)).into_owned(),
+    };
+    let failed_jobs = jobs.iter().filter(|job| job.conclusion.is_failure());
+    let mut log = String::new();
+    for job in failed_jobs.take(MAX_FAILED_JOBS) {
+        let excerpt = excerpt(github, job, secrets)
+            .await
+            .unwrap_or_else(|error| unreadable(&error));
+        log += &format!("== {}\n{excerpt}\n\n", heading(job));
     }
+    secrets.redact(&log).into_owned()
+}
+
+fn unreadable(error: &anyhow::Error) -> String {
+    format!("The log cannot be read: {error}")
+}
+
+/// The job's name and those of its failed steps, such as "linux > Lint".
+fn heading(job: &Job) -> String {
+    let failed_steps = job.steps.iter().filter(|step| step.conclusion.is_failure());
+    let mut names = vec![job.name.as_str()];
+    names.extend(failed_steps.map(|step| step.name.as_str()));
+    names.join(" > ")
+}
+
+async fn excerpt(github: &GitHub, job: &Job, secrets: &Secrets) -> Result<String> {
+    let mut log = JobLog::new(secrets);
+    let path = format!("/actions/jobs/{}/logs", job.id);
+    github
+        .client
+        .download(&path, |chunk| log.push(chunk))
+        .await?;
+    Ok(log.excerpt())
 }

@@ -1,12 +1,27 @@
 //! The repository's settings that decide whether a run can succeed.
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
 
-use super::read::{nodes, segment};
-use super::{ApiError, GitHub};
+use super::error::if_allowed;
+use super::graphql::Nodes;
+use super::repository::{GitHub, segment};
 
-/// `None` stands for what the token may not read.
+const PROTECTIONS: &str = "query Protections($owner: String!, $name: String!) {
+  repository(owner: $owner, name: $name) {
+    viewerCanAdminister
+    branchProtectionRules(first: 100) {
+      nodes {
+        databaseId pattern
+        requiresApprovingReviews requiresStatusChecks requiresDeployments restrictsPushes lockBranch
+      }
+    }
+  }
+}";
+
+/// The settings. `None` stands for what the token may not read.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Settings {
     pub has_issues: bool,
@@ -27,80 +42,111 @@ pub struct Protection {
     pub refuses_pushes: bool,
 }
 
-/// The fields of a classic rule with which it refuses a plain push.
-const REFUSALS: [&str; 5] = [
-    "requiresApprovingReviews",
-    "requiresStatusChecks",
-    "requiresDeployments",
-    "restrictsPushes",
-    "lockBranch",
-];
+#[derive(Deserialize)]
+struct Features {
+    has_issues: bool,
+}
 
-impl GitHub {
-    pub async fn settings(&self, branch: &str) -> Result<Settings> {
-        let client = &self.api.client;
-        let repository: Value = client.get("").await.context("cannot read the repository")?;
-        let flag = async |path, field| {
-            anyhow::Ok(
-                if_allowed(client.get::<Value>(path).await)?.and_then(|it| it[field].as_bool()),
-            )
-        };
-        let names = async |path: &str, list, field: &str| {
-            let name = |item: &Value| item[field].as_str().map(String::from);
-            let items = if_allowed(client.list_in(path, list).await)?;
-            anyhow::Ok(items.map(|items| items.iter().filter_map(name).collect::<Vec<_>>()))
-        };
-        let rules = format!("/rules/branches/{}", segment(branch));
-        let (runs_actions, actions_open_pulls, labels, own, shared, rules, protections) = tokio::try_join!(
-            flag("/actions/permissions", "enabled"),
-            flag(
-                "/actions/permissions/workflow",
-                "can_approve_pull_request_reviews"
-            ),
-            names("/labels", None, "name"),
-            names("/actions/secrets", Some("secrets"), "name"),
-            names("/actions/organization-secrets", Some("secrets"), "name"),
-            names(&rules, None, "type"),
-            self.protections(),
-        )?;
-        let secrets = own.map(|own| [own, shared.unwrap_or_default()].concat());
-        Ok(Settings {
-            has_issues: repository["has_issues"] == true,
-            runs_actions,
-            actions_open_pulls,
-            labels,
-            secrets,
-            rules,
-            protections,
-        })
+#[derive(Deserialize)]
+struct ActionsPermissions {
+    enabled: bool,
+}
+
+#[derive(Deserialize)]
+struct WorkflowPermissions {
+    can_approve_pull_request_reviews: bool,
+}
+
+/// The settings, with the rules that would hold for `branch`.
+pub async fn read(github: &GitHub, branch: &str) -> Result<Settings> {
+    let features = github.client.get::<Features>("").await;
+    let features = features.context("cannot read the repository")?;
+    let (actions, workflows, labels, own_secrets, shared_secrets, rules, protections) = tokio::try_join!(
+        setting::<ActionsPermissions>(github, "/actions/permissions"),
+        setting::<WorkflowPermissions>(github, "/actions/permissions/workflow"),
+        names(github, "/labels"),
+        names(github, "/actions/secrets"),
+        names(github, "/actions/organization-secrets"),
+        rule_types(github, branch),
+        protections(github),
+    )?;
+    Ok(Settings {
+        has_issues: features.has_issues,
+        runs_actions: actions.map(|actions| actions.enabled),
+        actions_open_pulls: workflows.map(|workflows| workflows.can_approve_pull_request_reviews),
+        labels,
+        secrets: own_secrets.map(|own| [own, shared_secrets.unwrap_or_default()].concat()),
+        rules,
+        protections,
+    })
+}
+
+async fn setting<T: DeserializeOwned>(github: &GitHub, path: &str) -> Result<Option<T>> {
+    if_allowed(github.client.get(path).await)
+}
+
+async fn names(github: &GitHub, path: &str) -> Result<Option<Vec<String>>> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
     }
 
-    /// REST tells only of branches that exist, and Galley's do not yet.
-    async fn protections(&self) -> Result<Option<Vec<Protection>>> {
-        let query = format!(
-            "query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ viewerCanAdminister \
-             branchProtectionRules(first: 100) {{ nodes {{ databaseId pattern {} }} }} }} }}",
-            REFUSALS.join(" ")
-        );
-        let repository = if_allowed(self.api.query(&query, json!({})).await)?;
-        // An empty list shows nothing, unless the reader is an admin.
-        Ok(repository
-            .filter(|it| it["viewerCanAdminister"] == true)
-            .map(|repository| {
-                let mut rules = Vec::from_iter(nodes(&repository["branchProtectionRules"]));
-                rules.sort_by_key(|rule| rule["databaseId"].as_u64());
-                let protection = |rule: &Value| Protection {
-                    pattern: rule["pattern"].as_str().unwrap_or_default().into(),
-                    refuses_pushes: REFUSALS.iter().any(|field| rule[field] == true),
-                };
-                rules.into_iter().map(protection).collect()
-            }))
+    let items = if_allowed(github.client.list::<Named>(path).await)?;
+    Ok(items.map(|items| items.into_iter().map(|item| item.name).collect()))
+}
+
+async fn rule_types(github: &GitHub, branch: &str) -> Result<Option<Vec<String>>> {
+    #[derive(Deserialize)]
+    struct Rule {
+        #[serde(rename = "type")]
+        kind: String,
+    }
+
+    let path = format!("/rules/branches/{}", segment(branch));
+    let rules = if_allowed(github.client.list::<Rule>(&path).await)?;
+    Ok(rules.map(|rules| rules.into_iter().map(|rule| rule.kind).collect()))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ProtectionRule {
+    database_id: Option<u64>,
+    pattern: String,
+    requires_approving_reviews: bool,
+    requires_status_checks: bool,
+    requires_deployments: bool,
+    restricts_pushes: bool,
+    lock_branch: bool,
+}
+
+impl From<ProtectionRule> for Protection {
+    fn from(rule: ProtectionRule) -> Self {
+        Self {
+            pattern: rule.pattern,
+            refuses_pushes: rule.requires_approving_reviews
+                || rule.requires_status_checks
+                || rule.requires_deployments
+                || rule.restricts_pushes
+                || rule.lock_branch,
+        }
     }
 }
 
-fn if_allowed<T>(answer: Result<T>) -> Result<Option<T>> {
-    match answer {
-        Err(error) if ApiError::refusal(&error).is_some() => Ok(None),
-        answer => answer.map(Some),
+/// The classic rules. REST tells only of branches that exist, and Galley's do not yet.
+async fn protections(github: &GitHub) -> Result<Option<Vec<Protection>>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Answer {
+        viewer_can_administer: bool,
+        branch_protection_rules: Nodes<ProtectionRule>,
     }
+
+    let answer = if_allowed(github.query::<Answer>(PROTECTIONS, json!({})).await)?;
+    // An empty list shows nothing, unless the reader is an admin.
+    let Some(answer) = answer.filter(|answer| answer.viewer_can_administer) else {
+        return Ok(None);
+    };
+    let mut rules = answer.branch_protection_rules.nodes;
+    rules.sort_by_key(|rule| rule.database_id);
+    Ok(Some(rules.into_iter().map(Protection::from).collect()))
 }

@@ -26,7 +26,7 @@ impl Story {
         let id = github.comment(number, sender, body);
         let issue = match github.issues.get(&number) {
             Some(issue) => json!({"number": number, "title": issue.title, "body": issue.body}),
-            None => json!({"number": number, "pull_request": {}}),
+            None => json!({"number": number, "title": "A", "body": null, "pull_request": {}}),
         };
         json!({"action": "created", "sender": {"login": sender}, "comment": {"id": id, "body": body}, "issue": issue})
     }

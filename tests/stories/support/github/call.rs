@@ -14,6 +14,7 @@ pub enum Call {
     ReadReviews,
     ReadThreads,
     ReadPull,
+    ReadLabel,
     ReadComments,
     ReadReviewComments,
     ReadRun,
@@ -54,7 +55,8 @@ pub enum Call {
 }
 
 /// A GraphQL operation is known by a field that only it asks for.
-const OPERATIONS: [(&str, Call); 8] = [
+const OPERATIONS: [(&str, Call); 10] = [
+    ("page: comments(", Call::ReadComments),
     ("resolveReviewThread(", Call::ResolveThread),
     ("markPullRequestReadyForReview(", Call::MarkReady),
     ("convertPullRequestToDraft(", Call::MarkDraft),
@@ -63,6 +65,7 @@ const OPERATIONS: [(&str, Call); 8] = [
     ("issues(", Call::ListIssues),
     ("issue(", Call::ReadIssue),
     ("pullRequests(", Call::ReadBranches),
+    ("defaultBranchRef", Call::ReadBranches),
 ];
 
 impl Call {
@@ -113,7 +116,7 @@ impl Call {
             ("POST", ["rest", "git", "commits"]) => (Self::MakeCommit, ""),
             ("POST", ["rest", "issues"]) => (Self::OpenIssue, ""),
             ("PATCH", ["rest", "issues", issue]) => (Self::CloseIssue, *issue),
-            ("GET", ["rest", "issues", issue, "comments"]) => (Self::ReadComments, *issue),
+            ("GET", ["rest", "labels", name]) => (Self::ReadLabel, *name),
             ("POST", ["rest", "issues", "comments", id, "reactions"]) => (Self::React, *id),
             ("GET", ["rest", "pulls", pull]) => (Self::ReadPull, *pull),
             ("GET", ["rest", "pulls", _, "reviews", id, "comments"]) => {

@@ -1,6 +1,6 @@
 //! What goes wrong at a chosen request: an error, a dropped connection, or anything that a story runs there.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Call, State};
 use crate::support::server::Reply;
@@ -77,6 +77,11 @@ impl Fault {
         message: &'static str,
     ) -> Self {
         self.does(move |_| Some(Reply::json(status, headers, &json!({"message": message}))))
+    }
+
+    /// Answers with `body`, under status 200.
+    pub fn body(self, body: Value) -> Self {
+        self.does(move |_| Some(Reply::json(200, &[], &body)))
     }
 
     /// Runs `hook` while Galley waits for the answer, which then comes as usual.

@@ -20,9 +20,13 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
     let body: Value = serde_json::from_slice(request.body()).unwrap();
     let mut errors = Vec::new();
     let data = Query::parse(body["query"].as_str().unwrap(), &body["variables"]).run(
-        &mut |object, field, arguments| {
+        &mut |object, field, alias, arguments| {
             resolve(state, object, field, arguments).unwrap_or_else(|| {
-                errors.push(json!({"type": "NOT_FOUND", "message": "Could not resolve to a node"}));
+                let path = match object["__typename"].as_str() {
+                    Some("Repository") => json!(["repository", alias]),
+                    _ => json!([alias]),
+                };
+                errors.push(json!({"type": "NOT_FOUND", "path": path, "message": "Could not resolve to a node"}));
                 Value::Null
             })
         },
@@ -93,9 +97,9 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
 
 fn issues(state: &State, arguments: &Value) -> Value {
     let is_wanted = |(_, it): &(&u64, &Issue)| {
-        it.labels
-            .iter()
-            .any(|label| arguments["labels"][0] == **label)
+        arguments
+            .get("labels")
+            .is_none_or(|wanted| it.labels.iter().any(|label| wanted[0] == **label))
             && arguments
                 .get("states")
                 .is_none_or(|states| states[0] == openness(it.is_closed))

@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\.\.\.|\$?\w+|[^\s,]").unwrap());
 
-/// Gives an object's field, by name and arguments. A list is paged here.
-pub type Resolver<'a> = dyn FnMut(&Value, &str, &Value) -> Value + 'a;
+/// Gives an object's field, by name, alias and arguments. A list is paged here.
+pub type Resolver<'a> = dyn FnMut(&Value, &str, &str, &Value) -> Value + 'a;
 
 enum Selection {
     Field {
@@ -110,7 +110,7 @@ impl Query {
                 let value = match object
                     .get(name)
                     .cloned()
-                    .unwrap_or_else(|| resolve(object, name, arguments))
+                    .unwrap_or_else(|| resolve(object, name, alias, arguments))
                 {
                     Value::Array(nodes) if name != "nodes" => page(&nodes, arguments),
                     value => value,

@@ -62,8 +62,12 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             json!({"permission": state.users.get(subject).ok_or_else(Refusal::not_found)?})
         }
         Call::ListCollaborators => {
-            let describe = |(login, may): (_, &&str)| json!({"login": login, "permissions": {"push": *may == "write"}});
-            page(state.users.iter().map(describe), request)
+            let listed = state
+                .users
+                .iter()
+                .filter(|(login, _)| !state.team_members.contains(login))
+                .map(|(login, may)| json!({"login": login, "permissions": {"push": *may == "write"}}));
+            return Ok(page(listed, request));
         }
         Call::ProbePulls => return Err(Refusal::not_found()),
         Call::ProbeStatuses => return Err(Refusal::new(422, "No commit found for SHA")),
@@ -98,13 +102,8 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             state.issue(number()).is_closed = input["state"] == "closed";
             json!({"number": number()})
         }
-        Call::ReadComments => page(
-            state
-                .comments(number())
-                .iter()
-                .map(|it| json!({"id": it.id, "body": it.body})),
-            request,
-        ),
+        Call::ReadLabel if subject == "galley" => json!({"name": subject}),
+        Call::ReadLabel => return Err(Refusal::not_found()),
         Call::React => {
             find_comment(state, number())?.reactions = vec![text(input, "content", 10)?.into()];
             json!({"id": 1})
@@ -116,10 +115,9 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
                 .values()
                 .flat_map(|it| &it.threads)
                 .filter(|it| it.review == Some(number()));
-            page(
-                threads.map(|it| json!({"path": it.path, "line": it.line, "body": it.first.body})),
-                request,
-            )
+            let comments =
+                threads.map(|it| json!({"path": it.path, "line": it.line, "body": it.first.body}));
+            return Ok(page(comments, request));
         }
         Call::Compare => compare(state, subject)?,
         Call::PostComment => {
@@ -129,6 +127,10 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
         Call::AddLabel => add_labels(state, number(), input),
         Call::RemoveLabel => remove_label(state, subject)?,
         Call::OpenPull => open_pull(state, input)?,
+        Call::EditPull if input["state"] == "closed" => {
+            state.pull(number()).is_closed = true;
+            describe(state, number())
+        }
         Call::EditPull => {
             state.pull(number()).body = text(input, "body", MAX_BODY_CHARS)?.into();
             describe(state, number())
@@ -162,13 +164,23 @@ fn strings(list: &Value) -> impl Iterator<Item = String> {
         .map(|item| item.as_str().unwrap().to_owned())
 }
 
-fn page(items: impl Iterator<Item = Value>, request: &Request) -> Value {
+/// One page of `items`, with a link to the next.
+fn page(items: impl Iterator<Item = Value>, request: &Request) -> Reply {
     let query = Query::<HashMap<String, usize>>::try_from_uri(request.uri()).unwrap();
     let size = query.get("per_page").map_or(30, |size| *size.min(&100));
-    items
-        .skip(size * (query.get("page").unwrap_or(&1) - 1))
-        .take(size)
-        .collect()
+    let number = query.get("page").copied().unwrap_or(1);
+    let mut rest = items.skip(size * (number - 1));
+    let page: Value = rest.by_ref().take(size).collect();
+    if rest.next().is_none() {
+        return Reply::json(200, &[], &page);
+    }
+    let link = format!(
+        r#"<http://{}{}?per_page={size}&page={}>; rel="next""#,
+        header(request, "host"),
+        request.uri().path(),
+        number + 1
+    );
+    Reply::json(200, &[("link", &link)], &page)
 }
 
 fn has_commit(state: &State, commit: &str) -> bool {
@@ -187,7 +199,14 @@ fn compare(state: &State, range: &str) -> Answer {
     if !has_commit(state, one) || !has_commit(state, other) {
         return Err(Refusal::not_found());
     }
-    Ok(json!({"merge_base_commit": {"sha": state.repository.git(&["merge-base", one, other])}}))
+    let listed = state.repository.git(&["rev-parse", range]);
+    match listed.lines().find_map(|line| line.strip_prefix('^')) {
+        Some(fork) => Ok(json!({"merge_base_commit": {"sha": fork}})),
+        None => Err(Refusal::new(
+            404,
+            &format!("No common ancestor between {one} and {other}."),
+        )),
+    }
 }
 
 /// GitHub signs it, as no author is named.
@@ -212,7 +231,7 @@ fn make_commit(state: &State, input: &Value) -> Value {
             .args(["hash-object", "-w", "-t", "commit", "--stdin"]),
         commit.as_bytes(),
     );
-    json!({"sha": String::from_utf8(id).unwrap().trim()})
+    json!({"sha": String::from_utf8(id).unwrap().trim(), "verification": {"verified": true}})
 }
 
 fn find_comment(state: &mut State, id: u64) -> Answer<&mut Comment> {
@@ -366,7 +385,9 @@ fn new_lines(header: &str) -> Option<std::ops::Range<u64>> {
 }
 
 fn ask_reviewers(state: &mut State, number: u64, input: &Value) -> Answer {
-    if strings(&input["reviewers"]).any(|login| !state.users.contains_key(&*login)) {
+    let has_stranger = strings(&input["reviewers"]).any(|login| !state.users.contains_key(&*login));
+    let has_team = strings(&input["team_reviewers"]).next().is_some();
+    if has_stranger || (has_team && !state.sees_teams) {
         return Err(Refusal::new(
             422,
             "Reviews may only be requested from collaborators.",

@@ -16,6 +16,10 @@ pub struct State {
     pub repository: Repository,
     /// Each user's permission. Anyone else does not exist.
     pub users: BTreeMap<&'static str, &'static str>,
+    /// Those of `users` whom the list of collaborators leaves out.
+    pub team_members: Vec<&'static str>,
+    /// `GITHUB_TOKEN` does not.
+    pub sees_teams: bool,
     /// The permissions, such as `statuses`, that the token has only for reading.
     pub withheld: Vec<&'static str>,
     /// The setting "Allow GitHub Actions to create and approve pull requests".
@@ -119,6 +123,8 @@ impl State {
         Self {
             repository,
             users: [("maintainer", "write"), ("reader", "read")].into(),
+            team_members: Vec::new(),
+            sees_teams: true,
             withheld: Vec::new(),
             may_open_pulls: true,
             has_drafts: true,

@@ -1,0 +1,147 @@
+//! What was said on a pull request, for agents to read. Only writers and Galley itself are heard.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::advice::{Advise, Permission};
+use super::graphql::{Nodes, Post};
+use super::repository::GitHub;
+use super::reviews::{self, Thread};
+use super::trust::writers_among;
+use crate::contract::visible_text;
+use crate::ids::PullNumber;
+use crate::report::marker;
+use crate::secrets::Secrets;
+use crate::task::Reply;
+use crate::text::clip;
+
+const MAX_REPLIES: usize = 40;
+const MAX_REPLY_BYTES: usize = 3000;
+
+/// The latest things that writers have said in the open threads.
+pub(super) async fn replies(github: &GitHub, pull: PullNumber) -> Result<Vec<Reply>> {
+    let threads = reviews::threads(github, pull).await?;
+    let mut said = Vec::new();
+    for thread in threads.iter().filter(|thread| !thread.is_resolved) {
+        for post in &thread.comments.nodes {
+            if let Some(login) = post.person()
+                && !is_galleys(post)
+            {
+                said.push((login, thread, post));
+            }
+        }
+    }
+    let newest_first: Vec<_> = said.iter().rev().map(|(login, ..)| *login).collect();
+    let writers = writers_among(github, &newest_first).await?;
+    said.retain(|(login, ..)| writers.contains(login));
+
+    let secrets = Secrets::default();
+    let mut replies = Vec::new();
+    for (_, thread, post) in &said[said.len().saturating_sub(MAX_REPLIES)..] {
+        let text = visible_text(&post.body);
+        replies.push(Reply {
+            about: subject(thread).to_owned(),
+            text: clip(&secrets.redact(&text), MAX_REPLY_BYTES).into_owned(),
+        });
+    }
+    Ok(replies)
+}
+
+/// The id of the finding that Galley started the thread with, or else the thread's file.
+fn subject(thread: &Thread) -> &str {
+    let first = thread.comments.nodes.first();
+    let own = first.filter(|post| post.viewer_did_author);
+    let finding = own.and_then(|post| marker::finding_in(&post.body));
+    finding.unwrap_or(&thread.path)
+}
+
+/// With a personal token, a maintainer's own posts are the viewer's too, and only the marker tells them apart.
+fn is_galleys(post: &Post) -> bool {
+    post.viewer_did_author && (post.person().is_none() || post.body.starts_with(marker::START))
+}
+
+/// One post, for a retrospective.
+#[derive(Serialize)]
+pub struct Remark {
+    by: Speaker,
+    text: String,
+}
+
+#[derive(Serialize)]
+enum Speaker {
+    Galley,
+    #[serde(rename = "A maintainer")]
+    Maintainer,
+}
+
+#[derive(Deserialize)]
+struct Discussion {
+    #[serde(flatten)]
+    description: Post,
+    reviews: Nodes<Post>,
+    comments: Nodes<Post>,
+}
+
+/// The description, reviews, comments and threads of a pull request.
+pub async fn remarks(github: &GitHub, pull: PullNumber) -> Result<Vec<Remark>> {
+    let (discussion, threads) = tokio::try_join!(
+        read_discussion(github, pull),
+        reviews::threads(github, pull)
+    )?;
+    let mut posts = vec![(String::new(), &discussion.description)];
+    for post in discussion
+        .reviews
+        .nodes
+        .iter()
+        .chain(&discussion.comments.nodes)
+    {
+        posts.push((String::new(), post));
+    }
+    for thread in &threads {
+        for post in &thread.comments.nodes {
+            posts.push((format!("On {}: ", thread.path), post));
+        }
+    }
+
+    let people: Vec<_> = posts.iter().filter_map(|(_, post)| post.person()).collect();
+    let writers = writers_among(github, &people).await?;
+    let mut remarks = Vec::new();
+    for (place, post) in posts {
+        let by = match post.person() {
+            _ if is_galleys(post) => Speaker::Galley,
+            Some(login) if writers.contains(login) => Speaker::Maintainer,
+            _ => continue,
+        };
+        let text = visible_text(&post.body);
+        if !text.trim().is_empty() {
+            let text = place + text.trim();
+            remarks.push(Remark { by, text });
+        }
+    }
+    Ok(remarks)
+}
+
+async fn read_discussion(github: &GitHub, pull: PullNumber) -> Result<Discussion> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Answer {
+        pull_request: Discussion,
+    }
+
+    let post = Post::FIELDS;
+    let query = format!(
+        "query Discussion($owner: String!, $name: String!, $number: Int!) {{
+  repository(owner: $owner, name: $name) {{
+    pullRequest(number: $number) {{
+      {post} reviews(last: 100) {{ nodes {{ {post} }} }} comments(last: 100) {{ nodes {{ {post} }} }}
+    }}
+  }}
+}}"
+    );
+    let answer: Answer = github
+        .query(&query, json!({"number": pull}))
+        .await
+        .trying_to("read the pull request", Permission::PullRequests)?;
+    Ok(answer.pull_request)
+}

@@ -1,0 +1,288 @@
+//! Keeps a task's branch, pull request, reviews and commit status up to date.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
+
+use super::branches::{BranchPair, OpenPull};
+use super::commits::{self, CommitStatus, StatusState};
+use super::courtesies::Courtesies;
+use super::error::has_status;
+use super::pulls::{self, NewPull, Opening, Readiness};
+use super::repository::GitHub;
+use super::reviews;
+use crate::ids::{CommitId, PullNumber};
+use crate::report::{CommitState, Courtesy, PullRequest};
+use crate::task::Shown;
+use crate::workspace::Repository;
+
+const STATUS_CONTEXT: &str = "galley/verdict";
+
+/// What this run knows to be on GitHub, so that it writes only what differs.
+#[derive(Default)]
+pub struct PullPublisher {
+    branch: String,
+    pushed: Option<CommitId>,
+    pull: Option<KnownPull>,
+    status: Option<(CommitId, CommitState)>,
+}
+
+impl PullPublisher {
+    /// Takes in what GitHub says of `branch`, and keeps what is still true of what was published.
+    pub fn learn(&mut self, branch: &str, pair: &BranchPair) {
+        if self.branch != branch || pair.work.is_none() {
+            self.pushed = None;
+        }
+        branch.clone_into(&mut self.branch);
+        self.pull = match (self.pull.take(), pair.open_pull()) {
+            (_, None) => None,
+            (Some(known), Some(pull)) if known.pull.number == pull.number => {
+                Some(KnownPull { pull, ..known })
+            }
+            (_, Some(pull)) => Some(KnownPull::new(pull, Opening::AlreadyOpen)),
+        };
+    }
+
+    pub fn shown(&self) -> Shown {
+        Shown {
+            pull: self.pull.as_ref().map(|known| known.pull.number),
+            pushed: self.pushed.clone(),
+        }
+    }
+
+    pub async fn push(
+        &mut self,
+        github: &GitHub,
+        repository: &Repository,
+        wanted: &PullRequest,
+    ) -> Result<()> {
+        if wanted.is_tip && self.pushed.as_ref() != Some(&wanted.commit) {
+            let fix = "The token needs `contents: write`, and the branch's rules must let it push";
+            repository
+                .push(github.remote(), &wanted.commit, &wanted.branch)
+                .await
+                .with_context(|| format!("Galley could not push `{}`. {fix}", wanted.branch))?;
+            self.pushed = Some(wanted.commit.clone());
+        }
+        Ok(())
+    }
+
+    /// Makes the pull request match `wanted`. It becomes ready last, when everything that says why is in place.
+    pub async fn publish(
+        &mut self,
+        github: &GitHub,
+        wanted: &PullRequest,
+        courtesies: &mut Courtesies,
+    ) -> Result<()> {
+        let pull = match &mut self.pull {
+            Some(pull) => pull,
+            None => self.pull.insert(KnownPull::open(github, wanted).await?),
+        };
+        if !wanted.is_ready {
+            pull.set_readiness(github, Readiness::Draft, courtesies)
+                .await?;
+        }
+        pull.post_reviews(github, wanted).await?;
+        pull.resolve_threads(github, wanted, courtesies).await?;
+        let (described, judged) = tokio::join!(
+            pull.describe(github, &wanted.body),
+            set_status(github, &mut self.status, wanted),
+        );
+        described?;
+        judged?;
+        if wanted.is_ready {
+            pull.ask_reviewers(github, &wanted.reviewers, courtesies)
+                .await;
+            pull.set_readiness(github, Readiness::Ready, courtesies)
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+async fn set_status(
+    github: &GitHub,
+    known: &mut Option<(CommitId, CommitState)>,
+    wanted: &PullRequest,
+) -> Result<()> {
+    let verdict = Some((wanted.commit.clone(), wanted.state));
+    if *known == verdict {
+        return Ok(());
+    }
+    let status = CommitStatus {
+        context: STATUS_CONTEXT,
+        state: match wanted.state {
+            CommitState::Pending => StatusState::Pending,
+            CommitState::Accepted => StatusState::Success,
+            CommitState::NotAccepted => StatusState::Failure,
+        },
+        description: wanted.state.description(),
+    };
+    *known = None;
+    commits::set_status(github, &wanted.commit, &status).await?;
+    *known = verdict;
+    Ok(())
+}
+
+/// An open pull request, and what this run has written on it.
+struct KnownPull {
+    pull: OpenPull,
+    body: Option<String>,
+    /// The markers of posted reviews and resolved threads.
+    done: HashSet<String>,
+    /// Whether it may have reviews of Galley's that `done` lacks.
+    has_unread_reviews: bool,
+    can_be_draft: bool,
+    has_asked_reviewers: bool,
+}
+
+impl KnownPull {
+    fn new(pull: OpenPull, opening: Opening) -> Self {
+        Self {
+            pull,
+            body: None,
+            done: HashSet::new(),
+            has_unread_reviews: opening == Opening::AlreadyOpen,
+            can_be_draft: opening != Opening::NotAsDraft,
+            has_asked_reviewers: false,
+        }
+    }
+
+    async fn open(github: &GitHub, wanted: &PullRequest) -> Result<Self> {
+        let new = NewPull {
+            base: &wanted.base_branch,
+            branch: &wanted.branch,
+            title: &wanted.title,
+            body: &wanted.body,
+        };
+        let (pull, opening) = pulls::open(github, &new, Readiness::Draft).await?;
+        let mut known = Self::new(pull, opening);
+        if opening != Opening::AlreadyOpen {
+            known.body = Some(wanted.body.clone());
+        }
+        Ok(known)
+    }
+
+    async fn describe(&mut self, github: &GitHub, body: &str) -> Result<()> {
+        if self.body.as_deref() != Some(body) {
+            self.body = None;
+            pulls::set_description(github, self.pull.number, body).await?;
+            self.body = Some(body.to_owned());
+        }
+        Ok(())
+    }
+
+    async fn post_reviews(&mut self, github: &GitHub, wanted: &PullRequest) -> Result<()> {
+        if self.has_unread_reviews && !wanted.reviews.is_empty() {
+            let posted = reviews::list(github, self.pull.number).await?;
+            for review in &wanted.reviews {
+                if posted.iter().any(|post| post.is_marked(&review.marker)) {
+                    self.done.insert(review.marker.clone());
+                }
+            }
+            self.has_unread_reviews = false;
+        }
+        for review in &wanted.reviews {
+            if !self.done.contains(&review.marker) {
+                // If this fails, it may have taken effect all the same.
+                self.has_unread_reviews = true;
+                reviews::post(github, self.pull.number, review).await?;
+                self.has_unread_reviews = false;
+                self.done.insert(review.marker.clone());
+            }
+        }
+        Ok(())
+    }
+
+    async fn resolve_threads(
+        &mut self,
+        github: &GitHub,
+        wanted: &PullRequest,
+        courtesies: &mut Courtesies,
+    ) -> Result<()> {
+        let markers = &wanted.resolved;
+        if markers.iter().all(|marker| self.done.contains(marker)) {
+            return Ok(());
+        }
+        let resolve = reviews::resolve_threads(github, self.pull.number, markers);
+        if courtesies
+            .attempt(Courtesy::ResolveThreads, resolve)
+            .await?
+        {
+            self.done.extend(markers.iter().cloned());
+        }
+        Ok(())
+    }
+
+    async fn set_readiness(
+        &mut self,
+        github: &GitHub,
+        readiness: Readiness,
+        courtesies: &mut Courtesies,
+    ) -> Result<()> {
+        let (courtesy, opposite) = match readiness {
+            Readiness::Draft => (Courtesy::MarkDraft, Courtesy::MarkReady),
+            Readiness::Ready => (Courtesy::MarkReady, Courtesy::MarkDraft),
+        };
+        courtesies.forget(opposite);
+        if Readiness::of(&self.pull) == readiness || !self.can_be_draft {
+            return Ok(());
+        }
+        let change = pulls::set_readiness(github, &self.pull, readiness);
+        if courtesies.attempt(courtesy, change).await? {
+            self.pull.is_draft = readiness == Readiness::Draft;
+        }
+        Ok(())
+    }
+
+    /// Asks for reviews once. Not even an outage fails this, since asking again would notify people again.
+    async fn ask_reviewers(
+        &mut self,
+        github: &GitHub,
+        names: &[String],
+        courtesies: &mut Courtesies,
+    ) {
+        // One that is ready had its reviewers asked when it became so.
+        let was_ready = self.can_be_draft && !self.pull.is_draft;
+        if was_ready || self.has_asked_reviewers {
+            return;
+        }
+        self.has_asked_reviewers = true;
+        // `GITHUB_TOKEN` cannot see teams, so they get a request of their own.
+        let (teams, people): (Vec<_>, Vec<_>) =
+            names.iter().cloned().partition(|name| name.contains('/'));
+        let mut failures = ask_each(github, self.pull.number, &people).await;
+        failures.extend(ask_each(github, self.pull.number, &teams).await);
+        if let Some((_, error)) = failures.first() {
+            let names: Vec<_> = failures.iter().map(|(name, _)| name.as_str()).collect();
+            let reason = format!("{}: {error}", names.join(", "));
+            courtesies.note(Courtesy::AskReviewers, &reason);
+        }
+    }
+}
+
+/// Asks as many of `names` as GitHub takes, and gives the others with their errors.
+async fn ask_each(
+    github: &GitHub,
+    pull: PullNumber,
+    names: &[String],
+) -> Vec<(String, anyhow::Error)> {
+    if names.is_empty() {
+        return Vec::new();
+    }
+    let Err(error) = pulls::request_reviewers(github, pull, names).await else {
+        return Vec::new();
+    };
+    if names.len() == 1 || !has_status(&error, 422) {
+        return vec![(names.join(", "), error)];
+    }
+    // GitHub does not say which name it refuses.
+    let mut failures = Vec::new();
+    for name in names {
+        let alone = std::slice::from_ref(name);
+        if let Err(error) = pulls::request_reviewers(github, pull, alone).await {
+            failures.push((name.clone(), error));
+        }
+    }
+    failures
+}
