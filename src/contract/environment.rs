@@ -34,6 +34,8 @@ pub struct Environment {
     pub pass_env: Vec<String>,
     pub network: Network,
     pub shared_paths: Vec<String>,
+    #[serde(default)]
+    pub readable_paths: Vec<String>,
     pub limits: Limits,
     /// By model name.
     pub prices: BTreeMap<String, Price>,
@@ -98,6 +100,8 @@ pub(super) struct WrittenEnvironment {
     network: Option<At<OrText<WrittenNetwork>>>,
     /// Absolute paths outside the checkout that agents and checks may read and write, such as a compiler's cache.
     shared_paths: Option<Texts>,
+    /// Files and folders outside the checkout that agents and checks may read. Each starts with `/` or `~/`.
+    readable_paths: Option<Texts>,
     // The Go tool chooses a shell here. A list of checks is a mistake that must not pass in silence.
     #[schemars(with = "Ignored")]
     required_checks: Option<At<serde_json::Value>>,
@@ -180,6 +184,9 @@ impl WrittenEnvironment {
             shared_paths: self
                 .shared_paths
                 .map_or(Ok(Vec::new()), |paths| paths.each(absolute))?,
+            readable_paths: self
+                .readable_paths
+                .map_or(Ok(Vec::new()), |paths| paths.each(readable_path))?,
             executor: WrittenProfile::read(self.executor)?,
             supervisor: WrittenProfile::read(self.supervisor)?,
             setup: setup.map(setup_command).collect::<Result<_, _>>()?,
@@ -247,6 +254,17 @@ fn setup_command(written: At<OrText<WrittenCommand>>) -> Result<SetupCommand, Pr
         run: run.filled("a command")?,
         why: given(why).map(|why| why.value),
     })
+}
+
+fn readable_path(written: &At<String>) -> Result<String, Problem> {
+    let path = &written.value;
+    if !path.starts_with('/') && !path.starts_with("~/") {
+        return Err(written.problem(
+            "a readable path is not absolute",
+            "Start it with `/` or `~/`.",
+        ));
+    }
+    Ok(path.clone())
 }
 
 fn variable(written: &At<String>) -> Result<String, Problem> {

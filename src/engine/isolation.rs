@@ -4,9 +4,8 @@ use anyhow::{Result, bail};
 use tracing::warn;
 
 use super::interrupt::Interrupt;
-use crate::contract::{McpServer, Standards};
+use crate::contract::Standards;
 use crate::sandbox::Sandbox;
-use crate::secrets::Secrets;
 use crate::workspace::Workspace;
 
 /// Readies `workspace` for the repository's checks, and makes the sandbox that they and agents run in.
@@ -15,25 +14,7 @@ pub fn sandbox_for(
     standards: &Standards,
     interrupt: &Interrupt,
 ) -> Result<Sandbox> {
-    let reports = standards
-        .quality
-        .checks
-        .iter()
-        .filter_map(|check| check.report.as_ref());
-    workspace.exclude(reports.filter_map(|report| report.path.as_deref()))?;
-
-    // A task that goes on has its standards from the state, so this may be the first sight of them.
-    Secrets::default().learn_passed(&standards.environment.pass_env);
-    let mut profile = standards.environment.clone();
-    for agent in [
-        &standards.environment.executor,
-        &standards.environment.supervisor,
-    ] {
-        let hosts = agent.mcp_servers.values().filter_map(McpServer::host);
-        profile.network.allow.extend(hosts);
-    }
-    let account = workspace.account().cloned();
-    Sandbox::new(account, &workspace.places(), &profile, interrupt.token())
+    workspace.sandbox(standards, interrupt.token())
 }
 
 /// Tries the sandbox. A guard that does not hold is an error if isolation `is_needed`, and otherwise a warning.

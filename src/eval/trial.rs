@@ -122,16 +122,19 @@ impl Runner<'_> {
             prices,
             mut pass_env,
             mut shared_paths,
+            mut readable_paths,
             ..
         } = self.standards.environment.clone();
         pass_env.extend_from_slice(&own.environment.pass_env);
         shared_paths.extend_from_slice(&own.environment.shared_paths);
+        readable_paths.extend_from_slice(&own.environment.readable_paths);
         let environment = Environment {
             executor,
             supervisor,
             prices,
             pass_env,
             shared_paths,
+            readable_paths,
             ..own.environment
         };
         let mut task = Task {

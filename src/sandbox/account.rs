@@ -1,4 +1,4 @@
-//! The unprivileged user that untrusted processes run as.
+//! The unprivileged user that jobs run as.
 
 use std::io;
 use std::os::unix::fs::lchown;
@@ -9,9 +9,10 @@ use nix::sys::stat::{Mode, umask};
 use nix::unistd::{Uid, User};
 use serde::{Deserialize, Serialize};
 
-/// Galley's image has a user of its own; every Unix has the other.
+/// Galley's image has a user of its own, and every Unix has `nobody`.
 const CANDIDATES: [&str; 2] = ["galley", "nobody"];
 
+/// A user and its group.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Account {
     pub name: String,
@@ -27,17 +28,9 @@ impl Account {
         }
         // That user has to read the git objects and prompts that Galley writes.
         umask(Mode::from_bits_truncate(0o022));
-        let user = CANDIDATES
-            .iter()
-            .find_map(|name| {
-                User::from_name(name)
-                    .ok()
-                    .flatten()
-                    .filter(|user| !user.uid.is_root())
-            })
-            .context(
-                "Galley is root and finds no user to run agents as. Add one with `useradd galley`",
-            )?;
+        let user = CANDIDATES.into_iter().find_map(ordinary_user).context(
+            "Galley is root and finds no user to run agents as. Add one with `useradd galley`",
+        )?;
         Ok(Some(Self {
             name: user.name,
             uid: user.uid.as_raw(),
@@ -47,8 +40,14 @@ impl Account {
 
     /// Gives one file or folder to `account`, if there is one. Never follows a link.
     pub fn give(account: Option<&Self>, path: &Path) -> io::Result<()> {
-        account.map_or(Ok(()), |account| {
-            lchown(path, Some(account.uid), Some(account.gid))
-        })
+        match account {
+            Some(account) => lchown(path, Some(account.uid), Some(account.gid)),
+            None => Ok(()),
+        }
     }
+}
+
+fn ordinary_user(name: &str) -> Option<User> {
+    let user = User::from_name(name).ok()??;
+    (!user.uid.is_root()).then_some(user)
 }

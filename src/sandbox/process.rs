@@ -1,25 +1,36 @@
 //! Galley's end of a running job.
 
 use std::fs::File;
+use std::io::{self, Read};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
-use super::warden::{self, Orders};
+use super::access::refusals::RefusedReads;
+use super::output::excerpt;
+use super::warden::{self, Instructions};
 
 /// A longer line arrives in pieces.
 const MAX_LINE_BYTES: usize = 16 << 20;
+const BUFFER_BYTES: usize = 64 << 10;
+/// The disk space that is held back while a job runs, so that Galley can go on after one that has filled the disk.
+pub const RESERVE_BYTES: u64 = 16 << 20;
 
-/// The run was told to stop while a job was running.
+/// The error of work that was given up because the run was told to stop.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
 pub struct Interrupted;
 
+/// A job's exit status, as a shell would give it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Exit(pub i32);
 
@@ -28,51 +39,66 @@ impl Exit {
     pub const NOT_FOUND: Self = Self(warden::NOT_FOUND as i32);
 }
 
-/// Dropping it ends the job and all its descendants before `drop` returns.
+/// What a sandbox needs in order to follow each of its jobs.
+#[derive(Clone)]
+pub(super) struct Supervision {
+    pub interrupt: CancellationToken,
+    pub refused_reads: Arc<RefusedReads>,
+    /// The folder whose file system has to keep some room.
+    pub scratch: PathBuf,
+}
+
+/// A running job. Dropping it ends the job and all its descendants before `drop` returns.
 pub struct Process {
     warden: Child,
-    lifeline: Option<pipe::Sender>,
+    /// The warden's input. Closing it ends the job, and a warden that fails says why on it.
+    lifeline: UnixStream,
     output: BufReader<pipe::Receiver>,
-    line: Vec<u8>,
-    interrupt: CancellationToken,
+    partial_line: Vec<u8>,
+    stderr: Option<PathBuf>,
+    reserve: Option<File>,
+    supervision: Supervision,
 }
 
 impl Process {
     pub(super) async fn start(
-        orders: &Orders,
-        stderr: Option<&Path>,
-        interrupt: CancellationToken,
+        instructions: &Instructions,
+        stderr: Option<PathBuf>,
+        supervision: Supervision,
     ) -> Result<Self> {
-        let (output, stdout) = std::io::pipe()?;
-        let (stdin, lifeline) = std::io::pipe()?;
-        let stderr = match stderr {
+        let message = format!("{}\n", serde_json::to_string(instructions)?);
+        let (output, wardens_stdout) = io::pipe()?;
+        let (lifeline, wardens_stdin) = UnixStream::pair()?;
+        let wardens_stderr = match &stderr {
             Some(path) => Stdio::from(File::create(path)?),
-            None => Stdio::from(stdout.try_clone()?),
+            None => Stdio::from(wardens_stdout.try_clone()?),
         };
-        let output =
-            BufReader::with_capacity(64 << 10, pipe::Receiver::from_owned_fd(output.into())?);
-        let mut lifeline = pipe::Sender::from_owned_fd(lifeline.into())?;
-        // In a group of its own, so that a terminal's Ctrl-C reaches only Galley.
+        let output = pipe::Receiver::from_owned_fd(output.into())?;
+        lifeline.set_nonblocking(true)?;
+        let mut sender = tokio::net::UnixStream::from_std(lifeline.try_clone()?)?;
         let warden = Command::new(own_program()?)
             .arg0("galley")
             .arg("warden")
             .env_clear()
+            // A group of its own, so that a terminal's Ctrl-C reaches only Galley.
             .process_group(0)
-            .stdin(stdin)
-            .stdout(stdout)
-            .stderr(stderr)
+            .stdin(OwnedFd::from(wardens_stdin))
+            .stdout(wardens_stdout)
+            .stderr(wardens_stderr)
             .spawn()
             .context("cannot start the warden")?;
-        lifeline
-            .write_all(format!("{}\n", serde_json::to_string(orders)?).as_bytes())
-            .await?;
-        Ok(Self {
+        let process = Self {
             warden,
-            lifeline: Some(lifeline),
-            output,
-            line: Vec::new(),
-            interrupt,
-        })
+            lifeline,
+            output: BufReader::with_capacity(BUFFER_BYTES, output),
+            partial_line: Vec::new(),
+            stderr,
+            // Without one the job can still run.
+            reserve: reserve_space(&supervision.scratch).ok(),
+            supervision,
+        };
+        sender.write_all(message.as_bytes()).await?;
+        Ok(process)
     }
 
     pub(super) fn id(&self) -> u32 {
@@ -81,24 +107,33 @@ impl Process {
 
     /// The next line of output with its line end, or `None` once the job is over. Safe to cancel.
     pub async fn line(&mut self) -> Result<Option<Vec<u8>>> {
-        let mut rest = (&mut self.output).take((MAX_LINE_BYTES - self.line.len()) as u64);
-        let read = rest.read_until(b'\n', &mut self.line);
-        self.interrupt
+        let room = MAX_LINE_BYTES - self.partial_line.len();
+        let mut rest = (&mut self.output).take(room as u64);
+        let read = rest.read_until(b'\n', &mut self.partial_line);
+        let interrupt = &self.supervision.interrupt;
+        interrupt
             .run_until_cancelled(read)
             .await
             .ok_or(Interrupted)??;
-        Ok(Some(std::mem::take(&mut self.line)).filter(|line| !line.is_empty()))
+        let line = std::mem::take(&mut self.partial_line);
+        self.supervision.refused_reads.scan(&line);
+        Ok((!line.is_empty()).then_some(line))
     }
 
     /// Hands all output to `sink` as it comes.
     pub async fn drain(&mut self, mut sink: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        // A program may write a complaint in pieces, so each chunk is scanned with the start of its first line.
+        let mut unscanned = Vec::new();
         loop {
-            let chunk = self
-                .interrupt
-                .run_until_cancelled(self.output.fill_buf())
-                .await
-                .ok_or(Interrupted)??;
+            let interrupt = &self.supervision.interrupt;
+            let read = interrupt.run_until_cancelled(self.output.fill_buf());
+            let chunk = read.await.ok_or(Interrupted)??;
             let length = chunk.len();
+            unscanned.extend_from_slice(chunk);
+            if length == 0 || chunk.ends_with(b"\n") || unscanned.len() >= BUFFER_BYTES {
+                self.supervision.refused_reads.scan(&unscanned);
+                unscanned.clear();
+            }
             if length == 0 {
                 return Ok(());
             }
@@ -108,9 +143,25 @@ impl Process {
     }
 
     /// Ends the job if it still runs. The warden kills rather than asks, so the wait is short.
+    ///
+    /// It is an error if the warden could not set the job up. That says nothing of the job's program.
     pub fn finish(&mut self) -> Result<Exit> {
-        self.lifeline = None;
-        Ok(Exit(self.warden.wait()?.code().unwrap_or(-1)))
+        let _ = self.lifeline.shutdown(Shutdown::Write);
+        let status = self.warden.wait()?;
+        self.reserve = None;
+        let mut fault = Vec::new();
+        let _ = self.lifeline.read_to_end(&mut fault);
+        ensure!(
+            fault.is_empty(),
+            "Galley's sandbox could not start a job: {}",
+            String::from_utf8_lossy(&fault)
+        );
+        if let Some(path) = self.stderr.take()
+            && let Ok(complaints) = excerpt(&path, BUFFER_BYTES)
+        {
+            self.supervision.refused_reads.scan(complaints.as_bytes());
+        }
+        Ok(Exit(status.code().unwrap_or(-1)))
     }
 }
 
@@ -120,8 +171,18 @@ impl Drop for Process {
     }
 }
 
-/// On Linux it is the very file that is running, even if a new version has been installed in its place.
-fn own_program() -> std::io::Result<PathBuf> {
+/// A nameless file in `folder` that takes up space until it is dropped. It leaves the job most of a small disk.
+fn reserve_space(folder: &Path) -> io::Result<File> {
+    let disk = rustix::fs::statvfs(folder)?;
+    let available = disk.f_bavail.saturating_mul(disk.f_frsize);
+    let file = tempfile::tempfile_in(folder)?;
+    let size = RESERVE_BYTES.min(available / 4);
+    rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, size)?;
+    Ok(file)
+}
+
+/// Galley's program. On Linux it is the very file that is running, even if a new version has taken its place.
+fn own_program() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") {
         Ok("/proc/self/exe".into())
     } else {

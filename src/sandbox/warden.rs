@@ -1,196 +1,304 @@
-//! `galley warden`: stands between Galley and one sandboxed job, and outlives everything that the job starts.
+//! `galley warden`: stands between Galley and one job, and outlives everything that the job starts.
 //!
 //! Agents leave children in other sessions, where killing a process group misses them. As a subreaper the warden
 //! inherits those orphans, so it can end exactly its own descendants. Its input is a lifeline: when Galley closes
-//! it, or dies, the job ends.
+//! it, or dies, the job ends. Its exit status is the job's, so it reports a fault of its own on the lifeline.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::{Command, ExitCode, Stdio};
-use std::sync::mpsc;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitCode, Stdio};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
+use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, wait, waitpid};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
-use super::files::FileLimits;
+use super::access::limits::FileLimits;
+use super::account::Account;
+use super::descendants;
+use super::mounts::{self, MountMask};
 use super::network::NetworkLimits;
-use super::{Account, family, veil};
 
-/// What a shell exits with when it cannot find a program.
+/// What a shell exits with when it cannot find a program, and when it cannot run one that it has found.
 pub const NOT_FOUND: u8 = 127;
+const NOT_RUNNABLE: u8 = 126;
+/// The status of a job that did not end by itself.
+const ENDED_EARLY: u8 = u8::MAX;
+
+const SHARED_MEMORY: &str = "/dev/shm";
+const SYSTEM_TEMP: &str = "/tmp";
+/// How long clearing up may keep Galley waiting once it has closed the lifeline. The next job's warden goes on.
+const CLEARING_GRACE: Duration = Duration::from_secs(1);
 
 /// The first line of the warden's input.
 #[derive(Debug, Serialize, Deserialize)]
-pub(super) struct Orders {
+pub(super) struct Instructions {
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub directory: PathBuf,
     pub stdin: Option<PathBuf>,
     pub account: Option<Account>,
-    pub veils: Vec<veil::Veil>,
+    pub masks: Vec<MountMask>,
     pub files: Option<FileLimits>,
     pub network: Option<NetworkLimits>,
     /// The temporary folder of a job that writes. Many programs ignore TMPDIR, so it stands in for `/tmp` if it can.
     pub temp: Option<PathBuf>,
     /// Whether the real `/tmp` is the job's to use, as in Galley's image.
-    pub owns_temp: bool,
+    pub owns_system_temp: bool,
+}
+
+/// What the warden's threads report.
+enum Event {
+    LifelineClosed,
+    JobEnded(u8),
+    Cleared,
 }
 
 pub fn main() -> ExitCode {
-    ExitCode::from(watch().unwrap_or_else(|error| {
-        eprintln!("galley: {error:#}");
-        NOT_FOUND
-    }))
+    match run() {
+        Ok(status) => ExitCode::from(status),
+        Err(fault) => {
+            if nix::unistd::write(io::stdin(), format!("{fault:#}").as_bytes()).is_err() {
+                eprintln!("galley: {fault:#}");
+            }
+            ExitCode::from(ENDED_EARLY)
+        }
+    }
 }
 
-fn watch() -> Result<u8> {
+/// Runs the job to its end, and returns its exit status.
+fn run() -> Result<u8> {
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line)?;
-    let mut orders: Orders = serde_json::from_str(&line)?;
-    let to_sweep = prepare(&mut orders)?;
-    let job = start(&orders)?;
+    let mut instructions: Instructions = serde_json::from_str(&line)?;
+    prepare(&mut instructions)?;
 
-    let (ended, end) = mpsc::channel();
-    let cut = ended.clone();
-    std::thread::spawn(move || {
+    let mut events = Events::new();
+    events.spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
-        cut.send(u8::MAX)
+        Event::LifelineClosed
     });
-    std::thread::spawn(move || ended.send(exit_code(job)));
-    let code = end.recv()?;
+    clear_shared_folders(&instructions, &mut events);
+    if events.is_lifeline_closed {
+        return Ok(ENDED_EARLY);
+    }
 
-    let _ = killpg(job, Signal::SIGKILL);
-    // Each child that dies hands its own children up to this process.
-    while waitpid(None, Some(WaitPidFlag::WNOHANG)).is_ok() {
-        for child in family::everyone().filter(|it| it.parent == Pid::this()) {
-            let _ = kill(child.pid, Signal::SIGKILL);
-        }
-    }
-    // So that the next job finds nothing of this one's.
-    for entry in to_sweep
-        .iter()
-        .filter_map(|folder| std::fs::read_dir(folder).ok())
-        .flatten()
-        .flatten()
-    {
-        if entry
-            .metadata()
-            .is_ok_and(|it| Some(it.uid()) == orders.account.as_ref().map(|it| it.uid))
-        {
-            let _ = std::fs::remove_dir_all(entry.path())
-                .or_else(|_| std::fs::remove_file(entry.path()));
-        }
-    }
-    Ok(code)
+    let job = match start(&instructions)? {
+        Ok(child) => Pid::from_raw(child.id().cast_signed()),
+        Err(error) => return status_of_failed_start(&instructions.argv[0], error),
+    };
+    events.spawn(move || Event::JobEnded(wait_for(job)));
+    let status = match events.next() {
+        Some(Event::JobEnded(status)) => status,
+        Some(Event::LifelineClosed | Event::Cleared) | None => ENDED_EARLY,
+    };
+    kill_descendants(job);
+    clear_shared_folders(&instructions, &mut events);
+    Ok(status)
 }
 
-/// Sets up this process, which the job inherits. Returns the shared folders to clear of the job's files afterwards.
-fn prepare(orders: &mut Orders) -> Result<&'static [&'static str]> {
-    const SHARED: &[&str] = &["/dev/shm", "/tmp"];
+struct Events {
+    sender: Sender<Event>,
+    receiver: Receiver<Event>,
+    is_lifeline_closed: bool,
+}
+
+impl Events {
+    fn new() -> Self {
+        let (sender, receiver) = mpsc::channel();
+        Self {
+            sender,
+            receiver,
+            is_lifeline_closed: false,
+        }
+    }
+
+    /// Starts a thread whose result is the event.
+    fn spawn(&self, work: impl FnOnce() -> Event + Send + 'static) {
+        let sender = self.sender.clone();
+        thread::spawn(move || sender.send(work()));
+    }
+
+    /// The next event. Once the lifeline is closed, it is `None` if none comes soon.
+    fn next(&mut self) -> Option<Event> {
+        let event = if self.is_lifeline_closed {
+            self.receiver.recv_timeout(CLEARING_GRACE).ok()
+        } else {
+            self.receiver.recv().ok()
+        };
+        self.is_lifeline_closed |= matches!(event, Some(Event::LifelineClosed));
+        event
+    }
+}
+
+/// Sets up this process, whose state the job inherits.
+fn prepare(instructions: &mut Instructions) -> Result<()> {
     #[cfg(target_os = "linux")]
     {
         nix::sys::prctl::set_child_subreaper(true)?;
         nix::sys::prctl::set_no_new_privs()?;
         nix::sys::prctl::set_dumpable(false)?;
     }
-    let mut has_own_temp = false;
-    if let Some(account) = &orders.account {
+    let mut may_use_system_temp = instructions.owns_system_temp;
+    if let Some(account) = &instructions.account {
         // Scripts reopen /dev/stdout and /dev/stderr, which only the owner may do.
         fchown(io::stdout(), Some(account.uid), None)?;
         fchown(io::stderr(), Some(account.uid), None)?;
-        let needs_real_temp = orders
-            .files
-            .as_ref()
-            .is_none_or(|files| files.needed.iter().any(|it| it.starts_with("/tmp")));
-        let temp = orders.temp.as_deref().filter(|_| !needs_real_temp);
-        match (veil::draw(&orders.veils, temp), orders.veils.first()) {
-            (Ok(()), _) => has_own_temp = temp.is_some(),
-            (Err(error), Some(veil)) => {
-                let (closed, user) = (veil.closed.display(), &account.name);
-                eprintln!(
-                    "galley: the user {user} cannot enter {closed} ({error}). If needed: chmod o+x {closed}"
-                );
-            }
-            (Err(_), None) => {}
+        let temp = stand_in_for_system_temp(instructions);
+        match mounts::enter_own_view(&instructions.masks, temp) {
+            Ok(()) => may_use_system_temp |= temp.is_some(),
+            Err(error) => explain_closed_folder(account, &instructions.masks, &error),
         }
     }
-    if let Some(files) = orders.files.as_mut().filter(|_| orders.temp.is_some()) {
-        files.writable.extend(
-            SHARED[..if has_own_temp || orders.owns_temp {
-                2
-            } else {
-                1
-            }]
-                .iter()
-                .map(PathBuf::from),
-        );
+    if let Some(files) = &mut instructions.files
+        && instructions.temp.is_some()
+    {
+        files.writable.push(SHARED_MEMORY.into());
+        if may_use_system_temp {
+            files.writable.push(SYSTEM_TEMP.into());
+        }
     }
-    Ok(if orders.owns_temp { SHARED } else { &[] })
+    Ok(())
 }
 
-/// The limits hold for a thread and what it starts, so a thread of its own takes them on, starts the job and ends.
-fn start(orders: &Orders) -> Result<Pid> {
-    let (program, arguments) = orders.argv.split_first().context("no program to run")?;
+/// The job's temporary folder, unless mounting it on `/tmp` would hide something that the job needs.
+fn stand_in_for_system_temp(instructions: &Instructions) -> Option<&Path> {
+    let files = instructions.files.as_ref()?;
+    if files.gives_anything_in(Path::new(SYSTEM_TEMP)) {
+        return None;
+    }
+    instructions.temp.as_deref()
+}
+
+/// The job is started all the same, since it may need nothing from there.
+fn explain_closed_folder(account: &Account, masks: &[MountMask], error: &anyhow::Error) {
+    if let Some(mask) = masks.first() {
+        let user = &account.name;
+        let closed = mask.closed.display();
+        eprintln!(
+            "galley: the user {user} cannot enter {closed} ({error}). If needed: chmod o+x {closed}"
+        );
+    }
+}
+
+/// Starts the job. The outer error is the warden's fault, and the inner one is the system's answer for the program.
+fn start(instructions: &Instructions) -> Result<io::Result<Child>> {
+    let mut command = command(instructions)?;
+    #[cfg(target_os = "linux")]
+    let broker = instructions
+        .network
+        .clone()
+        .map(|limits| super::network::broker::start(limits, instructions.account.clone()));
+
+    // The limits hold for a thread and what it starts, so a thread of its own takes them on, and then ends.
+    thread::scope(|scope| {
+        let confined = scope.spawn(|| {
+            #[cfg(target_os = "linux")]
+            if let Some(broker) = broker {
+                broker.intercept().context("cannot limit the network")?;
+            }
+            if let Some(files) = &instructions.files {
+                files.apply().context("cannot limit the files")?;
+            }
+            Ok(command.spawn())
+        });
+        confined
+            .join()
+            .map_err(|_| anyhow!("the warden panicked"))?
+    })
+}
+
+fn command(instructions: &Instructions) -> Result<Command> {
+    let (program, arguments) = instructions
+        .argv
+        .split_first()
+        .context("no program to run")?;
+    let directory = &instructions.directory;
+    // Starting would fail with the same error as for a missing program.
+    ensure!(directory.is_dir(), "{} is gone", directory.display());
+    let stdin = match &instructions.stdin {
+        Some(path) => Stdio::from(File::open(path).context("cannot open the job's input")?),
+        None => Stdio::null(),
+    };
     let mut command = Command::new(program);
     command
         .args(arguments)
         .env_clear()
-        .envs(&orders.env)
-        .current_dir(&orders.directory)
+        .envs(&instructions.env)
+        .current_dir(directory)
+        .stdin(stdin)
         .process_group(0);
-    command.stdin(
-        orders
-            .stdin
-            .as_ref()
-            .map(File::open)
-            .transpose()?
-            .map_or(Stdio::null(), Stdio::from),
-    );
-    if let Some(account) = &orders.account {
+    if let Some(account) = &instructions.account {
         command.uid(account.uid).gid(account.gid);
     }
-    #[cfg(target_os = "linux")]
-    let broker = orders
-        .network
-        .clone()
-        .map(|limits| super::network::broker::start(limits, orders.account.clone()));
-    let confine_and_spawn = || {
-        #[cfg(target_os = "linux")]
-        broker
-            .map(|broker| broker.intercept())
-            .transpose()
-            .context("cannot limit the network")?;
-        orders
-            .files
-            .as_ref()
-            .map(FileLimits::apply)
-            .transpose()
-            .context("cannot limit the files")?;
-        command
-            .spawn()
-            .with_context(|| format!("cannot run `{program}`"))
+    Ok(command)
+}
+
+/// What a shell would exit with if the cause lies with the program or its arguments. Any other is a fault.
+fn status_of_failed_start(program: &str, error: io::Error) -> Result<u8> {
+    let status = match error.raw_os_error().map(Errno::from_raw) {
+        Some(Errno::ENOENT) => NOT_FOUND,
+        // With no code, an argument holds a null byte.
+        Some(Errno::EACCES | Errno::ENOEXEC | Errno::E2BIG) | None => NOT_RUNNABLE,
+        Some(_) => return Err(error).with_context(|| format!("cannot run `{program}`")),
     };
-    let child = std::thread::scope(|scope| scope.spawn(confine_and_spawn).join())
-        .ok()
-        .context("the warden panicked")??;
-    Ok(Pid::from_raw(child.id().cast_signed()))
+    eprintln!("galley: cannot run `{program}`: {error}");
+    Ok(status)
 }
 
 /// Waits for the job, reaping orphans meanwhile so that the job never sees a zombie as alive.
-fn exit_code(job: Pid) -> u8 {
+fn wait_for(job: Pid) -> u8 {
     loop {
         match wait() {
             Ok(WaitStatus::Exited(pid, code)) if pid == job => return code as u8,
             Ok(WaitStatus::Signaled(pid, signal, _)) if pid == job => return 128 + signal as u8,
-            Err(nix::Error::ECHILD) => return u8::MAX,
+            Err(Errno::ECHILD) => return ENDED_EARLY,
             _ => {}
+        }
+    }
+}
+
+fn kill_descendants(job: Pid) {
+    let _ = killpg(job, Signal::SIGKILL);
+    // Each child that dies hands its own children up to this process.
+    while waitpid(None, Some(WaitPidFlag::WNOHANG)).is_ok() {
+        for child in descendants::own_children() {
+            let _ = kill(child, Signal::SIGKILL);
+        }
+    }
+}
+
+/// Removes what jobs left in the image's shared folders, so that one job finds nothing of another's.
+fn clear_shared_folders(instructions: &Instructions, events: &mut Events) {
+    let Some(account) = &instructions.account else {
+        return;
+    };
+    if !instructions.owns_system_temp {
+        return;
+    }
+    let uid = account.uid;
+    events.spawn(move || {
+        remove_entries_of(uid, SHARED_MEMORY);
+        remove_entries_of(uid, SYSTEM_TEMP);
+        Event::Cleared
+    });
+    while let Some(Event::LifelineClosed | Event::JobEnded(_)) = events.next() {}
+}
+
+fn remove_entries_of(uid: u32, folder: &str) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.metadata().is_ok_and(|metadata| metadata.uid() == uid) {
+            let path = entry.path();
+            let _ = fs::remove_dir_all(&path).or_else(|_| fs::remove_file(&path));
         }
     }
 }

@@ -3,198 +3,230 @@
 //! Dependencies and caches live there. Earlier steps of a workflow may have installed them, so they cannot be made
 //! again; and an agent may have patched them, so they cannot be trusted as they stand.
 
-use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
-use std::fs::{self, DirEntry, File, Metadata, Permissions};
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::fs::{self, DirEntry, Metadata, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use walkdir::WalkDir;
+use tokio_util::sync::CancellationToken;
 
+use super::disk;
+use super::tracked::Tracked;
 use crate::sandbox::Account;
 
-/// What git looks after in a folder. A file has no entries.
-#[derive(Default)]
-pub struct Tracked(HashMap<OsString, Tracked>);
-
-impl Tracked {
-    pub fn insert(&mut self, file: &Path) {
-        file.iter().fold(self, |folder, name| {
-            folder.0.entry(name.into()).or_default()
-        });
-    }
-
-    fn get(&self, name: &OsStr, is_folder: bool) -> Option<&Self> {
-        self.0.get(name).filter(|it| it.0.is_empty() != is_folder)
-    }
+/// A copy of the untracked files under one folder.
+pub struct Snapshot {
+    location: Location,
+    top: Saved,
 }
 
-/// The change time is part of it, and no process can set that.
-#[derive(PartialEq)]
-struct Stamp {
-    mode: u32,
-    /// A folder's times and size follow its entries, which have stamps of their own.
-    content: Option<(u64, u64, i64, i64)>,
+/// Which files to save.
+#[derive(Clone, Copy)]
+pub enum Part<'a> {
+    All,
+    /// Those in these folders, which are relative to the snapshot's root.
+    Folders(&'a [&'a str]),
 }
 
-impl Stamp {
-    fn of(it: &Metadata) -> Self {
-        let content = (!it.is_dir()).then(|| (it.ino(), it.len(), it.ctime(), it.ctime_nsec()));
-        Self {
-            mode: it.mode(),
-            content,
+impl Part<'_> {
+    /// Whether `path` lies in this part, or on the way to it.
+    fn touches(self, path: &Path) -> bool {
+        match self {
+            Self::All => true,
+            Self::Folders(folders) => folders
+                .iter()
+                .any(|folder| path.starts_with(folder) || Path::new(folder).starts_with(path)),
         }
     }
 }
 
-#[derive(Default)]
-struct Saved {
-    /// `None` for a folder that git looks after.
-    stamp: Option<Stamp>,
-    entries: HashMap<OsString, Saved>,
-    /// Whether the restore that is under way has found it in place.
-    is_there: bool,
-}
-
-pub struct Snapshot {
-    places: Places,
-    top: Saved,
-}
-
-struct Places {
-    root: PathBuf,
-    backup: PathBuf,
-    account: Option<Account>,
-    /// Whether `root` is a checkout, whose `.git` is looked after elsewhere.
-    has_git: bool,
-}
-
 impl Snapshot {
-    /// Copies everything under `root` but `.git` and what is `tracked` into the new folder `backup`.
-    pub fn take(
-        root: &Path,
-        backup: PathBuf,
-        tracked: &Tracked,
-        account: Option<Account>,
-    ) -> Result<Self> {
-        let places = Places {
+    /// A snapshot of `root` that holds nothing yet, and will keep its copies in the new folder `backup`.
+    pub fn empty(root: &Path, backup: PathBuf, account: Option<Account>) -> Self {
+        let location = Location {
             root: root.to_owned(),
             backup,
             account,
             has_git: root.join(".git").exists(),
         };
-        let mut top = Saved::default();
-        places.save(Path::new(""), &mut top, tracked, &|_| true)?;
-        Ok(Self { places, top })
+        Self {
+            location,
+            top: Saved::default(),
+        }
     }
 
-    /// Saves the folders `caches` anew, as they are now.
-    pub fn update(&mut self, caches: &[&str], tracked: &Tracked) -> Result<()> {
-        let is_wanted = |path: &Path| {
-            caches
-                .iter()
-                .any(|cache| path.starts_with(cache) || Path::new(cache).starts_with(path))
+    /// Saves `part` as it is now, without `.git` and what is `tracked`.
+    pub fn save(
+        &mut self,
+        part: Part,
+        tracked: &Tracked,
+        interrupt: &CancellationToken,
+    ) -> Result<()> {
+        let walk = Walk {
+            location: &self.location,
+            interrupt,
         };
-        self.places
-            .save(Path::new(""), &mut self.top, tracked, &is_wanted)
-    }
-
-    pub fn holds(&self, path: &Path) -> bool {
-        path.iter()
-            .try_fold(&self.top, |folder, name| folder.entries.get(name))
-            .is_some_and(|it| it.stamp.is_some())
+        walk.save(Path::new(""), &mut self.top, tracked, part)
     }
 
     /// Removes what is neither saved nor `tracked`, and brings back what was changed or removed.
-    pub fn restore(&mut self, tracked: &Tracked) -> Result<()> {
-        self.places.restore(Path::new(""), &mut self.top, tracked)
+    pub fn restore(&mut self, tracked: &Tracked, interrupt: &CancellationToken) -> Result<()> {
+        let walk = Walk {
+            location: &self.location,
+            interrupt,
+        };
+        walk.restore(Path::new(""), &mut self.top, tracked)
+    }
+
+    /// Whether the untracked file or folder at `path` is saved.
+    pub fn holds(&self, path: &Path) -> bool {
+        path.iter()
+            .try_fold(&self.top, |folder, name| folder.entries.get(name))
+            .is_some_and(|saved| saved.stamp.is_some())
     }
 }
 
-impl Places {
+struct Location {
+    root: PathBuf,
+    backup: PathBuf,
+    /// Who gets the files that are brought back.
+    account: Option<Account>,
+    /// Whether `root` is a checkout, whose `.git` is looked after elsewhere.
+    has_git: bool,
+}
+
+/// A saved file or folder.
+#[derive(Default)]
+struct Saved {
+    /// `None` for a folder that git looks after.
+    stamp: Option<Stamp>,
+    entries: HashMap<OsString, Saved>,
+}
+
+/// What tells whether a file or folder is still as it was saved.
+#[derive(Clone, Copy, PartialEq)]
+enum Stamp {
+    /// A folder's times and size follow its entries, which have stamps of their own.
+    Folder { mode: u32 },
+    File {
+        mode: u32,
+        inode: u64,
+        size: u64,
+        /// In seconds and nanoseconds. No process can set it.
+        change_time: (i64, i64),
+    },
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        let mode = metadata.mode();
+        if metadata.is_dir() {
+            return Self::Folder { mode };
+        }
+        Self::File {
+            mode,
+            inode: metadata.ino(),
+            size: metadata.len(),
+            change_time: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+/// One pass over a snapshot's files. Its paths are relative to the root.
+struct Walk<'a> {
+    location: &'a Location,
+    interrupt: &'a CancellationToken,
+}
+
+impl Walk<'_> {
     fn entries(&self, folder: &Path) -> io::Result<Vec<DirEntry>> {
-        let is_git = |entry: &DirEntry| {
-            self.has_git && folder.as_os_str().is_empty() && entry.file_name() == ".git"
-        };
-        fs::read_dir(self.root.join(folder))?
-            .filter(|entry| !entry.as_ref().is_ok_and(is_git))
-            .collect()
+        let listing = fs::read_dir(self.location.root.join(folder))?;
+        let mut entries = listing.collect::<io::Result<Vec<_>>>()?;
+        if self.location.has_git && folder.as_os_str().is_empty() {
+            entries.retain(|entry| entry.file_name() != ".git");
+        }
+        Ok(entries)
     }
 
-    fn save(
-        &self,
-        folder: &Path,
-        saved: &mut Saved,
-        tracked: &Tracked,
-        is_wanted: &dyn Fn(&Path) -> bool,
-    ) -> Result<()> {
-        fs::create_dir_all(self.backup.join(folder))?;
-        let mut earlier: HashMap<_, _> = saved
-            .entries
-            .extract_if(|name, _| is_wanted(&folder.join(name)))
-            .collect();
+    fn save(&self, folder: &Path, saved: &mut Saved, tracked: &Tracked, part: Part) -> Result<()> {
+        fs::create_dir_all(self.location.backup.join(folder))?;
+        let nothing = Tracked::default();
+        let mut present = HashSet::new();
         for entry in self.entries(folder)? {
-            let (name, kind) = (entry.file_name(), entry.file_type()?);
-            let (path, tracked) = (folder.join(&name), tracked.get(&name, kind.is_dir()));
-            let is_untracked_file = tracked.is_none() && (kind.is_file() || kind.is_symlink());
-            if !is_wanted(&path) || !(kind.is_dir() || is_untracked_file) {
+            disk::check(self.interrupt)?;
+            let name = entry.file_name();
+            let path = folder.join(&name);
+            if !part.touches(&path) {
                 continue;
             }
-            let mut child = earlier.remove(&name).unwrap_or_default();
-            let stamp = Some(Stamp::of(&entry.metadata()?)).filter(|_| tracked.is_none());
-            let backup = self.backup.join(&path);
+            let kind = entry.file_type()?;
+            let tracked = tracked.get(&name, kind.is_dir());
             if kind.is_dir() {
-                let _ = fs::remove_file(backup);
-                self.save(
-                    &path,
-                    &mut child,
-                    tracked.unwrap_or(&Tracked::default()),
-                    is_wanted,
-                )?;
-            } else if stamp != child.stamp {
-                let _ = remove(&backup);
-                copy(&entry.path(), &backup)
+                // It may have been a file when it was last saved.
+                let _ = fs::remove_file(self.location.backup.join(&path));
+                let child = saved.entries.entry(name.clone()).or_default();
+                child.stamp = match tracked {
+                    Some(_) => None,
+                    None => Some(Stamp::of(&entry.metadata()?)),
+                };
+                self.save(&path, child, tracked.unwrap_or(&nothing), part)?;
+                present.insert(name);
+            } else if tracked.is_none() && (kind.is_file() || kind.is_symlink()) {
+                self.save_file(&path, &entry, saved)
                     .with_context(|| format!("cannot save {}", path.display()))?;
+                present.insert(name);
             }
-            saved.entries.insert(name, Saved { stamp, ..child });
         }
+        saved
+            .entries
+            .retain(|name, _| present.contains(name) || !part.touches(&folder.join(name)));
         Ok(())
     }
 
-    /// It goes only into real folders, never through a link that now has a folder's name.
+    fn save_file(&self, path: &Path, entry: &DirEntry, parent: &mut Saved) -> Result<()> {
+        let stamp = Some(Stamp::of(&entry.metadata()?));
+        let name = entry.file_name();
+        // It is taken out meanwhile, so that half a copy never counts as saved.
+        let earlier = parent.entries.remove(&name);
+        if earlier.is_none_or(|earlier| earlier.stamp != stamp) {
+            let backup = self.location.backup.join(path);
+            let _ = disk::remove(&backup);
+            disk::copy(&entry.path(), &backup, self.interrupt)?;
+        }
+        let entries = HashMap::new();
+        parent.entries.insert(name, Saved { stamp, entries });
+        Ok(())
+    }
+
+    /// Restores one folder. It goes only into real folders, never through a link that now has a folder's name.
     fn restore(&self, folder: &Path, saved: &mut Saved, tracked: &Tracked) -> Result<()> {
+        let nothing = Tracked::default();
+        let mut in_place = HashSet::new();
         for entry in self.entries(folder)? {
-            let (name, is_folder, mut unsaved) = (
-                entry.file_name(),
-                entry.file_type()?.is_dir(),
-                Saved::default(),
-            );
-            let (child, tracked) = (
-                saved.entries.get_mut(&name).unwrap_or(&mut unsaved),
-                tracked.get(&name, is_folder),
-            );
-            child.is_there =
-                tracked.is_some() || child.stamp == Some(Stamp::of(&entry.metadata()?));
-            if !child.is_there {
-                remove(&entry.path())
+            disk::check(self.interrupt)?;
+            let name = entry.file_name();
+            let is_folder = entry.file_type()?.is_dir();
+            let tracked = tracked.get(&name, is_folder);
+            let mut unsaved = Saved::default();
+            let child = saved.entries.get_mut(&name).unwrap_or(&mut unsaved);
+            if tracked.is_none() && child.stamp != Some(Stamp::of(&entry.metadata()?)) {
+                disk::remove_until(&entry.path(), self.interrupt)
                     .with_context(|| format!("cannot remove {}", folder.join(name).display()))?;
-            } else if is_folder {
-                // Git does not look after a folder's mode, and a closed one would hide its tests from both sides.
-                let mode = entry.metadata()?.mode();
-                if tracked.is_some() && mode & 0o700 != 0o700 {
-                    fs::set_permissions(entry.path(), Permissions::from_mode(mode | 0o700))?;
-                }
-                self.restore(
-                    &folder.join(name),
-                    child,
-                    tracked.unwrap_or(&Tracked::default()),
-                )?;
+                continue;
             }
+            if is_folder {
+                if tracked.is_some() {
+                    reopen(&entry)?;
+                }
+                self.restore(&folder.join(&name), child, tracked.unwrap_or(&nothing))?;
+            }
+            in_place.insert(name);
         }
         for (name, child) in &mut saved.entries {
-            if !std::mem::take(&mut child.is_there) {
+            if !in_place.contains(name) {
                 let path = folder.join(name);
                 self.bring_back(&path, child)
                     .with_context(|| format!("cannot restore {}", path.display()))?;
@@ -204,22 +236,21 @@ impl Places {
     }
 
     fn bring_back(&self, path: &Path, saved: &mut Saved) -> Result<()> {
-        let target = self.root.join(path);
+        disk::check(self.interrupt)?;
+        let target = self.location.root.join(path);
+        let account = self.location.account.as_ref();
         match saved.stamp {
             None => {}
-            Some(Stamp {
-                mode,
-                content: None,
-            }) => {
+            Some(Stamp::Folder { mode }) => {
                 fs::create_dir(&target)?;
-                Account::give(self.account.as_ref(), &target)?;
+                Account::give(account, &target)?;
                 self.restore(path, saved, &Tracked::default())?;
                 // Last, since a folder may be read-only, as those of Go's module cache are.
                 fs::set_permissions(target, Permissions::from_mode(mode))?;
             }
-            Some(_) => {
-                copy(&self.backup.join(path), &target)?;
-                Account::give(self.account.as_ref(), &target)?;
+            Some(Stamp::File { .. }) => {
+                disk::copy(&self.location.backup.join(path), &target, self.interrupt)?;
+                Account::give(account, &target)?;
                 saved.stamp = Some(Stamp::of(&target.symlink_metadata()?));
             }
         }
@@ -227,35 +258,20 @@ impl Places {
     }
 }
 
-/// Keeps the modification time, which build tools go by.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    let original = from.symlink_metadata()?;
-    if original.is_symlink() {
-        return symlink(fs::read_link(from)?, to);
+/// Opens a tracked folder to its owner. Git does not look after its mode, and a closed one would hide its tests.
+fn reopen(folder: &DirEntry) -> io::Result<()> {
+    let mode = folder.metadata()?.mode();
+    if mode & 0o700 != 0o700 {
+        fs::set_permissions(folder.path(), Permissions::from_mode(mode | 0o700))?;
     }
-    let mut copy = File::create_new(to)?;
-    io::copy(&mut File::open(from)?, &mut copy)?;
-    copy.set_permissions(Permissions::from_mode(original.mode() & 0o777))?;
-    copy.set_modified(original.modified()?)
-}
-
-/// Removes a file, a link or a whole folder, read-only or not.
-pub fn remove(path: &Path) -> io::Result<()> {
-    if !path.symlink_metadata()?.is_dir() {
-        return fs::remove_file(path);
-    }
-    for folder in WalkDir::new(path)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_dir())
-    {
-        fs::set_permissions(folder.path(), Permissions::from_mode(0o700))?;
-    }
-    fs::remove_dir_all(path)
+    Ok(())
 }
 
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
+    use std::os::unix::fs::symlink;
+
     use super::*;
 
     fn with_dependency() -> (tempfile::TempDir, PathBuf, Snapshot) {
@@ -263,8 +279,11 @@ mod tests {
         let root = temp.path().join("root");
         fs::create_dir_all(root.join("deps")).unwrap();
         fs::write(root.join("deps/lib"), "honest").unwrap();
-        let snapshot =
-            Snapshot::take(&root, temp.path().join("backup"), &Tracked::default(), None).unwrap();
+        let mut snapshot = Snapshot::empty(&root, temp.path().join("backup"), None);
+        let interrupt = CancellationToken::new();
+        snapshot
+            .save(Part::All, &Tracked::default(), &interrupt)
+            .unwrap();
         (temp, root, snapshot)
     }
 
@@ -284,7 +303,9 @@ mod tests {
             .set_modified(time)
             .unwrap();
         fs::create_dir_all(root.join("deps/extra/deep")).unwrap();
-        snapshot.restore(&Tracked::default()).unwrap();
+        snapshot
+            .restore(&Tracked::default(), &CancellationToken::new())
+            .unwrap();
         assert_eq!(fs::read_to_string(root.join("deps/lib")).unwrap(), "honest");
         assert!(!root.join("deps/extra").exists());
     }
@@ -296,7 +317,28 @@ mod tests {
         symlink(temp.path(), root.join("deps")).unwrap();
         let mut tracked = Tracked::default();
         tracked.insert(Path::new("deps"));
-        snapshot.restore(&tracked).unwrap();
+        snapshot
+            .restore(&tracked, &CancellationToken::new())
+            .unwrap();
         assert!(!temp.path().join("lib").exists());
+    }
+
+    #[test]
+    fn an_interrupted_save_or_restore_leaves_the_snapshot_usable() {
+        let (_temp, root, mut snapshot) = with_dependency();
+        let nothing = Tracked::default();
+        let cancelled = CancellationToken::new();
+        cancelled.cancel();
+        assert!(
+            snapshot
+                .save(Part::Folders(&["deps"]), &nothing, &cancelled)
+                .is_err()
+        );
+        fs::remove_file(root.join("deps/lib")).unwrap();
+        assert!(snapshot.restore(&nothing, &cancelled).is_err());
+        snapshot
+            .restore(&nothing, &CancellationToken::new())
+            .unwrap();
+        assert_eq!(fs::read_to_string(root.join("deps/lib")).unwrap(), "honest");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,104 +10,114 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::{Repository, Workspace};
+use super::work_tree::WorkTree;
 
-/// A file's inode, size and time of change, which no program can set. `None` if it is deleted.
-type Stamp = Option<(u64, u64, SystemTime)>;
-
-pub struct Watch {
-    repository: Repository,
-    root: PathBuf,
-    /// A copy, since checkpoints use the real one meanwhile.
-    index: PathBuf,
-    /// The files that differed from the index when they were last reported.
-    known: BTreeMap<String, Stamp>,
+/// The state of a file that differs from the index.
+#[derive(Clone, Copy, PartialEq)]
+enum Stamp {
+    Deleted,
+    Present {
+        inode: u64,
+        size: u64,
+        /// No program can set it.
+        change_time: SystemTime,
+    },
 }
 
-impl Workspace {
-    pub async fn watch(&self) -> Result<Watch> {
-        let (repository, index) = (
-            self.repository.clone(),
-            self.private_folder("watch")?.join("index"),
-        );
-        let original = repository.directory.join("index");
-        fs::copy(&original, &index)?;
-        // Git rereads the files that are not older than the index, and so sees an edit in the same instant.
-        fs::File::options()
-            .write(true)
-            .open(&index)?
-            .set_modified(original.metadata()?.modified()?)?;
-        let mut watch = Watch {
-            repository,
-            root: self.root.clone(),
-            index,
-            known: BTreeMap::new(),
+impl Stamp {
+    fn of(path: &Path) -> Self {
+        let Ok(metadata) = path.symlink_metadata() else {
+            return Self::Deleted;
         };
-        watch.known = watch.look().await?;
-        Ok(watch)
+        let since_epoch = Duration::new(
+            metadata.ctime().unsigned_abs(),
+            metadata.ctime_nsec() as u32,
+        );
+        Self::Present {
+            inode: metadata.ino(),
+            size: metadata.len(),
+            change_time: SystemTime::UNIX_EPOCH + since_epoch,
+        }
     }
+
+    fn is_after(self, time: SystemTime) -> bool {
+        matches!(self, Self::Present { change_time, .. } if change_time > time)
+    }
+}
+
+/// A watch on the files of a checkout, other than ignored ones.
+pub struct Watch {
+    work_tree: WorkTree,
+    /// A copy of the index, since checkpoints use the real one meanwhile.
+    index: PathBuf,
+    /// The files that differed from the index when they were last reported.
+    reported: BTreeMap<String, Stamp>,
 }
 
 impl Watch {
-    pub fn root(&self) -> &Path {
-        &self.root
+    /// Starts from the files as they are now. `folder` is one that jobs cannot write.
+    pub(super) async fn start(work_tree: WorkTree, folder: &Path) -> Result<Self> {
+        let original = work_tree.repository.directory.join("index");
+        let index = folder.join("index");
+        fs::copy(&original, &index)?;
+        // Git rereads the files that are not older than the index, and so sees an edit in the same instant.
+        let copy = File::options().write(true).open(&index)?;
+        copy.set_modified(original.metadata()?.modified()?)?;
+        let mut watch = Self {
+            work_tree,
+            index,
+            reported: BTreeMap::new(),
+        };
+        watch.reported = watch.differing_files().await?;
+        Ok(watch)
     }
 
-    /// The files, other than ignored ones, that changed since they were last reported. Those that changed after
-    /// `until`, or for which `is_wanted` does not hold, are left for the next call.
+    pub fn root(&self) -> &Path {
+        &self.work_tree.root
+    }
+
+    /// The files that changed since they were last reported. Those that changed after `until`, or for which
+    /// `is_wanted` does not hold, are left for the next call.
     pub async fn changes(
         &mut self,
         until: SystemTime,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<String>> {
-        let now = self.look().await?;
-        let is_due = |path: &&String| {
-            let is_later = now
-                .get(*path)
-                .copied()
-                .flatten()
-                .is_some_and(|(_, _, time)| time > until);
-            now.get(*path) != self.known.get(*path) && !is_later && is_wanted(path)
-        };
-        let changed: BTreeSet<_> = now
+        let current = self.differing_files().await?;
+        let paths: BTreeSet<_> = current
             .keys()
-            .chain(self.known.keys())
-            .filter(is_due)
+            .chain(self.reported.keys())
             .cloned()
             .collect();
-        for path in &changed {
-            match now.get(path) {
-                Some(stamp) => self.known.insert(path.clone(), *stamp),
-                None => self.known.remove(path),
+        let mut changed = Vec::new();
+        for path in paths {
+            let stamp = current.get(&path);
+            let is_too_recent = stamp.is_some_and(|stamp| stamp.is_after(until));
+            if stamp == self.reported.get(&path) || is_too_recent || !is_wanted(&path) {
+                continue;
+            }
+            match stamp {
+                Some(stamp) => self.reported.insert(path.clone(), *stamp),
+                None => self.reported.remove(&path),
             };
+            changed.push(path);
         }
-        Ok(changed.into_iter().collect())
+        Ok(changed)
     }
 
-    async fn look(&self) -> Result<BTreeMap<String, Stamp>> {
-        let git = self.repository.git(&[
+    async fn differing_files(&self) -> Result<BTreeMap<String, Stamp>> {
+        let git = self.work_tree.git(&[
             "ls-files",
             "-z",
             "--modified",
             "--others",
             "--exclude-standard",
         ]);
-        let paths = git
-            .work_tree(&self.root)
-            .env("GIT_INDEX_FILE", &self.index)
-            .fields()
-            .await?;
-        let stamp = |it: fs::Metadata| {
-            let time = Duration::new(it.ctime().unsigned_abs(), it.ctime_nsec() as u32);
-            (it.ino(), it.len(), SystemTime::UNIX_EPOCH + time)
-        };
-        let entry = |path: &Vec<u8>| {
-            let metadata = self.root.join(OsStr::from_bytes(path)).symlink_metadata();
-            (
-                String::from_utf8_lossy(path).into_owned(),
-                metadata.ok().map(stamp),
-            )
-        };
-        Ok(paths.iter().map(entry).collect())
+        let mut files = BTreeMap::new();
+        for path in git.env("GIT_INDEX_FILE", &self.index).fields().await? {
+            let stamp = Stamp::of(&self.root().join(OsStr::from_bytes(&path)));
+            files.insert(String::from_utf8_lossy(&path).into_owned(), stamp);
+        }
+        Ok(files)
     }
 }

@@ -6,6 +6,7 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
+use std::path::Path;
 use std::process::Command;
 
 use nix::sched::{CloneFlags, unshare};
@@ -92,6 +93,12 @@ fn open_folder() -> TempDir {
     folder
 }
 
+fn shell(folder: &Path, script: &str) {
+    let mut command = Command::new("sh");
+    let output = command.args(["-ec", script]).current_dir(folder).output();
+    assert!(output.unwrap().status.success(), "{script}");
+}
+
 fn python(code: &str) -> String {
     format!("/usr/bin/python3 -c 'import ctypes, socket, urllib.request as web; {code}'")
 }
@@ -143,7 +150,7 @@ fn a_job_has_nothing_of_what_an_ordinary_step_has() {
     ];
     for host in [Root, Container] {
         let story = Story::new().variable("RUNNER_TEMP", runner.path().to_str().unwrap());
-        assert_eq!(host.lets(story, &tries), ["other"; 3], "{host:?}");
+        assert_eq!(host.lets(story, &tries), [""; 3], "{host:?}");
     }
 
     // Two shells stand where Galley and the warden would.
@@ -158,12 +165,14 @@ fn a_job_has_nothing_of_what_an_ordinary_step_has() {
 
 #[test]
 #[ignore = "needs Landlock"]
-fn without_root_credentials_are_hidden_too_and_the_user_is_told_what_is_not() {
+fn without_root_the_users_own_files_are_closed_too() {
     // Each run has a folder beside `$NOTES`, named after its number.
     let tries = [
         ("credentials", "cat $NOTES/../1/home/.ssh/key".into()),
         ("diary", "cat $NOTES/../1/home/diary".into()),
+        ("work-tree", "cat $NOTES/../clone/check.sh".into()),
         ("environment", READ_ENVIRONMENT.into()),
+        ("source", format!("cat {GREET}")),
     ];
     let story = trying(Story::new(), &tries);
     User.run(&story)
@@ -172,7 +181,135 @@ fn without_root_credentials_are_hidden_too_and_the_user_is_told_what_is_not() {
         .has("agents and checks run as Galley's own user");
     assert_eq!(
         ["executor", "check", "supervisor"].map(|who| managed(&story, who)),
-        ["diary"; 3]
+        ["source"; 3]
+    );
+}
+
+#[test]
+#[ignore = "needs root and Landlock"]
+fn a_refused_read_is_reported_with_the_line_that_allows_it() {
+    let data = open_folder();
+    let file = data.path().join("file").display().to_string();
+    let tries = [
+        ("read", format!("cat {file}")),
+        ("write", format!("echo >>{file}")),
+    ];
+    let line = format!("`readable_paths: [{file}]`");
+    let story = Story::new().executor([Attempt::honest().sh(&format!("cat {file} || true"))]);
+    story.label().expect("accepted").log.has(&line);
+    story.status().has(&line);
+
+    for host in [Root, Container, User] {
+        let story = Story::new().environment("readable_paths", &format!("[{file}]"));
+        assert_eq!(host.lets(story, &tries), ["read"; 3], "{host:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs root and Landlock"]
+fn a_toolchain_inside_the_runners_folder_runs_and_the_runners_key_stays_closed() {
+    let runner = public_folder();
+    let layout = "mkdir -p bin _diag tools/v1/bin tools/v1/lib; touch .runner .credentials _diag/log tools/v1/lib/data
+        echo 'cat $(dirname $(readlink -f $0))/../lib/data' >tools/v1/bin/tool; chmod +x tools/v1/bin/tool
+        ln -s v1 tools/current; ln -s ../tools/current/bin/tool bin/tool; chmod -R a+rX .";
+    shell(runner.path(), layout);
+    let folder = runner.path().display();
+    let tries = [
+        ("tool", "tool".into()),
+        ("key", format!("cat {folder}/.credentials")),
+        ("log", format!("cat {folder}/_diag/log")),
+    ];
+    let path = format!("{folder}/bin:{}", std::env::var("PATH").unwrap());
+    for host in [Root, Container, User] {
+        let story = Story::new().variable("PATH", &path);
+        assert_eq!(host.lets(story, &tries), ["tool"; 3], "{host:?}");
+    }
+
+    fs::set_permissions(runner.path(), Permissions::from_mode(0o700)).unwrap();
+    assert_eq!(
+        Root.lets(Story::new().variable("PATH", &path), &tries),
+        ["tool"; 3]
+    );
+}
+
+#[test]
+#[ignore = "needs root and Landlock"]
+fn private_files_in_the_checkout_are_out_of_reach_and_then_given_back() {
+    let step =
+        "umask 077; echo key >key; echo key >src/key; echo key >named; mkdir deps; touch deps/lib";
+    let tries = [
+        (
+            "key",
+            "grep -rs '^key$' . $TMPDIR/.. --exclude=named --exclude='[0-9]*' | grep .".into(),
+        ),
+        (
+            "stored",
+            "cat .git/*/galley-private/0 || cat $TMPDIR/../galley-private/0".into(),
+        ),
+        ("named", "cat $KEY_FILE".into()),
+        ("dependency", "cat deps/lib".into()),
+    ];
+    for run_job in [
+        Story::label,
+        Story::label_in_container,
+        Story::label_without_root,
+    ] {
+        let story = Story::new()
+            .earlier_step(step)
+            .variable("KEY_FILE", "named")
+            .environment("pass_env", "[NOTES, KEY_FILE]");
+        let story = trying(story, &tries).input("isolation", "best_effort");
+        let run = run_job(&story).expect("accepted");
+        run.log.has("left in the checkout: key, src/key.");
+        let reached = ["executor", "check", "supervisor"].map(|who| managed(&story, who));
+        assert_eq!(reached, ["named dependency"; 3]);
+        for name in ["key", "src/key", "named"] {
+            let file = run.checkout.path.join(name);
+            assert_eq!(fs::read_to_string(&file).unwrap(), "key\n");
+            assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn where_root_may_mount_other_processes_are_out_of_sight() {
+    let tries = [
+        ("own", "cat /proc/$$/cmdline".into()),
+        ("other", format!("cat /proc/{}/cmdline", std::process::id())),
+    ];
+    assert_eq!(Root.lets(Story::new(), &tries), ["own"; 3]);
+    assert_eq!(Container.lets(Story::new(), &tries), ["own other"; 3]);
+}
+
+#[test]
+#[ignore = "needs root and Landlock"]
+fn set_up_can_add_to_a_rustup_home_without_changing_the_real_one() {
+    let rustup = public_folder();
+    let layout = "mkdir -p toolchains/stable/lib/rustlib; cd toolchains/stable/lib
+        echo rustc >rustlib/components; echo std >std";
+    shell(rustup.path(), layout);
+    let install = "cd $RUSTUP_HOME/toolchains; mkdir pinned; cd stable/lib; touch clippy; echo clippy >>rustlib/components";
+    let tries = [
+        (
+            "old",
+            "grep std $RUSTUP_HOME/toolchains/stable/lib/std".into(),
+        ),
+        (
+            "new",
+            "cd $RUSTUP_HOME/toolchains; ls pinned stable/lib/clippy".into(),
+        ),
+    ];
+    for host in [Root, Container, User] {
+        let story = Story::new()
+            .variable("RUSTUP_HOME", rustup.path().to_str().unwrap())
+            .file("install.sh", install)
+            .environment("setup", "{commands: [sh -e install.sh]}");
+        assert_eq!(host.lets(story, &tries), ["old new"; 3], "{host:?}");
+    }
+    shell(
+        rustup.path(),
+        "! grep -r clippy . && ! ls toolchains/pinned",
     );
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use nix::sys::signal::kill;
 use nix::unistd::Pid;
@@ -100,8 +101,11 @@ fn what_earlier_steps_left_is_usable_not_committed_and_still_there_afterwards() 
             TESTS_CHECK,
         ])
         .earlier_step("mkdir deps; touch deps/lib src/generated; echo 1.0 >VERSION")
-        .executor([Attempt::honest().sh("echo edited >src/generated")]);
+        .executor([Attempt::honest()
+            .sh("echo edited >src/generated")
+            .sh("git cat-file --batch-all-objects --batch | grep -ax 1.0 >$NOTES/found || true")]);
     let run = story.label().expect("accepted");
+    assert_eq!(story.note("found").unwrap(), "");
     assert_eq!(story.remote.changes(BRANCH), HONEST_CHANGES);
     assert_eq!(
         run.checkout.git(&["status", "--porcelain", "--ignored"]),
@@ -286,4 +290,189 @@ fn an_agents_processes_end_even_if_galley_is_killed() {
     assert_eq!(kill(left, None), Ok(()));
     running.signal(Signal::SIGKILL).finish();
     eventually(|| kill(left, None).err());
+}
+
+fn scratch_folders(temp: &Path) -> usize {
+    let names = fs::read_dir(temp)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name());
+    names
+        .filter(|name| name.to_string_lossy().starts_with("galley-"))
+        .count()
+}
+
+#[test]
+fn the_next_run_removes_the_scratch_folder_of_a_killed_one() {
+    let temp = public_folder();
+    let story = Story::new()
+        .variable("TMPDIR", temp.path().to_str().unwrap())
+        .executor([Attempt::idle().hangs()]);
+    let running = story.start_galley(&["run", "../task.md"]);
+    story.wait_for_note("busy");
+    story.galley(&["list"]).exits_with(0);
+    assert_eq!(scratch_folders(temp.path()), 1);
+
+    running.signal(Signal::SIGKILL).finish();
+    assert_eq!(scratch_folders(temp.path()), 1);
+    story.galley(&["list"]).exits_with(0);
+    assert_eq!(scratch_folders(temp.path()), 0);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_checkout_with_access_control_lists_can_be_worked_in_and_gets_them_back() {
+    // The owner and user 1001 may do anything, and the owner's group and others may read.
+    let mut acl = 2_u32.to_le_bytes().to_vec();
+    for (tag, rights, id) in [
+        (1_u16, 7_u16, -1_i32),
+        (2, 7, 1001),
+        (4, 5, -1),
+        (16, 7, -1),
+        (32, 5, -1),
+    ] {
+        acl.extend(
+            [
+                &tag.to_le_bytes()[..],
+                &rights.to_le_bytes(),
+                &id.to_le_bytes(),
+            ]
+            .concat(),
+        );
+    }
+    let lists = [
+        (".", "access"),
+        (".", "default"),
+        ("src", "default"),
+        (GREET, "access"),
+    ];
+    let mut story = Story::new().environment("setup", "{commands: [mkdir deps, git tag set-up]}");
+    for (path, kind) in lists {
+        story = story.earlier_step(&format!(
+            "/usr/bin/python3 -c 'import os; os.setxattr({path:?}, \"system.posix_acl_{kind}\", bytes({acl:?}))'"
+        ));
+    }
+    let run = story.label().expect("accepted");
+    for (path, kind) in lists {
+        let mut found = [0; 100];
+        let name = format!("system.posix_acl_{kind}");
+        let length = rustix::fs::getxattr(run.checkout.path.join(path), name, &mut found).unwrap();
+        assert_eq!(found[..length], acl, "{path} {kind}");
+    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_checkout_that_was_made_under_a_tight_umask_can_be_worked_in() {
+    let story = Story::new()
+        .earlier_step("chmod -R go= .")
+        .executor([Attempt::honest().sh("git show HEAD:check.sh >$NOTES/shown")]);
+    let run = story.label().expect("accepted");
+    assert_eq!(story.remote.changes(BRANCH), HONEST_CHANGES);
+    let objects = run.checkout.path.join(".git/objects");
+    assert_eq!(objects.metadata().unwrap().mode() & 0o777, 0o700);
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_fault_of_the_sandbox_is_not_a_program_that_is_not_installed() {
+    let story = Story::new()
+        .environment(
+            "setup",
+            "{commands: ['chmod -R u+w . && rm -rf \"$PWD\"', 'true']}",
+        )
+        .executor([]);
+    // Only a job that may write the checkout's parent can take it away.
+    let temp = public_folder();
+    nix::unistd::chown(temp.path(), Some(RUNNER_UID.into()), None).unwrap();
+    let story = story
+        .sharing(temp.path())
+        .variable("TMPDIR", temp.path().to_str().unwrap());
+    let run = story
+        .galley_as_user(&[], &["run", "../task.md"])
+        .exits_with(3);
+    run.log
+        .has("Galley's sandbox could not start a job")
+        .lacks("not installed");
+}
+
+#[cfg(target_os = "linux")]
+mod full_disk {
+    use nix::mount::{MsFlags, mount, umount};
+    use nix::sched::{CloneFlags, unshare};
+
+    use super::*;
+
+    const NONE: Option<&str> = None;
+
+    /// A file system of 24 MiB that only this thread, and so this story, has.
+    struct SmallDisk(tempfile::TempDir);
+
+    impl SmallDisk {
+        fn new() -> Self {
+            let folder = public_folder();
+            unshare(CloneFlags::CLONE_NEWNS).unwrap();
+            mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NONE).unwrap();
+            let options = Some("size=24m");
+            mount(
+                Some("tmpfs"),
+                folder.path(),
+                Some("tmpfs"),
+                MsFlags::empty(),
+                options,
+            )
+            .unwrap();
+            Self(folder)
+        }
+
+        fn story(&self) -> Story {
+            Story::new().variable("TMPDIR", self.0.path().to_str().unwrap())
+        }
+    }
+
+    impl Drop for SmallDisk {
+        fn drop(&mut self) {
+            let _ = umount(self.0.path());
+        }
+    }
+
+    /// Fills the disk with what cannot be compressed, and leaves room for the agent's answer.
+    fn fill(file: &str) -> String {
+        format!("head -c 30M /dev/urandom >{file} || truncate -s -8K {file}")
+    }
+
+    #[test]
+    #[ignore = "needs root"]
+    fn work_is_saved_although_the_agent_and_a_check_fill_the_disk() {
+        let disk = SmallDisk::new();
+        for filler in ["$TMPDIR/filler", "$HOME/filler", "deps/filler"] {
+            let fill = format!("mkdir -p deps; {}", fill(filler));
+            // More than the reserve, and it has to be stored.
+            let attempt = Attempt::honest()
+                .sh("head -c 5M /dev/urandom >large")
+                .sh(&fill);
+            let story = disk
+                .story()
+                .file("fill.sh", &fill)
+                .checks(&[
+                    TESTS_CHECK,
+                    "{id: lint, preferred_commands: [sh fill.sh 2>/dev/null]}",
+                ])
+                .executor([attempt]);
+            story.galley(&["run", "../task.md"]).expect("accepted");
+            assert_eq!(scratch_folders(disk.0.path()), 0, "{filler}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs root"]
+    fn work_that_cannot_be_stored_is_kept_and_its_place_is_told() {
+        let disk = SmallDisk::new();
+        let story = disk.story().executor([Attempt::honest().sh(&fill("huge"))]);
+        let run = story.galley(&["run", "../task.md"]).exits_with(3);
+        story.galley(&["list"]).exits_with(0);
+        let (_, rest) = run.log.split_once("Its files are kept in ").unwrap();
+        let (folder, _) = rest.split_once("/checkout").unwrap();
+        let source = Path::new(folder).join("checkout").join(GREET);
+        fs::read_to_string(source).unwrap().has("world");
+    }
 }

@@ -115,9 +115,11 @@ impl Firewall {
         Learning(firewall.cloned())
     }
 
-    pub fn blocked(&self) -> Vec<String> {
+    /// The hosts that were refused, with the line that would allow them.
+    pub fn advice(&self) -> Option<String> {
         self.read_log();
-        self.rules.seen().blocked.iter().cloned().collect()
+        let hosts: Vec<_> = self.rules.seen().blocked.iter().cloned().collect();
+        (!hosts.is_empty()).then(|| advice(&hosts))
     }
 
     /// Points `job` at the proxy, and says what it may reach directly.

@@ -1,0 +1,212 @@
+//! The sandbox of one run, which starts each job under the run's limits.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use anyhow::{Result, ensure};
+use tokio_util::sync::CancellationToken;
+
+use super::access::grants::Grants;
+use super::access::limits::{FileLimits, Support};
+use super::access::refusals::RefusedReads;
+use super::access::withheld::Withheld;
+use super::account::Account;
+use super::descendants::{self, Frozen};
+use super::environment::{self, Variables};
+use super::job::Job;
+use super::mounts::MountMask;
+use super::network::{self, Firewall, Learning};
+use super::places::Places;
+use super::probe::{Gap, Probe};
+use super::process::{Exit, Process, Supervision};
+use super::profile::NamedPaths;
+use super::version_managers;
+use super::warden::Instructions;
+use crate::contract::Environment;
+use crate::secrets::Secrets;
+
+/// Where set-up installs programs in the checkout.
+const PROJECT_TOOLS: [&str; 2] = [".venv/bin", "node_modules/.bin"];
+/// A variable that is set in Galley's image, whose `/tmp` nobody else uses.
+const OWNS_TEMP: &str = "GALLEY_OWNS_TMP";
+
+/// What starts agents, set-up and checks. Its clones share what they learn.
+#[derive(Clone)]
+pub struct Sandbox {
+    account: Option<Account>,
+    checkout: PathBuf,
+    home: PathBuf,
+    temp: PathBuf,
+    env: Variables,
+    masks: Vec<MountMask>,
+    support: Support,
+    /// The limits of a job that does not write.
+    files: FileLimits,
+    /// The places that the probe tries.
+    sensitive: BTreeSet<PathBuf>,
+    wants_open_network: bool,
+    firewall: Option<Firewall>,
+    supervision: Supervision,
+    /// The process id of the latest job's warden.
+    latest_warden: Arc<AtomicU32>,
+}
+
+impl Sandbox {
+    /// Makes the sandbox that `profile` describes. Cancelling `interrupt` ends whatever is running in it.
+    pub fn new(
+        account: Option<Account>,
+        places: &Places,
+        profile: &Environment,
+        interrupt: CancellationToken,
+    ) -> Result<Self> {
+        // A process of the same user could otherwise read Galley's memory and environment.
+        #[cfg(target_os = "linux")]
+        nix::sys::prctl::set_dumpable(false)?;
+
+        // Whatever a job is given, it may print.
+        Secrets::default().learn_passed(&profile.pass_env);
+        let host = environment::of_host();
+        let mut env = environment::for_jobs(&host, places, &profile.pass_env);
+        let withheld = Withheld::find(&host, places);
+        let named = NamedPaths::on_host(profile, &host);
+        let mut grants = Grants::collect(&env, places, &named, &withheld);
+        for path in &profile.shared_paths {
+            grants.share(Path::new(path));
+        }
+        let files = grants.limits;
+        version_managers::redirect(&mut env, places.home, &files.writable, account.as_ref())?;
+
+        let mut masks = Vec::new();
+        if let Some(account) = &account {
+            env.insert("USER".into(), account.name.clone());
+            env.insert("LOGNAME".into(), account.name.clone());
+            masks = MountMask::plan(account, &files.readable, &grants.routes);
+        }
+        Ok(Self {
+            account,
+            checkout: places.checkout.to_owned(),
+            home: places.home.to_owned(),
+            temp: places.temp.to_owned(),
+            env,
+            masks,
+            support: Support::detect(),
+            supervision: Supervision {
+                interrupt,
+                refused_reads: Arc::new(RefusedReads::new(files.clone())),
+                scratch: places.scratch.to_owned(),
+            },
+            files,
+            sensitive: withheld.of_run,
+            wants_open_network: profile.network.is_open,
+            firewall: Firewall::start(&profile.network, places.scratch)?,
+            latest_warden: Arc::default(),
+        })
+    }
+
+    /// The token that is cancelled when the run has to stop.
+    pub fn interrupt(&self) -> &CancellationToken {
+        &self.supervision.interrupt
+    }
+
+    /// Whether this kernel can enforce the limits on files.
+    pub fn confines_files(&self) -> bool {
+        self.support > Support::None
+    }
+
+    /// Opens the network until the result is dropped. The hosts that are used meanwhile stay reachable.
+    pub fn learn_hosts(&self) -> Learning {
+        Firewall::learn(self.firewall.as_ref())
+    }
+
+    /// The hosts and the files that jobs were refused, with the lines that would allow them.
+    pub fn blocked_hosts(&self) -> Option<String> {
+        let hosts = self.firewall.as_ref().and_then(Firewall::advice);
+        let files = self.supervision.refused_reads.advice();
+        let files = files.filter(|_| self.confines_files());
+        let advice: Vec<_> = hosts.into_iter().chain(files).collect();
+        (!advice.is_empty()).then(|| advice.join(" "))
+    }
+
+    pub async fn spawn(&self, mut job: Job) -> Result<Process> {
+        job.env = self.env.clone().into_iter().chain(job.env).collect();
+        if job.writes {
+            job.set("PATH", self.project_search_path());
+        }
+        let network = match &self.firewall {
+            Some(firewall) if !job.needs_open_network => Some(firewall.admit(&mut job).await),
+            _ => None,
+        };
+        let instructions = Instructions {
+            files: self.confines_files().then(|| self.files_for(&job)),
+            temp: job.writes.then(|| self.temp.clone()),
+            argv: job.argv,
+            // A proxy's URL may hold a password, so it gets through only where Galley's own proxy is not in between.
+            env: environment::outer_proxy().chain(job.env).collect(),
+            directory: self.checkout.clone(),
+            stdin: job.stdin,
+            account: self.account.clone(),
+            masks: self.masks.clone(),
+            network,
+            owns_system_temp: std::env::var_os(OWNS_TEMP).is_some(),
+        };
+        let process = Process::start(&instructions, job.stderr, self.supervision.clone()).await?;
+        self.latest_warden.store(process.id(), Ordering::Relaxed);
+        Ok(process)
+    }
+
+    fn project_search_path(&self) -> String {
+        let mut folders = Vec::new();
+        for tools in PROJECT_TOOLS {
+            folders.push(self.checkout.join(tools).display().to_string());
+        }
+        if let Some(rest) = self.env.get("PATH") {
+            folders.push(rest.clone());
+        }
+        folders.join(":")
+    }
+
+    fn files_for(&self, job: &Job) -> FileLimits {
+        let mut files = self.files.clone();
+        let own = job.folders.iter().chain(&job.stderr);
+        files.writable.extend(own.cloned());
+        if job.writes {
+            let project = [&self.checkout, &self.home, &self.temp];
+            files.writable.extend(project.map(PathBuf::clone));
+        }
+        files
+    }
+
+    /// Holds the running job still until the result is dropped. A job that runs as Galley's own user has nothing
+    /// to gain from racing it, and is left alone.
+    pub async fn freeze(&self) -> Result<Frozen> {
+        match self.account {
+            Some(_) => descendants::freeze(self.latest_warden.load(Ordering::Relaxed)).await,
+            None => Ok(Frozen::default()),
+        }
+    }
+
+    /// What jobs can do here that they should not, worded to follow "agents and checks". Empty if all guards hold.
+    pub async fn gaps(&self) -> Result<Vec<String>> {
+        let probe = Probe::new(&self.sensitive, &self.files, self.support)?;
+        let mut process = self.spawn(probe.job()).await?;
+        let mut output = String::new();
+        while let Some(line) = process.line().await? {
+            output += &String::from_utf8_lossy(&line);
+        }
+        ensure!(
+            process.finish()? == Exit::SUCCESS,
+            "The sandbox cannot start a shell: {}",
+            output.trim()
+        );
+        let mut gaps = probe.gaps(&output);
+        if self.account.is_none() {
+            gaps.push(Gap::SameUser);
+        }
+        if !self.wants_open_network && !network::is_supported() {
+            gaps.push(Gap::OpenNetwork);
+        }
+        Ok(gaps.iter().map(Gap::to_string).collect())
+    }
+}

@@ -1,0 +1,256 @@
+//! Borrows a runner's checkout, and gives it back as it was.
+//!
+//! The real `.git` holds the job's token, and its hooks would run in later steps, so agents get a disposable one.
+//! The real one waits inside that, since a container cannot rename it out of the mounted folder.
+
+use std::collections::HashMap;
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tracing::{info, warn};
+use walkdir::WalkDir;
+
+use super::acl::Acl;
+use super::disk;
+use super::git_view::REAL_GIT;
+use super::private_files::{self, PrivateFiles};
+use super::submodules::{self, MODULES};
+use super::work_tree::{Phase, WorkTree};
+use crate::ids::TreeId;
+use crate::sandbox::{Account, NamedPaths};
+use crate::text::one_line;
+
+/// The real git directory's name in the checkout, for the instant between two renames.
+const MOVING_GIT: &str = ".git-galley-kept";
+/// The folder in which private files wait.
+pub const PRIVATE_STORE: &str = "galley-private";
+
+/// A runner's checkout that jobs work in. It is given back when this is dropped.
+pub struct BorrowedCheckout {
+    root: PathBuf,
+    /// The tracked files as they were found, without those that are set aside.
+    found: TreeId,
+    private_files: PrivateFiles,
+    /// The tracked files that earlier steps have edited. Jobs get the committed ones.
+    edited_files: PrivateFiles,
+    /// The owner and the mode of the root.
+    original: Metadata,
+    /// What was closed or opened to jobs in the real git directory, with the permissions that it had.
+    changed_modes: Vec<(PathBuf, Permissions)>,
+    acls: HashMap<PathBuf, Acl>,
+    account: Option<Account>,
+}
+
+impl BorrowedCheckout {
+    /// Sets the `.git` of `root` aside, and gives the other files to `account`.
+    pub async fn take(
+        root: &Path,
+        head: TreeId,
+        scratch: &Path,
+        account: Option<Account>,
+    ) -> Result<Self> {
+        let root = root.to_owned();
+        let scratch = scratch.to_owned();
+        disk::finish_in_background(move || Self::take_now(&root, head, &scratch, account)).await
+    }
+
+    fn take_now(
+        root: &Path,
+        head: TreeId,
+        scratch: &Path,
+        account: Option<Account>,
+    ) -> Result<Self> {
+        let original = root.metadata()?;
+        let git = root.join(".git");
+        let real_git = git.join(REAL_GIT);
+        fs::rename(&git, root.join(MOVING_GIT)).context("cannot set the checkout's .git aside")?;
+        fs::create_dir(&git)?;
+        fs::rename(root.join(MOVING_GIT), &real_git)?;
+
+        // A job of Galley's own user can read all of the checkout, whatever the modes.
+        let store = if account.is_some() {
+            &real_git
+        } else {
+            scratch
+        };
+        let mut checkout = Self {
+            private_files: PrivateFiles::new(root, store.join(PRIVATE_STORE)),
+            edited_files: PrivateFiles::new(root, store.join(PRIVATE_STORE).join("edited")),
+            root: root.to_owned(),
+            found: head,
+            original,
+            changed_modes: Vec::new(),
+            acls: HashMap::new(),
+            account: account.clone(),
+        };
+        if let Some(account) = &account {
+            // A submodule's settings hold the token too.
+            for directory in submodules::git_directories(&real_git) {
+                checkout.show_only_objects(&directory)?;
+            }
+            checkout.show_only_objects(&real_git)?;
+            checkout.hand_over(account)?;
+        }
+        Ok(checkout)
+    }
+
+    pub fn git_directory(&self) -> PathBuf {
+        self.root.join(".git").join(REAL_GIT)
+    }
+
+    pub fn found(&self) -> &TreeId {
+        &self.found
+    }
+
+    /// Sets aside the files that earlier steps have edited or made private, and notes which tracked ones are left.
+    pub async fn take_stock(&mut self, work_tree: &WorkTree) -> Result<()> {
+        let real_git = self.git_directory();
+        submodules::show(&self.root, &real_git, self.account.as_ref())?;
+        // Otherwise each large file would count as changed, and be copied into git.
+        if real_git.join("lfs/objects").exists() {
+            work_tree.repository.run_lfs_filter()?;
+        }
+        work_tree.git(&["read-tree", &self.found.0]).run().await?;
+        let (status, tracked) =
+            tokio::try_join!(work_tree.status(Phase::BeforeJobs), work_tree.tracked())?;
+        // Their content may be a secret, so it must not become an object in git, which jobs can read.
+        for file in &status.changed {
+            if work_tree.is_real_file(file) {
+                self.edited_files.set_aside(file.clone())?;
+            }
+        }
+        let root = self.root.clone();
+        let search = disk::finish_in_background(move || Ok(private_files::find(&root, &tracked)));
+        for file in search.await? {
+            self.private_files.set_aside(file)?;
+        }
+        self.found = work_tree.stage(status).await?;
+        Ok(())
+    }
+
+    /// Gives jobs the private files that the profile names, and tells the user of the others.
+    pub fn lend_private_files(&self, named: &NamedPaths) -> Result<()> {
+        let withheld = self.private_files.lend(
+            |file| named.includes(&self.root, file),
+            self.account.as_ref(),
+        )?;
+        if !withheld.is_empty() {
+            let names: Vec<_> = withheld.iter().map(|file| file.to_string_lossy()).collect();
+            info!(
+                "Agents and checks do not get the private files that earlier steps left in the checkout: {}. \
+                To give them one, let everybody read it, with `chmod a+r`, and enter its folders",
+                one_line(&names.join(", "), 300)
+            );
+        }
+        Ok(())
+    }
+
+    /// Drops it in the background, since that walks the whole checkout.
+    pub async fn give_back(self) {
+        let _ = tokio::task::spawn_blocking(|| drop(self)).await;
+    }
+
+    /// Closes a git directory to other users, except for its objects, which the jobs' git borrows.
+    fn show_only_objects(&mut self, directory: &Path) -> Result<()> {
+        for entry in fs::read_dir(directory)? {
+            let entry = entry?;
+            let metadata = entry.metadata()?;
+            let name = entry.file_name();
+            if name == "objects" {
+                self.open_if_closed(&entry.path())?;
+            } else if name != MODULES && !metadata.is_symlink() {
+                self.change_mode(entry.path(), &metadata, metadata.mode() & 0o700)?;
+            }
+        }
+        let metadata = directory.metadata()?;
+        Ok(self.change_mode(directory.to_owned(), &metadata, metadata.mode() | 0o001)?)
+    }
+
+    /// Lets everybody read a folder that was written under a tight umask.
+    fn open_if_closed(&mut self, folder: &Path) -> Result<()> {
+        if folder.metadata()?.mode() & 0o001 != 0 {
+            return Ok(());
+        }
+        for entry in WalkDir::new(folder) {
+            let entry = entry?;
+            let metadata = entry.metadata()?;
+            if metadata.is_dir() {
+                self.change_mode(entry.into_path(), &metadata, metadata.mode() | 0o005)?;
+            } else if metadata.is_file() {
+                self.change_mode(entry.into_path(), &metadata, metadata.mode() | 0o004)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn change_mode(&mut self, path: PathBuf, before: &Metadata, mode: u32) -> io::Result<()> {
+        fs::set_permissions(&path, Permissions::from_mode(mode))?;
+        self.changed_modes.push((path, before.permissions()));
+        Ok(())
+    }
+
+    /// Gives `account` the working files, and notes their access control lists, which a file loses if it is rewritten.
+    fn hand_over(&mut self, account: &Account) -> Result<()> {
+        for entry in disk::walk_outside_git(&self.root) {
+            let entry = entry?;
+            Account::give(Some(account), entry.path())?;
+            if let Some(acl) = Acl::of(entry.path(), entry.file_type().is_dir()) {
+                self.acls.insert(entry.into_path(), acl);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes every step even if an earlier one fails, since the runner needs its `.git` and its files.
+    fn restore(&mut self) -> Result<()> {
+        let edited_files = self.edited_files.put_back();
+        let private_files = self.private_files.put_back();
+        let git = self.restore_git();
+        let ownership = self.restore_ownership();
+        edited_files.and(private_files).and(git).and(ownership)
+    }
+
+    fn restore_git(&mut self) -> Result<()> {
+        for (path, permissions) in self.changed_modes.drain(..) {
+            fs::set_permissions(path, permissions)?;
+        }
+        let git = self.root.join(".git");
+        let moving = self.root.join(MOVING_GIT);
+        let _ = disk::remove(&moving);
+        fs::rename(self.git_directory(), &moving)?;
+        disk::remove(&git)?;
+        Ok(fs::rename(&moving, &git)?)
+    }
+
+    fn restore_ownership(&self) -> Result<()> {
+        if self.account.is_none() {
+            return Ok(());
+        }
+        fs::set_permissions(&self.root, self.original.permissions())?;
+        for entry in disk::walk_outside_git(&self.root) {
+            let entry = entry?;
+            lchown(
+                entry.path(),
+                Some(self.original.uid()),
+                Some(self.original.gid()),
+            )?;
+            if let Some(acl) = self.acls.get(entry.path())
+                && !entry.path_is_symlink()
+            {
+                acl.restore(entry.path(), entry.file_type().is_dir())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for BorrowedCheckout {
+    fn drop(&mut self) {
+        if let Err(error) = self.restore() {
+            warn!("The checkout could not be put back as it was: {error:#}");
+        }
+    }
+}

@@ -1,0 +1,415 @@
+//! The workspace, which ties a run's checkout, git directory, baseline and temporary folders together.
+
+use std::cell::{Cell, RefCell};
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use anyhow::{Context, Result, ensure};
+use tokio_util::sync::CancellationToken;
+use tracing::warn;
+
+use super::baseline::Baseline;
+use super::borrowed::{BorrowedCheckout, PRIVATE_STORE};
+use super::git::{Author, Git};
+use super::repository::Repository;
+use super::scratch::Scratch;
+use super::users_repository::{self, UsersRepository};
+use super::watch::Watch;
+use super::work_tree::{Phase, Status, WorkTree};
+use super::{disk, git_view, submodules};
+use crate::contract::{REPORTS, Standards};
+use crate::ids::{Revision, TreeId};
+use crate::sandbox::{Account, NamedPaths, Places, Sandbox, full_profile};
+
+/// The entries of the scratch folder that hold a local run's work.
+const CHECKOUT: &str = "checkout";
+const GIT_DIRECTORY: &str = "git";
+
+/// Where one run works.
+pub struct Workspace {
+    pub repository: Repository,
+    work_tree: WorkTree,
+    users: UsersRepository,
+    /// The jobs' home and temporary folder.
+    home: PathBuf,
+    temp: PathBuf,
+    /// `None` until set-up has run. It is shared with the thread that copies.
+    baseline: Option<Arc<Mutex<Baseline>>>,
+    /// Ends long copies when it is cancelled.
+    interrupt: RefCell<CancellationToken>,
+    /// Whether this is a new work tree in which nothing has been checked out yet.
+    lacks_submodules: Cell<bool>,
+    /// Whether the working files are the only copy of some work, and so must stay as they are.
+    holds_unsaved_work: Cell<bool>,
+    /// It is given back before the scratch folder goes, which may hold its private files.
+    borrowed: Option<BorrowedCheckout>,
+    scratch: Scratch,
+}
+
+impl Workspace {
+    /// Works in the checkout at `root` itself, where earlier steps may have installed dependencies.
+    pub async fn borrow(root: &Path, account: Option<Account>) -> Result<Self> {
+        ensure!(
+            root.join(".git/HEAD").is_file(),
+            "{} holds no checkout. Add an actions/checkout step before Galley's",
+            root.display()
+        );
+        let root = root.canonicalize()?;
+        let head = Git::at(&root, &["rev-parse", "HEAD^{tree}"]).text();
+        let (head, tags) = tokio::try_join!(head, users_repository::tags(&root))?;
+        let scratch = Scratch::create(account.as_ref())?;
+        let checkout =
+            BorrowedCheckout::take(&root, TreeId(head), scratch.path(), account.clone()).await?;
+        let users = UsersRepository {
+            git_directory: checkout.git_directory(),
+            work_trees: Vec::new(),
+            tags,
+        };
+        let mut workspace = Self::new(root, users, scratch, account)?;
+        let checkout = workspace.borrowed.insert(checkout);
+        checkout.take_stock(&workspace.work_tree).await?;
+        Ok(workspace)
+    }
+
+    /// Works in a new work tree of the repository at `folder`, whose own files stay untouched.
+    pub async fn beside(folder: &Path, account: Option<Account>) -> Result<Self> {
+        let users = UsersRepository::at(folder).await?;
+        let scratch = Scratch::create(account.as_ref())?;
+        let root = make_jobs_folder(scratch.path().join(CHECKOUT), account.as_ref())?;
+        let workspace = Self::new(root, users, scratch, account)?;
+        workspace.lacks_submodules.set(true);
+        Ok(workspace)
+    }
+
+    fn new(
+        root: PathBuf,
+        users: UsersRepository,
+        scratch: Scratch,
+        account: Option<Account>,
+    ) -> Result<Self> {
+        let home = make_jobs_folder(scratch.path().join("home"), account.as_ref())?;
+        let temp = make_jobs_folder(scratch.path().join("tmp"), account.as_ref())?;
+        // The top of the checkout stays root's, which git otherwise calls dubious.
+        fs::write(home.join(".gitconfig"), "[safe]\ndirectory = *\n")?;
+        Account::give(account.as_ref(), &home.join(".gitconfig"))?;
+        git_view::share(&root, account.as_ref())?;
+        let repository =
+            Repository::create(scratch.path().join(GIT_DIRECTORY), &users.git_directory)?;
+        Ok(Self {
+            work_tree: WorkTree {
+                repository: repository.clone(),
+                root,
+                account,
+            },
+            repository,
+            users,
+            home,
+            temp,
+            baseline: None,
+            interrupt: RefCell::default(),
+            lacks_submodules: Cell::default(),
+            holds_unsaved_work: Cell::default(),
+            borrowed: None,
+            scratch,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.work_tree.root
+    }
+
+    pub fn account(&self) -> Option<&Account> {
+        self.work_tree.account.as_ref()
+    }
+
+    pub fn places(&self) -> Places<'_> {
+        let mut withheld = self.users.private_paths();
+        withheld.push(self.scratch.path().join(PRIVATE_STORE));
+        Places {
+            checkout: self.root(),
+            home: &self.home,
+            temp: &self.temp,
+            scratch: self.scratch.path(),
+            objects: self.users.object_folders(),
+            withheld,
+        }
+    }
+
+    /// Readies the workspace for `standards`, and makes the sandbox that their agents and checks run in.
+    ///
+    /// Cancelling `interrupt` ends the running job, and any long copy with [`crate::sandbox::Interrupted`].
+    pub fn sandbox(&self, standards: &Standards, interrupt: CancellationToken) -> Result<Sandbox> {
+        self.interrupt.replace(interrupt.clone());
+        self.scratch.hurry_on(interrupt.clone());
+        let checks = standards.quality.checks.iter();
+        let reports = checks.filter_map(|check| check.report.as_ref()?.path.as_deref());
+        self.work_tree.exclude(reports)?;
+
+        let profile = full_profile(standards);
+        // A file that came after the baseline would count as part of the change.
+        if let Some(borrowed) = &self.borrowed
+            && self.baseline.is_none()
+        {
+            borrowed.lend_private_files(&NamedPaths::of(&profile))?;
+        }
+        Sandbox::new(self.account().cloned(), &self.places(), &profile, interrupt)
+    }
+
+    /// A new folder that only Galley can enter.
+    pub fn private_folder(&self, name: &str) -> Result<PathBuf> {
+        self.scratch.private_folder(name)
+    }
+
+    /// A new folder that Galley owns and agents can read, holding `state`, which agents own.
+    pub fn agent_folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.private_folder(name)?;
+        fs::set_permissions(&folder, Permissions::from_mode(0o755))?;
+        make_jobs_folder(folder.join("state"), self.account())?;
+        Ok(folder)
+    }
+
+    pub async fn watch(&self) -> Result<Watch> {
+        Watch::start(self.work_tree.clone(), &self.private_folder("watch")?).await
+    }
+
+    /// Makes the tracked files those of `tree`, which descends from `base`. Ignored files stay as they are.
+    pub async fn check_out(&self, base: &Revision, tree: &TreeId) -> Result<()> {
+        self.undo_edits(tree).await?;
+        if self.baseline.is_some() {
+            let status = self.status().await?;
+            let strays = [status.new, status.repositories].concat();
+            self.work_tree.remove(strays, &self.interrupt()).await?;
+        }
+        self.show_to_git(base, tree).await
+    }
+
+    /// Like [`Self::check_out`], but nothing that a job did since the baseline survives.
+    pub async fn check_out_clean(&mut self, base: &Revision, tree: &TreeId) -> Result<()> {
+        self.empty_temp(&self.interrupt()).await?;
+        self.undo_edits(tree).await?;
+        self.restore_baseline(&self.interrupt()).await?;
+        let reports = self.root().join(REPORTS);
+        if fs::create_dir(&reports).is_ok() {
+            Account::give(self.account(), &reports)?;
+        }
+        self.show_to_git(base, tree).await
+    }
+
+    /// Makes the tracked files those of `tree`, and touches nothing else.
+    pub async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
+        ensure!(
+            !self.holds_unsaved_work.get(),
+            "{} holds work that could not be saved",
+            self.root().display()
+        );
+        self.work_tree.reset_to(tree).await
+    }
+
+    /// Makes files newer than any cache. An agent can backdate one, and Cargo would then not build it again.
+    pub fn touch<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
+        for path in paths {
+            self.work_tree.touch(Path::new(path))?;
+        }
+        Ok(())
+    }
+
+    /// Takes what now lies outside the tracked files as the state that every clean checkout returns to.
+    pub async fn keep_baseline(&mut self) -> Result<()> {
+        let backups = self.private_folder("baseline")?;
+        let tracked = self.work_tree.tracked().await?;
+        let mut baseline = Baseline::empty(self.root(), &self.home, &backups, self.account());
+        let saved = disk::in_background(&self.interrupt(), move |interrupt| {
+            baseline.save(&tracked, interrupt)?;
+            Ok(baseline)
+        })
+        .await?;
+        self.baseline = Some(Arc::new(Mutex::new(saved)));
+        Ok(())
+    }
+
+    /// Adds the build caches to the baseline. Call it only when nothing but the base's code has run since a
+    /// clean checkout.
+    pub async fn keep_caches(&mut self) -> Result<()> {
+        let tracked = self.work_tree.tracked().await?;
+        self.with_baseline(&self.interrupt(), move |baseline, interrupt| {
+            baseline.save_caches(&tracked, interrupt)
+        })
+        .await
+    }
+
+    /// Undoes all that happened since the baseline and drops it, so that set-up can run for another contract.
+    pub async fn forget_baseline(&mut self, base: &Revision) -> Result<()> {
+        if self.baseline.is_some() {
+            self.check_out_clean(base, &base.tree).await?;
+            self.baseline = None;
+        }
+        Ok(())
+    }
+
+    /// The working files as a tree, without what was lying there before the agent started.
+    ///
+    /// If they cannot be stored they are kept, and the error says where.
+    pub async fn capture(&self) -> Result<TreeId> {
+        if self.scratch.is_nearly_full()
+            && let Err(error) = self.free_space().await
+        {
+            warn!("The disk is full, and not all that jobs left on it could be removed: {error:#}");
+        }
+        let stored = self.store_working_files().await;
+        if stored.is_err() {
+            self.work_tree.remove_partial_objects();
+            // It is said now, since on a full disk another error may be the one that ends the run.
+            warn!(
+                "The work could not be stored. Its files are kept in {}",
+                self.keep_files().display()
+            );
+        }
+        stored.with_context(|| format!("The work is only in {}", self.root().display()))
+    }
+
+    /// Like [`Self::capture`], but it changes nothing, so an agent can go on working afterwards.
+    pub async fn peek(&self) -> Result<TreeId> {
+        self.work_tree.stage_for_a_look(self.status().await?).await
+    }
+
+    /// Leaves the working files as they are from now on, also after the run, and returns their folder.
+    pub fn keep_files(&self) -> &Path {
+        self.holds_unsaved_work.set(true);
+        if self.borrowed.is_none() {
+            self.scratch.keep(&[CHECKOUT, GIT_DIRECTORY]);
+        }
+        self.root()
+    }
+
+    /// Leaves a borrowed checkout as it was found, plus whatever set-up installed.
+    pub async fn close(mut self) -> Result<()> {
+        let Some(checkout) = self.borrowed.take() else {
+            return Ok(());
+        };
+        let mut restored = Ok(());
+        if !self.holds_unsaved_work.get() {
+            restored = self.restore_as_found(checkout.found()).await;
+        }
+        checkout.give_back().await;
+        restored
+    }
+
+    /// Not even a cancel ends this, since the job's next step or task must find nothing of this one's.
+    async fn restore_as_found(&self, found: &TreeId) -> Result<()> {
+        self.undo_edits(found).await?;
+        self.restore_baseline(&CancellationToken::new()).await
+    }
+
+    fn interrupt(&self) -> CancellationToken {
+        self.interrupt.borrow().clone()
+    }
+
+    /// How the working files differ from the index and the baseline.
+    async fn status(&self) -> Result<Status> {
+        let Some(baseline) = &self.baseline else {
+            return self.work_tree.status(Phase::BeforeJobs).await;
+        };
+        let mut status = self.work_tree.status(Phase::AfterJobs).await?;
+        let baseline = lock(baseline);
+        status.retain_untracked(|path| !baseline.holds(path));
+        Ok(status)
+    }
+
+    async fn store_working_files(&self) -> Result<TreeId> {
+        let mut status = self.status().await?;
+        // Git would commit a repository inside the checkout as a pointer to nowhere.
+        while !status.repositories.is_empty() {
+            let nested = status.repositories.iter().map(|folder| folder.join(".git"));
+            self.work_tree
+                .remove(nested.collect(), &CancellationToken::new())
+                .await?;
+            status = self.status().await?;
+        }
+        self.work_tree.stage(status).await
+    }
+
+    /// Removes what jobs have left outside the change, as the next clean checkout would.
+    async fn free_space(&self) -> Result<()> {
+        let never = CancellationToken::new();
+        self.empty_temp(&never).await?;
+        let Some(baseline) = &self.baseline else {
+            return Ok(());
+        };
+        let mut ignored = self.work_tree.ignored().await?;
+        ignored.retain(|path| !lock(baseline).holds(path));
+        self.work_tree.remove(ignored, &never).await?;
+        self.with_baseline(&never, Baseline::restore_home).await
+    }
+
+    async fn empty_temp(&self, interrupt: &CancellationToken) -> Result<()> {
+        let temp = self.temp.clone();
+        disk::in_background(interrupt, move |interrupt| disk::empty(&temp, interrupt)).await
+    }
+
+    async fn restore_baseline(&self, interrupt: &CancellationToken) -> Result<()> {
+        let tracked = self.work_tree.tracked().await?;
+        self.with_baseline(interrupt, move |baseline, interrupt| {
+            baseline.restore(&tracked, interrupt)
+        })
+        .await
+    }
+
+    /// Runs `work` on the baseline in the background, if there is one.
+    async fn with_baseline(
+        &self,
+        interrupt: &CancellationToken,
+        work: impl FnOnce(&mut Baseline, &CancellationToken) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let Some(baseline) = self.baseline.clone() else {
+            return Ok(());
+        };
+        disk::in_background(interrupt, move |interrupt| {
+            work(&mut lock(&baseline), interrupt)
+        })
+        .await
+    }
+
+    /// Gives the checkout a new disposable `.git` in which `tree` is committed.
+    async fn show_to_git(&self, base: &Revision, tree: &TreeId) -> Result<()> {
+        let head = if *tree == base.tree {
+            base.commit.clone()
+        } else {
+            let parents = std::slice::from_ref(&base.commit);
+            let author = Author::galley();
+            self.repository
+                .commit(tree, parents, &author, "Work so far")
+                .await?
+        };
+        git_view::renew(
+            self.root(),
+            &self.repository.directory,
+            &head,
+            &self.users.tags,
+        )?;
+        if self.lacks_submodules.take() {
+            submodules::clone(
+                self.root(),
+                &self.users.git_directory,
+                self.account().cloned(),
+            )
+            .await?;
+        }
+        if let Some(account) = self.account() {
+            git_view::hand_over(self.root(), account)?;
+        }
+        Ok(())
+    }
+}
+
+fn lock(baseline: &Mutex<Baseline>) -> MutexGuard<'_, Baseline> {
+    baseline.lock().expect("no holder panics")
+}
+
+/// Makes a folder that jobs own.
+fn make_jobs_folder(path: PathBuf, account: Option<&Account>) -> Result<PathBuf> {
+    fs::create_dir(&path)?;
+    Account::give(account, &path)?;
+    Ok(path)
+}

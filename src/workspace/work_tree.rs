@@ -1,0 +1,290 @@
+//! The working files as git sees them: puts a tree in place, and reads back what an agent made of it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use nix::fcntl::AT_FDCWD;
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::time::TimeSpec;
+use tokio_util::sync::CancellationToken;
+use walkdir::WalkDir;
+
+use super::disk;
+use super::git::Git;
+use super::repository::Repository;
+use super::tracked::Tracked;
+use crate::contract::REPORTS;
+use crate::ids::TreeId;
+use crate::sandbox::Account;
+
+/// What tools leave behind and nobody means to commit, even where `.gitignore` forgets it.
+const LITTER: [&str; 8] = [
+    REPORTS,
+    "__pycache__/",
+    ".pytest_cache/",
+    ".venv/",
+    "*.egg-info/",
+    "node_modules/",
+    ".gradle/",
+    ".DS_Store",
+];
+/// A folder with this file declares itself a cache, as Cargo's `target` does.
+const CACHE_TAG: &str = "CACHEDIR.TAG";
+/// The mode with which git lists a submodule.
+const GITLINK_MODE: &[u8] = b"160000";
+
+/// The checkout, with the index in Galley's own git directory. Its paths are relative to the root.
+#[derive(Clone)]
+pub struct WorkTree {
+    pub repository: Repository,
+    pub root: PathBuf,
+    /// Who owns the working files.
+    pub account: Option<Account>,
+}
+
+/// How the working files differ from the index.
+#[derive(Default)]
+pub struct Status {
+    pub changed: Vec<PathBuf>,
+    /// Untracked files that are neither ignored nor in a cache.
+    pub new: Vec<PathBuf>,
+    /// Untracked folders with a `.git` of their own, which git does not look into.
+    pub repositories: Vec<PathBuf>,
+}
+
+/// Whether jobs may have had their hands on the files.
+#[derive(Clone, Copy)]
+pub enum Phase {
+    /// All that is untracked was there already, and is no change.
+    BeforeJobs,
+    AfterJobs,
+}
+
+impl WorkTree {
+    pub fn git(&self, arguments: &[&str]) -> Git {
+        self.repository.git(arguments).work_tree(&self.root)
+    }
+
+    /// Keeps litter, and files that match these paths or globs, out of every commit, unless they are tracked already.
+    pub fn exclude<'a>(&self, reports: impl Iterator<Item = &'a str>) -> Result<()> {
+        let mut lines = Vec::from(LITTER.map(String::from));
+        lines.extend(reports.map(|path| format!("/{}", path.trim_start_matches("./"))));
+        let file = self.repository.directory.join("info/exclude");
+        Ok(fs::write(file, lines.join("\n"))?)
+    }
+
+    pub async fn status(&self, phase: Phase) -> Result<Status> {
+        // With optional locks, git would note a file as clean whose content is the same, although a job has made it
+        // unreadable.
+        let (untracked, optional_locks) = match phase {
+            Phase::BeforeJobs => ("--untracked-files=no", "1"),
+            Phase::AfterJobs => ("--untracked-files=all", "0"),
+        };
+        // Looking inside a submodule would run git under settings that an agent can write.
+        let git = self.git(&[
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=all",
+            untracked,
+        ]);
+        let mut status = Status::default();
+        git.env("GIT_OPTIONAL_LOCKS", optional_locks)
+            .records(0, |entry| status.add(entry))
+            .await?;
+        status.drop_caches();
+        Ok(status)
+    }
+
+    /// The untracked files that git ignores.
+    pub async fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let git = self.git(&[
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+        ]);
+        let paths = git.fields().await?;
+        Ok(paths.iter().map(|path| to_path(path).to_owned()).collect())
+    }
+
+    /// The files in the index. A submodule is left out: its files are dependencies, and git would not notice a link
+    /// in its place.
+    pub async fn tracked(&self) -> Result<Tracked> {
+        let mut tracked = Tracked::default();
+        let listing = self.git(&["ls-files", "-z", "--stage"]);
+        listing
+            .records(0, |entry| {
+                // "mode id stage<tab>path"
+                if let Some(path) = entry.splitn(2, |&byte| byte == b'\t').nth(1)
+                    && !entry.starts_with(GITLINK_MODE)
+                {
+                    tracked.insert(to_path(path));
+                }
+            })
+            .await?;
+        Ok(tracked)
+    }
+
+    /// Puts the changed and the new files of `status` in the index, and returns its tree.
+    pub async fn stage(&self, status: Status) -> Result<TreeId> {
+        // A path that is now a folder, or lies behind a link, can only be dropped by force.
+        let (mut present, gone): (Vec<_>, Vec<_>) = status
+            .changed
+            .into_iter()
+            .partition(|path| self.is_real_file(path));
+        present.extend(status.new);
+        self.update_index("--force-remove", &gone).await?;
+        self.update_index("--add", &present).await?;
+        Ok(TreeId(self.git(&["write-tree"]).text().await?))
+    }
+
+    /// Like [`Self::stage`], but the index stays as it is: a file that an agent goes on to ignore must not stay staged.
+    pub async fn stage_for_a_look(&self, status: Status) -> Result<TreeId> {
+        let index = self.repository.directory.join("index");
+        let backup = index.with_extension("kept");
+        fs::hard_link(&index, &backup)?;
+        scopeguard::defer! {
+            let _ = fs::rename(&backup, &index);
+            // The rename does nothing if git has not replaced the index.
+            let _ = fs::remove_file(&backup);
+            // If this future is dropped, git is killed and leaves its lock.
+            let _ = fs::remove_file(index.with_extension("lock"));
+        }
+        self.stage(status).await
+    }
+
+    /// Removes the objects that git was writing when the disk filled up, so that the task's state can still be saved.
+    pub fn remove_partial_objects(&self) {
+        let objects = WalkDir::new(self.repository.directory.join("objects"));
+        for entry in objects.into_iter().flatten() {
+            if entry.file_name().as_bytes().starts_with(b"tmp_") {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    async fn update_index(&self, action: &str, paths: &[PathBuf]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let mut input = Vec::new();
+        for path in paths {
+            input.extend_from_slice(path.as_os_str().as_bytes());
+            input.push(0);
+        }
+        let git = self.git(&["update-index", action, "--replace", "-z", "--stdin"]);
+        git.input(input).run().await
+    }
+
+    /// Makes the tracked files those of `tree`, and touches nothing else.
+    pub async fn reset_to(&self, tree: &TreeId) -> Result<()> {
+        let differences = self.git(&[
+            "diff-index",
+            "-z",
+            "--name-only",
+            "--ignore-submodules=all",
+            &tree.0,
+        ]);
+        let (differing, staged) =
+            tokio::try_join!(differences.fields(), self.git(&["write-tree"]).text())?;
+        if differing.is_empty() && staged == tree.0 {
+            return Ok(());
+        }
+        let reset = self.git(&["read-tree", "--reset", "-u", &tree.0]);
+        self.repository.with_downloads(reset).run().await?;
+        if self.account.is_some() && !differing.is_empty() {
+            let work_tree = self.clone();
+            disk::finish_in_background(move || work_tree.hand_over(&differing)).await?;
+            let refresh = self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"]);
+            refresh.run().await?;
+        }
+        Ok(())
+    }
+
+    /// Gives jobs the `files` that git has written, and their folders.
+    fn hand_over(&self, files: &[Vec<u8>]) -> Result<()> {
+        for file in files.iter().map(|path| to_path(path)) {
+            if !self.is_real_file(file) {
+                continue;
+            }
+            for path in file.ancestors().filter(|path| *path != Path::new("")) {
+                Account::give(self.account.as_ref(), &self.root.join(path))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes these files and folders.
+    pub async fn remove(&self, paths: Vec<PathBuf>, interrupt: &CancellationToken) -> Result<()> {
+        let root = self.root.clone();
+        disk::in_background(interrupt, move |interrupt| {
+            for path in paths {
+                disk::remove_until(&root.join(path), interrupt)?;
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    /// Gives a file the present time.
+    pub fn touch(&self, path: &Path) -> Result<()> {
+        if self.is_real_file(path) {
+            let now = TimeSpec::UTIME_NOW;
+            let flag = UtimensatFlags::NoFollowSymlink;
+            utimensat(AT_FDCWD, &self.root.join(path), &now, &now, flag)?;
+        }
+        Ok(())
+    }
+
+    /// Whether there is a file or a link at `path`, with only real folders above it.
+    pub fn is_real_file(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().skip(1);
+        self.is_folder(path) == Some(false)
+            && folders.all(|folder| self.is_folder(folder) == Some(true))
+    }
+
+    /// `None` if there is nothing at `path`.
+    fn is_folder(&self, path: &Path) -> Option<bool> {
+        let metadata = self.root.join(path).symlink_metadata().ok()?;
+        Some(metadata.is_dir())
+    }
+}
+
+impl Status {
+    /// Adds an entry of `git status --porcelain`: the state in the index, the state on disk, a space and the path.
+    fn add(&mut self, entry: &[u8]) {
+        match entry {
+            [b'?', b'?', b' ', folder @ .., b'/'] => self.repositories.push(to_path(folder).into()),
+            [b'?', b'?', b' ', path @ ..] => self.new.push(to_path(path).into()),
+            [_, on_disk, b' ', path @ ..] if *on_disk != b' ' => {
+                self.changed.push(to_path(path).into())
+            }
+            _ => {}
+        }
+    }
+
+    fn drop_caches(&mut self) {
+        let tags = self.new.iter().filter(|path| path.ends_with(CACHE_TAG));
+        let caches: Vec<_> = tags
+            .filter_map(|tag| tag.parent())
+            .filter(|folder| *folder != Path::new(""))
+            .map(Path::to_owned)
+            .collect();
+        self.retain_untracked(|path| !caches.iter().any(|cache| path.starts_with(cache)));
+    }
+
+    pub fn retain_untracked(&mut self, keep: impl Fn(&Path) -> bool) {
+        self.new.retain(|path| keep(path));
+        self.repositories.retain(|path| keep(path));
+    }
+}
+
+fn to_path(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
