@@ -31,8 +31,9 @@ pub mod trace;
 pub mod evidence;
 pub mod input;
 
+pub mod secrets;
+
 pub mod change;
 pub mod host;
 pub mod ids;
-pub mod secrets;
 pub mod text;

@@ -2,18 +2,20 @@
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use super::visible_text;
+use super::task::visible_text;
 
 const PREFIX: &str = "/galley";
 
+/// What a comment asks of Galley.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Command {
-    /// With its request, if it has one.
+    /// Go on, with a request if there is one.
     Retry(Option<String>),
     Restart,
     Stop,
     Status,
     Learn,
+    /// Also stands for any word that is no command.
     Help,
 }
 
@@ -24,44 +26,27 @@ impl Command {
             return None;
         }
         let text = visible_text(comment);
-        let is_quoted = |event: &Event| {
-            matches!(
-                event,
-                Event::Code(_)
-                    | Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_) | Tag::HtmlBlock)
-            )
-        };
-        let mut is_open = vec![true; text.len() + 1];
-        for (_, range) in Parser::new(&text)
-            .into_offset_iter()
-            .filter(|(event, _)| is_quoted(event))
-        {
-            if is_open[range.start] {
-                is_open[range].fill(false);
-            }
-        }
-        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
-        let lines =
-            line_starts.map(|at| text[at..].trim_start_matches([' ', '\t', '\u{a0}', '\u{3000}']));
-        lines
-            .filter(|rest| is_open[text.len() - rest.len()])
-            .find_map(Self::read)
+        let is_quoted = quoted_bytes(&text);
+        let line_ends = text.match_indices('\n').map(|(end, _)| end + 1);
+        std::iter::once(0)
+            .chain(line_ends)
+            .map(|start| text[start..].trim_start_matches([' ', '\t', '\u{a0}', '\u{3000}']))
+            .filter(|rest| !is_quoted[text.len() - rest.len()])
+            .find_map(Self::at_start_of)
     }
 
-    fn read(line: &str) -> Option<Self> {
-        let (prefix, rest) = line.split_at_checked(PREFIX.len())?;
+    fn at_start_of(text: &str) -> Option<Self> {
+        let (prefix, rest) = text.split_at_checked(PREFIX.len())?;
         if !prefix.eq_ignore_ascii_case(PREFIX) || rest.starts_with(|c: char| !c.is_whitespace()) {
             return None;
         }
         let rest = rest.trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
-        let (verb, rest) = rest.split_at(
-            rest.find(|c: char| !c.is_ascii_alphabetic())
-                .unwrap_or(rest.len()),
-        );
+        let word_end = rest.find(|c: char| !c.is_ascii_alphabetic());
+        let (word, rest) = rest.split_at(word_end.unwrap_or(rest.len()));
         let request = rest
             .trim_start_matches([':', ',', '.', '!', '：', '、', '。'])
             .trim();
-        Some(match verb.to_lowercase().as_str() {
+        Some(match word.to_lowercase().as_str() {
             "retry" => Self::Retry((!request.is_empty()).then(|| request.to_owned())),
             "restart" => Self::Restart,
             "stop" => Self::Stop,
@@ -70,6 +55,22 @@ impl Command {
             _ => Self::Help,
         })
     }
+}
+
+/// For each byte of `text`, and for its end, whether it is inside code, a quote or a block of HTML.
+fn quoted_bytes(text: &str) -> Vec<bool> {
+    let mut is_quoted = vec![false; text.len() + 1];
+    for (event, range) in Parser::new(text).into_offset_iter() {
+        let quotes = matches!(
+            event,
+            Event::Code(_) | Event::Start(Tag::CodeBlock(_) | Tag::BlockQuote(_) | Tag::HtmlBlock)
+        );
+        // Filling a nested quote again would take quadratic time.
+        if quotes && !is_quoted[range.start] {
+            is_quoted[range].fill(true);
+        }
+    }
+    is_quoted
 }
 
 #[cfg(test)]

@@ -3,16 +3,16 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::environment::WrittenEnvironment;
-use super::quality::WrittenQuality;
-use super::task::{WrittenTask, is_task, is_yaml};
-use super::{Environment, Quality, Task};
+use super::environment::{Environment, WrittenEnvironment};
+use super::quality::{Quality, WrittenQuality};
+use super::task::{Task, WrittenTask, is_task, is_yaml};
 use crate::input::problem::check_decoded;
 use crate::input::{Problem, yaml};
 use crate::lang::split_path;
 
+/// The kinds of file that users write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
@@ -22,8 +22,8 @@ pub enum Format {
 }
 
 /// The JSON Schema of a YAML format, for editors.
-pub fn schema(kind: Format) -> Value {
-    match kind {
+pub fn schema(format: Format) -> Value {
+    match format {
         Format::Task => yaml::schema::<WrittenTask>(),
         Format::Quality => yaml::schema::<WrittenQuality>(),
         Format::Environment => yaml::schema::<WrittenEnvironment>(),
@@ -48,93 +48,98 @@ pub enum Document {
 }
 
 impl Document {
-    /// The kind comes from the file's name, or else from its keys. What is not YAML is read like an issue.
+    /// Reads a file. Its kind comes from its name, or else from its keys. What is not YAML is read like an issue.
     pub fn read(name: &str, text: &str) -> Result<Self, Problem> {
-        let read = || {
-            check_decoded(text)?;
-            Ok(match format(name, text)? {
-                Format::Task => Self::Task {
-                    task: Box::new(Task::from_file(name, text)?),
-                },
-                Format::Quality => {
-                    let written: WrittenQuality = yaml::read(text)?;
-                    Self::Quality {
-                        derives_checks: !written.has_checks(),
-                        quality: written.read()?,
-                    }
+        check_decoded(text)
+            .and_then(|()| format_of(name, text))
+            .and_then(|format| Self::read_as(format, name, text))
+            .map_err(|problem| problem.in_file(name))
+    }
+
+    fn read_as(format: Format, name: &str, text: &str) -> Result<Self, Problem> {
+        Ok(match format {
+            Format::Task => Self::Task {
+                task: Box::new(Task::from_file(name, text)?),
+            },
+            Format::Quality => {
+                let written: WrittenQuality = yaml::read(text)?;
+                Self::Quality {
+                    derives_checks: !written.has_checks(),
+                    quality: written.read()?,
                 }
-                Format::Environment => {
-                    let written: WrittenEnvironment = yaml::read(text)?;
-                    let derives_setup = !written.has_setup();
-                    Self::Environment {
-                        derives_setup,
-                        environment: Box::new(written.read()?),
-                    }
+            }
+            Format::Environment => {
+                let written: WrittenEnvironment = yaml::read(text)?;
+                Self::Environment {
+                    derives_setup: !written.has_setup(),
+                    environment: Box::new(written.read()?),
                 }
-            })
-        };
-        read().map_err(|problem: Problem| problem.in_file(name))
+            }
+        })
     }
 }
 
-fn format(name: &str, text: &str) -> Result<Format, Problem> {
+fn format_of(name: &str, text: &str) -> Result<Format, Problem> {
     if !is_yaml(name) {
         return Ok(Format::Task);
     }
-    match split_path(name).1.to_lowercase().rsplit_once('.') {
-        Some(("task", _)) => return Ok(Format::Task),
-        Some(("quality", _)) => return Ok(Format::Quality),
-        Some(("environment", _)) => return Ok(Format::Environment),
-        _ if is_task(text) => return Ok(Format::Task),
-        _ => {}
+    let (_, file) = split_path(name);
+    match file.to_lowercase().rsplit_once('.') {
+        Some(("task", _)) => Ok(Format::Task),
+        Some(("quality", _)) => Ok(Format::Quality),
+        Some(("environment", _)) => Ok(Format::Environment),
+        _ if is_task(text) => Ok(Format::Task),
+        _ => format_by_keys(text),
     }
-    let keys = yaml::read::<serde_json::Map<String, Value>>(text)?;
-    let known = |kind: Format| {
-        let schema = schema(kind);
-        keys.keys()
-            .filter(|key| {
-                schema["properties"]
-                    .get(key)
-                    .is_some_and(|key| key["deprecated"] != true)
-            })
-            .count()
-    };
-    let best = [Format::Task, Format::Quality, Format::Environment]
+}
+
+/// The format that knows most of the top-level keys.
+fn format_by_keys(text: &str) -> Result<Format, Problem> {
+    let document: Map<String, Value> = yaml::read(text)?;
+    [Format::Task, Format::Quality, Format::Environment]
         .into_iter()
-        .max_by_key(|&kind| known(kind));
-    best.filter(|&kind| known(kind) > 0).ok_or_else(|| {
-        Problem::new(
-            "it is neither a task nor a profile",
-            "Give a task a `goal`; name a profile quality.yaml or environment.yaml.",
-        )
-    })
+        .map(|format| (format, count_known_keys(format, &document)))
+        .filter(|(_, known)| *known > 0)
+        .max_by_key(|(_, known)| *known)
+        .map(|(format, _)| format)
+        .ok_or_else(|| {
+            let fix = "Give a task a `goal`; name a profile quality.yaml or environment.yaml.";
+            Problem::new("it is neither a task nor a profile", fix)
+        })
+}
+
+fn count_known_keys(format: Format, document: &Map<String, Value>) -> usize {
+    let schema = schema(format);
+    let properties = document
+        .keys()
+        .filter_map(|key| schema["properties"].get(key));
+    properties
+        .filter(|property| property["deprecated"] != true)
+        .count()
 }
 
 impl fmt::Display for Document {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Task { task } => {
-                let criteria = list(
-                    task.criteria.iter().map(|one| &one.id),
-                    "left to the planner",
-                );
-                write!(f, "task \"{}\"; criteria: {criteria}; ", task.title)?;
+                let title = &task.title;
+                let ids = task.criteria.iter().map(|criterion| &criterion.id);
+                let criteria = list(ids, "left to the planner");
+                let allowed = list(&task.allowed_paths, "any path");
+                let forbidden = list(&task.forbidden_paths, "none");
                 write!(
                     f,
-                    "allowed: {}; forbidden: {}.",
-                    list(&task.allowed_paths, "any path"),
-                    list(&task.forbidden_paths, "none")
+                    "task \"{title}\"; criteria: {criteria}; allowed: {allowed}; forbidden: {forbidden}."
                 )
             }
             Self::Quality {
                 quality,
                 derives_checks,
             } => {
-                let checks = list(
-                    quality.checks.iter().map(|one| &one.id),
-                    if *derives_checks { "derived" } else { "none" },
-                );
-                let dimensions = list(quality.dimensions.iter().map(|one| &one.id), "none");
+                let if_empty = if *derives_checks { "derived" } else { "none" };
+                let checks = list(quality.checks.iter().map(|check| &check.id), if_empty);
+                let ids = quality.dimensions.iter().map(|dimension| &dimension.id);
+                let dimensions = list(ids, "none");
                 write!(
                     f,
                     "quality profile; checks: {checks}; dimensions: {dimensions}."
@@ -144,8 +149,8 @@ impl fmt::Display for Document {
                 environment,
                 derives_setup,
             } => {
-                let [executor, supervisor] = [&environment.executor, &environment.supervisor]
-                    .map(|role| list(role.cli(), "automatic"));
+                let executor = list(environment.executor.cli(), "automatic");
+                let supervisor = list(environment.supervisor.cli(), "automatic");
                 let setup = if *derives_setup {
                     "derived".into()
                 } else {

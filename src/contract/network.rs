@@ -1,5 +1,7 @@
 //! Which hosts agents and checks may reach, besides those that set-up used.
 
+use std::net::IpAddr;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,7 @@ use crate::input::yaml::{At, Texts};
 
 const MAX_HOSTS: usize = 100;
 
+/// The profile's `network`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Network {
     pub is_open: bool,
@@ -17,12 +20,14 @@ pub struct Network {
 
 impl Network {
     pub fn allows(&self, host: &str) -> bool {
-        let covers = |entry: &String| {
-            entry
-                .strip_prefix('*')
-                .map_or(entry == host, |domain| host.ends_with(domain))
-        };
-        self.is_open || self.allow.iter().any(covers)
+        self.is_open || self.allow.iter().any(|entry| covers(entry, host))
+    }
+}
+
+fn covers(entry: &str, host: &str) -> bool {
+    match entry.strip_prefix('*') {
+        Some(dot_and_domain) => host.ends_with(dot_and_domain),
+        None => entry == host,
     }
 }
 
@@ -51,30 +56,29 @@ impl WrittenNetwork {
     }
 }
 
-/// People paste URLs, and add ports. A host is allowed on all its ports.
+/// Reads one entry. People paste URLs and add ports, but a host is allowed on all its ports.
 fn host(written: &At<String>) -> Result<String, Problem> {
     let text = written.value.trim().to_lowercase();
-    let authority = text
-        .rsplit("://")
-        .next()
-        .and_then(|rest| rest.strip_suffix('/').or(Some(rest)))
-        .unwrap_or_default();
-    if let Ok(address) = authority.parse::<std::net::IpAddr>() {
+    let without_scheme = text.rsplit_once("://").map_or(&*text, |(_, rest)| rest);
+    let authority = without_scheme.strip_suffix('/').unwrap_or(without_scheme);
+    if let Ok(address) = authority.parse::<IpAddr>() {
         return Ok(address.to_string());
     }
-    let name = authority
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(authority, |(name, _)| name);
+    let name = match authority.rsplit_once(':') {
+        Some((name, port)) if port.parse::<u16>().is_ok() => name,
+        _ => authority,
+    };
     let labels = name.strip_prefix("*.").unwrap_or(name);
-    if labels.split('.').any(|label| {
-        label.is_empty()
-            || !label
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-    }) {
+    if !labels.split('.').all(is_label) {
         let fix = "Give a name such as `db.internal` or `*.example.com`, an IP address, or `network: open`.";
         return Err(written.problem(format!("{} is not a host", quoted(&written.value)), fix));
     }
     Ok(name.to_owned())
+}
+
+fn is_label(label: &str) -> bool {
+    !label.is_empty()
+        && label
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }

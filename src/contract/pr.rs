@@ -4,17 +4,19 @@ use minijinja::{UndefinedBehavior, context};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Task;
+use super::task::Task;
 use crate::input::problem::{Problem, headline, quoted};
 use crate::input::yaml::{At, Ignored, Texts, given};
 
 const BRANCH: &str = "galley/issue-{{ issue }}";
 const TITLE: &str = "{{ title }}";
+/// What templates are tried on when they are loaded.
+const SAMPLE_TITLE: &str = "Add a feature";
 const MAX_TITLE_CHARS: usize = 256;
 /// Git keeps a ref in a file, whose name may have 255 bytes.
 const MAX_BRANCH_BYTES: usize = 200;
 
-/// `branch`, `title` and `commit_message` are templates over `issue`, `title` and `goal`.
+/// The profile's `pr`. `branch`, `title` and `commit_message` are templates over `issue`, `title` and `goal`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PrSettings {
     pub base: Option<String>,
@@ -40,12 +42,12 @@ impl Default for PrSettings {
 }
 
 impl PrSettings {
-    /// Always a valid branch name.
+    /// The task's branch. It is always a valid name.
     pub fn branch(&self, issue: &str, task: &Task) -> String {
-        let name = branch(&self.branch, issue, &task.title, &task.goal)
-            .ok()
-            .filter(|name| !matches!(name.as_str(), "" | "HEAD"));
-        name.unwrap_or_else(|| ref_name(&format!("galley/issue-{issue}")))
+        match branch_name(&self.branch, issue, &task.title, &task.goal) {
+            Ok(name) if !name.is_empty() && name != "HEAD" => name,
+            _ => ref_name(&format!("galley/issue-{issue}")),
+        }
     }
 
     pub fn title(&self, issue: &str, task: &Task) -> String {
@@ -71,51 +73,49 @@ fn render(
         .to_owned())
 }
 
-/// A template that worked when it was loaded can still fail on one task, say by indexing a short title.
+/// The rendered template, or else the task's title. A template that worked when it was loaded can still fail on one
+/// task, say by indexing a short title.
 fn render_or_title(template: &str, issue: &str, task: &Task) -> String {
-    let text = render(template, issue, &task.title, &task.goal)
-        .ok()
-        .filter(|text| !text.is_empty());
-    text.unwrap_or_else(|| task.title.clone())
+    match render(template, issue, &task.title, &task.goal) {
+        Ok(text) if !text.is_empty() => text,
+        _ => task.title.clone(),
+    }
 }
 
-fn branch(
+fn branch_name(
     template: &str,
     issue: &str,
     title: &str,
     goal: &str,
 ) -> Result<String, minijinja::Error> {
-    // Cut short, so that they cannot push the issue's number off the end of the name.
-    let short = |text: &str| text[..text.floor_char_boundary(60)].replace('/', "-");
-    render(template, issue, &short(title), &short(goal)).map(|name| ref_name(&name))
+    let text = render(template, issue, &part_of_name(title), &part_of_name(goal))?;
+    Ok(ref_name(&text))
+}
+
+/// `text` cut short, so that it cannot push the issue's number off the end of a branch's name.
+fn part_of_name(text: &str) -> String {
+    text[..text.floor_char_boundary(60)].replace('/', "-")
 }
 
 /// Keeps letters, digits, `_` and lone dots between them; any other run of characters becomes a hyphen.
 fn ref_name(text: &str) -> String {
-    let join = |parts: Vec<String>, with: &str| {
-        parts
-            .into_iter()
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(with)
-    };
-    let words = |text: &str| {
-        join(
-            text.split(|c: char| !c.is_alphanumeric() && c != '_')
-                .map(Into::into)
-                .collect(),
-            "-",
-        )
-    };
-    let component =
-        |text: &str| join(text.split('.').map(words).collect(), ".").replace(".lock", "-lock");
-    join(
-        text[..text.floor_char_boundary(MAX_BRANCH_BYTES)]
-            .split('/')
-            .map(component)
-            .collect(),
-        "/",
-    )
+    let text = &text[..text.floor_char_boundary(MAX_BRANCH_BYTES)];
+    join_filled(text.split('/').map(ref_component), "/")
+}
+
+fn ref_component(text: &str) -> String {
+    join_filled(text.split('.').map(hyphenated), ".").replace(".lock", "-lock")
+}
+
+fn hyphenated(text: &str) -> String {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    join_filled(words.map(String::from), "-")
+}
+
+/// Joins those of `parts` that are not empty.
+fn join_filled(parts: impl Iterator<Item = String>, separator: &str) -> String {
+    let filled: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
+    filled.join(separator)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -145,9 +145,8 @@ impl WrittenPr {
             signed_commits: self.signed_commits.unwrap_or(false),
             base: given(self.base).map(base).transpose()?,
             branch: given(self.branch).map_or(Ok(BRANCH.into()), branch_template)?,
-            title: given(self.title).map_or(Ok(TITLE.into()), |at| template(&at))?,
-            commit_message: given(self.commit_message)
-                .map_or(Ok(TITLE.into()), |at| template(&at))?,
+            title: given(self.title).map_or(Ok(TITLE.into()), template)?,
+            commit_message: given(self.commit_message).map_or(Ok(TITLE.into()), template)?,
             reviewers: self
                 .reviewers
                 .map_or(Ok(Vec::new()), |names| names.each(reviewer))?,
@@ -155,23 +154,28 @@ impl WrittenPr {
     }
 }
 
-fn template(at: &At<String>) -> Result<String, Problem> {
-    render(&at.value, "1", "Add a feature", "Add a feature")
-        .map(|_| at.value.clone())
-        .map_err(|error| {
-            let cause = format!("the template {} fails: {}", quoted(&at.value), error.kind());
-            at.problem(
-                cause,
-                "It can use `{{ issue }}`, `{{ title }}` and `{{ goal }}`.",
-            )
-        })
+/// Checks a template by rendering it.
+fn template(written: At<String>) -> Result<String, Problem> {
+    if let Err(error) = render(&written.value, "1", SAMPLE_TITLE, SAMPLE_TITLE) {
+        let cause = format!(
+            "the template {} fails: {}",
+            quoted(&written.value),
+            error.kind()
+        );
+        return Err(written.problem(
+            cause,
+            "It can use `{{ issue }}`, `{{ title }}` and `{{ goal }}`.",
+        ));
+    }
+    Ok(written.value)
 }
 
-fn branch_template(at: At<String>) -> Result<String, Problem> {
-    let template = template(&at)?;
-    let name = |issue| branch(&template, issue, "Add a feature", "Add a feature").ok();
-    if name("1") == name("2") {
-        return Err(at.problem(
+fn branch_template(written: At<String>) -> Result<String, Problem> {
+    let template = template(written.clone())?;
+    let first = branch_name(&template, "1", SAMPLE_TITLE, SAMPLE_TITLE).ok();
+    let second = branch_name(&template, "2", SAMPLE_TITLE, SAMPLE_TITLE).ok();
+    if first == second {
+        return Err(written.problem(
             "two issues could get the same branch",
             "Put `{{ issue }}` in `branch`.",
         ));
@@ -179,9 +183,9 @@ fn branch_template(at: At<String>) -> Result<String, Problem> {
     Ok(template)
 }
 
-/// The rules of `git check-ref-format --branch`.
-fn base(at: At<String>) -> Result<String, Problem> {
-    let name = &at.value;
+/// Checks the base by the rules of `git check-ref-format --branch`.
+fn base(written: At<String>) -> Result<String, Problem> {
+    let name = &written.value;
     let is_invalid = name.contains(|c: char| c.is_control() || " ~^:?*[\\".contains(c))
         || name
             .split('/')
@@ -191,22 +195,21 @@ fn base(at: At<String>) -> Result<String, Problem> {
         || name.starts_with('-')
         || name.ends_with('.');
     if is_invalid {
-        return Err(at.problem(
+        return Err(written.problem(
             format!("{} is not a branch name", quoted(name)),
             "Name a branch, such as `main`.",
         ));
     }
-    Ok(at.value)
+    Ok(written.value)
 }
 
-fn reviewer(at: &At<String>) -> Result<String, Problem> {
-    let name = at.value.trim().trim_start_matches('@');
-    if name.is_empty()
-        || !name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_./[]".contains(c))
-    {
-        return Err(at.problem(
+fn reviewer(written: &At<String>) -> Result<String, Problem> {
+    let name = written.value.trim().trim_start_matches('@');
+    let is_plain = name
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_./[]".contains(c));
+    if name.is_empty() || !is_plain {
+        return Err(written.problem(
             format!("{} is not a login or team", quoted(name)),
             "List each reviewer as its own entry.",
         ));

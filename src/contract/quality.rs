@@ -1,13 +1,12 @@
 //! `.galley/quality.yaml`: the checks that Galley runs and what the supervisor reviews.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Claim;
-use crate::input::paths;
+use super::answers::Claim;
+use super::severity::Severity;
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{self, At, Ignored, OrText, Texts, given};
 use crate::lang::{Check, Report, ReportFormat, default_test_paths};
@@ -23,6 +22,7 @@ const PROTECTED_PATHS: &[&str] = &[
     "**/.mcp.json",
 ];
 
+/// The quality profile, with its defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Quality {
     pub checks: Vec<Check>,
@@ -35,6 +35,7 @@ pub struct Quality {
     pub behaviors: Vec<Assertion>,
 }
 
+/// Something that the supervisor judges besides the task's criteria.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Dimension {
     pub id: String,
@@ -43,6 +44,7 @@ pub struct Dimension {
     pub pass: String,
 }
 
+/// What the supervisor's verdict needs for acceptance.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PassPolicy {
     pub required_dimensions_must_pass: bool,
@@ -50,33 +52,13 @@ pub struct PassPolicy {
     pub blocking_severities: Vec<Severity>,
 }
 
-// Sorts the gravest first.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    Critical,
-    High,
-    Medium,
-    Low,
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 impl Default for Quality {
     fn default() -> Self {
-        let owned =
-            |patterns: &[&str]| patterns.iter().map(|&pattern| pattern.to_owned()).collect();
         Self {
             checks: Vec::new(),
             dimensions: Vec::new(),
             pass_policy: PassPolicy::default(),
-            protected_paths: owned(PROTECTED_PATHS),
+            protected_paths: PROTECTED_PATHS.iter().map(ToString::to_string).collect(),
             test_paths: default_test_paths(),
             allowed_secrets: Vec::new(),
             behaviors: Vec::new(),
@@ -187,43 +169,43 @@ impl WrittenQuality {
         if !protected_paths.iter().any(|path| path == OWN_FOLDER) {
             protected_paths.insert(0, OWN_FOLDER.into());
         }
-        let (mut check_ids, mut dimension_ids) = (BTreeSet::new(), BTreeSet::new());
-        let checks = self
-            .required_checks
-            .into_iter()
-            .flatten()
-            .map(|check| check.read(&mut check_ids));
-        let dimensions = self
-            .review_dimensions
-            .into_iter()
-            .flatten()
-            .map(|one| one.read(&mut dimension_ids));
-        let allowed_secrets = self.secrets.and_then(|secrets| secrets.allow);
+        let mut checks = Vec::new();
+        let mut check_ids = BTreeSet::new();
+        for check in self.required_checks.into_iter().flatten() {
+            checks.push(check.read(&mut check_ids)?);
+        }
+        let mut dimensions = Vec::new();
+        let mut dimension_ids = BTreeSet::new();
+        for dimension in self.review_dimensions.into_iter().flatten() {
+            dimensions.push(dimension.read(&mut dimension_ids)?);
+        }
         Ok(Quality {
-            checks: checks.collect::<Result<_, _>>()?,
-            dimensions: dimensions.collect::<Result<_, _>>()?,
+            checks,
+            dimensions,
             pass_policy: self.pass_policy.unwrap_or_default().read()?,
             protected_paths,
             behaviors: self.behaviors.map_or(Ok(Vec::new()), behaviors)?,
             test_paths: self
                 .test_paths
                 .map_or(Ok(default.test_paths), Texts::paths)?,
-            allowed_secrets: allowed_secrets
-                .map_or(Ok(Vec::new()), |all| all.each(|one| one.filled("an entry")))?,
+            allowed_secrets: match self.secrets.and_then(|secrets| secrets.allow) {
+                Some(entries) => entries.each(|entry| entry.filled("an entry"))?,
+                None => Vec::new(),
+            },
         })
     }
 }
 
 fn behaviors(written: Vec<At<WrittenAssertion>>) -> Result<Vec<Assertion>, Problem> {
     let rules = read_assertions(written, &yaml::schema::<Claim>())?;
-    match rules.iter().find(|rule| rule.rubric().is_some()) {
-        Some(rule) => Err(Problem::new(
+    if let Some(judge) = rules.iter().find(|rule| rule.rubric().is_some()) {
+        let problem = Problem::new(
             "a gate asks no model, so it has no `judge`",
             "Make it one of the `review_dimensions`.",
-        )
-        .on_line(rule.line)),
-        None => Ok(rules),
+        );
+        return Err(problem.on_line(judge.line));
     }
+    Ok(rules)
 }
 
 impl WrittenCheck {
@@ -239,11 +221,10 @@ impl WrittenCheck {
             ));
         }
         let select = given(self.select);
-        if let Some(select) = select.as_ref().filter(|select| {
-            !["{files}", "{tests}"]
-                .iter()
-                .any(|it| select.value.contains(it))
-        }) {
+        if let Some(select) = &select
+            && !select.value.contains("{files}")
+            && !select.value.contains("{tests}")
+        {
             return Err(select.problem(
                 "`select` has no `{files}`",
                 "Put `{files}` where the test files belong, or `{tests}` for their names.",
@@ -282,9 +263,9 @@ impl WrittenReport {
     }
 }
 
-/// Old reports are deleted before each run, so this is stricter than other paths.
+/// Checks a report's path. Old reports are deleted before each run, so the rule is stricter than for other paths.
 fn report_path(written: &At<String>) -> Result<String, Problem> {
-    let path = paths::validate(written)?;
+    let path = written.path_pattern()?;
     if written.value.starts_with('/') || path.chars().all(|c| "./*".contains(c)) {
         let cause = format!(
             "{} does not name a report in the checkout",
@@ -311,7 +292,6 @@ impl WrittenDimension {
 impl WrittenPolicy {
     fn read(self) -> Result<PassPolicy, Problem> {
         let default = PassPolicy::default();
-        let severities = |all: Texts| all.each(|one| one.choice("blocking_severities"));
         Ok(PassPolicy {
             required_dimensions_must_pass: self
                 .required_dimensions_must_pass
@@ -319,9 +299,10 @@ impl WrittenPolicy {
             min_score: self.min_score.map_or(Ok(default.min_score), |score| {
                 score.within("min_score", 0..=100)
             })?,
-            blocking_severities: self
-                .blocking_severities
-                .map_or(Ok(default.blocking_severities), severities)?,
+            blocking_severities: match self.blocking_severities {
+                Some(words) => words.each(|word| word.choice("blocking_severities"))?,
+                None => default.blocking_severities,
+            },
         })
     }
 }

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Standards, Task};
+use super::standards::Standards;
+use super::task::Task;
 use crate::input::PathSet;
 use crate::lang::{manifests_locked_by, split_path};
 
+/// The task's allowed and forbidden paths, with the repository's protected ones.
 #[derive(Debug, Clone)]
 pub struct Scope {
     /// `None` allows everything.
@@ -36,6 +38,7 @@ impl Scope {
         }
     }
 
+    /// Why `path` may not change, or `None` if it may.
     pub fn trespass(&self, path: &str) -> Option<Trespass> {
         if let Some(pattern) = self.protected.find(path) {
             return Some(Trespass::Protected(pattern.to_owned()));
@@ -44,29 +47,34 @@ impl Scope {
             return Some(Trespass::Forbidden(pattern.to_owned()));
         }
         let allowed = self.allowed.as_ref()?;
-        (!allowed.contains(path) && !self.locks_a_manifest_in(allowed, path))
-            .then_some(Trespass::NotAllowed)
+        let is_allowed = allowed.contains(path) || self.locks_a_manifest_in(allowed, path);
+        (!is_allowed).then_some(Trespass::NotAllowed)
     }
 
-    /// A lock file belongs to the manifests beside it, and to those below it that have no nearer one.
+    /// Whether `path` is the lock file of an allowed manifest. A lock file belongs to the manifests beside it, and to
+    /// those below it that have no nearer one.
     fn locks_a_manifest_in(&self, allowed: &PathSet, path: &str) -> bool {
         let (folder, lock) = split_path(path);
-        let has_nearer_lock = |manifest: &str| {
-            let mut folders = manifest
-                .match_indices('/')
-                .filter(|(slash, _)| *slash >= folder.len());
-            folders.any(|(slash, _)| {
-                self.manifests
-                    .contains(&format!("{}{lock}", &manifest[..=slash]))
-            })
-        };
         manifests_locked_by(lock).iter().any(|name| {
-            let mut members = self
+            let mut below = self
                 .manifests
                 .iter()
                 .filter(|path| path.starts_with(folder) && split_path(path).1 == *name);
             allowed.contains(&format!("{folder}{name}"))
-                || members.any(|manifest| allowed.contains(manifest) && !has_nearer_lock(manifest))
+                || below.any(|manifest| {
+                    allowed.contains(manifest) && !self.has_lock_below(folder, lock, manifest)
+                })
         })
+    }
+
+    /// Whether a file named `lock` lies on the way from below `folder` down to `manifest`.
+    fn has_lock_below(&self, folder: &str, lock: &str, manifest: &str) -> bool {
+        manifest
+            .match_indices('/')
+            .filter(|(slash, _)| *slash >= folder.len())
+            .any(|(slash, _)| {
+                self.manifests
+                    .contains(&format!("{}{lock}", &manifest[..=slash]))
+            })
     }
 }

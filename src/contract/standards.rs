@@ -6,9 +6,8 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::environment::WrittenEnvironment;
-use super::quality::WrittenQuality;
-use super::{Environment, Quality};
+use super::environment::{Environment, WrittenEnvironment};
+use super::quality::{Quality, WrittenQuality};
 use crate::input::problem::check_decoded;
 use crate::input::{Problem, yaml};
 use crate::lang::{Derived, Files, is_manifest};
@@ -29,6 +28,7 @@ impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
     }
 }
 
+/// A repository's profiles, instructions and prompts, with what was derived in place of a missing profile.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Standards {
     pub quality: Quality,
@@ -57,7 +57,7 @@ impl Standards {
         let mut notes: Vec<_> = files
             .paths
             .iter()
-            .filter_map(|path| misnamed(path))
+            .filter_map(|path| note_on_misnamed(path))
             .collect();
         let (has_checks, mut quality) = profile(files, "quality", |written: WrittenQuality| {
             Ok((written.has_checks(), written.read()?))
@@ -82,15 +82,7 @@ impl Standards {
             }
         }
 
-        let prompts = files
-            .text
-            .keys()
-            .filter_map(|path| Some((prompt_name(path)?, path)));
-        let prompts = prompts
-            .map(|(name, path)| Ok((name.to_owned(), files.get(path)?.replace("\r\n", "\n"))));
-        let mut prompts = prompts.collect::<Result<BTreeMap<_, _>, Problem>>()?;
-        prompts.retain(|_, text| !text.trim().is_empty());
-
+        let prompts = prompts(files)?;
         let instructions = instructions(files, &mut notes);
         let manifests = files
             .paths
@@ -109,6 +101,7 @@ impl Standards {
     }
 }
 
+/// Whether `path` is `.galley/NAME.yaml` or `.yml`, with the file's name in any letter case.
 fn is_profile(path: &str, name: &str) -> bool {
     let Some(file) = path.strip_prefix(".galley/") else {
         return false;
@@ -120,7 +113,7 @@ fn is_profile(path: &str, name: &str) -> bool {
 }
 
 /// A note on a file that was meant as a profile, such as `.galley/enviroment.yaml` or `.Galley/quality.yaml.txt`.
-fn misnamed(path: &str) -> Option<String> {
+fn note_on_misnamed(path: &str) -> Option<String> {
     let (_, file) = path
         .split_once('/')
         .filter(|(folder, _)| folder.eq_ignore_ascii_case(".galley"))?;
@@ -137,6 +130,22 @@ fn prompt_name(path: &str) -> Option<&str> {
         .filter(|name| name.ends_with(".md") && !name.contains('/'))
 }
 
+/// The templates that are not empty, by file name.
+fn prompts(files: &Files) -> Result<BTreeMap<String, String>, Problem> {
+    let mut prompts = BTreeMap::new();
+    for path in files.text.keys() {
+        let Some(name) = prompt_name(path) else {
+            continue;
+        };
+        let text = files.get(path)?.replace("\r\n", "\n");
+        if !text.trim().is_empty() {
+            prompts.insert(name.to_owned(), text);
+        }
+    }
+    Ok(prompts)
+}
+
+/// Reads the profile `name` with `read`. A missing or empty file is read as one with no keys.
 fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
     files: &Files,
     name: &str,
@@ -160,6 +169,7 @@ fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
         .map_err(|problem| problem.in_file(path))
 }
 
+/// The instruction files that say something of their own, by name. A cut is noted in `notes`.
 fn instructions(files: &Files, notes: &mut Vec<String>) -> BTreeMap<String, String> {
     let mut instructions = BTreeMap::new();
     for name in INSTRUCTION_FILES {

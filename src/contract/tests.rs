@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::input::{PathSet, yaml};
+use crate::input::{PathSet, Problem, yaml};
 use crate::lang::is_manifest;
 
 const QUALITY: &str = ".galley/quality.yaml";

@@ -2,55 +2,46 @@
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::problem::{Problem, quoted};
-use super::yaml::At;
-use crate::text::without_invisible;
-
-const MAX_PATTERNS: usize = 500;
 const MAX_PATTERN_BYTES: usize = 512;
 const WILDCARDS: [char; 3] = ['*', '?', '{'];
 
-/// Matches paths as git prints them: relative to the root, with forward slashes.
+/// A list of patterns. It matches paths as git prints them: relative to the root, with forward slashes.
 #[derive(Debug, Clone)]
 pub struct PathSet {
     patterns: Vec<Pattern>,
-    any_case: bool,
+    case: LetterCase,
+}
+
+#[derive(Debug, Clone, Copy)]
+enum LetterCase {
+    Exact,
+    Any,
 }
 
 #[derive(Debug, Clone)]
 struct Pattern {
     written: String,
+    /// The file or folder that it names if it is read as no glob.
     literal: String,
     globs: GlobSet,
 }
 
 impl PathSet {
-    /// An entry that is not a valid glob matches only the file or folder of that very name.
+    /// A set in which an entry that is not a valid glob matches only the file or folder of that very name.
     pub fn new(patterns: &[String]) -> Self {
-        Self::build(patterns, false)
+        Self::build(patterns, LetterCase::Exact)
     }
 
-    /// For rules that a change of letter case must not get around.
+    /// A set for rules that a change of letter case must not get around.
     pub fn any_case(patterns: &[String]) -> Self {
-        Self::build(patterns, true)
+        Self::build(patterns, LetterCase::Any)
     }
 
-    fn build(patterns: &[String], any_case: bool) -> Self {
-        let compile = |written: &String| {
-            let literal = normalise(&if any_case {
-                written.to_lowercase()
-            } else {
-                written.clone()
-            });
-            Pattern {
-                written: written.clone(),
-                globs: globs(&literal).unwrap_or_default(),
-                literal,
-            }
-        };
+    fn build(patterns: &[String], case: LetterCase) -> Self {
+        let patterns = patterns.iter().map(|written| Pattern::new(written, case));
         Self {
-            patterns: patterns.iter().map(compile).collect(),
-            any_case,
+            patterns: patterns.collect(),
+            case,
         }
     }
 
@@ -60,74 +51,79 @@ impl PathSet {
 
     /// The first pattern that covers `path`.
     pub fn find(&self, path: &str) -> Option<&str> {
-        let path = if self.any_case {
-            &path.to_lowercase()
-        } else {
-            path
+        let path = match self.case {
+            LetterCase::Exact => path,
+            LetterCase::Any => &path.to_lowercase(),
         };
-        let covers = |Pattern { literal, globs, .. }: &&Pattern| {
-            let rest = path.strip_prefix(literal);
-            literal == "."
-                || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-                || globs.is_match(path)
-        };
-        self.patterns
-            .iter()
-            .find(covers)
-            .map(|pattern| pattern.written.as_str())
+        let pattern = self.patterns.iter().find(|pattern| pattern.covers(path))?;
+        Some(&pattern.written)
     }
 }
 
-pub fn validate_all(patterns: &[At<String>]) -> Result<Vec<String>, Problem> {
-    match patterns.get(MAX_PATTERNS) {
-        Some(extra) => Err(extra.problem(
-            format!("there are more than {MAX_PATTERNS} paths"),
-            "Name folders or use globs.",
-        )),
-        None => patterns.iter().map(validate).collect(),
-    }
-}
-
-/// The pattern in its normal form.
-pub fn validate(written: &At<String>) -> Result<String, Problem> {
-    let pattern = normalise(
-        &At {
-            value: without_invisible(&written.value),
-            ..*written
+impl Pattern {
+    fn new(written: &str, case: LetterCase) -> Self {
+        let literal = match case {
+            LetterCase::Exact => normalise(written),
+            LetterCase::Any => normalise(&written.to_lowercase()),
+        };
+        Self {
+            written: written.to_owned(),
+            globs: globs(&literal).unwrap_or_default(),
+            literal,
         }
-        .filled("a path")?,
-    );
-    let refuse = |cause: &str, fix: &str| {
-        Err(written.problem(format!("the path {} {cause}", quoted(&written.value)), fix))
-    };
+    }
+
+    fn covers(&self, path: &str) -> bool {
+        let rest = path.strip_prefix(&self.literal);
+        let is_at_or_below = rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        self.literal == "." || is_at_or_below || self.globs.is_match(path)
+    }
+}
+
+/// Why a pattern is refused. It displays as what follows "the path `x`".
+#[derive(Debug, thiserror::Error)]
+pub(super) enum PatternError {
+    #[error("is longer than {MAX_PATTERN_BYTES} bytes")]
+    TooLong,
+    #[error("may lead out of the repository")]
+    Outside,
+    #[error("is negated")]
+    Negated,
+    #[error("is not a valid glob: {}", .0.kind())]
+    InvalidGlob(globset::Error),
+}
+
+impl PatternError {
+    pub(super) fn fix(&self) -> &'static str {
+        match self {
+            Self::TooLong => "Shorten it.",
+            Self::Outside => "Write it from the repository's root, without `..`.",
+            Self::Negated => {
+                "List only what should match; a task's exceptions go in its forbidden paths."
+            }
+            Self::InvalidGlob(_) => "Correct the pattern.",
+        }
+    }
+}
+
+/// Checks a pattern, and gives it in its normal form.
+pub(super) fn validate(written: &str) -> Result<String, PatternError> {
+    let pattern = normalise(written);
     if pattern.len() > MAX_PATTERN_BYTES {
-        return refuse(
-            &format!("is longer than {MAX_PATTERN_BYTES} bytes"),
-            "Shorten it.",
-        );
+        return Err(PatternError::TooLong);
     }
     let has_drive = pattern.get(1..3) == Some(":/");
     if has_drive || pattern.starts_with("~/") || pattern.split('/').any(|part| part == "..") {
-        return refuse(
-            "may lead out of the repository",
-            "Write it from the repository's root, without `..`.",
-        );
+        return Err(PatternError::Outside);
     }
     if pattern.starts_with('!') {
-        return refuse(
-            "is negated",
-            "List only what should match; a task's exceptions go in its forbidden paths.",
-        );
+        return Err(PatternError::Negated);
     }
-    match globs(&pattern) {
-        Ok(_) => Ok(pattern),
-        Err(error) => refuse(
-            &format!("is not a valid glob: {}", error.kind()),
-            "Correct the pattern.",
-        ),
-    }
+    globs(&pattern).map_err(PatternError::InvalidGlob)?;
+    Ok(pattern)
 }
 
+/// The pattern with forward slashes, and without empty or `.` parts.
 fn normalise(pattern: &str) -> String {
     let pattern = pattern.trim().replace(['\\', '／'], "/");
     let parts: Vec<_> = pattern
@@ -143,32 +139,36 @@ fn normalise(pattern: &str) -> String {
     }
 }
 
+/// The globs that `pattern` stands for. A plain path needs none.
 fn globs(pattern: &str) -> Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
-    if !pattern.contains(WILDCARDS) && !pattern.contains('[') || pattern.len() > MAX_PATTERN_BYTES {
+    let is_glob = pattern.contains(WILDCARDS) || pattern.contains('[');
+    if !is_glob || pattern.len() > MAX_PATTERN_BYTES {
         return set.build();
     }
-    let anywhere = pattern.contains(['*', '?']) && !pattern.contains('/');
-    let pattern = if anywhere {
+    let is_at_any_depth = pattern.contains(['*', '?']) && !pattern.contains('/');
+    let pattern = if is_at_any_depth {
         &format!("**/{pattern}")
     } else {
         pattern.trim_start_matches('/')
     };
-    let mut add = |glob: &str| -> Result<(), globset::Error> {
-        for glob in [glob, &format!("{glob}/**")] {
-            set.add(
-                GlobBuilder::new(glob)
-                    .literal_separator(true)
-                    .backslash_escape(true)
-                    .build()?,
-            );
-        }
-        Ok(())
-    };
     // Brackets are a class in `*.[ch]` and a folder's name in `app/[user-id]/*`, so they match as either.
-    add(&pattern.replace('[', r"\[").replace(']', r"\]"))?;
+    add_glob(&mut set, &pattern.replace('[', r"\[").replace(']', r"\]"))?;
     if pattern.contains('[') {
-        add(pattern).ok();
+        // If they make no valid class, they can only be a name.
+        let _ = add_glob(&mut set, pattern);
     }
     set.build()
+}
+
+/// Adds what `glob` matches, and all that is below it.
+fn add_glob(set: &mut GlobSetBuilder, glob: &str) -> Result<(), globset::Error> {
+    for glob in [glob, &format!("{glob}/**")] {
+        let glob = GlobBuilder::new(glob)
+            .literal_separator(true)
+            .backslash_escape(true)
+            .build()?;
+        set.add(glob);
+    }
+    Ok(())
 }

@@ -4,10 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::MAX_FILE_BYTES;
-
 use crate::text::one_line;
 
+/// The largest task, profile or manifest that is read. The longest issue that GitHub stores fits.
+pub const MAX_FILE_BYTES: usize = 256 * 1024;
+
+/// A mistake in a file or an issue.
+///
 /// All fields are plain text and may quote the user, so escape them before they go into Markdown.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub struct Problem {
@@ -70,16 +73,14 @@ pub fn check_readable(text: &str) -> Result<(), Problem> {
 /// Refuses a file that was saved in another encoding, which shows as replacement characters once it is read.
 pub fn check_decoded(text: &str) -> Result<(), Problem> {
     check_readable(text)?;
-    match text
+    let Some(index) = text
         .lines()
         .position(|line| line.contains(char::REPLACEMENT_CHARACTER))
-    {
-        Some(index) => Err(
-            Problem::new("this line is not UTF-8 text", "Save the file as UTF-8.")
-                .on_line(Some(index + 1)),
-        ),
-        None => Ok(()),
-    }
+    else {
+        return Ok(());
+    };
+    let problem = Problem::new("this line is not UTF-8 text", "Save the file as UTF-8.");
+    Err(problem.on_line(Some(index + 1)))
 }
 
 /// The user's words for a message: on one short line, in backticks.
@@ -90,16 +91,14 @@ pub fn quoted(text: &str) -> String {
 /// `text` on one line of at most `limit` characters, cut between words if that loses little.
 pub fn headline(text: &str, limit: usize) -> String {
     let line = one_line(text, limit);
-    let cut = line
-        .strip_suffix('…')
-        .filter(|_| line.chars().count() == limit);
-    match cut
-        .and_then(|start| start.rsplit_once(' '))
-        .filter(|(words, rest)| words.len() > rest.len())
+    if line.chars().count() == limit
+        && let Some(start) = line.strip_suffix('…')
+        && let Some((words, half_word)) = start.rsplit_once(' ')
+        && words.len() > half_word.len()
     {
-        Some((words, _)) => format!("{words}…"),
-        None => line,
+        return format!("{words}…");
     }
+    line
 }
 
 /// A user's mistake that has no place in a file, such as a wrong argument. The message names the cause and the fix.

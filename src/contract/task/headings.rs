@@ -3,11 +3,12 @@
 use icu_normalizer::ComposingNormalizerBorrowed;
 use pulldown_cmark::{Event, Tag};
 
-use super::lists::{is_item, item};
+use super::items::{after_bullet, is_item};
 use super::page::{Line, Page, events};
 use crate::input::Problem;
 use crate::text::compiled;
 
+/// The part of a task that a section fills.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Field {
     Goal,
@@ -38,14 +39,17 @@ const HEADINGS: &[(Option<Field>, &[&str])] = &[
     ]),
 ];
 
-/// Levels below `######`, for lines that only look like headings.
+/// The level of a line in bold, which is below that of `######`.
 pub const BOLD_LEVEL: usize = 7;
+/// The level of a plain label, such as `Goal:`.
 pub const LABEL_LEVEL: usize = 8;
 
+/// A line or two that start a section.
 pub struct Heading {
     pub level: usize,
     /// How many lines it takes.
     pub height: usize,
+    /// Whether it is one of [`HEADINGS`].
     pub is_known: bool,
     pub field: Option<Field>,
     /// What follows on the same line, as in `**Goal:** cap it`.
@@ -55,30 +59,7 @@ pub struct Heading {
 impl Heading {
     fn new(text: &str, level: usize, height: usize) -> Self {
         let (name, value) = text.split_once([':', '：']).unwrap_or((text, ""));
-        let name = ComposingNormalizerBorrowed::new_nfkc().normalize(name);
-        let name = compiled!(r"\([^()]*\)").replace_all(&name, "");
-        let letters = |name: &str| {
-            name.chars()
-                .filter(|c| c.is_alphabetic())
-                .collect::<String>()
-                .to_lowercase()
-        };
-        // `AC1` starts a criterion, not a section.
-        let is_id = compiled!(r"(?i)ac[- ]?\d").is_match(&name);
-        let mut names = name.split('/').map(letters).filter(|_| !is_id);
-        // A long name is still plain with one letter wrong.
-        let is_meant = |name: &str, known: &str| {
-            name == known
-                || known.is_ascii()
-                    && known.len() >= 12
-                    && known.len().abs_diff(name.len()) <= 1
-                    && strsim::osa_distance(name, known) == 1
-        };
-        let known = names.find_map(|name| {
-            HEADINGS
-                .iter()
-                .find(|(_, all)| all.iter().any(|it| is_meant(&name, it)))
-        });
+        let known = look_up(name);
         let value = compiled!(r"^(\*\*|__)(\s|$)").replace(value, "");
         Self {
             level,
@@ -89,36 +70,67 @@ impl Heading {
         }
     }
 
-    /// A line that serves as a heading though Markdown does not make it one.
+    /// The heading that `line` serves as, although Markdown does not make it one.
     fn from_label(line: &str) -> Option<Self> {
         if line.starts_with("  ") || line.starts_with(['\t', '>', '|']) || is_item(line) {
             return None;
         }
-        let line = &*compiled!(r"(?i)(<details>)?</?(h[1-6]|b|strong|summary)>")
-            .replace_all(line.trim(), "**");
-        let mut heading = Self::new(
-            line,
-            if line.starts_with("**") {
-                BOLD_LEVEL
-            } else {
-                LABEL_LEVEL
-            },
-            1,
-        );
-        if compiled!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line) {
+        let emphasis_tag = compiled!(r"(?i)(<details>)?</?(h[1-6]|b|strong|summary)>");
+        let line = &*emphasis_tag.replace_all(line.trim(), "**");
+        let level = if line.starts_with("**") {
+            BOLD_LEVEL
+        } else {
+            LABEL_LEVEL
+        };
+        let mut heading = Self::new(line, level, 1);
+        let is_bold_with_value = compiled!(r"^\*\*[^*]+[:：][^*]+\*\*$").is_match(line);
+        if is_bold_with_value {
             heading.value = heading.value.trim_end_matches('*').to_owned();
         }
-        // `**/test/**` is a glob.
+        // It is all bold, or ends in a colon. `**/test/**` is a glob.
         let stands_out = compiled!(r"^\*\*[^*/]+\*\*$|[:：](\*\*)?$").is_match(line);
+        (stands_out || heading.is_known_label(line)).then_some(heading)
+    }
+
+    /// Whether `line`, which this was read from, uses a known name as a label and not as a word of prose.
+    fn is_known_label(&self, line: &str) -> bool {
         let is_marked = compiled!(r"^([*_#＃■◆▼【\[［]|[^:：/`]{1,40}[:：])").is_match(line);
-        let is_path = line.contains(['/', '.']) && !line.contains([' ', ':', '：']);
-        let is_bare_name = heading.field.is_some()
+        let is_bare_name = self.field.is_some()
             && (line.contains(' ') || !line.is_ascii())
             && !line.ends_with(['.', '。']);
-        let is_remark = heading.field.is_none() && !heading.value.is_empty();
-        (stands_out || heading.is_known && !is_path && !is_remark && (is_marked || is_bare_name))
-            .then_some(heading)
+        let is_path = line.contains(['/', '.']) && !line.contains([' ', ':', '：']);
+        // As in `Note: it is slow`.
+        let is_remark = self.field.is_none() && !self.value.is_empty();
+        self.is_known && (is_marked || is_bare_name) && !is_path && !is_remark
     }
+}
+
+/// The entry of [`HEADINGS`] for `name`, which may give two languages, as in `Goal / 目的`.
+fn look_up(name: &str) -> Option<&'static (Option<Field>, &'static [&'static str])> {
+    let name = ComposingNormalizerBorrowed::new_nfkc().normalize(name);
+    let name = compiled!(r"\([^()]*\)").replace_all(&name, "");
+    // `AC1` starts a criterion, not a section.
+    if compiled!(r"(?i)ac[- ]?\d").is_match(&name) {
+        return None;
+    }
+    name.split('/').map(letters).find_map(|name| {
+        HEADINGS
+            .iter()
+            .find(|(_, spellings)| spellings.iter().any(|known| is_meant(&name, known)))
+    })
+}
+
+/// The letters of `name`, in lower case.
+fn letters(name: &str) -> String {
+    let letters: String = name.chars().filter(|c| c.is_alphabetic()).collect();
+    letters.to_lowercase()
+}
+
+/// Whether `name` is `known`. A long name is still plain with one letter wrong.
+fn is_meant(name: &str, known: &str) -> bool {
+    let forgives_a_slip =
+        known.is_ascii() && known.len() >= 12 && known.len().abs_diff(name.len()) <= 1;
+    name == known || (forgives_a_slip && strsim::osa_distance(name, known) == 1)
 }
 
 /// For each line, the heading that starts on it.
@@ -129,7 +141,8 @@ pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
         .map(|line| Heading::from_label(&line.text))
         .collect();
     let mut is_code = vec![false; lines.len()];
-    let (mut quote_end, mut item_end) = (0, 0);
+    let mut quote_end = 0;
+    let mut item_end = 0;
     for (event, range) in events(&page.text) {
         match event {
             Event::Start(Tag::BlockQuote(_)) => quote_end = range.end.max(quote_end),
@@ -145,40 +158,44 @@ pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
                 let first = span.end - height;
                 let is_rule_after_label =
                     height == 2 && headings[span.start..first].iter().any(Option::is_some);
-                let heading = Heading::new(
-                    lines[first].text.trim().trim_end_matches(" #"),
-                    level as usize,
-                    height,
-                );
+                let text = lines[first].text.trim().trim_end_matches(" #");
+                let heading = Heading::new(text, level as usize, height);
                 // A stray indent puts a heading into the list item above it.
-                if heading.is_known || !is_rule_after_label && range.start >= item_end {
+                if heading.is_known || (!is_rule_after_label && range.start >= item_end) {
                     headings[first] = Some(heading);
                 }
             }
             _ => {}
         }
     }
-    lines
-        .iter()
-        .zip(is_code)
-        .filter(|(_, is_code)| !is_code)
-        .try_for_each(|(line, _)| refuse_stray(line))?;
+    for (line, is_code) in lines.iter().zip(is_code) {
+        if !is_code && let Some(problem) = misplaced_part(&line.text) {
+            return Err(problem.on_line(Some(line.number)));
+        }
+    }
     Ok(headings)
 }
 
-/// A part of a task that would otherwise pass for prose, and so bind nobody.
-fn refuse_stray(line: &Line) -> Result<(), Problem> {
+/// The problem with a line that is meant as part of a task, but would pass for prose and so bind nobody.
+fn misplaced_part(line: &str) -> Option<Problem> {
     let yaml_key =
         compiled!(r"^(acceptance_criteria|execution_policy):|^\s+(allowed|forbidden)_paths:");
-    let listed = item(&line.text).map(|text| Heading::new(text, LABEL_LEVEL, 1));
-    let problem = if yaml_key.is_match(&line.text) {
+    if yaml_key.is_match(line) {
         let fix = "Put a line with ```yaml before the task and a line with ``` after it.";
-        Problem::new("this looks like a YAML task outside a code block", fix)
-    } else if listed.is_some_and(|it| matches!(it.field, Some(Field::Allowed | Field::Forbidden))) {
-        let fix = "If it names paths for Galley, remove its bullet or number. If not, reword it.";
-        Problem::new("this list item looks like the heading of a section", fix)
-    } else {
-        return Ok(());
-    };
-    Err(problem.on_line(Some(line.number)))
+        return Some(Problem::new(
+            "this looks like a YAML task outside a code block",
+            fix,
+        ));
+    }
+    match Heading::new(after_bullet(line)?, LABEL_LEVEL, 1).field? {
+        Field::Allowed | Field::Forbidden => {
+            let fix =
+                "If it names paths for Galley, remove its bullet or number. If not, reword it.";
+            Some(Problem::new(
+                "this list item looks like the heading of a section",
+                fix,
+            ))
+        }
+        Field::Goal | Field::Criteria => None,
+    }
 }

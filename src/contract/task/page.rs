@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Options, Parser};
 
+/// A line, with its number in the issue as it was written.
 #[derive(Clone)]
 pub struct Line {
     pub number: usize,
@@ -19,6 +20,7 @@ impl Line {
 /// Lines joined into a text that can be parsed.
 pub struct Page {
     pub text: String,
+    /// Where each line starts in `text`.
     starts: Vec<usize>,
 }
 
@@ -40,11 +42,8 @@ impl Page {
         // The range of a list item runs on into the indentation of the next.
         let end = bytes.start + self.text[bytes.clone()].trim_end().len();
         let first = self.starts.partition_point(|&start| start <= bytes.start) - 1;
-        first
-            ..self
-                .starts
-                .partition_point(|&start| start < end)
-                .max(first + 1)
+        let after_last = self.starts.partition_point(|&start| start < end);
+        first..after_last.max(first + 1)
     }
 }
 

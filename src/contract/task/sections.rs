@@ -1,11 +1,12 @@
 //! Cuts an issue into sections at its headings.
 
 use super::headings::{BOLD_LEVEL, Field, Heading, LABEL_LEVEL, headings};
-use super::lists::is_item;
+use super::items::is_item;
 use super::page::{Line, join};
 use crate::input::Problem;
 use crate::text::compiled;
 
+/// A heading and the lines under it. The text before the first heading is a section too.
 #[derive(Default)]
 pub struct Section {
     pub field: Option<Field>,
@@ -14,28 +15,28 @@ pub struct Section {
 }
 
 impl Section {
-    /// An issue form's field that was left empty, or one of the task's that says "none".
+    /// Whether it is an issue form's field that was left empty, or one of the task's that says "none".
     pub fn is_unanswered(&self) -> bool {
         let text = join(&self.body);
         let says_none =
             compiled!(r"(?i)^[-*_ ]*(none|n/a|tbd|なし|特になし|-|)[*_.。]*$").is_match(&text);
-        text == "_No response_" || self.field.is_some() && says_none
+        text == "_No response_" || (self.field.is_some() && says_none)
     }
 }
 
 /// The section that is being filled.
 #[derive(Default)]
-struct Open {
+struct OpenSection {
     section: Section,
     level: usize,
     /// The level of the sub-headings that group its entries, if it has any.
     group: Option<usize>,
     has_entries: bool,
-    /// `Goal: cap it` takes only its own paragraph.
+    /// Whether it takes only its own paragraph, as `Goal: cap it` does.
     ends_at_blank: bool,
 }
 
-impl Open {
+impl OpenSection {
     fn new(heading: Heading, lines: Vec<Line>) -> Self {
         let Heading {
             field,
@@ -44,10 +45,13 @@ impl Open {
             ..
         } = heading;
         let has_value = field.is_some() && !value.is_empty();
-        let body = Vec::from_iter(has_value.then(|| Line {
-            number: lines[0].number,
-            text: value,
-        }));
+        let mut body = Vec::new();
+        if has_value {
+            body.push(Line {
+                number: lines[0].number,
+                text: value,
+            });
+        }
         let ends_at_blank = has_value && level >= BOLD_LEVEL && field != Some(Field::Criteria);
         Self {
             section: Section {
@@ -71,18 +75,18 @@ impl Open {
         let is_group = !self.has_entries || self.group.is_some_and(|group| heading.level >= group);
         let is_lead_in =
             heading.level == LABEL_LEVEL && self.level < LABEL_LEVEL && field != Field::Criteria;
-        is_deeper && is_group || is_lead_in
+        (is_deeper && is_group) || is_lead_in
     }
 
     fn push_subheading(&mut self, line: &Line, level: usize) {
-        if !self.has_entries {
-            self.group = Some(self.group.map_or(level, |group| group.min(level)));
-        } else if self
+        let follows_text = self
             .section
             .body
             .last()
-            .is_some_and(|last| !last.is_blank())
-        {
+            .is_some_and(|last| !last.is_blank());
+        if !self.has_entries {
+            self.group = Some(self.group.map_or(level, |group| group.min(level)));
+        } else if follows_text {
             // Keeps a label from running on into the list item above it.
             self.section.body.push(Line {
                 number: line.number,
@@ -103,9 +107,10 @@ impl Open {
     }
 }
 
+/// The sections of `lines`, in order.
 pub fn split(lines: &[Line]) -> Result<Vec<Section>, Problem> {
     let mut sections = Vec::new();
-    let mut open = Open::default();
+    let mut open = OpenSection::default();
     let mut rest = lines.iter().zip(headings(lines)?);
     while let Some((line, heading)) = rest.next() {
         match heading {
@@ -115,11 +120,13 @@ pub fn split(lines: &[Line]) -> Result<Vec<Section>, Problem> {
             Some(heading) => {
                 let underline = rest.by_ref().take(heading.height - 1).map(|(line, _)| line);
                 let lines = [line].into_iter().chain(underline).cloned().collect();
-                sections.push(std::mem::replace(&mut open, Open::new(heading, lines)).section);
+                sections.push(open.section);
+                open = OpenSection::new(heading, lines);
             }
             None => {
                 if open.ends_at_blank && line.is_blank() {
-                    sections.push(std::mem::take(&mut open).section);
+                    sections.push(open.section);
+                    open = OpenSection::default();
                 }
                 open.push(line);
             }

@@ -3,7 +3,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::contract::Cli;
+use crate::contract::{AgentChoice, Cli};
+use crate::input::Problem;
 
 const YAML: &str = "goal: Cap it\nacceptance_criteria:\n  - id: AC1\n    text: It is capped\n";
 
@@ -46,8 +47,8 @@ fn every_key_of_a_yaml_task_is_read() {
         background: String::new(),
         goal: "Cap it.".into(),
         criteria: vec![
-            criterion("AC2", "Plain", None, Evidence::NewTest),
-            criterion("AC1", "Full", Some("hint"), Evidence::ExistingTests),
+            criterion("AC2", "Plain", None, EvidenceKind::NewTest),
+            criterion("AC1", "Full", Some("hint"), EvidenceKind::ExistingTests),
         ],
         allowed_paths: vec!["src".into(), "tests/unit".into()],
         forbidden_paths: vec!["src/old.py".into()],
@@ -134,8 +135,8 @@ fn a_goal_without_criteria_is_left_to_the_planner() {
     task.plan(
         " ",
         [
-            ("".into(), Evidence::NewTest),
-            ("Capped".into(), Evidence::Review),
+            ("".into(), EvidenceKind::NewTest),
+            ("Capped".into(), EvidenceKind::Review),
         ],
     );
     assert_eq!(
@@ -311,9 +312,9 @@ fn details_stay_with_their_criterion() {
     assert_eq!(
         rest,
         [
-            ("AC7", Some("try it"), Evidence::NewTest),
-            ("AC2", None, Evidence::Review),
-            ("AC3", None, Evidence::ExistingTests)
+            ("AC7", Some("try it"), EvidenceKind::NewTest),
+            ("AC2", None, EvidenceKind::Review),
+            ("AC3", None, EvidenceKind::ExistingTests)
         ]
     );
     assert_eq!(
@@ -683,4 +684,18 @@ proptest! {
         let inside = inside.replace('>', "");
         prop_assert_eq!(visible_text(&format!("Shown\n\n<!-- {inside} -->")), "Shown");
     }
+}
+
+#[test]
+fn only_this_repositorys_files_count_as_linked() {
+    let body = "See https://github.com/Acme/widgets/blob/topic/x/docs/a%20b.md#L3, [this](./src/lib.rs) and \
+            https://github.com/other/widgets/blob/main/README.md. <!-- [hidden](LICENSE) -->";
+    let paths = ["docs/a b.md", "src/lib.rs", "README.md", "LICENSE"]
+        .map(String::from)
+        .into();
+    let task = Task::from_issue("Title", body).unwrap();
+    assert_eq!(
+        task.linked_files("https://github.com/acme/widgets", &paths),
+        ["docs/a b.md", "src/lib.rs"]
+    );
 }

@@ -1,0 +1,46 @@
+//! The contract: all that is frozen when a task starts.
+
+use serde::{Deserialize, Serialize};
+
+use super::agents::{self, AgentSettings, Cli};
+use super::scope::Scope;
+use super::standards::Standards;
+use super::task::Task;
+use crate::input::Problem;
+
+/// A task together with the repository's standards, with every choice between them settled.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Contract {
+    pub task: Task,
+    pub standards: Standards,
+    pub executor: AgentSettings,
+    pub supervisor: AgentSettings,
+    /// The task's number of attempts, but no more than the repository's.
+    pub loop_budget: u32,
+}
+
+impl Contract {
+    /// Settles the agents and the attempts. `available` lists the vendors for which there is a credential.
+    pub fn new(task: Task, mut standards: Standards, available: &[Cli]) -> Result<Self, Problem> {
+        let (executor, supervisor) = agents::choose(&task, &standards.environment, available)?;
+        let limit = standards.environment.limits.loop_budget;
+        let asked = task.loop_budget.unwrap_or(limit);
+        if asked > limit {
+            standards.notes.push(format!(
+                "The task asks for {asked} attempts; the repository allows {limit}."
+            ));
+        }
+        Ok(Self {
+            task,
+            standards,
+            executor,
+            supervisor,
+            loop_budget: asked.min(limit),
+        })
+    }
+
+    /// The paths that the task may change.
+    pub fn scope(&self) -> Scope {
+        Scope::new(&self.task, &self.standards)
+    }
+}
