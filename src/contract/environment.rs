@@ -6,12 +6,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::agents::{AgentProfile, WrittenProfile};
+use super::limits::{Limits, WrittenLimits};
 use super::network::{Network, WrittenNetwork};
 use super::pr::{PrSettings, WrittenPr};
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{At, Ignored, OrText, Texts, given};
 use crate::lang::SetupCommand;
-use crate::trace::{Allowance, Price};
+use crate::trace::Price;
 
 /// Galley's credentials, and the files through which a step commands the runner.
 #[rustfmt::skip]
@@ -22,8 +23,7 @@ const OWN_VARIABLES: &[&str] = &[
 ];
 const OWN_PREFIXES: &[&str] = &["INPUT_", "ACTIONS_"];
 
-const WEEK_IN_MINUTES: u64 = 7 * 24 * 60;
-
+/// The environment profile, with its defaults filled in.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Environment {
     pub executor: AgentProfile,
@@ -31,6 +31,7 @@ pub struct Environment {
     pub setup: Vec<SetupCommand>,
     /// Commands that agents are told about, by name.
     pub commands: BTreeMap<String, String>,
+    /// The names of the variables that jobs are given.
     pub pass_env: Vec<String>,
     pub network: Network,
     pub shared_paths: Vec<String>,
@@ -40,41 +41,6 @@ pub struct Environment {
     /// By model name.
     pub prices: BTreeMap<String, Price>,
     pub pr: PrSettings,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub loop_budget: u32,
-    pub max_cost_usd: f64,
-    pub max_tokens: u64,
-    pub run_minutes: u64,
-    pub idle_seconds: u64,
-    pub check_seconds: u64,
-    pub probe_seconds: u64,
-}
-
-impl Limits {
-    pub fn allowance(&self) -> Allowance {
-        Allowance {
-            tokens: self.max_tokens,
-            cost_usd: self.max_cost_usd,
-        }
-    }
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            loop_budget: 10,
-            max_cost_usd: 20.0,
-            // A single task can read 150 million tokens from the cache for little money.
-            max_tokens: 500_000_000,
-            run_minutes: 330,
-            idle_seconds: 600,
-            check_seconds: 1800,
-            probe_seconds: 60,
-        }
-    }
 }
 
 /// How Galley runs in this repository.
@@ -129,25 +95,6 @@ struct WrittenCommand {
     why: Option<At<String>>,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct WrittenLimits {
-    /// Attempts for one task. Default: 10.
-    loop_budget: Option<At<u32>>,
-    /// Spend for one task, in US dollars. Default: 20.
-    max_cost_usd: Option<At<f64>>,
-    /// Tokens for one task, cached input included. Default: 500000000.
-    max_tokens: Option<At<u64>>,
-    /// The length of one run. Default: 330.
-    run_minutes: Option<At<u64>>,
-    /// How long a model may be silent. Default: 600.
-    idle_seconds: Option<At<u64>>,
-    /// How long one check may take. Default: 1800.
-    check_seconds: Option<At<u64>>,
-    /// How long the mutation probe may take in each attempt. 0 turns it off. Default: 60.
-    probe_seconds: Option<u32>,
-}
-
 impl WrittenEnvironment {
     pub fn has_setup(&self) -> bool {
         self.setup
@@ -170,20 +117,15 @@ impl WrittenEnvironment {
             .and_then(|setup| setup.commands)
             .into_iter()
             .flatten();
-        let network = self.network.map(|it| {
-            it.expand(|text| WrittenNetwork {
-                allow: Some(text.into_texts()),
-            })
-        });
-        let absolute = |path: &At<String>| match path.value.starts_with('/') {
-            true => Ok(path.value.clone()),
-            false => Err(path.problem("a shared path is not absolute", "Start it with `/`.")),
+        let network = match self.network {
+            Some(network) => network.expand(WrittenNetwork::of_text).read()?,
+            None => Network::default(),
         };
         Ok(Environment {
-            network: network.map_or(Ok(Network::default()), WrittenNetwork::read)?,
+            network,
             shared_paths: self
                 .shared_paths
-                .map_or(Ok(Vec::new()), |paths| paths.each(absolute))?,
+                .map_or(Ok(Vec::new()), |paths| paths.each(shared_path))?,
             readable_paths: self
                 .readable_paths
                 .map_or(Ok(Vec::new()), |paths| paths.each(readable_path))?,
@@ -206,54 +148,19 @@ impl WrittenEnvironment {
     }
 }
 
-impl WrittenLimits {
-    fn read(self) -> Result<Limits, Problem> {
-        let default = Limits::default();
-        let up_to = |max: u64, key: &str, written: Option<At<u64>>, default: u64| {
-            written.map_or(Ok(default), |number| number.within(key, 1..=max))
-        };
-        Ok(Limits {
-            loop_budget: self.loop_budget.map_or(Ok(default.loop_budget), |n| {
-                n.within("loop_budget", 1..=1000)
-            })?,
-            max_cost_usd: self.max_cost_usd.map_or(Ok(default.max_cost_usd), |n| {
-                n.within("max_cost_usd", 0.0001..=1e6)
-            })?,
-            max_tokens: up_to(
-                1_000_000_000_000,
-                "max_tokens",
-                self.max_tokens,
-                default.max_tokens,
-            )?,
-            run_minutes: up_to(
-                WEEK_IN_MINUTES,
-                "run_minutes",
-                self.run_minutes,
-                default.run_minutes,
-            )?,
-            idle_seconds: up_to(
-                WEEK_IN_MINUTES * 60,
-                "idle_seconds",
-                self.idle_seconds,
-                default.idle_seconds,
-            )?,
-            check_seconds: up_to(
-                WEEK_IN_MINUTES * 60,
-                "check_seconds",
-                self.check_seconds,
-                default.check_seconds,
-            )?,
-            probe_seconds: self.probe_seconds.map_or(default.probe_seconds, u64::from),
-        })
-    }
-}
-
 fn setup_command(written: At<OrText<WrittenCommand>>) -> Result<SetupCommand, Problem> {
     let WrittenCommand { run, why } = written.expand(|run| WrittenCommand { run, why: None });
     Ok(SetupCommand {
         run: run.filled("a command")?,
         why: given(why).map(|why| why.value),
     })
+}
+
+fn shared_path(written: &At<String>) -> Result<String, Problem> {
+    if !written.value.starts_with('/') {
+        return Err(written.problem("a shared path is not absolute", "Start it with `/`."));
+    }
+    Ok(written.value.clone())
 }
 
 fn readable_path(written: &At<String>) -> Result<String, Problem> {
@@ -267,6 +174,7 @@ fn readable_path(written: &At<String>) -> Result<String, Problem> {
     Ok(path.clone())
 }
 
+/// Checks an entry of `pass_env`.
 fn variable(written: &At<String>) -> Result<String, Problem> {
     let name = written.filled("a variable's name")?;
     if !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
@@ -287,14 +195,14 @@ fn variable(written: &At<String>) -> Result<String, Problem> {
     Ok(name)
 }
 
-fn price(
-    (model, At { value: price, line }): (String, At<Price>),
-) -> Result<(String, Price), Problem> {
-    for (key, value) in [
+fn price((model, written): (String, At<Price>)) -> Result<(String, Price), Problem> {
+    let At { value: price, line } = written;
+    let amounts = [
         ("input", price.input),
         ("cached_input", price.cached_input.unwrap_or(0.0)),
         ("output", price.output),
-    ] {
+    ];
+    for (key, value) in amounts {
         At { value, line }.within(key, 0.0..=1e6)?;
     }
     Ok((model, price))

@@ -39,6 +39,13 @@ pub(super) struct WrittenNetwork {
 }
 
 impl WrittenNetwork {
+    /// The short form, such as `network: open`.
+    pub fn of_text(text: At<String>) -> Self {
+        Self {
+            allow: Some(text.into_texts()),
+        }
+    }
+
     pub fn read(self) -> Result<Network, Problem> {
         let allow = self
             .allow

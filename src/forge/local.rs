@@ -12,55 +12,58 @@ use crate::report::{PullRequest, Status};
 use crate::task::{Holder, Reply, Shown};
 use crate::workspace::{Git, Remote, Repository, undo_sudo};
 
+/// The user's own repository, in the place of GitHub.
 pub struct Local {
     folder: PathBuf,
     remote: Remote,
     /// What the user has checked out, which stands in for the default branch. Detached, it is named by its commit.
-    checked_out: (String, CommitId),
+    current_branch: String,
+    head: CommitId,
+    /// `None` unless a pull request is wanted.
     github: Option<GitHubForge>,
     pushed: Option<CommitId>,
 }
 
 impl Local {
     pub async fn open(folder: &Path, github: Option<GitHub>) -> Result<Self> {
-        let head = Git::at(folder, &["rev-parse", "--verify", "HEAD"])
-            .text()
-            .await;
-        let head = head
-            .ok()
+        let head = resolve(folder, "HEAD")
+            .await
             .context("Run Galley inside a git repository that has a commit")?;
-        let branch = Git::at(folder, &["branch", "--show-current"])
+        let mut current_branch = Git::at(folder, &["branch", "--show-current"])
             .text()
             .await?;
+        if current_branch.is_empty() {
+            current_branch.clone_from(&head.0);
+        }
+        let remote = Remote {
+            url: Git::directory_of(folder).await?.display().to_string(),
+            token: None,
+        };
         Ok(Self {
             folder: folder.to_owned(),
-            remote: Remote {
-                url: Git::directory_of(folder).await?.display().to_string(),
-                token: None,
-            },
-            checked_out: (
-                if branch.is_empty() {
-                    head.clone()
-                } else {
-                    branch
-                },
-                CommitId(head),
-            ),
+            remote,
+            current_branch,
+            head,
             github: github.map(GitHubForge::without_issue),
             pushed: None,
         })
     }
+}
 
-    async fn resolve(&self, name: &str) -> Option<CommitId> {
-        Git::at(
-            &self.folder,
-            &["rev-parse", "--verify", "--end-of-options", name],
-        )
-        .text()
-        .await
-        .ok()
-        .map(CommitId)
+/// The commit that `name` names in the repository at `folder`.
+async fn resolve(folder: &Path, name: &str) -> Option<CommitId> {
+    let git = Git::at(folder, &["rev-parse", "--verify", "--end-of-options", name]);
+    git.text().await.ok().map(CommitId)
+}
+
+/// Whether `commit` is GitHub's `tip`, or one of its ancestors.
+async fn is_on_github(github: &GitHubForge, tip: Option<&CommitId>, commit: &CommitId) -> bool {
+    let Some(tip) = tip else { return false };
+    if tip == commit {
+        return true;
     }
+    let fork = github.merge_base(tip, commit).await;
+    fork.is_ok_and(|fork| fork.as_ref() == Some(commit))
 }
 
 impl Forge for Local {
@@ -80,41 +83,31 @@ impl Forge for Local {
     }
 
     fn default_branch(&self) -> Result<(String, CommitId)> {
-        Ok(self.checked_out.clone())
+        Ok((self.current_branch.clone(), self.head.clone()))
     }
 
     async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches> {
         ensure!(
-            branch != self.checked_out.0,
+            branch != self.current_branch,
             "`{branch}` is checked out, so Galley cannot add to it. Switch to its base"
         );
-        let base_tip = self
-            .resolve(base)
-            .await
-            .or(self.resolve(&format!("origin/{base}")).await);
+        let base_tip = match resolve(&self.folder, base).await {
+            Some(tip) => Some(tip),
+            None => resolve(&self.folder, &format!("origin/{base}")).await,
+        };
         let mut is_closed = false;
         if let (Some(github), Some(tip)) = (&mut self.github, &base_tip) {
             let theirs = github.read_branches(base, branch).await?;
             // Otherwise the pull request would carry commits that no gate has seen.
-            let is_pushed = match &theirs.base_tip {
-                Some(pushed) => {
-                    pushed == tip
-                        || github
-                            .merge_base(pushed, tip)
-                            .await
-                            .is_ok_and(|fork| fork.as_ref() == Some(tip))
-                }
-                None => false,
-            };
             ensure!(
-                is_pushed,
+                is_on_github(github, theirs.base_tip.as_ref(), tip).await,
                 "Your `{base}` has commits that are not on GitHub. Push it first"
             );
             is_closed = theirs.is_closed;
         }
         Ok(Branches {
             base_tip,
-            work_tip: self.resolve(&format!("refs/heads/{branch}")).await,
+            work_tip: resolve(&self.folder, &format!("refs/heads/{branch}")).await,
             is_closed,
             wants_signatures: false,
         })
@@ -139,8 +132,8 @@ impl Forge for Local {
         }
     }
 
-    /// Sends no signal: it only asks whether the process exists.
     async fn has_ended(&self, holder: &Holder) -> bool {
+        // With no signal, this only asks whether the process exists.
         nix::sys::signal::kill(Pid::from_raw(holder.run as i32), None) == Err(nix::Error::ESRCH)
     }
 
