@@ -59,7 +59,8 @@ pub(crate) async fn run_task(
                 catch_ups: 0,
                 is_closed: false,
             };
-            return Ok(run.go_round().await);
+            // The loop's future is large, and a debug build would copy it into the stack frame of every caller.
+            return Ok(Box::pin(run.go_round()).await);
         }
         ClaimResult::Queued if request.verb.stops_the_task() => {
             Outcome::Stopped.because("The run that holds this task was told to stop.")
@@ -244,7 +245,7 @@ impl<'a, F: Forge> TaskRun<'a, F> {
             interrupt: tools.interrupt.clone(),
             drafts,
         };
-        let work = carry_out(&record, self.workspace, tools);
+        let work = Box::pin(carry_out(&record, self.workspace, tools));
         let (result, findings) = heartbeat.while_running(step, &record, work).await;
         self.needs_base |= findings.needs_base;
         if findings.needs_signatures {
