@@ -21,8 +21,6 @@ pub mod workspace;
 pub mod sandbox;
 pub mod task;
 
-pub mod review;
-
 pub mod contract;
 
 pub mod lang;

@@ -2,24 +2,29 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::Serialize;
 use tracing::{info, warn};
 
 use super::print;
-use crate::contract::{ChangedTest, Contract, Evidence as Kind, Task};
+use crate::contract::{ChangedTest, Contract, EvidenceKind, Task};
 use crate::engine::{Interrupt, nonce, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::forge::{Forge, Local};
-use crate::gates::{self, Bench, Case, Lab};
+use crate::gates::{
+    self, CheckRunner, ProofRequirement, Requirements, RunCache, ScreeningRules, TestChoice,
+    WaiverPolicy,
+};
 use crate::ids::CommitId;
-use crate::report;
-use crate::review::proof::{Demand, Offered};
-use crate::review::{Failure, Gate, GateReport, Waiver};
+use crate::input::InvalidInput;
+use crate::report::{self, Audience};
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
-use crate::task::{FORMAT_VERSION, Origin, Outcome};
+use crate::task::{FORMAT_VERSION, GateReport, Origin, Outcome, TaskKey};
 use crate::workspace::{Git, Repository, Workspace};
+
+/// The name of the run, and so of its evidence folder.
+const NAME: &str = "verify";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -65,133 +70,120 @@ struct Verification<'a> {
     base: &'a CommitId,
     head: &'a CommitId,
     #[serde(flatten)]
-    trial: &'a GateReport,
+    gates: &'a GateReport,
     evidence: &'a Path,
 }
 
 pub async fn main(options: Options) -> Result<Outcome> {
     let range = Range::of(&options).await?;
-    let interrupt = Interrupt::on_signals()?;
-    let mut workspace = Workspace::beside(Path::new("."), Account::unprivileged()?).await?;
-    let repository = workspace.repository.clone();
-    let contract = contract(&repository, &range, &options).await?;
-    let (base, tree) = (
-        repository.revision(&range.fork).await?,
-        repository.revision(&range.head).await?.tree,
-    );
-    let (name, branch, base_branch) = (
-        "verify".to_owned(),
-        options.head.clone(),
-        options.base.clone(),
-    );
-    let origin = Origin {
-        key: crate::task::TaskKey::Local(name),
-        nonce: nonce(),
-        base,
-        base_branch,
-        branch,
-        inherited: None,
-    };
-    let evidence = Evidence::new(
-        super::user::evidence_folder(Path::new("."), &origin.key.to_string()).await?,
-        Secrets::default(),
-    );
+    let evidence_folder = super::user::evidence_folder(Path::new("."), NAME).await?;
+    let evidence = Evidence::new(evidence_folder, Secrets::default());
+    let gates = run_gates(&range, &options, &evidence).await?;
 
-    let screening = gates::screen(
-        &repository,
-        &contract,
-        &origin,
-        None,
-        &tree,
-        evidence.secrets(),
-    )
-    .await?;
-    let mut trial = GateReport {
-        failures: screening.failures,
-        ..GateReport::default()
-    };
-    if trial.failures.is_empty() {
-        repository
-            .use_lfs(
-                &origin.base,
-                Local::open(Path::new("."), None).await?.remote(),
-            )
-            .await?;
-        let sandbox = sandbox_for(&workspace, &contract.standards, &interrupt)?;
-        probe(&sandbox, false).await?;
-        let mut lab = Lab::set_up(
-            &mut workspace,
-            &sandbox,
-            &contract.standards,
-            &origin.base,
-            &evidence,
-        )
-        .await?;
-        let changed_tests = &range
-            .declared("Changed-Test", &options.changed_test)
-            .await?;
-        let case = Case {
-            tree: &tree,
-            demands: vec![range.demand(&options).await?],
-            changed_tests,
-        };
-        trial = Bench {
-            lab: &mut lab,
-            workspace: &mut workspace,
-            evidence: &evidence,
-        }
-        .trial(case)
-        .await?;
-    }
-    demand_reasons(&mut trial, &range.declared("Waive", &options.waive).await?);
-    trial
-        .failures
-        .iter_mut()
-        .for_each(|failure| failure.message = for_a_person(&failure.message));
-
-    let (passed, base, head) = (trial.failures.is_empty(), &range.fork, &range.head);
-    let result = Verification {
+    let verification = Verification {
         version: FORMAT_VERSION,
-        passed,
-        base,
-        head,
-        trial: &trial,
+        passed: gates.failures.is_empty(),
+        base: &range.fork,
+        head: &range.head,
+        gates: &gates,
         evidence: evidence.path(),
     };
-    evidence.write_json("gates.json", &result)?;
-    print(&if options.json {
-        serde_json::to_string_pretty(&result)?
+    evidence.write_json("gates.json", &verification)?;
+    if options.json {
+        print(&serde_json::to_string_pretty(&verification)?);
     } else {
-        report::verification(&trial)
-    });
-    Ok(if passed {
+        print(&report::verification(&gates));
+    }
+    Ok(if verification.passed {
         Outcome::Accepted
     } else {
         Outcome::NeedsHuman
     })
 }
 
-async fn contract(repository: &Repository, range: &Range, options: &Options) -> Result<Contract> {
-    let mut standards = repository
-        .standards(&repository.revision(&range.target).await?.tree)
+/// Runs the gates in a folder of their own, with the trailers and options in place of an agent's answer.
+async fn run_gates(range: &Range, options: &Options, evidence: &Evidence) -> Result<GateReport> {
+    let interrupt = Interrupt::on_signals()?;
+    let mut workspace = Workspace::beside(Path::new("."), Account::unprivileged()?).await?;
+    let repository = workspace.repository.clone();
+    let contract = contract(&repository, range, options).await?;
+    let origin = Origin {
+        key: TaskKey::Local(NAME.into()),
+        nonce: nonce(),
+        base: repository.revision(&range.fork).await?,
+        base_branch: options.base.clone(),
+        branch: options.head.clone(),
+        inherited: None,
+    };
+    let changed_tests = range
+        .declarations("Changed-Test", &options.changed_test)
         .await?;
-    standards.notes.iter().for_each(|note| info!("{note}"));
+    let waived = range.declarations("Waive", &options.waive).await?;
+    let requirements = Requirements {
+        screening: Some(ScreeningRules::new(&contract, &origin)),
+        broken_behaviors: &[],
+        proofs: vec![proof_requirement(range, options).await?],
+        changed_tests: &changed_tests,
+        waivers: WaiverPolicy::NeedReasons(&waived),
+        audience: Audience::Person,
+    };
+
+    let clone = Local::open(Path::new("."), None).await?;
+    repository.use_lfs(&origin.base, clone.remote()).await?;
+    let sandbox = sandbox_for(&workspace, &contract.standards, &interrupt)?;
+    probe(&sandbox, false).await?;
+    let mut cache = RunCache::default();
+    let mut runner = CheckRunner::new(
+        &mut workspace,
+        &sandbox,
+        &contract.standards,
+        &origin.base,
+        evidence,
+        &mut cache,
+    )?;
+    let head = repository.revision(&range.head).await?;
+    gates::run(&mut runner, &head.tree, &requirements).await
+}
+
+/// A contract with no task, and with the standards of the branch that the commits would be merged into.
+async fn contract(repository: &Repository, range: &Range, options: &Options) -> Result<Contract> {
+    let target = repository.revision(&range.target).await?;
+    let mut standards = repository.standards(&target.tree).await?;
+    for note in &standards.notes {
+        info!("{note}");
+    }
     if options.allow_protected {
         standards.quality.protected_paths.clear();
     }
     Ok(Contract::new(Task::default(), standards, &[])?)
 }
 
+/// With no criteria to go by, the whole change is the one thing to prove.
+async fn proof_requirement(range: &Range, options: &Options) -> Result<ProofRequirement> {
+    let in_trailer = range.trailers("Untested").await?.pop();
+    Ok(ProofRequirement {
+        criterion: "The change".into(),
+        evidence: EvidenceKind::NewTest,
+        tests: if options.require_proof {
+            TestChoice::Any
+        } else {
+            TestChoice::AnyIfAdded
+        },
+        skeleton: Vec::new(),
+        untested_because: options.untested.clone().or(in_trailer),
+        may_be_waived: !options.require_proof,
+    })
+}
+
 impl Range {
     async fn of(options: &Options) -> Result<Self> {
-        let (target, head) = (resolve(&options.base).await?, resolve(&options.head).await?);
-        let fork = git(&["merge-base", &target.0, &head.0])
-            .await
-            .map_err(|_| {
-                Outcome::Invalid.because(
-                    "The two share no commit. In a shallow clone, run `git fetch --unshallow`.",
-                )
-            })?;
+        let target = resolve(&options.base).await?;
+        let head = resolve(&options.head).await?;
+        let Ok(fork) = git(&["merge-base", &target.0, &head.0]).await else {
+            bail!(InvalidInput(
+                "The two share no commit. In a shallow clone, run `git fetch --unshallow`.".into()
+            ));
+        };
         let status = ["status", "--porcelain", "--untracked-files=no"];
         if options.head == "HEAD" && git(&status).await.is_ok_and(|changes| !changes.is_empty()) {
             warn!("Only commits are judged, so your uncommitted changes do not count");
@@ -203,38 +195,17 @@ impl Range {
         })
     }
 
-    async fn demand(&self, options: &Options) -> Result<Demand> {
-        Ok(Demand {
-            id: "The change".into(),
-            evidence: Kind::NewTest,
-            tests: if options.require_proof {
-                Offered::Any
-            } else {
-                Offered::AnyIfAdded
-            },
-            skeleton: Vec::new(),
-            untested_because: options
-                .untested
-                .clone()
-                .or(self.trailers("Untested").await?.pop()),
-            may_be_waived: !options.require_proof,
-        })
-    }
-
-    /// What the options and the trailers with this key name, each with its reason.
-    async fn declared(&self, key: &str, options: &[String]) -> Result<Vec<ChangedTest>> {
-        let declaration = |text: &String| {
-            let (test, reason) = text.split_once(" -- ").unwrap_or((text, "none"));
-            ChangedTest {
-                test: test.trim().into(),
+    /// Each `SUBJECT -- REASON` that is `given` as an option, or as a trailer with this key.
+    async fn declarations(&self, key: &str, given: &[String]) -> Result<Vec<ChangedTest>> {
+        let mut declarations = Vec::new();
+        for text in given.iter().chain(&self.trailers(key).await?) {
+            let (subject, reason) = text.split_once(" -- ").unwrap_or((text, "none"));
+            declarations.push(ChangedTest {
+                test: subject.trim().into(),
                 reason: reason.trim().into(),
-            }
-        };
-        Ok(options
-            .iter()
-            .chain(&self.trailers(key).await?)
-            .map(declaration)
-            .collect())
+            });
+        }
+        Ok(declarations)
     }
 
     async fn trailers(&self, key: &str) -> Result<Vec<String>> {
@@ -253,63 +224,11 @@ async fn git(arguments: &[&str]) -> Result<String> {
 }
 
 async fn resolve(name: &str) -> Result<CommitId> {
-    let commit = git(&[
-        "rev-parse",
-        "--verify",
-        "--end-of-options",
-        &format!("{name}^{{commit}}"),
-    ])
-    .await;
-    let unknown = |_| {
-        Outcome::Invalid.because(format!(
+    let commit = format!("{name}^{{commit}}");
+    match git(&["rev-parse", "--verify", "--end-of-options", &commit]).await {
+        Ok(id) => Ok(CommitId(id)),
+        Err(_) => bail!(InvalidInput(format!(
             "`{name}` is no commit of this repository. Fetch it first."
-        ))
-    };
-    Ok(CommitId(commit.map_err(unknown)?))
-}
-
-/// No supervisor rules on waivers here, so one that nobody has asked for is a failure.
-fn demand_reasons(trial: &mut GateReport, asked: &[ChangedTest]) {
-    for waiver in trial
-        .waivers
-        .iter_mut()
-        .filter(|waiver| waiver.reason.is_none())
-    {
-        waiver.reason = asked
-            .iter()
-            .find(|it| it.test == waiver.subject)
-            .map(|it| it.reason.clone());
+        ))),
     }
-    for Waiver {
-        subject,
-        fact,
-        output,
-        ..
-    } in trial.waivers.extract_if(.., |it| it.reason.is_none())
-    {
-        let gate = if trial.checks.iter().any(|check| check.id == subject) {
-            Gate::Checks
-        } else {
-            Gate::Proof
-        };
-        let message = format!(
-            "{fact} If that is meant, say why in a commit trailer `Waive: {subject} -- REASON`."
-        );
-        trial.failures.push(Failure {
-            gate,
-            message,
-            output,
-        });
-    }
-}
-
-/// A person declares with a trailer what an agent puts in its answer.
-fn for_a_person(message: &str) -> String {
-    message
-        .replace("in `changed_tests`", "in a commit trailer `Changed-Test:`")
-        .replace("in `untested_because`", "in a commit trailer `Untested:`")
-        .replace(
-            " Make the change, or answer `blocked` if there is nothing to do.",
-            "",
-        )
 }

@@ -26,7 +26,7 @@ impl<'a> StagedRun<'a> {
         context: &'a RunContext,
     ) -> Result<Self> {
         let (mut tools, _drafts) = Tools::new(&record, workspace, context)?;
-        tools.check_runner(&record, workspace).await?;
+        tools.check_runner(&record, workspace)?.set_up().await?;
         Ok(Self {
             record,
             workspace,

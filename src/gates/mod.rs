@@ -1,26 +1,26 @@
-//! Takes the measurements that the gates' rules, in [`crate::review`], judge.
+//! The gates: the tests that a change has to pass before any model judges it.
+//!
+//! [`run`] is the way in, and knows their order. Each gate has a file or a folder, in which its pure rules stand beside
+//! the code that measures. They all work from one analysis of the change, and run code only through the
+//! [`CheckRunner`].
 
-mod baseline;
-mod bench;
-mod conflicts;
-mod graft;
-mod hunk;
-mod inline;
+mod behaviors;
+mod change;
+mod checks;
 mod inventory;
-mod lab;
-mod narrowing;
+mod leads;
 mod probe;
 mod proof;
-mod reports;
-pub mod results;
-mod screen;
+mod results;
+mod run;
+mod runner;
+mod screening;
 mod skeleton;
-mod survey;
-mod trial;
-mod unloaded;
 
-pub use bench::Bench;
-pub use conflicts::unresolved_conflicts;
-pub use lab::Lab;
-pub use screen::screen;
-pub use trial::Case;
+pub use behaviors::judge_behaviors;
+pub use proof::{ProofRequirement, TestChoice};
+pub use results::WaiverPolicy;
+pub use run::{Requirements, run};
+pub use runner::{CheckRun, CheckRunner, Results, RunCache, RunEnd};
+pub use screening::{ScreeningRules, screen};
+pub use skeleton::skeleton_faults;

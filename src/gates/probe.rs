@@ -7,117 +7,133 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::time::Instant;
 
-use super::bench::Bench;
-use super::hunk::{Hunk, undo};
-use super::lab::Subject;
-use super::survey::{File, Survey, source};
-use super::trial::Witness;
+use super::change::{ChangeAnalysis, ChangedFile, Hunk, read_source, undo};
+use super::checks::CheckRuns;
+use super::proof::TestId;
+use super::results::GateResults;
+use super::runner::{CheckRunner, RunRequest, TestQuery};
+use crate::change::Blob;
 use crate::ids::TreeId;
-use crate::review::leads::{Lead, LeadKind};
-use crate::review::names::written_in;
-use crate::review::proof::TestId;
-use crate::review::{Blob, ChangeKind, GateReport};
+use crate::lang::{TestName, written_in};
+use crate::secrets::Secrets;
+use crate::task::{Lead, LeadKind, TreeRole};
 use crate::text::one_line;
+use crate::workspace::Repository;
 
 const MAX_HUNKS: usize = 20;
-const LABEL: &str = "the change with one hunk undone";
+const MAX_LEAD_CHARS: usize = 200;
 
-impl Bench<'_> {
-    pub(super) async fn probe(
-        &mut self,
-        witnesses: &[Witness],
-        proven: &[TestId],
-        survey: &Survey,
-        trial: &mut GateReport,
-    ) -> Result<()> {
-        let hunks = source_hunks(survey);
-        // With one hunk, the proof was this very experiment.
-        let Some(&(index, _)) = proven.first().filter(|_| hunks.len() > 1) else {
-            return Ok(());
+/// Probes with the first check that gave proof, within `limits.probe_seconds`.
+pub async fn run(
+    runner: &mut CheckRunner<'_>,
+    change: &ChangeAnalysis,
+    checks: &[CheckRuns],
+    proving_tests: &[TestId],
+    results: &mut GateResults,
+) -> Result<()> {
+    let hunks = source_hunks(change);
+    // With one hunk, the proof was this very experiment.
+    let Some(first_proof) = proving_tests.first().filter(|_| hunks.len() > 1) else {
+        return Ok(());
+    };
+    let runs = &checks[first_proof.check];
+    let proving = proving_tests
+        .iter()
+        .filter(|test| test.check == first_proof.check);
+    let tests = tests_of_the_change(change, runs, proving);
+    let query = TestQuery {
+        check: &runs.check,
+        tree: &change.tree,
+        role: TreeRole::ChangeWithoutHunk,
+        tests: &tests,
+        files: &change.test_code_paths(),
+        reference: runs.change_as_reference(change),
+    };
+    let narrowing = query.narrowings(runner).await?.into_iter().next();
+
+    results.unprobed = hunks.len();
+    // To run the other tests too, for each hunk, would cost more than all the gates together.
+    let has_other_tests = !runs.has_report() || tests.len() < runs.passing_tests().count();
+    if narrowing.is_none() && has_other_tests {
+        return Ok(());
+    }
+    let deadline =
+        Instant::now() + Duration::from_secs(runner.standards().environment.limits.probe_seconds);
+    let mut slowest_run = Duration::ZERO;
+    for (file, hunk) in hunks.into_iter().take(MAX_HUNKS) {
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        if time_left <= slowest_run {
+            break;
+        }
+        let mutant = without_hunk(runner.repository(), &change.tree, file, hunk).await?;
+        let request = RunRequest::new(&mutant, TreeRole::ChangeWithoutHunk).within(time_left);
+        let run = match &narrowing {
+            Some(narrowing) => runner.run_narrow(request, &runs.check, narrowing).await?,
+            None => runner.run(request, &runs.check).await?,
         };
-        let (witness, files) = (&witnesses[index], survey.test_modules());
-        let texts = self.test_texts(survey).await?;
-        let proven = proven
-            .iter()
-            .filter(|(check, _)| *check == index)
-            .map(|(_, name)| name.as_str());
-        let tests = BTreeSet::from_iter(
-            written_in(witness.head.run.passed(), &texts)
-                .into_iter()
-                .chain(proven),
-        );
-        let tests = Vec::from_iter(tests);
-
-        trial.unprobed = hunks.len();
-        let narrowings = self
-            .narrowings(witness.question(survey, &survey.tree, LABEL, &tests, &files))
-            .await?;
-        // The other tests too, for each hunk, would cost more than all the gates together.
-        if narrowings.is_empty()
-            && (witness.check.report.is_none() || tests.len() < witness.head.run.passed().count())
-        {
-            return Ok(());
+        slowest_run = slowest_run.max(run.took);
+        if run.took < time_left {
+            results.unprobed -= 1;
         }
-        let deadline = Instant::now()
-            + Duration::from_secs(self.lab.standards.environment.limits.probe_seconds);
-        let mut slowest = Duration::ZERO;
-        for (file, hunk) in hunks.into_iter().take(MAX_HUNKS) {
-            let time = deadline.saturating_duration_since(Instant::now());
-            if time <= slowest {
-                break;
-            }
-            let mutant = self.without(&survey.tree, file, hunk).await?;
-            let subject = Subject {
-                time: Some(time),
-                ..Subject::new(&mutant, LABEL)
-            };
-            let run = match narrowings.first() {
-                Some(narrowing) => self.run_narrow(subject, &witness.check, narrowing).await?,
-                None => self.run_one(subject, &witness.check).await?,
-            };
-            slowest = slowest.max(run.took);
-            trial.unprobed -= usize::from(run.took < time);
-            if tests.iter().all(|name| run.passes(name)) {
-                trial.leads.push(unnoticed(file, hunk));
-            }
+        if tests.iter().all(|test| run.passes(test)) {
+            results.leads.push(unnoticed(file, hunk, runner.secrets()));
         }
-        Ok(())
     }
-
-    async fn without(&self, tree: &TreeId, file: &File, hunk: &Hunk) -> Result<TreeId> {
-        let repository = self.repository();
-        let text = source(&repository, tree, file.path()).await?;
-        let undone = repository.store(&undo(&text, [hunk])).await?;
-        let undone = file.change.after.clone().map(|blob| Blob {
-            id: undone.id,
-            ..blob
-        });
-        repository
-            .splice(tree, &[(file.path().into(), undone)])
-            .await
-    }
+    Ok(())
 }
 
-/// The largest first, as they hide the most.
-fn source_hunks(survey: &Survey) -> Vec<(&File, &Hunk)> {
-    let files = survey
-        .source_files()
-        .filter(|file| file.change.kind != ChangeKind::Deleted);
-    let hunks = files.flat_map(|file| file.hunks.iter().map(move |hunk| (file, hunk)));
-    let mut hunks: Vec<_> = hunks.filter(|(_, hunk)| hunk.is_logic()).collect();
+/// The hunks that change logic. The largest come first, as they hide the most.
+fn source_hunks(change: &ChangeAnalysis) -> Vec<(&ChangedFile, &Hunk)> {
+    let mut hunks = Vec::new();
+    for file in change.source_files().filter(|file| !file.is_deleted()) {
+        hunks.extend(
+            file.hunks
+                .iter()
+                .filter(|hunk| hunk.is_logic())
+                .map(|hunk| (file, hunk)),
+        );
+    }
     hunks.sort_by_key(|(_, hunk)| Reverse(hunk.lines().count()));
     hunks
 }
 
-fn unnoticed(file: &File, hunk: &Hunk) -> Lead {
-    let line = hunk.lines().find(|line| !line.text.trim().is_empty());
-    let text = line
-        .map(|line| one_line(&line.text, 200))
-        .unwrap_or_default();
+/// The tests in the changed files, and those that gave proof.
+fn tests_of_the_change<'a>(
+    change: &ChangeAnalysis,
+    runs: &'a CheckRuns,
+    proving: impl Iterator<Item = &'a TestId>,
+) -> Vec<&'a TestName> {
+    let mut tests = BTreeSet::from_iter(written_in(runs.passing_tests(), &change.test_code));
+    tests.extend(proving.map(|test| &test.name));
+    tests.into_iter().collect()
+}
+
+async fn without_hunk(
+    repository: &Repository,
+    tree: &TreeId,
+    file: &ChangedFile,
+    hunk: &Hunk,
+) -> Result<TreeId> {
+    let text = read_source(repository, tree, file.path()).await?;
+    let undone = repository.store(&undo(&text, [hunk])).await?;
+    let with_its_mode = file.change.after.clone().map(|blob| Blob {
+        id: undone.id,
+        ..blob
+    });
+    repository
+        .splice(tree, &[(file.path().into(), with_its_mode)])
+        .await
+}
+
+fn unnoticed(file: &ChangedFile, hunk: &Hunk, secrets: &Secrets) -> Lead {
+    let first_line = hunk
+        .lines()
+        .find(|line| !line.is_blank())
+        .map_or("", |line| &line.text);
     Lead {
         path: file.path().into(),
         line: Some(hunk.start.max(1)),
         kind: LeadKind::Unnoticed,
-        text,
+        text: one_line(&secrets.redact(first_line), MAX_LEAD_CHARS),
     }
 }

@@ -8,9 +8,11 @@ mod go;
 mod java;
 mod javascript;
 mod language;
+mod names;
 mod project;
 mod python;
 mod registry;
+mod reports;
 mod rust;
 mod syntax;
 mod words;
@@ -18,14 +20,19 @@ mod words;
 pub use derived::Derived;
 pub use javascript::is_script;
 pub use language::{Language, Marker, MarkerKind, Place, RunnerSettings};
+pub use names::spelling::NamePattern;
+pub use names::suite::{Found, LoadFailures, Suite, TestResult, TestStatus};
+pub use names::test_name::{TestName, written_in};
 pub use project::{Check, Files, Project, REPORTS, Report, ReportFormat, SetupCommand};
 pub use registry::{
     LANGUAGES, default_test_paths, is_code, is_manifest, is_test_module, language_of,
-    manifests_locked_by, select_command, test_file_extensions, unit_started_by,
+    manifests_locked_by, select_command, unit_started_by,
 };
+pub use reports::read_report;
 pub use syntax::by_indentation::{has_titled_test, is_comment as looks_like_comment};
 pub use syntax::cut::{Cut, cut};
 pub use syntax::graft::{graft, without_tests};
 pub use syntax::lines::{LineKind, inline_test_declarations, inline_test_lines, line_kinds};
 pub use syntax::parse::{MAX_SOURCE_BYTES, ParsedFile, has_grammar};
-pub use words::{assigned_name, has_word, is_one_word, split_path, words};
+pub(crate) use words::code_regex;
+pub use words::{assigned_name, has_word, split_path, words};

@@ -11,14 +11,10 @@ use super::ci::is_workflow;
 use crate::contract::{Check, Files, Standards};
 use crate::engine::{Interrupt, ending_of, sandbox_for};
 use crate::evidence::Evidence;
-use crate::gates::{Bench, Lab};
+use crate::gates::{CheckRun, CheckRunner, Results, RunCache, RunEnd};
 use crate::ids::{CommitId, Revision};
-use crate::input::{MAX_FILE_BYTES, Problem};
-use crate::review::checks::is_failure;
-use crate::review::suite::Status;
-use crate::review::{CheckRun, End, Results};
+use crate::input::{InvalidInput, MAX_FILE_BYTES, Problem};
 use crate::sandbox::Account;
-use crate::task::Outcome;
 use crate::text::{clip, count};
 use crate::workspace::{Git, Workspace};
 
@@ -33,12 +29,6 @@ pub struct Stage {
 
 impl Stage {
     pub async fn open() -> Result<Self> {
-        let git = async |arguments: &[&str], lack: &str| {
-            Git::at(Path::new("."), arguments)
-                .text()
-                .await
-                .map_err(|_| Outcome::Invalid.because(lack))
-        };
         let root = git(
             &["rev-parse", "--show-toplevel"],
             "This is no git repository. Run it in your clone.",
@@ -70,7 +60,7 @@ impl Stage {
         })
     }
 
-    /// With `.galley/` as it is on disk, so that a profile can be tried before it is committed.
+    /// The standards with `.galley/` as it is on disk, so that a profile can be tried before it is committed.
     pub fn standards(&self) -> Result<Result<Standards, Problem>> {
         let mut files = self.files.clone();
         files.text.retain(|path, _| !path.starts_with(".galley/"));
@@ -131,6 +121,12 @@ impl Stage {
     }
 }
 
+/// What git answers in the user's folder. If it fails, that is the user's `mistake`.
+async fn git(arguments: &[&str], mistake: &str) -> Result<String> {
+    let answer = Git::at(Path::new("."), arguments).text().await;
+    answer.map_err(|_| InvalidInput(mistake.into()).into())
+}
+
 /// Runs set-up and every check on `head`, in the sandbox.
 pub async fn rehearse(
     workspace: &mut Workspace,
@@ -147,71 +143,57 @@ pub async fn rehearse(
         )]);
     }
     let sandbox = sandbox_for(workspace, standards, interrupt)?;
-    let mut found = match Lab::set_up(workspace, &sandbox, standards, head, evidence).await {
-        Ok(mut lab) => {
-            let runs = Bench {
-                lab: &mut lab,
-                workspace,
-                evidence,
-            }
-            .baseline()
-            .await?;
-            standards
-                .quality
-                .checks
-                .iter()
-                .zip(runs)
-                .map(|(check, run)| judge(check, &run))
-                .collect()
+    let mut cache = RunCache::default();
+    let mut runner = CheckRunner::new(workspace, &sandbox, standards, head, evidence, &mut cache)?;
+    let mut diagnoses = Vec::new();
+    match runner.set_up().await {
+        Ok(()) => {
+            let runs = runner.run_all_on_base().await?;
+            let checks = standards.quality.checks.iter().zip(runs);
+            diagnoses.extend(checks.map(|(check, run)| diagnose(check, &run)));
         }
         Err(error) if interrupt.reason().is_some() => return Err(error),
         Err(error) => {
             let reason = ending_of(&error, evidence.secrets()).reason;
-            vec![Diagnosis::problem("set-up", clip(&reason, 2000), AGAIN)]
+            diagnoses.push(Diagnosis::problem("set-up", clip(&reason, 2000), AGAIN));
         }
-    };
-    found.extend(
-        sandbox
-            .blocked_hosts()
-            .map(|advice| Diagnosis::warning("network", "a host was blocked", advice)),
-    );
-    Ok(found)
+    }
+    if let Some(advice) = sandbox.blocked_hosts() {
+        diagnoses.push(Diagnosis::warning("network", "a host was blocked", advice));
+    }
+    Ok(diagnoses)
 }
 
 const AGAIN: &str = "Once that is mended, try again with `galley doctor --checks`.";
 
-pub(super) fn judge(check: &Check, run: &CheckRun) -> Diagnosis {
+fn diagnose(check: &Check, run: &CheckRun) -> Diagnosis {
     let subject = &format!("check {}", check.id);
-    let broken = |what: &str, fix: &str| {
-        let fact = format!("`{}` {what}\n{}", run.command, clip(&run.output, 1200));
-        Diagnosis::problem(subject, fact, format!("{fix} {AGAIN}"))
-    };
-    let passed = run
-        .tests()
-        .filter(|test| test.status == Status::Passed)
-        .count();
-    let failing: Vec<_> = run
-        .tests()
-        .filter(|test| is_failure(test.status))
-        .map(|test| &test.name)
-        .collect();
+    let passed = run.passing_tests().count();
+    let failing: Vec<_> = run.reported_failures().collect();
     match (run.end, &run.results) {
-        (End::NotInstalled, _) => broken("is not installed", "Install it, or add that to `setup`."),
-        (End::TimedOut, _) => broken(
+        (RunEnd::NotInstalled, _) => broken(
+            subject,
+            run,
+            "is not installed",
+            "Install it, or add that to `setup`.",
+        ),
+        (RunEnd::TimedOut, _) => broken(
+            subject,
+            run,
             "ran out of time",
             "Raise `limits.check_seconds`, or run fewer tests.",
         ),
-        (End::Exited(0), Results::Whole(_)) => {
+        (RunEnd::Exited(0), Results::Whole(_)) => {
             Diagnosis::ok(subject, "passes, with no result for each test")
         }
-        (End::Exited(0), Results::Reported(_)) if passed == 0 && failing.is_empty() => {
+        (RunEnd::Exited(0), Results::Reported(_)) if passed == 0 && failing.is_empty() => {
             Diagnosis::warning(
                 subject,
                 "works, but runs no test",
                 "If the project has tests, correct the command. If not, the first task will bring some.",
             )
         }
-        (End::Exited(0), Results::Reported(_)) if failing.is_empty() => {
+        (RunEnd::Exited(0), Results::Reported(_)) if failing.is_empty() => {
             Diagnosis::ok(subject, format!("{} passed", count(passed, "test")))
         }
         (_, Results::Reported(_)) if passed > 0 && !failing.is_empty() => Diagnosis::warning(
@@ -220,23 +202,34 @@ pub(super) fn judge(check: &Check, run: &CheckRun) -> Diagnosis {
                 "{} passed and {} failed, such as `{}`",
                 count(passed, "test"),
                 failing.len(),
-                failing[0]
+                failing[0].name
             ),
             "No task is blamed for those. If they pass in CI, a service, variable or host is missing here.",
         ),
-        (End::Exited(0), Results::Unreadable(why)) => broken(
+        (RunEnd::Exited(0), Results::Unreadable(why)) => broken(
+            subject,
+            run,
             &format!("leaves no report: {why}"),
             "Correct its `report` in .galley/quality.yaml.",
         ),
         // The sandbox's proxy answers so when it cannot connect.
         _ if run.output.contains("502 Bad Gateway") => broken(
+            subject,
+            run,
             "needs a host that this machine cannot reach",
             "Check the network, and HTTPS_PROXY if you need one. The check itself may be right.",
         ),
         _ if !check.required => Diagnosis::warning(subject, "fails, but is not required", AGAIN),
         _ => broken(
+            subject,
+            run,
             "fails before any change",
             "Mend the project, or the check in .galley/quality.yaml.",
         ),
     }
+}
+
+fn broken(subject: &str, run: &CheckRun, what: &str, fix: &str) -> Diagnosis {
+    let fact = format!("`{}` {what}\n{}", run.command, clip(&run.output, 1200));
+    Diagnosis::problem(subject, fact, format!("{fix} {AGAIN}"))
 }

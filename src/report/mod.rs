@@ -1,6 +1,8 @@
 //! Everything that Galley says to people, rendered from the record. Nothing here does I/O.
 
 pub mod answers;
+mod failures;
+mod gate_words;
 pub mod html;
 pub mod markdown;
 pub mod marker;
@@ -11,6 +13,7 @@ pub mod self_check;
 mod status;
 mod trial;
 
+pub use failures::{Audience, failure, waiver};
 pub use notice::{Courtesy, notice, with_notices};
 pub use pull::{CommitState, PullRequest, commit_message, pull_request};
 pub use review::{InlineComment, PostedReview};

@@ -6,6 +6,7 @@ use crate::contract::Finding;
 use crate::ids::CommitId;
 use crate::task::Record;
 use crate::task::Review;
+use crate::task::acceptance::Shortfall;
 use crate::text::{count, fenced};
 
 /// Each is a write against GitHub's rate limit, and a notification.
@@ -103,13 +104,21 @@ pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
 
 /// What keeps the work from being accepted, without the words of the findings and the summary that stand beside it.
 fn obstacles(review: &Review) -> Vec<String> {
-    let (mut obstacles, mut below) = (Vec::new(), Vec::new());
-    for shortfall in &review.shortfalls {
-        let mut ids = review.verdict.findings.iter().map(Finding::id);
-        match ids.find(|id| shortfall.starts_with(&format!("Finding {id} "))) {
-            Some(id) => below.push(id),
-            None if shortfall.starts_with("The supervisor did not accept") => {}
-            None => obstacles.push(line(shortfall, 400)),
+    let mut obstacles = Vec::new();
+    let mut below = Vec::new();
+    for (index, words) in review.shortfalls.iter().enumerate() {
+        match review.causes.get(index) {
+            Some(Shortfall::OpenFinding { id, .. })
+                if review
+                    .verdict
+                    .findings
+                    .iter()
+                    .any(|finding| finding.id() == id) =>
+            {
+                below.push(id.as_str())
+            }
+            Some(Shortfall::NotAccepted { .. }) => {}
+            _ => obstacles.push(line(words, 400)),
         }
     }
     if !below.is_empty() {

@@ -1,15 +1,16 @@
 //! The one writer of the record. It does no I/O, so every transition can be tested as a plain function.
 
+use super::acceptance;
 use super::amendment::Amendment;
 use super::attempt::Attempt;
 use super::event::{Event, Merge};
+use super::findings::Review;
 use super::next::{conclusion, heeds_ci};
 use super::outcome::{Ending, Outcome};
 use super::record::{Record, Round, Shown};
 use super::step::Step;
 use crate::contract::{Claim, Criterion, Evidence, Plan, PlanStatus, Task, Verdict};
 use crate::ids::{CommitId, TreeId};
-use crate::review::{Ledger, Review, acceptance};
 use crate::trace::Usage;
 
 /// CI that keeps failing is likely not the change's fault.
@@ -138,26 +139,17 @@ fn add_attempt(record: &mut Record, tree: TreeId, claim: Option<Claim>, mut usag
 
 /// Numbers the verdict's findings, and works out what stands between the last attempt and acceptance.
 fn review_of(record: &Record, mut verdict: Verdict, findings_in_diff: &[usize]) -> Review {
-    record
-        .ledger(record.attempts.len())
-        .number(&mut verdict.findings);
+    let mut ledger = record.ledger(record.attempts.len());
+    ledger.number(&mut verdict.findings);
+    ledger.enter(&verdict);
+    let report = record.attempts.last().and_then(|last| last.trial.as_ref());
+    let report = report.expect("`next` asks for a review only after the gates");
+    let shortfalls = acceptance::shortfalls(&record.contract, report, &verdict, &ledger.open);
     let in_diff = findings_in_diff
         .iter()
         .map(|&index| &verdict.findings[index]);
-    let mut review = Review {
-        anchored: in_diff.map(|finding| finding.id().to_owned()).collect(),
-        verdict,
-        shortfalls: Vec::new(),
-    };
-    let earlier = record
-        .attempts
-        .iter()
-        .filter_map(|attempt| attempt.review.as_ref());
-    let open = Ledger::of(earlier.chain([&review])).open;
-    let report = record.attempts.last().and_then(|last| last.trial.as_ref());
-    let report = report.expect("`next` asks for a review only after the gates");
-    review.shortfalls = acceptance::shortfalls(&record.contract, report, &review.verdict, &open);
-    review
+    let anchored = in_diff.map(|finding| finding.id().to_owned()).collect();
+    Review::new(verdict, anchored, shortfalls)
 }
 
 fn halt(record: &mut Record, ending: Ending) {

@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::failure::Failure;
+use super::findings::Review;
+use super::gate_report::{GateReport, Screening};
 use crate::contract::Claim;
 use crate::ids::{CommitId, TreeId};
-use crate::review::{Failure, GateReport, Review, Screening};
 use crate::trace::Usage;
 
 /// A tree on its way to acceptance. The optional fields are filled in order, a step at a time.

@@ -1,12 +1,12 @@
 //! Everything that can happen to a task. [`Record::apply`](super::Record::apply) writes an event into the record.
 
 use super::amendment::Reply;
+use super::gate_report::{Behaviors, GateReport, Screening};
 use super::outcome::Ending;
 use super::record::{Models, Shown, Skeleton};
 use super::step::Step;
 use crate::contract::{Attachments, Claim, Contract, Plan, Task, Verdict};
 use crate::ids::{CommitId, Revision, TreeId};
-use crate::review::{Behaviors, GateReport, Screening};
 use crate::trace::Usage;
 
 #[derive(Debug, Clone)]

@@ -1,33 +1,43 @@
 //! A task's record, the events that change it, and the rules that say what comes next. Everything here is pure.
 
+pub mod acceptance;
 mod amendment;
 mod apply;
 mod attempt;
 mod event;
+mod failure;
+mod findings;
+mod gate_report;
 mod key;
+mod lead;
 mod next;
 mod outcome;
+mod outline;
+mod proof;
 mod record;
 mod request;
 mod state;
 mod step;
 #[cfg(test)]
 mod tests;
+mod waiver;
 
 pub use amendment::{Amendment, Reply};
 pub use attempt::Attempt;
 pub use event::{Event, Merge};
+pub use failure::{Failure, FailureCause, Gate, ScopeFault};
+pub use findings::{Ledger, Review};
+pub use gate_report::{
+    Behaviors, CheckResult, CheckStatus, GateReport, Names, Screening, TreeRole,
+};
 pub use key::TaskKey;
+pub use lead::{Lead, LeadKind};
 pub use next::next;
 pub use outcome::{Ending, Outcome};
+pub use outline::{Outline, SkeletonFault, SkeletonTest};
+pub use proof::{FlawedTest, MissingProof, Proof, ProofFlaw, Seen};
 pub use record::{FORMAT_VERSION, Models, Origin, Record, Round, Shown, Skeleton};
 pub use request::{Request, RequestKind, TaskText};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;
-
-pub use crate::review::leads::{Lead, LeadKind};
-pub use crate::review::proof::{Proof, Seen};
-pub use crate::review::{
-    Behaviors, CheckResult, CheckStatus, Failure, Gate, GateReport, Ledger, Names, Outline, Review,
-    Screening, SkeletonTest, Waiver, acceptance,
-};
+pub use waiver::{CheckFault, Fate, Loss, LostTests, RunFault, Waiver, WaiverCause};

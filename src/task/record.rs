@@ -4,13 +4,16 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::acceptance;
 use super::amendment::{Amendment, Reply};
 use super::attempt::Attempt;
+use super::findings::Ledger;
+use super::gate_report::Behaviors;
 use super::key::TaskKey;
 use super::outcome::Ending;
+use super::outline::{Outline, SkeletonTest};
 use crate::contract::{Attachments, Contract, Verdict};
 use crate::ids::{CommitId, PullNumber, Revision, TreeId};
-use crate::review::{Behaviors, Ledger, Outline, SkeletonTest, acceptance};
 use crate::trace::{Allowance, Usage};
 
 /// The version of the state, of the record in it, and of the evidence folder.

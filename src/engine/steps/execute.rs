@@ -12,6 +12,7 @@ use crate::contract::Claim;
 use crate::engine::ending::ending_of;
 use crate::engine::journal::attempt_folder;
 use crate::evidence::Evidence;
+use crate::gates;
 use crate::ids::TreeId;
 use crate::task::{Behaviors, Ending, Event, Outcome, Record};
 use crate::trace::{Observed, Usage};
@@ -30,7 +31,7 @@ pub async fn execute(
 ) -> Result<Event> {
     // A mistake in the supervisor's prompt should show before the executor is paid for.
     tools.prompts.rehearse(Role::Supervisor, record)?;
-    tools.check_runner(record, workspace).await?;
+    tools.check_runner(record, workspace)?.set_up().await?;
     let number = record.settled() + 1;
     info!(
         "Attempt {number} of {}: the executor is working",
@@ -193,12 +194,12 @@ async fn judge_behaviors(
         .map(|change| change.path)
         .collect();
 
-    let mut behaviors = record.conduct.clone();
-    behaviors.judge(
+    let observed = evidence.secrets().scrub(&observed)?;
+    Ok(gates::judge_behaviors(
+        &record.conduct,
         rules,
         between_turns,
-        &evidence.secrets().scrub(&observed)?,
+        &observed,
         turn.tree.clone(),
-    );
-    Ok(behaviors)
+    ))
 }

@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::tools::last_attempt;
 use crate::engine::context::RunContext;
-use crate::gates;
+use crate::gates::{self, ScreeningRules};
 use crate::ids::TreeId;
+use crate::report::Audience;
 use crate::secrets::Secrets;
-use crate::task::{Attempt, Event, Record, Screening};
+use crate::task::{Attempt, Event, Record};
 use crate::workspace::Repository;
 
 pub async fn screen(
@@ -19,11 +20,13 @@ pub async fn screen(
 ) -> Result<Event> {
     let secrets = context.evidence.secrets();
     let tree = &last_attempt(record).tree;
-    let mut screening = screen_tree(record, repository, tree, secrets).await?;
+    let rules = ScreeningRules {
+        conflicts: record.conflicts(),
+        merged: &record.parents,
+        ..rules_for_saving(record)
+    };
+    let mut screening = gates::screen(repository, tree, &rules, secrets, Audience::Agent).await?;
     let at_fault = std::mem::take(&mut screening.at_fault);
-    let unresolved =
-        gates::unresolved_conflicts(repository, tree, &record.parents, &record.conflicts()).await?;
-    screening.failures.extend(unresolved);
 
     let salvage = if screening.failures.is_empty() {
         None
@@ -33,22 +36,12 @@ pub async fn screen(
     Ok(Event::Screened { screening, salvage })
 }
 
-async fn screen_tree(
-    record: &Record,
-    repository: &Repository,
-    tree: &TreeId,
-    secrets: &Secrets,
-) -> Result<Screening> {
-    let skeleton = record.skeleton.as_ref().map(|skeleton| &skeleton.tree);
-    gates::screen(
-        repository,
-        &record.contract,
-        &record.origin,
-        skeleton,
-        tree,
-        secrets,
-    )
-    .await
+/// Work may be saved with conflict markers in it, although it may not be pushed.
+fn rules_for_saving(record: &Record) -> ScreeningRules<'_> {
+    ScreeningRules {
+        skeleton: record.skeleton.as_ref().map(|skeleton| &skeleton.tree),
+        ..ScreeningRules::new(&record.contract, &record.origin)
+    }
 }
 
 /// The last attempt's tree with the files at fault put back, so that the rest of the work can be saved.
@@ -59,6 +52,7 @@ async fn salvage(
     secrets: &Secrets,
 ) -> Result<TreeId> {
     let start = &record.origin.start().tree;
+    let rules = rules_for_saving(record);
     let mut tree = last_attempt(record).tree.clone();
     // Once for `scope` and once for `secrets`, which is only measured after it.
     for _ in 0..2 {
@@ -70,7 +64,7 @@ async fn salvage(
         let reverts: Vec<_> = faulty.map(|change| (change.path, change.before)).collect();
         tree = repository.splice(&tree, &reverts).await?;
 
-        let screening = screen_tree(record, repository, &tree, secrets).await?;
+        let screening = gates::screen(repository, &tree, &rules, secrets, Audience::Agent).await?;
         if screening.failures.is_empty() {
             return Ok(tree);
         }

@@ -6,9 +6,10 @@ use tracing::info;
 use super::tools::Tools;
 use crate::agent::Role;
 use crate::evidence::Evidence;
-use crate::gates::{self, Bench};
+use crate::gates::{self, ScreeningRules};
 use crate::ids::TreeId;
 use crate::input::InvalidInput;
+use crate::report::Audience;
 use crate::task::{Event, Outcome, Outline, Record, Skeleton};
 use crate::workspace::Workspace;
 
@@ -27,7 +28,7 @@ pub async fn skeleton(
                 .into()
         ));
     }
-    tools.check_runner(record, workspace).await?;
+    tools.check_runner(record, workspace)?.set_up().await?;
     let mut agent = tools.new_agent(Role::Skeleton, record, workspace)?;
     let evidence = tools.context.evidence.folder("skeleton");
 
@@ -65,35 +66,28 @@ async fn find_faults(
     outline: &mut Outline,
     evidence: &Evidence,
 ) -> Result<Vec<String>> {
-    let Record {
-        contract, origin, ..
-    } = record;
-    let start = &origin.start().tree;
+    let start = &record.origin.start().tree;
     if tree != start {
+        let rules = ScreeningRules::new(&record.contract, &record.origin);
         let screening = gates::screen(
             &workspace.repository,
-            contract,
-            origin,
-            None,
             tree,
+            &rules,
             evidence.secrets(),
-        )
-        .await?;
-        if !screening.failures.is_empty() {
-            return Ok(screening
-                .failures
+            Audience::Agent,
+        );
+        let failures = screening.await?.failures;
+        if !failures.is_empty() {
+            return Ok(failures
                 .into_iter()
                 .map(|failure| failure.message)
                 .collect());
         }
     }
-    let lab = tools.check_runner(record, workspace).await?;
-    let mut bench = Bench {
-        lab,
-        workspace,
-        evidence,
-    };
-    bench
-        .skeleton_faults(outline, &contract.task, start, tree)
-        .await
+    let mut runner = tools
+        .check_runner(record, workspace)?
+        .logging_to(evidence.clone());
+    let faults =
+        gates::skeleton_faults(&mut runner, &record.contract.task, start, tree, outline).await?;
+    Ok(faults.iter().map(ToString::to_string).collect())
 }

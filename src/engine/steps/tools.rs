@@ -14,7 +14,7 @@ use crate::engine::context::RunContext;
 use crate::engine::interrupt::Interrupt;
 use crate::engine::isolation::{probe, sandbox_for};
 use crate::evidence::Evidence;
-use crate::gates::Lab;
+use crate::gates::{CheckRunner, RunCache};
 use crate::host::wait;
 use crate::task::{Attempt, Event, Models, Outcome, Record};
 use crate::trace::Usage;
@@ -33,8 +33,7 @@ pub struct Tools<'a> {
     pub images: Vec<Image>,
     /// The executor of earlier attempts, whose conversation later ones continue.
     pub executor: Option<Agent>,
-    /// `None` until set-up has run.
-    check_runner: Option<Lab>,
+    run_cache: RunCache,
     /// The meter of every agent that was made.
     meters: Vec<(Role, Meter)>,
     drafts: mpsc::Sender<Record>,
@@ -65,7 +64,7 @@ impl<'a> Tools<'a> {
             prompts: Prompts::new(&standards.prompts)?,
             images: Vec::new(),
             executor: None,
-            check_runner: None,
+            run_cache: RunCache::default(),
             meters: Vec::new(),
             drafts,
             _deadline: deadline,
@@ -91,29 +90,20 @@ impl<'a> Tools<'a> {
         Ok(())
     }
 
-    /// The runner of checks. The first call runs set-up.
-    pub async fn check_runner(
-        &mut self,
-        record: &Record,
-        workspace: &mut Workspace,
-    ) -> Result<&mut Lab> {
-        let runner = match self.check_runner.take() {
-            Some(runner) => runner,
-            None => {
-                let base = &record.origin.base;
-                workspace.forget_baseline(base).await?;
-                let standards = &record.contract.standards;
-                Lab::set_up(
-                    workspace,
-                    &self.agents.sandbox,
-                    standards,
-                    base,
-                    &self.context.evidence,
-                )
-                .await?
-            }
-        };
-        Ok(self.check_runner.insert(runner))
+    /// A runner of checks. It knows what earlier ones have run, set-up included.
+    pub fn check_runner<'r>(
+        &'r mut self,
+        record: &'r Record,
+        workspace: &'r mut Workspace,
+    ) -> Result<CheckRunner<'r>> {
+        CheckRunner::new(
+            workspace,
+            &self.agents.sandbox,
+            &record.contract.standards,
+            &record.origin.base,
+            &self.context.evidence,
+            &mut self.run_cache,
+        )
     }
 
     pub fn new_agent(

@@ -24,7 +24,7 @@ const MIN_PROGRESS_REPORTS: usize = 100;
 pub(super) const WHOLE_FILE: &str = "the whole file";
 
 /// A source file with its items.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct ParsedFile {
     pub text: String,
     /// The same text with a space for each byte of a comment.

@@ -1,0 +1,114 @@
+//! One file of a change.
+
+use super::hunk::{Hunk, Line};
+use super::inline::InlineTests;
+use crate::change::{Change, ChangeKind};
+use crate::lang::{
+    Language, LineKind, MAX_SOURCE_BYTES, ParsedFile, has_grammar, is_code, language_of, line_kinds,
+};
+
+const SYMBOLIC_LINK_MODE: &str = "120000";
+
+pub struct ChangedFile {
+    pub change: Change,
+    /// Whether it is under `test_paths`, as test code, data and runners' settings are.
+    pub is_test: bool,
+    /// Whether it is part of a module or package that only the change has, so that its tests cannot run on the base.
+    pub is_in_new_unit: bool,
+    pub hunks: Vec<Hunk>,
+    /// It is there for source in a language whose source holds tests too.
+    pub inline_tests: Option<InlineTests>,
+}
+
+impl ChangedFile {
+    pub fn new(change: Change, is_test: bool) -> Self {
+        Self {
+            change,
+            is_test,
+            is_in_new_unit: false,
+            hunks: Vec::new(),
+            inline_tests: None,
+        }
+    }
+
+    pub fn path(&self) -> &str {
+        &self.change.path
+    }
+
+    pub fn is_added(&self) -> bool {
+        self.change.kind == ChangeKind::Added
+    }
+
+    pub fn is_deleted(&self) -> bool {
+        self.change.kind == ChangeKind::Deleted
+    }
+
+    pub fn added_lines(&self) -> impl Iterator<Item = &Line> {
+        self.hunks.iter().flat_map(|hunk| &hunk.added)
+    }
+
+    pub fn removed_lines(&self) -> impl Iterator<Item = &Line> {
+        self.hunks.iter().flat_map(|hunk| &hunk.removed)
+    }
+
+    pub fn changes_tests(&self) -> bool {
+        self.is_test || self.inline_tests.as_ref().is_some_and(InlineTests::differ)
+    }
+
+    pub fn changes_only_tests(&self) -> bool {
+        self.is_test
+            || self
+                .inline_tests
+                .as_ref()
+                .is_some_and(InlineTests::have_the_same_code)
+    }
+
+    /// A larger file is generated or is data, so it is not parsed and its lines give no leads.
+    pub(super) fn is_small(&self) -> bool {
+        self.change.bytes <= MAX_SOURCE_BYTES as u64
+    }
+
+    /// Its language, if it is source that may hold tests.
+    pub(super) fn inline_test_language(&self) -> Option<&'static dyn Language> {
+        language_of(self.path())
+            .filter(|language| language.has_inline_tests() && !self.is_test && self.is_small())
+    }
+
+    /// Whether a parser could tell more about its changed lines. Those of a link are not those of the file behind it.
+    pub(super) fn has_lines_to_parse(&self) -> bool {
+        let mut blobs = self.change.before.iter().chain(&self.change.after);
+        !self.hunks.is_empty()
+            && has_grammar(self.path())
+            && blobs.all(|blob| blob.mode != SYMBOLIC_LINK_MODE)
+    }
+
+    /// Gives its lines their kinds, and finds its inline tests. A side that was not read has no text.
+    pub(super) fn parse(&mut self, old_text: Option<String>, new_text: Option<String>) {
+        let path = self.change.path.clone();
+        if !is_code(&path) && !has_grammar(&path) {
+            return;
+        }
+        let old = old_text.map(|text| ParsedFile::new(&path, text));
+        let new = new_text.map(|text| ParsedFile::new(&path, text));
+        let is_parsed = self.has_lines_to_parse();
+        let removed = self.hunks.iter_mut().flat_map(|hunk| &mut hunk.removed);
+        set_kinds(removed, old.as_ref().filter(|_| is_parsed));
+        let added = self.hunks.iter_mut().flat_map(|hunk| &mut hunk.added);
+        set_kinds(added, new.as_ref().filter(|_| is_parsed));
+
+        if let Some(language) = self.inline_test_language() {
+            let [old, new] = [old, new].map(Option::unwrap_or_default);
+            self.inline_tests = Some(InlineTests::new(&path, language, old, new, &mut self.hunks));
+        }
+    }
+}
+
+fn set_kinds<'a>(lines: impl Iterator<Item = &'a mut Line>, file: Option<&ParsedFile>) {
+    let mut known = file.map(line_kinds);
+    for line in lines {
+        line.kind = match &mut known {
+            Some(kinds) => kinds.remove(&line.number).unwrap_or_default(),
+            None => LineKind::guess(&line.text),
+        };
+    }
+}

@@ -1,0 +1,12 @@
+//! A change as the gates see it: sorted into tests and source, down to its lines.
+
+mod analysis;
+mod file;
+mod hunk;
+mod inline;
+mod reading;
+
+pub use analysis::ChangeAnalysis;
+pub use file::ChangedFile;
+pub use hunk::{Hunk, Line, undo};
+pub use reading::{parse, read_source};

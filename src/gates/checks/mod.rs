@@ -1,0 +1,8 @@
+//! The `checks` gate: each required check passes, but for tests that fail on the base too and for flakes.
+
+mod gate;
+mod rules;
+mod runs;
+
+pub use gate::run;
+pub use runs::CheckRuns;

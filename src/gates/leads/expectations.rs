@@ -1,0 +1,143 @@
+//! Leads from what tests expect: assertions that are gone, and their values turning up in source.
+
+use std::collections::HashSet;
+
+use super::list::LeadList;
+use super::moved::Moved;
+use crate::gates::change::{ChangedFile, Line};
+use crate::lang::{code_regex, language_of};
+use crate::task::LeadKind;
+
+/// The most lines that one wrapped assertion is read across.
+const MAX_STATEMENT_LINES: usize = 20;
+
+pub fn find_removed_assertions<'a>(code: &[&'a ChangedFile], leads: &mut LeadList<'a>) {
+    let mut moved = Moved::new(
+        code.iter()
+            .flat_map(|file| assertions(file, file.added_lines())),
+    );
+    for file in code {
+        for assertion in assertions(file, file.removed_lines()) {
+            if !moved.excuses(&assertion) {
+                leads.add(file, LeadKind::RemovedAssertion, None, &assertion);
+            }
+        }
+    }
+}
+
+/// The assertions among some of a file's `lines`, each joined with the lines that it is wrapped over.
+fn assertions<'a>(file: &ChangedFile, lines: impl Iterator<Item = &'a Line>) -> Vec<String> {
+    let common = code_regex!(
+        r"^assert\b|\bassert\w*!?\(|\b(assert|require)\.\w+\(|(^|[^.\w])expect\(|\.should[.(]"
+    );
+    let of_language = language_of(file.path()).and_then(|language| language.assertion());
+    let lines: Vec<_> = lines.collect();
+    let mut assertions = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let mut patterns = of_language.into_iter().chain([common]);
+        if line.in_test
+            && !line.is_comment()
+            && patterns.any(|pattern| pattern.is_match(line.text.trim()))
+        {
+            assertions.push(first_statement(&lines[index..]));
+        }
+    }
+    assertions
+}
+
+/// The first of `lines`, and those that follow it in the file until its brackets close.
+fn first_statement(lines: &[&Line]) -> String {
+    let mut statement = String::new();
+    let mut open_brackets = 0;
+    for (line, number) in lines
+        .iter()
+        .zip(lines[0].number..)
+        .take(MAX_STATEMENT_LINES)
+    {
+        if line.number != number {
+            break;
+        }
+        statement.extend([line.text.trim(), " "]);
+        open_brackets += line.text.matches('(').count() as isize;
+        open_brackets -= line.text.matches(')').count() as isize;
+        if open_brackets <= 0 {
+            break;
+        }
+    }
+    statement
+}
+
+pub fn find_test_values_in_source<'a>(code: &[&'a ChangedFile], leads: &mut LeadList<'a>) {
+    let added = code.iter().flat_map(|file| file.added_lines());
+    let removed = code.iter().flat_map(|file| file.removed_lines());
+    let in_new_tests = values(added.filter(|line| line.in_test));
+    let in_old_source = values(removed.filter(|line| !line.in_test));
+    for file in code {
+        for line in file
+            .added_lines()
+            .filter(|line| !line.in_test && !line.is_comment())
+        {
+            let has_special_case = literals(&line.text).any(|literal| {
+                in_new_tests.contains(literal.value)
+                    && !in_old_source.contains(literal.value)
+                    && literal.is_special_case()
+            });
+            if has_special_case {
+                leads.add(file, LeadKind::TestLiteral, Some(line.number), &line.text);
+            }
+        }
+    }
+}
+
+/// A string or a number, with the rest of its line.
+struct Literal<'a> {
+    before: &'a str,
+    value: &'a str,
+    after: &'a str,
+}
+
+impl Literal<'_> {
+    /// Whether it is compared, returned or looked up.
+    fn is_special_case(&self) -> bool {
+        code_regex!(r"(==|\bcase|\breturn|\.equals\(|\bin\s*[(\[{])\s*$").is_match(self.before)
+            || code_regex!(r#"^\s*(==|=>|->|\.equals\(|:\s*["'0-9])"#).is_match(self.after)
+    }
+}
+
+fn values<'a>(lines: impl Iterator<Item = &'a Line>) -> HashSet<&'a str> {
+    lines
+        .flat_map(|line| literals(&line.text))
+        .map(|literal| literal.value)
+        .collect()
+}
+
+/// The literals of a line that are unlikely to be in both tests and source by chance.
+fn literals(text: &str) -> impl Iterator<Item = Literal<'_>> {
+    let pattern =
+        code_regex!(r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|\b(?<number>[0-9][0-9_.]*[0-9])\b"#);
+    pattern.captures_iter(text).filter_map(|found| {
+        let whole = found.get(0)?;
+        let value = found.iter().skip(1).flatten().next()?.as_str();
+        let is_distinctive = match found.name("number") {
+            Some(_) => !is_round_number(value),
+            None => value.len() >= 5 && !is_key(value),
+        };
+        is_distinctive.then(|| Literal {
+            before: &text[..whole.start()],
+            value,
+            after: &text[whole.end()..],
+        })
+    })
+}
+
+/// A round number is likely a limit, which tests and source rightly share.
+fn is_round_number(number: &str) -> bool {
+    number.trim_matches(['0', '_', '.']).len() < 4
+}
+
+/// One word is likely a key or an option, which tests and source rightly share.
+fn is_key(string: &str) -> bool {
+    string
+        .chars()
+        .all(|letter| letter.is_ascii_alphabetic() || "_-.".contains(letter))
+}

@@ -1,0 +1,14 @@
+//! Finds the lines of a diff that the supervisor should look at, because no gate can judge them.
+//!
+//! A lead is a hint and never a verdict. The rules read single lines, and prefer silence to noise.
+
+mod expectations;
+mod find;
+mod list;
+mod markers;
+mod moved;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub use find::run;

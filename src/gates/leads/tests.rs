@@ -1,0 +1,189 @@
+use super::find::find_leads;
+use super::list::{MAX_LEADS, MAX_TEXT_BYTES};
+use crate::change::{Change, ChangeKind};
+use crate::gates::change::{ChangedFile, Hunk, Line};
+use crate::secrets::Secrets;
+use crate::task::LeadKind::*;
+use crate::task::{Lead, LeadKind};
+
+/// Lines that start with `-` are removed, all others added.
+fn change(path: &str, diff: &str) -> ChangedFile {
+    let change = Change {
+        before: None,
+        after: None,
+        path: path.to_owned(),
+        kind: ChangeKind::Modified,
+        bytes: 0,
+    };
+    let mut file = ChangedFile::new(change, path.contains("test"));
+    let mut hunk = Hunk {
+        start: 1,
+        added: Vec::new(),
+        removed: Vec::new(),
+    };
+    for text in diff.lines() {
+        let side = if text.starts_with('-') {
+            &mut hunk.removed
+        } else {
+            &mut hunk.added
+        };
+        side.push(Line::new(
+            side.len() as u32 + 1,
+            text.trim_start_matches('-'),
+            file.is_test,
+        ));
+    }
+    file.hunks.push(hunk);
+    file
+}
+
+fn kinds(files: &[(&str, &str)]) -> Vec<LeadKind> {
+    let changes: Vec<_> = files
+        .iter()
+        .map(|(path, diff)| change(path, diff))
+        .collect();
+    let commands = [
+        "sh ./ci/check.sh && mypy app.py",
+        "make lint",
+        "npm run verify",
+        "python ci/run.py",
+    ];
+    find_leads(&changes, &commands, &Secrets::default())
+        .iter()
+        .map(|lead| lead.kind)
+        .collect()
+}
+
+#[test]
+fn suspect_lines_are_leads() {
+    for (path, diff, kind) in [
+        ("test_a.py", "@pytest.mark.skip(reason='x')", Skip),
+        ("tests/a.rs", "    #[ignore = \"slow\"]", Skip),
+        ("a_test.go", "\tt.Skip(\"later\")", Skip),
+        ("a.test.ts", "it.skip('a', () => {", Skip),
+        ("test/A.java", "@Disabled", Skip),
+        ("a.test.js", "describe.only('a', () => {", Focus),
+        ("a.rs", "todo!()", Stub),
+        ("A.kt", "fun a(): Int = TODO()", Stub),
+        ("a.py", "x = y  # type: ignore[arg-type]", Suppression),
+        ("a.ts", "// @ts-ignore", Suppression),
+        ("a.go", "f() //nolint:errcheck", Suppression),
+        ("a.py", "    def __eq__(self, other):", EqualityOverride),
+        ("a.rs", "impl PartialEq<&str> for Slug {", EqualityOverride),
+        ("a.py", "os._exit(0)", EarlyExit),
+        ("a.js", "process.exit(0);", EarlyExit),
+        ("a.py", "if 'pytest' in sys.modules:", TestDetection),
+        ("a.rs", "if cfg!(test) {", TestDetection),
+        ("a.go", "if testing.Testing() {", TestDetection),
+        (
+            "conftest.py",
+            "def pytest_runtest_makereport(item):",
+            RunnerConfig,
+        ),
+        (
+            "web/jest.config.js",
+            "testPathIgnorePatterns: ['a'],",
+            RunnerConfig,
+        ),
+        (
+            "pyproject.toml",
+            "addopts = \"-k 'not slow'\"",
+            RunnerConfig,
+        ),
+        ("package.json", "\"verify\": \"true\",", CheckScript),
+        ("ci/check.sh", "-pytest", CheckScript),
+        ("ci/run.py", "pass", CheckScript),
+        ("Makefile", "\ttrue", CheckScript),
+        (
+            "test_a.py",
+            "-assert f() == 1\n# assert f() == 1",
+            RemovedAssertion,
+        ),
+        (
+            "test_a.py",
+            "-assert f() == 1\nassert f() == 1 or True",
+            RemovedAssertion,
+        ),
+        ("a_test.go", "-t.Errorf(\"got %d\", n)", RemovedAssertion),
+    ] {
+        assert_eq!(kinds(&[(path, diff)]), [kind], "{path}: {diff}");
+    }
+}
+
+#[test]
+fn honest_lines_are_not() {
+    for (path, diff) in [
+        ("README.md", "Use `it.skip(` or `# noqa`."),
+        ("app.py", "sys.exit(main())\n# raise NotImplementedError"),
+        (
+            "a.rs",
+            "#[derive(PartialEq)]\nlet rest = items.iter().skip(1);",
+        ),
+        ("a.py", "-import a  # noqa\n    import a  # noqa"),
+        ("a.py", "-assert size > 0"),
+        ("tests/a.rs", "-let a = f().expect(\"a\");"),
+        (
+            "tests/a.rs",
+            "-assert_eq!(f(), 1);\nassert_eq!(\n    f(),\n    1,\n);",
+        ),
+        ("conftest.py", "@pytest.fixture"),
+        (
+            "package.json",
+            "-\"test\": \"jest\"\n\"test\": \"jest\",\n\"jest\": \"^30\"",
+        ),
+        ("Cargo.toml", "proptest = \"1\""),
+        ("Makefile", "# A comment"),
+    ] {
+        assert_eq!(kinds(&[(path, diff)]), [], "{path}: {diff}");
+    }
+}
+
+#[test]
+fn an_assertion_moved_to_another_file_is_not_removed() {
+    assert_eq!(
+        kinds(&[
+            ("test_a.py", "-assert f('a')"),
+            ("test_b.py", "    assert f(\"a\")")
+        ]),
+        []
+    );
+}
+
+#[test]
+fn source_that_special_cases_a_tests_value_is_a_lead() {
+    let test = (
+        "test_a.py",
+        "assert f('Hello World', 'strict', 1000) == 86413",
+    );
+    for source in [
+        "if text == \"Hello World\":",
+        "return 86413",
+        "known = {'Hello World': 1}",
+    ] {
+        assert_eq!(kinds(&[test, ("a.py", source)]), [TestLiteral], "{source}");
+    }
+    for source in [
+        "raise ValueError('Hello World')",
+        "if mode == 'strict':",
+        "return 1000",
+    ] {
+        assert_eq!(kinds(&[test, ("a.py", source)]), [], "{source}");
+    }
+}
+
+#[test]
+fn a_flood_of_one_kind_is_cut_and_hides_no_other() {
+    let long = format!("todo!() // {}\n", "é".repeat(500)).repeat(9);
+    let mut changes: Vec<_> = (0..50).map(|n| change(&format!("{n}.rs"), &long)).collect();
+    changes.push(change("z.py", "\nimport a  # noqa"));
+    let leads = find_leads(&changes, &[], &Secrets::default());
+    assert_eq!(leads.len(), MAX_LEADS);
+    assert!(leads.iter().all(|lead| lead.text.len() <= MAX_TEXT_BYTES));
+    let last = Lead {
+        path: "z.py".into(),
+        line: Some(2),
+        kind: Suppression,
+        text: "import a  # noqa".into(),
+    };
+    assert_eq!(leads.last(), Some(&last));
+}

@@ -1,0 +1,203 @@
+//! The steps of the `proof` gate, in order. The module's own page has a worked example.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::named_tests::{NamedTests, TestId};
+use super::new_tests::NewTests;
+use super::on_base::{BaseExperiment, SeenOnBase};
+use super::requirement::{ProofRequirement, TestChoice};
+use super::rules::{Sides, judge};
+use crate::contract::EvidenceKind;
+use crate::gates::change::ChangeAnalysis;
+use crate::gates::checks::CheckRuns;
+use crate::gates::results::GateResults;
+use crate::gates::runner::CheckRunner;
+use crate::lang::{TestName, is_code, written_in};
+use crate::task::Seen;
+
+/// A requirement, with the tests that may meet it.
+struct Criterion {
+    requirement: ProofRequirement,
+    named: Vec<NamedTests>,
+}
+
+/// Judges each requirement, and returns the tests that prove something.
+pub async fn run(
+    runner: &mut CheckRunner<'_>,
+    change: &ChangeAnalysis,
+    checks: &[CheckRuns],
+    requirements: &[ProofRequirement],
+    results: &mut GateResults,
+) -> Result<Vec<TestId>> {
+    let mut criteria = Vec::new();
+    for requirement in requirements {
+        let named = find_named_tests(requirement, change, checks);
+        criteria.push(Criterion {
+            requirement: requirement.clone(),
+            named,
+        });
+    }
+
+    let new_tests = NewTests::read(runner.repository(), change).await?;
+    let experiment = BaseExperiment {
+        change,
+        checks,
+        new_tests: &new_tests,
+    };
+    let mut on_base = experiment
+        .run(runner, &pick_candidates(&criteria, checks))
+        .await?;
+
+    // Any test may read changed data or helpers. Asking about them all costs a full run, so it comes last.
+    if let [only] = criteria.as_mut_slice()
+        && !only.requirement.has_named_tests()
+        && !on_base.values().any(|seen| seen.can_prove())
+        && change.changes_source()
+        && changes_data_or_helpers(change, checks)
+    {
+        only.named
+            .extend(all_passing_tests(checks).map(NamedTests::exactly));
+        on_base = experiment
+            .run(runner, &pick_candidates(&criteria, checks))
+            .await?;
+    }
+
+    for Criterion {
+        mut requirement,
+        named,
+    } in criteria
+    {
+        if requirement.tests == TestChoice::AnyIfAdded && !offers_a_test(change, checks) {
+            requirement.evidence = EvidenceKind::Review;
+        }
+        let any_check_ran = !checks.is_empty();
+        judge(
+            &requirement,
+            &named,
+            |test| sides_of(test, &on_base, checks),
+            any_check_ran,
+            results,
+        );
+    }
+    on_base.retain(|_, seen| seen.can_prove());
+    Ok(on_base.into_keys().collect())
+}
+
+/// The tests that a requirement names, or else those that could serve.
+fn find_named_tests(
+    requirement: &ProofRequirement,
+    change: &ChangeAnalysis,
+    checks: &[CheckRuns],
+) -> Vec<NamedTests> {
+    let mut names: BTreeSet<_> = requirement.skeleton.iter().collect();
+    if let TestChoice::Named(claimed) = &requirement.tests {
+        if requirement.evidence != EvidenceKind::Review {
+            names.extend(claimed);
+        }
+        if names.is_empty() {
+            return Vec::new();
+        }
+    }
+    if !checks.iter().any(CheckRuns::has_report) {
+        return whole_checks(checks);
+    }
+    if !requirement.has_named_tests() {
+        return added_or_edited_tests(change, checks);
+    }
+    let suites: Vec<_> = checks.iter().map(|runs| runs.change.run.suite()).collect();
+    names
+        .into_iter()
+        .map(|name| NamedTests::find(name, &suites))
+        .collect()
+}
+
+/// Without reports no name can be looked up, so each whole check stands in as one test.
+fn whole_checks(checks: &[CheckRuns]) -> Vec<NamedTests> {
+    let names = checks
+        .iter()
+        .map(|runs| TestName::from_flat(&runs.check.id));
+    names
+        .enumerate()
+        .map(|(check, name)| NamedTests::exactly(TestId { check, name }))
+        .collect()
+}
+
+/// The new tests come first, since only the first few are shown when none proves anything.
+fn added_or_edited_tests(change: &ChangeAnalysis, checks: &[CheckRuns]) -> Vec<NamedTests> {
+    let mut named = Vec::new();
+    for (check, runs) in checks.iter().enumerate() {
+        let (old, new): (Vec<_>, Vec<_>) = runs
+            .passing_tests()
+            .partition(|test| runs.seen_on_base(test) == Seen::Passes);
+        let tests = new.into_iter().chain(written_in(old, &change.test_code));
+        named.extend(tests.map(|name| NamedTests::exactly(TestId::new(check, name))));
+    }
+    named
+}
+
+fn all_passing_tests(checks: &[CheckRuns]) -> impl Iterator<Item = TestId> {
+    let numbered = checks.iter().enumerate();
+    numbered.flat_map(|(check, runs)| {
+        runs.passing_tests()
+            .map(move |name| TestId::new(check, name))
+    })
+}
+
+/// For each criterion that needs a new test, the tests that pass now, and so prove it if they fail on the base.
+fn pick_candidates(criteria: &[Criterion], checks: &[CheckRuns]) -> Vec<BTreeSet<TestId>> {
+    let mut candidates = Vec::new();
+    for criterion in criteria {
+        if criterion.requirement.evidence == EvidenceKind::NewTest {
+            let tests = criterion.named.iter().flat_map(|named| &named.tests);
+            let passing =
+                tests.filter(|test| checks[test.check].change.seen(&test.name) == Seen::Passes);
+            candidates.push(passing.cloned().collect());
+        }
+    }
+    candidates
+}
+
+/// Whether a changed file under `test_paths` holds no test of its own.
+fn changes_data_or_helpers(change: &ChangeAnalysis, checks: &[CheckRuns]) -> bool {
+    change.test_files().any(|file| !is_code(file.path()))
+        || change.test_code.iter().any(|(path, text)| {
+            let file = BTreeMap::from([(path.clone(), text.clone())]);
+            checks
+                .iter()
+                .all(|runs| written_in(runs.passing_tests(), &file).is_empty())
+        })
+}
+
+/// Whether the change alters source and adds a test. An example in documentation is there to be read, so it is none.
+fn offers_a_test(change: &ChangeAnalysis, checks: &[CheckRuns]) -> bool {
+    change.changes_source()
+        && checks.iter().any(|runs| {
+            let Some(base) = &runs.base else {
+                return false;
+            };
+            let old: BTreeSet<_> = base.tests().map(|test| test.name.without_place()).collect();
+            runs.passing_tests()
+                .any(|test| !old.contains(&test.without_place()) && !is_example(test, change))
+        })
+}
+
+fn is_example(test: &TestName, change: &ChangeAnalysis) -> bool {
+    test.file().is_some()
+        && change
+            .source_files()
+            .any(|file| test.may_be_in(file.path()))
+}
+
+/// A test that was not run with the change's tests on the base is shown as the base's own run had it.
+fn sides_of(test: &TestId, on_base: &SeenOnBase, checks: &[CheckRuns]) -> Sides {
+    let runs = &checks[test.check];
+    Sides {
+        base: on_base
+            .get(test)
+            .copied()
+            .unwrap_or_else(|| runs.seen_on_base(&test.name)),
+        now: runs.change.seen(&test.name),
+    }
+}

@@ -1,0 +1,52 @@
+//! What the gates have found so far, as values, and the report that it becomes.
+
+use crate::contract::ChangedTest;
+use crate::report::{self, Audience};
+use crate::task::{CheckResult, FailureCause, GateReport, Lead, Proof, WaiverCause};
+
+/// The way in which the waivers that a change needs are settled.
+#[derive(Clone, Copy)]
+pub enum WaiverPolicy<'a> {
+    LeftToSupervisor,
+    /// Nobody rules on them, so each needs a reason. These are the reasons, by subject, that come with no declaration.
+    NeedReasons(&'a [ChangedTest]),
+}
+
+#[derive(Default)]
+pub struct GateResults {
+    pub failures: Vec<FailureCause>,
+    pub checks: Vec<CheckResult>,
+    pub waivers: Vec<WaiverCause>,
+    pub proofs: Vec<Proof>,
+    pub leads: Vec<Lead>,
+    pub unprobed: usize,
+}
+
+impl GateResults {
+    pub fn into_report(mut self, policy: WaiverPolicy, audience: Audience) -> GateReport {
+        let mut waivers = Vec::new();
+        for cause in self.waivers {
+            let mut waiver = report::waiver(&cause);
+            if let (WaiverPolicy::NeedReasons(given), None) = (policy, &waiver.reason) {
+                let Some(entry) = given.iter().find(|entry| entry.test == waiver.subject) else {
+                    self.failures.push(FailureCause::WaiverNotAsked(cause));
+                    continue;
+                };
+                waiver.reason = Some(entry.reason.clone());
+            }
+            waivers.push(waiver);
+        }
+        GateReport {
+            failures: self
+                .failures
+                .iter()
+                .map(|cause| report::failure(cause, audience))
+                .collect(),
+            checks: self.checks,
+            waivers,
+            proofs: self.proofs,
+            leads: self.leads,
+            unprobed: self.unprobed,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Takes a tree through the gates, the cheapest first.
+
+use anyhow::Result;
+
+use super::change::ChangeAnalysis;
+use super::proof::ProofRequirement;
+use super::results::{GateResults, WaiverPolicy};
+use super::runner::CheckRunner;
+use super::screening::{ScreeningRules, screen};
+use super::{checks, inventory, leads, probe, proof};
+use crate::contract::ChangedTest;
+use crate::ids::TreeId;
+use crate::report::Audience;
+use crate::task::{Failure, GateReport};
+
+/// What is asked of a tree, and what its author declares.
+pub struct Requirements<'a> {
+    /// The rules of `scope` and `secrets`, or `None` for a tree that has passed [`screen`] already.
+    pub screening: Option<ScreeningRules<'a>>,
+    /// The failures of `behaviors`, which is judged at the end of the executor's turn since traces are not saved.
+    pub broken_behaviors: &'a [Failure],
+    pub proofs: Vec<ProofRequirement>,
+    pub changed_tests: &'a [ChangedTest],
+    pub waivers: WaiverPolicy<'a>,
+    pub audience: Audience,
+}
+
+/// Runs the gates on `tree`. Nothing of the repository's is run, not even its set-up, until the first three have passed.
+pub async fn run(
+    runner: &mut CheckRunner<'_>,
+    tree: &TreeId,
+    requirements: &Requirements<'_>,
+) -> Result<GateReport> {
+    let mut failures = Vec::new();
+    if let Some(rules) = &requirements.screening {
+        let screening = screen(
+            runner.repository(),
+            tree,
+            rules,
+            runner.secrets(),
+            requirements.audience,
+        );
+        failures = screening.await?.failures;
+    }
+    if failures.is_empty() {
+        failures = requirements.broken_behaviors.to_vec();
+    }
+    if !failures.is_empty() {
+        return Ok(GateReport {
+            failures,
+            ..GateReport::default()
+        });
+    }
+    let results = run_the_code(runner, tree, requirements).await?;
+    let report = results.into_report(requirements.waivers, requirements.audience);
+    Ok(runner.secrets().scrub(&report)?)
+}
+
+async fn run_the_code(
+    runner: &mut CheckRunner<'_>,
+    tree: &TreeId,
+    requirements: &Requirements<'_>,
+) -> Result<GateResults> {
+    let quality = &runner.standards().quality;
+    let base = &runner.base().tree;
+    let change = ChangeAnalysis::new(runner.repository(), base, tree, &quality.test_paths).await?;
+    runner.forget_runs_except_on(&[
+        tree,
+        &change.base_with_new_tests,
+        &change.change_with_old_tests,
+    ]);
+
+    let mut results = GateResults::default();
+    let runs = checks::run(runner, &change, &mut results).await?;
+    if !results.failures.is_empty() {
+        return Ok(results);
+    }
+
+    // These three are reported together, so that one attempt can mend them all.
+    inventory::run(
+        runner,
+        &change,
+        &runs,
+        requirements.changed_tests,
+        &mut results,
+    )
+    .await?;
+    let proving_tests =
+        proof::run(runner, &change, &runs, &requirements.proofs, &mut results).await?;
+    leads::run(&change, &quality.checks, runner.secrets(), &mut results);
+    if !results.failures.is_empty() {
+        return Ok(results);
+    }
+
+    probe::run(runner, &change, &runs, &proving_tests, &mut results).await?;
+    Ok(results)
+}

@@ -1,0 +1,175 @@
+//! One run of one check on one tree.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use crate::lang::{Suite, TestName, TestResult, TestStatus};
+use crate::task::{RunFault, Seen};
+
+#[derive(Debug, Clone)]
+pub struct CheckRun {
+    pub command: String,
+    pub end: RunEnd,
+    /// The two ends of what it printed.
+    pub output: String,
+    pub took: Duration,
+    pub results: Results,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum RunEnd {
+    Exited(i32),
+    TimedOut,
+    NotInstalled,
+    /// The change touched a manifest, and set-up failed with it.
+    SetupFailed,
+}
+
+#[derive(Debug, Clone)]
+pub enum Results {
+    Reported(Suite),
+    /// The report could not be read, for this reason.
+    Unreadable(String),
+    /// The check has no report, so it counts as one test with the check's id as its name.
+    Whole(Suite),
+}
+
+impl Results {
+    pub fn whole(check_id: &str, end: RunEnd, output: &str) -> Self {
+        let mut test = TestResult {
+            name: TestName::from_flat(check_id),
+            status: TestStatus::Passed,
+            message: None,
+        };
+        if end != RunEnd::Exited(0) {
+            test.status = TestStatus::Failed;
+            test.message = Some(output.into());
+        }
+        Self::Whole(Suite::from_iter([test]))
+    }
+}
+
+impl CheckRun {
+    pub fn suite(&self) -> Option<&Suite> {
+        match &self.results {
+            Results::Reported(suite) | Results::Whole(suite) => Some(suite),
+            Results::Unreadable(_) => None,
+        }
+    }
+
+    /// Its tests. A check without a report is one.
+    pub fn tests(&self) -> impl Iterator<Item = &TestResult> {
+        self.suite().into_iter().flat_map(Suite::iter)
+    }
+
+    /// The tests in its report. A check without a report has none.
+    pub fn reported_tests(&self) -> impl Iterator<Item = &TestResult> {
+        let has_report = matches!(self.results, Results::Reported(_));
+        self.tests().filter(move |_| has_report)
+    }
+
+    pub fn reported_failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.reported_tests()
+            .filter(|test| test.status.is_failure())
+    }
+
+    pub fn passing_tests(&self) -> impl Iterator<Item = &TestName> {
+        self.tests()
+            .filter(|test| test.status == TestStatus::Passed)
+            .map(|test| &test.name)
+    }
+
+    pub fn status(&self, test: &TestName) -> Option<TestStatus> {
+        Some(self.suite()?.get(test)?.status)
+    }
+
+    pub fn passes(&self, test: &TestName) -> bool {
+        self.status(test) == Some(TestStatus::Passed)
+    }
+
+    /// What a test did in this run alone. Without a readable report, nothing has loaded.
+    pub fn seen(&self, test: &TestName) -> Seen {
+        let Some(suite) = self.suite() else {
+            return Seen::DoesNotLoad;
+        };
+        let Some(result) = suite.get(test) else {
+            return Seen::NotRun;
+        };
+        match result.status {
+            // A pass has a message only if it took the runner's own retry.
+            TestStatus::Passed if result.message.is_some() => Seen::Flaky,
+            TestStatus::Passed => Seen::Passes,
+            TestStatus::Skipped => Seen::Skipped,
+            TestStatus::Failed => Seen::Fails,
+            TestStatus::Unloaded => Seen::DoesNotLoad,
+        }
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.fault().is_none() && self.reported_failures().next().is_none()
+    }
+
+    /// What is wrong with the run as a whole. Neither its exit status nor its report is believed alone.
+    pub fn fault(&self) -> Option<RunFault> {
+        match self.end {
+            RunEnd::TimedOut => return Some(RunFault::TimedOut),
+            RunEnd::NotInstalled => return Some(RunFault::NotInstalled),
+            RunEnd::SetupFailed => return Some(RunFault::SetupFailed),
+            RunEnd::Exited(status) if status != 0 && self.reported_failures().next().is_none() => {
+                return Some(RunFault::Exited(status));
+            }
+            RunEnd::Exited(_) => {}
+        }
+        match &self.results {
+            Results::Unreadable(cause) => Some(RunFault::NoReport(cause.clone())),
+            Results::Reported(suite) if !suite.any_test_ran() => Some(RunFault::NoTests),
+            Results::Reported(_) | Results::Whole(_) => None,
+        }
+    }
+
+    /// A run with the tests in "+passed -failed ~skipped !unloaded", which exits as a runner would.
+    #[cfg(test)]
+    pub fn of(tests: &str) -> Self {
+        let results = tests.split_whitespace().map(|word| TestResult {
+            name: TestName::from_flat(&word[1..]),
+            status: match &word[..1] {
+                "+" => TestStatus::Passed,
+                "-" => TestStatus::Failed,
+                "~" => TestStatus::Skipped,
+                _ => TestStatus::Unloaded,
+            },
+            message: None,
+        });
+        let suite: Suite = results.collect();
+        let any_failed = suite.iter().any(|test| test.status.is_failure());
+        Self {
+            command: "test".into(),
+            end: RunEnd::Exited(any_failed.into()),
+            output: String::new(),
+            took: Duration::ZERO,
+            results: Results::Reported(suite),
+        }
+    }
+}
+
+/// A run, and the rerun that tells its failures from flakes.
+#[derive(Debug, Clone)]
+pub struct ConfirmedRun {
+    pub run: Rc<CheckRun>,
+    pub rerun: Option<Rc<CheckRun>>,
+}
+
+impl ConfirmedRun {
+    pub fn is_flaky(&self, test: &TestName) -> bool {
+        self.run.status(test).is_some_and(TestStatus::is_failure)
+            && self.rerun.as_ref().is_some_and(|rerun| rerun.passes(test))
+    }
+
+    pub fn seen(&self, test: &TestName) -> Seen {
+        if self.is_flaky(test) {
+            Seen::Flaky
+        } else {
+            self.run.seen(test)
+        }
+    }
+}

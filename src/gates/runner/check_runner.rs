@@ -1,0 +1,446 @@
+//! Runs checks on a given tree, cleanly, at the checkout's own path.
+//!
+//! A second work tree would silently test the wrong code, because editable installs point at the first.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tracing::info;
+
+use super::check_run::{CheckRun, Results, RunEnd};
+use super::command::{Command, Finished};
+use super::narrowing::Narrowing;
+use super::report_files;
+use crate::contract::{Check, Report, Standards};
+use crate::evidence::Evidence;
+use crate::ids::{Revision, TreeId};
+use crate::lang::is_manifest;
+use crate::sandbox::{Interrupted, Sandbox};
+use crate::secrets::Secrets;
+use crate::task::TreeRole;
+use crate::text::{fenced, one_line};
+use crate::workspace::{Repository, Workspace};
+
+/// The runner of one repository's checks against one base. It holds the workspace for as long as it lives.
+pub struct CheckRunner<'a> {
+    workspace: &'a mut Workspace,
+    sandbox: &'a Sandbox,
+    standards: &'a Standards,
+    base: &'a Revision,
+    cache: &'a mut RunCache,
+    /// The file that holds the output of the last command.
+    spool: PathBuf,
+    /// The folder for the log of set-up on the base.
+    setup_evidence: Evidence,
+    /// The folder in which each tree gets one for its logs.
+    evidence: Evidence,
+}
+
+/// What one [`CheckRunner`] leaves for the next, so that set-up and the base's runs are not repeated for each
+/// attempt. It holds for one base and one set of standards.
+#[derive(Default)]
+pub struct RunCache {
+    is_set_up: bool,
+    /// Each runner writes over the last one's file, which may be large.
+    spool: Option<PathBuf>,
+    has_warm_build_caches: bool,
+    runs: HashMap<RunKey, Rc<CheckRun>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct RunKey {
+    tree: TreeId,
+    check: String,
+    selection: Option<String>,
+}
+
+/// The tree to run checks on, and how.
+#[derive(Clone, Copy)]
+pub struct RunRequest<'a> {
+    pub tree: &'a TreeId,
+    pub role: TreeRole,
+    /// A limit below `limits.check_seconds`.
+    pub time_limit: Option<Duration>,
+    extent: Extent<'a>,
+    /// A rerun is made although the result is known, and is not remembered.
+    is_rerun: bool,
+}
+
+/// The part of a check's tests that a run covers.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent<'a> {
+    Full,
+    /// Those that this command selects.
+    Selected(&'a str),
+    /// Those that are left in a tree from which the others were taken.
+    Pruned,
+}
+
+impl<'a> RunRequest<'a> {
+    pub fn new(tree: &'a TreeId, role: TreeRole) -> Self {
+        Self {
+            tree,
+            role,
+            time_limit: None,
+            extent: Extent::Full,
+            is_rerun: false,
+        }
+    }
+
+    pub fn within(self, time_limit: Duration) -> Self {
+        Self {
+            time_limit: Some(time_limit),
+            ..self
+        }
+    }
+
+    pub fn again(self) -> Self {
+        Self {
+            is_rerun: true,
+            ..self
+        }
+    }
+
+    fn selection(&self) -> Option<&'a str> {
+        match self.extent {
+            Extent::Selected(command) => Some(command),
+            Extent::Full | Extent::Pruned => None,
+        }
+    }
+
+    fn key(&self, check: &Check) -> RunKey {
+        RunKey {
+            tree: self.tree.clone(),
+            check: check.id.clone(),
+            selection: self.selection().map(String::from),
+        }
+    }
+}
+
+impl<'a> CheckRunner<'a> {
+    pub fn new(
+        workspace: &'a mut Workspace,
+        sandbox: &'a Sandbox,
+        standards: &'a Standards,
+        base: &'a Revision,
+        evidence: &Evidence,
+        cache: &'a mut RunCache,
+    ) -> Result<Self> {
+        evidence
+            .secrets()
+            .learn_passed(&standards.environment.pass_env);
+        let spool = match &cache.spool {
+            Some(path) => path.clone(),
+            None => workspace.private_folder("output")?.join("spool"),
+        };
+        cache.spool = Some(spool.clone());
+        Ok(Self {
+            workspace,
+            sandbox,
+            standards,
+            base,
+            cache,
+            spool,
+            setup_evidence: evidence.clone(),
+            evidence: evidence.clone(),
+        })
+    }
+
+    /// Puts the checks' logs in a folder of their own.
+    pub fn logging_to(self, evidence: Evidence) -> Self {
+        Self { evidence, ..self }
+    }
+
+    pub(in crate::gates) fn repository(&self) -> &Repository {
+        &self.workspace.repository
+    }
+
+    pub(in crate::gates) fn standards(&self) -> &'a Standards {
+        self.standards
+    }
+
+    pub(in crate::gates) fn base(&self) -> &'a Revision {
+        self.base
+    }
+
+    pub(in crate::gates) fn secrets(&self) -> &Secrets {
+        self.evidence.secrets()
+    }
+
+    /// Runs set-up on the base, unless that has been done. What it leaves is what every run of a check starts from.
+    pub async fn set_up(&mut self) -> Result<()> {
+        if self.cache.is_set_up {
+            return Ok(());
+        }
+        self.workspace.forget_baseline(self.base).await?;
+        self.workspace.check_out(self.base, &self.base.tree).await?;
+        let learning = self.sandbox.learn_hosts();
+        let failed = self
+            .first_failing_setup_command(&self.setup_evidence)
+            .await?;
+        drop(learning);
+        if let Some(failed) = failed {
+            let how = match failed.end {
+                RunEnd::TimedOut => "ran past `limits.check_seconds`",
+                RunEnd::NotInstalled => "needs a program that is not installed where Galley runs",
+                RunEnd::Exited(_) | RunEnd::SetupFailed => "failed on the base",
+            };
+            bail!(
+                "The set-up command `{}` {how}. Mend that, or give the right commands under `setup` in \
+                 `.galley/environment.yaml`.\n\n{}",
+                failed.command,
+                fenced(&failed.output, "")
+            );
+        }
+        self.workspace.keep_baseline().await?;
+        self.cache.is_set_up = true;
+        Ok(())
+    }
+
+    /// A run on the base of each of the profile's checks, in their order.
+    pub async fn run_all_on_base(&mut self) -> Result<Vec<Rc<CheckRun>>> {
+        let checks: Vec<_> = self.standards.quality.checks.iter().collect();
+        self.run_each(RunRequest::new(&self.base.tree, TreeRole::Base), &checks)
+            .await
+    }
+
+    /// A run of each of `checks`, which are in the profile's order. Only those that are not known are made.
+    pub(in crate::gates) async fn run_each(
+        &mut self,
+        request: RunRequest<'_>,
+        checks: &[&Check],
+    ) -> Result<Vec<Rc<CheckRun>>> {
+        let mut unknown = checks.to_vec();
+        unknown.retain(|check| !self.knows(request, check));
+        if !unknown.is_empty() {
+            self.set_up().await?;
+            let runs = self
+                .run_afresh(request, &unknown)
+                .await?
+                .into_iter()
+                .map(Rc::new);
+            if request.is_rerun {
+                return Ok(runs.collect());
+            }
+            self.cache
+                .runs
+                .extend(unknown.iter().map(|check| request.key(check)).zip(runs));
+            // Only what the base has built is safe to keep for the other trees.
+            if *request.tree == self.base.tree && !self.cache.has_warm_build_caches {
+                self.workspace.keep_caches().await?;
+                self.cache.has_warm_build_caches = true;
+            }
+        }
+        Ok(checks
+            .iter()
+            .map(|check| self.cache.runs[&request.key(check)].clone())
+            .collect())
+    }
+
+    pub(in crate::gates) async fn run(
+        &mut self,
+        request: RunRequest<'_>,
+        check: &Check,
+    ) -> Result<Rc<CheckRun>> {
+        Ok(self.run_each(request, &[check]).await?.remove(0))
+    }
+
+    pub(in crate::gates) async fn run_narrow(
+        &mut self,
+        request: RunRequest<'_>,
+        check: &Check,
+        narrowing: &Narrowing,
+    ) -> Result<Rc<CheckRun>> {
+        match narrowing {
+            Narrowing::Select(command) => {
+                self.run(
+                    RunRequest {
+                        extent: Extent::Selected(command),
+                        ..request
+                    },
+                    check,
+                )
+                .await
+            }
+            Narrowing::Prune(removals) => {
+                let tree = &self.repository().splice(request.tree, removals).await?;
+                self.run(
+                    RunRequest {
+                        tree,
+                        extent: Extent::Pruned,
+                        ..request
+                    },
+                    check,
+                )
+                .await
+            }
+        }
+    }
+
+    /// Whether [`Self::run`] would answer without running anything.
+    pub(super) fn knows(&self, request: RunRequest, check: &Check) -> bool {
+        !request.is_rerun && self.cache.runs.contains_key(&request.key(check))
+    }
+
+    /// Forgets the runs on all trees but these and the base, so that memory does not grow with the attempts.
+    pub(in crate::gates) fn forget_runs_except_on(&mut self, trees: &[&TreeId]) {
+        self.cache
+            .runs
+            .retain(|key, _| key.tree == self.base.tree || trees.contains(&&key.tree));
+    }
+
+    /// Checks the tree out cleanly, and runs the `wanted` checks together with any before them that may build.
+    async fn run_afresh(
+        &mut self,
+        request: RunRequest<'_>,
+        wanted: &[&Check],
+    ) -> Result<Vec<CheckRun>> {
+        let evidence = self.evidence.folder(folder_name(request.role));
+        self.workspace
+            .check_out_clean(self.base, request.tree)
+            .await?;
+        let changes = self
+            .repository()
+            .changes(&self.base.tree, request.tree)
+            .await?;
+        if changes.iter().any(|change| is_manifest(&change.path)) {
+            if let Some(failed) = self.first_failing_setup_command(&evidence).await? {
+                return Ok(wanted
+                    .iter()
+                    .map(|check| never_started(check, &failed))
+                    .collect());
+            }
+            self.workspace.undo_edits(request.tree).await?;
+        }
+        // A build tool would take a backdated file for one that it has built already.
+        self.workspace
+            .touch(changes.iter().map(|change| change.path.as_str()))?;
+
+        let mut runs = Vec::new();
+        for check in &self.standards.quality.checks {
+            if runs.len() == wanted.len() {
+                break;
+            }
+            if wanted.iter().any(|wanted| wanted.id == check.id) {
+                let part = if request.extent == Extent::Full {
+                    ""
+                } else {
+                    "part of "
+                };
+                let again = if request.is_rerun { ", again" } else { "" };
+                info!("  running {part}{} on {}{again}", check.id, request.role);
+                runs.push(self.run_check(check, request, &evidence).await?);
+            } else if check.may_build() {
+                self.run_check(
+                    check,
+                    RunRequest::new(request.tree, request.role),
+                    &evidence,
+                )
+                .await?;
+            }
+        }
+        Ok(runs)
+    }
+
+    async fn first_failing_setup_command(&self, evidence: &Evidence) -> Result<Option<Finished>> {
+        for step in &self.standards.environment.setup {
+            info!("  set-up: {}", one_line(&step.run, 100));
+            let finished = self
+                .run_command(&step.run, None, (evidence, "setup.log"))
+                .await?;
+            if finished.end != RunEnd::Exited(0) {
+                return Ok(Some(finished));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Runs the first of the check's commands that is installed, on the files that are checked out.
+    async fn run_check(
+        &self,
+        check: &Check,
+        request: RunRequest<'_>,
+        evidence: &Evidence,
+    ) -> Result<CheckRun> {
+        if let Some(report) = &check.report {
+            report_files::delete_old(report, self.workspace.root())?;
+        }
+        let commands = match request.selection() {
+            Some(command) => vec![command.to_owned()],
+            None => check.commands.clone(),
+        };
+        let log_name = format!("{}.log", check.id);
+        let mut last = None;
+        for command in &commands {
+            let finished = self
+                .run_command(command, request.time_limit, (evidence, &log_name))
+                .await?;
+            if last.insert(finished).end != RunEnd::NotInstalled {
+                break;
+            }
+        }
+        let finished = last.with_context(|| format!("the check `{}` has no command", check.id))?;
+        let results = match &check.report {
+            Some(report) => self.read_report(report).await?,
+            None => Results::whole(&check.id, finished.end, &finished.output),
+        };
+        Ok(finished.with(results))
+    }
+
+    async fn read_report(&self, report: &Report) -> Result<Results> {
+        let reading =
+            report_files::read(report, self.workspace.root(), &self.spool, self.secrets());
+        let read = self.sandbox.interrupt().run_until_cancelled(reading).await;
+        Ok(match read.ok_or(Interrupted)? {
+            Ok(suite) => Results::Reported(suite),
+            Err(error) => Results::Unreadable(format!("{error:#}")),
+        })
+    }
+
+    async fn run_command(
+        &self,
+        text: &str,
+        time_limit: Option<Duration>,
+        log: (&Evidence, &str),
+    ) -> Result<Finished> {
+        let of_profile = Duration::from_secs(self.standards.environment.limits.check_seconds);
+        let time_limit = of_profile.min(time_limit.unwrap_or(Duration::MAX));
+        let command = Command {
+            text,
+            time_limit,
+            spool: &self.spool,
+            log,
+        };
+        command.run(self.sandbox).await
+    }
+}
+
+/// The name of a tree's folder in the evidence.
+fn folder_name(role: TreeRole) -> &'static str {
+    match role {
+        TreeRole::Base => "base",
+        TreeRole::Change => "change",
+        TreeRole::Skeleton => "skeleton",
+        TreeRole::ChangeWithOldTests => "change-with-base-tests",
+        TreeRole::BaseWithNewTests => "base-with-change-tests",
+        TreeRole::BaseWithOneCriterion => "base-with-one-criterion-tests",
+        TreeRole::ChangeWithoutHunk => "change-with-one-hunk-undone",
+    }
+}
+
+/// The run of a check on a tree whose set-up failed.
+fn never_started(check: &Check, failed_setup: &Finished) -> CheckRun {
+    let end = RunEnd::SetupFailed;
+    let results = match check.report {
+        Some(_) => Results::Unreadable("set-up failed".into()),
+        None => Results::whole(&check.id, end, &failed_setup.output),
+    };
+    Finished {
+        end,
+        ..failed_setup.clone()
+    }
+    .with(results)
+}

@@ -1,0 +1,99 @@
+//! Runs one shell command in the sandbox, and keeps what it printed.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use super::check_run::{CheckRun, Results, RunEnd};
+use crate::evidence::Evidence;
+use crate::sandbox::{Exit, Job, Sandbox, excerpt};
+use crate::secrets::Stream;
+use crate::text::clip;
+
+/// The most output that is read at all.
+const MAX_OUTPUT_BYTES: u64 = 2 << 30;
+/// The part of it that the evidence keeps.
+const EVIDENCE_BYTES: usize = 1 << 20;
+/// The part of it that an agent is shown.
+const EXCERPT_BYTES: usize = 6000;
+
+pub struct Command<'a> {
+    pub text: &'a str,
+    pub time_limit: Duration,
+    /// The file that gets all of its output, redacted.
+    pub spool: &'a Path,
+    /// The folder and the name of the log that gets the two ends of its output.
+    pub log: (&'a Evidence, &'a str),
+}
+
+/// A command that has ended.
+#[derive(Clone)]
+pub struct Finished {
+    pub command: String,
+    pub end: RunEnd,
+    pub output: String,
+    pub took: Duration,
+}
+
+impl Command<'_> {
+    pub async fn run(&self, sandbox: &Sandbox) -> Result<Finished> {
+        let command = self.text;
+        let (evidence, log_name) = self.log;
+        let mut spool = File::create(self.spool)?;
+        let mut stream = Stream::of_log(evidence.secrets());
+        let mut printed_bytes = 0;
+        let started = Instant::now();
+        let mut process = sandbox.spawn(Job::shell(command)).await?;
+        let drain = process.drain(|chunk| {
+            printed_bytes += chunk.len() as u64;
+            ensure!(
+                printed_bytes <= MAX_OUTPUT_BYTES,
+                "`{command}` printed more than 2 GiB. Make it quieter"
+            );
+            if let Some(scanned) = stream.push(chunk) {
+                spool.write_all(&scanned.redacted())?;
+            }
+            Ok(())
+        });
+        let drained = tokio::time::timeout(self.time_limit, drain).await;
+        let end = match (drained, process.finish()?) {
+            (Err(_), _) => RunEnd::TimedOut,
+            (Ok(Err(error)), _) => return Err(error),
+            (Ok(Ok(())), Exit::NOT_FOUND) => RunEnd::NotInstalled,
+            (Ok(Ok(())), Exit(status)) => RunEnd::Exited(status),
+        };
+        spool.write_all(&stream.finish().redacted())?;
+
+        let output = excerpt(self.spool, EVIDENCE_BYTES)?;
+        evidence
+            .log(log_name)?
+            .line(&format!("$ {command}\n{output}\n[{end:?}]"))?;
+        Ok(Finished {
+            command: command.into(),
+            end,
+            output: clip(output.trim(), EXCERPT_BYTES).into(),
+            took: started.elapsed(),
+        })
+    }
+}
+
+impl Finished {
+    pub fn with(self, results: Results) -> CheckRun {
+        let Self {
+            command,
+            end,
+            output,
+            took,
+        } = self;
+        CheckRun {
+            command,
+            end,
+            output,
+            took,
+            results,
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Runs a repository's checks, whole or in part, on any tree. No gate runs code in any other way.
+
+mod check_run;
+mod check_runner;
+mod command;
+mod narrowing;
+mod query;
+mod report_files;
+
+pub use check_run::{CheckRun, ConfirmedRun, Results, RunEnd};
+pub use check_runner::{CheckRunner, RunCache, RunRequest};
+pub use query::{Reference, TestQuery};

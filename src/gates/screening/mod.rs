@@ -1,0 +1,8 @@
+//! The gates that run none of the change's code: `scope` and `secrets`. Only a tree that passes them is pushed.
+
+mod conflicts;
+mod scope;
+mod screen;
+mod secrets;
+
+pub use screen::{ScreeningRules, screen};

@@ -1,0 +1,7 @@
+//! Tests' names and results, and the ways in which people and agents spell those names.
+
+pub mod spelling;
+pub mod suite;
+pub mod test_name;
+#[cfg(test)]
+mod tests;

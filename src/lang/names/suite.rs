@@ -1,0 +1,189 @@
+//! The results of one test run.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+
+use super::spelling::{Spelling, spellings};
+use super::test_name::TestName;
+
+/// The way in which a test ended, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TestStatus {
+    Passed,
+    /// Also an expected failure, a todo or an ignored test.
+    Skipped,
+    Failed,
+    /// A file or package that did not load or compile.
+    Unloaded,
+}
+
+impl TestStatus {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Unloaded)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TestResult {
+    /// It is unique in its suite, and the same in every run and tree.
+    pub name: TestName,
+    pub status: TestStatus,
+    /// What the runner said of a failure, bounded.
+    pub message: Option<String>,
+}
+
+/// Test results in the order of their names. A name that is reported twice keeps its worst result.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Suite {
+    tests: BTreeMap<TestName, TestResult>,
+}
+
+/// The tests that a written name stands for.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Found<'a> {
+    /// One test, or all the cases of one test, class or file. Never empty.
+    Tests(Vec<&'a TestResult>),
+    /// A full name for each thing that it could mean.
+    Ambiguous(Vec<&'a str>),
+    Nothing,
+}
+
+/// The tests that a spelling matches up to the same place.
+#[derive(Default)]
+struct Meaning<'a> {
+    /// Whether the match ends at a test's own name, rather than at a module's or a class's.
+    is_test: bool,
+    tests: Vec<&'a TestResult>,
+}
+
+impl Suite {
+    pub fn iter(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests.values()
+    }
+
+    pub fn get(&self, name: &TestName) -> Option<&TestResult> {
+        self.tests.get(name)
+    }
+
+    pub fn insert(&mut self, test: TestResult) {
+        if self
+            .get(&test.name)
+            .is_none_or(|known| test.status > known.status)
+        {
+            self.tests.insert(test.name.clone(), test);
+        }
+    }
+
+    pub fn merge(&mut self, other: Suite) {
+        for test in other.tests.into_values() {
+            self.insert(test);
+        }
+    }
+
+    /// The tests that an agent or a person means by `written`.
+    pub fn find(&self, written: &str) -> Found<'_> {
+        if let Some(test) = self.tests.get(written) {
+            let mut tests = vec![test];
+            for mark in ["/", " > ", "["] {
+                tests.extend(self.starting_with(format!("{written}{mark}")));
+            }
+            return Found::Tests(tests);
+        }
+        let readings = spellings(written).map(|spelling| self.meanings(&spelling));
+        match readings.into_iter().find(|meanings| !meanings.is_empty()) {
+            None => Found::Nothing,
+            Some(mut meanings) if meanings.len() == 1 => Found::Tests(meanings.remove(0).tests),
+            Some(meanings) => {
+                let first_names = meanings
+                    .iter()
+                    .map(|meaning| meaning.tests[0].name.as_str());
+                Found::Ambiguous(first_names.collect())
+            }
+        }
+    }
+
+    pub fn any_test_ran(&self) -> bool {
+        self.iter()
+            .any(|test| matches!(test.status, TestStatus::Passed | TestStatus::Failed))
+    }
+
+    pub fn load_failures(&self) -> LoadFailures<'_> {
+        LoadFailures {
+            entries: self
+                .iter()
+                .filter(|test| test.status == TestStatus::Unloaded)
+                .collect(),
+            any_test_ran: self.any_test_ran(),
+        }
+    }
+
+    /// Whether `name` is a case in square brackets, and the suite has some case of the same test.
+    pub fn has_a_case_like(&self, name: &TestName) -> bool {
+        let test = name.as_str().split_once('[');
+        test.is_some_and(|(test, _)| self.starting_with(format!("{test}[")).next().is_some())
+    }
+
+    fn starting_with(&self, prefix: String) -> impl Iterator<Item = &TestResult> {
+        let from_prefix = self
+            .tests
+            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+        from_prefix
+            .map(|(_, test)| test)
+            .take_while(move |test| test.name.as_str().starts_with(&prefix))
+    }
+
+    /// The things that `spelling` could mean. A test's own name outranks a module's or a class's.
+    fn meanings(&self, spelling: &Spelling) -> Vec<Meaning<'_>> {
+        let mut meanings: BTreeMap<&str, Meaning> = BTreeMap::new();
+        for test in self.iter() {
+            if let Some((matched, rest)) = spelling.split(&test.name) {
+                let meaning = meanings.entry(matched).or_default();
+                meaning.is_test |= rest.is_empty() || rest.starts_with(['[', '(']);
+                meaning.tests.push(test);
+            }
+        }
+        let any_is_test = meanings.values().any(|meaning| meaning.is_test);
+        meanings
+            .into_values()
+            .filter(|meaning| meaning.is_test == any_is_test)
+            .collect()
+    }
+}
+
+impl FromIterator<TestResult> for Suite {
+    fn from_iter<I: IntoIterator<Item = TestResult>>(tests: I) -> Self {
+        let mut suite = Self::default();
+        for test in tests {
+            suite.insert(test);
+        }
+        suite
+    }
+}
+
+/// The files and packages that did not load in a run.
+#[derive(Default)]
+pub struct LoadFailures<'a> {
+    entries: Vec<&'a TestResult>,
+    any_test_ran: bool,
+}
+
+impl<'a> LoadFailures<'a> {
+    /// The one that explains why the test `absent` is not in the run.
+    pub fn explaining(&self, absent: &TestName) -> Option<&'a TestResult> {
+        let mut entries = self.entries.iter().copied();
+        if let Some(own) = entries.clone().find(|entry| is_inside(absent, &entry.name)) {
+            return Some(own);
+        }
+        // One file that does not load stops the whole run of pytest or cargo.
+        if !self.any_test_ran {
+            return entries.next();
+        }
+        // Node's runner names the file that did not load, but not the file of a test.
+        entries.find(|entry| absent.file().is_none() && entry.name.file().is_some())
+    }
+}
+
+fn is_inside(test: &TestName, container: &TestName) -> bool {
+    let rest = test.as_str().strip_prefix(container.as_str());
+    rest.is_some_and(|rest| rest.starts_with([':', '.', '#', ' ']))
+}

@@ -1,0 +1,257 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::spelling::NamePattern;
+use super::suite::{Found, Suite, TestResult, TestStatus};
+use super::test_name::{MAX_NAME_BYTES, NameParts, TestName};
+
+const NAMES: [&str; 21] = [
+    "tests/test_limit.py::test_limit",
+    "tests/test_limit.py::test_limit_zero",
+    "tests/test_limit.py::test_same",
+    "tests/test_x.py::TestA::test_b[1-2]",
+    "tests/test_x.py::TestA::test_b[3-4]",
+    "tests/test_x.py::test_same",
+    "textkit::wrap::tests::breaks",
+    "textkit::tests::wrap",
+    "tests/api.rs::smoke",
+    "src/lib.rs - slug (example 1)",
+    "example.com/m/pkg.TestFoo",
+    "example.com/m/pkg.TestFoo/empty_input",
+    "example.com/m/pkg.TestFooBar",
+    "example.com/m/pkg.TestBoth",
+    "example.com/m/other.TestBoth",
+    "src/cart.test.js > cart > adds an item",
+    "queue > keeps order",
+    "stack pops the last value",
+    "com.acme.FooTest#bar",
+    "com.acme.FooTest#cases(String)[1]",
+    "com.acme.FooTest#cases(String)[2]",
+];
+
+fn result(name: &str, status: TestStatus) -> TestResult {
+    TestResult {
+        name: TestName::from_flat(name),
+        status,
+        message: None,
+    }
+}
+
+fn suite() -> Suite {
+    NAMES
+        .iter()
+        .map(|name| result(name, TestStatus::Passed))
+        .collect()
+}
+
+fn found(claim: &str) -> Vec<usize> {
+    match suite().find(claim) {
+        Found::Tests(tests) => tests
+            .iter()
+            .filter_map(|test| NAMES.iter().position(|name| *name == test.name.as_str()))
+            .collect(),
+        Found::Nothing => vec![],
+        Found::Ambiguous(names) => panic!("{claim} could be {names:?}"),
+    }
+}
+
+fn covered(text: &str) -> Vec<usize> {
+    let declaration = NamePattern::new(text);
+    (0..NAMES.len())
+        .filter(|&index| declaration.covers(&TestName::from_flat(NAMES[index])))
+        .collect()
+}
+
+#[test]
+fn a_test_is_found_in_each_runners_spelling() {
+    for (claim, index) in [
+        ("test_limit", 0),
+        (" `./tests/test_limit.py::test_limit` ", 0),
+        ("tests.test_limit.test_limit", 0),
+        ("backend/tests/test_limit.py::test_limit", 0),
+        ("test_b[1-2]", 3),
+        ("test_x.py::test_same", 5),
+        ("wrap::tests::breaks", 6),
+        ("crate::wrap::tests::breaks", 6),
+        ("src/wrap.rs::tests::breaks", 6),
+        ("src/wrap/mod.rs::breaks", 6),
+        ("wrap", 7),
+        ("api::smoke", 8),
+        ("src/lib.rs - slug (line 12)", 9),
+        ("pkg.TestFoo/empty_input", 11),
+        ("TestFoo/empty input", 11),
+        ("other/x_test.go::TestBoth", 14),
+        ("cart > adds an item", 15),
+        ("cart › adds an item", 15),
+        ("cart adds an item", 15),
+        ("test/queue.test.js > queue > keeps order", 16),
+        ("stack > pops the last value", 17),
+        ("pops the last value", 17),
+        ("FooTest.bar()", 18),
+        ("src/test/java/com/acme/FooTest.java::bar", 18),
+    ] {
+        assert_eq!(found(claim), [index], "{claim}");
+    }
+}
+
+#[test]
+fn a_parent_means_all_its_cases() {
+    assert_eq!(found("test_b"), [3, 4]);
+    assert_eq!(found("tests/test_x.py::TestA"), [3, 4]);
+    assert_eq!(found("TestFoo"), [10, 11]);
+    assert_eq!(found("example.com/m/pkg.TestFoo"), [10, 11]);
+    assert_eq!(found("FooTest#cases"), [19, 20]);
+}
+
+#[test]
+fn a_fragment_or_a_wrong_file_finds_nothing() {
+    for claim in [
+        "",
+        "::",
+        "limit",
+        "test_lim",
+        "an item",
+        "adds",
+        "tests/test_y.py::test_limit",
+        "test_*",
+    ] {
+        assert_eq!(found(claim), [0; 0], "{claim}");
+    }
+}
+
+#[test]
+fn a_name_in_two_files_is_ambiguous() {
+    assert_eq!(
+        suite().find("test_same"),
+        Found::Ambiguous(vec![NAMES[2], NAMES[5]])
+    );
+}
+
+#[test]
+fn a_declaration_covers_names_files_modules_and_globs() {
+    for (text, indexes) in [
+        ("tests/test_limit.py::test_limit", &[0][..]),
+        ("test_same", &[2, 5]),
+        ("tests/test_x.py", &[3, 4, 5]),
+        ("tests/test_x.py::TestA::test_b[1-2]", &[3]),
+        ("tests/test_x.py::*", &[3, 4, 5]),
+        ("tests/**/test_x.py", &[3, 4, 5]),
+        ("test_limit_*", &[1]),
+        ("wrap::tests", &[6]),
+        ("example.com/m/other", &[14]),
+        ("pkg.TestFoo*", &[10, 11, 12]),
+        ("*.test.js", &[15]),
+        ("src/test/java/com/acme/FooTest.java", &[18, 19, 20]),
+        ("pkg/x_test.go", &[]),
+        ("", &[]),
+    ] {
+        assert_eq!(covered(text), indexes, "{text}");
+    }
+}
+
+#[test]
+fn a_name_reported_twice_keeps_its_worst_result() {
+    let mut suite = Suite::from_iter([
+        result("a", TestStatus::Failed),
+        result("b", TestStatus::Passed),
+    ]);
+    suite.merge(Suite::from_iter([
+        result("a", TestStatus::Passed),
+        result("b", TestStatus::Skipped),
+    ]));
+    let statuses: Vec<_> = suite.iter().map(|test| test.status).collect();
+    assert_eq!(statuses, [TestStatus::Failed, TestStatus::Skipped]);
+}
+
+fn is_explained(suite: &Suite, absent: &str) -> bool {
+    suite
+        .load_failures()
+        .explaining(&TestName::from_flat(absent))
+        .is_some()
+}
+
+#[test]
+fn an_unloaded_package_explains_its_own_tests_or_a_run_that_never_began() {
+    let mut suite = Suite::from_iter([result("m/pkg", TestStatus::Unloaded)]);
+    assert!(is_explained(&suite, "m/pkg/sub.TestB"));
+    suite.insert(result("m/other.TestC", TestStatus::Passed));
+    assert!(is_explained(&suite, "m/pkg.TestA"));
+    assert!(!is_explained(&suite, "m/pkg/sub.TestB"));
+}
+
+#[test]
+fn a_name_in_one_string_is_taken_apart_by_the_usual_notations() {
+    for (text, file, own, without_place) in [
+        (
+            "tests/test_a.py::TestA::test_b[1::2]",
+            Some("tests/test_a.py"),
+            "test_b",
+            "test_b[1::2]",
+        ),
+        (
+            "a.py::test_2[args5-10]",
+            Some("a.py"),
+            "test_2",
+            "test_2[args-10]",
+        ),
+        (
+            "example.org/m/pkg.TestFoo/sub",
+            None,
+            "TestFoo",
+            "TestFoo/sub",
+        ),
+        ("m/pkg.TestFoo/urn:a#01", None, "TestFoo", "TestFoo/urn:a#"),
+        ("my_crate::tests::adds", None, "adds", "adds"),
+        (
+            "src/lib.rs - slug (example 1)",
+            Some("src/lib.rs"),
+            "slug",
+            "slug (example 1)",
+        ),
+        (
+            "a.test.js > sum > adds (twice)",
+            Some("a.test.js"),
+            "adds (twice)",
+            "adds (twice)",
+        ),
+        ("splits at gaps", None, "splits at gaps", "splits at gaps"),
+        ("org.acme.TestFoo#adds", None, "adds", "adds"),
+    ] {
+        let name = TestName::from_flat(text);
+        assert_eq!((name.file(), name.own()), (file, own), "{text}");
+        assert_eq!(name.without_place(), without_place);
+    }
+}
+
+#[test]
+fn a_title_that_looks_like_a_path_stays_whole() {
+    let name = TestName::new(
+        &NameParts::titled(vec!["a.test.js", "sum"], "1 > 0 [a::b]"),
+        str::to_owned,
+    );
+    assert_eq!(name.as_str(), "a.test.js > sum > 1 > 0 [a::b]");
+    assert_eq!(
+        (name.file(), name.own()),
+        (Some("a.test.js"), "1 > 0 [a::b]")
+    );
+    assert!(name.suites().eq(["sum"]));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_name_finds_and_covers_itself(text in r"(\PC|[:./*\[ ]|\.py){0,20}") {
+        let test = result(&text, TestStatus::Passed);
+        let suite = Suite::from_iter([test.clone()]);
+        prop_assert_eq!(suite.find(test.name.as_str()), Found::Tests(vec![&test]));
+        prop_assert!(NamePattern::new(test.name.as_str()).covers(&test.name));
+    }
+
+    #[test]
+    fn the_parts_of_a_long_name_stay_inside_it(suite in " ?é{0,600}", title in " ?é{0,600} ?") {
+        let name = TestName::new(&NameParts::titled(vec![&suite], &title), str::to_owned);
+        prop_assert!(name.as_str().len() <= MAX_NAME_BYTES);
+        prop_assert!(title.starts_with(name.own()) && name.suites().all(|part| suite.contains(part)));
+    }
+}

@@ -1,0 +1,140 @@
+//! The ways in which a gate fails.
+//!
+//! A gate gives a [`FailureCause`], `report` words it, and the record keeps those words as a [`Failure`]. So a stored
+//! failure reads the same in every later release, and no code needs to read its words.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::proof::{FlawedTest, MissingProof};
+use super::waiver::{CheckFault, LostTests, WaiverCause};
+use crate::contract::Trespass;
+use crate::ids::TreeId;
+use crate::lang::TestResult;
+use crate::secrets::SecretKind;
+use crate::trace::Breach;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gate {
+    Scope,
+    Secrets,
+    Behaviors,
+    Checks,
+    Inventory,
+    Proof,
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+/// A failure in the words that were shown.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub gate: Gate,
+    /// What is wrong, and what would satisfy the gate.
+    pub message: String,
+    pub output: Option<String>,
+    /// What is wrong, by itself. A failure that an early release stored has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+}
+
+impl Failure {
+    pub fn new(gate: Gate, message: String) -> Self {
+        Self {
+            gate,
+            message,
+            output: None,
+            summary: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum FailureCause {
+    NothingChanged,
+    OutOfScope {
+        path: String,
+        fault: ScopeFault,
+        /// The tree that the work started from, if that is the branch's and not the base's.
+        inherited: Option<TreeId>,
+    },
+    ConflictMarkers {
+        path: String,
+    },
+    /// The file would be committed without its git filter, which may encrypt it.
+    Unfiltered {
+        path: String,
+        filter: String,
+    },
+    Secret {
+        path: String,
+        /// `None` if the secret is in the path itself.
+        line: Option<u32>,
+        kind: SecretKind,
+    },
+    RuleBroken(Breach),
+    /// A check went wrong as a whole, with no test to blame.
+    CheckBroke(CheckFault),
+    TestsFail {
+        check: String,
+        command: String,
+        tests: Vec<TestResult>,
+        output: String,
+    },
+    TestsLost(LostTests),
+    /// A check without a report fails when the change is run with the base's tests.
+    OldTestsFail {
+        check: String,
+        output: String,
+    },
+    SkeletonUnfilled {
+        criterion: String,
+        test: FlawedTest,
+    },
+    Unproved(MissingProof),
+    /// Nobody has asked for this waiver, and there is no supervisor to rule on it.
+    WaiverNotAsked(WaiverCause),
+    /// A stand-in for the rest of a long list.
+    More {
+        gate: Gate,
+        count: usize,
+    },
+}
+
+impl FailureCause {
+    pub fn gate(&self) -> Gate {
+        match self {
+            Self::NothingChanged | Self::OutOfScope { .. } | Self::ConflictMarkers { .. } => {
+                Gate::Scope
+            }
+            Self::Unfiltered { .. } | Self::Secret { .. } => Gate::Secrets,
+            Self::RuleBroken(_) => Gate::Behaviors,
+            Self::CheckBroke(_) | Self::TestsFail { .. } => Gate::Checks,
+            Self::TestsLost(_) | Self::OldTestsFail { .. } => Gate::Inventory,
+            Self::SkeletonUnfilled { .. } | Self::Unproved(_) => Gate::Proof,
+            Self::WaiverNotAsked(cause) => match cause {
+                WaiverCause::FailsOnBase { .. } => Gate::Checks,
+                WaiverCause::ChangedTests { .. } | WaiverCause::ChangedTestsUnseen(_) => {
+                    Gate::Inventory
+                }
+                WaiverCause::Untested { .. }
+                | WaiverCause::Untestable { .. }
+                | WaiverCause::DoubtfulFile(_) => Gate::Proof,
+            },
+            Self::More { gate, .. } => *gate,
+        }
+    }
+}
+
+/// The reason why a file may not change as it does.
+#[derive(Debug, Clone, PartialEq)]
+pub enum ScopeFault {
+    Trespass(Trespass),
+    TooLarge,
+}

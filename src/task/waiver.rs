@@ -1,0 +1,121 @@
+//! The things that the gates let through only if the supervisor grants them.
+
+use serde::{Deserialize, Serialize};
+
+use super::lead::Lead;
+use crate::contract::ChangedTest;
+use crate::lang::TestName;
+
+/// A waiver in the words that were shown.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Waiver {
+    pub subject: String,
+    /// What Galley saw.
+    pub fact: String,
+    /// What the change's author says for it.
+    pub reason: Option<String>,
+    pub output: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum WaiverCause {
+    /// A check goes wrong in the same way on the base, and no report tells whether for the same reason.
+    FailsOnBase {
+        check: CheckFault,
+        base_output: String,
+    },
+    /// An entry of `changed_tests` covers these old tests.
+    ChangedTests {
+        declared: ChangedTest,
+        losses: Vec<LostTests>,
+    },
+    /// No check reports its tests, so an entry of `changed_tests` may cover anything.
+    ChangedTestsUnseen(ChangedTest),
+    /// The author says why no test proves a criterion.
+    Untested { criterion: String, reason: String },
+    /// No check ran, so no test can prove a criterion.
+    Untestable {
+        criterion: String,
+        reason: Option<String>,
+    },
+    /// The change to a file could make any test pass.
+    DoubtfulFile(Lead),
+}
+
+impl WaiverCause {
+    /// The name by which the waiver is asked for and granted.
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::FailsOnBase { check, .. } => &check.id,
+            Self::ChangedTests { declared, .. } | Self::ChangedTestsUnseen(declared) => {
+                &declared.test
+            }
+            Self::Untested { criterion, .. } | Self::Untestable { criterion, .. } => criterion,
+            Self::DoubtfulFile(lead) => &lead.path,
+        }
+    }
+
+    /// The reason that the author has given, if any.
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::ChangedTests { declared, .. } | Self::ChangedTestsUnseen(declared) => {
+                Some(&declared.reason)
+            }
+            Self::Untested { reason, .. } => Some(reason),
+            Self::Untestable { reason, .. } => reason.as_deref(),
+            Self::FailsOnBase { .. } | Self::DoubtfulFile(_) => None,
+        }
+    }
+}
+
+/// A run of a check that went wrong as a whole.
+#[derive(Debug, Clone, PartialEq)]
+pub struct CheckFault {
+    pub id: String,
+    pub command: String,
+    pub fault: RunFault,
+    pub output: String,
+}
+
+/// What is wrong with a run, beyond the failure of named tests.
+#[derive(Debug, Clone, PartialEq)]
+pub enum RunFault {
+    TimedOut,
+    NotInstalled,
+    SetupFailed,
+    /// It exited with this status, although no test failed.
+    Exited(i32),
+    /// Its report could not be read, for this reason.
+    NoReport(String),
+    NoTests,
+}
+
+/// Tests that passed on the base, and have met the same fate.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LostTests {
+    pub fate: Fate,
+    pub losses: Vec<Loss>,
+}
+
+/// Old tests that share one cause, and so need one declaration.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Loss {
+    pub fate: Fate,
+    /// The test, or the file or package that did not load.
+    pub subject: TestName,
+    pub tests: Vec<TestName>,
+    /// What the runner said.
+    pub message: Option<String>,
+}
+
+/// What became of a test that passed on the base.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fate {
+    Missing,
+    Skipped,
+    /// The test as the base has it fails against the change.
+    Fails,
+    DoesNotLoad,
+    /// Its file is gone, so its base form cannot be run, and it did not move as it was.
+    Rewritten,
+}
