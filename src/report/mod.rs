@@ -11,6 +11,8 @@ mod pull;
 mod review;
 pub mod self_check;
 mod status;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 pub use failures::{Audience, failure, waiver};
