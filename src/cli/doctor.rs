@@ -1,14 +1,18 @@
 //! `galley doctor`: what would keep a run from working, each with its fix.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde_json::json;
 
-use super::print;
-use super::user::{evidence_folder, github};
+use super::terminal::print;
+use super::user;
 use crate::agent::{Credentials, Prompts};
-use crate::contract::{Standards, Task};
+use crate::contract::{Files, Standards, Task};
 use crate::engine::Interrupt;
 use crate::evidence::Evidence;
+use crate::forge::github;
+use crate::input::Problem;
 use crate::onboarding::rehearsal::Stage;
 use crate::onboarding::{Diagnosis, is_galleys, machine, settings};
 use crate::sandbox::Account;
@@ -33,64 +37,24 @@ pub struct Options {
 }
 
 pub async fn main(options: Options) -> Result<Outcome> {
-    let (mut stage, interrupt) = (Stage::open().await?, Interrupt::on_signals()?);
-    let read = stage
-        .standards()?
-        .and_then(|standards| Prompts::new(&standards.prompts).map(|_| standards));
-    let mut found = vec![match &read {
-        Ok(it) => {
-            let summary = format!("valid, with {}", count(it.quality.checks.len(), "check"));
-            Diagnosis::ok(
-                "profiles",
-                it.notes
-                    .iter()
-                    .fold(summary, |text, note| text + "\n" + note),
-            )
-        }
-        Err(problem) => Diagnosis::problem("profiles", "they cannot be read", problem.to_string()),
-    }];
-    let standards = read.clone().unwrap_or_default();
-    let workflow = stage
-        .files
-        .text
-        .iter()
-        .find(|(path, text)| path.starts_with(".github/") && is_galleys(text));
-    found.push(match workflow {
-        Some((path, text)) if text.contains("uses: OWNER/") => Diagnosis::problem(
-            "workflow",
-            format!("{path} names no real owner"),
-            "Replace OWNER in it, and commit.",
-        ),
-        Some((path, _)) => Diagnosis::ok("workflow", path),
-        None => Diagnosis::warning(
-            "workflow",
-            "no committed one runs Galley",
-            "Run `galley init`, and commit what it writes.",
-        ),
-    });
-    let workflow = workflow.map(|(_, text)| text.clone());
+    let mut stage = Stage::open().await?;
+    let interrupt = Interrupt::on_signals()?;
+    let profiles = stage.standards()?.and_then(with_valid_prompts);
+    let standards = profiles.clone().unwrap_or_default();
+    let workflow = find_workflow(&stage.files);
 
-    let has_own_user = Account::unprivileged()?.is_some();
-    let credentials = Credentials::from_machine(std::env::home_dir().filter(|_| !has_own_user));
-    found.extend(machine::examine(&standards, &credentials).await);
+    let mut found = vec![examine_profiles(&profiles), examine_workflow(workflow)];
+    found.extend(machine::examine(&standards, &local_credentials()?).await);
     found.push(stage.isolation(&standards, &interrupt).await?);
-    if let Some(workflow) = workflow.filter(|_| !options.offline) {
-        let branch = standards.environment.pr.branch("1", &Task::default());
-        let read = async {
-            crate::forge::github::settings::read(&github(&stage.root).await?.0, &branch).await
-        };
-        match read.await {
-            Ok(read) => found.extend(settings::examine(&read, &workflow, &options.label, &branch)),
-            Err(error) => found.push(Diagnosis::warning(
-                "GitHub",
-                "its settings were not checked",
-                format!("{error:#}."),
-            )),
-        }
+    if let Some(workflow) = workflow
+        && !options.offline
+    {
+        found.extend(examine_github(&stage.root, &standards, workflow, &options.label).await);
     }
-    if options.checks && read.is_ok() {
+    if options.checks && profiles.is_ok() {
         found.extend(rehearse(&mut stage, &standards, &interrupt).await?);
     }
+
     print(&if options.json {
         format!("{:#}", json!(found))
     } else {
@@ -99,13 +63,92 @@ pub async fn main(options: Options) -> Result<Outcome> {
     Ok(Diagnosis::outcome(&found))
 }
 
+fn with_valid_prompts(standards: Standards) -> Result<Standards, Problem> {
+    Prompts::new(&standards.prompts)?;
+    Ok(standards)
+}
+
+fn examine_profiles(profiles: &Result<Standards, Problem>) -> Diagnosis {
+    match profiles {
+        Ok(standards) => {
+            let checks = count(standards.quality.checks.len(), "check");
+            let mut lines = vec![format!("valid, with {checks}")];
+            lines.extend(standards.notes.iter().cloned());
+            Diagnosis::ok("profiles", lines.join("\n"))
+        }
+        Err(problem) => Diagnosis::problem("profiles", "they cannot be read", problem.to_string()),
+    }
+}
+
+/// The committed workflow that runs Galley.
+#[derive(Clone, Copy)]
+struct Workflow<'a> {
+    path: &'a str,
+    text: &'a str,
+}
+
+fn find_workflow(files: &Files) -> Option<Workflow<'_>> {
+    let mut texts = files.text.iter();
+    let (path, text) =
+        texts.find(|(path, text)| path.starts_with(".github/") && is_galleys(text))?;
+    Some(Workflow { path, text })
+}
+
+fn examine_workflow(workflow: Option<Workflow>) -> Diagnosis {
+    match workflow {
+        Some(Workflow { path, text }) if settings::names_no_owner(text) => Diagnosis::problem(
+            "workflow",
+            format!("{path} names no real owner"),
+            "Replace OWNER in it, and commit.",
+        ),
+        Some(Workflow { path, .. }) => Diagnosis::ok("workflow", path),
+        None => Diagnosis::warning(
+            "workflow",
+            "no committed one runs Galley",
+            "Run `galley init`, and commit what it writes.",
+        ),
+    }
+}
+
+/// The credentials that `galley run` would have. Agents that run as another user cannot use the user's logins.
+fn local_credentials() -> Result<Credentials> {
+    let home = match Account::unprivileged()? {
+        Some(_) => None,
+        None => std::env::home_dir(),
+    };
+    Ok(Credentials::from_machine(home))
+}
+
+async fn examine_github(
+    root: &Path,
+    standards: &Standards,
+    workflow: Workflow<'_>,
+    label: &str,
+) -> Vec<Diagnosis> {
+    let branch = standards.environment.pr.branch("1", &Task::default());
+    match read_settings(root, &branch).await {
+        Ok(read) => settings::examine(&read, workflow.text, label, &branch),
+        Err(error) => vec![Diagnosis::warning(
+            "GitHub",
+            "its settings were not checked",
+            format!("{error:#}."),
+        )],
+    }
+}
+
+async fn read_settings(root: &Path, branch: &str) -> Result<github::Settings> {
+    let (repository, _token) = user::github(root).await?;
+    github::settings::read(&repository, branch).await
+}
+
+/// Runs set-up and the checks, and says where their output is.
 pub async fn rehearse(
     stage: &mut Stage,
     standards: &Standards,
     interrupt: &Interrupt,
 ) -> Result<Vec<Diagnosis>> {
     let evidence = Evidence::new(
-        evidence_folder(&stage.root, "checks").await?,
+        user::evidence_folder(&stage.root, "checks").await?,
         Secrets::default(),
     );
     let found = stage.rehearse(standards, &evidence, interrupt).await?;

@@ -1,8 +1,8 @@
-//! Judges a repository's settings on GitHub.
+//! Judges a repository's settings on GitHub, and the workflow that relies on them.
 
 use globset::GlobBuilder;
 
-use super::Diagnosis;
+use super::diagnosis::Diagnosis;
 use crate::forge::github::{Protection, Settings};
 
 pub const ALLOW_PULLS: &str = "In Settings > Actions > General, turn on \"Allow GitHub Actions to create and approve pull requests\".";
@@ -20,152 +20,207 @@ const BLOCKING_RULES: [&str; 5] = [
     "required_deployments",
 ];
 
-/// `workflow` is the text of the workflow that runs Galley, and `branch` one that it would push.
+/// Whether a workflow still has the examples' placeholder for the action's owner.
+pub fn names_no_owner(workflow: &str) -> bool {
+    workflow.contains("uses: OWNER/")
+}
+
+/// A diagnosis for each setting. `workflow` is the text of the one that runs Galley, and `branch` one that it would push.
 pub fn examine(settings: &Settings, workflow: &str, label: &str, branch: &str) -> Vec<Diagnosis> {
-    let Settings {
-        has_issues,
-        runs_actions,
-        actions_open_pulls,
-        labels,
-        secrets,
-        rules,
-        protections,
-    } = settings;
-    let has_label = labels.as_ref().map(|all| {
-        all.iter()
-            .any(|it| it.to_lowercase() == label.to_lowercase())
-    });
-    let is_passed = |name: &String| workflow.contains(&format!("secrets.{name}"));
-    let is_for_a_model = |name: &String| {
-        let passes_it = |line: &&str| line.contains(&format!("secrets.{name}"));
-        workflow.lines().filter(passes_it).any(|line| {
-            MODEL_SECRETS
-                .iter()
-                .any(|it| line.to_uppercase().contains(it))
-        })
-    };
-    let has_key = secrets.as_ref().map(|all| all.iter().any(is_for_a_model));
-    let unused = secrets
-        .iter()
-        .flatten()
-        .find(|it| MODEL_SECRETS.contains(&it.as_str()) && !is_passed(it));
-    let add_key = unused.map_or(
-        "Run `gh secret set ANTHROPIC_API_KEY`, or the same for OPENAI_API_KEY.".into(),
-        |name| {
-            format!(
-                "Add `{}: ${{{{ secrets.{name} }}}}` to Galley's step.",
-                name.to_lowercase()
-            )
-        },
-    );
-    let has_own_token = workflow.lines().any(|line| {
-        ["github_token:", "app_id:"]
-            .iter()
-            .any(|it| line.trim().starts_with(it))
-    });
-    let blocking: Vec<_> = rules
-        .iter()
-        .flatten()
-        .map(String::as_str)
-        .filter(|rule| BLOCKING_RULES.contains(rule))
-        .collect();
-    let refusing = protections
-        .as_ref()
-        .map(|all| governing(all, branch).filter(|it| it.refuses_pushes));
     vec![
-        judge(
-            "issues",
-            Some(*has_issues),
-            ["turned on", "turned off"],
-            "Turn them on in Settings > General.",
-        ),
-        judge(
+        switch("issues", Some(settings.has_issues), "Settings > General"),
+        switch(
             "actions",
-            *runs_actions,
-            ["turned on", "turned off"],
-            "Turn them on in Settings > Actions > General.",
+            settings.runs_actions,
+            "Settings > Actions > General",
         ),
-        judge(
-            "pull requests",
-            if has_own_token {
-                Some(true)
-            } else {
-                *actions_open_pulls
-            },
-            [
-                "the workflow may open them",
-                "the workflow's token may not open them",
-            ],
-            ALLOW_PULLS,
-        ),
-        judge(
-            "label",
-            has_label,
-            ["it exists", "it does not exist"],
-            &format!("Run `gh label create {label}`."),
-        ),
-        judge(
-            "secrets",
-            has_key,
-            [
-                "the workflow gets a model's key",
-                "the workflow gets no model's key",
-            ],
-            &add_key,
-        ),
-        judge(
-            "rules",
-            rules.as_ref().map(|_| blocking.is_empty()),
-            [
-                "no ruleset keeps Galley from its branches",
-                &format!("Galley's branches fall under {}", blocking.join(", ")),
-            ],
-            &format!(
-                "In Settings > Rules, leave branches such as {branch} out of rulesets that restrict pushes."
-            ),
-        ),
-        judge(
-            "branch protection",
-            refusing.map(|rule| rule.is_none()),
-            [
-                "no rule keeps Galley from its branches",
-                &format!(
-                    "the rule for `{}` restricts pushes to {branch}",
-                    refusing.flatten().map_or("", |it| &it.pattern)
-                ),
-            ],
-            &format!(
-                "In Settings > Branches, keep rules that restrict pushes from matching {branch}."
-            ),
-        ),
+        pull_requests(settings.actions_open_pulls, workflow),
+        starting_label(settings.labels.as_deref(), label),
+        model_key(settings.secrets.as_deref(), workflow),
+        rulesets(settings.rules.as_deref(), branch),
+        branch_protection(settings.protections.as_deref(), branch),
     ]
 }
 
-/// Only one classic rule holds for a branch: the one that names it, or else the oldest that matches.
-fn governing<'a>(rules: &'a [Protection], branch: &str) -> Option<&'a Protection> {
-    let matches = |rule: &&Protection| {
-        // As in Ruby's `fnmatch`, stars cross a slash only as `**/`.
-        let pattern = rule
-            .pattern
-            .strip_suffix("**")
-            .map_or(rule.pattern.clone(), |start| format!("{start}*"));
-        let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-        glob.is_ok_and(|glob| glob.compile_matcher().is_match(branch))
+/// The words for a setting, whichever way it stands.
+struct Wording<'a> {
+    subject: &'a str,
+    good: &'a str,
+    bad: &'a str,
+    fix: &'a str,
+}
+
+impl Wording<'_> {
+    /// `is_good` is `None` for a setting that could not be read.
+    fn judge(self, is_good: Option<bool>) -> Diagnosis {
+        match is_good {
+            Some(true) => Diagnosis::ok(self.subject, self.good),
+            Some(false) => Diagnosis::problem(self.subject, self.bad, self.fix),
+            None => Diagnosis::warning(
+                self.subject,
+                "this token may not read the setting",
+                format!("Use an admin's token, or see to it yourself. {}", self.fix),
+            ),
+        }
+    }
+}
+
+fn switch(subject: &str, is_on: Option<bool>, place: &str) -> Diagnosis {
+    let wording = Wording {
+        subject,
+        good: "turned on",
+        bad: "turned off",
+        fix: &format!("Turn them on in {place}."),
     };
+    wording.judge(is_on)
+}
+
+/// The setting holds only for `GITHUB_TOKEN`.
+fn pull_requests(actions_may_open: Option<bool>, workflow: &str) -> Diagnosis {
+    let mut lines = workflow.lines().map(str::trim);
+    let has_own_token =
+        lines.any(|line| line.starts_with("github_token:") || line.starts_with("app_id:"));
+    let wording = Wording {
+        subject: "pull requests",
+        good: "the workflow may open them",
+        bad: "the workflow's token may not open them",
+        fix: ALLOW_PULLS,
+    };
+    wording.judge(if has_own_token {
+        Some(true)
+    } else {
+        actions_may_open
+    })
+}
+
+fn starting_label(labels: Option<&[String]>, label: &str) -> Diagnosis {
+    let wanted = label.to_lowercase();
+    let exists = labels.map(|labels| labels.iter().any(|name| name.to_lowercase() == wanted));
+    let wording = Wording {
+        subject: "label",
+        good: "it exists",
+        bad: "it does not exist",
+        fix: &format!("Run `gh label create {label}`."),
+    };
+    wording.judge(exists)
+}
+
+fn model_key(secrets: Option<&[String]>, workflow: &str) -> Diagnosis {
+    let has_key = secrets.map(|names| {
+        names
+            .iter()
+            .any(|name| is_passed_as_model_key(name, workflow))
+    });
+    let unused = secrets.unwrap_or_default().iter().find(|name| {
+        MODEL_SECRETS.contains(&name.as_str()) && !workflow.contains(&format!("secrets.{name}"))
+    });
+    let fix = match unused {
+        Some(name) => {
+            let input = name.to_lowercase();
+            format!("Add `{input}: ${{{{ secrets.{name} }}}}` to Galley's step.")
+        }
+        None => "Run `gh secret set ANTHROPIC_API_KEY`, or the same for OPENAI_API_KEY.".into(),
+    };
+    let wording = Wording {
+        subject: "secrets",
+        good: "the workflow gets a model's key",
+        bad: "the workflow gets no model's key",
+        fix: &fix,
+    };
+    wording.judge(has_key)
+}
+
+/// Whether a line of `workflow` gives `secret`, whatever its name, to an input for a model's key.
+fn is_passed_as_model_key(secret: &str, workflow: &str) -> bool {
+    let reference = format!("secrets.{secret}");
+    workflow
+        .lines()
+        .filter(|line| line.contains(&reference))
+        .map(str::to_uppercase)
+        .any(|line| MODEL_SECRETS.iter().any(|input| line.contains(input)))
+}
+
+fn rulesets(rules: Option<&[String]>, branch: &str) -> Diagnosis {
+    let kinds = rules.unwrap_or_default().iter().map(String::as_str);
+    let blocking: Vec<_> = kinds.filter(|kind| BLOCKING_RULES.contains(kind)).collect();
+    let wording = Wording {
+        subject: "rules",
+        good: "no ruleset keeps Galley from its branches",
+        bad: &format!("Galley's branches fall under {}", blocking.join(", ")),
+        fix: &format!(
+            "In Settings > Rules, leave branches such as {branch} out of rulesets that restrict pushes."
+        ),
+    };
+    wording.judge(rules.map(|_| blocking.is_empty()))
+}
+
+fn branch_protection(rules: Option<&[Protection]>, branch: &str) -> Diagnosis {
+    let refusing = governing(rules.unwrap_or_default(), branch).filter(|rule| rule.refuses_pushes);
+    let pattern = refusing.map_or("", |rule| &rule.pattern);
+    let wording = Wording {
+        subject: "branch protection",
+        good: "no rule keeps Galley from its branches",
+        bad: &format!("the rule for `{pattern}` restricts pushes to {branch}"),
+        fix: &format!(
+            "In Settings > Branches, keep rules that restrict pushes from matching {branch}."
+        ),
+    };
+    wording.judge(rules.map(|_| refusing.is_none()))
+}
+
+/// The one classic rule that holds for a branch: the one that names it, or else the oldest that matches.
+fn governing<'a>(rules: &'a [Protection], branch: &str) -> Option<&'a Protection> {
     rules
         .iter()
-        .filter(matches)
+        .filter(|rule| pattern_matches(&rule.pattern, branch))
         .min_by_key(|rule| rule.pattern != branch)
 }
 
-fn judge(subject: &str, holds: Option<bool>, [good, bad]: [&str; 2], fix: &str) -> Diagnosis {
-    match holds {
-        Some(true) => Diagnosis::ok(subject, good),
-        Some(false) => Diagnosis::problem(subject, bad, fix),
-        None => Diagnosis::warning(
-            subject,
-            "this token may not read the setting",
-            format!("Use an admin's token, or see to it yourself. {fix}"),
-        ),
+/// GitHub matches as Ruby's `fnmatch` does, in which stars cross a slash only as `**/`.
+fn pattern_matches(pattern: &str, branch: &str) -> bool {
+    let pattern = match pattern.strip_suffix("**") {
+        Some(start) => format!("{start}*"),
+        None => pattern.to_owned(),
+    };
+    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+    glob.is_ok_and(|glob| glob.compile_matcher().is_match(branch))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_wrong_setting_comes_with_its_fix() {
+        let wrong = Settings {
+            has_issues: false,
+            runs_actions: None,
+            actions_open_pulls: Some(false),
+            labels: Some(Vec::new()),
+            secrets: Some(Vec::new()),
+            rules: Some(vec!["deletion".into(), "update".into()]),
+            protections: Some(vec![Protection {
+                pattern: "*/*".into(),
+                refuses_pushes: true,
+            }]),
+        };
+        let found = examine(&wrong, "", "galley", "galley/issue-1");
+        let text: String = found.iter().map(Diagnosis::to_string).collect();
+        insta::assert_snapshot!(text, @r#"
+        ✗ issues: turned off
+            → Turn them on in Settings > General.
+        ! actions: this token may not read the setting
+            → Use an admin's token, or see to it yourself. Turn them on in Settings > Actions > General.
+        ✗ pull requests: the workflow's token may not open them
+            → In Settings > Actions > General, turn on "Allow GitHub Actions to create and approve pull requests".
+        ✗ label: it does not exist
+            → Run `gh label create galley`.
+        ✗ secrets: the workflow gets no model's key
+            → Run `gh secret set ANTHROPIC_API_KEY`, or the same for OPENAI_API_KEY.
+        ✗ rules: Galley's branches fall under update
+            → In Settings > Rules, leave branches such as galley/issue-1 out of rulesets that restrict pushes.
+        ✗ branch protection: the rule for `*/*` restricts pushes to galley/issue-1
+            → In Settings > Branches, keep rules that restrict pushes from matching galley/issue-1.
+        "#);
     }
 }

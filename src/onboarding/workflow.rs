@@ -11,6 +11,7 @@ use crate::text::pattern;
 pub const DEFAULT_ACTION: &str = "OWNER/galley@main";
 const TOOLCHAINS_GO_HERE: &str = "# Set up the project's toolchains here";
 
+/// Which of the two actions a workflow uses.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flavour {
@@ -20,11 +21,12 @@ pub enum Flavour {
 
 /// Whether a workflow runs Galley, under whatever name the action goes.
 pub fn is_galleys(workflow: &str) -> bool {
-    ["/galley@", "/galley/native@", "id: galley"]
-        .iter()
-        .any(|sign| workflow.contains(sign))
+    let signs = ["/galley@", "/galley/native@", "id: galley"];
+    signs.iter().any(|sign| workflow.contains(sign))
 }
 
+/// The example workflow, with the `toolchains` steps, the services of `job`, and the names of the workflows whose
+/// failures Galley is to mend. It is edited as text, so that its comments stay.
 pub fn write(
     flavour: Flavour,
     action: &str,
@@ -37,35 +39,46 @@ pub fn write(
         Flavour::Native => include_str!("../../examples/workflow-native.yml"),
     };
     let mut text = String::new();
-    for line in example
-        .lines()
-        .filter(|line| !line.starts_with("# Save it as"))
-    {
-        let (indent, content) = line.split_at(line.len() - line.trim_start().len());
-        if content.starts_with(TOOLCHAINS_GO_HERE) && !toolchains.is_empty() {
-            text += &yaml(&json!(toolchains), indent)?;
-            continue;
-        }
-        if content == "steps:" {
-            for (key, map) in [("services", &job.services), ("env", &job.env)] {
-                if !map.is_empty() {
-                    text += &yaml(&json!({key: map}), indent)?;
-                }
-            }
-        }
-        text.extend([line, "\n"]);
+    for line in example.lines() {
+        text += &fit_line(line, toolchains, job)?;
     }
     if !to_mend.is_empty() {
-        // GitHub reads each name as a pattern, and refuses the whole workflow over one such as `C++`.
-        let special = pattern(r"[*?+!\[\]\\]");
-        let names: Value = to_mend
-            .iter()
-            .map(|name| special.replace_all(name, r"\$0"))
-            .collect();
+        let names: Value = to_mend.iter().map(|name| as_pattern(name)).collect();
         text = text.replace("workflows: [CI]", &format!("workflows: {names}"));
     }
-    let native = |action: &str| action.replacen('@', "/native@", 1);
     Ok(text
-        .replace(&native(DEFAULT_ACTION), &native(action))
+        .replace(&native_form(DEFAULT_ACTION), &native_form(action))
         .replace(DEFAULT_ACTION, action))
+}
+
+/// The lines that take the place of one line of the example.
+fn fit_line(line: &str, toolchains: &[Value], job: &Job) -> Result<String> {
+    let content = line.trim_start();
+    let indent = &line[..line.len() - content.len()];
+    if line.starts_with("# Save it as") {
+        return Ok(String::new());
+    }
+    if content.starts_with(TOOLCHAINS_GO_HERE) && !toolchains.is_empty() {
+        return yaml(&json!(toolchains), indent);
+    }
+    let mut lines = String::new();
+    if content == "steps:" {
+        for (key, map) in [("services", &job.services), ("env", &job.env)] {
+            if !map.is_empty() {
+                lines += &yaml(&json!({key: map}), indent)?;
+            }
+        }
+    }
+    Ok(format!("{lines}{line}\n"))
+}
+
+/// GitHub reads a workflow's name as a pattern, and refuses the whole file over one such as `C++`.
+fn as_pattern(name: &str) -> String {
+    let special = pattern(r"[*?+!\[\]\\]");
+    special.replace_all(name, r"\$0").into_owned()
+}
+
+/// `owner/name/native@ref` for `owner/name@ref`.
+fn native_form(action: &str) -> String {
+    action.replacen('@', "/native@", 1)
 }

@@ -24,6 +24,8 @@ pub const NOT_OURS: &str = "This pull request is not Galley's, so Galley leaves 
 pub const ISSUE_CLOSED: &str = "The issue is closed. Reopen it first.";
 pub const NOTHING_TO_LEARN_FROM: &str = "Galley has no record of this issue, as it keeps none once an issue is closed. \
     Comment `/galley learn` on the pull request instead.";
+const JUST_STARTING: &str = "Galley is just starting on this.";
+const NOT_STARTED: &str = "Galley has not worked on this. Comment `/galley retry` to start.";
 /// The reason with which a job ends that had only to answer.
 pub const ANSWERED: &str = "The command is answered.";
 
@@ -38,20 +40,20 @@ pub fn retrospective_failed(reason: &str) -> String {
     )
 }
 
-pub fn standing(slot: &TaskState, links: &Links) -> String {
-    let status = match (&slot.record, &slot.early_end) {
+/// The answer to `/galley status`: the status comment as it would be now.
+pub fn standing(state: &TaskState, links: &Links) -> String {
+    let status = match (&state.record, &state.early_end) {
         (Some(record), _) => status(record, links),
-        (_, Some(ending)) => status_without_record(ending, links),
-        _ if slot.holder.is_some() => return "Galley is just starting on this.".into(),
-        _ => return "Galley has not worked on this. Comment `/galley retry` to start.".into(),
+        (None, Some(ending)) => status_without_record(ending, links),
+        (None, None) if state.holder.is_some() => return JUST_STARTING.into(),
+        (None, None) => return NOT_STARTED.into(),
     };
-    status
-        .body
-        .trim_start_matches(marker::STATUS)
-        .trim_start()
-        .to_owned()
+    // With its marker, the answer could be taken for the status comment itself.
+    let body = status.body.trim_start_matches(marker::STATUS);
+    body.trim_start().to_owned()
 }
 
+/// The body of the issue for the recurring `task` in the file `path`.
 pub fn recurring_issue(path: &str, task: &str) -> String {
     format!(
         "Galley opened this on the schedule in {}.\n\n{}\n",

@@ -6,7 +6,7 @@ use minijinja::{Environment, context};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::cost;
+use super::spend::cost;
 use crate::task::{Attempt, Record, Step, next};
 use crate::text::{clip, count, one_line};
 use crate::trace::Event;

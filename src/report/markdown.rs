@@ -1,31 +1,27 @@
 //! Puts untrusted text into Markdown so that it stays text: no HTML, link, image, mention or issue reference.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
+use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-use regex::Regex;
 
-use crate::text::{backticks, fenced, one_line, pattern, shorten};
+use crate::text::{backticks, compiled, fenced, one_line, shorten};
 
 /// GitHub refuses a body over 65,536 characters.
 const MAX_PAGE_CHARS: usize = 65_000;
 
 /// Breaks mentions and issue references with a zero-width space, for titles and commit messages too.
 pub fn defuse(text: &str) -> Cow<'_, str> {
-    static LIVE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i-u)(\B@)([a-z0-9])|(#|\bgh-|/issues/|/pull/)([0-9])"));
-    LIVE.replace_all(text, "$1$3\u{200b}$2$4")
+    compiled!(r"(?i-u)(\B@)([a-z0-9])|(#|\bgh-|/issues/|/pull/)([0-9])")
+        .replace_all(text, "$1$3\u{200b}$2$4")
 }
 
-/// Code mentions nobody and is often copied, so only what could close an issue is broken in it.
+/// Breaks only what could close an issue, since code mentions nobody and is often copied.
 fn defuse_code(text: &str) -> Cow<'_, str> {
-    static CLOSING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i-u)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(:?\s+[!-~]*(?:#|gh-|/issues/)[0-9])",
-        )
-    });
-    CLOSING.replace_all(text, "$1\u{200b}$2")
+    compiled!(
+        r"(?i-u)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)(:?\s+[!-~]*(?:#|gh-|/issues/)[0-9])"
+    )
+    .replace_all(text, "$1\u{200b}$2")
 }
 
 /// Paragraphs of at most `limit` characters. Code, lists and emphasis keep their look.
@@ -39,6 +35,7 @@ pub fn line(source: &str, limit: usize) -> String {
     render(&format!(".{}", one_line(source, limit)))[1..].to_owned()
 }
 
+/// A code span of one short line.
 pub fn code(source: &str) -> String {
     // Runs of spaces may be the very point of a piece of code.
     let content = if source.contains(char::is_control) {
@@ -46,7 +43,8 @@ pub fn code(source: &str) -> String {
     } else {
         shorten(source.trim(), 300)
     };
-    let (ticks, content) = (backticks(&content, 1), defuse_code(&content));
+    let ticks = backticks(&content, 1);
+    let content = defuse_code(&content);
     let space = if content.is_empty() || content.contains('`') {
         " "
     } else {
@@ -55,50 +53,68 @@ pub fn code(source: &str) -> String {
     format!("{ticks}{space}{content}{space}{ticks}")
 }
 
-fn render(source: &str) -> String {
-    let (mut out, mut done, mut block) = (String::new(), 0, None);
-    for (event, range) in Parser::new(source).into_offset_iter() {
-        let rendered = match (event, &mut block) {
-            (Event::Code(content), _) => code(&content),
-            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
-                block = Some(String::new());
-                continue;
-            }
-            (Event::Text(part), Some(content)) => {
-                content.push_str(&part);
-                continue;
-            }
-            (Event::End(TagEnd::CodeBlock), Some(content)) => {
-                let rendered = format!("\n\n{}\n\n", fenced(&defuse_code(content), ""));
-                block = None;
-                rendered
-            }
-            _ => continue,
-        };
-        out += &escape(&source[done..range.start]);
-        if rendered.starts_with('\n') {
-            out.truncate(out.trim_end().len());
-        } else if out.ends_with('`') {
-            out.push(' ');
-        }
-        out += &rendered;
-        done = range.end;
+/// The mark for something that passed, failed, or is not judged yet.
+pub fn mark(passed: Option<bool>) -> &'static str {
+    match passed {
+        Some(true) => "✅",
+        Some(false) => "❌",
+        None => "⬜",
     }
-    (out + &escape(&source[done..]))
-        .trim()
-        .replace("\n\n\n", "\n\n")
 }
 
+/// Writes each piece of code in `source` anew, and escapes all that lies between them.
+fn render(source: &str) -> String {
+    let mut output = String::new();
+    let mut rendered_up_to = 0;
+    for (range, code) in pieces_of_code(source) {
+        output += &escape(&source[rendered_up_to..range.start]);
+        if code.starts_with('\n') {
+            output.truncate(output.trim_end().len());
+        } else if output.ends_with('`') {
+            // Two runs of backticks that touch would be read as one.
+            output.push(' ');
+        }
+        output += &code;
+        rendered_up_to = range.end;
+    }
+    output += &escape(&source[rendered_up_to..]);
+    output.trim().replace("\n\n\n", "\n\n")
+}
+
+/// The code spans and fenced blocks of `source`, each with its place and its safe form.
+fn pieces_of_code(source: &str) -> Vec<(Range<usize>, String)> {
+    let mut pieces = Vec::new();
+    let mut open_block: Option<String> = None;
+    for (event, range) in Parser::new(source).into_offset_iter() {
+        match (event, &mut open_block) {
+            (Event::Code(content), _) => pieces.push((range, code(&content))),
+            (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
+                open_block = Some(String::new());
+            }
+            (Event::Text(part), Some(content)) => content.push_str(&part),
+            (Event::End(TagEnd::CodeBlock), Some(content)) => {
+                let block = fenced(&defuse_code(content), "");
+                pieces.push((range, format!("\n\n{block}\n\n")));
+                open_block = None;
+            }
+            _ => {}
+        }
+    }
+    pieces
+}
+
+/// Puts a backslash before each character that could start HTML, a link, code, mathematics or a heading.
 fn escape(source: &str) -> String {
-    let (mut out, mut starts_line) = (String::new(), true);
+    let mut output = String::new();
+    let mut starts_line = true;
     for character in defuse(source).chars() {
         if r"\`<[&~$".contains(character) || (starts_line && "#=".contains(character)) {
-            out.push('\\');
+            output.push('\\');
         }
         starts_line = character == '\n' || (starts_line && character == ' ');
-        out.push(character);
+        output.push(character);
     }
-    out
+    output
 }
 
 /// A body for GitHub. Past the size limit whole pieces are left out, since a cut could end a code span early.
@@ -110,6 +126,7 @@ pub struct Page {
 }
 
 impl Page {
+    /// A paragraph, or nothing if it is empty.
     pub fn paragraph(&mut self, markdown: &str) {
         if !markdown.is_empty() {
             self.add(&format!("\n\n{markdown}"));
@@ -125,31 +142,23 @@ impl Page {
         );
     }
 
+    /// A table under a heading, or nothing if there are no rows.
     pub fn table<const N: usize>(
         &mut self,
         heading: &str,
         columns: [&str; N],
         rows: impl Iterator<Item = [String; N]>,
     ) {
-        let row = |cells: [String; N]| {
-            format!(
-                "| {} |",
-                cells.map(|cell| cell.replace('|', r"\|")).join(" | ")
-            )
-        };
-        let head = format!(
-            "\n{}\n|{}",
-            row(columns.map(String::from)),
-            " --- |".repeat(N)
-        );
-        self.lines(heading, &head, rows.map(row));
+        let names = table_row(columns.map(String::from));
+        let head = format!("\n{names}\n|{}", " --- |".repeat(N));
+        self.lines(heading, &head, rows.map(table_row));
     }
 
     /// A part that opens on a click. `summary` is HTML, so it must be Galley's own words.
     pub fn fold(&mut self, summary: &str, fill: impl FnOnce(&mut Self)) {
         let mut inside = Self::default();
         fill(&mut inside);
-        // As one piece, so that no cut leaves it open.
+        // It is added as one piece, so that no cut leaves it open.
         if !inside.text.is_empty() {
             self.paragraph(&format!(
                 "<details><summary>{summary}</summary>\n\n{}\n</details>",
@@ -191,6 +200,11 @@ impl Page {
     }
 }
 
+fn table_row<const N: usize>(cells: [String; N]) -> String {
+    let cells = cells.map(|cell| cell.replace('|', r"\|"));
+    format!("| {} |", cells.join(" | "))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -230,7 +244,9 @@ mod tests {
             page.paragraph(&text(&source, 100));
             page.table("T", ["a", "b"], [[line(&source, 100), code(&source)]].into_iter());
             page.list("End", [line(&source, 100)]);
-            let (body, mut in_code, mut headings) = (page.finish(), false, 0);
+            let body = page.finish();
+            let mut in_code = false;
+            let mut headings = 0;
             for event in pulldown_cmark::TextMergeStream::new(Parser::new_ext(&body, Options::ENABLE_TABLES)) {
                 match event {
                     Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => in_code = !in_code,

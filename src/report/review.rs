@@ -4,23 +4,23 @@ use super::markdown::{Page, code, line, text};
 use super::marker;
 use crate::contract::Finding;
 use crate::ids::CommitId;
-use crate::task::Record;
-use crate::task::Review;
 use crate::task::acceptance::Shortfall;
+use crate::task::{Record, Review};
 use crate::text::{count, fenced};
 
 /// Each is a write against GitHub's rate limit, and a notification.
 const MAX_INLINE: usize = 30;
 const MAX_DETAIL_CHARS: usize = 6000;
 
+/// A review as it should be on the pull request.
 #[derive(Debug, Clone, PartialEq)]
 pub struct PostedReview {
-    /// Both bodies start with it.
+    /// The start of both bodies.
     pub marker: String,
     pub commit: CommitId,
     pub body: String,
     pub comments: Vec<InlineComment>,
-    /// With every finding in it, for when GitHub refuses an anchor.
+    /// The body with every finding in it, for when GitHub refuses to place a comment.
     pub body_alone: String,
 }
 
@@ -31,75 +31,74 @@ pub struct InlineComment {
     pub body: String,
 }
 
+/// The review of the attempt at `index`, if that was committed and judged.
 pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
     let attempt = &record.attempts[index];
     let review = attempt.review.as_ref()?;
-    let marker = marker::review(&record.origin.nonce, index + 1);
-    let (before, after) = (record.ledger(index), record.ledger(index + 1));
-    // A finding that is repeated has its thread already.
-    let is_inline =
-        |it: &&Finding| !before.is_open(it.id()) && review.anchored.iter().any(|id| id == it.id());
-    let inline: Vec<_> = review
-        .verdict
-        .findings
-        .iter()
-        .filter(is_inline)
-        .take(MAX_INLINE)
-        .collect();
-
-    let body = |inline: &[&Finding]| {
-        let mut page = Page::default();
-        page.paragraph(&marker);
-        let heading = if attempt.is_accepted() {
-            "✅ Accepted"
-        } else {
-            "❌ Not accepted"
-        };
-        page.paragraph(&format!("### {heading} (attempt {})", index + 1));
-        page.paragraph(&text(&review.verdict.summary, 4000));
-        page.list("In the way", obstacles(review));
-        page.list(
-            "Resolved",
-            after.resolved[before.resolved.len()..]
-                .iter()
-                .map(|it| headline(it)),
-        );
-        for finding in review
-            .verdict
-            .findings
-            .iter()
-            .filter(|it| !inline.contains(it))
-        {
-            let place = finding.path.as_ref().map(|path| match finding.line {
-                Some(line) => format!(" at {}", code(&format!("{path}:{line}"))),
-                None => format!(" in {}", code(path)),
-            });
-            page.paragraph(&format!(
-                "---\n{}{}",
-                headline(finding),
-                place.unwrap_or_default()
-            ));
-            page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
-            page.paragraph(
-                &finding
-                    .suggestion
-                    .as_ref()
-                    .map(|it| text(&fenced(it, ""), 2000))
-                    .unwrap_or_default(),
-            );
-        }
-        page.finish()
-    };
+    let inline = inline_findings(record, index, review);
     Some(PostedReview {
+        marker: marker::review(&record.origin.nonce, index + 1),
         commit: attempt.commit.clone()?,
-        body: body(&inline),
-        body_alone: body(&[]),
+        body: body(record, index, review, &inline),
+        body_alone: body(record, index, review, &[]),
         comments: inline
             .iter()
-            .filter_map(|finding| comment(record, finding))
+            .filter_map(|finding| inline_comment(record, finding))
             .collect(),
-        marker,
     })
+}
+
+/// The findings that get a thread. One that is repeated has its thread already.
+fn inline_findings<'a>(record: &Record, index: usize, review: &'a Review) -> Vec<&'a Finding> {
+    let earlier = record.ledger(index);
+    let findings = review.verdict.findings.iter();
+    findings
+        .filter(|finding| is_anchored(review, finding) && !earlier.is_open(finding.id()))
+        .take(MAX_INLINE)
+        .collect()
+}
+
+/// Whether `review` placed `finding` on a line of the diff.
+fn is_anchored(review: &Review, finding: &Finding) -> bool {
+    review.anchored.iter().any(|id| id == finding.id())
+}
+
+/// The review's own text, with those findings that are not `inline`.
+fn body(record: &Record, index: usize, review: &Review, inline: &[&Finding]) -> String {
+    let number = index + 1;
+    let heading = if record.attempts[index].is_accepted() {
+        "✅ Accepted"
+    } else {
+        "❌ Not accepted"
+    };
+    let resolved_earlier = record.ledger(index).resolved.len();
+    let resolved_now = record.ledger(number).resolved.split_off(resolved_earlier);
+
+    let mut page = Page::default();
+    page.paragraph(&marker::review(&record.origin.nonce, number));
+    page.paragraph(&format!("### {heading} (attempt {number})"));
+    page.paragraph(&text(&review.verdict.summary, 4000));
+    page.list("In the way", obstacles(review));
+    page.list("Resolved", resolved_now.into_iter().map(headline));
+    for finding in &review.verdict.findings {
+        if !inline.contains(&finding) {
+            add_finding(&mut page, finding);
+        }
+    }
+    page.finish()
+}
+
+fn add_finding(page: &mut Page, finding: &Finding) {
+    let place = match (&finding.path, finding.line) {
+        (Some(path), Some(line)) => format!(" at {}", code(&format!("{path}:{line}"))),
+        (Some(path), None) => format!(" in {}", code(path)),
+        (None, _) => String::new(),
+    };
+    page.paragraph(&format!("---\n{}{place}", headline(finding)));
+    page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
+    if let Some(suggestion) = &finding.suggestion {
+        page.paragraph(&text(&fenced(suggestion, ""), 2000));
+    }
 }
 
 /// What keeps the work from being accepted, without the words of the findings and the summary that stand beside it.
@@ -131,16 +130,14 @@ fn obstacles(review: &Review) -> Vec<String> {
     obstacles
 }
 
-fn comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
+fn inline_comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
     let mut page = Page::default();
     page.paragraph(&marker::finding(&record.origin.nonce, finding.id()));
     page.paragraph(&headline(finding));
     page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
-    // Word for word, as a maintainer may commit it with a click. An empty one would delete the line.
-    if let Some(suggestion) = finding
-        .suggestion
-        .as_ref()
-        .filter(|it| !it.trim().is_empty())
+    // A suggestion stays word for word, as a maintainer may commit it with a click. An empty one would delete the line.
+    if let Some(suggestion) = &finding.suggestion
+        && !suggestion.trim().is_empty()
     {
         page.paragraph(&fenced(suggestion, "suggestion"));
     }
@@ -152,29 +149,23 @@ fn comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
 }
 
 /// The markers of the threads whose findings are resolved.
-pub fn resolved(record: &Record) -> Vec<String> {
-    let had_thread = |id: &&str| {
-        let mut reviews = record
-            .attempts
-            .iter()
-            .filter_map(|attempt| attempt.review.as_ref());
-        reviews.any(|review| review.anchored.iter().any(|anchored| anchored == id))
-    };
-    let ledger = record.ledger(record.attempts.len());
-    ledger
-        .resolved
-        .iter()
-        .map(|finding| finding.id())
-        .filter(had_thread)
-        .map(|id| marker::finding(&record.origin.nonce, id))
+pub fn resolved_threads(record: &Record) -> Vec<String> {
+    let resolved = record.ledger(record.attempts.len()).resolved.into_iter();
+    resolved
+        .filter(|finding| has_thread(record, finding))
+        .map(|finding| marker::finding(&record.origin.nonce, finding.id()))
         .collect()
 }
 
+fn has_thread(record: &Record, finding: &Finding) -> bool {
+    let attempts = record.attempts.iter();
+    attempts
+        .filter_map(|attempt| attempt.review.as_ref())
+        .any(|review| is_anchored(review, finding))
+}
+
+/// A finding on one line: its id, severity and title.
 pub fn headline(finding: &Finding) -> String {
-    format!(
-        "**{} · {}** {}",
-        finding.id(),
-        finding.severity,
-        line(&finding.title, 300)
-    )
+    let title = line(&finding.title, 300);
+    format!("**{} · {}** {title}", finding.id(), finding.severity)
 }

@@ -1,20 +1,23 @@
 //! The status comment on the issue, and the label that goes with it.
 
-use super::markdown::{Page, code, line, text};
+use jiff::Timestamp;
+
+use super::markdown::{Page, code, line, mark, text};
 use super::pull::pull_request;
-use super::{footer, mark, marker};
-use crate::contract::Verdict;
-use crate::task::GateReport;
-use crate::task::{Attempt, Ending, Outcome, Record, Shown, Step, next};
+use super::{marker, spend};
+use crate::task::{Attempt, Ending, Outcome, Record, Step, next};
 use crate::text::count;
 
+/// The state labels. An issue has one of them at most.
 pub const LABELS: [&str; 5] = [WORKING, DONE, NEEDS_INPUT, NEEDS_HUMAN, PAUSED];
 const WORKING: &str = "galley:working";
 const DONE: &str = "galley:done";
 const NEEDS_INPUT: &str = "galley:needs-input";
 const NEEDS_HUMAN: &str = "galley:needs-human";
 const PAUSED: &str = "galley:paused";
+const MAX_DETAILS: usize = 30;
 
+/// The status comment and the state label as they should be.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Status {
     pub body: String,
@@ -30,80 +33,41 @@ pub struct Links {
 pub fn status(record: &Record, links: &Links) -> Status {
     let mut page = Page::default();
     page.paragraph(marker::STATUS);
-    let label = match next(record) {
-        Step::Finish(ending) => tell_ending(&mut page, &ending, Some(record)),
-        step => {
-            let (done, budget) = (record.settled(), record.last_number());
-            page.paragraph("### ⏳ Galley is working");
-            page.paragraph(&match step {
-                Step::Plan => "The planner is drafting acceptance criteria.".into(),
-                Step::Skeleton => "The skeleton of the acceptance tests is being written.".into(),
-                Step::Review => format!("Attempt {done} of {budget}: the supervisor is reviewing."),
-                // The same words for both, which saves an edit of the comment.
-                step => {
-                    let number = done + usize::from(step == Step::Execute);
-                    format!(
-                        "Attempt {number} of {budget}: the executor writes the change, and the gates test it."
-                    )
-                }
-            });
-            page.paragraph(&whereabouts(record));
-            Some(WORKING)
-        }
-    };
-    let verdict = record
-        .attempts
-        .iter()
-        .rev()
-        .find_map(|attempt| Some(&attempt.review.as_ref()?.verdict));
-    let criteria = record.contract.task.criteria.iter().map(|criterion| {
-        let passed = verdict
-            .and_then(|verdict| verdict.criterion(&criterion.id))
-            .map(|it| it.passed);
-        format!(
-            "{} **{}** {}",
-            mark(passed),
-            line(&criterion.id, 40),
-            line(&criterion.text, 600)
-        )
-    });
-    page.list("Criteria", criteria);
-    let judged = record
-        .attempts
-        .iter()
-        .zip(1..)
-        .filter(|(it, _)| it.trial.is_some() || (it.claim.is_some() && !it.may_be_pushed()));
-    let attempts = judged.map(|(attempt, number)| {
-        let verdict = attempt.review.as_ref().map(|review| &review.verdict);
-        [
-            format!("{number}"),
-            gates(attempt),
-            review(verdict, attempt.is_accepted()),
-        ]
-    });
-    page.table("Attempts", ["", "Gates", "Review"], attempts);
-    page.list(
-        "Notes",
-        record
-            .blocked_hosts
-            .iter()
-            .chain(&record.contract.standards.notes)
-            .map(|note| line(note, 600)),
-    );
-    let run = links
-        .run_url
-        .as_ref()
-        .map(|url| format!(" · [log]({url})"))
-        .unwrap_or_default();
-    let spent = if label == Some(WORKING) {
-        "Galley".into()
+    let step = next(record);
+    let (label, signature) = if let Step::Finish(ending) = &step {
+        add_ending(&mut page, ending, Some(record));
+        (label_of(ending.outcome), spend::summary(record))
     } else {
-        footer(record)
+        page.paragraph("### ⏳ Galley is working");
+        page.paragraph(&activity(record, &step));
+        page.paragraph(&whereabouts(record));
+        (Some(WORKING), "Galley".to_owned())
     };
-    page.footer(&format!("{spent}{run}"));
+    page.list("Criteria", criteria(record));
+    page.table("Attempts", ["", "Gates", "Review"], attempt_rows(record));
+    let notes = record
+        .blocked_hosts
+        .iter()
+        .chain(&record.contract.standards.notes);
+    page.list("Notes", notes.map(|note| line(note, 600)));
+    page.footer(&with_log_link(&signature, links));
     Status {
         body: page.finish(),
         label,
+    }
+}
+
+/// The status of a run that ended before it had a contract.
+pub fn status_without_record(ending: &Ending, links: &Links) -> Status {
+    let mut page = Page::default();
+    page.paragraph(marker::STATUS);
+    add_ending(&mut page, ending, None);
+    if links.run_url.is_some() {
+        page.footer(&with_log_link("Galley", links));
+    }
+    Status {
+        body: page.finish(),
+        label: label_of(ending.outcome),
     }
 }
 
@@ -116,114 +80,170 @@ pub fn step_summary(record: &Record, links: &Links) -> String {
     }
 }
 
-/// For a run that ended before it had a contract.
-pub fn status_without_record(ending: &Ending, links: &Links) -> Status {
-    let mut page = Page::default();
-    page.paragraph(marker::STATUS);
-    let label = tell_ending(&mut page, ending, None);
-    links
-        .run_url
-        .iter()
-        .for_each(|url| page.footer(&format!("Galley · [log]({url})")));
-    Status {
-        body: page.finish(),
-        label,
+fn with_log_link(signature: &str, links: &Links) -> String {
+    match &links.run_url {
+        Some(url) => format!("{signature} · [log]({url})"),
+        None => signature.to_owned(),
     }
 }
 
+/// What Galley is doing during `step`.
+fn activity(record: &Record, step: &Step) -> String {
+    // The executor's turn and the gates have the same words, which saves an edit of the comment.
+    const WRITING: &str = "the executor writes the change, and the gates test it";
+    let settled = record.settled();
+    let (attempt, activity) = match step {
+        Step::Plan => return "The planner is drafting acceptance criteria.".into(),
+        Step::Skeleton => return "The skeleton of the acceptance tests is being written.".into(),
+        Step::Finish(_) => return String::new(),
+        Step::Execute => (settled + 1, WRITING),
+        Step::Screen | Step::RunGates | Step::Commit(_) => (settled, WRITING),
+        Step::Review => (settled, "the supervisor is reviewing"),
+    };
+    format!("Attempt {attempt} of {}: {activity}.", record.last_number())
+}
+
+/// Where the work can be seen, if anywhere.
 fn whereabouts(record: &Record) -> String {
-    match &record.shown {
-        Shown {
-            pull: Some(number), ..
-        } => format!("The work is in #{number}."),
-        Shown {
-            pushed: Some(_), ..
-        } => format!("The work is on {}.", code(&record.origin.branch)),
-        _ => String::new(),
+    match (record.shown.pull, &record.shown.pushed) {
+        (Some(number), _) => format!("The work is in #{number}."),
+        (None, Some(_)) => format!("The work is on {}.", code(&record.origin.branch)),
+        (None, None) => String::new(),
     }
 }
 
-fn tell_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) -> Option<&'static str> {
-    const RETRY: &str = "Mend that, then comment `/galley retry`.";
-    let time = ending
-        .resume_at
-        .and_then(|time| jiff::Timestamp::from_second(time as i64).ok());
-    let when = time
-        .map(|time| format!(" after {}", time.strftime("%Y-%m-%d %H:%M UTC")))
-        .unwrap_or_default();
-    let resumes = format!(
-        "The work is saved, and the schedule resumes it{when}. To go on now, comment `/galley retry`."
-    );
-    let (heading, label, way_on) = match ending.outcome {
-        Outcome::Accepted => (
-            "✅ Galley is done",
-            Some(DONE),
-            "To ask for more, comment `/galley retry` and what you want.",
+fn add_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) {
+    let heading = heading_of(ending.outcome);
+    let pull = record.and_then(|record| record.shown.pull);
+    let (heading, whereabouts) = match pull {
+        Some(number) if ending.outcome == Outcome::Accepted => (
+            format!("### {heading}: #{number} is ready for your review"),
+            String::new(),
         ),
-        Outcome::NeedsInput => (
-            "❓ Galley has a question",
-            Some(NEEDS_INPUT),
-            "Comment `/galley retry` and your answer.",
-        ),
-        Outcome::Paused => ("⏸️ Galley is paused", Some(PAUSED), resumes.as_str()),
-        Outcome::Stopped => (
-            "⏹️ Galley has stopped",
-            None,
-            "To go on, comment `/galley retry`.",
-        ),
-        Outcome::Invalid => ("⚠️ Galley cannot read this task", Some(NEEDS_INPUT), RETRY),
-        Outcome::Failed => ("❌ Galley failed", Some(NEEDS_HUMAN), RETRY),
         _ => (
-            "🙋 Galley needs a maintainer",
-            Some(NEEDS_HUMAN),
-            "Comment `/galley retry`, with advice if you have any, or `/galley restart`.",
+            format!("### {heading}"),
+            record.map(whereabouts).unwrap_or_default(),
         ),
     };
-    let ready = record
-        .and_then(|it| it.shown.pull)
-        .filter(|_| ending.outcome == Outcome::Accepted);
-    let news = ready
-        .map(|number| format!(": #{number} is ready for your review"))
-        .unwrap_or_default();
-    page.paragraph(&format!("### {heading}{news}"));
+    page.paragraph(&heading);
     page.paragraph(&text(&ending.reason, 8000));
-    page.list(
-        "",
-        ending
-            .details
-            .iter()
-            .take(30)
-            .map(|detail| line(detail, 1000)),
-    );
-    let place = record
-        .filter(|_| ready.is_none())
-        .map(whereabouts)
-        .unwrap_or_default();
-    page.paragraph(format!("{place} {way_on}").trim_start());
-    label
+    let details = ending.details.iter().take(MAX_DETAILS);
+    page.list("", details.map(|detail| line(detail, 1000)));
+    page.paragraph(format!("{whereabouts} {}", way_to_go_on(ending)).trim_start());
 }
 
-fn gates(attempt: &Attempt) -> String {
+// `Checked`, `Skipped` and `Refused` are outcomes of a job, and no task ends with them.
+
+fn heading_of(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Accepted => "✅ Galley is done",
+        Outcome::NeedsInput => "❓ Galley has a question",
+        Outcome::Paused => "⏸️ Galley is paused",
+        Outcome::Stopped => "⏹️ Galley has stopped",
+        Outcome::Invalid => "⚠️ Galley cannot read this task",
+        Outcome::Failed => "❌ Galley failed",
+        Outcome::NeedsHuman | Outcome::Checked | Outcome::Skipped | Outcome::Refused => {
+            "🙋 Galley needs a maintainer"
+        }
+    }
+}
+
+fn label_of(outcome: Outcome) -> Option<&'static str> {
+    match outcome {
+        Outcome::Accepted => Some(DONE),
+        Outcome::NeedsInput | Outcome::Invalid => Some(NEEDS_INPUT),
+        Outcome::Paused => Some(PAUSED),
+        Outcome::Stopped => None,
+        Outcome::Failed
+        | Outcome::NeedsHuman
+        | Outcome::Checked
+        | Outcome::Skipped
+        | Outcome::Refused => Some(NEEDS_HUMAN),
+    }
+}
+
+fn way_to_go_on(ending: &Ending) -> String {
+    let advice = match ending.outcome {
+        Outcome::Paused => return when_it_resumes(ending.resume_at),
+        Outcome::Accepted => "To ask for more, comment `/galley retry` and what you want.",
+        Outcome::NeedsInput => "Comment `/galley retry` and your answer.",
+        Outcome::Stopped => "To go on, comment `/galley retry`.",
+        Outcome::Invalid | Outcome::Failed => "Mend that, then comment `/galley retry`.",
+        Outcome::NeedsHuman | Outcome::Checked | Outcome::Skipped | Outcome::Refused => {
+            "Comment `/galley retry`, with advice if you have any, or `/galley restart`."
+        }
+    };
+    advice.to_owned()
+}
+
+fn when_it_resumes(resume_at: Option<u64>) -> String {
+    let when = match resume_at.map(|seconds| Timestamp::from_second(seconds as i64)) {
+        Some(Ok(time)) => format!(" after {}", time.strftime("%Y-%m-%d %H:%M UTC")),
+        Some(Err(_)) | None => String::new(),
+    };
+    format!(
+        "The work is saved, and the schedule resumes it{when}. To go on now, comment `/galley retry`."
+    )
+}
+
+/// Each criterion, marked as the latest review judged it.
+fn criteria(record: &Record) -> Vec<String> {
+    let mut attempts = record.attempts.iter().rev();
+    let review = attempts.find_map(|attempt| attempt.review.as_ref());
+    let mut items = Vec::new();
+    for criterion in &record.contract.task.criteria {
+        let judgement = review.and_then(|review| review.verdict.criterion(&criterion.id));
+        items.push(format!(
+            "{} **{}** {}",
+            mark(judgement.map(|judgement| judgement.passed)),
+            line(&criterion.id, 40),
+            line(&criterion.text, 600)
+        ));
+    }
+    items
+}
+
+/// A row for each attempt on which the gates have ruled.
+fn attempt_rows(record: &Record) -> impl Iterator<Item = [String; 3]> {
+    let numbered = record.attempts.iter().zip(1usize..);
+    numbered
+        .filter(|(attempt, _)| has_met_the_gates(attempt))
+        .map(|(attempt, number)| {
+            [
+                number.to_string(),
+                gates_cell(attempt),
+                review_cell(attempt),
+            ]
+        })
+}
+
+fn has_met_the_gates(attempt: &Attempt) -> bool {
+    attempt.trial.is_some() || (attempt.claim.is_some() && !attempt.may_be_pushed())
+}
+
+fn gates_cell(attempt: &Attempt) -> String {
     let mut failed: Vec<_> = attempt
         .failures()
         .map(|failure| failure.gate.to_string())
         .collect();
     failed.dedup();
-    match &attempt.trial {
-        _ if !failed.is_empty() => format!("❌ {}", failed.join(", ")),
-        Some(GateReport { waivers, .. }) if !waivers.is_empty() => {
-            format!("✅ with {}", count(waivers.len(), "waiver"))
-        }
-        Some(_) => "✅".into(),
+    if !failed.is_empty() {
+        return format!("❌ {}", failed.join(", "));
+    }
+    match attempt.trial.as_ref().map(|report| report.waivers.len()) {
         None => String::new(),
+        Some(0) => "✅".into(),
+        Some(waivers) => format!("✅ with {}", count(waivers, "waiver")),
     }
 }
 
-fn review(verdict: Option<&Verdict>, is_accepted: bool) -> String {
-    match verdict {
-        None => String::new(),
-        Some(_) if is_accepted => "✅ accepted".into(),
-        Some(verdict) if verdict.findings.is_empty() => "❌ not accepted".into(),
-        Some(verdict) => format!("❌ {}", count(verdict.findings.len(), "finding")),
+fn review_cell(attempt: &Attempt) -> String {
+    let Some(review) = &attempt.review else {
+        return String::new();
+    };
+    match review.verdict.findings.len() {
+        _ if attempt.is_accepted() => "✅ accepted".into(),
+        0 => "❌ not accepted".into(),
+        findings => format!("❌ {}", count(findings, "finding")),
     }
 }

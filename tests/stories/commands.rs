@@ -117,7 +117,9 @@ fn a_command_on_a_forks_or_a_strangers_pull_request_is_refused() {
 
 #[test]
 fn stop_ends_a_running_agent_and_keeps_its_work_for_a_retry() {
-    let story = Story::new().executor([Attempt::honest().hangs(), Attempt::finishing()]);
+    let story = Story::new()
+        .without_waiting()
+        .executor([Attempt::honest().hangs(), Attempt::finishing()]);
     let running = story.start_busy();
     story.says("/galley stop").expect("stopped");
     running.finish().expect("stopped");
@@ -263,7 +265,9 @@ fn failed_ci_starts_nothing_once_the_label_is_off() {
 
 #[test]
 fn removing_the_label_stops_the_work_and_putting_it_back_goes_on() {
-    let story = Story::new().executor([Attempt::honest().hangs(), Attempt::finishing()]);
+    let story = Story::new()
+        .without_waiting()
+        .executor([Attempt::honest().hangs(), Attempt::finishing()]);
     let running = story.start_busy();
     story.unlabel().expect("stopped");
     running.finish().expect("stopped");
@@ -272,7 +276,9 @@ fn removing_the_label_stops_the_work_and_putting_it_back_goes_on() {
 
 #[test]
 fn closing_the_issue_stops_the_work_and_deletes_its_state() {
-    let story = Story::new().executor([Attempt::honest().hangs()]);
+    let story = Story::new()
+        .without_waiting()
+        .executor([Attempt::honest().hangs()]);
     let running = story.start_busy();
     story.close_issue().expect("stopped");
     running.finish().expect("stopped");

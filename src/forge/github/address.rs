@@ -3,6 +3,8 @@
 use anyhow::{Context, Result};
 use reqwest::Url;
 
+const NOT_ON_GITHUB: &str = "`origin` is not on GitHub";
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Address {
     pub server_url: String,
@@ -13,25 +15,17 @@ pub struct Address {
 }
 
 impl Address {
-    /// From a git remote's URL. An SSH remote's server is taken to speak HTTPS too.
+    /// The address behind a git remote's URL. An SSH remote's server is taken to speak HTTPS too.
     pub fn of_remote(remote: &str) -> Result<Self> {
-        let spelt_out = if remote.contains("://") {
-            remote.into()
-        } else {
-            format!("ssh://{}", remote.replacen(':', "/", 1))
-        };
-        let url = Url::parse(&spelt_out).ok();
-        let (url, host) = url
-            .as_ref()
-            .and_then(|url| Some((url, url.host_str()?)))
-            .context("`origin` is not on GitHub")?;
-        let is_web = url.scheme().starts_with("http");
-        let server_url = if is_web {
+        let url = parse_remote(remote).context(NOT_ON_GITHUB)?;
+        let host = url.host_str().context(NOT_ON_GITHUB)?;
+        let server_url = if url.scheme().starts_with("http") {
             url.origin().ascii_serialization()
         } else {
             format!("https://{host}")
         };
-        let (api_url, graphql_url) = if host == "github.com" || host.ends_with(".ghe.com") {
+        let has_api_host = host == "github.com" || host.ends_with(".ghe.com");
+        let (api_url, graphql_url) = if has_api_host {
             (
                 format!("https://api.{host}"),
                 format!("https://api.{host}/graphql"),
@@ -42,17 +36,22 @@ impl Address {
                 format!("{server_url}/api/graphql"),
             )
         };
-        let repository = url
-            .path()
-            .trim_matches('/')
-            .trim_end_matches(".git")
-            .to_owned();
+        let path = url.path().trim_matches('/');
         Ok(Self {
             server_url,
             api_url,
             graphql_url,
-            repository,
+            repository: path.trim_end_matches(".git").to_owned(),
         })
+    }
+}
+
+/// Git also takes `user@host:path`, which is no URL.
+fn parse_remote(remote: &str) -> Option<Url> {
+    if remote.contains("://") {
+        Url::parse(remote).ok()
+    } else {
+        Url::parse(&format!("ssh://{}", remote.replacen(':', "/", 1))).ok()
     }
 }
 

@@ -1,0 +1,191 @@
+//! The pull request's description, written so that a maintainer can decide in a minute.
+//!
+//! What needs their eye comes first, and what only confirms the verdict is folded away.
+
+use super::markdown::{Page, line, mark, text};
+use super::review::headline;
+use super::{gate_results, spend};
+use crate::contract::{Contract, Criterion, Evidence, Judgement, Verdict};
+use crate::task::{Attempt, Ending, GateReport, Outcome, Record, Seen, acceptance};
+
+const MAX_ITEMS: usize = 20;
+const CRITERIA_COLUMNS: [&str; 5] = ["", "Criterion", "Test", "On the base", "Now"];
+
+/// The description of the attempt at `index`. `ending` is `None` while the task goes on.
+pub fn description(record: &Record, index: usize, ending: Option<&Ending>) -> String {
+    let attempt = &record.attempts[index];
+    let report = attempt.trial.as_ref();
+    let verdict = attempt.review.as_ref().map(|review| &review.verdict);
+
+    let mut page = Page::default();
+    add_standing(&mut page, record, ending);
+    page.list("Needs your eye", needs_attention(record, attempt, verdict));
+    if let Some(claim) = &attempt.claim
+        && !claim.summary.trim().is_empty()
+    {
+        page.paragraph("### What changed");
+        page.paragraph(&text(&claim.summary, 4000));
+    }
+    let criteria = record.contract.task.criteria.iter();
+    let rows = criteria.flat_map(|criterion| criterion_rows(criterion, report, verdict));
+    page.table("Criteria", CRITERIA_COLUMNS, rows);
+    let resolved = record.ledger(index + 1).resolved;
+    page.list("Resolved in review", resolved.into_iter().map(headline));
+    if let Some(claim) = &attempt.claim {
+        page.list("Decisions", items(&claim.decisions));
+        page.list("Risks", items(&claim.risks));
+    }
+    if let Some(report) = report {
+        gate_results::add_checks(&mut page, report);
+    }
+    if let Some(verdict) = verdict {
+        add_judgements(&mut page, &record.contract, verdict);
+    }
+    page.footer(&format!("Galley · {}", spend::summary(record)));
+    page.finish()
+}
+
+fn items(texts: &[String]) -> impl Iterator<Item = String> {
+    texts.iter().take(MAX_ITEMS).map(|text| line(text, 600))
+}
+
+/// Adds the first lines: whether the work is accepted, and if it was given up, why.
+fn add_standing(page: &mut Page, record: &Record, ending: Option<&Ending>) {
+    let closes = match record.origin.key.issue() {
+        Some(number) => format!(" Closes #{number}."),
+        None => String::new(),
+    };
+    match ending {
+        None => page.paragraph(&format!(
+            "⏳ **In progress.** Galley marks this ready once it is accepted.{closes}"
+        )),
+        Some(ending) if ending.outcome == Outcome::Accepted => page.paragraph(&format!(
+            "✅ **Accepted.** The gates passed and the supervisor agreed.{closes}"
+        )),
+        Some(ending) => {
+            page.paragraph(&format!(
+                "⚠️ **Not accepted.** This draft keeps the work so far.{closes}"
+            ));
+            page.paragraph(&text(&ending.reason, 2000));
+            page.list("", items(&ending.details));
+        }
+    }
+}
+
+/// Waivers, the supervisor's objections, and what the checks leave in doubt.
+fn needs_attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>) -> Vec<String> {
+    let mut items = Vec::new();
+    if let Some(report) = &attempt.trial {
+        items.extend(gate_results::waivers(report, verdict));
+    }
+    if let Some(verdict) = verdict {
+        let judgements = verdict.criteria.iter().chain(&verdict.dimensions);
+        items.extend(
+            judgements
+                .filter(|judgement| !judgement.passed)
+                .map(not_met),
+        );
+    }
+    for finding in record.ledger(record.attempts.len()).open {
+        items.push(format!("Open: {}", headline(finding)));
+    }
+    match &attempt.trial {
+        Some(report) => items.extend(gate_results::caveats(report)),
+        None => items.push("**The checks did not run** on this commit.".into()),
+    }
+    items
+}
+
+fn not_met(judgement: &Judgement) -> String {
+    let evidence = line(&judgement.evidence, 600);
+    format!("Not met: {} {evidence}", bold_id(&judgement.id))
+}
+
+fn bold_id(id: &str) -> String {
+    format!("**{}**", line(id, 40))
+}
+
+/// A row for each of a criterion's tests, or one that says why it has none. Only the first names the criterion.
+fn criterion_rows(
+    criterion: &Criterion,
+    report: Option<&GateReport>,
+    verdict: Option<&Verdict>,
+) -> Vec<[String; 5]> {
+    let mut tests = report.map_or(Vec::new(), |report| test_cells(criterion, report));
+    if tests.is_empty() {
+        let why = why_untested(criterion, report).to_owned();
+        tests.push([why, String::new(), String::new()]);
+    }
+    let mut rows: Vec<_> = tests
+        .into_iter()
+        .map(|[test, base, now]| [String::new(), String::new(), test, base, now])
+        .collect();
+    let judgement = verdict.and_then(|verdict| verdict.criterion(&criterion.id));
+    rows[0][0] = mark_of(judgement);
+    rows[0][1] = format!("{} {}", bold_id(&criterion.id), line(&criterion.text, 600));
+    rows
+}
+
+/// For each test of `criterion`: its name, its result on the base, and its result now.
+fn test_cells(criterion: &Criterion, report: &GateReport) -> Vec<[String; 3]> {
+    let mut cells = Vec::new();
+    for proof in report
+        .proofs
+        .iter()
+        .filter(|proof| proof.criterion == criterion.id)
+    {
+        let [mut test, base, now] = gate_results::proof_cells(report, proof);
+        if proof.base == Seen::Passes && proof.now == Seen::Passes {
+            // Under a criterion that asks for a new test, the test may be new, and only the behaviour is not.
+            test += if criterion.evidence == Evidence::ExistingTests {
+                " *(existing test)*"
+            } else {
+                " *(existing behaviour)*"
+            };
+        }
+        cells.push([test, base, now]);
+    }
+    cells
+}
+
+fn why_untested(criterion: &Criterion, report: Option<&GateReport>) -> &'static str {
+    let mut waivers = report.iter().flat_map(|report| &report.waivers);
+    let has_waiver = waivers.any(|waiver| waiver.subject == criterion.id);
+    match criterion.evidence {
+        Evidence::Review => "*judged by review*",
+        Evidence::ExistingTests => "*the existing tests*",
+        Evidence::NewTest if has_waiver => "*none: see its waiver*",
+        Evidence::NewTest => "*none*",
+    }
+}
+
+fn mark_of(judgement: Option<&Judgement>) -> String {
+    mark(judgement.map(|judgement| judgement.passed)).to_owned()
+}
+
+/// Adds the supervisor's reasons, folded away. Those against the change are also among what needs the reader's eye.
+fn add_judgements(page: &mut Page, contract: &Contract, verdict: &Verdict) {
+    let dimensions = &contract.standards.quality.dimensions;
+    let mut rows = Vec::new();
+    for criterion in &contract.task.criteria {
+        let judgement = verdict.criterion(&criterion.id);
+        rows.push(judgement_row(bold_id(&criterion.id), judgement));
+    }
+    for dimension in dimensions {
+        let subject = format!("{} {}", bold_id(&dimension.id), line(&dimension.pass, 600));
+        rows.push(judgement_row(subject, verdict.dimension(&dimension.id)));
+    }
+    let mut summary = "The supervisor's evidence".to_owned();
+    if !dimensions.is_empty() {
+        let score = acceptance::score(dimensions, verdict);
+        summary += &format!(", and a score of {score} for the standards");
+    }
+    page.fold(&summary, |page| {
+        page.table("", ["", "Subject", "Evidence"], rows.into_iter());
+    });
+}
+
+fn judgement_row(subject: String, judgement: Option<&Judgement>) -> [String; 3] {
+    let evidence = judgement.map(|judgement| line(&judgement.evidence, 600));
+    [mark_of(judgement), subject, evidence.unwrap_or_default()]
+}

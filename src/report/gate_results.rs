@@ -1,0 +1,164 @@
+//! What the gates measured, for the pull request and for `galley verify`.
+
+use super::markdown::{Page, code, line, text};
+use crate::contract::Verdict;
+use crate::task::{CheckResult, CheckStatus, GateReport, Names, Proof, Seen, Waiver};
+use crate::text::{count, fenced};
+
+const CHECK_COLUMNS: [&str; 3] = ["", "Check", "Result"];
+const PROOF_COLUMNS: [&str; 4] = ["Criterion", "Test", "On the base", "Now"];
+const MAX_NAMES: usize = 20;
+
+/// The result of `galley verify`.
+pub fn verification(report: &GateReport) -> String {
+    let has_passed = report.failures.is_empty();
+    let mut page = Page::default();
+    page.paragraph(if has_passed {
+        "✅ **The gates passed.**"
+    } else {
+        "❌ **A gate failed.**"
+    });
+    for failure in &report.failures {
+        let message = line(&failure.message, 3000);
+        page.paragraph(&format!("**{}:** {message}", failure.gate));
+        if let Some(output) = &failure.output {
+            page.paragraph(&text(&fenced(output, ""), 10_000));
+        }
+    }
+
+    let mut attention = waivers(report, None);
+    if has_passed && !report.proofs.iter().any(Proof::holds) {
+        attention.push("**No test proves this change:** none fails without it.".into());
+    }
+    attention.extend(caveats(report));
+    page.list("Needs your eye", attention);
+
+    let proofs = report.proofs.iter().map(|proof| proof_row(report, proof));
+    page.table("Proof", PROOF_COLUMNS, proofs);
+    page.table("Checks", CHECK_COLUMNS, report.checks.iter().map(check_row));
+    let leads = report.leads.iter().map(|lead| code(&lead.to_string()));
+    page.list("Leads", leads);
+    page.finish()
+}
+
+/// An item for each waiver, with the supervisor's ruling if `verdict` has one.
+pub fn waivers(report: &GateReport, verdict: Option<&Verdict>) -> Vec<String> {
+    let waivers = report.waivers.iter();
+    waivers.map(|waiver| waiver_item(waiver, verdict)).collect()
+}
+
+fn waiver_item(waiver: &Waiver, verdict: Option<&Verdict>) -> String {
+    let ruling = verdict.and_then(|verdict| verdict.ruling(&waiver.subject));
+    let state = match ruling {
+        None => "asked",
+        Some(ruling) if ruling.granted => "granted",
+        Some(_) => "refused",
+    };
+    let subject = code(&waiver.subject);
+    let mut item = format!(
+        "**Waiver {state}** for {subject}. {}",
+        line(&waiver.fact, 800)
+    );
+    if let Some(reason) = &waiver.reason {
+        item += &format!(" The reason given: {}", line(reason, 400));
+    }
+    if let Some(ruling) = ruling {
+        item += &format!(" The supervisor: {}", line(&ruling.reason, 400));
+    }
+    item
+}
+
+/// What passed the gates, but is worth knowing.
+pub fn caveats(report: &GateReport) -> Vec<String> {
+    let mut items = Vec::new();
+    let mut statuses = report.checks.iter().map(|check| check.status);
+    if statuses.all(|status| status == CheckStatus::NotNeeded) {
+        items.push("**No check ran** on this change.".into());
+    }
+    for check in &report.checks {
+        for (label, tests) in [
+            ("Failing", &check.failing),
+            ("Already failing on the base", &check.already_failing),
+            ("Flaky", &check.flaky),
+        ] {
+            if tests.total > 0 {
+                items.push(format!("{label}: {}", list_of(tests)));
+            }
+        }
+    }
+    items
+}
+
+fn list_of(names: &Names) -> String {
+    let first = names.first.iter().take(MAX_NAMES);
+    let shown: Vec<_> = first.map(|name| code(name)).collect();
+    match names.total - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+fn proof_row(report: &GateReport, proof: &Proof) -> [String; 4] {
+    let [test, base, now] = proof_cells(report, proof);
+    [line(&proof.criterion, 40), test, base, now]
+}
+
+/// The test, its result on the base, and its result now.
+pub fn proof_cells(report: &GateReport, proof: &Proof) -> [String; 3] {
+    let is_whole_check = report.checks.iter().any(|check| check.id == proof.test);
+    let test = if is_whole_check {
+        format!("the whole {} check", code(&proof.test))
+    } else {
+        code(&proof.test)
+    };
+    let base = match proof.base {
+        Seen::Fails if proof.holds() => "**fails**".into(),
+        Seen::DoesNotLoad if proof.holds() => "does not load (weaker proof)".into(),
+        seen => seen.to_string(),
+    };
+    [test, base, proof.now.to_string()]
+}
+
+/// Adds the checks that need a look, and the rest folded away.
+pub fn add_checks(page: &mut Page, report: &GateReport) {
+    let (fine, others): (Vec<_>, Vec<_>) = report.checks.iter().partition(|check| is_fine(check));
+    page.table("Checks", CHECK_COLUMNS, others.into_iter().map(check_row));
+    page.fold(&summary_of_fine(&fine), |page| {
+        page.table("", CHECK_COLUMNS, fine.into_iter().map(check_row));
+    });
+}
+
+fn is_fine(check: &CheckResult) -> bool {
+    matches!(check.status, CheckStatus::Passed | CheckStatus::NotNeeded)
+}
+
+fn summary_of_fine(checks: &[&CheckResult]) -> String {
+    let passed = checks
+        .iter()
+        .filter(|check| check.status == CheckStatus::Passed);
+    let passed_tests = checks.iter().map(|check| check.passed_tests).sum();
+    match (passed.count(), passed_tests) {
+        (0, _) => format!("➖ {} not needed", count(checks.len(), "check")),
+        (passed, 0) => format!("✅ {} passed", count(passed, "check")),
+        (passed, tests) => format!(
+            "✅ {} passed, with {}",
+            count(passed, "check"),
+            count(tests, "test")
+        ),
+    }
+}
+
+fn check_row(check: &CheckResult) -> [String; 3] {
+    let tests_passed = format!("{} passed", count(check.passed_tests, "test"));
+    let (mark, result) = match check.status {
+        CheckStatus::Passed if check.passed_tests > 0 => ("✅", tests_passed.as_str()),
+        CheckStatus::Passed => ("✅", "passed"),
+        CheckStatus::Flaky => ("⚠️", "passed on a rerun"),
+        CheckStatus::Failed if check.required => ("❌", "failed"),
+        CheckStatus::Failed => ("⚠️", "failed, but is not required"),
+        CheckStatus::FailsOnBase => ("⚠️", "fails on the base too"),
+        CheckStatus::NotNeeded => ("➖", "not run: none of its paths changed"),
+    };
+    let name = format!("**{}** {}", line(&check.id, 40), code(&check.command));
+    [mark.to_owned(), name, result.to_owned()]
+}
