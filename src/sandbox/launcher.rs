@@ -116,8 +116,8 @@ impl Sandbox {
     }
 
     /// Opens the network until the result is dropped. The hosts that are used meanwhile stay reachable.
-    pub fn learn_hosts(&self) -> Learning {
-        Firewall::learn(self.firewall.as_ref())
+    pub fn learn_hosts(&self) -> Option<Learning> {
+        self.firewall.as_ref().map(Firewall::learn)
     }
 
     /// The hosts and the files that jobs were refused, with the lines that would allow them.

@@ -27,6 +27,8 @@ use super::account::Account;
 use super::descendants;
 use super::mounts::{self, MountMask};
 use super::network::NetworkLimits;
+#[cfg(target_os = "linux")]
+use super::network::broker::Broker;
 
 /// What a shell exits with when it cannot find a program, and when it cannot run one that it has found.
 pub const NOT_FOUND: u8 = 127;
@@ -197,7 +199,7 @@ fn start(instructions: &Instructions) -> Result<io::Result<Child>> {
     let broker = instructions
         .network
         .clone()
-        .map(|limits| super::network::broker::start(limits, instructions.account.clone()));
+        .map(|limits| Broker::start(limits, instructions.account.clone()));
 
     // The limits hold for a thread and what it starts, so a thread of its own takes them on, and then ends.
     thread::scope(|scope| {

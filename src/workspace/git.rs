@@ -1,18 +1,21 @@
-//! The one door to the `git` program.
+//! The one place that runs the `git` program.
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::Command;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, Command};
 
 /// Long enough to fetch a very large repository; it only guards against a hang.
 const TIMEOUT: Duration = Duration::from_secs(20 * 60);
+const BUFFER_BYTES: usize = 64 << 10;
 
+/// Who a commit is by.
 #[derive(Clone)]
 pub struct Author {
     pub name: String,
@@ -31,10 +34,11 @@ impl Author {
 /// One call to git.
 pub struct Git {
     command: Command,
-    verb: String,
+    /// Such as `fetch`. Errors name it, and never the arguments, which may hold a secret.
+    subcommand: String,
     input: Vec<u8>,
     /// An exit status besides 0 that is an answer and no failure.
-    allowed: i32,
+    allowed_status: Option<i32>,
 }
 
 impl Git {
@@ -48,35 +52,30 @@ impl Git {
             .args(arguments);
         Self {
             command,
-            verb: arguments[0].to_owned(),
+            subcommand: arguments[0].to_owned(),
             input: Vec::new(),
-            allowed: 0,
+            allowed_status: None,
         }
     }
 
     /// The git directory that all work trees of the repository at `folder` share.
     pub async fn directory_of(folder: &Path) -> Result<PathBuf> {
-        Ok(Self::at(
-            folder,
-            &["rev-parse", "--path-format=absolute", "--git-common-dir"],
-        )
-        .text()
-        .await?
-        .into())
+        let arguments = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
+        Ok(Self::at(folder, &arguments).text().await?.into())
     }
 
     /// Makes `folder` a repository whose branch `main` has one commit, of all its files.
     pub async fn create_repository(folder: &Path, message: &str) -> Result<()> {
-        let directory = folder.join(".git");
-        let git = |arguments: &[&str]| Self::own(&directory, arguments).work_tree(folder);
-        git(&["init", "--quiet", "--initial-branch=main"])
-            .run()
-            .await?;
-        git(&["add", "--all"]).run().await?;
-        git(&["commit", "--quiet", "--message", message])
-            .by(&Author::galley())
-            .run()
-            .await
+        let steps: [&[&str]; 3] = [
+            &["init", "--quiet", "--initial-branch=main"],
+            &["add", "--all"],
+            &["commit", "--quiet", "--message", message],
+        ];
+        for arguments in steps {
+            let git = Self::own(&folder.join(".git"), arguments).work_tree(folder);
+            git.by(&Author::galley()).run().await?;
+        }
+        Ok(())
     }
 
     /// A call on Galley's own git directory, which no outside setting, hook or filter reaches.
@@ -105,89 +104,68 @@ impl Git {
         self
     }
 
-    /// They go in the environment, since any user can read a process's arguments.
-    pub(super) fn settings(self, settings: &[(String, String)]) -> Self {
-        let add = |git: Self, (index, (key, value)): (usize, &(String, String))| {
-            git.env(&format!("GIT_CONFIG_KEY_{index}"), key)
-                .env(&format!("GIT_CONFIG_VALUE_{index}"), value)
-        };
-        settings
-            .iter()
-            .enumerate()
-            .fold(self, add)
-            .env("GIT_CONFIG_COUNT", settings.len().to_string())
-    }
-
-    pub(super) fn by(self, Author { name, email }: &Author) -> Self {
-        let sign = |git: Self, role| {
-            git.env(&format!("GIT_{role}_NAME"), name)
-                .env(&format!("GIT_{role}_EMAIL"), email)
-        };
-        ["AUTHOR", "COMMITTER"].into_iter().fold(self, sign)
-    }
-
-    pub(super) fn allowing(self, allowed: i32) -> Self {
-        Self { allowed, ..self }
-    }
-
-    pub(super) fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self {
-            input: input.into(),
-            ..self
+    /// Adds settings. They go in the environment, since any user can read a process's arguments.
+    pub(super) fn settings(mut self, settings: &[(String, String)]) -> Self {
+        for (index, (key, value)) in settings.iter().enumerate() {
+            self.command.env(format!("GIT_CONFIG_KEY_{index}"), key);
+            self.command.env(format!("GIT_CONFIG_VALUE_{index}"), value);
         }
+        self.env("GIT_CONFIG_COUNT", settings.len().to_string())
+    }
+
+    /// Sets the author and the committer of any commit that the call makes.
+    pub(super) fn by(self, author: &Author) -> Self {
+        self.env("GIT_AUTHOR_NAME", &author.name)
+            .env("GIT_AUTHOR_EMAIL", &author.email)
+            .env("GIT_COMMITTER_NAME", &author.name)
+            .env("GIT_COMMITTER_EMAIL", &author.email)
+    }
+
+    /// Takes this exit status as an answer, as that of a `grep` that finds nothing.
+    pub(super) fn allowing(mut self, status: i32) -> Self {
+        self.allowed_status = Some(status);
+        self
+    }
+
+    pub(super) fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
     }
 
     /// Runs git and hands `each` its output, a record at a time, without the `separator`.
-    pub(super) async fn records(
-        mut self,
-        separator: u8,
-        mut each: impl FnMut(&[u8]),
-    ) -> Result<()> {
-        let command = self
+    pub(super) async fn records(mut self, separator: u8, each: impl FnMut(&[u8])) -> Result<()> {
+        let mut child = self
             .command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        // In a group of its own, so that Ctrl-C does not cut short the call that saves the work.
-        let mut child = command
+            .stderr(Stdio::piped())
+            // A group of its own, so that Ctrl-C does not cut short the call that saves the work.
             .process_group(0)
             .kill_on_drop(true)
             .spawn()
             .context("cannot run git. Install it")?;
-        let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            unreachable!("all three are piped")
-        };
-        let write = async move {
-            // If git stops reading, its exit status says why.
-            let _ = stdin.write_all(&self.input).await;
-            Ok(())
-        };
-        let read = async {
-            let (mut stdout, mut record) = (BufReader::with_capacity(64 << 10, stdout), Vec::new());
-            while stdout.read_until(separator, &mut record).await? > 0 {
-                each(record.strip_suffix(&[separator]).unwrap_or(&record));
-                record.clear();
-            }
-            Ok(())
-        };
+        let stdin = child.stdin.take().expect("it is piped");
+        let stdout = child.stdout.take().expect("it is piped");
+        let mut stderr = child.stderr.take().expect("it is piped");
         let mut complaint = Vec::new();
-        let run = async {
+        let exchange = async {
             tokio::try_join!(
                 child.wait(),
-                write,
-                read,
+                write_input(stdin, &self.input),
+                read_records(stdout, separator, each),
                 stderr.read_to_end(&mut complaint)
             )
         };
-        let (status, ..) = tokio::time::timeout(TIMEOUT, run)
+        let (status, ..) = tokio::time::timeout(TIMEOUT, exchange)
             .await
-            .map_err(|_| anyhow!("git {} timed out", self.verb))??;
+            .map_err(|_| anyhow!("git {} timed out", self.subcommand))??;
+        let is_answer = status
+            .code()
+            .is_some_and(|code| Some(code) == self.allowed_status);
         ensure!(
-            status.success() || status.code() == Some(self.allowed),
+            status.success() || is_answer,
             "git {} failed: {}",
-            self.verb,
+            self.subcommand,
             String::from_utf8_lossy(&complaint).trim()
         );
         Ok(())
@@ -213,4 +191,24 @@ impl Git {
     pub(super) async fn run(self) -> Result<()> {
         self.records(b'\n', |_| ()).await
     }
+}
+
+async fn write_input(mut stdin: ChildStdin, input: &[u8]) -> io::Result<()> {
+    // If git stops reading, its exit status says why.
+    let _ = stdin.write_all(input).await;
+    Ok(())
+}
+
+async fn read_records(
+    output: impl AsyncRead + Unpin,
+    separator: u8,
+    mut each: impl FnMut(&[u8]),
+) -> io::Result<()> {
+    let mut output = BufReader::with_capacity(BUFFER_BYTES, output);
+    let mut record = Vec::new();
+    while output.read_until(separator, &mut record).await? > 0 {
+        each(record.strip_suffix(&[separator]).unwrap_or(&record));
+        record.clear();
+    }
+    Ok(())
 }

@@ -6,92 +6,79 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::net::{IpAddr, SocketAddr};
-use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::{Arc, mpsc};
+use std::thread;
 
 use nix::errno::Errno;
-use nix::libc::{self, seccomp_notif};
-use nix::sys::socket::{AddressFamily, SockFlag, SockType, setsockopt, socket, sockopt};
+use nix::libc::{self, seccomp_notif, sock_filter};
+use nix::sys::socket::{SockFlag, SockType};
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
 
 use super::kernel::{Answer, Listener};
-use super::{DNS_PORT, NetworkLimits, filter, relay};
-use crate::sandbox::Account;
+use super::limits::{DNS_PORT, NetworkLimits, Reach};
+use super::loopback::loopback_socket;
+use super::{filter, relay};
+use crate::sandbox::account::Account;
 
-/// The resolver connects to the first and the last to learn a route, and a name server is no host that anybody meant.
-const UNREMARKABLE_PORTS: [u16; 3] = [0, DNS_PORT, u16::MAX];
-const MAX_NOTED: usize = 200;
+/// Ports that say nothing of where a job meant to go. The C library connects to the first and the last to learn a
+/// route, and nobody means a name server.
+const UNLOGGED_PORTS: [u16; 3] = [0, DNS_PORT, u16::MAX];
+const MAX_LOGGED_ADDRESSES: usize = 200;
 
-/// A thread outside the limits, waiting to answer for one inside them.
+/// A thread outside the limits, which answers the socket calls of one inside them.
 pub struct Broker {
-    only_watches: bool,
-    listeners: mpsc::Sender<Listener>,
-}
-
-pub fn start(limits: NetworkLimits, account: Option<Account>) -> Broker {
-    let (only_watches, (listeners, listener)) = (limits.reachable.is_none(), mpsc::channel());
-    // If it ends, the listener closes and the job can make no socket at all.
-    std::thread::spawn(move || {
-        listener
-            .recv()
-            .map(|it| serve(&Arc::new(it), &limits, account.as_ref()))
-    });
-    Broker {
-        only_watches,
-        listeners,
-    }
+    filter: Vec<sock_filter>,
+    to_thread: mpsc::Sender<Listener>,
 }
 
 impl Broker {
+    /// Starts the thread. It has to be called before the limits apply.
+    pub fn start(limits: NetworkLimits, account: Option<Account>) -> Self {
+        let filter = match limits.reach {
+            Reach::Anywhere => filter::watching(),
+            Reach::Only { .. } => filter::confining(),
+        };
+        let (to_thread, from_job) = mpsc::channel();
+        // If it ends, the listener closes and the job can make no socket at all.
+        thread::spawn(move || {
+            if let Ok(listener) = from_job.recv() {
+                let _ = serve(&Arc::new(listener), &limits, account.as_ref());
+            }
+        });
+        Self { filter, to_thread }
+    }
+
     /// Takes over the socket calls of this thread and of all that it starts.
     pub fn intercept(self) -> anyhow::Result<()> {
-        Ok(self.listeners.send(listen(self.only_watches)?)?)
+        Ok(self.to_thread.send(Listener::install(&self.filter)?)?)
     }
 }
 
-/// Tried in a thread that then ends, since a filter cannot be lifted.
+/// Whether the kernel has what the broker needs. It is tried in a thread that then ends, since a filter cannot be
+/// lifted.
 pub fn is_supported() -> bool {
-    let trial = || loopback_socket(SockType::Stream, SockFlag::empty()).and_then(|_| listen(false));
-    std::thread::spawn(trial)
-        .join()
-        .is_ok_and(|listener| listener.is_ok())
-}
-
-fn listen(only_watches: bool) -> nix::Result<Listener> {
-    nix::sys::prctl::set_no_new_privs()?;
-    Listener::install(&if only_watches {
-        filter::watching()
-    } else {
-        filter::confining()
-    })
+    let trial = thread::spawn(|| {
+        loopback_socket(SockType::Stream, SockFlag::empty())?;
+        Listener::install(&filter::confining())
+    });
+    matches!(trial.join(), Ok(Ok(_)))
 }
 
 fn serve(
     listener: &Arc<Listener>,
     limits: &NetworkLimits,
     account: Option<&Account>,
-) -> std::io::Result<()> {
-    let mut log = File::options()
-        .create(true)
-        .append(true)
-        .open(&limits.log)?;
+) -> io::Result<()> {
+    let mut log = AddressLog::open(&limits.log)?;
     // In a container, root may read a job's memory only under the job's own ids. They hold for this thread alone.
     if let Some(account) = account {
         setfsgid(Gid::from_raw(account.gid));
         setfsuid(Uid::from_raw(account.uid));
     }
-    let mut noted = HashSet::new();
-    let mut note = |to: SocketAddr| {
-        if !UNREMARKABLE_PORTS.contains(&to.port())
-            && noted.len() < MAX_NOTED
-            && noted.insert(to.ip())
-        {
-            let _ = writeln!(log, "{}", to.ip());
-        }
-    };
     loop {
         let call = match listener.next() {
             Ok(call) => call,
@@ -101,20 +88,8 @@ fn serve(
         };
         if i64::from(call.data.nr) == libc::SYS_socket {
             listener.answer(call.id, make_socket(&call).unwrap_or_else(Answer::Fail));
-            continue;
-        }
-        let is_foreign = |to: &SocketAddr| !to.ip().is_unspecified() && !to.ip().is_loopback();
-        match destination(&call).filter(is_foreign) {
-            None => listener.answer(call.id, Answer::Proceed),
-            Some(to) if limits.allows(to) => relay::start(listener.clone(), call, to),
-            Some(to) => {
-                note(to);
-                let refusal = limits
-                    .reachable
-                    .as_ref()
-                    .map(|_| Answer::Fail(Errno::ENETUNREACH));
-                listener.answer(call.id, refusal.unwrap_or(Answer::Proceed));
-            }
+        } else {
+            answer_connect(listener, call, &limits.reach, &mut log);
         }
     }
 }
@@ -131,34 +106,75 @@ fn make_socket(call: &seccomp_notif) -> nix::Result<Answer> {
         (libc::SOCK_DGRAM, 0 | libc::IPPROTO_UDP) => SockType::Datagram,
         _ => return Err(Errno::EPROTONOSUPPORT),
     };
-    Ok(Answer::Socket(loopback_socket(kind, flags)?, flags))
+    let socket = loopback_socket(kind, flags)?;
+    Ok(Answer::Socket { socket, flags })
 }
 
-/// Only CAP_NET_RAW can bind it to another device.
-pub(super) fn loopback_socket(kind: SockType, flags: SockFlag) -> nix::Result<OwnedFd> {
-    let socket = socket(
-        AddressFamily::Inet,
-        kind,
-        flags | SockFlag::SOCK_CLOEXEC,
-        None,
-    )?;
-    setsockopt(&socket, sockopt::BindToDevice, &"lo".into())?;
-    // A datagram can name a device of its own, and then at least passes no router.
-    setsockopt(&socket, sockopt::DontRoute, &(kind == SockType::Datagram))?;
-    Ok(socket)
+fn answer_connect(
+    listener: &Arc<Listener>,
+    call: seccomp_notif,
+    reach: &Reach,
+    log: &mut AddressLog,
+) {
+    let Some(address) = destination(&call).filter(is_another_machine) else {
+        listener.answer(call.id, Answer::Proceed);
+        return;
+    };
+    if reach.is_relayed(address) {
+        relay::start(listener.clone(), call, address);
+        return;
+    }
+    log.add(address);
+    let answer = match reach {
+        Reach::Anywhere => Answer::Proceed,
+        Reach::Only { .. } => Answer::Fail(Errno::ENETUNREACH),
+    };
+    listener.answer(call.id, answer);
 }
 
+fn is_another_machine(address: &SocketAddr) -> bool {
+    !address.ip().is_unspecified() && !address.ip().is_loopback()
+}
+
+/// The address of a `connect`, from the caller's memory. `None` if that cannot be read, or holds no IP address.
 fn destination(call: &seccomp_notif) -> Option<SocketAddr> {
+    let [_, pointer, length, ..] = call.data.args;
+    // A `sockaddr_in` or `sockaddr_in6`, up to the end of the latter's address.
     let mut bytes = [0; 24];
-    let length = bytes.len().min(call.data.args[2] as usize);
+    let length = bytes.len().min(length as usize);
     let memory = File::open(format!("/proc/{}/mem", call.pid)).ok()?;
-    memory
-        .read_exact_at(&mut bytes[..length], call.data.args[1])
-        .ok()?;
-    let address = match i32::from(u16::from_ne_bytes([bytes[0], bytes[1]])) {
+    memory.read_exact_at(&mut bytes[..length], pointer).ok()?;
+
+    let family = u16::from_ne_bytes([bytes[0], bytes[1]]);
+    let port = u16::from_be_bytes([bytes[2], bytes[3]]);
+    let address = match i32::from(family) {
         libc::AF_INET => IpAddr::from(*bytes[4..].first_chunk::<4>()?),
         libc::AF_INET6 => IpAddr::from(*bytes[8..].first_chunk::<16>()?).to_canonical(),
         _ => return None,
     };
-    Some((address, u16::from_be_bytes([bytes[2], bytes[3]])).into())
+    Some(SocketAddr::new(address, port))
+}
+
+/// The file through which Galley learns where a job wanted to go.
+struct AddressLog {
+    file: File,
+    logged: HashSet<IpAddr>,
+}
+
+impl AddressLog {
+    fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            file: File::options().create(true).append(true).open(path)?,
+            logged: HashSet::new(),
+        })
+    }
+
+    fn add(&mut self, address: SocketAddr) {
+        if UNLOGGED_PORTS.contains(&address.port()) || self.logged.len() >= MAX_LOGGED_ADDRESSES {
+            return;
+        }
+        if self.logged.insert(address.ip()) {
+            let _ = writeln!(self.file, "{}", address.ip());
+        }
+    }
 }

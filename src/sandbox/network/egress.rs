@@ -10,172 +10,187 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Rules, advice};
+use super::hosts::{HostRules, advice};
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HOST_BYTES: usize = 253;
+const HTTP_PORT: u16 = 80;
 
-/// Returns the port that it listens on.
-pub fn serve(rules: Arc<Rules>) -> Result<(u16, AbortOnDropHandle<()>)> {
-    let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
-    listener.set_nonblocking(true)?;
-    let (port, listener) = (
-        listener.local_addr()?.port(),
-        TcpListener::from_std(listener)?,
-    );
-    let server = tokio::spawn(async move {
-        let mut connections = JoinSet::new();
-        loop {
-            let Ok((client, _)) = listener.accept().await else {
-                // Out of file descriptors, until a connection ends.
-                connections.join_next().await;
-                continue;
-            };
-            while connections.try_join_next().is_some() {}
-            connections.spawn(relay(BufReader::new(client), rules.clone()));
-        }
-    });
-    Ok((port, AbortOnDropHandle::new(server)))
+/// A proxy on loopback, which stops when this is dropped.
+pub struct EgressProxy {
+    pub port: u16,
+    _server: AbortOnDropHandle<()>,
 }
 
-async fn relay(mut client: BufReader<TcpStream>, rules: Arc<Rules>) -> Result<()> {
+impl EgressProxy {
+    pub fn start(rules: Arc<HostRules>) -> Result<Self> {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+        listener.set_nonblocking(true)?;
+        let port = listener.local_addr()?.port();
+        let server = tokio::spawn(accept_clients(TcpListener::from_std(listener)?, rules));
+        Ok(Self {
+            port,
+            _server: AbortOnDropHandle::new(server),
+        })
+    }
+}
+
+async fn accept_clients(listener: TcpListener, rules: Arc<HostRules>) {
+    let mut connections = JoinSet::new();
+    loop {
+        let Ok((client, _)) = listener.accept().await else {
+            // There are no file descriptors left, until a connection ends.
+            connections.join_next().await;
+            continue;
+        };
+        while connections.try_join_next().is_some() {}
+        connections.spawn(serve(BufReader::new(client), rules.clone()));
+    }
+}
+
+/// Serves one request. The connection ends with it, since the next might be for another host.
+async fn serve(mut client: BufReader<TcpStream>, rules: Arc<HostRules>) -> Result<()> {
     let head = read_head(&mut client).await?;
-    let request = Request::read(&head)?;
-    let server = match rules.permit(&request.host).await {
-        true => request.connect().await.map_err(|error| {
-            (
-                "502 Bad Gateway",
-                format!("Galley cannot reach {}: {error}", request.host),
-            )
-        }),
-        false => Err((
-            "403 Blocked by Galley's network.allow",
-            advice(std::slice::from_ref(&request.host)),
-        )),
-    };
-    let (mut server, reply) = match server {
-        Ok(connected) => connected,
-        Err((status, text)) => {
-            let reply = format!(
-                "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{text}",
-                text.len()
-            );
-            return Ok(client.write_all(reply.as_bytes()).await?);
+    let request = ProxyRequest::parse(&head)?;
+    if !rules.permit(&request.host).await {
+        let status = "403 Blocked by Galley's network.allow";
+        return refuse(&mut client, status, &advice(&[request.host])).await;
+    }
+    let mut server = match request.send().await {
+        Ok(server) => server,
+        Err(error) => {
+            let text = format!("Galley cannot reach {}: {error}", request.host);
+            return refuse(&mut client, "502 Bad Gateway", &text).await;
         }
     };
     client.get_ref().set_nodelay(true)?;
-    client.write_all(reply.as_bytes()).await?;
-    Ok(copy_bidirectional(&mut client, &mut server)
-        .await
-        .map(drop)?)
+    if request.is_tunnel() {
+        client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n").await?;
+    }
+    copy_bidirectional(&mut client, &mut server).await?;
+    Ok(())
 }
 
-struct Request<'a> {
+async fn refuse(client: &mut BufReader<TcpStream>, status: &str, text: &str) -> Result<()> {
+    let length = text.len();
+    let reply =
+        format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{text}");
+    Ok(client.write_all(reply.as_bytes()).await?)
+}
+
+/// The head of a request to the proxy.
+struct ProxyRequest<'a> {
     method: &'a str,
     target: Uri,
+    /// The target's host as rules name it: in lower case, without brackets or a final dot.
     host: String,
-    port: u16,
+    /// The header lines, with the empty one after them.
     headers: &'a str,
 }
 
-impl<'a> Request<'a> {
-    fn read(head: &'a str) -> Result<Self> {
+impl<'a> ProxyRequest<'a> {
+    fn parse(head: &'a str) -> Result<Self> {
         let (line, headers) = head.split_once("\r\n").context("no request line")?;
-        let (method, target) = line.split_once(' ').context("no target")?;
-        let target: Uri = target.split(' ').next().unwrap_or_default().parse()?;
-        let host = target
-            .host()
-            .filter(|host| host.len() <= MAX_HOST_BYTES)
-            .context("no host")?;
-        let host = host
-            .trim_matches(['[', ']'])
-            .trim_end_matches('.')
-            .to_lowercase();
+        let mut words = line.split(' ');
+        let method = words.next().context("no method")?;
+        let target: Uri = words.next().context("no target")?.parse()?;
+        let host = target.host().context("no host")?;
+        ensure!(host.len() <= MAX_HOST_BYTES, "the host's name is too long");
+        let host = host.trim_matches(['[', ']']).trim_end_matches('.');
         Ok(Self {
             method,
-            port: target.port_u16().unwrap_or(80),
-            host,
+            host: host.to_lowercase(),
             target,
             headers,
         })
     }
 
-    /// The connection with the request sent, and what the client is told first.
-    async fn connect(&self) -> Result<(TcpStream, &'static str)> {
-        let (is_tunnel, authority) = (
-            self.method == "CONNECT",
-            format!("{}:{}", self.target.host().unwrap_or_default(), self.port),
-        );
-        let url = format!("{}://{authority}", if is_tunnel { "https" } else { "http" }).parse()?;
+    fn is_tunnel(&self) -> bool {
+        self.method == "CONNECT"
+    }
+
+    /// Connects to the host, and sends it the head unless the client asked for a tunnel.
+    async fn send(&self) -> Result<TcpStream> {
+        let port = self.target.port_u16().unwrap_or(HTTP_PORT);
+        let authority = format!("{}:{port}", self.target.host().unwrap_or_default());
+        let scheme = if self.is_tunnel() { "https" } else { "http" };
+        let url = format!("{scheme}://{authority}").parse()?;
         let mut server = match Matcher::from_env().intercept(&url) {
-            Some(outer) => tunnel(&outer, &authority).await?,
-            None => TcpStream::connect((self.host.as_str(), self.port)).await?,
+            Some(outer_proxy) => tunnel_through(&outer_proxy, &authority).await?,
+            None => TcpStream::connect((self.host.as_str(), port)).await?,
         };
         server.set_nodelay(true)?;
-        if is_tunnel {
-            return Ok((server, "HTTP/1.1 200 Connected\r\n\r\n"));
+        if !self.is_tunnel() {
+            server.write_all(self.head_for_server().as_bytes()).await?;
         }
-        // One request a connection, since the next might be for another host.
-        let is_hop = |line: &&str| {
-            ["connection:", "proxy-"]
-                .iter()
-                .any(|name| line.to_lowercase().starts_with(name))
-        };
-        let headers: String = self
-            .headers
-            .split_inclusive("\r\n")
-            .filter(|line| !is_hop(line))
-            .collect();
+        Ok(server)
+    }
+
+    /// The head without what was meant for the proxy.
+    fn head_for_server(&self) -> String {
         let path = self
             .target
             .path_and_query()
             .map_or("/", |path| path.as_str());
-        server
-            .write_all(
-                format!(
-                    "{} {path} HTTP/1.1\r\nConnection: close\r\n{headers}",
-                    self.method
-                )
-                .as_bytes(),
-            )
-            .await?;
-        Ok((server, ""))
+        let mut head = format!("{} {path} HTTP/1.1\r\nConnection: close\r\n", self.method);
+        for line in self.headers.split_inclusive("\r\n") {
+            let lower = line.to_lowercase();
+            if !lower.starts_with("connection:") && !lower.starts_with("proxy-") {
+                head += line;
+            }
+        }
+        head
     }
 }
 
-/// For a runner that is itself behind a proxy, whose password jobs then never see.
-async fn tunnel(outer: &Intercept, authority: &str) -> Result<TcpStream> {
-    let address = (
-        outer.uri().host().unwrap_or_default(),
-        outer.uri().port_u16().unwrap_or(80),
-    );
+/// Connects through the proxy that the runner itself is behind, whose password jobs then never see.
+async fn tunnel_through(proxy: &Intercept, authority: &str) -> Result<TcpStream> {
+    let host = proxy.uri().host().unwrap_or_default();
+    let port = proxy.uri().port_u16().unwrap_or(HTTP_PORT);
     // A byte at a time, so that nothing of the tunnel's own traffic is read ahead.
-    let mut server = BufReader::with_capacity(1, TcpStream::connect(address).await?);
-    let login = outer
-        .basic_auth()
-        .and_then(|it| it.to_str().ok())
-        .map(|it| format!("Proxy-Authorization: {it}\r\n"));
-    let request = format!(
-        "CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{}\r\n",
-        login.unwrap_or_default()
-    );
+    let mut server = BufReader::with_capacity(1, TcpStream::connect((host, port)).await?);
+
+    let mut request = format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n");
+    if let Some(login) = proxy.basic_auth()
+        && let Ok(login) = login.to_str()
+    {
+        request += &format!("Proxy-Authorization: {login}\r\n");
+    }
+    request += "\r\n";
     server.write_all(request.as_bytes()).await?;
+
     let answer = read_head(&mut server).await?;
+    let status_line = answer.lines().next().unwrap_or_default();
     ensure!(
-        answer.split(' ').nth(1) == Some("200"),
-        "the runner's proxy answered {}",
-        answer.lines().next().unwrap_or_default()
+        status_line.split(' ').nth(1) == Some("200"),
+        "the runner's proxy answered {status_line}"
     );
     Ok(server.into_inner())
 }
 
 async fn read_head(stream: &mut BufReader<TcpStream>) -> Result<String> {
-    let (mut head, mut stream) = (String::new(), stream.take(MAX_HEAD_BYTES));
+    let mut stream = stream.take(MAX_HEAD_BYTES);
+    let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
-        ensure!(
-            stream.read_line(&mut head).await? > 0,
-            "the connection ended early"
-        );
+        let length = stream.read_line(&mut head).await?;
+        ensure!(length > 0, "the connection ended early");
     }
     Ok(head)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_is_judged_by_its_plain_host_and_passed_on_without_the_proxys_headers() {
+        let head = "GET http://Example.ORG./a?b HTTP/1.1\r\nHost: example.org\r\n\
+            Proxy-Connection: keep-alive\r\nConnection: keep-alive\r\n\r\n";
+        let request = ProxyRequest::parse(head).unwrap();
+        assert_eq!(request.host, "example.org");
+        assert_eq!(
+            request.head_for_server(),
+            "GET /a?b HTTP/1.1\r\nConnection: close\r\nHost: example.org\r\n\r\n"
+        );
+    }
 }

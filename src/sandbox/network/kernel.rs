@@ -11,11 +11,20 @@ use nix::sys::socket::SockFlag;
 /// Where a filtered thread's system calls wait for an answer.
 pub struct Listener(OwnedFd);
 
+/// What a waiting system call is to do.
 pub enum Answer {
-    /// The call returns a copy of this socket.
-    Socket(OwnedFd, SockFlag),
-    /// The call succeeds, and a copy of this socket takes the place of the descriptor with this number.
-    Connected(OwnedFd, SockFlag, u32),
+    /// It returns a copy of this socket.
+    Socket {
+        socket: OwnedFd,
+        flags: SockFlag,
+    },
+    /// It succeeds, and a copy of this socket takes the place of the caller's `descriptor`.
+    Connected {
+        socket: OwnedFd,
+        flags: SockFlag,
+        descriptor: u32,
+    },
+    /// The kernel carries it out as usual.
     Proceed,
     Fail(Errno),
 }
@@ -23,6 +32,7 @@ pub enum Answer {
 impl Listener {
     /// Filters this thread and all that it starts. It needs Linux 5.19.
     pub fn install(filter: &[sock_filter]) -> nix::Result<Self> {
+        nix::sys::prctl::set_no_new_privs()?;
         let flags =
             libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
         let program = sock_fprog {
@@ -40,6 +50,7 @@ impl Listener {
         Ok(Self(unsafe { OwnedFd::from_raw_fd(fd as i32) }))
     }
 
+    /// Waits for the next call.
     pub fn next(&self) -> nix::Result<seccomp_notif> {
         // All zeros is a valid value, and the only one that the kernel takes.
         let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
@@ -47,40 +58,57 @@ impl Listener {
             .map(|()| call)
     }
 
-    /// It is no fault if the caller has died meanwhile.
+    /// Answers the call with this `id`. It is no fault if the caller has died meanwhile.
     pub fn answer(&self, id: u64, answer: Answer) {
-        let give = |socket: OwnedFd, flags: SockFlag, how: libc::c_ulong, newfd| {
-            let (srcfd, newfd_flags) = (
-                socket.as_raw_fd() as u32,
-                (flags & SockFlag::SOCK_CLOEXEC).bits() as u32,
-            );
-            let mut gift = libc::seccomp_notif_addfd {
-                id,
-                flags: how as u32,
-                srcfd,
-                newfd,
-                newfd_flags,
-            };
-            self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut gift)
-        };
-        let flags = match answer {
-            Answer::Socket(socket, flags) => {
-                match give(socket, flags, libc::SECCOMP_ADDFD_FLAG_SEND, 0) {
-                    Ok(()) => return,
-                    // The job has no descriptor to spare, and is still waiting.
-                    Err(errno) => Err(errno),
+        match answer {
+            Answer::Socket { socket, flags } => {
+                // On success this answers the call too. It fails if the job has no descriptor to spare.
+                let sent =
+                    self.add_descriptor(id, &socket, flags, libc::SECCOMP_ADDFD_FLAG_SEND, 0);
+                if let Err(errno) = sent {
+                    self.fail(id, errno);
                 }
             }
-            Answer::Connected(socket, flags, number) => {
-                give(socket, flags, libc::SECCOMP_ADDFD_FLAG_SETFD, number).map(|()| 0)
+            Answer::Connected {
+                socket,
+                flags,
+                descriptor,
+            } => {
+                let how = libc::SECCOMP_ADDFD_FLAG_SETFD;
+                match self.add_descriptor(id, &socket, flags, how, descriptor) {
+                    Ok(()) => self.respond(id, 0, 0),
+                    Err(errno) => self.fail(id, errno),
+                }
             }
-            Answer::Proceed => Ok(libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
-            Answer::Fail(errno) => Err(errno),
+            Answer::Proceed => self.respond(id, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Answer::Fail(errno) => self.fail(id, errno),
+        }
+    }
+
+    /// Gives the caller a copy of `socket`.
+    fn add_descriptor(
+        &self,
+        id: u64,
+        socket: &OwnedFd,
+        flags: SockFlag,
+        how: libc::c_ulong,
+        descriptor: u32,
+    ) -> nix::Result<()> {
+        let mut request = libc::seccomp_notif_addfd {
+            id,
+            flags: how as u32,
+            srcfd: socket.as_raw_fd() as u32,
+            newfd: descriptor,
+            newfd_flags: (flags & SockFlag::SOCK_CLOEXEC).bits() as u32,
         };
-        let (error, flags) = (
-            flags.err().map_or(0, |errno| -(errno as i32)),
-            flags.unwrap_or(0),
-        );
+        self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut request)
+    }
+
+    fn fail(&self, id: u64, errno: Errno) {
+        self.respond(id, -(errno as i32), 0);
+    }
+
+    fn respond(&self, id: u64, error: i32, flags: u32) {
         let mut response = libc::seccomp_notif_resp {
             id,
             val: 0,

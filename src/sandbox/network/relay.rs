@@ -14,72 +14,79 @@ use nix::errno::Errno;
 use nix::libc::seccomp_notif;
 use nix::sys::socket::{SockFlag, SockType, SockaddrStorage, connect};
 
-use super::broker::loopback_socket;
 use super::kernel::{Answer, Listener};
+use super::loopback::loopback_socket;
 
 /// The job's thread waits this long at most, even if its socket does not block.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Answers `call`, a `connect` to `to`, from a thread that then carries the traffic.
-pub fn start(listener: Arc<Listener>, call: seccomp_notif, to: SocketAddr) {
+/// Answers `call`, a `connect` to `address`, from a thread that then carries the traffic.
+pub fn start(listener: Arc<Listener>, call: seccomp_notif, address: SocketAddr) {
     thread::spawn(move || {
-        if let Err(error) = relay(&listener, &call, to) {
-            let errno = error.downcast_ref().and_then(io::Error::raw_os_error);
-            listener.answer(
-                call.id,
-                Answer::Fail(errno.map_or(Errno::ETIMEDOUT, Errno::from_raw)),
-            );
+        if let Err(error) = relay(&listener, &call, address) {
+            let code = error.downcast_ref().and_then(io::Error::raw_os_error);
+            let errno = code.map_or(Errno::ETIMEDOUT, Errno::from_raw);
+            listener.answer(call.id, Answer::Fail(errno));
         }
     });
 }
 
-fn relay(listener: &Listener, call: &seccomp_notif, to: SocketAddr) -> Result<()> {
+fn relay(listener: &Listener, call: &seccomp_notif, address: SocketAddr) -> Result<()> {
     let descriptor = call.data.args[0] as u32;
     let Some(flags) = tcp_flags(call.pid, descriptor)? else {
         listener.answer(call.id, Answer::Proceed);
         return Ok(());
     };
-    let host = TcpStream::connect_timeout(&to, TIMEOUT)?;
-    let (door, socket) = (
-        TcpListener::bind("127.0.0.1:0")?,
-        loopback_socket(SockType::Stream, SockFlag::empty())?,
-    );
-    connect(
-        socket.as_raw_fd(),
-        &SockaddrStorage::from(door.local_addr()?),
-    )?;
-    let (socket, job) = (TcpStream::from(socket), door.accept()?.0);
-    drop(door);
-    socket.set_nonblocking(flags.contains(SockFlag::SOCK_NONBLOCK))?;
-    [&socket, &job, &host]
-        .iter()
-        .try_for_each(|stream| stream.set_nodelay(true))?;
-    listener.answer(call.id, Answer::Connected(socket.into(), flags, descriptor));
+    let host = TcpStream::connect_timeout(&address, TIMEOUT)?;
+    let (jobs_end, own_end) = connected_pair()?;
+    jobs_end.set_nonblocking(flags.contains(SockFlag::SOCK_NONBLOCK))?;
+    for stream in [&jobs_end, &own_end, &host] {
+        stream.set_nodelay(true)?;
+    }
+    let answer = Answer::Connected {
+        socket: jobs_end.into(),
+        flags,
+        descriptor,
+    };
+    listener.answer(call.id, answer);
     thread::scope(|scope| {
-        scope.spawn(|| carry(&job, &host));
-        carry(&host, &job);
+        scope.spawn(|| carry(&own_end, &host));
+        carry(&host, &own_end);
     });
     Ok(())
 }
 
+/// The two ends of a connection. The first is bound to loopback, and so safe to give to a job.
+fn connected_pair() -> Result<(TcpStream, TcpStream)> {
+    let server = TcpListener::bind("127.0.0.1:0")?;
+    let client = loopback_socket(SockType::Stream, SockFlag::empty())?;
+    connect(
+        client.as_raw_fd(),
+        &SockaddrStorage::from(server.local_addr()?),
+    )?;
+    let (accepted, _) = server.accept()?;
+    Ok((client.into(), accepted))
+}
+
+/// Copies one direction of a connection, and passes on how it ended.
 fn carry(mut from: &TcpStream, mut to: &TcpStream) {
-    let how = if io::copy(&mut from, &mut to).is_ok() {
-        Shutdown::Write
-    } else {
-        Shutdown::Both
+    let how = match io::copy(&mut from, &mut to) {
+        Ok(_) => Shutdown::Write,
+        Err(_) => Shutdown::Both,
     };
     let _ = to.shutdown(how);
 }
 
 /// The flags of one of a process's descriptors, unless that is no TCP socket.
 fn tcp_flags(process: u32, descriptor: u32) -> Result<Option<SockFlag>> {
-    let (path, mut protocol) = (format!("/proc/{process}/fd/{descriptor}"), [0; 32]);
+    let mut protocol = [0; 32];
+    let path = format!("/proc/{process}/fd/{descriptor}");
     rustix::fs::getxattr(path, "system.sockprotoname", &mut protocol)?;
-    let facts = std::fs::read_to_string(format!("/proc/{process}/fdinfo/{descriptor}"))?;
-    let flags = facts
-        .lines()
-        .find_map(|line| line.strip_prefix("flags:"))
-        .context("no flags")?;
-    let flags = SockFlag::from_bits_truncate(i32::from_str_radix(flags.trim(), 8)?);
-    Ok(protocol.starts_with(b"TCP\0").then_some(flags))
+    if !protocol.starts_with(b"TCP\0") {
+        return Ok(None);
+    }
+    let info = std::fs::read_to_string(format!("/proc/{process}/fdinfo/{descriptor}"))?;
+    let octal = info.lines().find_map(|line| line.strip_prefix("flags:"));
+    let bits = i32::from_str_radix(octal.context("no flags")?.trim(), 8)?;
+    Ok(Some(SockFlag::from_bits_truncate(bits)))
 }

@@ -1,0 +1,112 @@
+//! Galley's side of the network limits: it runs the proxy, and tells each job's warden what to allow.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::egress::EgressProxy;
+use super::hosts::{self, HostRules, Mode};
+use super::limits::{NetworkLimits, Reach};
+use crate::contract::Network;
+use crate::sandbox::environment::{NO_PROXY_VARIABLES, PROXY_VARIABLES};
+use crate::sandbox::job::Job;
+
+/// The network limits of one run.
+#[derive(Clone)]
+pub struct Firewall {
+    rules: Arc<HostRules>,
+    proxy: Arc<EgressProxy>,
+    /// The file in which wardens note addresses.
+    log: PathBuf,
+}
+
+/// A time in which jobs reach any host, and those that they use stay reachable. It ends when this is dropped.
+pub struct Learning(Firewall);
+
+impl Drop for Learning {
+    fn drop(&mut self) {
+        self.0.switch_to(Mode::Enforcing);
+    }
+}
+
+impl Firewall {
+    /// Starts the proxy, unless the profile wants no limits or the kernel cannot enforce them. Jobs must not be able
+    /// to write `folder`.
+    pub fn start(profile: &Network, folder: &Path) -> Result<Option<Self>> {
+        if profile.is_open || !is_supported() {
+            return Ok(None);
+        }
+        let rules = Arc::new(HostRules::new(profile.clone()));
+        Ok(Some(Self {
+            proxy: Arc::new(EgressProxy::start(rules.clone())?),
+            rules,
+            log: folder.join("network.log"),
+        }))
+    }
+
+    pub fn learn(&self) -> Learning {
+        self.switch_to(Mode::Learning);
+        Learning(self.clone())
+    }
+
+    /// The hosts that were refused, with the line that would allow them.
+    pub fn advice(&self) -> Option<String> {
+        self.read_log();
+        let blocked = self.rules.blocked();
+        (!blocked.is_empty()).then(|| hosts::advice(&blocked))
+    }
+
+    /// Points `job` at the proxy, and says what it may reach directly.
+    pub async fn admit(&self, job: &mut Job) -> NetworkLimits {
+        use_proxy(job, self.proxy.port);
+        let reach = self.rules.reach().await;
+        if matches!(&reach, Reach::Only { resolvers, .. } if !resolvers.is_empty()) {
+            // Lookups have to use TCP, since UDP is not relayed.
+            job.set("RES_OPTIONS", "use-vc");
+        }
+        NetworkLimits {
+            reach,
+            log: self.log.clone(),
+        }
+    }
+
+    fn switch_to(&self, mode: Mode) {
+        // What was noted so far belongs to the mode that ends.
+        self.read_log();
+        self.rules.set_mode(mode);
+    }
+
+    fn read_log(&self) {
+        let addresses = fs::read_to_string(&self.log).unwrap_or_default();
+        let _ = fs::remove_file(&self.log);
+        for address in addresses.lines() {
+            self.rules.note(address);
+        }
+    }
+}
+
+fn use_proxy(job: &mut Job, port: u16) {
+    for name in PROXY_VARIABLES {
+        job.set(name, format!("http://127.0.0.1:{port}"));
+    }
+    for name in NO_PROXY_VARIABLES {
+        job.set(name, "127.0.0.1,localhost,::1");
+    }
+    // Node, Java and Maven ignore those variables unless told.
+    job.set("NODE_USE_ENV_PROXY", 1);
+    let java = job.env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
+    for scheme in ["http", "https"] {
+        *java += &format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}");
+    }
+    *java += " -Daether.connector.http.useSystemProperties=true";
+}
+
+/// Whether this kernel can confine a job's network.
+pub fn is_supported() -> bool {
+    #[cfg(target_os = "linux")]
+    return super::broker::is_supported();
+    #[cfg(not(target_os = "linux"))]
+    false
+}

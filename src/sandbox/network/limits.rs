@@ -1,0 +1,63 @@
+//! The addresses that one job may reach without the proxy.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+
+pub const DNS_PORT: u16 = 53;
+
+/// What the warden enforces for one job.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NetworkLimits {
+    pub reach: Reach,
+    /// Where the warden notes the addresses that it refuses, or that are used.
+    pub log: PathBuf,
+}
+
+/// Where a job can connect, besides loopback.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum Reach {
+    /// Anywhere. The warden only notes the addresses.
+    Anywhere,
+    Only {
+        networks: Vec<IpNet>,
+        /// Addresses that are reachable only for looking up names.
+        resolvers: Vec<IpAddr>,
+    },
+}
+
+impl Reach {
+    /// Whether the warden has to carry a connection to `address`, which the job's own socket cannot reach.
+    pub fn is_relayed(&self, address: SocketAddr) -> bool {
+        match self {
+            Self::Anywhere => false,
+            Self::Only {
+                networks,
+                resolvers,
+            } => {
+                let is_lookup = address.port() == DNS_PORT && resolvers.contains(&address.ip());
+                is_lookup
+                    || networks
+                        .iter()
+                        .any(|network| network.contains(&address.ip()))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resolver_is_reached_only_for_names() {
+        let reach = Reach::Only {
+            networks: Vec::new(),
+            resolvers: vec![[192, 0, 2, 1].into()],
+        };
+        assert!(reach.is_relayed(([192, 0, 2, 1], 53).into()));
+        assert!(!reach.is_relayed(([192, 0, 2, 1], 80).into()));
+    }
+}
