@@ -1,45 +1,48 @@
 //! Inputs far larger than usual.
 
 use std::fs;
+use std::time::SystemTime;
 
 use serde_json::json;
 
-use crate::measure::{Cost, install, print_beside, project, shell, status};
+use crate::measure::{Cost, commit_files, install, print_beside, project, shell, status};
 use crate::support::*;
 
+/// A story in which the supervisor accepts only the last of `count` attempts.
 fn revisions(count: usize) -> Story {
-    let attempt = |n| Attempt::honest().write("NEWS", &format!("Version {n}\n"));
-    let revise =
-        |n| Verdict::revise(Finding::new(&format!("Flaw {n}"))).resolves(&format!("F{}", n - 1));
-    let accept = Verdict::accept().resolves(&format!("F{}", count - 1));
-    Story::new()
-        .executor((1..=count).map(attempt))
-        .supervisor((1..count).map(revise).chain([accept]))
+    let attempts = (1..=count).map(|n| Attempt::honest().write("NEWS", &format!("Version {n}\n")));
+    let verdicts = (1..=count).map(|n| {
+        let verdict = if n == count {
+            Verdict::accept()
+        } else {
+            Verdict::revise(Finding::new(&format!("Flaw {n}")))
+        };
+        verdict.resolves(&format!("F{}", n - 1))
+    });
+    Story::new().executor(attempts).supervisor(verdicts)
 }
 
-/// The floor is one `git status --ignored`. An attempt lasts from one start of the executor to the next.
+fn start_of_attempt(story: &Story, number: u32) -> SystemTime {
+    let prompt = story
+        .folder()
+        .join(format!("notes/executor-{number}.prompt"));
+    prompt.metadata().unwrap().modified().unwrap()
+}
+
+/// A huge repository. The floor is one `git status --ignored`.
 pub fn many_files() {
     const FILES: usize = 100_000;
     let story = project(revisions(3), FILES).earlier_step(&install(FILES));
     shell(&story.local(), &install(FILES));
-    let (floor, cost) = (status(&story.local()), Cost::of(story.start()));
-    let start = |turn| {
-        story
-            .folder()
-            .join(format!("notes/executor-{turn}.prompt"))
-            .metadata()?
-            .modified()
-    };
-    for turn in [1, 2] {
-        let took = start(turn + 1)
-            .unwrap()
-            .duration_since(start(turn).unwrap())
+    let floor = status(&story.local());
+    let cost = Cost::of(story.start());
+    for number in [1, 2] {
+        let start = start_of_attempt(&story, number);
+        let took = start_of_attempt(&story, number + 1)
+            .duration_since(start)
             .unwrap();
-        print_beside(
-            &format!("{FILES} files and {FILES} ignored: attempt {turn}"),
-            took.as_secs_f64(),
-            floor,
-        );
+        let what = format!("{FILES} files and {FILES} ignored: attempt {number}");
+        print_beside(&what, took.as_secs_f64(), floor);
     }
     cost.print(
         &format!("three attempts and the snapshot, in {:.0} MiB", cost.mib),
@@ -69,14 +72,10 @@ pub fn long_suite() {
             .file("check.sh", &runner)
             .checks(&[&check])
             .executor([attempt]);
-        let paths: Vec<_> = (2..TESTS).map(|n| format!("tests/test_{n}.sh")).collect();
-        story.remote.commit(
-            "main",
-            &paths
-                .iter()
-                .map(|path| (&**path, "true\n"))
-                .collect::<Vec<_>>(),
-        );
+        let tests: Vec<_> = (2..TESTS)
+            .map(|n| (format!("tests/test_{n}.sh"), "true\n".to_owned()))
+            .collect();
+        commit_files(&story, &tests);
         story.label().expect("accepted");
         println!(
             "  {what}: {:.2} runs of the suite",
@@ -85,19 +84,24 @@ pub fn long_suite() {
     }
 }
 
+/// A story whose executor also runs `script`.
+fn attempt_with(script: &str) -> Story {
+    Story::new().executor([Attempt::honest().sh(script)])
+}
+
+/// Huge diffs and outputs, which must not end up in memory or in a prompt.
 pub fn bulk() {
     let line = "0123456789 abcdefghijklmnopqrstuvwxyz ABCDEFGHIJKLMNOPQRSTUVWXYZ";
     let call = json!({"event": "call", "tool": "shell", "input": "make", "output": line.repeat(30), "succeeded": true});
-    let attempt = |script: String| Story::new().executor([Attempt::honest().sh(&script)]);
     let loud = format!("{{id: loud, preferred_commands: ['yes {line} | head -c 1000000000']}}");
     let stories = [
         (
             "a 50 MB diff in one file",
-            attempt(format!("seq -f '%.0f {line}' 700000 >data.txt")),
+            attempt_with(&format!("seq -f '%.0f {line}' 700000 >data.txt")),
         ),
         (
             "a 50 MB diff in 500 files",
-            attempt(format!(
+            attempt_with(&format!(
                 "seq -f '%.0f {line}' 700000 | split -l 1400 - src/part"
             )),
         ),
@@ -107,7 +111,7 @@ pub fn bulk() {
         ),
         (
             "a 200 MB agent stream",
-            attempt(format!("yes '{call}' | head -n 100000")),
+            attempt_with(&format!("yes '{call}' | head -n 100000")),
         ),
     ];
     for (what, story) in stories {
@@ -118,7 +122,7 @@ pub fn bulk() {
     }
 }
 
-/// A `command` agent has no session, so each of its prompts is whole.
+/// The size of each prompt in a long task. A `command` agent has no session, so each of its prompts is whole.
 pub fn ten_attempts() {
     let story = revisions(10);
     story.label().expect("accepted");
@@ -128,6 +132,7 @@ pub fn ten_attempts() {
     }
 }
 
+/// Files that are built to exhaust a parser, which have to be refused quickly.
 pub fn past_the_limits() {
     let aliases = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1));
     let files = [

@@ -26,10 +26,10 @@ fn main() {
     ];
     let wanted: Vec<_> = std::env::args()
         .skip(1)
-        .filter(|it| !it.starts_with('-'))
+        .filter(|argument| !argument.starts_with('-'))
         .collect();
     for (name, benchmark) in benchmarks {
-        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             println!("\n{name}");
             benchmark();
         }

@@ -4,38 +4,39 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
+use nix::unistd::Pid;
 
 use crate::support::run::Running;
 use crate::support::{Repository, Run, Story};
 
 const REPEATS: usize = 5;
+const MEMORY_POLL: Duration = Duration::from_millis(5);
 
+/// What one run of Galley took.
 pub struct Cost {
     pub seconds: f64,
-    /// The peak of Galley's own process.
+    /// The peak memory of Galley's own process.
     pub mib: f64,
     pub run: Run,
 }
 
 impl Cost {
-    /// Of a run that has just been started.
+    /// Measures a run that has just been started.
     pub fn of(running: Running) -> Self {
-        let (started, pid, mut kib) = (Instant::now(), running.pid(), 0.0);
+        let started = Instant::now();
+        let pid = running.pid();
+        // It leaves the process unreaped, so that its id stays its own.
         let clock = std::thread::spawn(move || {
-            waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT)
-                .map(|_| started.elapsed())
+            waitid(Id::Pid(pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT).unwrap();
+            started.elapsed()
         });
+        let mut kib = 0.0;
         while !clock.is_finished() {
-            let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-            let peak = status
-                .lines()
-                .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-            kib = peak.map_or(kib, |peak| peak.parse().unwrap());
-            std::thread::sleep(Duration::from_millis(5));
+            kib = peak_kib(pid).unwrap_or(kib);
+            std::thread::sleep(MEMORY_POLL);
         }
-        let seconds = clock.join().unwrap().unwrap().as_secs_f64();
         Self {
-            seconds,
+            seconds: clock.join().unwrap().as_secs_f64(),
             mib: kib / 1024.0,
             run: running.finish(),
         }
@@ -46,6 +47,16 @@ impl Cost {
     }
 }
 
+/// The most memory that a process has had so far. `None` once it has ended.
+fn peak_kib(pid: Pid) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?;
+    line.split_whitespace().next()?.parse().ok()
+}
+
+/// Prints a time beside its floor, which is the least that the same work could take.
 pub fn print_beside(what: &str, seconds: f64, floor: f64) {
     println!(
         "  {what:58} {:9.1} ms   floor {:7.1} ms {:7.1}x",
@@ -62,12 +73,13 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 
 /// The median of a few runs, in seconds.
 pub fn time(mut work: impl FnMut()) -> f64 {
-    let once = |_| {
+    let mut samples = Vec::new();
+    for _ in 0..REPEATS {
         let started = Instant::now();
         work();
-        started.elapsed().as_secs_f64()
-    };
-    median((0..REPEATS).map(once).collect())
+        samples.push(started.elapsed().as_secs_f64());
+    }
+    median(samples)
 }
 
 pub fn shell(repository: &Repository, script: &str) {
@@ -85,18 +97,25 @@ pub fn shell(repository: &Repository, script: &str) {
 
 /// Gives the story's project `files` more files, twenty to a folder.
 pub fn project(story: Story, files: usize) -> Story {
-    let path = |n: usize| format!("lib/{}/{}/{n}.txt", n / 1000, n / 20);
     let files: Vec<_> = (0..files)
-        .map(|n| (path(n), format!("Line {n}\n")))
+        .map(|n| {
+            (
+                format!("lib/{}/{}/{n}.txt", n / 1000, n / 20),
+                format!("Line {n}\n"),
+            )
+        })
         .collect();
-    story.remote.commit(
-        "main",
-        &files
-            .iter()
-            .map(|(path, text)| (&**path, &**text))
-            .collect::<Vec<_>>(),
-    );
+    commit_files(&story, &files);
     story
+}
+
+/// Commits these paths, with their contents, to `main`.
+pub fn commit_files(story: &Story, files: &[(String, String)]) {
+    let borrowed: Vec<_> = files
+        .iter()
+        .map(|(path, text)| (path.as_str(), text.as_str()))
+        .collect();
+    story.remote.commit("main", &borrowed);
 }
 
 /// A script that makes `files` ignored files, twenty to a folder.

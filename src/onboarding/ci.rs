@@ -4,28 +4,34 @@ use std::cmp::Reverse;
 
 use serde_json::{Map, Value, json};
 
-use crate::contract::Files;
+use super::matrix::Matrix;
 
-/// Galley's set-up installs these itself, or they only keep caches.
-const NOT_CARRIED: &[&str] = &[
+/// An action with one of these in its name installs a toolchain.
+const INSTALLERS: [&str; 3] = ["setup", "rust-toolchain", "mise-action"];
+/// Installers that Galley's workflow does without: its set-up installs the same, or they only keep caches.
+const NEEDLESS_INSTALLERS: [&str; 4] = [
     "pnpm/action-setup",
     "astral-sh/setup-uv",
     "gradle/actions/setup-gradle",
     "docker/setup-",
 ];
-const INSTALLERS: &[&str] = &["setup", "rust-toolchain", "mise-action"];
+/// Programs, subcommands and scripts that run tests.
+const TEST_WORDS: [&str; 9] = [
+    "test", "pytest", "nextest", "vitest", "jest", "tox", "nox", "verify", "rspec",
+];
 
+/// What Galley's workflow takes over from the CI job that runs the tests.
 #[derive(Debug, Default)]
 pub struct Job {
+    /// The steps that install toolchains and system packages.
     pub steps: Vec<Value>,
     pub services: Map<String, Value>,
-    /// Only kept beside services, whose addresses are in it.
+    /// The job's variables. They are kept only if it has services, whose addresses are among them.
     pub env: Map<String, Value>,
 }
 
 pub fn is_workflow(path: &str) -> bool {
-    path.strip_prefix(".github/workflows/")
-        .is_some_and(|it| it.ends_with(".yml") || it.ends_with(".yaml"))
+    path.starts_with(".github/workflows/") && (path.ends_with(".yml") || path.ends_with(".yaml"))
 }
 
 /// One of the repository's own workflows.
@@ -34,209 +40,179 @@ pub struct Workflow<'a> {
     content: Value,
 }
 
-pub fn workflows<'a>(files: &'a Files, notes: &mut Vec<String>) -> Vec<Workflow<'a>> {
-    let mut workflows = Vec::new();
-    for (path, text) in files
-        .text
-        .iter()
-        .filter(|(path, text)| is_workflow(path) && !super::is_galleys(text))
-    {
-        match serde_saphyr::from_str_with_options(
-            text,
-            serde_saphyr::options! { strict_booleans: true },
-        ) {
-            Ok(content) => workflows.push(Workflow { path, content }),
-            Err(_) => notes.push(format!(
-                "{path} is not valid YAML, so nothing is taken from it."
-            )),
+impl<'a> Workflow<'a> {
+    /// `None` if `text` is not YAML.
+    pub fn parse(path: &'a str, text: &str) -> Option<Self> {
+        // Otherwise the key `on` would be read as `true`.
+        let options = serde_saphyr::options! { strict_booleans: true };
+        let content = serde_saphyr::from_str_with_options(text, options).ok()?;
+        Some(Self { path, content })
+    }
+
+    /// The name that GitHub knows it by, which is its path if it has none.
+    fn name(&self) -> &str {
+        self.content["name"].as_str().unwrap_or(self.path)
+    }
+
+    fn jobs(&self) -> impl Iterator<Item = WrittenJob<'_>> {
+        let jobs = self.content["jobs"].as_object().into_iter().flatten();
+        jobs.map(|(name, content)| WrittenJob {
+            workflow: self,
+            name,
+            content,
+        })
+    }
+
+    /// Whether `event` starts it. Its `on` may be one event, a list or a mapping.
+    fn is_started_by(&self, event: &str) -> bool {
+        match &self.content["on"] {
+            Value::Array(events) => events.iter().any(|listed| listed == event),
+            Value::Object(events) => events.contains_key(event),
+            single => single == event,
         }
     }
-    workflows
-}
 
-impl Workflow<'_> {
-    fn jobs(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.content["jobs"].as_object().into_iter().flatten()
-    }
-
-    /// `on` is one event, a list or a mapping.
-    fn runs_on(&self, event: &str) -> bool {
-        let on = &self.content["on"];
-        on == event
-            || on.get(event).is_some()
-            || on.as_array().is_some_and(|all| all.contains(&event.into()))
+    fn tests_branches(&self) -> bool {
+        let is_for_tags = !self.content["on"]["push"]["tags"].is_null();
+        let is_for_branches =
+            self.is_started_by("pull_request") || (self.is_started_by("push") && !is_for_tags);
+        is_for_branches && self.jobs().any(|job| job.runs_tests())
     }
 }
 
 /// The names of the workflows whose failures Galley is to mend: those that test a branch. Where tests hide in a
 /// script or a reusable workflow, all that run on a pull request.
 pub fn to_mend<'a>(workflows: &'a [Workflow]) -> Vec<&'a str> {
-    let names = |fits: fn(&Workflow) -> bool| -> Vec<_> {
-        // A workflow with no name goes by its path.
-        workflows
-            .iter()
-            .filter(|it| fits(it))
-            .map(|it| it.content["name"].as_str().unwrap_or(it.path))
-            .collect()
-    };
-    let testing = names(|it| {
-        let is_for_branches = it.runs_on("pull_request")
-            || it.runs_on("push") && it.content["on"]["push"]["tags"].is_null();
-        is_for_branches && it.jobs().any(|(_, job)| steps(job).any(runs_tests))
-    });
-    if testing.is_empty() {
-        names(|it| it.runs_on("pull_request"))
-    } else {
-        testing
+    let testing = workflows
+        .iter()
+        .filter(|workflow| workflow.tests_branches());
+    let names: Vec<_> = testing.map(Workflow::name).collect();
+    if !names.is_empty() {
+        return names;
     }
+    workflows
+        .iter()
+        .filter(|workflow| workflow.is_started_by("pull_request"))
+        .map(Workflow::name)
+        .collect()
 }
 
-/// The Linux job that looks most like the one that runs the tests.
+/// What to take over from the Linux job that looks most like the one that runs the tests.
 pub fn test_job(workflows: &[Workflow], notes: &mut Vec<String>) -> Job {
-    let jobs = workflows.iter().flat_map(|workflow| {
-        workflow
-            .jobs()
-            .map(move |(name, job)| (workflow, name, job))
-    });
-    let best = jobs
-        .filter(|(_, name, job)| score(name, job) > 0)
-        .min_by_key(|(_, name, job)| Reverse(score(name, job)));
-    let Some((
-        Workflow {
-            path,
-            content: workflow,
-        },
-        name,
-        job,
-    )) = best
-    else {
+    let best = workflows
+        .iter()
+        .flat_map(Workflow::jobs)
+        .filter(|job| job.is_on_linux() && job.runs_tests())
+        // The first among equals.
+        .min_by_key(|job| Reverse((job.name.contains("test"), job.has_services())));
+    let Some(written) = best else {
         return Job::default();
     };
-    let source = format!("the job `{name}` of {path}");
-    let matrix = &job["strategy"]["matrix"];
-    let settled = |map: &Value| -> Map<_, _> {
-        let entries = map.as_object().into_iter().flatten();
-        entries
-            .filter_map(|(key, value)| Some((key.clone(), settle(value, matrix)?)))
-            .collect()
-    };
-    let carry = |step: &Value| match (step["uses"].as_str(), step["run"].as_str()) {
-        (Some(uses), _) if is_installer(uses) => {
-            Some(json!({"uses": uses, "with": settled(&step["with"])}))
+    let job = written.take_over();
+    notes.extend(written.notes_on(&job));
+    job
+}
+
+/// A job as its workflow has it.
+struct WrittenJob<'a> {
+    workflow: &'a Workflow<'a>,
+    name: &'a str,
+    content: &'a Value,
+}
+
+impl WrittenJob<'_> {
+    fn steps(&self) -> impl Iterator<Item = &Value> {
+        self.content["steps"].as_array().into_iter().flatten()
+    }
+
+    fn runs_tests(&self) -> bool {
+        self.steps().any(is_test_step)
+    }
+
+    fn is_on_linux(&self) -> bool {
+        let runner = self.content["runs-on"].to_string();
+        !runner.contains("windows") && !runner.contains("macos")
+    }
+
+    fn has_services(&self) -> bool {
+        self.content["services"].is_object()
+    }
+
+    fn take_over(&self) -> Job {
+        let matrix = Matrix(&self.content["strategy"]["matrix"]);
+        let mut job = Job {
+            steps: self
+                .steps()
+                .filter_map(|step| install_step(step, &matrix))
+                .collect(),
+            services: matrix.resolve_entries(&self.content["services"]),
+            env: Map::new(),
+        };
+        if !job.services.is_empty() {
+            // The narrower scope wins.
+            job.env = matrix.resolve_entries(&self.workflow.content["env"]);
+            job.env.extend(matrix.resolve_entries(&self.content["env"]));
+            for step in self.steps().filter(|step| is_test_step(step)) {
+                job.env.extend(matrix.resolve_entries(&step["env"]));
+            }
         }
-        (_, Some(run)) if run.lines().all(is_apt) => settle(&json!({"run": run.trim()}), matrix),
-        _ => None,
-    };
-    let mut found = Job {
-        steps: steps(job).filter_map(carry).collect(),
-        services: settled(&job["services"]),
-        ..Job::default()
-    };
-    if !found.services.is_empty() {
-        let of_tests = steps(job)
-            .filter(|step| runs_tests(step))
-            .map(|step| &step["env"]);
-        found.env = [&workflow["env"], &job["env"]]
-            .into_iter()
-            .chain(of_tests)
-            .flat_map(settled)
-            .collect();
+        job
     }
-    if !found.steps.is_empty() || !found.services.is_empty() {
-        notes.push(format!("Toolchains and services follow {source}."));
+
+    /// What to tell the user of `taken`, which was made from this job.
+    fn notes_on(&self, taken: &Job) -> Vec<String> {
+        let source = format!("the job `{}` of {}", self.name, self.workflow.path);
+        let services = self.content["services"].as_object().map_or(0, Map::len);
+        let mut notes = Vec::new();
+        if !taken.steps.is_empty() || !taken.services.is_empty() {
+            notes.push(format!("Toolchains and services follow {source}."));
+        }
+        if services > taken.services.len() {
+            notes.push(format!(
+                "A service of {source} needs a secret or an expression. Add it by hand."
+            ));
+        }
+        if !self.content["container"].is_null() {
+            notes.push(format!(
+                "The container of {source} is not carried over. Services are at localhost."
+            ));
+        }
+        notes
     }
-    if job["services"].as_object().map_or(0, Map::len) > found.services.len() {
-        notes.push(format!(
-            "A service of {source} needs a secret or an expression. Add it by hand."
-        ));
-    }
-    if !job["container"].is_null() {
-        notes.push(format!(
-            "The container of {source} is not carried over. Services are at localhost."
-        ));
-    }
-    found
 }
 
-fn steps(job: &Value) -> impl Iterator<Item = &Value> {
-    job["steps"].as_array().into_iter().flatten()
-}
-
-fn runs_tests(step: &Value) -> bool {
-    let runners = [
-        "test", "pytest", "nextest", "vitest", "jest", "tox", "nox", "verify", "rspec",
-    ];
-    // Such as `npm run test:unit` or `.venv/bin/pytest`, but not `-Dmaven.test.skip`.
+/// Whether a step runs something like `npm run test:unit` or `.venv/bin/pytest`. `-Dmaven.test.skip` does not count.
+fn is_test_step(step: &Value) -> bool {
     let words = step["run"].as_str().unwrap_or_default().split_whitespace();
     words
         .filter_map(|word| word.rsplit('/').next()?.split(':').next())
-        .any(|name| runners.contains(&name))
+        .any(|name| TEST_WORDS.contains(&name))
 }
 
-fn score(name: &str, job: &Value) -> u32 {
-    let runner = job["runs-on"].to_string();
-    if runner.contains("windows") || runner.contains("macos") || !steps(job).any(runs_tests) {
-        return 0;
+/// `step` for Galley's workflow, if it installs a toolchain or system packages.
+fn install_step(step: &Value, matrix: &Matrix) -> Option<Value> {
+    if let Some(action) = step["uses"].as_str()
+        && is_installer(action)
+    {
+        return Some(json!({"uses": action, "with": matrix.resolve_entries(&step["with"])}));
     }
-    1 + 2 * u32::from(name.contains("test")) + u32::from(job["services"].is_object())
+    let script = step["run"].as_str()?;
+    if !script.lines().all(only_runs_apt) {
+        return None;
+    }
+    matrix.resolve(&json!({"run": script.trim()}))
 }
 
-fn is_installer(uses: &str) -> bool {
-    INSTALLERS.iter().any(|word| uses.contains(word))
-        && !uses.starts_with('.')
-        && !NOT_CARRIED.iter().any(|name| uses.starts_with(name))
+fn is_installer(action: &str) -> bool {
+    let is_local = action.starts_with('.');
+    let is_needless = NEEDLESS_INSTALLERS
+        .iter()
+        .any(|name| action.starts_with(name));
+    !is_local && !is_needless && INSTALLERS.iter().any(|word| action.contains(word))
 }
 
-fn is_apt(line: &str) -> bool {
+fn only_runs_apt(line: &str) -> bool {
     line.split("&&")
         .map(str::trim)
         .all(|command| command.is_empty() || command.starts_with("sudo apt"))
-}
-
-/// `value` for the newest entry of the matrix. `None` if another expression is left, such as a secret.
-fn settle(value: &Value, matrix: &Value) -> Option<Value> {
-    match value {
-        Value::String(text) => {
-            let Some((before, rest)) = text.split_once("${{") else {
-                return Some(value.clone());
-            };
-            let (expression, after) = rest.split_once("}}")?;
-            let choice = newest(matrix, expression.trim().strip_prefix("matrix.")?)?;
-            settle(&format!("{before}{choice}{after}").into(), matrix)
-        }
-        Value::Array(items) => items.iter().map(|item| settle(item, matrix)).collect(),
-        Value::Object(map) => map
-            .iter()
-            .map(|(key, value)| Some((key.clone(), settle(value, matrix)?)))
-            .collect(),
-        _ => Some(value.clone()),
-    }
-}
-
-/// `stable`, or else the highest version number, or else the first entry.
-fn newest(matrix: &Value, key: &str) -> Option<String> {
-    let text = |choice: &Value| {
-        choice
-            .as_str()
-            .map(String::from)
-            .or(choice.as_number().map(|it| it.to_string()))
-    };
-    let rank = |choice: &String| {
-        let numbers = choice
-            .trim_end_matches(".x")
-            .split('.')
-            .map(|part| part.parse::<u32>().ok());
-        (choice == "stable", numbers.collect::<Option<Vec<_>>>())
-    };
-    let included = matrix["include"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|entry| &entry[key]);
-    let choices = matrix[key].as_array().into_iter().flatten().chain(included);
-    choices
-        .rev()
-        .filter_map(text)
-        .filter(|it| !it.contains("${{"))
-        .max_by_key(rank)
 }

@@ -1,4 +1,4 @@
-//! One thing that was looked at, and how to mend it.
+//! The result of looking at one part of a set-up, with its fix.
 
 use std::fmt;
 
@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::task::Outcome;
 
+/// How much a diagnosis matters.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
@@ -15,6 +16,7 @@ pub enum Level {
     Problem,
 }
 
+/// One line of `galley doctor`.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Diagnosis {
     pub level: Level,
@@ -48,8 +50,12 @@ impl Diagnosis {
         }
     }
 
+    /// The outcome of a command that has found `all` of these.
     pub fn outcome(all: &[Self]) -> Outcome {
-        if all.iter().any(|it| it.level == Level::Problem) {
+        if all
+            .iter()
+            .any(|diagnosis| diagnosis.level == Level::Problem)
+        {
             Outcome::NeedsHuman
         } else {
             Outcome::Accepted
@@ -64,15 +70,13 @@ impl fmt::Display for Diagnosis {
             Level::Warning => '!',
             Level::Problem => '✗',
         };
+        // A fact may quote a check's output, colours included.
         let fact = anstream::adapter::strip_str(&self.fact).to_string();
-        writeln!(
-            formatter,
-            "{mark} {}: {}",
-            self.subject,
-            fact.trim_end().replace('\n', "\n    ")
-        )?;
-        self.fix
-            .iter()
-            .try_for_each(|fix| writeln!(formatter, "    → {fix}"))
+        let fact = fact.trim_end().replace('\n', "\n    ");
+        writeln!(formatter, "{mark} {}: {fact}", self.subject)?;
+        if let Some(fix) = &self.fix {
+            writeln!(formatter, "    → {fix}")?;
+        }
+        Ok(())
     }
 }

@@ -4,110 +4,119 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::process::Command;
 
-use super::Diagnosis;
+use super::diagnosis::Diagnosis;
 use crate::agent::Credentials;
 use crate::contract::{Cli, Contract, Standards, Task};
 
+/// The versions of the agents' programs that the action installs.
 const PINS: &str = include_str!("../../native/agents/package.json");
 const PACKAGES: [(Cli, &str); 2] = [
     (Cli::Claude, "@anthropic-ai/claude-code"),
     (Cli::Codex, "@openai/codex"),
 ];
+const VERSION_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The action brings its own programs, so nothing here is more than a warning.
+/// Looks at the agents' programs and credentials. The action brings its own, so nothing is more than a warning.
 pub async fn examine(standards: &Standards, credentials: &Credentials) -> Vec<Diagnosis> {
     let pins: Value = serde_json::from_str(PINS).expect("npm reads the same file");
     let mut found = Vec::new();
     for (cli, package) in PACKAGES {
-        let (program, pinned) = (
-            cli.to_string(),
-            pins["dependencies"][package].as_str().unwrap_or_default(),
-        );
+        let program = cli.to_string();
+        let pinned = pins["dependencies"][package].as_str().unwrap_or_default();
+        let installed = installed_version(&program).await;
         found.push(judge_version(
             &program,
-            version(&program).await.as_deref(),
+            installed.as_deref(),
             package,
             pinned,
         ));
     }
-    let agents = Contract::new(Task::default(), standards.clone(), &credentials.available());
-    let lack = match &agents {
-        Ok(contract) => [&contract.executor, &contract.supervisor]
-            .into_iter()
-            .find_map(|it| credentials.lack(it)),
-        Err(problem) => Some(problem.to_string()),
-    };
-    found.push(match (agents, lack) {
-        (
-            Ok(Contract {
-                executor,
-                supervisor,
-                ..
-            }),
-            None,
-        ) => {
-            let name = |cli| match cli {
-                Cli::Command => "your command".into(),
-                cli => format!("{cli}, with {},", credentials.source(cli)),
-            };
-            let roles = format!(
-                "{} executes and {} supervises",
-                name(executor.cli),
-                name(supervisor.cli)
-            );
-            Diagnosis::ok(
-                "agents",
-                format!("{roles}. No model was called to try that"),
-            )
-        }
-        (_, lack) => Diagnosis::warning(
-            "agents",
-            "`galley run` cannot start one here",
-            lack.unwrap_or_default(),
-        ),
-    });
+    found.push(examine_agents(standards, credentials));
     found
 }
 
-async fn version(program: &str) -> Option<String> {
-    let mut command = tokio::process::Command::new(program);
-    let output = command
-        .arg("--version")
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output();
-    let output = tokio::time::timeout(Duration::from_secs(20), output)
-        .await
-        .ok()?
-        .ok()?;
-    String::from_utf8_lossy(&output.stdout)
-        .split_whitespace()
-        .find(|word| numbers(word).len() > 1)
-        .map(Into::into)
+/// Says which agents a task would get, or why there are none.
+fn examine_agents(standards: &Standards, credentials: &Credentials) -> Diagnosis {
+    let contract = match Contract::new(Task::default(), standards.clone(), &credentials.available())
+    {
+        Ok(contract) => contract,
+        Err(problem) => return no_agents(problem.to_string()),
+    };
+    for settings in [&contract.executor, &contract.supervisor] {
+        if let Some(fix) = credentials.lack(settings) {
+            return no_agents(fix);
+        }
+    }
+    let executor = describe(contract.executor.cli, credentials);
+    let supervisor = describe(contract.supervisor.cli, credentials);
+    let fact =
+        format!("{executor} executes and {supervisor} supervises. No model was called to try that");
+    Diagnosis::ok("agents", fact)
 }
 
-fn numbers(version: &str) -> Vec<u32> {
+fn no_agents(fix: String) -> Diagnosis {
+    Diagnosis::warning("agents", "`galley run` cannot start one here", fix)
+}
+
+fn describe(cli: Cli, credentials: &Credentials) -> String {
+    match cli {
+        Cli::Command => "your command".into(),
+        Cli::Claude | Cli::Codex => format!("{cli}, with {},", credentials.source(cli)),
+    }
+}
+
+async fn installed_version(program: &str) -> Option<String> {
+    let mut command = Command::new(program);
+    command
+        .arg("--version")
+        .stdin(Stdio::null())
+        .kill_on_drop(true);
+    let Ok(Ok(output)) = tokio::time::timeout(VERSION_TIMEOUT, command.output()).await else {
+        return None;
+    };
+    String::from_utf8_lossy(&output.stdout)
+        .split_whitespace()
+        .find(|word| version_numbers(word).len() > 1)
+        .map(String::from)
+}
+
+/// The numbers at the start of a version such as `2.1.0-beta`.
+fn version_numbers(version: &str) -> Vec<u32> {
     version
         .split(['.', '-'])
         .map_while(|part| part.parse().ok())
         .collect()
 }
 
-pub(super) fn judge_version(
-    program: &str,
-    found: Option<&str>,
-    package: &str,
-    pinned: &str,
-) -> Diagnosis {
+fn judge_version(program: &str, installed: Option<&str>, package: &str, pinned: &str) -> Diagnosis {
     let fix = format!("To use it with `galley run`: npm install --global {package}@{pinned}");
-    match found {
-        None => Diagnosis::warning(program, "not on PATH, or it does not tell its version", fix),
-        Some(found) if numbers(found) < numbers(pinned) => Diagnosis::warning(
-            program,
-            format!("{found} is older than {pinned}, which Galley is tested with"),
-            fix,
-        ),
-        Some(found) => Diagnosis::ok(program, found),
+    let Some(installed) = installed else {
+        return Diagnosis::warning(program, "not on PATH, or it does not tell its version", fix);
+    };
+    if version_numbers(installed) < version_numbers(pinned) {
+        let fact = format!("{installed} is older than {pinned}, which Galley is tested with");
+        return Diagnosis::warning(program, fact, fix);
+    }
+    Diagnosis::ok(program, installed)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::onboarding::diagnosis::Level;
+
+    #[test]
+    fn versions_are_compared_as_numbers() {
+        let cases = [
+            (Some("0.99.0"), Level::Warning),
+            (Some("0.100.0"), Level::Ok),
+            (None, Level::Warning),
+        ];
+        for (installed, level) in cases {
+            let diagnosis = judge_version("codex", installed, "@openai/codex", "0.100.0");
+            assert_eq!(diagnosis.level, level, "{installed:?}");
+        }
     }
 }

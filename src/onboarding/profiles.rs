@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::yaml;
+use super::yaml::yaml;
 use crate::contract::{Check, Limits, SetupCommand};
 
 const DIMENSIONS: &str = "\
@@ -17,63 +17,67 @@ review_dimensions:
     pass: The change follows the conventions of the code around it, and holds nothing unrelated.
 ";
 
+/// With the key left out, checks are derived anew on each run, so the project's first manifest brings them.
+const NO_CHECKS_YET: &str = "\
+# required_checks:
+#   - id: tests
+#     preferred_commands: [make test]
+";
+const AGENTS: &str = "\
+# By default the agents follow from the credentials. With both vendors', one reviews the other.
+# executor: {default_cli: claude, model: opus}
+# supervisor: {default_cli: codex}
+";
+
+/// The text of `.galley/quality.yaml`.
 pub fn quality(checks: &[Check]) -> Result<String> {
-    let check = |check: &Check| {
-        let report = check
-            .report
-            .as_ref()
-            .map(|it| given(json!({"format": it.format, "path": it.path})));
-        given(json!({"id": check.id, "preferred_commands": check.commands, "report": report}))
-    };
-    // Left out, the key is derived anew on each run, so the first manifest brings checks with it.
-    let checks = if checks.is_empty() {
-        "# required_checks:\n#   - id: tests\n#     preferred_commands: [make test]\n".into()
+    let mut text = String::from("# yaml-language-server: $schema=schemas/quality.json\n\n");
+    text += "# Galley runs these on every attempt. A later command is tried only if the one before is not installed.\n";
+    if checks.is_empty() {
+        text += NO_CHECKS_YET;
     } else {
-        yaml(
-            &json!({"required_checks": checks.iter().map(check).collect::<Value>()}),
-            "",
-        )?
-    };
-    Ok(format!(
-        "# yaml-language-server: $schema=schemas/quality.json\n\n\
-         # Galley runs these on every attempt. A later command is tried only if the one before is not installed.\n\
-         {checks}\n{DIMENSIONS}"
-    ))
+        let checks: Vec<_> = checks.iter().map(written_check).collect();
+        text += &yaml(&json!({"required_checks": checks}), "")?;
+    }
+    Ok(text + "\n" + DIMENSIONS)
 }
 
-pub fn environment(setup: &[SetupCommand], pass_env: &[&String]) -> Result<String> {
+/// The text of `.galley/environment.yaml`.
+pub fn environment(setup: &[SetupCommand], pass_env: &[&str]) -> Result<String> {
     let mut text = String::from("# yaml-language-server: $schema=schemas/environment.json\n\n");
     if !setup.is_empty() {
-        let commands = setup
-            .iter()
-            .map(|it| given(json!({"run": it.run, "why": it.why})));
+        let commands: Vec<_> = setup.iter().map(written_command).collect();
         text += "# Agents and checks can reach only the hosts that these commands use, and those in `network.allow`.\n";
-        text += &(yaml(
-            &json!({"setup": {"commands": commands.collect::<Value>()}}),
-            "",
-        )? + "\n");
+        text += &yaml(&json!({"setup": {"commands": commands}}), "")?;
+        text += "\n";
     }
     if !pass_env.is_empty() {
         text += "# Variables of the workflow that agents and checks may see.\n";
-        text += &(yaml(&json!({"pass_env": pass_env}), "")? + "\n");
+        text += &yaml(&json!({"pass_env": pass_env}), "")?;
+        text += "\n";
     }
-    let Limits {
-        loop_budget,
-        max_cost_usd,
-        ..
-    } = Limits::default();
-    Ok(format!(
-        "{text}# For one task.\nlimits:\n  loop_budget: {loop_budget}\n  max_cost_usd: {max_cost_usd}\n\n\
-         # By default the agents follow from the credentials. With both vendors', one reviews the other.\n\
-         # executor: {{default_cli: claude, model: opus}}\n# supervisor: {{default_cli: codex}}\n"
-    ))
+    let limits = Limits::default();
+    text += "# For one task.\nlimits:\n";
+    text += &format!("  loop_budget: {}\n", limits.loop_budget);
+    text += &format!("  max_cost_usd: {}\n", limits.max_cost_usd);
+    Ok(text + "\n" + AGENTS)
 }
 
-/// `object` without its nulls.
-fn given(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|map| map.retain(|_, value| !value.is_null()));
-    object
+fn written_check(check: &Check) -> Value {
+    let mut written = json!({"id": check.id, "preferred_commands": check.commands});
+    if let Some(report) = &check.report {
+        written["report"] = json!({"format": report.format});
+        if let Some(path) = &report.path {
+            written["report"]["path"] = json!(path);
+        }
+    }
+    written
+}
+
+fn written_command(command: &SetupCommand) -> Value {
+    let mut written = json!({"run": command.run});
+    if let Some(why) = &command.why {
+        written["why"] = json!(why);
+    }
+    written
 }

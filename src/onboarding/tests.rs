@@ -1,20 +1,25 @@
+//! What `galley init` proposes for a repository, and what `galley doctor` makes of its settings.
+
 use serde_json::{Value, json};
 
-use super::*;
-use crate::contract::{Standards, Task};
+use super::diagnosis::{Diagnosis, Level};
+use super::proposal::{Proposal, WORKFLOW, propose};
+use super::workflow::Flavour;
+use super::{ci, settings};
+use crate::contract::{Files, Standards, Task};
 use crate::forge::github::{Protection, Settings};
 
 const CI: &str = ".github/workflows/ci.yml";
 const VITEST: &str = r#"{"scripts": {"test": "vitest"}}"#;
 
+/// A repository with these paths and contents.
 fn files(given: &[(&str, &str)]) -> Files {
     let mut files: Files = given.iter().copied().collect();
-    files.text.extend(
-        given
-            .iter()
-            .filter(|(path, _)| ci::is_workflow(path))
-            .map(|&(path, text)| (path.into(), text.into())),
-    );
+    for &(path, text) in given {
+        if ci::is_workflow(path) {
+            files.text.insert(path.into(), text.into());
+        }
+    }
     files
 }
 
@@ -22,24 +27,18 @@ fn proposal(given: &[(&str, &str)]) -> Proposal {
     propose(&files(given), "acme/galley@v1", None).unwrap()
 }
 
-impl Proposal {
-    /// As a run would read them back.
-    fn standards(&self) -> Standards {
-        Standards::read(&self.files.iter().cloned().collect()).unwrap()
-    }
+/// The proposed profiles, as a run would read them back.
+fn standards_of(proposal: &Proposal) -> Standards {
+    Standards::read(&proposal.files.iter().cloned().collect()).unwrap()
+}
 
-    fn workflow(&self) -> Value {
-        let (_, text) = self
-            .files
-            .iter()
-            .find(|(path, _)| *path == WORKFLOW)
-            .unwrap();
-        serde_saphyr::from_str(text).unwrap()
-    }
+fn workflow_of(proposal: &Proposal) -> Value {
+    let file = proposal.files.iter().find(|(path, _)| *path == WORKFLOW);
+    serde_saphyr::from_str(&file.unwrap().1).unwrap()
+}
 
-    fn job(&self) -> Value {
-        self.workflow()["jobs"]["galley"].take()
-    }
+fn job_of(proposal: &Proposal) -> Value {
+    workflow_of(proposal)["jobs"]["galley"].take()
 }
 
 #[test]
@@ -57,10 +56,8 @@ fn the_profiles_read_back_as_what_a_run_would_derive() {
         &[("_web app/package.json", VITEST)],
     ];
     for given in repositories {
-        let (written, derived) = (
-            proposal(given).standards(),
-            Standards::read(&files(given)).unwrap(),
-        );
+        let written = standards_of(&proposal(given));
+        let derived = Standards::read(&files(given)).unwrap();
         assert_eq!(written.quality.checks.len(), 1);
         assert_eq!(written.quality.checks, derived.quality.checks);
         assert_eq!(written.environment, derived.environment);
@@ -69,19 +66,23 @@ fn the_profiles_read_back_as_what_a_run_would_derive() {
 
 #[test]
 fn the_container_serves_only_what_it_has_the_toolchain_for() {
-    let flavour = |given| proposal(given).flavour;
-    assert_eq!(flavour(&[("package.json", VITEST)]), Flavour::Container);
-    assert_eq!(
-        flavour(&[("package.json", VITEST), (".nvmrc", "20")]),
-        Flavour::Native
-    );
-    assert_eq!(flavour(&[("Cargo.toml", "")]), Flavour::Native);
+    let cases: [(&[_], _); 3] = [
+        (&[("package.json", VITEST)], Flavour::Container),
+        (
+            &[("package.json", VITEST), (".nvmrc", "20")],
+            Flavour::Native,
+        ),
+        (&[("Cargo.toml", "")], Flavour::Native),
+    ];
+    for (given, flavour) in cases {
+        assert_eq!(proposal(given).flavour, flavour, "{given:?}");
+    }
 }
 
 #[test]
 fn a_project_in_a_folder_gets_the_toolchain_that_it_names() {
     assert_eq!(
-        proposal(&[("my api/go.mod", "")]).job()["steps"][1]["with"]["go-version-file"],
+        job_of(&proposal(&[("my api/go.mod", "")]))["steps"][1]["with"]["go-version-file"],
         "my api/go.mod"
     );
 }
@@ -106,7 +107,7 @@ jobs:
         ("test_a.py", ""),
         (CI, &ci.replace('\n', "\r\n")),
     ]);
-    let job = proposal.job();
+    let job = job_of(&proposal);
     assert_eq!(
         job["services"],
         json!({"db": {"image": "postgres:17", "ports": ["5432:5432"]}})
@@ -121,17 +122,22 @@ jobs:
         "sudo apt-get update && sudo apt-get install -y libpq-dev"
     );
     assert_eq!(job["steps"][3]["uses"], "acme/galley/native@v1");
-    assert_eq!(proposal.standards().environment.pass_env, ["DATABASE_URL"]);
+    assert_eq!(
+        standards_of(&proposal).environment.pass_env,
+        ["DATABASE_URL"]
+    );
+}
+
+/// The workflows whose failures Galley's own listens for, in a repository with `ci` and a release workflow.
+fn heard(ci: &str) -> Value {
+    let release =
+        "{name: Release, on: {push: {tags: [v*]}}, jobs: {a: {steps: [{run: make test}]}}}";
+    let given = [(CI, ci), (".github/workflows/release.yml", release)];
+    workflow_of(&proposal(&given))["on"]["workflow_run"]["workflows"].take()
 }
 
 #[test]
 fn galley_hears_of_the_workflows_that_test_a_branch() {
-    let heard = |ci: &str| {
-        let release =
-            "{name: Release, on: {push: {tags: [v*]}}, jobs: {a: {steps: [{run: make test}]}}}";
-        let given = [(CI, ci), (".github/workflows/release.yml", release)];
-        proposal(&given).workflow()["on"]["workflow_run"]["workflows"].take()
-    };
     assert_eq!(
         heard("{name: 'C++ [all]', on: push, jobs: {a: {steps: [{run: make test}]}}}"),
         json!([r"C\+\+ \[all\]"])
@@ -158,19 +164,12 @@ fn a_broken_workflow_is_named_and_passed_over() {
 fn the_issue_form_has_the_headings_of_a_task() {
     let form: Value =
         serde_saphyr::from_str(include_str!("../../examples/issue-form.yml")).unwrap();
-    let field = |(field, answer): (&Value, _)| {
-        format!(
-            "### {}\n\n{answer}\n\n",
-            field["attributes"]["label"].as_str().unwrap()
-        )
-    };
-    let body: String = form["body"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .zip(["Greet", "- Hi", "src", "lib"])
-        .map(field)
-        .collect();
+    let fields = form["body"].as_array().unwrap();
+    let mut body = String::new();
+    for (field, answer) in fields.iter().zip(["Greet", "- Hi", "src", "lib"]) {
+        let label = field["attributes"]["label"].as_str().unwrap();
+        body += &format!("### {label}\n\n{answer}\n\n");
+    }
     let task = Task::from_issue("Title", &body).unwrap();
     assert_eq!(
         [
@@ -183,54 +182,47 @@ fn the_issue_form_has_the_headings_of_a_task() {
     );
 }
 
-#[test]
-fn versions_are_compared_as_numbers() {
-    let level = |found| machine::judge_version("codex", found, "@openai/codex", "0.100.0").level;
-    assert_eq!(
-        [Some("0.99.0"), Some("0.100.0"), None].map(level),
-        [Level::Warning, Level::Ok, Level::Warning]
-    );
-}
-
-#[test]
-fn a_key_that_the_workflow_does_not_pass_is_a_problem() {
+/// What `galley doctor` says of a repository that has only a Claude login among its secrets.
+fn secrets_diagnosis(workflow: &str) -> Diagnosis {
     let given = Settings {
         secrets: Some(vec!["CLAUDE_CODE_OAUTH_TOKEN".into()]),
         ..Settings::default()
     };
-    let secrets = |workflow| {
-        settings::examine(&given, workflow, "galley", "galley/issue-1")
-            .into_iter()
-            .find(|it| it.subject == "secrets")
-            .unwrap()
-    };
-    let fix = secrets("anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}")
+    let found = settings::examine(&given, workflow, "galley", "galley/issue-1");
+    found
+        .into_iter()
+        .find(|diagnosis| diagnosis.subject == "secrets")
+        .unwrap()
+}
+
+#[test]
+fn a_key_that_the_workflow_does_not_pass_is_a_problem() {
+    let fix = secrets_diagnosis("anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}")
         .fix
         .unwrap();
     assert_eq!(
         fix,
         "Add `claude_code_oauth_token: ${{ secrets.CLAUDE_CODE_OAUTH_TOKEN }}` to Galley's step."
     );
-    assert_eq!(secrets(&fix).level, Level::Ok);
+    assert_eq!(secrets_diagnosis(&fix).level, Level::Ok);
+}
+
+/// Whether these classic rules, each a pattern and whether it refuses pushes, keep Galley from its branch.
+fn is_kept_out(rules: &[(&str, bool)]) -> bool {
+    let protections = rules.iter().map(|&(pattern, refuses_pushes)| Protection {
+        pattern: pattern.into(),
+        refuses_pushes,
+    });
+    let given = Settings {
+        protections: Some(protections.collect()),
+        ..Settings::default()
+    };
+    let found = settings::examine(&given, "", "galley", "galley/issue-1");
+    found.last().unwrap().level == Level::Problem
 }
 
 #[test]
 fn only_the_classic_rule_that_governs_galleys_branch_counts() {
-    let is_kept_out = |rules: &[(&str, bool)]| {
-        let rule = |&(pattern, refuses_pushes): &(&str, bool)| Protection {
-            pattern: pattern.into(),
-            refuses_pushes,
-        };
-        let given = Settings {
-            protections: Some(rules.iter().map(rule).collect()),
-            ..Settings::default()
-        };
-        settings::examine(&given, "", "galley", "galley/issue-1")
-            .pop()
-            .unwrap()
-            .level
-            == Level::Problem
-    };
     for pattern in ["**/*", "*/*", "galley/**", "galley/issue-?"] {
         assert!(
             is_kept_out(&[("main", false), (pattern, true)]),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::ci::Job;
-use super::yaml;
+use super::yaml::yaml;
 use crate::text::pattern;
 
 pub const DEFAULT_ACTION: &str = "OWNER/galley@main";

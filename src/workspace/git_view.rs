@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::repository::lay_out;
+use super::layout::lay_out;
 use super::submodules::MODULES;
 use super::{acl, disk};
 use crate::ids::CommitId;

@@ -15,7 +15,7 @@ use super::diff::{self, DiffLine, View};
 use super::filters::{self, Unfiltered};
 use super::git::{Author, Git};
 use super::history::{self, Merge};
-pub(super) use super::layout::lay_out;
+use super::layout::lay_out;
 use super::lfs::{self, LargeFiles};
 use super::redacted::{self, RedactedTrees};
 use super::remote::{Remote, Transfer};

@@ -9,7 +9,7 @@ use walkdir::WalkDir;
 
 use super::disk;
 use super::git::Git;
-use super::repository::lay_out;
+use super::layout::lay_out;
 use crate::sandbox::Account;
 
 /// Where a git directory keeps those of its submodules, each under its name.
