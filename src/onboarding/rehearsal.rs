@@ -158,7 +158,7 @@ pub async fn rehearse(
             diagnoses.push(Diagnosis::problem("set-up", clip(&reason, 2000), AGAIN));
         }
     }
-    if let Some(advice) = sandbox.blocked_hosts() {
+    if let Some(advice) = sandbox.advice_on_refusals() {
         diagnoses.push(Diagnosis::warning("network", "a host was blocked", advice));
     }
     Ok(diagnoses)

@@ -121,7 +121,7 @@ impl Sandbox {
     }
 
     /// The hosts and the files that jobs were refused, with the lines that would allow them.
-    pub fn blocked_hosts(&self) -> Option<String> {
+    pub fn advice_on_refusals(&self) -> Option<String> {
         let hosts = self.firewall.as_ref().and_then(Firewall::advice);
         let files = self.supervision.refused_reads.advice();
         let files = files.filter(|_| self.confines_files());

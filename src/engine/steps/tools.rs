@@ -177,7 +177,7 @@ impl<'a> Tools<'a> {
 
     /// Which hosts the sandbox has refused and how to allow them, unless the record says so already.
     pub fn newly_blocked_hosts(&self, record: &Record) -> Option<String> {
-        let advice = self.agents.sandbox.blocked_hosts();
+        let advice = self.agents.sandbox.advice_on_refusals();
         advice.filter(|advice| record.blocked_hosts.as_ref() != Some(advice))
     }
 }
