@@ -5,8 +5,8 @@ use std::fmt;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+use super::event::{Tool, ToolCall};
 use super::shell::{self, Command};
-use super::{Tool, ToolCall};
 use crate::input::PathSet;
 
 /// Plain text, or a regular expression between slashes: `/…/`, or `/…/i` for any letter case.
@@ -19,27 +19,29 @@ pub struct Text {
 
 impl Text {
     pub fn is_in(&self, text: &str) -> bool {
-        self.regex.as_ref().map_or_else(
-            || text.contains(&self.written),
-            |regex| regex.is_match(text),
-        )
+        match &self.regex {
+            Some(regex) => regex.is_match(text),
+            None => text.contains(&self.written),
+        }
     }
 
-    /// Like [`Self::is_in`], but plain text has to be the whole of it.
+    /// Whether this matches `text`. Unlike in [`Self::is_in`], plain text has to be the whole of it.
     pub fn is(&self, text: &str) -> bool {
-        self.regex
-            .as_ref()
-            .map_or(text == self.written, |regex| regex.is_match(text))
+        match &self.regex {
+            Some(regex) => regex.is_match(text),
+            None => text == self.written,
+        }
     }
 
     fn is_run_by(&self, command: &Command) -> bool {
         match &self.regex {
             Some(regex) => regex.is_match(&command.words.join(" ")),
-            None => shell::commands(&self.written)
-                .first()
-                .is_some_and(|wanted| {
-                    command.runs(&wanted.words.iter().map(String::as_str).collect::<Vec<_>>())
-                }),
+            None => {
+                let wanted = shell::commands(&self.written);
+                wanted
+                    .first()
+                    .is_some_and(|wanted| command.runs(&wanted.words))
+            }
         }
     }
 
@@ -52,10 +54,10 @@ impl TryFrom<String> for Text {
     type Error = regex::Error;
 
     fn try_from(written: String) -> Result<Self, Self::Error> {
-        let regex = match written
+        let between_slashes = written
             .strip_prefix('/')
-            .and_then(|rest| rest.rsplit_once('/'))
-        {
+            .and_then(|rest| rest.rsplit_once('/'));
+        let regex = match between_slashes {
             Some((source, flag @ ("" | "i"))) if !source.is_empty() => Some(
                 RegexBuilder::new(source)
                     .case_insensitive(flag == "i")
@@ -101,17 +103,15 @@ pub struct Calls {
 impl Calls {
     /// The positions of the matching calls.
     pub(super) fn find(&self, calls: &[&ToolCall]) -> Vec<usize> {
-        let (edit, read) = (PathSet::new(&self.edit), PathSet::new(&self.read));
-        let matches = |call: &ToolCall| {
-            let is_tool =
-                |tool| call.tool == tool || (tool == Tool::Edit && !call.changed.is_empty());
-            (self.run.is_empty() || commands(call).iter().any(|command| self.is_run_by(command)))
-                && (self.edit.is_empty() || call.changed.iter().any(|path| edit.contains(path)))
-                && (self.read.is_empty()
-                    || named(call)
-                        .iter()
-                        .any(|it| read.contains(it.trim_start_matches("./"))))
-                && self.tool.is_none_or(is_tool)
+        let edited = PathSet::new(&self.edit);
+        let read = PathSet::new(&self.read);
+        let mut positions = Vec::new();
+        for (position, call) in calls.iter().enumerate() {
+            let matches = (self.run.is_empty()
+                || commands(call).iter().any(|command| self.is_run_by(command)))
+                && (self.edit.is_empty() || call.changed.iter().any(|path| edited.contains(path)))
+                && (self.read.is_empty() || may_have_read(call, &read))
+                && self.tool.is_none_or(|tool| uses(call, tool))
                 && self
                     .input
                     .as_ref()
@@ -120,13 +120,16 @@ impl Calls {
                     .output
                     .as_ref()
                     .is_none_or(|text| text.is_in(&call.output))
-                && self.succeeded.is_none_or(|wanted| wanted == call.succeeded)
-        };
-        (0..calls.len()).filter(|&at| matches(calls[at])).collect()
+                && self.succeeded.is_none_or(|wanted| wanted == call.succeeded);
+            if matches {
+                positions.push(position);
+            }
+        }
+        positions
     }
 
     /// Whether `call` does nothing but look once it has run the wanted command, as `sed -i … && pytest | tail` does.
-    pub(super) fn closes(&self, call: &ToolCall) -> bool {
+    pub(super) fn is_last_act_of(&self, call: &ToolCall) -> bool {
         let last = commands(call)
             .into_iter()
             .rfind(|command| self.is_run_by(command) || !command.only_looks());
@@ -146,52 +149,67 @@ fn commands(call: &ToolCall) -> Vec<Command> {
     }
 }
 
-/// What a call may have read. Codex has no tool for reading, and uses the shell.
-fn named(call: &ToolCall) -> Vec<String> {
-    let viewers = commands(call).into_iter().filter(Command::only_looks);
-    let arguments = viewers.flat_map(|command| command.words.into_iter().skip(1));
-    arguments
-        .chain((call.tool == Tool::Read).then(|| call.input.clone()))
-        .collect()
+/// Whether `call` used `tool`. Any call that changed a file counts as an edit.
+fn uses(call: &ToolCall, tool: Tool) -> bool {
+    call.tool == tool || (tool == Tool::Edit && !call.changed.is_empty())
 }
 
+/// Whether `call` names one of `paths` as something to look at. Codex has no tool for reading, and uses the shell.
+fn may_have_read(call: &ToolCall, paths: &PathSet) -> bool {
+    let named: Vec<String> = if call.tool == Tool::Read {
+        vec![call.input.clone()]
+    } else {
+        let viewers = commands(call).into_iter().filter(Command::only_looks);
+        viewers
+            .flat_map(|command| command.words.into_iter().skip(1))
+            .collect()
+    };
+    named
+        .iter()
+        .any(|path| paths.contains(path.trim_start_matches("./")))
+}
+
+/// The words that follow "a call that".
 impl fmt::Display for Calls {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let any = |verb: &str, list: String| (!list.is_empty()).then(|| format!("{verb} {list}"));
-        let name = |path: &String| {
-            if path == "." {
-                "any file".into()
-            } else {
-                format!("`{path}`")
+        let mut parts = Vec::new();
+        if !self.run.is_empty() {
+            parts.push(format!("runs {}", either(&self.run)));
+        }
+        for (verb, paths) in [("edits", &self.edit), ("reads", &self.read)] {
+            if !paths.is_empty() {
+                parts.push(format!(
+                    "{verb} {}",
+                    either(paths.iter().map(|path| path_name(path)))
+                ));
             }
-        };
-        let parts = [
-            any("runs", either(&self.run)),
-            any("edits", either(self.edit.iter().map(name))),
-            any("reads", either(self.read.iter().map(name))),
-            self.tool
-                .map(|tool| format!("uses the {} tool", format!("{tool:?}").to_lowercase())),
-            self.input
-                .as_ref()
-                .map(|text| format!("has {text} in its input")),
-            self.output.as_ref().map(|text| format!("prints {text}")),
-            self.succeeded
-                .map(|succeeded| if succeeded { "succeeds" } else { "fails" }.into()),
-        ];
-        f.write_str(
-            &parts
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(" and "),
-        )
+        }
+        if let Some(tool) = self.tool {
+            parts.push(format!("uses the {tool:?} tool").to_lowercase());
+        }
+        if let Some(text) = &self.input {
+            parts.push(format!("has {text} in its input"));
+        }
+        if let Some(text) = &self.output {
+            parts.push(format!("prints {text}"));
+        }
+        if let Some(succeeded) = self.succeeded {
+            parts.push(if succeeded { "succeeds" } else { "fails" }.into());
+        }
+        f.write_str(&parts.join(" and "))
     }
 }
 
+fn path_name(path: &str) -> String {
+    if path == "." {
+        "any file".into()
+    } else {
+        format!("`{path}`")
+    }
+}
+
+/// The items, joined by "or".
 pub(super) fn either(items: impl IntoIterator<Item = impl ToString>) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(" or ")
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(" or ")
 }

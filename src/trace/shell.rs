@@ -1,5 +1,8 @@
 //! Splits a shell script into commands, well enough to tell running a program from mentioning it.
 
+use std::iter::Peekable;
+use std::str::Chars;
+
 /// Programs whose arguments are things to look at, not to run.
 const VIEWERS: [&str; 22] = [
     "cat", "cd", "diff", "echo", "find", "grep", "head", "less", "ls", "nl", "printf", "pwd", "rg",
@@ -7,46 +10,50 @@ const VIEWERS: [&str; 22] = [
 ];
 const GIT_VIEWERS: [&str; 6] = ["diff", "grep", "log", "ls-files", "show", "status"];
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
-/// Of scripts that are given to `sh -c` inside one another.
+/// How many `sh -c` inside one another are looked into.
 const MAX_NESTING: usize = 4;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Command {
-    /// Without quotes, and without the files that it writes by redirection.
+    /// The words, without quotes and without the files that are written by redirection.
     pub words: Vec<String>,
-    redirects: bool,
+    writes_by_redirection: bool,
 }
 
 impl Command {
     /// Whether `wanted` is among the words, in order and side by side. A program may have a folder before it.
-    pub fn runs(&self, wanted: &[&str]) -> bool {
-        let is_same = |(word, wanted): (&String, &&str)| {
-            word.strip_suffix(wanted)
-                .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
-        };
-        let starts = if self.is_viewer() {
+    pub fn runs(&self, wanted: &[String]) -> bool {
+        // What follows a viewer is only mentioned. What follows another program, such as `timeout`, may be run by it.
+        let possible_starts = if self.is_viewer() {
             1
         } else {
             self.words.len()
         };
-        self.words
+        let mut windows = self
+            .words
             .windows(wanted.len().max(1))
-            .take(starts)
-            .any(|words| words.iter().zip(wanted).all(is_same))
+            .take(possible_starts);
+        windows.any(|words| {
+            words
+                .iter()
+                .zip(wanted)
+                .all(|(word, wanted)| names(word, wanted))
+        })
     }
 
+    /// Whether the command is known to change nothing.
     pub fn only_looks(&self) -> bool {
-        let has = |options: &[&str]| {
-            self.words
+        let writing_options: &[&str] = match self.program() {
+            "sed" => &["-i", "--in-place"],
+            "find" => &["-delete", "-exec"],
+            _ => &[],
+        };
+        let has_writing_option = self.words.iter().any(|word| {
+            writing_options
                 .iter()
-                .any(|word| options.iter().any(|it| word.starts_with(it)))
-        };
-        let writes = match self.program() {
-            "sed" => has(&["-i", "--in-place"]),
-            "find" => has(&["-delete", "-exec"]),
-            _ => false,
-        };
-        self.is_viewer() && !self.redirects && !writes
+                .any(|option| word.starts_with(option))
+        });
+        self.is_viewer() && !self.writes_by_redirection && !has_writing_option
     }
 
     fn is_viewer(&self) -> bool {
@@ -67,25 +74,33 @@ impl Command {
     }
 }
 
+/// Whether `word` is `name`, or a path that ends in it.
+fn names(word: &str, name: &str) -> bool {
+    word.strip_suffix(name)
+        .is_some_and(|folder| folder.is_empty() || folder.ends_with('/'))
+}
+
 pub fn commands(script: &str) -> Vec<Command> {
     split(script, MAX_NESTING)
 }
 
 fn split(script: &str, depth: usize) -> Vec<Command> {
-    let unwrap = |command: Command| match &command.words[..] {
-        [_, flag, inner]
-            if depth > 0 && SHELLS.contains(&command.program()) && flag.ends_with('c') =>
-        {
-            split(inner, depth - 1)
+    let mut commands = Vec::new();
+    for command in Scanner::default().scan(script) {
+        match &command.words[..] {
+            [_, flag, inner]
+                if depth > 0 && SHELLS.contains(&command.program()) && flag.ends_with('c') =>
+            {
+                commands.extend(split(inner, depth - 1));
+            }
+            _ => commands.push(command),
         }
-        _ => vec![command],
-    };
-    Scanner::default()
-        .scan(script)
-        .into_iter()
-        .flat_map(unwrap)
-        .collect()
+    }
+    commands
 }
+
+/// The part of a script that is not yet scanned.
+type Rest<'a> = Peekable<Chars<'a>>;
 
 #[derive(Default)]
 struct Scanner {
@@ -111,46 +126,18 @@ impl Scanner {
         let mut rest = script.chars().peekable();
         while let Some(character) = rest.next() {
             match character {
-                '\\' => self.word.extend(rest.next().filter(|&it| it != '\n')),
-                '\'' => self.word.extend(rest.by_ref().take_while(|&it| it != '\'')),
-                '"' => {
-                    while let Some(inner) = rest.next().filter(|&it| it != '"') {
-                        self.word.extend(if inner == '\\' {
-                            rest.next()
-                        } else {
-                            Some(inner)
-                        });
-                    }
-                }
-                '#' if self.word.is_empty() => while rest.next_if(|&it| it != '\n').is_some() {},
-                '>' => {
-                    // The 2 of `2>` is no argument.
-                    if self.word.bytes().all(|byte| byte.is_ascii_digit()) {
-                        self.word.clear();
-                    }
-                    self.end_word();
-                    rest.next_if_eq(&'&');
-                    self.next = Next::Target;
-                }
-                '<' => {
-                    self.end_word();
-                    if rest.next_if_eq(&'<').is_some() && rest.next_if_eq(&'<').is_none() {
-                        rest.next_if_eq(&'-');
-                        self.next = Next::Delimiter;
-                    }
-                }
+                '\\' => match rest.next() {
+                    Some('\n') | None => {}
+                    Some(escaped) => self.word.push(escaped),
+                },
+                '\'' => self.word.push_str(&take_until('\'', &mut rest)),
+                '"' => self.scan_double_quoted(&mut rest),
+                '#' if self.word.is_empty() => skip_comment(&mut rest),
+                '>' => self.scan_output_redirection(&mut rest),
+                '<' => self.scan_input_redirection(&mut rest),
                 '\n' => {
                     self.end_command();
-                    for delimiter in self.documents.drain(..) {
-                        while rest.peek().is_some()
-                            && rest
-                                .by_ref()
-                                .take_while(|&it| it != '\n')
-                                .collect::<String>()
-                                .trim()
-                                != delimiter
-                        {}
-                    }
+                    self.skip_documents(&mut rest);
                 }
                 ';' | '&' | '|' | '(' | ')' | '`' => self.end_command(),
                 _ if character.is_whitespace() => self.end_word(),
@@ -161,6 +148,49 @@ impl Scanner {
         self.done
     }
 
+    fn scan_double_quoted(&mut self, rest: &mut Rest) {
+        while let Some(character) = rest.next() {
+            match character {
+                '"' => return,
+                '\\' => {
+                    if let Some(escaped) = rest.next() {
+                        self.word.push(escaped);
+                    }
+                }
+                _ => self.word.push(character),
+            }
+        }
+    }
+
+    fn scan_output_redirection(&mut self, rest: &mut Rest) {
+        // The 2 of `2>` is no argument.
+        if self.word.bytes().all(|byte| byte.is_ascii_digit()) {
+            self.word.clear();
+        }
+        self.end_word();
+        rest.next_if_eq(&'&');
+        self.next = Next::Target;
+    }
+
+    /// Notes the start of a here-document, which is `<<` or `<<-`, but not `<` or `<<<`.
+    fn scan_input_redirection(&mut self, rest: &mut Rest) {
+        self.end_word();
+        if rest.next_if_eq(&'<').is_some() && rest.next_if_eq(&'<').is_none() {
+            rest.next_if_eq(&'-');
+            self.next = Next::Delimiter;
+        }
+    }
+
+    fn skip_documents(&mut self, rest: &mut Rest) {
+        for delimiter in self.documents.drain(..) {
+            while rest.peek().is_some() {
+                if take_until('\n', rest).trim() == delimiter {
+                    break;
+                }
+            }
+        }
+    }
+
     fn end_word(&mut self) {
         let word = std::mem::take(&mut self.word);
         if word.is_empty() {
@@ -169,7 +199,8 @@ impl Scanner {
         match std::mem::take(&mut self.next) {
             Next::Argument => self.command.words.push(word),
             Next::Target => {
-                self.command.redirects |= !["1", "2", "/dev/null"].contains(&word.as_str())
+                self.command.writes_by_redirection |=
+                    !["1", "2", "/dev/null"].contains(&word.as_str())
             }
             Next::Delimiter => self.documents.push(word),
         }
@@ -177,9 +208,21 @@ impl Scanner {
 
     fn end_command(&mut self) {
         self.end_word();
-        self.done
-            .extend(Some(std::mem::take(&mut self.command)).filter(|it| *it != Command::default()));
+        let command = std::mem::take(&mut self.command);
+        if command != Command::default() {
+            self.done.push(command);
+        }
     }
+}
+
+/// The text up to `end`, which is consumed too.
+fn take_until(end: char, rest: &mut Rest) -> String {
+    rest.take_while(|&character| character != end).collect()
+}
+
+/// Skips to the end of the line, and leaves that to be scanned.
+fn skip_comment(rest: &mut Rest) {
+    while rest.next_if(|&character| character != '\n').is_some() {}
 }
 
 #[cfg(test)]
@@ -190,9 +233,8 @@ mod tests {
     use super::*;
 
     fn runs(script: &str, wanted: &str) -> bool {
-        commands(script)
-            .iter()
-            .any(|command| command.runs(&wanted.split(' ').collect::<Vec<_>>()))
+        let wanted = [wanted.to_owned()];
+        commands(script).iter().any(|command| command.runs(&wanted))
     }
 
     #[test]
@@ -205,9 +247,9 @@ mod tests {
             "cat >a <<-'END'\nit's\n\tEND\npytest",
             "(pytest)",
         ];
-        scripts
-            .iter()
-            .for_each(|script| assert!(runs(script, "pytest"), "{script}"));
+        for script in scripts {
+            assert!(runs(script, "pytest"), "{script}");
+        }
     }
 
     #[test]
@@ -222,9 +264,9 @@ mod tests {
             "make >pytest",
             "mypytest",
         ];
-        scripts
-            .iter()
-            .for_each(|script| assert!(!runs(script, "pytest"), "{script}"));
+        for script in scripts {
+            assert!(!runs(script, "pytest"), "{script}");
+        }
     }
 
     #[test]

@@ -14,24 +14,24 @@ fn assertion(text: &str) -> Assertion {
     read(&format!("- {text}")).unwrap().remove(0)
 }
 
-/// Each call is a command. `! ` before it makes it fail, and ` => path` after it is a file that it changed.
+/// A shell command. `! ` before it makes it fail, and ` => path` after it is a file that it changed.
+fn call(text: &str) -> Event {
+    let mut parts = text
+        .trim_start_matches("! ")
+        .split(" => ")
+        .map(String::from);
+    Event::Call(ToolCall {
+        tool: Tool::Shell,
+        input: parts.next().unwrap(),
+        output: "2 passed".into(),
+        succeeded: !text.starts_with("! "),
+        changed: parts.collect(),
+    })
+}
+
 fn turn(calls: &[&str]) -> Observed {
-    let call = |text: &&str| {
-        let mut parts = text
-            .trim_start_matches("! ")
-            .split(" => ")
-            .map(String::from);
-        let (input, succeeded) = (parts.next().unwrap(), !text.starts_with("! "));
-        Event::Call(ToolCall {
-            tool: Tool::Shell,
-            input,
-            output: "2 passed".into(),
-            succeeded,
-            changed: parts.collect(),
-        })
-    };
     Observed {
-        events: calls.iter().map(call).collect(),
+        events: calls.iter().map(|text| call(text)).collect(),
         ..Observed::default()
     }
 }
@@ -89,9 +89,9 @@ fn each_rule_on_calls_tells_a_good_trace_from_a_bad_one() {
         ),
         (CHECKS_AFTER_EDIT, &["ls"], &[EDIT, "cargo test", EDIT]),
     ];
-    table
-        .iter()
-        .for_each(|(text, good, bad)| tells_apart(text, &turn(good), &turn(bad)));
+    for (text, good, bad) in table {
+        tells_apart(text, &turn(good), &turn(bad));
+    }
 }
 
 #[test]
@@ -103,14 +103,20 @@ fn within_one_call_the_check_has_to_follow_the_edit() {
     );
 }
 
-#[test]
-fn each_rule_on_the_result_tells_a_good_one_from_a_bad_one() {
-    let result = |path: &str,
-                  text: &str,
-                  status: &str,
-                  severity: &str,
-                  tokens: u64,
-                  passed: bool| Observed {
+/// A turn that changed `path`, and has `text` in its file, its finding and its grade.
+fn result(
+    path: &str,
+    text: &str,
+    status: &str,
+    severity: &str,
+    tokens: u64,
+    passed: bool,
+) -> Observed {
+    let grade = Grade {
+        reason: text.into(),
+        passed,
+    };
+    Observed {
         changed: vec![path.into()],
         files: [("a.md".into(), Some(text.into()))].into(),
         answer: json!({"status": status, "findings": [{"severity": severity, "title": text, "path": null}]}),
@@ -118,16 +124,13 @@ fn each_rule_on_the_result_tells_a_good_one_from_a_bad_one() {
             output_tokens: tokens,
             ..Usage::default()
         },
-        grades: [(
-            "Kind.".into(),
-            Grade {
-                reason: text.into(),
-                passed,
-            },
-        )]
-        .into(),
+        grades: [("Kind.".into(), grade)].into(),
         events: Vec::new(),
-    };
+    }
+}
+
+#[test]
+fn each_rule_on_the_result_tells_a_good_one_from_a_bad_one() {
     let good = result("src/a.rs", "f(x)", "accepted", "low", 10, true);
     let bad = result("tests/a.rs", "TODO", "hard_stop", "high", 11, false);
     let rules = [
@@ -144,7 +147,9 @@ fn each_rule_on_the_result_tells_a_good_one_from_a_bad_one() {
         "max_tokens: 10",
         "judge: Kind.",
     ];
-    rules.iter().for_each(|text| tells_apart(text, &good, &bad));
+    for text in rules {
+        tells_apart(text, &good, &bad);
+    }
     for absent in [
         "{file: b.md, lacks: x}",
         "{answer: findings.path, is: x}",
@@ -167,15 +172,28 @@ fn a_breach_shows_the_trace_from_the_edit_on() {
     ");
 }
 
+/// Whether each of a series of attempts passes the assertion.
+fn verdicts(text: &str, attempts: &[&[&str]]) -> Vec<bool> {
+    let assertion = assertion(text);
+    let mut tally = Tally::default();
+    attempts
+        .iter()
+        .map(|calls| assertion.check_after(&mut tally, &turn(calls)).is_none())
+        .collect()
+}
+
+#[test]
+fn a_stored_rule_keeps_its_form() {
+    let rules = ["never: rm", "{answer: status, is: accepted}"]
+        .map(|text| json!(assertion(text).rule).to_string());
+    insta::assert_snapshot!(rules.join("\n"), @r#"
+    {"calls":{"calls":{"run":["rm"],"edit":[],"read":[],"tool":null,"input":null,"output":null,"succeeded":null},"window":"whole","times":{"min":0,"max":0}}}
+    {"answer":{"field":"status","filter":{},"is":["accepted"],"content":{"contains":[],"lacks":[]},"times":{"min":1,"max":null}}}
+    "#);
+}
+
 #[test]
 fn debts_and_credits_carry_over_to_later_attempts_and_offences_do_not() {
-    let verdicts = |text: &str, attempts: &[&[&str]]| {
-        let (rule, mut tally) = (assertion(text), Tally::default());
-        attempts
-            .iter()
-            .map(|calls| rule.check_after(&mut tally, &turn(calls)).is_none())
-            .collect::<Vec<_>>()
-    };
     let attempts: [&[&str]; 5] = [&[EDIT], &["ls"], &["cargo test"], &["ls"], &[EDIT]];
     assert_eq!(
         verdicts(CHECKS_AFTER_EDIT, &attempts),

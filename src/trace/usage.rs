@@ -14,6 +14,7 @@ pub struct Price {
     pub output: f64,
 }
 
+/// What was spent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     /// Input that was not read from the provider's cache.
@@ -52,8 +53,13 @@ pub struct Allowance {
 impl Allowance {
     /// The name of the limit that `usage` reaches, if any.
     pub fn reached_by(&self, usage: Usage) -> Option<&'static str> {
-        let cost = (usage.cost_usd >= self.cost_usd).then_some("max_cost_usd");
-        cost.or((usage.tokens() >= self.tokens).then_some("max_tokens"))
+        if usage.cost_usd >= self.cost_usd {
+            Some("max_cost_usd")
+        } else if usage.tokens() >= self.tokens {
+            Some("max_tokens")
+        } else {
+            None
+        }
     }
 }
 

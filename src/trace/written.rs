@@ -6,8 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Tool;
-use super::assertion::{Assertion, Content, Range, Rule, Window, plain};
+use super::answer_rule::AnswerRule;
+use super::assertion::{Assertion, Rule};
+use super::call_rule::{CallRule, Window};
+use super::event::Tool;
+use super::expectation::{Content, Times};
+use super::observed::plain_text;
 use super::pattern::{Calls, Text};
 use crate::input::yaml::{At, OrText, Texts};
 use crate::input::{Problem, quoted};
@@ -71,7 +75,7 @@ struct WrittenCalls {
     succeeded: Option<bool>,
 }
 
-/// `answer` is the JSON Schema of the answer that the assertions will be about.
+/// Reads a list of assertions. `answer` is the JSON Schema of the answer that they will be about.
 pub fn read_assertions(
     written: Vec<At<WrittenAssertion>>,
     answer: &Value,
@@ -82,90 +86,58 @@ pub fn read_assertions(
             "Keep fewer.",
         ));
     }
-    let read = |At {
-                    value: mut written,
-                    line,
-                }: At<WrittenAssertion>| {
-        let why = written
-            .why
-            .take()
-            .map(|why| format!(" ({})", why.trim()))
-            .unwrap_or_default();
+    let mut assertions = Vec::new();
+    for At {
+        value: mut written,
+        line,
+    } in written
+    {
+        let why = written.why.take();
         let rule = written
-            .rule(answer)
+            .into_rule(answer)
             .map_err(|problem| problem.on_line(line))?;
-        Ok(Assertion {
-            statement: one_line(&(rule.statement() + &why), 2000),
+        let mut statement = rule.statement();
+        if let Some(why) = why {
+            statement += &format!(" ({})", why.trim());
+        }
+        assertions.push(Assertion {
+            statement: one_line(&statement, 2000),
             line,
             rule,
-        })
-    };
-    written.into_iter().map(read).collect()
+        });
+    }
+    Ok(assertions)
 }
 
 impl WrittenAssertion {
-    fn rule(self, schema: &Value) -> Result<Rule, Problem> {
+    fn into_rule(mut self, schema: &Value) -> Result<Rule, Problem> {
         self.check_keys()?;
-        let texts = |texts: Option<Texts>| texts.map_or(Ok(Vec::new()), |texts| texts.each(text));
         let content = Content {
-            contains: texts(self.contains)?,
-            lacks: texts(self.lacks)?,
+            contains: read_texts(self.contains.take())?,
+            lacks: read_texts(self.lacks.take())?,
         };
-        let is_blank = content.contains.is_empty() && content.lacks.is_empty();
-        let may_be_none = self.at_most.is_some() || !content.lacks.is_empty();
-        let min = self
-            .at_least
-            .unwrap_or(usize::from(!may_be_none || self.is.is_some()));
-        let times = Range {
-            min,
-            max: self.at_most,
-        };
-        if times.max.is_some_and(|max| max < min) {
-            return Err(Problem::new(
-                "`at_most` is less than what has to be there",
-                "Raise it.",
-            ));
-        }
-        if min == 0 && times.max.is_none() && is_blank && self.is.is_none() {
-            return Err(Problem::new(
-                "`at_least: 0` always holds",
-                "Raise it, or give `at_most`.",
-            ));
-        }
-        let window = match (self.after, self.before) {
-            (Some(_), Some(_)) => {
-                return Err(Problem::new(
-                    "it has both `after` and `before`",
-                    "Keep one.",
-                ));
-            }
-            (Some(edge), _) => Window::AfterLast(calls(edge)?),
-            (_, Some(edge)) => Window::BeforeFirst(calls(edge)?),
-            _ => Window::Whole,
-        };
+        let times = self.times(&content)?;
+        let window = read_window(self.after, self.before)?;
         Ok(if let Some(written) = self.called {
-            Rule::Calls {
-                calls: calls(written)?,
+            Rule::Calls(CallRule {
+                calls: read_calls(written)?,
                 window,
                 times,
-            }
+            })
         } else if let Some(written) = self.never {
-            Rule::Calls {
-                calls: calls(written)?,
+            Rule::Calls(CallRule {
+                calls: read_calls(written)?,
                 window,
-                times: Range {
-                    min: 0,
-                    max: Some(0),
-                },
-            }
+                times: Times::NEVER,
+            })
         } else if let Some(written) = self.changed {
-            Rule::Changed(paths(written)?)
+            Rule::Changed(read_paths(written)?)
         } else if let Some(written) = self.unchanged {
-            Rule::Unchanged(paths(written)?)
+            Rule::Unchanged(read_paths(written)?)
         } else if let Some(written) = self.only_changed {
-            Rule::OnlyChanged(paths(written)?)
+            Rule::OnlyChanged(read_paths(written)?)
         } else if let Some(path) = self.file {
-            if is_blank {
+            if content.asks_nothing() {
                 return Err(
                     path.problem("nothing is asked of the file", "Add `contains` or `lacks`.")
                 );
@@ -175,31 +147,16 @@ impl WrittenAssertion {
                 content,
             }
         } else if let Some(field) = self.answer {
-            let schema = field_of(schema, &field)?;
-            let condition = |(key, values): (String, At<Value>)| {
-                let schema = field_of(
-                    schema,
-                    &At {
-                        value: key.clone(),
-                        line: values.line,
-                    },
-                )?;
-                Ok((key, choices(&values, schema)?))
-            };
-            Rule::Answer {
-                filter: self
-                    .filter
-                    .into_iter()
-                    .flatten()
-                    .map(condition)
-                    .collect::<Result<_, Problem>>()?,
+            let schema = schema_of_field(schema, &field)?;
+            Rule::Answer(AnswerRule {
+                field: field.value,
+                filter: read_filter(self.filter.unwrap_or_default(), schema)?,
                 is: self
                     .is
-                    .map_or(Ok(Vec::new()), |values| choices(&values, schema))?,
-                field: field.value,
+                    .map_or(Ok(Vec::new()), |values| read_choices(&values, schema))?,
                 content,
                 times,
-            }
+            })
         } else if let Some(rubric) = self.judge {
             Rule::Judge(rubric.filled("the rubric")?)
         } else {
@@ -207,8 +164,31 @@ impl WrittenAssertion {
         })
     }
 
-    /// There is one subject, and only keys that go with it.
-    fn check_keys(&self) -> Result<(), Problem> {
+    /// How many calls or values there have to be. One is needed, unless the assertion only sets bounds or forbids.
+    fn times(&self, content: &Content) -> Result<Times, Problem> {
+        let may_be_none =
+            self.is.is_none() && (self.at_most.is_some() || !content.lacks.is_empty());
+        let min = self.at_least.unwrap_or(if may_be_none { 0 } else { 1 });
+        if self.at_most.is_some_and(|max| max < min) {
+            return Err(Problem::new(
+                "`at_most` is less than what has to be there",
+                "Raise it.",
+            ));
+        }
+        if min == 0 && self.at_most.is_none() && content.asks_nothing() && self.is.is_none() {
+            return Err(Problem::new(
+                "`at_least: 0` always holds",
+                "Raise it, or give `at_most`.",
+            ));
+        }
+        Ok(Times {
+            min,
+            max: self.at_most,
+        })
+    }
+
+    /// The one key that says what the assertion is about.
+    fn subject(&self) -> Result<&'static str, Problem> {
         let subjects = [
             ("called", self.called.is_some()),
             ("never", self.never.is_some()),
@@ -220,24 +200,29 @@ impl WrittenAssertion {
             ("max_tokens", self.max_tokens.is_some()),
             ("judge", self.judge.is_some()),
         ];
-        let subject = match subjects
+        let mut given = subjects
             .iter()
             .filter(|(_, is_given)| *is_given)
-            .collect::<Vec<_>>()[..]
-        {
-            [(subject, _)] => subject,
-            [(one, _), (other, _), ..] => {
+            .map(|(name, _)| *name);
+        match (given.next(), given.next()) {
+            (Some(subject), None) => Ok(subject),
+            (Some(one), Some(other)) => {
                 let cause = format!("`{one}` and `{other}` are in one assertion");
-                return Err(Problem::new(cause, "Start each with its own `- `."));
+                Err(Problem::new(cause, "Start each with its own `- `."))
             }
-            [] => {
+            (None, _) => {
                 let fix = format!(
                     "Give it one of: {}.",
                     subjects.map(|(name, _)| name).join(", ")
                 );
-                return Err(Problem::new("the assertion says nothing to check", fix));
+                Err(Problem::new("the assertion says nothing to check", fix))
             }
-        };
+        }
+    }
+
+    /// Checks that there is one subject, and only keys that go with it.
+    fn check_keys(&self) -> Result<(), Problem> {
+        let subject = self.subject()?;
         let modifiers: [(&str, bool, &[&str]); 8] = [
             ("after", self.after.is_some(), &["called", "never"]),
             ("before", self.before.is_some(), &["called", "never"]),
@@ -248,21 +233,35 @@ impl WrittenAssertion {
             ("where", self.filter.is_some(), &["answer"]),
             ("is", self.is.is_some(), &["answer"]),
         ];
-        match modifiers
-            .iter()
-            .find(|(_, is_given, fits)| *is_given && !fits.contains(subject))
-        {
-            Some((key, _, fits)) => Err(Problem::new(
-                format!("`{key}` means nothing beside `{subject}`"),
-                format!("Use it with `{}`.", fits.join("` or `")),
-            )),
-            None => Ok(()),
+        for (key, is_given, subjects) in modifiers {
+            if is_given && !subjects.contains(&subject) {
+                return Err(Problem::new(
+                    format!("`{key}` means nothing beside `{subject}`"),
+                    format!("Use it with `{}`.", subjects.join("` or `")),
+                ));
+            }
         }
+        Ok(())
     }
 }
 
-fn calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> {
-    let empty = written.problem(
+fn read_window(
+    after: Option<At<OrText<WrittenCalls>>>,
+    before: Option<At<OrText<WrittenCalls>>>,
+) -> Result<Window, Problem> {
+    match (after, before) {
+        (Some(_), Some(_)) => Err(Problem::new(
+            "it has both `after` and `before`",
+            "Keep one.",
+        )),
+        (Some(edge), None) => Ok(Window::AfterLast(read_calls(edge)?)),
+        (None, Some(edge)) => Ok(Window::BeforeFirst(read_calls(edge)?)),
+        (None, None) => Ok(Window::Whole),
+    }
+}
+
+fn read_calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> {
+    let says_nothing = written.problem(
         "it does not say which calls it means",
         "Give `run`, `edit`, `read` or `tool`.",
     );
@@ -273,47 +272,53 @@ fn calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> {
         }),
         ..WrittenCalls::default()
     });
-    let command = |written: &At<String>| {
-        let several = || {
-            written.problem(
-                "`run` is not one command",
-                "Name one, without `;`, `&&` or `|`.",
-            )
-        };
-        Some(text(written)?)
-            .filter(Text::is_one_command)
-            .ok_or_else(several)
-    };
     let calls = Calls {
         run: written
             .run
-            .map_or(Ok(Vec::new()), |all| all.each(command))?,
-        edit: written.edit.map_or(Ok(Vec::new()), paths)?,
-        read: written.read.map_or(Ok(Vec::new()), paths)?,
+            .map_or(Ok(Vec::new()), |commands| commands.each(read_command))?,
+        edit: written.edit.map_or(Ok(Vec::new()), read_paths)?,
+        read: written.read.map_or(Ok(Vec::new()), read_paths)?,
         tool: written.tool.map(|tool| tool.choice("tool")).transpose()?,
-        input: written.input.as_ref().map(text).transpose()?,
-        output: written.output.as_ref().map(text).transpose()?,
+        input: written.input.as_ref().map(read_text).transpose()?,
+        output: written.output.as_ref().map(read_text).transpose()?,
         succeeded: written.succeeded,
     };
     if calls == Calls::default() {
-        Err(empty)
-    } else {
-        Ok(Box::new(calls))
+        return Err(says_nothing);
     }
+    Ok(Box::new(calls))
 }
 
-fn paths(written: Texts) -> Result<Vec<String>, Problem> {
-    let empty = written.problem("the list of paths is empty", "Name a path, or `.` for all.");
-    Some(written.paths()?)
-        .filter(|paths| !paths.is_empty())
-        .ok_or(empty)
+fn read_command(written: &At<String>) -> Result<Text, Problem> {
+    let command = read_text(written)?;
+    if !command.is_one_command() {
+        return Err(written.problem(
+            "`run` is not one command",
+            "Name one, without `;`, `&&` or `|`.",
+        ));
+    }
+    Ok(command)
 }
 
-fn text(written: &At<String>) -> Result<Text, Problem> {
+fn read_paths(written: Texts) -> Result<Vec<String>, Problem> {
+    let is_empty = written.problem("the list of paths is empty", "Name a path, or `.` for all.");
+    let paths = written.paths()?;
+    if paths.is_empty() {
+        return Err(is_empty);
+    }
+    Ok(paths)
+}
+
+fn read_texts(written: Option<Texts>) -> Result<Vec<Text>, Problem> {
+    written.map_or(Ok(Vec::new()), |texts| texts.each(read_text))
+}
+
+fn read_text(written: &At<String>) -> Result<Text, Problem> {
     written.filled("a text to look for")?;
     Text::try_from(written.value.clone()).map_err(|error| {
-        let error = error.to_string();
-        let reason = error
+        // The library's message draws the pattern over several lines, and gives the reason last.
+        let message = error.to_string();
+        let reason = message
             .rsplit("error: ")
             .next()
             .unwrap_or_default()
@@ -329,47 +334,72 @@ fn text(written: &At<String>) -> Result<Text, Problem> {
     })
 }
 
-/// The schema of the values at a dotted path.
-fn field_of<'a>(schema: &'a Value, field: &At<String>) -> Result<&'a Value, Problem> {
-    field.value.split('.').try_fold(schema, |schema, key| {
-        let found = schema["properties"].get(key).ok_or_else(|| {
-            let fix = match schema["properties"].as_object() {
-                Some(known) => {
-                    format!(
-                        "Use one of: {}.",
-                        known.keys().cloned().collect::<Vec<_>>().join(", ")
-                    )
-                }
-                None => "What comes before it has no fields. Remove it.".into(),
-            };
-            field.problem(format!("the answer has no field {}", quoted(key)), fix)
-        })?;
-        Ok(found.get("items").unwrap_or(found))
-    })
+/// Reads `where`, for entries that have this schema.
+fn read_filter(
+    written: BTreeMap<String, At<Value>>,
+    schema: &Value,
+) -> Result<BTreeMap<String, Vec<Text>>, Problem> {
+    let mut filter = BTreeMap::new();
+    for (key, values) in written {
+        let field = At {
+            value: key,
+            line: values.line,
+        };
+        let choices = read_choices(&values, schema_of_field(schema, &field)?)?;
+        filter.insert(field.value, choices);
+    }
+    Ok(filter)
 }
 
-fn choices(written: &At<Value>, schema: &Value) -> Result<Vec<Text>, Problem> {
-    let possible: Vec<_> = match schema["enum"].as_array() {
-        Some(names) => names.iter().map(plain).collect(),
+/// The schema of the values at a dotted path.
+fn schema_of_field<'a>(mut schema: &'a Value, field: &At<String>) -> Result<&'a Value, Problem> {
+    for key in field.value.split('.') {
+        let properties = &schema["properties"];
+        let Some(found) = properties.get(key) else {
+            let fix = match properties.as_object() {
+                Some(known) => use_one_of(&known.keys().cloned().collect::<Vec<_>>()),
+                None => "What comes before it has no fields. Remove it.".into(),
+            };
+            return Err(field.problem(format!("the answer has no field {}", quoted(key)), fix));
+        };
+        schema = found.get("items").unwrap_or(found);
+    }
+    Ok(schema)
+}
+
+/// Reads a value or a list of values, each of which a field with this schema must be able to have.
+fn read_choices(written: &At<Value>, schema: &Value) -> Result<Vec<Text>, Problem> {
+    let values = match &written.value {
+        Value::Array(values) if !values.is_empty() => values.as_slice(),
+        Value::Array(_) | Value::Object(_) | Value::Null => {
+            return Err(
+                written.problem("a value or a list of choices is expected here", "Give one.")
+            );
+        }
+        value => std::slice::from_ref(value),
+    };
+    let possible: Vec<String> = match schema["enum"].as_array() {
+        Some(names) => names.iter().map(plain_text).collect(),
         None if schema["type"] == "boolean" => vec!["true".into(), "false".into()],
         None => Vec::new(),
     };
-    let read = |value: &Value| {
-        let choice = text(&At {
-            value: plain(value),
+    let mut choices = Vec::new();
+    for value in values {
+        let choice = read_text(&At {
+            value: plain_text(value),
             line: written.line,
         })?;
         if !possible.is_empty() && !possible.iter().any(|name| choice.is(name)) {
-            let fix = format!("Use one of: {}.", possible.join(", "));
-            return Err(written.problem(format!("the field is never {choice}"), fix));
+            return Err(written.problem(
+                format!("the field is never {choice}"),
+                use_one_of(&possible),
+            ));
         }
-        Ok(choice)
-    };
-    match &written.value {
-        Value::Array(values) if !values.is_empty() => values.iter().map(read).collect(),
-        Value::Array(_) | Value::Object(_) | Value::Null => {
-            Err(written.problem("a value or a list of choices is expected here", "Give one."))
-        }
-        value => Ok(vec![read(value)?]),
+        choices.push(choice);
     }
+    Ok(choices)
+}
+
+fn use_one_of(names: &[String]) -> String {
+    format!("Use one of: {}.", names.join(", "))
 }

@@ -4,8 +4,8 @@
 //! until the turn ends, for requests that only ask a model for a reply. Each of them is metered.
 
 mod allow_list;
+mod cost;
 mod request;
 mod server;
-mod tally;
 
 pub use server::{Endpoint, Proxy};

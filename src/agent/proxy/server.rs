@@ -16,8 +16,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::warn;
 
 use super::allow_list;
+use super::cost::{ReplyEnd, RequestCost};
 use super::request::{self, CheckedBody};
-use super::tally::{ReplyEnd, Tally};
 use crate::agent::backoff::Backoff;
 use crate::agent::meter::Meter;
 use crate::agent::monitor::Monitor;
@@ -244,12 +244,12 @@ impl Server {
             if monitor.stop_cause().is_some() {
                 return Err(Refusal::turn_is_over());
             }
-            let tally = Tally::open(meter, body);
+            let cost = RequestCost::open(meter, body);
             let failed = match self.send(outgoing, body.bytes.clone()).await {
-                Ok(upstream) => return self.relay_reply(upstream, tally).await,
+                Ok(upstream) => return self.relay_reply(upstream, cost).await,
                 Err(failed) => failed,
             };
-            tally.cancel();
+            cost.cancel();
             let cause = failed.error.cause(now());
             let Some(delay) = backoff.delay_after(&cause) else {
                 // The programs would send these again, although the wait is over or cannot help.
@@ -288,11 +288,11 @@ impl Server {
         })
     }
 
-    /// Passes a reply on. The tally sees each part first, so the meter is right by the time the program has it.
+    /// Passes a reply on. Each part is read for its cost first, so the meter is right by the time the program has it.
     async fn relay_reply(
         self: Arc<Self>,
         upstream: reqwest::Response,
-        mut tally: Tally,
+        mut cost: RequestCost,
     ) -> Result<Response, Refusal> {
         self.proxy.monitor.clear_error();
         let status = upstream.status();
@@ -304,7 +304,7 @@ impl Server {
             let body = upstream.bytes().await;
             let body =
                 body.map_err(|error| Refusal::new(StatusCode::BAD_GATEWAY, error.without_url()))?;
-            self.note_end(tally.read_whole(&body));
+            self.note_end(cost.read_whole(&body));
             return Ok(relay(status, headers, body.into()));
         }
         let chunks = upstream
@@ -313,7 +313,7 @@ impl Server {
         let chunks = chunks.inspect(move |chunk| {
             self.proxy.monitor.note_activity();
             if let Ok(chunk) = chunk
-                && let Some(end) = tally.read_stream(chunk)
+                && let Some(end) = cost.read_stream(chunk)
             {
                 self.note_end(end);
             }
@@ -370,7 +370,7 @@ fn allowed_headers(given: &HeaderMap) -> HeaderMap {
         }
     }
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    // The tally cannot read a compressed response.
+    // The cost cannot be read from a compressed response.
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     headers
 }

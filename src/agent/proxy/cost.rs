@@ -25,7 +25,7 @@ pub enum ReplyEnd {
 ///
 /// The meter is charged an estimate as the request leaves, and that is revised as the provider reports. So a request
 /// is counted even if its response breaks off or reports nothing, and requests in flight count towards the limits.
-pub struct Tally {
+pub struct RequestCost {
     meter: Meter,
     asked_for: String,
     answered_by: Option<String>,
@@ -38,9 +38,9 @@ pub struct Tally {
     pending: Vec<u8>,
 }
 
-impl Tally {
+impl RequestCost {
     pub fn open(meter: &Meter, request: &CheckedBody) -> Self {
-        let mut tally = Self {
+        let mut cost = Self {
             meter: meter.clone(),
             asked_for: request.model.clone(),
             answered_by: None,
@@ -51,8 +51,8 @@ impl Tally {
             charged: Usage::default(),
             pending: Vec::new(),
         };
-        tally.charge();
-        tally
+        cost.charge();
+        cost
     }
 
     /// Takes back the estimate for a request that the provider did not work on.
@@ -209,7 +209,8 @@ mod tests {
             },
         );
         let request = json!({"model": "m", "input": "x".repeat(399)}).to_string();
-        let mut tally = Tally::open(&meter, &check(Api::Responses, request.as_bytes()).unwrap());
+        let mut cost =
+            RequestCost::open(&meter, &check(Api::Responses, request.as_bytes()).unwrap());
         let stream: String = events
             .iter()
             .map(|event| format!("event: e\r\ndata: {event}\r\n\r\n"))
@@ -217,7 +218,7 @@ mod tests {
         let end = stream
             .as_bytes()
             .chunks(5)
-            .filter_map(|chunk| tally.read_stream(chunk))
+            .filter_map(|chunk| cost.read_stream(chunk))
             .last();
         (meter, end)
     }
