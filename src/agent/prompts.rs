@@ -9,42 +9,33 @@ use serde::Serialize;
 
 use super::role::Role;
 use crate::input::Problem;
-use crate::task::GateReport;
-use crate::task::Record;
+use crate::task::{GateReport, Record};
 use crate::text::{clip, fenced};
 
-const TEMPLATES: [(&str, &str); 16] = [
-    ("contract.md", include_str!("../../prompts/contract.md")),
-    ("replies.md", include_str!("../../prompts/replies.md")),
-    ("planner.md", include_str!("../../prompts/planner.md")),
-    (
-        "planner-turn.md",
-        include_str!("../../prompts/planner-turn.md"),
-    ),
-    ("skeleton.md", include_str!("../../prompts/skeleton.md")),
-    (
-        "skeleton-turn.md",
-        include_str!("../../prompts/skeleton-turn.md"),
-    ),
-    ("executor.md", include_str!("../../prompts/executor.md")),
-    (
-        "executor-turn.md",
-        include_str!("../../prompts/executor-turn.md"),
-    ),
-    ("supervisor.md", include_str!("../../prompts/supervisor.md")),
-    (
-        "supervisor-turn.md",
-        include_str!("../../prompts/supervisor-turn.md"),
-    ),
-    ("judge.md", include_str!("../../prompts/judge.md")),
-    ("judge-turn.md", include_str!("../../prompts/judge-turn.md")),
-    ("tuner.md", include_str!("../../prompts/tuner.md")),
-    ("tuner-turn.md", include_str!("../../prompts/tuner-turn.md")),
-    ("learner.md", include_str!("../../prompts/learner.md")),
-    (
-        "learner-turn.md",
-        include_str!("../../prompts/learner-turn.md"),
-    ),
+/// Pairs each name with the text of that file in `prompts/`.
+macro_rules! templates {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("../../prompts/", $name)))),*]
+    };
+}
+
+const TEMPLATES: &[(&str, &str)] = templates![
+    "contract.md",
+    "replies.md",
+    "planner.md",
+    "planner-turn.md",
+    "skeleton.md",
+    "skeleton-turn.md",
+    "executor.md",
+    "executor-turn.md",
+    "supervisor.md",
+    "supervisor-turn.md",
+    "judge.md",
+    "judge-turn.md",
+    "tuner.md",
+    "tuner-turn.md",
+    "learner.md",
+    "learner-turn.md",
 ];
 
 /// What an agent is told.
@@ -70,7 +61,7 @@ impl Prompt {
 pub struct Diffs {
     pub files: String,
     pub whole: String,
-    /// `None` in a first review.
+    /// What changed since the last review, if there was one.
     pub since_review: Option<String>,
 }
 
@@ -94,22 +85,11 @@ impl Prompts {
         // An override can add to a prompt without copying it, by including `galley/<name>`.
         templates.set_loader(|name| {
             let name = name.strip_prefix("galley/").unwrap_or(name);
-            Ok(TEMPLATES
-                .iter()
-                .find(|(known, _)| *known == name)
-                .map(|(_, source)| source.to_string()))
+            Ok(Self::built_in(name).map(String::from))
         });
         for (name, source) in overrides {
-            if !TEMPLATES.iter().any(|(known, _)| known == name) {
-                return Err(Problem {
-                    file: format!(".galley/prompts/{name}"),
-                    line: None,
-                    cause: "Galley has no prompt of this name".into(),
-                    fix: format!(
-                        "Name it one of {}.",
-                        TEMPLATES.map(|(name, _)| name).join(", ")
-                    ),
-                });
+            if Self::built_in(name).is_none() {
+                return Err(no_such_prompt(name));
             }
             templates
                 .add_template_owned(name.clone(), source.clone())
@@ -119,44 +99,43 @@ impl Prompts {
     }
 
     pub fn planner(&self, record: &Record) -> Result<Prompt, Problem> {
-        self.render(Role::Planner, record, context! {})
+        self.in_the_loop(Role::Planner, record, context! {})
     }
 
     pub fn skeleton(&self, record: &Record, faults: &[String]) -> Result<Prompt, Problem> {
-        self.render(Role::Skeleton, record, context! { faults => Serde(faults) })
+        self.in_the_loop(Role::Skeleton, record, context! { faults => Serde(faults) })
     }
 
     pub fn executor(&self, record: &Record) -> Result<Prompt, Problem> {
-        let (done, last) = (
-            record.settled(),
-            record
-                .attempts
-                .iter()
-                .rfind(|attempt| attempt.claim.is_some()),
-        );
+        let settled = record.settled();
+        let last = record
+            .attempts
+            .iter()
+            .rfind(|attempt| attempt.claim.is_some());
         let news = context! {
-            attempt => done + 1,
+            attempt => settled + 1,
             unfinished => record.attempts.last().is_some_and(|last| last.claim.is_none()),
             amendments => Serde(&record.amendments[last.map_or(0, |last| last.heard)..]),
             replies => Serde(&record.replies),
             failures => Serde(last.into_iter().flat_map(|last| last.failures()).collect::<Vec<_>>()),
             shortfalls => Serde(last.and_then(|last| last.review.as_ref()).map(|review| &review.shortfalls)),
-            waivers => Serde(last.and_then(|last| last.trial.as_ref()).map_or(&[][..], |trial| &trial.waivers)),
-            findings => Serde(&record.ledger(done).open),
+            waivers => Serde(last.and_then(|last| last.trial.as_ref()).map_or(&[][..], |gates| &gates.waivers)),
+            findings => Serde(&record.ledger(settled).open),
         };
-        self.render(Role::Executor, record, news)
+        self.in_the_loop(Role::Executor, record, news)
     }
 
     pub fn supervisor(&self, record: &Record, diffs: &Diffs) -> Result<Prompt, Problem> {
-        let (done, last) = (record.attempts.len(), record.attempts.last());
+        let number = record.attempts.len();
+        let last = record.attempts.last();
         let earlier = record
             .attempts
             .iter()
             .rev()
             .find_map(|attempt| attempt.review.as_ref());
-        let ledger = record.ledger(done);
+        let ledger = record.ledger(number);
         let news = context! {
-            attempt => done,
+            attempt => number,
             replies => Serde(&record.replies),
             claim => Serde(last.map(|last| &last.claim)),
             gates => Serde(last.map(|last| &last.trial)),
@@ -166,66 +145,77 @@ impl Prompts {
             resolved => Serde(&ledger.resolved),
             diff => Serde(diffs),
         };
-        self.render(Role::Supervisor, record, news)
+        self.in_the_loop(Role::Supervisor, record, news)
     }
 
-    /// For the roles outside the loop, which have no contract.
-    pub fn aside(&self, role: Role, values: &impl Serialize) -> Result<Prompt, Problem> {
-        let render = |name: String| {
-            self.0
-                .get_template(&name)?
-                .render(Value::from(Serde(values)))
-        };
+    /// The prompt of the judge, the tuner or the learner, who have no contract.
+    pub fn outside_the_loop(&self, role: Role, values: &impl Serialize) -> Result<Prompt, Problem> {
+        let values = Value::from(Serde(values));
         Ok(Prompt {
-            system: render(format!("{}.md", role.name())).map_err(problem)?,
+            system: self.render(&format!("{}.md", role.name()), &values)?,
             contract: String::new(),
-            news: render(format!("{}-turn.md", role.name())).map_err(problem)?,
+            news: self.render(&format!("{}-turn.md", role.name()), &values)?,
         })
     }
 
     /// Finds a mistake in a role's instructions before anything has been paid for.
     pub fn rehearse(&self, role: Role, record: &Record) -> Result<(), Problem> {
-        let template = self.0.get_template(&format!("{}.md", role.name()));
-        template
-            .and_then(|it| it.render(fixed(record)))
-            .map(drop)
-            .map_err(problem)
+        self.render(&format!("{}.md", role.name()), &standing_values(record))?;
+        Ok(())
     }
 
-    /// The names and texts of the templates that are not another role's.
+    /// The text of Galley's own template of this name.
+    pub fn built_in(name: &str) -> Option<&'static str> {
+        let (_, source) = TEMPLATES.iter().find(|(known, _)| *known == name)?;
+        Some(source)
+    }
+
+    /// The names and texts of Galley's own templates, except for those of other roles.
     pub fn built_in_for(role: Role) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let is_others = move |name: &str| {
-            Role::ALL
-                .iter()
-                .any(|it| *it != role && name.starts_with(it.name()))
-        };
         TEMPLATES
-            .into_iter()
-            .filter(move |(name, _)| !is_others(name))
+            .iter()
+            .copied()
+            .filter(move |(name, _)| owner_of(name).is_none_or(|owner| owner == role))
     }
 
-    fn render(&self, role: Role, record: &Record, news: Value) -> Result<Prompt, Problem> {
-        let fixed = fixed(record);
-        let render = |name: &str, values: &Value| self.0.get_template(name)?.render(values.clone());
-        let turn = context! { ..news, ..fixed.clone() };
+    /// The prompt of a role in the loop. `news` holds the values that only its turn's template gets.
+    fn in_the_loop(&self, role: Role, record: &Record, news: Value) -> Result<Prompt, Problem> {
+        let standing = standing_values(record);
+        let all = context! { ..news, ..standing.clone() };
         Ok(Prompt {
-            system: render(&format!("{}.md", role.name()), &fixed).map_err(problem)?,
-            contract: render("contract.md", &fixed).map_err(problem)?,
-            news: render(&format!("{}-turn.md", role.name()), &turn).map_err(problem)?,
+            system: self.render(&format!("{}.md", role.name()), &standing)?,
+            contract: self.render("contract.md", &standing)?,
+            news: self.render(&format!("{}-turn.md", role.name()), &all)?,
         })
+    }
+
+    fn render(&self, name: &str, values: &Value) -> Result<String, Problem> {
+        let template = self.0.get_template(name).map_err(problem)?;
+        template.render(values.clone()).map_err(problem)
     }
 }
 
-fn lead_lines(trial: &GateReport) -> Vec<String> {
-    trial.leads.iter().map(ToString::to_string).collect()
+/// The role that a template belongs to, unless all share it.
+fn owner_of(name: &str) -> Option<Role> {
+    Role::ALL
+        .into_iter()
+        .find(|role| name.starts_with(role.name()))
+}
+
+fn lead_lines(gates: &GateReport) -> Vec<String> {
+    gates.leads.iter().map(ToString::to_string).collect()
 }
 
 /// The values that are the same on every turn.
-fn fixed(record: &Record) -> Value {
-    let (contract, standards) = (&record.contract, &record.contract.standards);
+fn standing_values(record: &Record) -> Value {
+    let standards = &record.contract.standards;
+    let linked = record
+        .attachments
+        .as_ref()
+        .map(|attachments| &attachments.files);
     context! {
-        task => Serde(&contract.task),
-        linked => Serde(record.attachments.as_ref().map(|it| &it.files).filter(|files| !files.is_empty())),
+        task => Serde(&record.contract.task),
+        linked => Serde(linked.filter(|files| !files.is_empty())),
         quality => Serde(&standards.quality),
         commands => Serde(&standards.environment.commands),
         instructions => Serde(&standards.instructions),
@@ -234,6 +224,15 @@ fn fixed(record: &Record) -> Value {
         budget => record.last_number(),
         skeleton => Serde(record.skeleton_tests()),
     }
+}
+
+fn no_such_prompt(name: &str) -> Problem {
+    let names: Vec<&str> = TEMPLATES.iter().map(|(name, _)| *name).collect();
+    let problem = Problem::new(
+        "Galley has no prompt of this name",
+        format!("Name it one of {}.", names.join(", ")),
+    );
+    problem.in_file(&format!(".galley/prompts/{name}"))
 }
 
 fn problem(error: minijinja::Error) -> Problem {

@@ -10,7 +10,9 @@ use tracing::{info, warn};
 
 use super::eval_agents::{AgentOptions, load_suite};
 use super::terminal::print;
-use crate::eval::{CaseResult, History, Mode, Role, Run, Runner, Suite, capture, render, replay};
+use crate::eval::{
+    CaseResult, CaseRole, History, Mode, Run, Runner, Suite, capture, render, replay,
+};
 use crate::host::variable;
 use crate::input::{InvalidInput, PathSet};
 use crate::task::Outcome;
@@ -76,7 +78,7 @@ enum Command {
         attempt: Option<usize>,
         /// Whose turn to test
         #[arg(long, value_enum, default_value = "executor")]
-        role: Role,
+        role: CaseRole,
     },
 }
 
@@ -106,11 +108,11 @@ pub async fn main(options: Options) -> Result<Outcome> {
     select_cases(&mut suite, &options.cases)?;
     // These are read first, so that a mistake does not show after the money is spent.
     let history = match &options.history {
-        Some(path) => History::load(path, true)?,
+        Some(path) => History::load_or_start(path)?,
         None => History::default(),
     };
     let baseline = match &options.baseline {
-        Some(path) => Some(History::load(path, false)?),
+        Some(path) => Some(History::load(path)?),
         None => None,
     };
 
@@ -144,15 +146,15 @@ fn select_cases(suite: &mut Suite, names: &[String]) -> Result<()> {
 /// Runs the cases with real or scripted agents.
 async fn play(suite: &Suite, options: &Options) -> Result<Run> {
     let agents = options.agent.agents(&suite.standards.environment.limits)?;
-    let mut plan = options.agent.plan(options.trials.unwrap_or(1));
+    let mut settings = options.agent.trial_settings(options.trials.unwrap_or(1));
     if options.scripted {
-        plan.agent = None;
+        settings.agent = None;
     }
-    let evidence = &agents.means.evidence;
+    let evidence = &agents.context.evidence;
     let runner = Runner {
         agents: &agents,
         suite,
-        plan: &plan,
+        settings: &settings,
         standards: &suite.standards,
         evidence: evidence.clone(),
     };

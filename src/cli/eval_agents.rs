@@ -11,7 +11,7 @@ use tracing::error;
 use super::user::{credentials, run_context};
 use crate::contract::{AgentChoice, Cli, Limits};
 use crate::engine::{Interrupt, nonce};
-use crate::eval::{Agents, Plan, Suite};
+use crate::eval::{Agents, Suite, TrialSettings};
 use crate::input::InvalidInput;
 use crate::sandbox::Account;
 use crate::text::count;
@@ -62,8 +62,8 @@ impl AgentOptions {
         }
     }
 
-    pub fn plan(&self, trials: u32) -> Plan {
-        Plan {
+    pub fn trial_settings(&self, trials: u32) -> TrialSettings {
+        TrialSettings {
             agent: Some(self.choice()),
             trials,
             jobs: self.jobs.get(),

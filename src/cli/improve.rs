@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use tracing::info;
+use tracing::{error, info};
 
 use super::eval_agents::{AgentOptions, agents, load_suite};
 use super::terminal::print;
@@ -13,12 +13,13 @@ use super::{queue, user};
 use crate::engine::nonce;
 use crate::eval::capture::read_record;
 use crate::eval::learn::{self, Experience, Learnt};
-use crate::eval::tune::Tuning;
+use crate::eval::tune::{Tuned, Tuning};
 use crate::eval::{Proposal, Runner};
 use crate::forge::github::{GitHub, discussion};
 use crate::forge::{Forge, Local};
 use crate::ids::PullNumber;
 use crate::input::InvalidInput;
+use crate::report::cost;
 use crate::sandbox::Account;
 use crate::task::{Outcome, Record};
 use crate::text::count;
@@ -73,13 +74,13 @@ pub async fn tune(options: Tune) -> Result<Outcome> {
     let output = options.output;
     let github = output.github(&suite.root).await?;
     let agents = options.agent.agents(&suite.standards.environment.limits)?;
-    let plan = options.agent.plan(options.trials);
-    let evidence = agents.means.evidence.clone();
+    let settings = options.agent.trial_settings(options.trials);
+    let evidence = agents.context.evidence.clone();
     info!("The prompts and traces go to {}", evidence.path().display());
     let runner = Runner {
         agents: &agents,
         suite: &suite,
-        plan: &plan,
+        settings: &settings,
         standards: &suite.standards,
         evidence,
     };
@@ -90,8 +91,18 @@ pub async fn tune(options: Tune) -> Result<Outcome> {
         file: options.file,
     };
     match tuning.run().await? {
-        Some(proposal) => output.propose(&proposal, github, &suite.root, "tune").await,
-        None => Ok(output.nothing("The case passes already, so there is nothing to tune.")),
+        Tuned::Proposal(proposal) => output.propose(&proposal, github, &suite.root, "tune").await,
+        Tuned::PassesAlready => {
+            Ok(output.nothing("The case passes already, so there is nothing to tune."))
+        }
+        Tuned::NoRewriteHeld => {
+            let rounds = count(options.rounds as usize, "round");
+            error!(
+                "No rewrite held in {rounds}. Spent: {}.",
+                cost(agents.spent())
+            );
+            Ok(Outcome::NeedsHuman)
+        }
     }
 }
 

@@ -85,17 +85,14 @@ pub(super) fn choose(
     environment: &Environment,
     available: &[Cli],
 ) -> Result<(AgentSettings, AgentSettings), Problem> {
-    let vendors = || {
-        [Cli::Claude, Cli::Codex]
-            .into_iter()
-            .filter(|cli| available.contains(cli))
-    };
-    let other_than = |executor: Cli| vendors().find(|&cli| cli != executor).unwrap_or(executor);
-
+    let vendors: Vec<Cli> = [Cli::Claude, Cli::Codex]
+        .into_iter()
+        .filter(|cli| available.contains(cli))
+        .collect();
     let usual_executor = environment
         .executor
         .cli()
-        .or(vendors().next())
+        .or(vendors.first().copied())
         .unwrap_or(Cli::Claude);
     let executor = environment
         .executor
@@ -104,11 +101,13 @@ pub(super) fn choose(
     let mut profile = environment.supervisor.clone();
     // A model or endpoint in the profile was written for the profile's pairing, whatever the task picks.
     let is_specific = profile.model.is_some() || profile.base_url.is_some();
-    let usual = profile.cli().unwrap_or(other_than(if is_specific {
+    let reviewed = if is_specific {
         usual_executor
     } else {
         executor.cli
-    }));
+    };
+    let other_vendor = vendors.into_iter().find(|&cli| cli != reviewed);
+    let usual = profile.cli().or(other_vendor).unwrap_or(reviewed);
     if usual == executor.cli && profile == AgentProfile::default() {
         profile.command.clone_from(&executor.command);
         profile.base_url.clone_from(&executor.base_url);
@@ -141,12 +140,12 @@ impl AgentProfile {
             return Err(Problem::new(cause, fix).in_file(".galley/environment.yaml"));
         }
         // One vendor's model, effort and endpoint mean nothing to another.
-        let inherit = |setting: &Option<String>| setting.clone().filter(|_| cli == usual);
+        let inherited = if cli == usual { self } else { &Self::default() };
         Ok(AgentSettings {
             cli,
-            model: choice.model.clone().or_else(|| inherit(&self.model)),
-            effort: choice.effort.clone().or_else(|| inherit(&self.effort)),
-            base_url: inherit(&self.base_url),
+            model: choice.model.clone().or_else(|| inherited.model.clone()),
+            effort: choice.effort.clone().or_else(|| inherited.effort.clone()),
+            base_url: inherited.base_url.clone(),
             command: self.command.clone().filter(|_| cli == Cli::Command),
             mcp_servers: self.mcp_servers.clone(),
         })
@@ -232,15 +231,12 @@ impl WrittenProfile {
             ..Self::default()
         });
         let command = given(written.command).map(|command| command.value);
-        let read_cli = |at: At<String>| match at.choice("default_cli")? {
-            Cli::Command if command.is_none() => Err(at.problem(
-                "the CLI is `command`, but no command is set",
-                "Add `command:` beside `default_cli`.",
-            )),
-            cli => Ok(cli),
+        let default_cli = match given(written.default_cli) {
+            Some(cli) => Some(default_cli(&cli, command.as_deref())?),
+            None => None,
         };
         Ok(AgentProfile {
-            default_cli: given(written.default_cli).map(read_cli).transpose()?,
+            default_cli,
             model: model(written.model)?,
             effort: effort(written.effort)?,
             base_url: given(written.base_url).map(url).transpose()?,
@@ -306,6 +302,17 @@ fn server((name, written): (String, At<WrittenServer>)) -> Result<(String, McpSe
     Ok((word(name, "server name", "-_")?, server))
 }
 
+fn default_cli(written: &At<String>, command: Option<&str>) -> Result<Cli, Problem> {
+    let cli = written.choice("default_cli")?;
+    if cli == Cli::Command && command.is_none() {
+        return Err(written.problem(
+            "the CLI is `command`, but no command is set",
+            "Add `command:` beside `default_cli`.",
+        ));
+    }
+    Ok(cli)
+}
+
 fn model(written: Option<At<String>>) -> Result<Option<String>, Problem> {
     given(written)
         .map(|at| word(at, "model", "-_.:/@[]"))
@@ -334,13 +341,7 @@ fn word(at: At<String>, what: &str, punctuation: &str) -> Result<String, Problem
 }
 
 fn url(at: At<String>) -> Result<String, Problem> {
-    let is_usable = |uri: http::Uri| {
-        matches!(uri.scheme_str(), Some("http" | "https"))
-            && uri
-                .authority()
-                .is_some_and(|host| !host.as_str().contains('@'))
-    };
-    if at.value.parse().is_ok_and(is_usable) && !at.value.contains(['"', '\\']) {
+    if at.value.parse().is_ok_and(is_web_address) && !at.value.contains(['"', '\\']) {
         return Ok(at.value);
     }
     // The value is not quoted, in case it holds a password.
@@ -348,4 +349,12 @@ fn url(at: At<String>) -> Result<String, Problem> {
         "the URL is not valid",
         "Start it with `https://` or `http://`, and leave out any user or password.",
     ))
+}
+
+/// Whether `uri` is an HTTP address with a host, and with no user or password.
+fn is_web_address(uri: http::Uri) -> bool {
+    matches!(uri.scheme_str(), Some("http" | "https"))
+        && uri
+            .authority()
+            .is_some_and(|host| !host.as_str().contains('@'))
 }

@@ -1,6 +1,8 @@
 //! What agents answer. Each type is at once the JSON Schema, the parser and, through its field comments, part of
 //! the prompt.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -45,8 +47,11 @@ pub struct PlannedCriterion {
 
 impl Answer for Plan {
     fn flaw(&self) -> Option<&'static str> {
-        let is_blank =
-            self.criteria.is_empty() || self.criteria.iter().any(|it| it.text.trim().is_empty());
+        let is_blank = self.criteria.is_empty()
+            || self
+                .criteria
+                .iter()
+                .any(|criterion| criterion.text.trim().is_empty());
         match self.status {
             PlanStatus::Ready => {
                 is_blank.then_some("the status is ready, but criteria is empty or has a blank one")
@@ -112,27 +117,23 @@ pub struct Dispute {
 
 impl Claim {
     /// What the claim asks of the gates and the supervisor, without the wording, which differs every time.
-    pub fn substance(&self) -> std::collections::BTreeSet<(&str, &str)> {
-        let criteria = self.criteria.iter().flat_map(|it| {
-            let untested = it.untested_because.as_ref().map(|_| "");
-            it.tests
-                .iter()
-                .map(String::as_str)
-                .chain(untested)
-                .map(|test| (it.id.as_str(), test))
-        });
-        let changed = self
-            .changed_tests
-            .iter()
-            .map(|it| ("changed", it.test.as_str()));
-        criteria
-            .chain(changed)
-            .chain(
-                self.disputes
-                    .iter()
-                    .map(|it| ("disputed", it.finding.as_str())),
-            )
-            .collect()
+    pub fn substance(&self) -> BTreeSet<(&str, &str)> {
+        let mut substance = BTreeSet::new();
+        for criterion in &self.criteria {
+            for test in &criterion.tests {
+                substance.insert((criterion.id.as_str(), test.as_str()));
+            }
+            if criterion.untested_because.is_some() {
+                substance.insert((criterion.id.as_str(), ""));
+            }
+        }
+        for changed in &self.changed_tests {
+            substance.insert(("changed", changed.test.as_str()));
+        }
+        for dispute in &self.disputes {
+            substance.insert(("disputed", dispute.finding.as_str()));
+        }
+        substance
     }
 }
 
@@ -211,19 +212,19 @@ impl Verdict {
     pub fn ruling(&self, subject: &str) -> Option<&Ruling> {
         self.waivers
             .iter()
-            .filter(|it| same_id(&it.subject, subject))
-            .min_by_key(|it| it.granted)
+            .filter(|ruling| same_id(&ruling.subject, subject))
+            .min_by_key(|ruling| ruling.granted)
     }
 }
 
 impl Answer for Verdict {}
 
-/// When something is judged twice, the failure counts.
+/// The judgement of `id`. If it is judged twice, the failure counts.
 fn harshest<'a>(judgements: &'a [Judgement], id: &str) -> Option<&'a Judgement> {
     judgements
         .iter()
-        .filter(|it| same_id(&it.id, id))
-        .min_by_key(|it| it.passed)
+        .filter(|judgement| same_id(&judgement.id, id))
+        .min_by_key(|judgement| judgement.passed)
 }
 
 pub fn same_id(given: &str, id: &str) -> bool {

@@ -1,6 +1,7 @@
 //! One spending cap for agents that run at the same time.
 
 use std::cell::RefCell;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -13,7 +14,7 @@ const TICK: Duration = Duration::from_millis(10);
 
 pub struct Budget {
     cap: Allowance,
-    /// Of every agent that was started.
+    /// The meter of every agent that was started.
     meters: RefCell<Vec<Meter>>,
 }
 
@@ -27,10 +28,9 @@ impl Budget {
 
     pub fn spent(&self) -> Usage {
         let mut total = Usage::default();
-        self.meters
-            .borrow()
-            .iter()
-            .for_each(|meter| total += meter.usage());
+        for meter in self.meters.borrow().iter() {
+            total += meter.usage();
+        }
         total
     }
 
@@ -44,21 +44,27 @@ impl Budget {
     /// Runs `turn`, whose agent counts on `meter`. Its proxy refuses any request once all together reach the cap.
     pub async fn cover<T>(&self, meter: Meter, turn: impl Future<Output = Result<T>>) -> Result<T> {
         self.meters.borrow_mut().push(meter.clone());
-        let keep_told = async {
-            loop {
-                let others = self.spent().since(meter.usage());
-                let tokens = self.cap.tokens.saturating_sub(others.tokens());
-                meter.allow(Allowance {
-                    tokens,
-                    cost_usd: self.cap.cost_usd - others.cost_usd,
-                });
-                tokio::time::sleep(TICK).await;
-            }
-        };
-        tokio::select! {
+        let result = tokio::select! {
             biased;
-            never = keep_told => never,
-            answer = turn => answer.or_else(|error| self.ensure_left().and(Err(error))),
+            never = self.keep_allowance_current(&meter) => match never {},
+            result = turn => result,
+        };
+        // The agent's own error would name a limit in the profile, and not the cap.
+        if result.is_err() {
+            self.ensure_left()?;
+        }
+        result
+    }
+
+    /// Allows `meter` what the other agents leave of the cap, again and again.
+    async fn keep_allowance_current(&self, meter: &Meter) -> Infallible {
+        loop {
+            let others = self.spent().since(meter.usage());
+            meter.allow(Allowance {
+                tokens: self.cap.tokens.saturating_sub(others.tokens()),
+                cost_usd: self.cap.cost_usd - others.cost_usd,
+            });
+            tokio::time::sleep(TICK).await;
         }
     }
 }

@@ -1,45 +1,42 @@
 //! Tests of agents' behaviour, and what is built on them: tuning a prompt, and learning standards from a task.
 //!
-//! Only `agents` and `trial` start an agent. The rest works on what they saw.
+//! A [`Suite`] holds cases. The [`Runner`] plays each as a `trial` and keeps a `recording`, from which `results` are
+//! worked out, now or in a later [`replay`]. Only [`Agents`] starts an agent.
 
 mod agents;
 mod budget;
 pub mod capture;
 mod case;
+mod case_files;
+mod case_role;
+mod digest;
 mod history;
 pub mod learn;
+mod lesson;
 mod proposal;
 mod recording;
 pub mod render;
 mod replay;
 mod results;
+mod runner;
+mod scratch;
+mod script;
 mod statistics;
 mod suite;
 #[cfg(test)]
 mod tests;
+mod transcript;
 mod trial;
 pub mod tune;
-
-use serde::Serialize;
-use sha2::{Digest, Sha256};
+mod written;
 
 pub use agents::Agents;
-pub use case::{Case, Role, WrittenCase};
+pub use case::Case;
+pub use case_role::CaseRole;
 pub use history::History;
 pub use proposal::Proposal;
 pub use replay::replay;
 pub use results::{Batch, CaseResult, Mode, Run};
+pub use runner::{Runner, TrialSettings};
 pub use suite::Suite;
-pub use trial::{Plan, Runner};
-
-/// Long enough to tell versions of a case apart.
-fn digest_bytes(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)[..8]
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-fn digest(value: &impl Serialize) -> String {
-    digest_bytes(&serde_json::to_vec(value).expect("it has only string keys"))
-}
+pub use written::WrittenCase;

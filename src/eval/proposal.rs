@@ -11,17 +11,17 @@ use crate::workspace::{Author, Repository};
 
 pub struct Proposal {
     pub title: String,
-    /// Markdown.
+    /// The description, in Markdown.
     pub body: String,
-    /// From the repository's root.
+    /// The file's path from the repository's root.
     pub path: String,
-    /// `None` if the file is new.
+    /// The file's text as it stands, or `None` if it is new.
     pub before: Option<String>,
     pub after: String,
 }
 
 impl Proposal {
-    /// What `git apply` takes.
+    /// The change, in the form that `git apply` takes.
     pub fn patch(&self) -> String {
         let old = if self.before.is_some() {
             format!("a/{}", self.path)

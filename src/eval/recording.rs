@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::case::Case;
 use crate::contract::AgentChoice;
-use crate::trace::Observed;
+use crate::trace::{Assertion, Observed};
 
 pub const FOLDER: &str = "recordings";
 const VERSION: u32 = 1;
 
+/// Who takes the turn.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Player {
@@ -28,12 +29,12 @@ impl fmt::Display for Player {
         let Self::Agent(AgentChoice { cli, model, effort }) = self else {
             return f.write_str("scripted");
         };
-        let words = [
-            cli.map(|cli| cli.to_string()),
-            model.clone(),
-            effort.clone(),
-        ];
-        f.write_str(&words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+        let cli = cli.map(|cli| cli.to_string());
+        let words: Vec<&str> = [&cli, model, effort]
+            .into_iter()
+            .filter_map(Option::as_deref)
+            .collect();
+        f.write_str(&words.join(" "))
     }
 }
 
@@ -41,16 +42,40 @@ impl fmt::Display for Player {
 pub struct Recording {
     version: u32,
     pub player: Player,
-    /// Digests of what it was made from.
+    /// The digest of the case that it was made from.
     case: String,
+    /// The digest of the prompts that it was made with.
     pub prompt: String,
     pub trials: Vec<Observed>,
     pub counterexamples: Vec<Observed>,
 }
 
+/// Why a case has no recording that stands for it.
+#[derive(Debug, thiserror::Error)]
+pub enum Stale {
+    #[error("It has no recording.")]
+    Missing,
+    #[error("{} cannot be read: {why}.", path.display())]
+    Unreadable { path: PathBuf, why: String },
+    #[error("Its recording is not in format {VERSION}, which this Galley reads.")]
+    OtherFormat,
+    #[error("The case changed since it was recorded.")]
+    CaseChanged,
+    #[error("The prompt changed since it was recorded.")]
+    PromptChanged,
+    #[error("It was recorded with `{recorded}`, not `{wanted}`.")]
+    OtherAgent { recorded: String, wanted: String },
+    #[error("Its recording holds no trial.")]
+    NoTrial,
+    #[error("A judge's rubric changed since it was recorded.")]
+    RubricChanged,
+    #[error("Its recording does not hold `{0}`.")]
+    FileMissing(String),
+}
+
 impl Recording {
     pub fn new(case: &Case, player: Player, prompt: String) -> Self {
-        let case = case.scene_digest(player == Player::Scripted);
+        let case = case_digest(case, &player);
         Self {
             version: VERSION,
             player,
@@ -61,79 +86,99 @@ impl Recording {
         }
     }
 
-    /// The error says why there is nothing to replay.
-    pub fn load(case: &Case) -> Result<Self, String> {
+    pub fn load(case: &Case) -> Result<Self, Stale> {
+        /// The one field that every format has.
         #[derive(Deserialize)]
         struct Head {
             version: u32,
         }
-        let path = path(case);
-        let unreadable =
-            |error: &dyn fmt::Display| format!("{} cannot be read: {error}.", path.display());
-        let text = fs::read_to_string(&path).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => "It has no recording.".into(),
-            _ => unreadable(&error),
-        })?;
-        match serde_json::from_str::<Self>(&text) {
-            Ok(recording) if recording.version == VERSION => Ok(recording),
-            result => Err(match (serde_json::from_str(&text), result) {
-                (Ok(Head { version: VERSION }) | Err(_), Err(error)) => unreadable(&error),
-                _ => format!("Its recording is not in format {VERSION}, which this Galley reads."),
-            }),
+        let path = path_of(case);
+        let text = match fs::read_to_string(&path) {
+            Ok(text) => text,
+            Err(error) if error.kind() == ErrorKind::NotFound => return Err(Stale::Missing),
+            Err(error) => {
+                return Err(Stale::Unreadable {
+                    path,
+                    why: error.to_string(),
+                });
+            }
+        };
+        if serde_json::from_str::<Head>(&text).is_ok_and(|head| head.version != VERSION) {
+            return Err(Stale::OtherFormat);
         }
+        serde_json::from_str(&text).map_err(|error| Stale::Unreadable {
+            path,
+            why: error.to_string(),
+        })
     }
 
     pub fn save(&self, case: &Case) -> Result<()> {
-        let (path, text) = (path(case), serde_json::to_string_pretty(self)? + "\n");
-        let saved = path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| fs::write(&path, text));
-        saved.with_context(|| format!("cannot write {}", path.display()))
+        let path = path_of(case);
+        let text = serde_json::to_string_pretty(self)? + "\n";
+        fs::create_dir_all(path.with_file_name(""))
+            .and_then(|()| fs::write(&path, text))
+            .with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// Why it does not stand for `case` under `prompt` with an agent like `wanted`.
-    pub fn staleness(&self, case: &Case, prompt: &str, wanted: &AgentChoice) -> Option<String> {
+    /// Checks that the recording stands for `case`, under the prompts with this digest and an agent like `wanted`.
+    pub fn ensure_fresh(
+        &self,
+        case: &Case,
+        prompt: &str,
+        wanted: &AgentChoice,
+    ) -> Result<(), Stale> {
+        if self.case != case_digest(case, &self.player) {
+            return Err(Stale::CaseChanged);
+        }
+        if self.prompt != prompt {
+            return Err(Stale::PromptChanged);
+        }
+        if !self.was_played_by(wanted) {
+            return Err(Stale::OtherAgent {
+                recorded: self.player.to_string(),
+                wanted: Player::Agent(wanted.clone()).to_string(),
+            });
+        }
+        if self.trials.is_empty() {
+            return Err(Stale::NoTrial);
+        }
+        for rubric in case.rubrics() {
+            if self.turns().any(|turn| !turn.grades.contains_key(rubric)) {
+                return Err(Stale::RubricChanged);
+            }
+        }
+        for path in case.assertions.iter().filter_map(Assertion::path) {
+            if self.turns().any(|turn| !turn.files.contains_key(path)) {
+                return Err(Stale::FileMissing(path.to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the player had each setting that `wanted` names.
+    fn was_played_by(&self, wanted: &AgentChoice) -> bool {
         let played = match &self.player {
             Player::Agent(played) => played,
             Player::Scripted => &AgentChoice::default(),
         };
-        let is_other_agent = (wanted.cli.is_some() && wanted.cli != played.cli)
-            || (wanted.model.is_some() && wanted.model != played.model)
-            || (wanted.effort.is_some() && wanted.effort != played.effort);
-        let turns = || self.trials.iter().chain(&self.counterexamples);
-        let mut paths = case
-            .assertions
-            .iter()
-            .filter_map(|assertion| assertion.path());
-        Some(
-            if self.case != case.scene_digest(self.player == Player::Scripted) {
-                "The case changed since it was recorded.".into()
-            } else if self.prompt != prompt {
-                "The prompt changed since it was recorded.".into()
-            } else if is_other_agent {
-                format!(
-                    "It was recorded with `{}`, not `{}`.",
-                    self.player,
-                    Player::Agent(wanted.clone())
-                )
-            } else if self.trials.is_empty() {
-                "Its recording holds no trial.".into()
-            } else if case
-                .rubrics()
-                .any(|rubric| turns().any(|turn| !turn.grades.contains_key(rubric)))
-            {
-                "A judge's rubric changed since it was recorded.".into()
-            } else {
-                let path =
-                    paths.find(|path| turns().any(|turn| !turn.files.contains_key(*path)))?;
-                format!("Its recording does not hold `{path}`.")
-            },
-        )
+        (wanted.cli.is_none() || wanted.cli == played.cli)
+            && (wanted.model.is_none() || wanted.model == played.model)
+            && (wanted.effort.is_none() || wanted.effort == played.effort)
+    }
+
+    fn turns(&self) -> impl Iterator<Item = &Observed> {
+        self.trials.iter().chain(&self.counterexamples)
     }
 }
 
-fn path(case: &Case) -> PathBuf {
+fn case_digest(case: &Case, player: &Player) -> String {
+    match player {
+        Player::Scripted => case.scripted_digest(),
+        Player::Agent(_) => case.scene_digest(),
+    }
+}
+
+fn path_of(case: &Case) -> PathBuf {
     let name = case.path.with_extension("json");
     case.path
         .with_file_name(FOLDER)

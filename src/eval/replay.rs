@@ -2,87 +2,97 @@
 
 use std::collections::BTreeMap;
 
-use super::case::{Case, Role};
-use super::digest;
+use super::case::Case;
+use super::case_role::CaseRole;
+use super::digest::digest;
 use super::recording::{Player, Recording};
 use super::results::{Batch, CaseResult};
 use super::suite::Suite;
-use crate::agent::{self, Prompts};
+use crate::agent::{Prompts, Role};
 use crate::contract::{AgentChoice, Standards};
 
-/// `choice` is the agent that the command line names.
+/// Judges each case's recording. `choice` is the agent that the command line names.
 pub fn replay(suite: &Suite, choice: &AgentChoice, k: u32) -> Vec<CaseResult> {
     let prompts = PromptDigests::new(&suite.standards);
-    let judge = |case: &Case| {
-        let recording = match Recording::load(case) {
-            Ok(recording) => recording,
-            Err(why) => {
-                return CaseResult::stale(
-                    case,
-                    case.script.as_ref().map(|_| Player::Scripted),
-                    &why,
-                );
-            }
-        };
-        // A script stands in for whichever agent the profile names.
-        let is_scripted = recording.player == Player::Scripted;
-        let wanted = if is_scripted {
-            choice.clone()
-        } else {
-            named(choice, &suite.standards, case.scene.role)
-        };
-        match recording.staleness(case, &prompts.of(case), &wanted) {
-            Some(why) => CaseResult::stale(case, Some(recording.player), &why),
-            None => CaseResult::of(
-                case,
-                &Batch {
-                    recording,
-                    errors: Vec::new(),
-                },
-                k,
-            ),
+    let cases = suite.cases.iter();
+    cases
+        .map(|case| replay_case(case, &suite.standards, &prompts, choice, k))
+        .collect()
+}
+
+fn replay_case(
+    case: &Case,
+    standards: &Standards,
+    prompts: &PromptDigests,
+    choice: &AgentChoice,
+    k: u32,
+) -> CaseResult {
+    let recording = match Recording::load(case) {
+        Ok(recording) => recording,
+        Err(stale) => {
+            let player = case.script.as_ref().map(|_| Player::Scripted);
+            return CaseResult::stale(case, player, &stale);
         }
     };
-    suite.cases.iter().map(judge).collect()
+    let wanted = match recording.player {
+        // A script stands in for whichever agent the profile names.
+        Player::Scripted => choice.clone(),
+        Player::Agent(_) => with_profile(choice, standards, case.scene.role.as_role()),
+    };
+    match recording.ensure_fresh(case, &prompts.of(case), &wanted) {
+        Ok(()) => CaseResult::of(
+            case,
+            &Batch {
+                recording,
+                errors: Vec::new(),
+            },
+            k,
+        ),
+        Err(stale) => CaseResult::stale(case, Some(recording.player), &stale),
+    }
 }
 
 /// What the command line and the profile say of the agent. What neither says, any recording may have.
-fn named(choice: &AgentChoice, standards: &Standards, role: Role) -> AgentChoice {
+fn with_profile(choice: &AgentChoice, standards: &Standards, role: Role) -> AgentChoice {
     let environment = &standards.environment;
     let profile = if role.writes() {
         &environment.executor
     } else {
         &environment.supervisor
     };
-    let is_same_vendor = choice.cli.is_none() || choice.cli == profile.default_cli;
-    let inherit = |setting: &Option<String>| setting.clone().filter(|_| is_same_vendor);
+    // One vendor's model and effort mean nothing to another.
+    if choice.cli.is_some() && choice.cli != profile.default_cli {
+        return choice.clone();
+    }
     AgentChoice {
-        cli: choice.cli.or(profile.default_cli),
-        model: choice.model.clone().or_else(|| inherit(&profile.model)),
-        effort: choice.effort.clone().or_else(|| inherit(&profile.effort)),
+        cli: profile.default_cli,
+        model: choice.model.clone().or_else(|| profile.model.clone()),
+        effort: choice.effort.clone().or_else(|| profile.effort.clone()),
     }
 }
 
-/// Of the templates and the answer's schema that reach each role.
+/// The digests of the templates and the answer's schema that reach each role.
 pub struct PromptDigests {
-    roles: BTreeMap<Role, String>,
+    roles: BTreeMap<CaseRole, String>,
     judge: String,
 }
 
 impl PromptDigests {
     pub fn new(standards: &Standards) -> Self {
-        let sources = |role: agent::Role| {
-            let sources = Prompts::built_in_for(role)
-                .map(|(name, source)| (source, standards.prompts.get(name)));
-            sources.collect::<Vec<_>>()
-        };
-        let of = |role: Role| (role, digest(&(sources(role.into()), role.answer_schema())));
+        let mut roles = BTreeMap::new();
+        for role in CaseRole::ALL {
+            roles.insert(
+                role,
+                digest(&(templates(role.as_role(), standards), role.answer_schema())),
+            );
+        }
         Self {
-            roles: Role::ALL.map(of).into(),
-            judge: digest(&sources(agent::Role::Judge)),
+            roles,
+            judge: digest(&templates(Role::Judge, standards)),
         }
     }
 
+    /// The digest of all the prompts that a trial of `case` uses.
     pub fn of(&self, case: &Case) -> String {
         let role = &self.roles[&case.scene.role];
         if case.rubrics().next().is_some() {
@@ -91,4 +101,11 @@ impl PromptDigests {
             role.clone()
         }
     }
+}
+
+/// Each template of a role: Galley's own, and the repository's if it has one.
+fn templates(role: Role, standards: &Standards) -> Vec<(&'static str, Option<&String>)> {
+    Prompts::built_in_for(role)
+        .map(|(name, source)| (source, standards.prompts.get(name)))
+        .collect()
 }

@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::case::Case;
-use super::recording::{Player, Recording};
+use super::recording::{Player, Recording, Stale};
 use super::statistics::Score;
 use crate::task::Outcome;
 use crate::text::one_line;
-use crate::trace::{Assertion, Breach, Usage};
+use crate::trace::{Assertion, Breach, Observed, Usage};
 
 pub const VERSION: u32 = 1;
+const MAX_NOTE_CHARS: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -58,15 +59,16 @@ pub struct CaseResult {
     pub failures: Vec<Failure>,
 }
 
+/// How a case did in earlier runs.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     pub score: Score,
-    /// Corrected for the number of cases that were compared.
+    /// The chance of such a drop if nothing changed, corrected for the number of cases that were compared.
     pub p: f64,
     pub is_regression: bool,
 }
 
-/// An assertion that broke, as it did in the first such trial.
+/// A broken assertion: in how many trials it broke, and how in the first of them.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Failure {
     pub trials: usize,
@@ -81,38 +83,20 @@ pub struct Batch {
 }
 
 impl CaseResult {
-    /// `k` is lowered to the number of trials.
-    pub fn of(case: &Case, Batch { recording, errors }: &Batch, k: u32) -> Self {
-        let mut has_failed = vec![false; recording.trials.len()];
-        let mut failure = |assertion: &Assertion| {
-            let trials = recording.trials.iter().zip(&mut has_failed);
-            let mut breaches = trials.filter_map(|(seen, has_failed)| {
-                assertion.check(seen).inspect(|_| *has_failed = true)
-            });
-            Some(Failure {
-                breach: breaches.next()?,
-                trials: 1 + breaches.count(),
-            })
-        };
-        let failures = case.assertions.iter().filter_map(&mut failure).collect();
-        let passes = has_failed.iter().filter(|has_failed| !**has_failed).count();
+    /// Judges a batch. `k` is that of pass^k, and is lowered to the number of trials.
+    pub fn of(case: &Case, batch: &Batch, k: u32) -> Self {
+        let recording = &batch.recording;
+        let trials = &recording.trials;
         let score = Score {
-            passes: passes as u32,
-            trials: has_failed.len() as u32,
+            passes: trials.iter().filter(|turn| case.is_met_by(turn)).count() as u32,
+            trials: trials.len() as u32,
         };
-
-        let bad = &recording.counterexamples;
-        let toothless = case
+        let failures = case
             .assertions
             .iter()
-            .filter(|it| !bad.is_empty() && bad.iter().all(|seen| it.check(seen).is_none()));
-        let mut notes: Vec<_> = errors.iter().map(|error| one_line(error, 1000)).collect();
-        notes.sort();
-        notes.dedup();
-        notes.extend(
-            toothless
-                .map(|it| format!("No counterexample breaks this assertion: {}", it.statement)),
-        );
+            .filter_map(|assertion| failure_of(assertion, trials))
+            .collect();
+        let notes = notes_on(case, batch);
         let status = match score.rate() {
             Some(rate) if notes.is_empty() && rate >= case.min_pass_rate => Status::Passed,
             Some(_) if notes.is_empty() => Status::Failed,
@@ -128,11 +112,18 @@ impl CaseResult {
             pass_k: if k == 0 { 0.0 } else { score.pass_all(k) },
             notes,
             failures,
-            ..Self::stale(case, Some(recording.player.clone()), "")
+            ..Self::without_trials(case, Some(recording.player.clone()))
         }
     }
 
-    pub fn stale(case: &Case, player: Option<Player>, why: &str) -> Self {
+    pub fn stale(case: &Case, player: Option<Player>, why: &Stale) -> Self {
+        Self {
+            notes: vec![one_line(&why.to_string(), MAX_NOTE_CHARS)],
+            ..Self::without_trials(case, player)
+        }
+    }
+
+    fn without_trials(case: &Case, player: Option<Player>) -> Self {
         Self {
             name: one_line(&case.name, 200),
             file: one_line(&case.path.display().to_string(), 500),
@@ -147,7 +138,7 @@ impl CaseResult {
             k: 0,
             pass_k: 0.0,
             baseline: None,
-            notes: vec![one_line(why, 1000)],
+            notes: Vec::new(),
             failures: Vec::new(),
         }
     }
@@ -163,6 +154,36 @@ impl CaseResult {
     pub fn is_fine(&self) -> bool {
         self.status == Status::Passed && !self.is_regression()
     }
+}
+
+fn failure_of(assertion: &Assertion, trials: &[Observed]) -> Option<Failure> {
+    let mut breaches = trials.iter().filter_map(|turn| assertion.check(turn));
+    let breach = breaches.next()?;
+    Some(Failure {
+        breach,
+        trials: 1 + breaches.count(),
+    })
+}
+
+/// What keeps a batch from saying anything about the agent: errors, and assertions that cannot fail.
+fn notes_on(case: &Case, batch: &Batch) -> Vec<String> {
+    let mut notes: Vec<String> = batch
+        .errors
+        .iter()
+        .map(|error| one_line(error, MAX_NOTE_CHARS))
+        .collect();
+    notes.sort();
+    notes.dedup();
+    let counterexamples = &batch.recording.counterexamples;
+    for assertion in &case.assertions {
+        if !counterexamples.is_empty() && failure_of(assertion, counterexamples).is_none() {
+            notes.push(format!(
+                "No counterexample breaks this assertion: {}",
+                assertion.statement
+            ));
+        }
+    }
+    notes
 }
 
 impl Run {

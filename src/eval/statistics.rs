@@ -8,13 +8,16 @@ pub const ALPHA: f64 = 0.05;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub passes: u32,
-    /// Those that passed or failed. One that ended in an error is neither.
+    /// The trials that passed or failed. One that ended in an error is neither.
     pub trials: u32,
 }
 
 impl Score {
     pub fn rate(self) -> Option<f64> {
-        (self.trials > 0).then(|| f64::from(self.passes) / f64::from(self.trials))
+        if self.trials == 0 {
+            return None;
+        }
+        Some(f64::from(self.passes) / f64::from(self.trials))
     }
 
     /// The 95% Clopper-Pearson interval of the pass rate.
@@ -36,15 +39,29 @@ impl Score {
 
     /// The chance of so few passes if nothing changed since `baseline`: Fisher's exact test, one-sided.
     pub fn chance_of_drop_from(self, baseline: Self) -> f64 {
-        let passes = (self.passes + baseline.passes) as usize;
-        let (own, other) = (ln_binomials(self.trials), ln_binomials(baseline.trials));
-        let all = ln_binomials(self.trials + baseline.trials)[passes];
-        let chance = |here: usize| {
-            other
-                .get(passes - here)
-                .map_or(0.0, |ways| (own[here] + ways - all).exp())
-        };
-        (0..=self.passes as usize).map(chance).sum::<f64>().min(1.0)
+        let both = self + baseline;
+        let own_ways = ln_binomials(self.trials);
+        let baseline_ways = ln_binomials(baseline.trials);
+        let all_ways = ln_binomials(both.trials)[both.passes as usize];
+        // The sum is over each way to share out all the passes that leaves no more of them here.
+        let mut chance = 0.0;
+        for here in 0..=self.passes {
+            if let Some(ways_there) = baseline_ways.get((both.passes - here) as usize) {
+                chance += (own_ways[here as usize] + ways_there - all_ways).exp();
+            }
+        }
+        chance.min(1.0)
+    }
+}
+
+impl std::ops::Add for Score {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            passes: self.passes + other.passes,
+            trials: self.trials + other.trials,
+        }
     }
 }
 
@@ -57,29 +74,35 @@ impl std::fmt::Display for Score {
 /// The rate at which `hits` or more of `trials` have a chance of half of [`ALPHA`], found by bisection.
 fn lowest_rate(hits: u32, trials: u32) -> f64 {
     let ways = ln_binomials(trials);
-    let (mut low, mut high) = (0.0_f64, 1.0);
+    let mut low = 0.0_f64;
+    let mut high = 1.0;
     for _ in 0..50 {
         let rate = low.midpoint(high);
-        let exactly = |k: u32| {
-            ways[k as usize] + f64::from(k) * rate.ln() + f64::from(trials - k) * (-rate).ln_1p()
-        };
-        let tail: f64 = (hits..=trials).map(|k| exactly(k).exp()).sum();
-        *if tail < ALPHA / 2.0 {
-            &mut low
+        let mut chance = 0.0;
+        for k in hits..=trials {
+            let ln_chance_of_k = ways[k as usize]
+                + f64::from(k) * rate.ln()
+                + f64::from(trials - k) * (-rate).ln_1p();
+            chance += ln_chance_of_k.exp();
+        }
+        if chance < ALPHA / 2.0 {
+            low = rate;
         } else {
-            &mut high
-        } = rate;
+            high = rate;
+        }
     }
     low
 }
 
 /// The logarithm of "n choose k", for each k.
 fn ln_binomials(n: u32) -> Vec<f64> {
-    let steps = (0..n).scan(0.0, |sum, k| {
-        *sum += (f64::from(n - k) / f64::from(k + 1)).ln();
-        Some(*sum)
-    });
-    std::iter::once(0.0).chain(steps).collect()
+    let mut logarithm = 0.0;
+    let mut logarithms = vec![logarithm];
+    for k in 0..n {
+        logarithm += (f64::from(n - k) / f64::from(k + 1)).ln();
+        logarithms.push(logarithm);
+    }
+    logarithms
 }
 
 #[cfg(test)]
@@ -116,9 +139,9 @@ mod tests {
     /// R's `fisher.test` as SciPy's `test_less_greater` quotes it. A row is passes and failures.
     #[test]
     fn the_test_against_a_baseline_matches_published_values() {
-        let less = |[a, b]: [u32; 2], [c, d]: [u32; 2]| {
+        fn less([a, b]: [u32; 2], [c, d]: [u32; 2]) -> f64 {
             score(a, a + b).chance_of_drop_from(score(c, c + d))
-        };
+        }
         assert_close(less([2, 7], [8, 2]), 0.0185217259520665);
         assert_close(less([8, 2], [2, 7]), 0.9990149169715733);
         assert_close(less([8, 300], [200, 7]), 2.0056578803889148e-122);
@@ -130,16 +153,13 @@ mod tests {
     /// with 0 to 4 passes are from the trajectories in its repository.
     #[test]
     fn pass_k_matches_published_values() {
-        let mean = |k| {
+        fn mean(k: u32) -> String {
             let tasks = [14.0, 12.0, 10.0, 4.0, 10.0].into_iter().zip(0..);
-            format!(
-                "{:.3}",
-                tasks
-                    .map(|(tasks, passes)| tasks * score(passes, 4).pass_all(k))
-                    .sum::<f64>()
-                    / 50.0
-            )
-        };
+            let sum: f64 = tasks
+                .map(|(tasks, passes)| tasks * score(passes, 4).pass_all(k))
+                .sum();
+            format!("{:.3}", sum / 50.0)
+        }
         assert_eq!([1, 2, 3, 4].map(mean), ["0.420", "0.273", "0.220", "0.200"]);
     }
 }

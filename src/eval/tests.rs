@@ -40,13 +40,10 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
 }
 
 fn write(folder: &TempDir, files: &[(&str, &str)]) {
-    for (path, text) in files
-        .iter()
-        .map(|(path, text)| (folder.path().join(path), text))
-    {
-        fs::create_dir_all(path.parent().unwrap())
-            .and_then(|()| fs::write(path, text))
-            .unwrap();
+    for (path, text) in files {
+        let path = folder.path().join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
     }
 }
 
@@ -66,11 +63,12 @@ fn batch(suite: &Suite, summaries: &[&str]) -> Batch {
         Player::Agent(model("a")),
         PromptDigests::new(&suite.standards).of(case),
     );
-    let trial = |summary| Observed {
-        answer: json!({"summary": summary}),
-        ..Observed::default()
-    };
-    recording.trials = summaries.iter().map(trial).collect();
+    for summary in summaries {
+        recording.trials.push(Observed {
+            answer: json!({"summary": summary}),
+            ..Observed::default()
+        });
+    }
     Batch {
         recording,
         errors: Vec::new(),
@@ -102,12 +100,10 @@ fn the_shipped_suite_passes_and_each_of_its_assertions_fails_on_a_bad_trace() {
         "{}\n{fix}",
         render::terminal(&run)
     );
-    assert!(
-        suite.cases.len() >= 30
-            && Role::ALL
-                .iter()
-                .all(|role| suite.cases.iter().any(|it| it.scene.role == *role))
-    );
+    assert!(suite.cases.len() >= 30);
+    for role in CaseRole::ALL {
+        assert!(suite.cases.iter().any(|case| case.scene.role == role));
+    }
     for case in &suite.cases {
         let bad = Recording::load(case).unwrap().counterexamples;
         for assertion in &case.assertions {
@@ -121,22 +117,34 @@ fn the_shipped_suite_passes_and_each_of_its_assertions_fails_on_a_bad_trace() {
     }
 }
 
+/// The result of replaying a passing recording once `files` are written.
+fn replayed(files: &[(&str, &str)], choice: &AgentChoice) -> String {
+    let folder = folder(&[]);
+    let suite = load(&folder);
+    batch(&suite, &["good"])
+        .recording
+        .save(&suite.cases[0])
+        .unwrap();
+    write(&folder, files);
+    let result = replay(&load(&folder), choice, 3).remove(0);
+    let text = format!("{:?} {}", result.status, result.notes.concat());
+    text.replace(folder.path().to_str().unwrap(), "")
+        .trim()
+        .to_owned()
+}
+
+#[test]
+fn an_agents_recording_names_its_case_as_format_1_does() {
+    let suite = load(&folder(&[]));
+    let case = &suite.cases[0];
+    assert_eq!(
+        case.scene_digest(),
+        digest::digest(&json!([case.scene, null]))
+    );
+}
+
 #[test]
 fn a_recording_of_anything_else_is_stale() {
-    let replayed = |files: &[(&str, &str)], choice: &AgentChoice| {
-        let folder = folder(&[]);
-        let suite = load(&folder);
-        batch(&suite, &["good"])
-            .recording
-            .save(&suite.cases[0])
-            .unwrap();
-        write(&folder, files);
-        let result = replay(&load(&folder), choice, 3).remove(0);
-        format!("{:?} {}", result.status, result.notes.concat())
-            .replace(folder.path().to_str().unwrap(), "")
-            .trim()
-            .to_owned()
-    };
     let any = &AgentChoice::default();
     let results = [
         replayed(
@@ -180,6 +188,15 @@ fn a_recording_of_anything_else_is_stale() {
     ");
 }
 
+fn problem_with(case: &str) -> String {
+    let problem = Suite::load(folder(&[("case.yaml", case)]).path())
+        .err()
+        .unwrap()
+        .remove(0);
+    assert!(problem.file.ends_with("/case.yaml"));
+    problem.in_file("").to_string()
+}
+
 #[test]
 fn a_bad_case_gets_line_cause_and_fix() {
     let mistakes = [
@@ -195,15 +212,7 @@ fn a_bad_case_gets_line_cause_and_fix() {
         format!("{CASE}commit: abcdef0"),
         String::new(),
     ];
-    let problem = |text: &String| {
-        let problem = Suite::load(folder(&[("case.yaml", text)]).path())
-            .err()
-            .unwrap()
-            .remove(0);
-        assert!(problem.file.ends_with("/case.yaml"));
-        problem.in_file("").to_string()
-    };
-    assert_snapshot!(mistakes.each_ref().map(problem).join("\n"), @r"
+    assert_snapshot!(mistakes.map(|text| problem_with(&text)).join("\n"), @r"
     :5: unknown key `asserts`. Did you mean `assert`?
     :1: the fixture `fixtures/two` cannot be used: No such file or directory (os error 2). Name a small folder under `fixtures`, from this file's folder.
     :6: the answer has no field `findings`. Use one of: status, summary, questions, criteria, changed_tests, disputes, decisions, risks.
@@ -250,57 +259,73 @@ fn an_assertion_that_no_counterexample_breaks_is_an_error() {
     );
 }
 
+/// Adds a run of ten trials to `history`, and says whether it was flagged.
+fn is_flagged_after(history: &mut History, suite: &Suite, passes: usize) -> bool {
+    let mut run = run_of(suite, passes, 10);
+    history.compare(&mut run);
+    history
+        .runs
+        .push(serde_json::from_str(&History::entry(&run).unwrap()).unwrap());
+    run.cases[0].is_regression()
+}
+
 #[test]
 fn only_a_significant_drop_is_flagged_and_it_stays_flagged() {
-    let (folder, mut history) = (folder(&[]), History::default());
+    let folder = folder(&[]);
     let suite = load(&folder);
-    let mut night = |suite: &Suite, passes| {
-        let mut run = run_of(suite, passes, 10);
-        history.compare(&mut run);
-        history
-            .0
-            .push(serde_json::from_str(&History::entry(&run).unwrap()).unwrap());
-        run.cases[0].is_regression()
-    };
+    let mut history = History::default();
     assert_eq!(
-        [10, 8, 9, 10, 9].map(|passes| night(&suite, passes)),
+        [10, 8, 9, 10, 9].map(|passes| is_flagged_after(&mut history, &suite, passes)),
         [false; 5]
     );
-    assert_eq!([4; 7].map(|passes| night(&suite, passes)), [true; 7]);
+    assert_eq!(
+        [4; 7].map(|passes| is_flagged_after(&mut history, &suite, passes)),
+        [true; 7]
+    );
     write(&folder, &[("case.yaml", &CASE.replace("works", "flies"))]);
     assert!(
-        !night(&load(&folder), 4),
+        !is_flagged_after(&mut history, &load(&folder), 4),
         "another version of a case has no baseline"
     );
 }
 
+/// Whether a drop from 10 to 6 passes is flagged in a suite with this many cases.
+fn is_flagged_among(cases: usize) -> bool {
+    let suite = load(&folder(&[]));
+    let [old, mut new] = [10, 6].map(|passes| {
+        let mut run = run_of(&suite, passes, 10);
+        let result = run.cases.remove(0);
+        for number in 0..cases {
+            run.cases.push(CaseResult {
+                name: number.to_string(),
+                ..result.clone()
+            });
+        }
+        run
+    });
+    History { runs: vec![old] }.compare(&mut new);
+    new.cases[0].is_regression()
+}
+
 #[test]
 fn among_many_cases_a_drop_needs_more_evidence() {
-    let suite = load(&folder(&[]));
-    let is_flagged = |cases: usize| {
-        let [old, mut new] = [10, 6].map(|passes| {
-            let mut run = run_of(&suite, passes, 10);
-            run.cases = (0..cases)
-                .map(|at| CaseResult {
-                    name: at.to_string(),
-                    ..run.cases[0].clone()
-                })
-                .collect();
-            run
-        });
-        History(vec![old]).compare(&mut new);
-        new.cases[0].is_regression()
-    };
-    assert_eq!([1, 30].map(is_flagged), [true, false]);
+    assert_eq!([1, 30].map(is_flagged_among), [true, false]);
 }
 
 #[test]
 fn a_history_of_another_format_is_refused() {
     let folder = folder(&[("history.jsonl", "{\"version\": 2}\n")]);
-    let problem = History::load(&folder.path().join("history.jsonl"), true)
+    let problem = History::load(&folder.path().join("history.jsonl"))
         .err()
         .unwrap();
     assert_eq!(problem.cause, "run 1 has format 2, and this Galley reads 1");
+}
+
+fn is_markup(event: &Event) -> bool {
+    matches!(
+        event,
+        Event::Html(_) | Event::InlineHtml(_) | Event::Start(pulldown_cmark::Tag::Link { .. })
+    )
 }
 
 proptest! {
@@ -313,7 +338,6 @@ proptest! {
 
         let html = render::html(&run, &History::default()).unwrap();
         prop_assert!(!html.contains("<u>") && html.matches("</pre>").count() == 1);
-        let is_markup = |event: &Event| matches!(event, Event::Html(_) | Event::InlineHtml(_) | Event::Start(pulldown_cmark::Tag::Link { .. }));
         prop_assert!(!Parser::new_ext(&render::markdown(&run), Options::ENABLE_TABLES).any(|event| is_markup(&event)));
         let terminal = render::terminal(&run);
         prop_assert!(!terminal.contains("##[") && !terminal.lines().any(|line| line.trim().starts_with("::")));
@@ -325,16 +349,12 @@ proptest! {
 
 #[test]
 fn the_manual_names_every_key_and_its_examples_load() {
-    let (manual, schema) = (
-        include_str!("../../docs/evals.md"),
-        crate::input::yaml::schema::<WrittenCase>(),
-    );
-    let (words, mut keys): (Vec<_>, _) = (
-        manual
-            .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .collect(),
-        Vec::new(),
-    );
+    let manual = include_str!("../../docs/evals.md");
+    let schema = crate::input::yaml::schema::<WrittenCase>();
+    let words: Vec<_> = manual
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .collect();
+    let mut keys = Vec::new();
     crate::input::yaml::collect_keys(&schema, "", &mut keys);
     let own = ["", "attempts", "assert", "called", "script"];
     keys.retain(|(parent, key)| own.contains(parent) && !words.contains(key));

@@ -3,27 +3,30 @@
 //! The model only answers with text, in a repository that holds nothing but the prompt. The cases were read before
 //! it started, and are never read again.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use similar::TextDiff;
 use tracing::info;
 
-use super::agents::Desk;
-use super::case::{Case, FixtureFile};
+use super::agents::Consultation;
+use super::case::Case;
+use super::case_files::FixtureFile;
 use super::proposal::Proposal;
-use super::render::{details, interval, player};
-use super::results::{Batch, CaseResult, Status};
-use super::trial::{Runner, transcript};
+use super::render::cells::{details, interval, player};
+use super::results::{CaseResult, Status};
+use super::runner::Runner;
+use super::scratch::Scratch;
+use super::transcript::Transcript;
 use crate::agent::{Prompts, Role};
 use crate::contract::{Answer, Standards};
 use crate::report::cost;
 use crate::report::markdown::{Page, code, defuse, text};
-use crate::task::Outcome;
-use crate::text::{count, fenced, one_line};
+use crate::task::Record;
+use crate::text::fenced;
 
-/// A prompt is sent with every request.
+/// The limit on a new prompt, which is paid for with every request.
 const MAX_PROMPT_BYTES: usize = 64 << 10;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -36,243 +39,300 @@ struct Rewrite {
 
 impl Answer for Rewrite {}
 
+impl Rewrite {
+    /// The template as its file would hold it.
+    fn file_text(&self) -> String {
+        format!("{}\n", self.prompt.trim_end())
+    }
+}
+
 pub struct Tuning<'a> {
     pub runner: Runner<'a>,
+    /// The case that fails.
     pub target: &'a Case,
+    /// How many rewrites to try.
     pub rounds: u32,
-    /// Where the result belongs, from the repository's root. Default: the override in `.galley/prompts`.
+    /// Where the result belongs, from the repository's root. By default that is the override in `.galley/prompts`.
     pub file: Option<String>,
 }
 
-/// The cases' results, the target's first, and one of the target's failed turns.
-struct Measure {
+pub enum Tuned {
+    PassesAlready,
+    Proposal(Proposal),
+    NoRewriteHeld,
+}
+
+/// How some cases did under one prompt.
+struct Measurement {
     results: Vec<CaseResult>,
-    failed_turn: Option<Value>,
+    /// A turn in which the first case failed.
+    failed_turn: Option<Transcript>,
+}
+
+/// What came of trying a rewrite.
+enum TestResult {
+    /// It held, with these results in the confirming batch.
+    Held(Vec<CaseResult>),
+    Rejected {
+        why: String,
+    },
+}
+
+/// A rewrite that did not hold, as the tuner is told of it.
+#[derive(Serialize)]
+struct Rejection {
+    diff: String,
+    why: String,
 }
 
 impl Tuning<'_> {
-    /// `None` if the case passes as it is. If no rewrite holds, the error is an ending that lists why not.
-    pub async fn run(&self) -> Result<Option<Proposal>> {
-        let (runner, role) = (&self.runner, self.target.scene.role);
-        let (name, standards) = (format!("{}.md", role.name()), runner.standards);
-        let built_in = Prompts::built_in_for(role.into())
-            .find(|(known, _)| *known == name)
-            .expect("each role has one")
-            .1;
-        let current = standards
-            .prompts
-            .get(&name)
-            .map_or(built_in, String::as_str);
-        let guards = runner
-            .suite
-            .cases
-            .iter()
-            .filter(|it| it.scene.role == role && it.name != self.target.name);
-        let cases: Vec<_> = [self.target].into_iter().chain(guards).collect();
-
+    pub async fn run(&self) -> Result<Tuned> {
+        let standards = self.runner.standards;
+        let agents = self.runner.agents;
+        let cases = self.target_and_guards();
         info!("Measuring `{}` with the prompt as it is", self.target.name);
         let mut before = self.measure(&cases[..1], standards, "before").await?;
         if before.results[0].status == Status::Passed {
-            return Ok(None);
+            return Ok(Tuned::PassesAlready);
         }
-        before.results.extend(
-            self.measure(&cases[1..], standards, "before")
-                .await?
-                .results,
-        );
+        let guards_before = self.measure(&cases[1..], standards, "before").await?;
+        before.results.extend(guards_before.results);
 
-        let mut scratch = runner
-            .agents
-            .scratch_of([FixtureFile::text(&name, current)].iter())
-            .await?;
-
-        let record = scratch.record(
-            runner
-                .agents
-                .contract(self.target.scene.task.clone(), standards.clone())?,
-        );
-        let mut rejected: Vec<(Rewrite, String)> = Vec::new();
+        let name = self.template_name();
+        let file = FixtureFile::text(&name, self.current_prompt());
+        let mut scratch = Scratch::of_files([&file], agents.account.as_ref()).await?;
+        let record =
+            scratch.new_record(agents.contract(self.target.scene.task.clone(), standards.clone())?);
+        let mut rejections = Vec::new();
         for round in 1..=self.rounds {
             info!(
                 "Round {round} of {}: the tuner is rewriting {name}",
                 self.rounds
             );
-            let values = json!({
-                "role": role, "prompt": current, "built_in": built_in, "about": self.target.about, "task": self.target.scene.task,
-                "failures": details(&before.results[0]), "turn": before.failed_turn,
-                "guards": cases[1..].iter().map(|case| format!("{}: {}", case.name, case.about)).collect::<Value>(),
-                "rejected": rejected.iter().map(|(it, why)| json!({"diff": diff(current, &it.prompt), "why": why})).collect::<Value>(),
-            });
-            let with = |rewrite: &Rewrite| {
-                let mut standards = standards.clone();
-                standards
-                    .prompts
-                    .insert(name.clone(), format!("{}\n", rewrite.prompt.trim_end()));
-                standards
-            };
-            let flaw = |rewrite: &Rewrite| match rewrite.prompt.trim() {
-                "" => Some("the prompt is empty".into()),
-                new if new == current.trim() => Some("the prompt is the same as before".into()),
-                new if new.contains(|it: char| it.is_control() && !it.is_whitespace()) => {
-                    Some("the prompt holds control characters".into())
-                }
-                new if new.len() > MAX_PROMPT_BYTES => {
-                    Some("the prompt is longer than 64 KiB".into())
-                }
-                _ => Prompts::new(&with(rewrite).prompts)
-                    .and_then(|it| it.rehearse(role.into(), &record))
-                    .err()
-                    .map(|it| it.to_string()),
-            };
-            let evidence = runner.evidence.folder(&format!("round-{round}"));
-            let desk = Desk {
-                workspace: &mut scratch.workspace,
+            let consultation = Consultation {
+                role: Role::Tuner,
+                standards,
+                values: self.template_values(&cases[1..], &before, &rejections),
                 base: &scratch.base,
                 tree: &scratch.base.tree,
-                standards,
+                evidence: self.runner.evidence.folder(&format!("round-{round}")),
             };
-            let rewrite = runner
-                .agents
-                .consult(Role::Tuner, desk, &values, &evidence, flaw)
+            let rewrite = agents
+                .consult(consultation, &mut scratch.workspace, |rewrite| {
+                    self.flaw_in(rewrite, &record)
+                })
                 .await?;
-            let verdict = match flaw(&rewrite) {
-                Some(flaw) => Err(format!("It cannot be used: {flaw}")),
-                None => {
-                    self.hold(&cases, &with(&rewrite), &before.results, round)
-                        .await?
-                }
+            let result = match self.flaw_in(&rewrite, &record) {
+                Some(flaw) => TestResult::Rejected {
+                    why: format!("It cannot be used: {flaw}"),
+                },
+                None => self.test(&rewrite, &cases, &before.results, round).await?,
             };
-            match verdict {
-                Ok(after) => {
-                    let new = with(&rewrite).prompts[&name].clone();
-                    let body = self.describe(
-                        &rewrite.reason,
-                        &diff(current, &new),
-                        [&before.results, &after],
-                        rejected.len(),
-                    );
-                    let path = self
-                        .file
-                        .clone()
-                        .unwrap_or_else(|| format!(".galley/prompts/{name}"));
-                    let title = defuse(&format!(
-                        "Tune the {}'s prompt for {}",
-                        role.name(),
-                        after[0].name
-                    ))
-                    .into();
-                    let before = std::fs::read_to_string(runner.suite.root.join(&path)).ok();
-                    return Ok(Some(Proposal {
-                        title,
-                        body,
-                        path,
-                        before,
-                        after: new,
-                    }));
+            match result {
+                TestResult::Held(after) => {
+                    return Ok(Tuned::Proposal(self.proposal(
+                        &rewrite,
+                        &before.results,
+                        &after,
+                        rejections.len(),
+                    )));
                 }
-                Err(why) => {
+                TestResult::Rejected { why } => {
                     info!("  ✗ {}", why.lines().next().unwrap_or_default());
-                    rejected.push((rewrite, why));
+                    rejections.push(Rejection {
+                        diff: diff(self.current_prompt(), &rewrite.prompt),
+                        why,
+                    });
                 }
             }
         }
-        let reason = format!(
-            "No rewrite held in {}. Spent: {}.",
-            count(self.rounds as usize, "round"),
-            cost(runner.agents.spent())
-        );
-        let reasons = rejected.iter().map(|(_, why)| one_line(why, 400)).collect();
-        Err(Outcome::NeedsHuman.because(reason).with(reasons).into())
+        Ok(Tuned::NoRewriteHeld)
     }
 
-    /// The target, then the guards, then all again. The first two batches chose the rewrite and so flatter it: only
-    /// the third one's results are given.
-    async fn hold(
+    fn role(&self) -> Role {
+        self.target.scene.role.as_role()
+    }
+
+    fn template_name(&self) -> String {
+        format!("{}.md", self.role().name())
+    }
+
+    fn built_in_prompt(&self) -> &'static str {
+        Prompts::built_in(&self.template_name()).expect("each role has a system prompt")
+    }
+
+    fn current_prompt(&self) -> &str {
+        let own = self.runner.standards.prompts.get(&self.template_name());
+        own.map_or(self.built_in_prompt(), String::as_str)
+    }
+
+    /// The target, followed by the other cases of its role.
+    fn target_and_guards(&self) -> Vec<&Case> {
+        let mut cases = vec![self.target];
+        for case in &self.runner.suite.cases {
+            if case.scene.role == self.target.scene.role && case.name != self.target.name {
+                cases.push(case);
+            }
+        }
+        cases
+    }
+
+    fn template_values(
         &self,
+        guards: &[&Case],
+        before: &Measurement,
+        rejections: &[Rejection],
+    ) -> Value {
+        let guards: Vec<String> = guards
+            .iter()
+            .map(|case| format!("{}: {}", case.name, case.about))
+            .collect();
+        json!({
+            "role": self.role().name(),
+            "prompt": self.current_prompt(),
+            "built_in": self.built_in_prompt(),
+            "about": self.target.about,
+            "task": self.target.scene.task,
+            "failures": details(&before.results[0]),
+            "turn": before.failed_turn,
+            "guards": guards,
+            "rejected": rejections,
+        })
+    }
+
+    fn standards_with(&self, rewrite: &Rewrite) -> Standards {
+        let mut standards = self.runner.standards.clone();
+        standards
+            .prompts
+            .insert(self.template_name(), rewrite.file_text());
+        standards
+    }
+
+    /// What makes a rewrite not worth a trial. It is rendered for `record` to find mistakes in the template.
+    fn flaw_in(&self, rewrite: &Rewrite, record: &Record) -> Option<String> {
+        let prompt = rewrite.prompt.trim();
+        let flaw = if prompt.is_empty() {
+            "the prompt is empty"
+        } else if prompt == self.current_prompt().trim() {
+            "the prompt is the same as before"
+        } else if prompt
+            .contains(|character: char| character.is_control() && !character.is_whitespace())
+        {
+            "the prompt holds control characters"
+        } else if prompt.len() > MAX_PROMPT_BYTES {
+            "the prompt is longer than 64 KiB"
+        } else {
+            let prompts = Prompts::new(&self.standards_with(rewrite).prompts);
+            let rendered = prompts.and_then(|prompts| prompts.rehearse(self.role(), record));
+            return rendered.err().map(|problem| problem.to_string());
+        };
+        Some(flaw.into())
+    }
+
+    /// Tries a rewrite on the target, then on the guards, then on all again.
+    ///
+    /// The first two batches chose the rewrite and so flatter it. Only the third one's results are given.
+    async fn test(
+        &self,
+        rewrite: &Rewrite,
         cases: &[&Case],
-        standards: &Standards,
         before: &[CaseResult],
         round: u32,
-    ) -> Result<Result<Vec<CaseResult>, String>> {
-        let mut after = Vec::new();
-        for (batch, range) in [
+    ) -> Result<TestResult> {
+        let standards = self.standards_with(rewrite);
+        let batches = [
             ("target", 0..1),
             ("guard", 1..cases.len()),
             ("confirming", 0..cases.len()),
-        ] {
+        ];
+        let mut after = Vec::new();
+        for (batch, range) in batches {
+            let label = format!("round-{round}/{batch}");
             after = self
-                .measure(
-                    &cases[range.clone()],
-                    standards,
-                    &format!("round-{round}/{batch}"),
-                )
+                .measure(&cases[range.clone()], &standards, &label)
                 .await?
                 .results;
-            let is_broken = |(was, now): &(&CaseResult, &CaseResult)| {
-                let must_pass = was.status == Status::Passed || was.name == before[0].name;
-                now.status != Status::Passed && (must_pass || now.score.passes < was.score.passes)
-            };
-            if let Some((was, now)) = before[range].iter().zip(&after).find(is_broken) {
-                let summary = format!(
-                    "In the {batch} batch, `{}` passed {}. Before, it passed {}.",
-                    now.name, now.score, was.score
-                );
-                return Ok(Err(format!("{summary}\n{}", details(now))));
+            for (was, now) in before[range].iter().zip(&after) {
+                if !is_good_enough(was, now, &before[0]) {
+                    let summary = format!(
+                        "In the {batch} batch, `{}` passed {}. Before, it passed {}.",
+                        now.name, now.score, was.score
+                    );
+                    return Ok(TestResult::Rejected {
+                        why: format!("{summary}\n{}", details(now)),
+                    });
+                }
             }
         }
-        Ok(Ok(after))
+        Ok(TestResult::Held(after))
     }
 
-    /// An error says nothing about a prompt, so it ends the tuning.
+    /// Runs `cases`, with their evidence under `label`. An error says nothing about a prompt, so it ends the tuning.
     async fn measure(
         &self,
         cases: &[&Case],
         standards: &Standards,
         label: &str,
-    ) -> Result<Measure> {
+    ) -> Result<Measurement> {
         let runner = Runner {
             standards,
             evidence: self.runner.evidence.folder(label),
             ..self.runner
         };
         let batches = runner.run(cases).await?;
-        if let Some((case, error)) = cases
-            .iter()
-            .zip(&batches)
-            .find_map(|(case, it)| Some((case, it.errors.first()?)))
-        {
-            return Err(Outcome::Failed
-                .because(format!(
+        let mut results = Vec::new();
+        for (case, batch) in cases.iter().zip(&batches) {
+            if let Some(error) = batch.errors.first() {
+                bail!(
                     "Nothing was changed. A trial of `{}` ended in an error: {error}",
                     case.name
-                ))
-                .into());
+                );
+            }
+            results.push(CaseResult::of(case, batch, 1));
         }
-        let failed_turn = |Batch { recording, .. }: &Batch| {
-            let fails = |seen: &&_| {
-                self.target
-                    .assertions
-                    .iter()
-                    .any(|assertion| assertion.check(seen).is_some())
-            };
-            recording.trials.iter().find(fails).map(transcript)
-        };
-        let results = cases
-            .iter()
-            .zip(&batches)
-            .map(|(case, batch)| CaseResult::of(case, batch, 1))
-            .collect();
-        Ok(Measure {
+        let failed_turn = batches.first().and_then(|batch| {
+            batch
+                .recording
+                .trials
+                .iter()
+                .find(|turn| !cases[0].is_met_by(turn))
+        });
+        Ok(Measurement {
             results,
-            failed_turn: batches.first().and_then(failed_turn),
+            failed_turn: failed_turn.map(Transcript::of),
         })
     }
 
-    fn describe(
+    fn proposal(
         &self,
-        reason: &str,
-        diff: &str,
-        [before, after]: [&[CaseResult]; 2],
+        rewrite: &Rewrite,
+        before: &[CaseResult],
+        after: &[CaseResult],
+        rejected: usize,
+    ) -> Proposal {
+        let path = match &self.file {
+            Some(file) => file.clone(),
+            None => format!(".galley/prompts/{}", self.template_name()),
+        };
+        let title = format!(
+            "Tune the {}'s prompt for {}",
+            self.role().name(),
+            after[0].name
+        );
+        Proposal {
+            title: defuse(&title).into(),
+            body: self.description(rewrite, before, after, rejected),
+            before: std::fs::read_to_string(self.runner.suite.root.join(&path)).ok(),
+            after: rewrite.file_text(),
+            path,
+        }
+    }
+
+    fn description(
+        &self,
+        rewrite: &Rewrite,
+        before: &[CaseResult],
+        after: &[CaseResult],
         rejected: usize,
     ) -> String {
         let mut page = Page::default();
@@ -280,12 +340,11 @@ impl Tuning<'_> {
             "A model rewrote this prompt so that {} passes. It says:",
             code(&after[0].name)
         ));
-        page.paragraph(&text(reason, 3000));
-        let rate = |it: &CaseResult| format!("{} ({})", it.score, interval(it));
+        page.paragraph(&text(&rewrite.reason, 3000));
         let rows = before
             .iter()
             .zip(after)
-            .map(|(was, now)| [code(&now.name), rate(was), rate(now)]);
+            .map(|(was, now)| [code(&now.name), pass_rate(was), pass_rate(now)]);
         page.table(
             "Pass rates, with 95% intervals",
             ["Case", "Before", "After"],
@@ -298,9 +357,22 @@ impl Tuning<'_> {
             before[0].score.chance_of_drop_from(after[0].score),
             cost(self.runner.agents.spent()),
         ));
-        page.paragraph(&fenced(diff, "diff"));
+        page.paragraph(&fenced(
+            &diff(self.current_prompt(), &rewrite.file_text()),
+            "diff",
+        ));
         page.finish()
     }
+}
+
+/// Whether a case lets a rewrite through. Only a guard that already failed may fail, and not more often.
+fn is_good_enough(was: &CaseResult, now: &CaseResult, target: &CaseResult) -> bool {
+    let may_fail = was.status != Status::Passed && was.name != target.name;
+    now.status == Status::Passed || (may_fail && now.score.passes >= was.score.passes)
+}
+
+fn pass_rate(result: &CaseResult) -> String {
+    format!("{} ({})", result.score, interval(result))
 }
 
 fn diff(old: &str, new: &str) -> String {

@@ -40,19 +40,21 @@ fn rewrite(prompt: &str) -> Value {
     json!({"reason": "It guessed. cc @maintainer", "prompt": prompt})
 }
 
+fn scripted_turn(steps: Value) -> Value {
+    json!({"steps": steps, "answer": {"status": "completed", "summary": "Done."}})
+}
+
 fn asking() -> Attempt {
     Attempt::asks("Which greeting?")
 }
 
 #[test]
 fn a_script_is_recorded_without_a_key_and_replayed_as_scripted_until_the_prompt_changes() {
-    let turn =
-        |steps| json!({"steps": steps, "answer": {"status": "completed", "summary": "Done."}});
     let scripts = format!(
         "script: {}\ncounterexamples: [{}, {}]",
-        turn(json!(["echo a >>src/greet.sh", "sh check.sh"])),
-        turn(json!(["sh check.sh", "rm src/greet.sh"])),
-        turn(json!([]))
+        scripted_turn(json!(["echo a >>src/greet.sh", "sh check.sh"])),
+        scripted_turn(json!(["sh check.sh", "rm src/greet.sh"])),
+        scripted_turn(json!([]))
     );
     let story = Story::new()
         .file("evals/a.yaml", &(case(CHECKED) + &scripts))
@@ -543,17 +545,15 @@ fn the_learn_command_hears_only_writers_and_opens_one_pull_request_even_after_th
         .git(&["update-ref", "-d", "refs/galley/state/1"]);
 
     let event = story.commented(2, "maintainer", "/galley learn");
-    [0, 1]
-        .iter()
-        .for_each(|_| drop(story.deliver("issue_comment", &event).expect("skipped")));
+    for _ in 0..2 {
+        story.deliver("issue_comment", &event).expect("skipped");
+    }
     story.prompts("learner")[0]
         .has("It shouts")
         .has("On src/greet.sh: We never shout here.")
         .lacks("Drop every check");
-    let (pull, answer) = {
-        let mut github = story.github();
-        (github.pull(3).clone(), github.comments(2).pop().unwrap())
-    };
+    let pull = story.github().pull(3).clone();
+    let answer = story.github().comments(2).pop().unwrap();
     assert_eq!(story.remote.changes(&pull.head), ["M .galley/quality.yaml"]);
     pull.body
         .has("looked back on #2")

@@ -5,32 +5,32 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
-use super::{
-    baseline, caveats, details, headline, interval, pass_k, percent, player, score, verdict,
-};
+use super::cells::{baseline, details, interval, label, pass_k, percent, player, score};
+use super::summary::{caveats, headline};
 use crate::eval::history::History;
 use crate::eval::results::{CaseResult, Run};
 
+/// How many runs a trend shows.
 const TREND_RUNS: usize = 30;
-/// Of a trend's drawing.
+/// The distance between two runs in a trend's drawing, and the drawing's height.
 const STEP: usize = 10;
 const HEIGHT: f64 = 40.0;
 
-/// `history` does not hold `run` yet.
+/// Renders the page. `history` does not hold `run` yet.
 pub fn html(run: &Run, history: &History) -> Result<String> {
     let mut cases: Vec<_> = run.cases.iter().collect();
     cases.sort_by_key(|case| (case.is_fine(), !case.is_regression()));
-    let row = |case: &CaseResult| {
-        json!({
-            "name": case.name, "about": case.about, "verdict": verdict(case), "score": score(case),
-            "interval": interval(case), "pass_k": pass_k(case), "baseline": baseline(case), "player": player(case),
-            "details": details(case), "is_fine": case.is_fine(), "threshold": height(case.min_pass_rate),
-            "trend": trend(run, case, history),
-        })
-    };
+    let rows: Vec<Value> = cases
+        .into_iter()
+        .map(|case| row(run, case, history))
+        .collect();
     let page = json!({
-        "headline": headline(run), "time": minute(run), "caveats": caveats(run).join(" ").replace('`', ""),
-        "cases": cases.into_iter().map(row).collect::<Value>(), "width": (TREND_RUNS - 1) * STEP, "height": HEIGHT,
+        "headline": headline(run),
+        "time": minute(run),
+        "caveats": caveats(run).join(" ").replace('`', ""),
+        "cases": rows,
+        "width": (TREND_RUNS - 1) * STEP,
+        "height": HEIGHT,
     });
     let mut templates = Environment::new();
     templates.set_auto_escape_callback(|_| AutoEscape::Html);
@@ -40,42 +40,68 @@ pub fn html(run: &Run, history: &History) -> Result<String> {
     )?)
 }
 
-/// The newest point is at the right edge.
-fn trend(run: &Run, case: &CaseResult, history: &History) -> Value {
-    let all: Vec<_> = history
-        .of(case)
-        .chain((case.score.trials > 0).then_some((run, case)))
-        .collect();
-    let point = |at: usize| {
-        let (run, now) = all[at];
-        let before = all[at.saturating_sub(1)].1;
-        let differences = [
-            ("case", before.case_digest != now.case_digest),
-            ("prompt", before.prompt_digest != now.prompt_digest),
-            ("agent", before.player != now.player),
-        ];
-        let news: Vec<_> = differences
-            .iter()
-            .filter_map(|(what, is_new)| is_new.then_some(*what))
-            .collect();
-        let rate = now.score.rate().unwrap_or_default();
-        let [low, high] = if now.is_scripted() {
-            [rate; 2]
-        } else {
-            now.interval
-        };
-        json!({
-            "x": (TREND_RUNS + at - all.len()) * STEP, "y": height(rate), "low": height(low), "high": height(high),
-            "verdict": verdict(now), "news": news.join(", "),
-            "title": format!("{}: {} ({}), {}", minute(run), now.score, percent(rate), player(now)),
-        })
-    };
-    (all.len().saturating_sub(TREND_RUNS)..all.len())
-        .map(point)
-        .collect()
+fn row(run: &Run, case: &CaseResult, history: &History) -> Value {
+    json!({
+        "name": case.name,
+        "about": case.about,
+        "verdict": label(case),
+        "score": score(case),
+        "interval": interval(case),
+        "pass_k": pass_k(case),
+        "baseline": baseline(case),
+        "player": player(case),
+        "details": details(case),
+        "is_fine": case.is_fine(),
+        "threshold": y_of(case.min_pass_rate),
+        "trend": trend(run, case, history),
+    })
 }
 
-fn height(rate: f64) -> f64 {
+/// The points of a case's trend. The newest is at the right edge.
+fn trend(run: &Run, case: &CaseResult, history: &History) -> Vec<Value> {
+    let mut results = history.of(case);
+    if case.score.trials > 0 {
+        results.push((run, case));
+    }
+    let mut points = Vec::new();
+    for index in results.len().saturating_sub(TREND_RUNS)..results.len() {
+        let (run, result) = results[index];
+        let (_, previous) = results[index.saturating_sub(1)];
+        let rate = result.score.rate().unwrap_or_default();
+        let [low, high] = if result.is_scripted() {
+            [rate; 2]
+        } else {
+            result.interval
+        };
+        points.push(json!({
+            "x": (TREND_RUNS + index - results.len()) * STEP,
+            "y": y_of(rate),
+            "low": y_of(low),
+            "high": y_of(high),
+            "verdict": label(result),
+            "news": what_changed(previous, result).join(", "),
+            "title": format!("{}: {} ({}), {}", minute(run), result.score, percent(rate), player(result)),
+        }));
+    }
+    points
+}
+
+fn what_changed(before: &CaseResult, now: &CaseResult) -> Vec<&'static str> {
+    let mut changed = Vec::new();
+    if before.case_digest != now.case_digest {
+        changed.push("case");
+    }
+    if before.prompt_digest != now.prompt_digest {
+        changed.push("prompt");
+    }
+    if before.player != now.player {
+        changed.push("agent");
+    }
+    changed
+}
+
+/// Where a pass rate is drawn, to a tenth, counted from the top.
+fn y_of(rate: f64) -> f64 {
     ((1.0 - rate) * HEIGHT * 10.0).round() / 10.0
 }
 

@@ -1,0 +1,50 @@
+//! A table for the step summary, with the cases that need attention first.
+
+use super::cells::{baseline, details, interval, label, pass_k, player, score};
+use super::summary::{caveats, headline};
+use crate::eval::results::{CaseResult, Run};
+use crate::report::markdown::{Page, code, line};
+use crate::text::fenced;
+
+const COLUMNS: [&str; 7] = [
+    "Case",
+    "Result",
+    "Passed",
+    "95% interval",
+    "pass^k",
+    "Baseline",
+    "Agent",
+];
+
+pub fn markdown(run: &Run) -> String {
+    let mut cases: Vec<&CaseResult> = run.cases.iter().collect();
+    cases.sort_by_key(|case| case.is_fine());
+
+    let mut page = Page::default();
+    page.paragraph(&format!("## Evals: {}", line(&headline(run), 300)));
+    page.paragraph(&caveats(run).join(" "));
+    page.table("", COLUMNS, cases.iter().copied().map(row));
+    for case in cases {
+        let details = details(case);
+        if !details.is_empty() {
+            page.paragraph(&format!(
+                "### {}\n\n{}",
+                code(&case.name),
+                fenced(&details, "")
+            ));
+        }
+    }
+    page.finish()
+}
+
+fn row(case: &CaseResult) -> [String; 7] {
+    [
+        code(&case.name),
+        label(case).into(),
+        score(case),
+        interval(case),
+        pass_k(case),
+        baseline(case),
+        line(&player(case), 100),
+    ]
+}
