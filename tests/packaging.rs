@@ -93,7 +93,7 @@ fn the_native_action_passes_on_the_inputs_and_outputs_of_the_container_action() 
 
 #[test]
 fn the_action_declares_exactly_the_inputs_that_the_code_reads() {
-    let source: String = files(&["src/handlers", "src/agent/credentials.rs"], ".rs")
+    let source: String = files(&["src/handlers", "src/agent/provider"], ".rs")
         .iter()
         .map(|it| read(it))
         .collect();

@@ -6,7 +6,6 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Environment, Task};
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{At, Ignored, OrText, given};
 
@@ -79,26 +78,32 @@ impl McpServer {
     }
 }
 
-/// The executor's and the supervisor's settings.
+/// What the profile and the task say of one role.
+pub(super) struct RoleInput<'a> {
+    pub profile: &'a AgentProfile,
+    pub choice: &'a AgentChoice,
+}
+
+/// Settles the executor's and the supervisor's settings.
 pub(super) fn choose(
-    task: &Task,
-    environment: &Environment,
+    for_executor: RoleInput,
+    for_supervisor: RoleInput,
     available: &[Cli],
 ) -> Result<(AgentSettings, AgentSettings), Problem> {
     let vendors: Vec<Cli> = [Cli::Claude, Cli::Codex]
         .into_iter()
         .filter(|cli| available.contains(cli))
         .collect();
-    let usual_executor = environment
-        .executor
+    let usual_executor = for_executor
+        .profile
         .cli()
         .or(vendors.first().copied())
         .unwrap_or(Cli::Claude);
-    let executor = environment
-        .executor
-        .settle("executor", usual_executor, &task.executor)?;
+    let executor = for_executor
+        .profile
+        .settle("executor", usual_executor, for_executor.choice)?;
 
-    let mut profile = environment.supervisor.clone();
+    let mut profile = for_supervisor.profile.clone();
     // A model or endpoint in the profile was written for the profile's pairing, whatever the task picks.
     let is_specific = profile.model.is_some() || profile.base_url.is_some();
     let reviewed = if is_specific {
@@ -117,7 +122,7 @@ pub(super) fn choose(
             .clone()
             .filter(|_| profile.base_url.is_some() || profile.command.is_some());
     }
-    let supervisor = profile.settle("supervisor", usual, &task.supervisor)?;
+    let supervisor = profile.settle("supervisor", usual, for_supervisor.choice)?;
     Ok((executor, supervisor))
 }
 

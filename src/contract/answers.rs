@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Evidence, Severity};
+use super::severity::Severity;
+use super::task::EvidenceKind;
 
 pub trait Answer: JsonSchema + Serialize + DeserializeOwned {
     /// What makes this answer unusable although it fits the schema.
@@ -42,7 +43,7 @@ pub enum PlanStatus {
 pub struct PlannedCriterion {
     pub text: String,
     #[serde(default)]
-    pub evidence: Evidence,
+    pub evidence: EvidenceKind,
 }
 
 impl Answer for Plan {

@@ -22,7 +22,17 @@ pub struct Contract {
 impl Contract {
     /// Settles the agents and the attempts. `available` lists the vendors for which there is a credential.
     pub fn new(task: Task, mut standards: Standards, available: &[Cli]) -> Result<Self, Problem> {
-        let (executor, supervisor) = agents::choose(&task, &standards.environment, available)?;
+        let (executor, supervisor) = agents::choose(
+            agents::RoleInput {
+                profile: &standards.environment.executor,
+                choice: &task.executor,
+            },
+            agents::RoleInput {
+                profile: &standards.environment.supervisor,
+                choice: &task.supervisor,
+            },
+            available,
+        )?;
         let limit = standards.environment.limits.loop_budget;
         let asked = task.loop_budget.unwrap_or(limit);
         if asked > limit {

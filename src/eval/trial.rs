@@ -84,7 +84,9 @@ impl Trial<'_> {
         environment.prices = of_suite.prices;
         environment.pass_env.splice(..0, of_suite.pass_env);
         environment.shared_paths.splice(..0, of_suite.shared_paths);
- environment.readable_paths.splice(..0, of_suite.readable_paths);
+        environment
+            .readable_paths
+            .splice(..0, of_suite.readable_paths);
         standards.prompts = self.standards.prompts.clone();
 
         let mut task = self.case.scene.task.clone();
