@@ -166,7 +166,7 @@ fn both_programs_leave_the_same_trace_and_keep_the_path() {
 
         let outline: Vec<_> = calls
             .iter()
-            .map(|it| json!([it["tool"], it["input"], it["succeeded"]]))
+            .map(|call| json!([call["tool"], call["input"], call["succeeded"]]))
             .collect();
         assert_eq!(
             outline,
@@ -184,10 +184,10 @@ fn both_programs_leave_the_same_trace_and_keep_the_path() {
 #[ignore = "needs the claude and codex programs"]
 fn listed_prices_set_the_cost_and_an_unlisted_model_costs_a_high_one() {
     for cli in CLIS {
-        let (model, named) = (Model::new(), |name| {
-            format!("{{default_cli: {cli}, model: {name}}}")
-        });
-        let story = pairing(&model, &named("listed"), &named("unlisted")).environment(
+        let model = Model::new();
+        let listed = format!("{{default_cli: {cli}, model: listed}}");
+        let unlisted = format!("{{default_cli: {cli}, model: unlisted}}");
+        let story = pairing(&model, &listed, &unlisted).environment(
             "prices",
             "{listed: {input: 100, cached_input: 10, output: 1000}}",
         );
@@ -267,10 +267,8 @@ fn the_profiles_gateway_model_and_effort_are_used() {
         ("codex", "/gateway/v1", "gpt-5.5", "/reasoning/effort"),
     ];
     for (cli, path, name, effort) in cases {
-        let (usual, gateway) = (
-            Model::new().plays("executor", []),
-            Model::new().plays("supervisor", []),
-        );
+        let usual = Model::new().plays("executor", []);
+        let gateway = Model::new().plays("supervisor", []);
         let entry = format!(
             "{{default_cli: {cli}, base_url: '{}{path}', model: {name}, effort: low}}",
             gateway.url()
@@ -290,16 +288,20 @@ fn the_profiles_gateway_model_and_effort_are_used() {
 #[ignore = "needs the claude and codex programs"]
 fn an_mcp_server_serves_both_roles_in_both_programs() {
     let server = "{command: sh, args: [mcp.sh, from-args], env: {SECOND: from-env}}";
-    let lookup = || {
-        vec![Step::Mcp {
-            server: "glossary",
-            tool: "lookup",
-        }]
-    };
+    let lookup = vec![Step::Mcp {
+        server: "glossary",
+        tool: "lookup",
+    }];
     for cli in CLIS {
         let model = Model::new()
-            .plays("executor", [lookup(), Attempt::honest().steps()].concat())
-            .plays("supervisor", [lookup(), Verdict::accept().steps()].concat());
+            .plays(
+                "executor",
+                [lookup.clone(), Attempt::honest().steps()].concat(),
+            )
+            .plays(
+                "supervisor",
+                [lookup.clone(), Verdict::accept().steps()].concat(),
+            );
         let story = both_roles(
             &model,
             &format!("{{default_cli: {cli}, mcp_servers: {{glossary: {server}}}}}"),

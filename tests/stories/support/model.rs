@@ -210,7 +210,8 @@ fn answer(parts: &Mutex<Parts>, request: Request) -> Reply {
         headers: head.headers,
         body: serde_json::from_slice(&body).unwrap(),
     };
-    let (role, mut parts) = (asked.role(), lock(parts));
+    let role = asked.role();
+    let mut parts = lock(parts);
     let part = parts.entry(role).or_default();
     part.asked.push(asked.clone());
     let events = match part
@@ -236,12 +237,6 @@ fn answer(parts: &Mutex<Parts>, request: Request) -> Reply {
         step if asked.cli() == "claude" => messages(&asked, step),
         step => responses(&asked, step),
     };
-    let frame = |event: &Value| {
-        format!(
-            "event: {}\ndata: {event}\n\n",
-            event["type"].as_str().unwrap()
-        )
-    };
     Reply::new(
         200,
         &[("content-type", "text/event-stream")],
@@ -249,20 +244,26 @@ fn answer(parts: &Mutex<Parts>, request: Request) -> Reply {
     )
 }
 
+fn frame(event: &Value) -> String {
+    format!(
+        "event: {}\ndata: {event}\n\n",
+        event["type"].as_str().unwrap()
+    )
+}
+
+/// A call in the Messages API: its block, the block's one delta, and the reason to stop.
+fn tool_use(name: &str, input: Value) -> (Value, Value, &'static str) {
+    let block = json!({"type": "tool_use", "id": new_id("toolu"), "name": name, "input": {}});
+    let delta = json!({"type": "input_json_delta", "partial_json": input.to_string()});
+    (block, delta, "tool_use")
+}
+
 fn messages(asked: &Asked, step: Step) -> Vec<Value> {
-    let call = |name: &str, input: Value| {
-        let block = json!({"type": "tool_use", "id": new_id("toolu"), "name": name, "input": {}});
-        (
-            block,
-            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
-            "tool_use",
-        )
-    };
     let (block, delta, stop_reason) = match step {
-        Step::Write(path) => call("Write", json!({"file_path": path, "content": "new\n"})),
-        Step::Shell(command) => call("Bash", json!({"command": command})),
-        Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
-        Step::Answer(answer) => call(ANSWER_TOOL, answer),
+        Step::Write(path) => tool_use("Write", json!({"file_path": path, "content": "new\n"})),
+        Step::Shell(command) => tool_use("Bash", json!({"command": command})),
+        Step::Mcp { server, tool } => tool_use(&format!("mcp__{server}__{tool}"), json!({})),
+        Step::Answer(answer) => tool_use(ANSWER_TOOL, answer),
         Step::Say(text) => (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": text}),
@@ -287,37 +288,43 @@ fn messages(asked: &Asked, step: Step) -> Vec<Value> {
     ]
 }
 
+/// A call in the Responses API. Codex's newer models reach every tool through a script.
+fn function_call(asked: &Asked, name: &str, arguments: Value) -> Value {
+    if asked.tools().any(|tool| tool["name"] == "exec") {
+        let script = format!("text(JSON.stringify(await tools.{name}({arguments})))");
+        json!({"type": "custom_tool_call", "call_id": new_id("call"), "name": "exec", "input": script})
+    } else {
+        json!({"type": "function_call", "call_id": new_id("call"), "name": name, "arguments": arguments.to_string()})
+    }
+}
+
+fn final_answer(text: &str) -> Value {
+    let content = json!([{"type": "output_text", "text": text}]);
+    json!({"type": "message", "id": new_id("msg"), "role": "assistant", "phase": "final_answer", "content": content})
+}
+
 fn responses(asked: &Asked, step: Step) -> Vec<Value> {
-    // Codex's newer models reach every tool through a script.
-    let call = |name: &str, arguments: Value| {
-        if asked.tools().any(|tool| tool["name"] == "exec") {
-            let script = format!("text(JSON.stringify(await tools.{name}({arguments})))");
-            json!({"type": "custom_tool_call", "call_id": new_id("call"), "name": "exec", "input": script})
-        } else {
-            json!({"type": "function_call", "call_id": new_id("call"), "name": name, "arguments": arguments.to_string()})
-        }
-    };
-    let say = |text: &str| {
-        let content = json!([{"type": "output_text", "text": text}]);
-        json!({"type": "message", "id": new_id("msg"), "role": "assistant", "phase": "final_answer", "content": content})
-    };
     let item = match step {
         Step::Write(path) => {
             let patch = format!("*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch");
-            call(
+            function_call(
+                asked,
                 "exec_command",
                 json!({"cmd": format!("apply_patch <<'END'\n{patch}\nEND")}),
             )
         }
-        Step::Shell(command) => call("exec_command", json!({"cmd": command})),
-        Step::Mcp { server, tool } => call(&format!("mcp__{server}__{tool}"), json!({})),
-        Step::Answer(answer) => say(&answer.to_string()),
-        Step::Say(text) => say(text),
+        Step::Shell(command) => function_call(asked, "exec_command", json!({"cmd": command})),
+        Step::Mcp { server, tool } => {
+            function_call(asked, &format!("mcp__{server}__{tool}"), json!({}))
+        }
+        Step::Answer(answer) => final_answer(&answer.to_string()),
+        Step::Say(text) => final_answer(text),
         Step::Refuse { .. } | Step::Falter(_) | Step::FailInStream(_) | Step::Silence => {
             unreachable!("these are no replies")
         }
     };
-    let ([input, cached, output], id) = (TOKENS_A_REPLY, new_id("resp"));
+    let [input, cached, output] = TOKENS_A_REPLY;
+    let id = new_id("resp");
     let usage = json!({
         "input_tokens": input + cached, "input_tokens_details": {"cached_tokens": cached},
         "output_tokens": output, "total_tokens": input + cached + output,
