@@ -5,7 +5,7 @@
 use super::markdown::{Page, line, mark, text};
 use super::review::headline;
 use super::{gate_results, spend};
-use crate::contract::{Contract, Criterion, Evidence, Judgement, Verdict};
+use crate::contract::{Contract, Criterion, EvidenceKind, Judgement, Verdict};
 use crate::task::{Attempt, Ending, GateReport, Outcome, Record, Seen, acceptance};
 
 const MAX_ITEMS: usize = 20;
@@ -137,7 +137,7 @@ fn test_cells(criterion: &Criterion, report: &GateReport) -> Vec<[String; 3]> {
         let [mut test, base, now] = gate_results::proof_cells(report, proof);
         if proof.base == Seen::Passes && proof.now == Seen::Passes {
             // Under a criterion that asks for a new test, the test may be new, and only the behaviour is not.
-            test += if criterion.evidence == Evidence::ExistingTests {
+            test += if criterion.evidence == EvidenceKind::ExistingTests {
                 " *(existing test)*"
             } else {
                 " *(existing behaviour)*"
@@ -152,10 +152,10 @@ fn why_untested(criterion: &Criterion, report: Option<&GateReport>) -> &'static 
     let mut waivers = report.iter().flat_map(|report| &report.waivers);
     let has_waiver = waivers.any(|waiver| waiver.subject == criterion.id);
     match criterion.evidence {
-        Evidence::Review => "*judged by review*",
-        Evidence::ExistingTests => "*the existing tests*",
-        Evidence::NewTest if has_waiver => "*none: see its waiver*",
-        Evidence::NewTest => "*none*",
+        EvidenceKind::Review => "*judged by review*",
+        EvidenceKind::ExistingTests => "*the existing tests*",
+        EvidenceKind::NewTest if has_waiver => "*none: see its waiver*",
+        EvidenceKind::NewTest => "*none*",
     }
 }
 

@@ -9,7 +9,7 @@ use super::next::{conclusion, heeds_ci};
 use super::outcome::{Ending, Outcome};
 use super::record::{Record, Round, Shown};
 use super::step::Step;
-use crate::contract::{Claim, Criterion, Evidence, Plan, PlanStatus, Task, Verdict};
+use crate::contract::{Claim, Criterion, EvidenceKind, Plan, PlanStatus, Task, Verdict};
 use crate::ids::{CommitId, TreeId};
 use crate::trace::Usage;
 
@@ -266,7 +266,7 @@ fn add_request(record: &mut Record, text: String, question: Option<Ending>) {
         id: id.clone(),
         text: text.clone(),
         verification: asked.map(|asked| format!("This answers the questions: {asked}")),
-        evidence: Evidence::Review,
+        evidence: EvidenceKind::Review,
     });
     record.amendments.push(Amendment::Request { id, text });
 }
