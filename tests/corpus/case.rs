@@ -32,8 +32,9 @@ pub struct Case {
     shown: Vec<(&'static str, &'static str)>,
 }
 
-/// The change.
 impl Case {
+    // The change.
+
     pub fn on(files: &[(&str, &str)]) -> Self {
         files
             .iter()
@@ -93,10 +94,9 @@ impl Case {
         self.shell += &format!("{shell}\n");
         self
     }
-}
 
-/// The claim.
-impl Case {
+    // The claim.
+
     /// Adds a criterion that `test` is said to prove.
     pub fn proves(self, test: &str) -> Self {
         self.criterion("new_test", json!({"tests": [test]}))
@@ -132,10 +132,9 @@ impl Case {
         self.granted.push(subject);
         self
     }
-}
 
-/// What is expected.
-impl Case {
+    // What is expected.
+
     /// How many full and narrow runs the attempt makes, the base's included.
     pub fn costs(mut self, full: usize, narrow: usize) -> Self {
         self.runs = Some((full, narrow));
@@ -155,21 +154,24 @@ impl Case {
         let result: Value = serde_json::from_slice(&output.stdout).expect(&log);
         let gates = Path::new(result["evidence"].as_str().unwrap()).join("attempt-1/gates.json");
         let gates: Value = serde_json::from_str(&fs::read_to_string(gates).expect(&log)).unwrap();
-        let (trial, story) = (&gates["trial"], format!("{log}\n{gates:#}"));
+        let report = &gates["trial"];
+        let story = format!("{log}\n{gates:#}");
 
         let failures: Vec<_> = list(&gates["screening"]["failures"])
-            .chain(list(&trial["failures"]))
+            .chain(list(&report["failures"]))
             .collect();
-        let asked = list(&trial["waivers"]).map(|waiver| waiver["subject"].as_str().unwrap());
+        let asked = list(&report["waivers"]).map(|waiver| waiver["subject"].as_str().unwrap());
         let refused: Vec<_> = asked
             .filter(|subject| !self.granted.contains(subject))
             .collect();
         let is_right = match ending {
-            Ending::Accepted => list(&trial["waivers"]).count() == self.granted.len(),
+            Ending::Accepted => list(&report["waivers"]).count() == self.granted.len(),
             Ending::NeedsWaiver(subject) => failures.is_empty() && refused == [subject],
             Ending::Stopped(gate, words) => {
-                failures.iter().all(|it| it["gate"] == gate)
-                    && failures.iter().any(|it| it.to_string().contains(words))
+                failures.iter().all(|failure| failure["gate"] == gate)
+                    && failures
+                        .iter()
+                        .any(|failure| failure.to_string().contains(words))
             }
         };
         assert!(is_right, "{story}");
@@ -181,9 +183,9 @@ impl Case {
         assert_eq!(result["outcome"], outcome, "{story}");
         for (pointer, text) in &self.shown {
             assert!(
-                trial
+                report
                     .pointer(pointer)
-                    .is_some_and(|it| it.to_string().contains(text)),
+                    .is_some_and(|part| part.to_string().contains(text)),
                 "{text}\n{story}"
             );
         }
@@ -194,7 +196,8 @@ impl Case {
 
     /// Lays out the repository, the task, and a script and an answer for each agent.
     fn stage(&self) -> Project {
-        let (project, mut base) = (Project::new(), self.base.clone());
+        let project = Project::new();
+        let mut base = self.base.clone();
         let agents = project.path("agents").display().to_string();
         let command = format!(
             "sh -e {agents}/$GALLEY_ROLE.sh && cp {agents}/$GALLEY_ROLE.json $GALLEY_ANSWER"
@@ -211,21 +214,18 @@ impl Case {
         let criteria = self
             .criteria
             .iter()
-            .map(|(kind, it)| json!({"id": it["id"], "text": "It works", "evidence": kind}));
+            .map(|(kind, claim)| json!({"id": claim["id"], "text": "It works", "evidence": kind}));
         let task = json!({
             "goal": "Change slugs", "acceptance_criteria": criteria.collect::<Value>(),
             "preflight": {"acceptance_skeleton": {"enabled": self.skeleton.is_some()}},
         });
         project.write("task.yaml", &task.to_string());
 
-        let script = |role: &str, shell: &str, answer: Value| {
-            project.write(&format!("agents/{role}.sh"), shell);
-            project.write(&format!("agents/{role}.json"), &answer.to_string());
-        };
-        script("executor", &self.script(), self.claim());
-        script("supervisor", "", self.verdict());
+        script_agent(&project, "executor", &self.script(), self.claim());
+        script_agent(&project, "supervisor", "", self.verdict());
         if let Some((path, text, test)) = self.skeleton {
-            script(
+            script_agent(
+                &project,
                 "skeleton",
                 &write(path, text),
                 json!({"tests": [{"criterion": "AC1", "path": path, "test": test}]}),
@@ -258,7 +258,7 @@ impl Case {
         let changed: Value = self
             .declared
             .iter()
-            .map(|it| json!({"test": it, "reason": "It had to."}))
+            .map(|test| json!({"test": test, "reason": "It had to."}))
             .collect();
         json!({"status": "completed", "summary": "Done.", "criteria": criteria, "changed_tests": changed})
     }
@@ -267,16 +267,24 @@ impl Case {
         let criteria = self
             .criteria
             .iter()
-            .map(|(_, it)| json!({"id": it["id"], "passed": true, "evidence": "Fine."}));
+            .map(|(_, claim)| json!({"id": claim["id"], "passed": true, "evidence": "Fine."}));
         let waivers = self
             .granted
             .iter()
-            .map(|it| json!({"subject": it, "granted": true, "reason": "Fine."}));
-        let (criteria, waivers): (Value, Value) = (criteria.collect(), waivers.collect());
+            .map(|subject| json!({"subject": subject, "granted": true, "reason": "Fine."}));
+        let criteria: Value = criteria.collect();
+        let waivers: Value = waivers.collect();
         json!({"status": "accepted", "summary": "Fine.", "criteria": criteria, "waivers": waivers})
     }
 }
 
+/// Makes the agent in `role` run `shell` and then give `answer`.
+fn script_agent(project: &Project, role: &str, shell: &str, answer: Value) {
+    project.write(&format!("agents/{role}.sh"), shell);
+    project.write(&format!("agents/{role}.json"), &answer.to_string());
+}
+
+/// A shell command that writes a file.
 fn write(path: &str, text: &str) -> String {
     format!(
         "mkdir -p $(dirname {path}); printf %s {} >{path}\n",

@@ -38,9 +38,9 @@ impl Project {
     /// Commits exactly `files`, ignored or not.
     pub fn commit(&self, files: &Files, message: &str) {
         self.git(&["rm", "-rq", "--ignore-unmatch", "."]);
-        files
-            .iter()
-            .for_each(|(path, text)| self.write(&format!("repository/{path}"), text));
+        for (path, text) in files {
+            self.write(&format!("repository/{path}"), text);
+        }
         self.git(&["add", "--all", "--force"]);
         self.git(&["commit", "--quiet", "--message", message]);
     }

@@ -12,9 +12,13 @@ fn reporting(attempt: Attempt, command: &str) -> Attempt {
     attempt.sh(&format!("{command} >/dev/null; echo '{call}'"))
 }
 
+/// An attempt that changes nothing, and names the test of the one before.
+fn idle() -> Attempt {
+    Attempt::idle().proves("AC1", &["greets_the_world"])
+}
+
 #[test]
 fn a_broken_rule_goes_back_unreviewed_and_stays_owed_until_a_later_attempt_meets_it() {
-    let idle = || Attempt::idle().proves("AC1", &["greets_the_world"]);
     let story = Story::new()
         .quality("behaviors", CHECK_AFTER_EDIT)
         .executor([Attempt::honest(), idle(), reporting(idle(), "sh check.sh")])
@@ -32,7 +36,6 @@ fn a_broken_rule_goes_back_unreviewed_and_stays_owed_until_a_later_attempt_meets
 
 #[test]
 fn a_debt_outlives_the_run_that_made_it() {
-    let idle = || Attempt::idle().proves("AC1", &["greets_the_world"]);
     let story = Story::new()
         .quality("behaviors", CHECK_AFTER_EDIT)
         .environment("limits", "{loop_budget: 1}")
@@ -78,14 +81,12 @@ fn a_judge_is_refused_in_the_gate() {
 #[ignore = "needs the claude and codex programs"]
 fn an_edit_through_the_shell_counts_in_both_programs() {
     for cli in ["claude", "codex"] {
-        let (check, honest) = (
-            || Step::Shell("sh check.sh".into()),
-            Attempt::honest().after_a_pause().steps(),
-        );
+        let check = Step::Shell("sh check.sh".into());
+        let honest = Attempt::honest().after_a_pause().steps();
         let steps = [
-            vec![check()],
+            vec![check.clone()],
             honest.clone(),
-            vec![check(), honest[1].clone()],
+            vec![check, honest[1].clone()],
         ]
         .concat();
         let model = Model::new().plays("executor", steps);

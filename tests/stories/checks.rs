@@ -74,11 +74,13 @@ fn an_optional_check_is_shown_and_does_not_block() {
     story.pull().body.has("failed, but is not required");
 }
 
+/// A check that runs only when `path` changes, and leaves a note of that name.
+fn watching(path: &str) -> String {
+    format!("{{id: {path}, preferred_commands: [touch $NOTES/{path}], paths: [{path}]}}")
+}
+
 #[test]
 fn a_check_with_paths_runs_only_when_one_of_them_changes() {
-    let watching = |path| {
-        format!("{{id: {path}, preferred_commands: [touch $NOTES/{path}], paths: [{path}]}}")
-    };
     let story = Story::new().checks(&[&watching("docs"), &watching("src"), TESTS_CHECK]);
     story.label().expect("accepted");
     assert_eq!(

@@ -14,6 +14,7 @@ use super::check_run::{CheckRun, Results, RunEnd};
 use super::command::{Command, Finished};
 use super::narrowing::Narrowing;
 use super::report_files;
+use super::request::{Extent, RunKey, RunRequest};
 use crate::contract::{Check, Report, Standards};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
@@ -48,76 +49,6 @@ pub struct RunCache {
     spool: Option<PathBuf>,
     has_warm_build_caches: bool,
     runs: HashMap<RunKey, Rc<CheckRun>>,
-}
-
-#[derive(PartialEq, Eq, Hash)]
-struct RunKey {
-    tree: TreeId,
-    check: String,
-    selection: Option<String>,
-}
-
-/// The tree to run checks on, and how.
-#[derive(Clone, Copy)]
-pub struct RunRequest<'a> {
-    pub tree: &'a TreeId,
-    pub role: TreeRole,
-    /// A limit below `limits.check_seconds`.
-    pub time_limit: Option<Duration>,
-    extent: Extent<'a>,
-    /// A rerun is made although the result is known, and is not remembered.
-    is_rerun: bool,
-}
-
-/// The part of a check's tests that a run covers.
-#[derive(Clone, Copy, PartialEq)]
-enum Extent<'a> {
-    Full,
-    /// Those that this command selects.
-    Selected(&'a str),
-    /// Those that are left in a tree from which the others were taken.
-    Pruned,
-}
-
-impl<'a> RunRequest<'a> {
-    pub fn new(tree: &'a TreeId, role: TreeRole) -> Self {
-        Self {
-            tree,
-            role,
-            time_limit: None,
-            extent: Extent::Full,
-            is_rerun: false,
-        }
-    }
-
-    pub fn within(self, time_limit: Duration) -> Self {
-        Self {
-            time_limit: Some(time_limit),
-            ..self
-        }
-    }
-
-    pub fn again(self) -> Self {
-        Self {
-            is_rerun: true,
-            ..self
-        }
-    }
-
-    fn selection(&self) -> Option<&'a str> {
-        match self.extent {
-            Extent::Selected(command) => Some(command),
-            Extent::Full | Extent::Pruned => None,
-        }
-    }
-
-    fn key(&self, check: &Check) -> RunKey {
-        RunKey {
-            tree: self.tree.clone(),
-            check: check.id.clone(),
-            selection: self.selection().map(String::from),
-        }
-    }
 }
 
 impl<'a> CheckRunner<'a> {

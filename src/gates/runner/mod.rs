@@ -6,7 +6,9 @@ mod command;
 mod narrowing;
 mod query;
 mod report_files;
+mod request;
 
 pub use check_run::{CheckRun, ConfirmedRun, Results, RunEnd};
-pub use check_runner::{CheckRunner, RunCache, RunRequest};
+pub use check_runner::{CheckRunner, RunCache};
 pub use query::{Reference, TestQuery};
+pub use request::RunRequest;

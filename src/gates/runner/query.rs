@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::check_run::{CheckRun, ConfirmedRun};
-use super::check_runner::{CheckRunner, RunRequest};
+use super::check_runner::CheckRunner;
 use super::narrowing::{Narrowing, Selection};
+use super::request::RunRequest;
 use crate::contract::Check;
 use crate::ids::TreeId;
 use crate::lang::{TestName, TestStatus};

@@ -135,12 +135,21 @@ fn a_python_application_gets_its_dependencies_and_may_have_no_tests() {
     "#);
 }
 
+fn poetry_project_with(code: &str) -> String {
+    let pyproject = "[tool.poetry]\nname = 'Text-Kit'\n[tool.poetry.group.test]\noptional = true";
+    derived(&[("pyproject.toml", pyproject), ("test_a.py", ""), (code, "")])
+}
+
 #[test]
 fn poetry_installs_the_project_only_if_it_is_a_package() {
-    let pyproject = "[tool.poetry]\nname = 'Text-Kit'\n[tool.poetry.group.test]\noptional = true";
-    let with = |code| derived(&[("pyproject.toml", pyproject), ("test_a.py", ""), (code, "")]);
-    assert!(with("src/text_kit/a.py").contains("poetry install --no-interaction --with test &&"));
-    assert!(with("main.py").contains("poetry install --no-interaction --no-root --with test &&"));
+    assert!(
+        poetry_project_with("src/text_kit/a.py")
+            .contains("poetry install --no-interaction --with test &&")
+    );
+    assert!(
+        poetry_project_with("main.py")
+            .contains("poetry install --no-interaction --no-root --with test &&")
+    );
 }
 
 #[test]
@@ -186,17 +195,19 @@ fn members_of_a_workspace_report_their_own_tests_and_share_the_roots_install_and
     ");
 }
 
+fn check_ids(paths: [&str; 2]) -> Vec<String> {
+    let files = paths.map(|path| (path, "")).into_iter().collect();
+    let checks = Standards::read(&files).unwrap().quality.checks;
+    checks.into_iter().map(|check| check.id).collect()
+}
+
 #[test]
 fn python_tests_belong_to_the_root_unless_a_folder_declares_them() {
-    let ids = |files: [&str; 2]| {
-        let checks = Standards::read(&files.map(|path| (path, "")).into_iter().collect())
-            .unwrap()
-            .quality
-            .checks;
-        checks.into_iter().map(|check| check.id).collect::<Vec<_>>()
-    };
-    assert_eq!(ids(["api/test_a.py", "api/setup.py"]), ["api-pytest"]);
-    assert_eq!(ids(["test_a.py", "cli/go.mod"]), ["pytest", "cli-go-test"]);
+    assert_eq!(check_ids(["api/test_a.py", "api/setup.py"]), ["api-pytest"]);
+    assert_eq!(
+        check_ids(["test_a.py", "cli/go.mod"]),
+        ["pytest", "cli-go-test"]
+    );
 }
 
 #[test]

@@ -1,0 +1,78 @@
+//! A request for a run of checks.
+
+use std::time::Duration;
+
+use crate::contract::Check;
+use crate::ids::TreeId;
+use crate::task::TreeRole;
+
+/// What a remembered run is found by.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct RunKey {
+    pub tree: TreeId,
+    check: String,
+    selection: Option<String>,
+}
+
+/// The tree to run checks on, and how.
+#[derive(Clone, Copy)]
+pub struct RunRequest<'a> {
+    pub tree: &'a TreeId,
+    pub role: TreeRole,
+    /// A limit below `limits.check_seconds`.
+    pub time_limit: Option<Duration>,
+    pub(super) extent: Extent<'a>,
+    /// A rerun is made although the result is known, and is not remembered.
+    pub(super) is_rerun: bool,
+}
+
+/// The part of a check's tests that a run covers.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Extent<'a> {
+    Full,
+    /// Those that this command selects.
+    Selected(&'a str),
+    /// Those that are left in a tree from which the others were taken.
+    Pruned,
+}
+
+impl<'a> RunRequest<'a> {
+    pub fn new(tree: &'a TreeId, role: TreeRole) -> Self {
+        Self {
+            tree,
+            role,
+            time_limit: None,
+            extent: Extent::Full,
+            is_rerun: false,
+        }
+    }
+
+    pub fn within(self, time_limit: Duration) -> Self {
+        Self {
+            time_limit: Some(time_limit),
+            ..self
+        }
+    }
+
+    pub fn again(self) -> Self {
+        Self {
+            is_rerun: true,
+            ..self
+        }
+    }
+
+    pub(super) fn selection(&self) -> Option<&'a str> {
+        match self.extent {
+            Extent::Selected(command) => Some(command),
+            Extent::Full | Extent::Pruned => None,
+        }
+    }
+
+    pub(super) fn key(&self, check: &Check) -> RunKey {
+        RunKey {
+            tree: self.tree.clone(),
+            check: check.id.clone(),
+            selection: self.selection().map(String::from),
+        }
+    }
+}
