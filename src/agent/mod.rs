@@ -3,7 +3,7 @@
 //! An [`Agent`] holds a conversation. Each turn starts a program through a `backend`. The program reaches its model
 //! through the `proxy`, which checks and meters each request and passes it on to a `provider`.
 
-mod backend;
+pub mod backend;
 mod backoff;
 mod context;
 mod conversation;
