@@ -110,8 +110,8 @@ impl File {
 
     fn visit(&mut self, node: Node, text: &str) {
         match node.kind() {
-            // The modules that have their body in a file are its tests.
-            "mod_item" => {}
+            // The modules that have their body in a file are its tests, and `pub(in path)` imports nothing.
+            "mod_item" | "visibility_modifier" => {}
             "use_declaration" => {
                 self.visit_use(node.child_by_field_name("argument").unwrap(), &[], text)
             }

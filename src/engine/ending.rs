@@ -7,9 +7,7 @@ use crate::task::{Ending, Outcome};
 
 /// A user's mistake is `invalid`, an outage is `paused`, and any other error is `failed`.
 pub fn ending_of(error: &anyhow::Error, secrets: &Secrets) -> Ending {
-    let ending = if let Some(ending) = error.downcast_ref::<Ending>() {
-        ending.clone()
-    } else if let Some(problem) = error.downcast_ref::<Problem>() {
+    let ending = if let Some(problem) = error.downcast_ref::<Problem>() {
         Outcome::Invalid.because(problem.to_string())
     } else if let Some(mistake) = error.downcast_ref::<InvalidInput>() {
         Outcome::Invalid.because(mistake.to_string())

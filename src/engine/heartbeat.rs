@@ -86,13 +86,16 @@ impl<F: Forge> Heartbeat<'_, F> {
                 findings.needs_base = true;
                 interrupt
                     .raise(Outcome::Paused.because("The base has changed, and has to be merged."));
-            } else if may_publish
-                && let Err(error) =
-                    publish::progress(forge, repository, record, &context.links).await
-            {
-                findings.needs_signatures =
-                    matches!(error.downcast_ref(), Some(TransferError::Unsigned));
-                on_publish_error(&error, &interrupt, context);
+            } else if may_publish {
+                match publish::progress(forge, repository, record, &context.links).await {
+                    Ok(None) => {}
+                    Ok(Some(ending)) => interrupt.raise(ending),
+                    Err(error) => {
+                        findings.needs_signatures =
+                            matches!(error.downcast_ref(), Some(TransferError::Unsigned));
+                        on_publish_error(&error, &interrupt, context);
+                    }
+                }
             }
         };
         // The forge may make Galley wait out a rate limit. The next step shows what is left.

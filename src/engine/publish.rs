@@ -14,20 +14,28 @@ use crate::report::{self, Links, PullRequest};
 use crate::task::{Ending, Event, Record};
 use crate::workspace::{Repository, TransferError};
 
-/// Shows work in progress: the branch, the draft and its reviews, then the status comment.
+/// Shows work in progress: the branch, the draft and its reviews, then the status comment. If it finds the pull
+/// request closed, it shows nothing, and returns the ending for that.
 pub async fn progress(
     forge: &mut impl Forge,
     repository: &Repository,
     record: &Record,
     links: &Links,
-) -> Result<()> {
+) -> Result<Option<Ending>> {
     if let Some(wanted) = report::pull_request(record) {
+        let mut sync = BranchSync { forge, repository };
+        if let Some(ending) = sync.refuse_closed_branch(record).await? {
+            return Ok(Some(ending));
+        }
         publish_pull(forge, repository, record, &wanted).await?;
     }
     // The comment links to a pull request that may be a moment old.
     let mut record = record.clone();
     record.apply(Event::Published(forge.shown()));
-    forge.publish_status(&report::status(&record, links)).await
+    forge
+        .publish_status(&report::status(&record, links))
+        .await?;
+    Ok(None)
 }
 
 /// What came of publishing a task's work as it ended.
@@ -95,11 +103,12 @@ async fn try_work(
     };
     let becomes_ready = wanted.is_ready && ready_commit != Some(&wanted.commit);
     let readiness = async {
+        let mut sync = BranchSync { forge, repository };
         if becomes_ready {
-            BranchSync { forge, repository }.readiness(&record).await
-        } else {
-            Ok(Readiness::Ready)
+            return sync.readiness(&record).await;
         }
+        let closed = sync.refuse_closed_branch(&record).await?;
+        Ok(closed.map_or(Readiness::Ready, Readiness::Closed))
     };
     let (saved, readiness) = tokio::join!(save_first(lease), readiness);
     saved?;
@@ -108,6 +117,10 @@ async fn try_work(
         Readiness::Unwanted(ending) => {
             lease.state.apply(Event::Halted(ending));
             save_first(lease).await?;
+        }
+        Readiness::Closed(ending) => {
+            lease.state.apply(Event::Halted(ending));
+            return lease.save().await.map(|()| Publication::Done);
         }
         Readiness::Behind(base_merge) => return Ok(branches_moved(base_merge)),
     }

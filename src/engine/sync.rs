@@ -19,11 +19,13 @@ pub enum BaseMerge {
     Leave,
 }
 
-/// Whether accepted work may be called ready.
+/// Whether finished work may be published as it is.
 pub enum Readiness {
     Ready,
-    /// Nobody wants it any more.
+    /// The issue no longer asks for it, so it stays a draft.
     Unwanted(Ending),
+    /// Its pull request is closed or its branch deleted, so nothing more is published.
+    Closed(Ending),
     /// It has to be merged with what has happened since, and judged again.
     Behind(BaseMerge),
 }
@@ -135,13 +137,16 @@ impl<F: Forge> BranchSync<'_, F> {
             .look_again(&origin.base_branch, &origin.branch)
             .await?;
         let branches = &standing.branches;
+        if let Some(ending) = closed_ending(record, branches) {
+            return Ok(Readiness::Closed(ending));
+        }
         let unwanted = match standing.issue {
-            IssueStanding::Closed => Some(Outcome::Stopped.because("The issue was closed.")),
-            IssueStanding::Unlabelled => Some(Outcome::Stopped.because("The label was removed.")),
-            IssueStanding::Wanted => closed_ending(record, branches),
+            IssueStanding::Closed => Some("The issue was closed."),
+            IssueStanding::Unlabelled => Some("The label was removed."),
+            IssueStanding::Wanted => None,
         };
-        if let Some(ending) = unwanted {
-            return Ok(Readiness::Unwanted(ending));
+        if let Some(reason) = unwanted {
+            return Ok(Readiness::Unwanted(Outcome::Stopped.because(reason)));
         }
         let Some(base_tip) = &branches.base_tip else {
             return Ok(Readiness::Behind(BaseMerge::Leave));
@@ -159,6 +164,20 @@ impl<F: Forge> BranchSync<'_, F> {
             return Ok(Readiness::Behind(BaseMerge::Merge));
         }
         Ok(Readiness::Ready)
+    }
+
+    /// The ending for work that must not be pushed, since its pull request was closed or its branch deleted. A push
+    /// would bring such a branch back. It asks the forge only if there is a pull request, and something to push.
+    pub async fn refuse_closed_branch(&mut self, record: &Record) -> Result<Option<Ending>> {
+        if record.shown.pull.is_none() || record.shown.pushed == Some(record.head().commit) {
+            return Ok(None);
+        }
+        let origin = &record.origin;
+        let standing = self
+            .forge
+            .look_again(&origin.base_branch, &origin.branch)
+            .await?;
+        Ok(closed_ending(record, &standing.branches))
     }
 
     /// The ending for a restart that would keep, as the branch's history, commits that were purged from the base.

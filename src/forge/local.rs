@@ -56,6 +56,20 @@ async fn resolve(folder: &Path, name: &str) -> Option<CommitId> {
     git.text().await.ok().map(CommitId)
 }
 
+/// Git cannot have both a branch `a` and a branch `a/b`.
+async fn ensure_name_is_free(folder: &Path, branch: &str) -> Result<()> {
+    let list = ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"];
+    for other in Git::at(folder, &list).text().await?.lines() {
+        let is_nested =
+            Path::new(branch).starts_with(other) || Path::new(other).starts_with(branch);
+        ensure!(
+            other == branch || !is_nested,
+            "Your branch `{other}` leaves no room for `{branch}`. Rename it with `git branch --move`"
+        );
+    }
+    Ok(())
+}
+
 /// Whether `commit` is GitHub's `tip`, or one of its ancestors.
 async fn is_on_github(github: &GitHubForge, tip: Option<&CommitId>, commit: &CommitId) -> bool {
     let Some(tip) = tip else { return false };
@@ -91,6 +105,7 @@ impl Forge for Local {
             branch != self.current_branch,
             "`{branch}` is checked out, so Galley cannot add to it. Switch to its base"
         );
+        ensure_name_is_free(&self.folder, branch).await?;
         let base_tip = match resolve(&self.folder, base).await {
             Some(tip) => Some(tip),
             None => resolve(&self.folder, &format!("origin/{base}")).await,

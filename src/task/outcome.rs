@@ -59,9 +59,8 @@ impl Outcome {
     }
 }
 
-/// An outcome with its reason. As an error, it ends the run from wherever it is raised.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{reason}")]
+/// An outcome with its reason.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub outcome: Outcome,
     /// Untrusted text: it may quote an agent or a tool.

@@ -187,3 +187,11 @@ fn a_branch_that_is_in_the_way_is_named() {
     story.label().expect("failed");
     story.status().has("'refs/heads/galley' exists");
 }
+
+#[test]
+fn a_local_branch_that_is_in_the_way_is_named_before_any_agent_starts() {
+    let story = Story::new().executor([]);
+    story.local().git(&["branch", "galley"]);
+    let run = story.galley(&["run", "../task.md"]).expect("failed");
+    run.log.has("Your branch `galley` leaves no room");
+}

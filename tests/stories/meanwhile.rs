@@ -246,3 +246,21 @@ fn a_branch_that_is_deleted_during_the_review_is_not_pushed_again() {
     story.status().has("The branch was deleted.");
     assert_eq!(story.remote.tip(BRANCH), None);
 }
+
+#[test]
+fn a_branch_that_is_deleted_during_a_later_attempt_does_not_come_back() {
+    for last_attempt in [
+        Attempt::with_news(),
+        Attempt::blocked("No news.").write("NEWS", ""),
+    ] {
+        let story = Story::new()
+            .executor([Attempt::honest(), last_attempt.hangs()])
+            .always(Attempt::idle(), Verdict::revise(Finding::new("No news")));
+        let running = story.start_busy();
+        story.remote.git(&["branch", "--delete", "--force", BRANCH]);
+        story.github().pull(PULL).is_closed = true;
+        story.release();
+        running.finish().expect("stopped");
+        assert_eq!(story.remote.tip(BRANCH), None);
+    }
+}
