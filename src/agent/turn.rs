@@ -95,6 +95,8 @@ impl Turn<'_> {
             for event in progress.events.drain(..) {
                 self.trace.push(event).await?;
             }
+            // Buffered lines come without a wait, so a flood of them would keep a cancel from being heard.
+            tokio::task::coop::consume_budget().await;
         }
         if !matches!(
             progress.end,

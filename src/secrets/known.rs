@@ -36,6 +36,8 @@ pub struct Secrets(Arc<Mutex<Known>>);
 struct Known {
     own: Values,
     passed: Values,
+    /// Passed values that turned out to be in the repository.
+    public: BTreeSet<String>,
 }
 
 /// Secret values, with the pattern that matches them.
@@ -102,7 +104,30 @@ impl Secrets {
     }
 
     pub(super) fn learn_variable(&self, name: &str, value: &str) {
-        self.lock().passed.extend(passed::secrets_in(name, value));
+        let mut values = passed::secrets_in(name, value);
+        let mut known = self.lock();
+        values.retain(|value| !known.public.contains(value));
+        known.passed.extend(values);
+    }
+
+    /// The passed values that count as secrets.
+    pub fn passed_values(&self) -> Vec<SecretString> {
+        let known = self.lock();
+        known
+            .passed
+            .values
+            .iter()
+            .map(|value| value.as_str().into())
+            .collect()
+    }
+
+    /// Stops taking a passed value for a secret. The run's own credentials always stay secret.
+    pub fn declare_public(&self, value: &str) {
+        let mut known = self.lock();
+        if known.passed.values.remove(value) {
+            known.passed.pattern = None;
+            known.public.insert(value.to_owned());
+        }
     }
 
     /// The secrets in `text`. They may overlap, and are in no order.

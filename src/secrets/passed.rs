@@ -10,7 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::words::{is_stock, is_wordy};
+use super::words::{has_random_piece, is_stock, is_wordy};
 use crate::text::compiled;
 
 /// Under a name that gives no hint, a shorter value is a setting.
@@ -21,26 +21,32 @@ const MIN_UNNAMED_BYTES: usize = 12;
 enum Hint {
     /// As `NPM_TOKEN` or `password` does.
     Secret,
+    /// As `TOKEN_GITHUB` does, but `PASSWORD_RULES` too.
+    Doubtful,
     /// As `AWS_REGION` or `GITHUB_SHA` does.
     Setting,
     Unknown,
 }
 
 impl Hint {
+    /// The hint of `name`, whose last word counts most.
     fn of(name: &str) -> Self {
         let setting = compiled!(
             r"(?ix-u) (^|[_.-]) (arn|backend|branch|bucket|commit|dir|email|env|file|home|host|hostname|image|level|method
             |mode|model|module|name|parallelism|path|port|provider|ref|region|repository|revision|sha|tag|target|toolchain
-            |type|user|username|version) $"
+            |type|user|username|version|algorithm|audience|class|hashers?|issuer|policy) $"
         );
         let secret = compiled!(
-            r"(?ix-u) token|secret|passw|passphrase|credential
-            | (key|pass|pwd|auth|authorization|cookie|licen[cs]e|login|salt|session|signature|sig|_pat|_pin|_pw) [_\d]* $"
+            r"(?ix-u) (token|secret|passw(or)?d|passphrase|credentials?|key|pass|pwd|auth|authorization|cookie|licen[cs]e
+            |login|salt|session|signature|sig|_pat|_pin|_pw) [_\d]* $"
         );
+        let doubtful = compiled!(r"(?i-u)token|secret|passw|passphrase|credential");
         if setting.is_match(name) {
             Self::Setting
         } else if secret.is_match(name) {
             Self::Secret
+        } else if doubtful.is_match(name) {
+            Self::Doubtful
         } else {
             Self::Unknown
         }
@@ -69,9 +75,20 @@ fn collect(hint: Hint, value: &str, secrets: &mut Vec<String>) {
     if is_path(value) || hint == Hint::Setting {
         return;
     }
-    if hint == Hint::Secret && !has_url {
+    // Formats are too many to list, so these two go by shape alone.
+    collect_from_logins(value, secrets);
+    secrets.extend(random_words(value).map(String::from));
+
+    let is_short_name = value.len() < MIN_UNNAMED_BYTES && is_wordy(value);
+    let is_named_secret = hint == Hint::Secret || (hint == Hint::Doubtful && !is_short_name);
+    if is_named_secret && !has_url {
         if is_distinctive(value) {
             secrets.push(value.to_owned());
+        }
+        // As in `user:password` and `Bearer token`.
+        if let Some(label) = compiled!(r"(?i-u)^(?:[\w.@-]+:|(?:bearer|basic|token) +)").find(value)
+        {
+            collect(Hint::Secret, &value[label.end()..], secrets);
         }
     } else if !has_url && !has_fields {
         let words = value.split([' ', ',']);
@@ -116,7 +133,8 @@ fn collect_from_urls(value: &str, secrets: &mut Vec<String>) -> bool {
         let user = url.name("user").map(|user| user.as_str());
         secrets.extend(user.filter(|user| is_generated(user)).map(String::from));
         for segment in url["path"].split('/') {
-            if segment.len() >= 20 && !segment.contains('.') && is_generated(segment) {
+            let is_slug = segment.contains(['.', '-']) && !has_random_piece(segment);
+            if segment.len() >= 20 && !is_slug && is_generated(segment) {
                 secrets.push(segment.to_owned());
             }
         }
@@ -141,17 +159,58 @@ pub fn url_passwords(value: &str) -> Vec<String> {
         if user.len() >= 20 && is_generated(user) {
             passwords.push(user.to_owned());
         }
-        let decoded = percent_decode_str(written).decode_utf8_lossy();
-        if is_stock(&decoded) || (written == user && is_wordy(user)) {
-            continue;
-        }
-        if is_distinctive(&decoded) {
-            passwords.extend([written.to_owned(), decoded.into_owned()]);
-        } else {
-            passwords.push(format!(":{written}@"));
-        }
+        passwords.extend(password_forms(user, ":", written));
     }
     passwords
+}
+
+/// What to hide of the password `written`, which stands between `separator` and an `@`.
+fn password_forms(user: &str, separator: &str, written: &str) -> Vec<String> {
+    let decoded = percent_decode_str(written).decode_utf8_lossy();
+    if is_stock(&decoded) || (written == user && is_wordy(user)) {
+        Vec::new()
+    } else if is_distinctive(&decoded) {
+        vec![written.to_owned(), decoded.into_owned()]
+    } else {
+        vec![format!("{separator}{written}@")]
+    }
+}
+
+/// Collects the passwords of logins that are no URL, such as `app:password@tcp(db)` and `scott/password@db:1521`.
+fn collect_from_logins(value: &str, secrets: &mut Vec<String>) {
+    let logins = compiled!(
+        r"(?<user>[A-Za-z0-9_.-]+)(?<separator>[:/])(?<password>[^\s:/@]+)@(?<place>\S*)"
+    );
+    let server = compiled!(r"^(?://)?[A-Za-z0-9_.-]+(?::[0-9]{1,5})?(?:[/:][A-Za-z]|:[0-9]{1,5}$)");
+    for login in logins.captures_iter(value) {
+        let password = &login["password"];
+        // A slash also stands in `actions/checkout@v4`.
+        let is_login = match &login["separator"] {
+            ":" => &login["user"] != "mailto",
+            _ => {
+                !is_wordy(password) || (!value.contains("://") && server.is_match(&login["place"]))
+            }
+        };
+        if is_login {
+            secrets.extend(password_forms(
+                &login["user"],
+                &login["separator"],
+                password,
+            ));
+        }
+    }
+}
+
+/// The words of `value` that look drawn by chance, whatever punctuation stands around them.
+fn random_words(value: &str) -> impl Iterator<Item = &str> {
+    value
+        .split(|c: char| !c.is_alphanumeric() && !"-_.+".contains(c))
+        .filter(|word| has_random_piece(word) && !is_address(word))
+}
+
+/// Whether `word` names a host or a file.
+fn is_address(word: &str) -> bool {
+    compiled!(r"^[\w.-]+:\d{1,5}$|^([\w-]+\.)+[a-z]{2,8}$").is_match(word)
 }
 
 /// Collects from the `name=value` fields of a connection string, a query, a list of options or a line of a settings
@@ -176,13 +235,12 @@ fn is_distinctive(password: &str) -> bool {
 
 /// Whether `word` looks like a token although no name says that it is one.
 fn is_generated(word: &str) -> bool {
-    let address = compiled!(r"^[\w.-]+:\d{1,5}$|^([\w-]+\.)+[a-z]{2,8}$");
     word.len() >= MIN_UNNAMED_BYTES
         && !word.starts_with('-')
         && !is_wordy(word)
         && !is_stock(word)
         && !is_path(word)
-        && !address.is_match(word)
+        && !is_address(word)
 }
 
 /// Whether `value` names a file. One in 64 secrets in base64 starts with a slash too.

@@ -80,6 +80,20 @@ fn the_secret_part_of_a_passed_value_is_found() {
     let cases = [
         ("REGISTRY_TOKEN", word.clone(), word.as_str()),
         ("ANYTHING", word.clone(), &word),
+        (
+            "MYSQL_DSN",
+            "app:oaktrees@tcp(db:3306)/app?x=y".into(),
+            "oaktrees",
+        ),
+        ("ORACLE", "scott/oaktrees@db:1521/orcl".into(), "oaktrees"),
+        ("REGISTRY_AUTH", "deploy:oaktrees".into(), "oaktrees"),
+        ("API_AUTHORIZATION", format!("Bearer {word}"), &word),
+        (
+            "TOKEN_STAGING",
+            "oak-trees-and-elms".into(),
+            "oak-trees-and-elms",
+        ),
+        ("ANY_FORMAT", format!("db|app|{hook}|5"), &hook),
         ("PGPASSWORD", "correcthorse".into(), "correcthorse"),
         ("DB_PASS", "hunter2".into(), "hunter2"),
         (
@@ -142,6 +156,12 @@ fn the_secret_part_of_a_passed_value_is_found() {
 fn ordinary_passed_values_are_left_alone() {
     for (name, value) in [
         ("MODE", "test"),
+        ("EMBEDDER", "sentence-transformers/all-MiniLM-L6-v2"),
+        ("PASSWORD_HASHER", "argon2id"),
+        ("PASSWORD_RULES", "strict"),
+        ("ACTION", "actions/checkout@v4"),
+        ("CONTACT", "mailto:helpdesk@acme.io"),
+        ("DOCS", "https://docs.acme.io/v2/slugify-reference-2024"),
         ("RAILS_ENV", "production"),
         ("STAGE", "integration-testing"),
         ("AUTH_MODE", "single-sign-on"),
@@ -199,6 +219,12 @@ fn placeholders_and_headers_without_a_key_are_no_secrets() {
     secrets.learn(&"dummy".into());
     for text in [
         "dummy ghp_short AKIAIOSFODNN7EXAMPLE task-proj-x".into(),
+        format!(
+            "xoxb-{}-{}-{}",
+            "0".repeat(10),
+            "0".repeat(13),
+            "x".repeat(24)
+        ),
         format!("ghp_{} AKIA{}", "x".repeat(36), "X".repeat(16)),
         format!("sk-ant-api03-your-key-goes-here-{}", "abcd".repeat(8)),
         "postgres://user:password1234@db.acme.io https://me:${PASSWORD_1}@acme.io".into(),

@@ -75,10 +75,14 @@ impl Repository {
         files::paths(&self.directory, tree).await
     }
 
-    /// Reads the standards of `tree`. The variables that they pass to jobs are redacted from here on.
+    /// Reads the standards of `tree`. The variables that they pass to jobs are redacted from here on, unless
+    /// `tree` spells them out.
     pub async fn standards(&self, tree: &TreeId) -> Result<Standards> {
         let standards = Standards::read(&self.standards_files(tree).await?)?;
-        Secrets::default().learn_passed(&standards.environment.pass_env);
+        let secrets = Secrets::default();
+        secrets.learn_passed(&standards.environment.pass_env);
+        // If the search fails, the values just stay hidden.
+        let _ = scan::release_public_values(&self.directory, tree, &secrets).await;
         Ok(standards)
     }
 

@@ -4,10 +4,13 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
+use secrecy::ExposeSecret;
 
 use super::blobs::{self, Chunk};
+use super::git::Git;
 use super::pointer::{MAX_POINTER_BYTES, Pointer};
 use crate::change::Blob;
+use crate::ids::TreeId;
 use crate::secrets::{Scanned, SecretKind, Secrets, Stream};
 
 /// How much of a large file is read before other tasks get a turn.
@@ -136,4 +139,28 @@ pub(super) async fn with_large_files(
         search.read(file, &Chunk::End);
     }
     Ok(())
+}
+
+/// Declares public each passed value that a file of `tree` holds, such as a test database's password in a workflow.
+pub(super) async fn release_public_values(
+    directory: &Path,
+    tree: &TreeId,
+    secrets: &Secrets,
+) -> Result<()> {
+    let values = secrets.passed_values();
+    if values.is_empty() {
+        return Ok(());
+    }
+    let lines: Vec<_> = values.iter().map(ExposeSecret::expose_secret).collect();
+    // The values go in through a pipe, since any user can read a process's arguments.
+    Git::own(
+        directory,
+        &["grep", "-I", "-F", "-o", "-h", "-f", "-", &tree.0],
+    )
+    .input(lines.join("\n"))
+    .allowing(1)
+    .records(b'\n', |value| {
+        secrets.declare_public(&String::from_utf8_lossy(value))
+    })
+    .await
 }

@@ -374,3 +374,14 @@ fn a_proxys_password_is_a_secret_although_no_profile_names_it() {
         .has("http://ci:[redacted]@localhost:1")
         .lacks(&password());
 }
+
+#[test]
+fn a_passed_value_that_the_base_spells_out_is_no_secret() {
+    let story = Story::new()
+        .file("compose.yaml", &format!("password: {}\n", password()))
+        .environment("pass_env", "[NOTES, DB_PASSWORD]")
+        .variable("DB_PASSWORD", &password())
+        .executor([Attempt::honest().sh("echo $DB_PASSWORD >NEWS")]);
+    let run = story.label().expect("accepted");
+    run.evidence("attempt-1/diff.patch").has(&password());
+}
