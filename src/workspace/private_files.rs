@@ -72,12 +72,33 @@ fn files_in_untracked(root: &Path, folder: &Path, reach: Reach) -> Vec<PathBuf> 
         || PACKAGE_MARKS.iter().any(|mark| full.join(mark).exists());
     let is_submodule = full.join(".git").is_file();
     let is_closed = reach == Reach::Closed;
-    if holds_packages || (is_closed && (is_submodule || is_named(folder, BUILD_FOLDERS))) {
+    if is_closed && (holds_packages || is_submodule || is_named(folder, BUILD_FOLDERS)) {
         return Vec::new();
+    }
+    if holds_packages {
+        return private_files_at_top(root, folder);
     }
     let files = files_in(root, folder, &Tracked::default(), reach);
     if is_closed && files.len() >= INSTALLATION_FILES {
         return Vec::new();
+    }
+    files
+}
+
+/// In an open folder of packages, a step puts a login at the top. The modes further down are the packages' own.
+fn private_files_at_top(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(root.join(folder))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
+        let metadata = entry.metadata();
+        if metadata
+            .is_ok_and(|metadata| metadata.is_file() && metadata.mode() & READABLE_BY_ALL == 0)
+        {
+            files.push(folder.join(entry.file_name()));
+        }
     }
     files
 }
@@ -212,6 +233,13 @@ mod tests {
             private_after(script),
             ["build/key", "key", "keys/plain", "src/key"]
         );
+    }
+
+    #[test]
+    fn a_login_at_the_top_of_a_folder_of_packages_is_private() {
+        let script = "mkdir -p env vendor/gem; touch env/pyvenv.cfg
+            umask 077; touch env/pip.conf vendor/deploy_key vendor/gem/odd_mode.rb";
+        assert_eq!(private_after(script), ["env/pip.conf", "vendor/deploy_key"]);
     }
 
     #[test]

@@ -27,8 +27,10 @@ const INHERITED_SETTINGS: &str = ".cargo/config .cargo/config.toml .editorconfig
 
 /// A folder of programs with one of these names has their libraries beside it.
 const PROGRAM_FOLDERS: [&str; 6] = ["bin", "condabin", "exe", "libexec", "sbin", "shims"];
-/// What is given of a folder such as `~/.local`, which holds much else besides installed programs.
-const LIBRARY_FOLDERS: [&str; 4] = ["include", "lib", "lib64", "libexec"];
+/// What is given of a folder that has programs but is no installation, or is more than one, such as `~/.local`.
+const LIBRARY_FOLDERS: [&str; 5] = ["include", "lib", "lib64", "libexec", "share"];
+/// An installation has one of these beside its programs.
+const INSTALLATION_MARKS: [&str; 6] = ["include", "lib", "lib64", "libexec", "node_modules", "pkg"];
 /// The hidden entries that are part of an installation.
 const HIDDEN_LIBRARIES: [&str; 4] = [".bin", ".pnpm", ".store", ".venv"];
 const SCRIPT_EXTENSIONS: [&str; 11] = [
@@ -197,7 +199,11 @@ impl<'a> Grants<'a> {
         } else if PROGRAM_FOLDERS.iter().any(|name| folder.ends_with(name))
             && let Some(parent) = folder.parent()
         {
-            self.give_installation(parent);
+            if is_installation(parent) {
+                self.give_installation(parent);
+            } else {
+                self.give_libraries(parent);
+            }
         }
         if !self.withheld.overlaps(folder) {
             self.give_public_part(folder);
@@ -233,10 +239,14 @@ impl<'a> Grants<'a> {
         let Some(folder) = self.follow(folder) else {
             return;
         };
-        if !self.withheld.overlaps(&folder) {
+        if self.withheld.overlaps(&folder) {
+            self.give_libraries(&folder);
+        } else {
             self.give_public_part(&folder);
-            return;
         }
+    }
+
+    fn give_libraries(&mut self, folder: &Path) {
         for name in LIBRARY_FOLDERS {
             self.give_unless_withheld(&folder.join(name));
         }
@@ -281,6 +291,18 @@ impl<'a> Grants<'a> {
         }
         Some(real)
     }
+}
+
+/// Whether the folder around some programs is theirs. People also keep a `bin` among their own files, and in their
+/// projects. Of work trees, only a version manager's is an installation.
+fn is_installation(folder: &Path) -> bool {
+    if folder.join("shims").is_dir() {
+        return true;
+    }
+    let has_mark = INSTALLATION_MARKS
+        .iter()
+        .any(|mark| folder.join(mark).is_dir());
+    has_mark && !folder.join(".git").exists()
 }
 
 /// The programs that a script names near its start, its interpreter included.

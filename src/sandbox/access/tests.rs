@@ -110,10 +110,38 @@ fn a_toolchain_on_the_path_is_given_without_its_login() {
         .expect(
             &[
                 "home/.tool/bin/tool",
+                "home/.tool/lib/a",
                 "home/.tool/src/a",
                 "home/.tool/VERSION",
             ],
             &["home/.tool/login.yml", "home/.tool/.env", "home/diary"],
+        );
+}
+
+#[test]
+fn a_bin_among_somebodys_own_files_gives_only_itself_and_libraries() {
+    Machine::new()
+        .variable(
+            "PATH",
+            "@/home/Dropbox/bin:@/home/.cloud/bin:@/home/app/bin:@/home/.manager/shims",
+        )
+        .expect(
+            &[
+                "home/Dropbox/bin/tool",
+                "home/.cloud/bin/tool",
+                "home/.cloud/share/data",
+                "home/app/bin/tool",
+                "home/app/lib/tool.rb",
+                "home/.manager/shims/tool",
+                "home/.manager/versions/1/tool",
+            ],
+            &[
+                "home/Dropbox/passwords.txt",
+                "home/.cloud/credentials.json",
+                "home/app/.git/config",
+                "home/app/config/master.key",
+                "home/.manager/.git/config",
+            ],
         );
 }
 
@@ -193,6 +221,7 @@ fn links_and_shims_lead_to_their_installations() {
             &[
                 "home/.local/share/apps/app/lib/app.py",
                 "python/lib/os.py",
+                "go/pkg/tool",
                 "go/src/fmt",
             ],
             &["home/.local/share/apps/other/login", "home/token"],
