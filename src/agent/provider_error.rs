@@ -14,6 +14,8 @@ use crate::text::pattern;
 const MAX_QUOTA_SECONDS: u64 = 31 * 86_400;
 
 /// A kind of error: the codes that name it, and the wording of errors that have no code of their own.
+///
+/// A code also stands for those that end in it, as `spend_limit_exceeded` does for `project_spend_limit_exceeded`.
 struct Kind {
     codes: &'static [&'static str],
     phrases: &'static [&'static str],
@@ -21,27 +23,31 @@ struct Kind {
 }
 
 /// The errors that the HTTP status does not tell apart. Most arrive as a 400 or a 429. The codes are from the vendors'
-/// SDKs and from the two programs.
+/// SDKs, the two programs and the gateway LiteLLM.
 const KINDS: &[Kind] = &[
     Kind {
         codes: &[
-            "api_key_spend_limit_exceeded",
             "billing_error",
             "billing_not_active",
-            "contract_spend_limit_reached",
+            "budget_exceeded",
             "credit_balance_exhausted",
-            "enforced_spend_limit_reached",
             "insufficient_quota",
-            "linked_organization_spend_limit_reached",
-            "organization_spend_limit_exceeded",
             "organization_usage_limit_exceeded",
-            "project_spend_limit_exceeded",
+            "spend_limit_exceeded",
+            "spend_limit_reached",
         ],
         phrases: &[
-            "credit balance",
-            "quota exceeded",
             "api usage limits",
+            "budget exceeded",
+            "budget has been exceeded",
+            "credit balance",
+            "exceeded budget",
+            "exceededbudget",
+            "insufficient balance",
+            "insufficient credit",
+            "quota exceeded",
             "spend limit",
+            "spending limit",
         ],
         cause: Cause::NoCredit,
     },
@@ -59,7 +65,6 @@ const KINDS: &[Kind] = &[
             "content_filter",
             "content_policy_violation",
             "cyber_policy",
-            "image_content_policy_violation",
             "invalid_prompt",
             "misalignment_policy_violation",
             "refusal",
@@ -68,7 +73,7 @@ const KINDS: &[Kind] = &[
         cause: Cause::Declined,
     },
     Kind {
-        codes: &["model_not_found"],
+        codes: &["model_access_denied", "model_not_found"],
         phrases: &[],
         cause: Cause::UnknownModel,
     },
@@ -91,6 +96,7 @@ const KINDS: &[Kind] = &[
         codes: &[
             "authentication_error",
             "authentication_failed",
+            "expired_key",
             "invalid_api_key",
             "permission_error",
         ],
@@ -190,7 +196,7 @@ impl ProviderError {
         KINDS.iter().find(|kind| {
             self.codes
                 .iter()
-                .any(|code| kind.codes.contains(&code.as_str()))
+                .any(|code| kind.codes.iter().any(|known| code.ends_with(known)))
         })
     }
 
@@ -282,6 +288,22 @@ mod tests {
         ];
         for (status, error, expected) in cases {
             assert_eq!(cause_of(status, None, error), expected);
+        }
+    }
+
+    #[test]
+    fn a_gateways_spending_cap_is_no_outage() {
+        let errors = [
+            json!({"type": "budget_exceeded", "code": "429", "message": "No."}),
+            json!({"code": "team_budget_exceeded"}),
+            json!({"type": "None", "message": "Budget has been exceeded! Current cost: 2, Max budget: 1"}),
+            json!({"message": "Insufficient balance"}),
+        ];
+        for error in errors {
+            assert!(
+                matches!(cause_of(429, None, error.clone()), Cause::NoCredit(_)),
+                "{error}"
+            );
         }
     }
 
