@@ -9,6 +9,7 @@ use super::language::{Language, Manifests, Marker, MarkerKind, Place, RunnerSett
 use super::project::{Check, Folder, Project, Report, ReportFormat};
 use super::syntax::grammar::{Grammar, Statement, fields, outermost};
 use super::syntax::item::{Import, Name, Role, WILDCARD};
+use super::toolchain::Toolchain;
 use super::words::{assigned_name, code_regex, words};
 use crate::input::Problem;
 
@@ -73,6 +74,19 @@ impl Language for Go {
             files: code_regex!(r"(^|/)\.golangci[^/]*$"),
             in_manifests: None,
         }
+    }
+
+    fn toolchain(&self) -> Option<&'static Toolchain> {
+        Some(&Toolchain {
+            action: "actions/setup-go",
+            commit: "4a3601121dd01d1626a1e23e37211e3254c1c06c", // v6.4.0
+            programs: &["go"],
+            version_input: "go-version",
+            version_files: &["go.work", "go.mod"],
+            cache_input: Some("cache"),
+            default_distribution: None,
+            container_versions: &[],
+        })
     }
 
     fn manifests(&self) -> &'static Manifests {

@@ -4,6 +4,7 @@ use super::language::{Language, Manifests, Marker, MarkerKind, Place, RunnerSett
 use super::project::{Check, Files, Folder, Project, Report, ReportFormat};
 use super::syntax::grammar::{Grammar, Statement, children};
 use super::syntax::item::{Import, Role, WILDCARD};
+use super::toolchain::Toolchain;
 use super::words::{code_regex, words};
 use crate::input::Problem;
 
@@ -49,6 +50,19 @@ impl Language for Java {
             files: code_regex!(r"(^|/)(junit-platform\.properties|maven\.config)$"),
             in_manifests: Some((manifests, settings)),
         }
+    }
+
+    fn toolchain(&self) -> Option<&'static Toolchain> {
+        Some(&Toolchain {
+            action: "actions/setup-java",
+            commit: "be666c2fcd27ec809703dec50e508c2fdc7f6654", // v5.2.0
+            programs: &["mvn", "mvnw", "gradle", "gradlew"],
+            version_input: "java-version",
+            version_files: &[".java-version"],
+            cache_input: None,
+            default_distribution: Some("temurin"),
+            container_versions: &[],
+        })
     }
 
     fn manifests(&self) -> &'static Manifests {

@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::project::{Folder, Project};
 use super::syntax::grammar::Grammar;
+use super::toolchain::Toolchain;
 use super::words::split_path;
 use crate::input::Problem;
 
@@ -79,6 +80,11 @@ pub trait Language: Sync {
     /// Whether `command` runs the script that this line of a manifest defines.
     fn runs_manifest_script(&self, _command: &str, _line: &str) -> bool {
         false
+    }
+
+    /// The action that installs its tools. Rust has none, since runners come with `rustup`.
+    fn toolchain(&self) -> Option<&'static Toolchain> {
+        None
     }
 
     fn manifests(&self) -> &'static Manifests;

@@ -15,6 +15,7 @@ mod registry;
 mod reports;
 mod rust;
 mod syntax;
+mod toolchain;
 mod words;
 
 pub use derived::Derived;
@@ -34,5 +35,6 @@ pub use syntax::cut::{Cut, cut};
 pub use syntax::graft::{graft, without_tests};
 pub use syntax::lines::{LineKind, inline_test_declarations, inline_test_lines, line_kinds};
 pub use syntax::parse::{MAX_SOURCE_BYTES, ParsedFile, has_grammar};
+pub use toolchain::Toolchain;
 pub(crate) use words::code_regex;
 pub use words::{assigned_name, has_word, split_path, words};

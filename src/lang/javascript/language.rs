@@ -6,6 +6,7 @@ use crate::input::Problem;
 use crate::lang::language::{Language, Manifests, Marker, MarkerKind, Place, RunnerSettings};
 use crate::lang::project::{Folder, Project};
 use crate::lang::syntax::grammar::Grammar;
+use crate::lang::toolchain::Toolchain;
 use crate::lang::words::{code_regex, extension};
 
 const EXTENSIONS: &[&str] = &[
@@ -105,6 +106,19 @@ impl Language for JavaScript {
         words
             .windows(2)
             .any(|pair| pair == ["run", name] || (name == "test" && pair == ["npm", "test"]))
+    }
+
+    fn toolchain(&self) -> Option<&'static Toolchain> {
+        Some(&Toolchain {
+            action: "actions/setup-node",
+            commit: "53b83947a5a98c8d113130e565377fae1a50d02f", // v6.3.0
+            programs: &["npm", "npx"],
+            version_input: "node-version",
+            version_files: &[".nvmrc", ".node-version"],
+            cache_input: Some("package-manager-cache"),
+            default_distribution: None,
+            container_versions: &["24", "24.x", "lts/*"],
+        })
     }
 
     fn manifests(&self) -> &'static Manifests {

@@ -10,6 +10,7 @@ use crate::input::Problem;
 use crate::lang::language::{Language, Manifests, Marker, MarkerKind, Place, RunnerSettings};
 use crate::lang::project::{Folder, Project};
 use crate::lang::syntax::grammar::Grammar;
+use crate::lang::toolchain::Toolchain;
 use crate::lang::words::code_regex;
 
 pub struct Python;
@@ -92,6 +93,19 @@ impl Language for Python {
             files,
             in_manifests: Some((manifests, settings)),
         }
+    }
+
+    fn toolchain(&self) -> Option<&'static Toolchain> {
+        Some(&Toolchain {
+            action: "actions/setup-python",
+            commit: "a309ff8b426b58ec0e2a45f0f869d46889d02405", // v6.2.0
+            programs: &["python3"],
+            version_input: "python-version",
+            version_files: &[".python-version"],
+            cache_input: None,
+            default_distribution: None,
+            container_versions: &["3.13", "3.x"],
+        })
     }
 
     fn manifests(&self) -> &'static Manifests {
