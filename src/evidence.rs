@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use anyhow::Result;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 use tracing::warn;
@@ -79,28 +78,30 @@ impl Evidence {
     }
 
     /// Writes or replaces the file `name`.
-    pub fn write(&self, name: &str, text: &str) -> Result<()> {
+    pub fn write(&self, name: &str, text: &str) {
         let mut draft = self.draft(name, Priority::Summary);
         draft.push(self.secrets.redact(text).as_bytes());
         draft.keep();
-        Ok(())
     }
 
-    /// Writes or replaces the file `name`. It fails only if `value` has no JSON form.
-    pub fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        self.write(name, &(serde_json::to_string_pretty(value)? + "\n"))
+    /// Writes or replaces the file `name`, with `value` as JSON.
+    pub fn write_json(&self, name: &str, value: &impl Serialize) {
+        let json = serde_json::to_string_pretty(value).map_err(io::Error::other);
+        if let Some(json) = self.or_warn(json) {
+            self.write(name, &(json + "\n"));
+        }
     }
 
     /// Opens the file `name` for adding to its end.
-    pub fn log(&self, name: &str) -> Result<Log> {
+    pub fn log(&self, name: &str) -> Log {
         let opened = fs::create_dir_all(&self.folder).and_then(|()| {
             let path = self.path_of(name);
             File::options().create(true).append(true).open(path)
         });
-        Ok(Log {
+        Log {
             file: self.or_warn(opened),
             evidence: self.clone(),
-        })
+        }
     }
 
     /// Starts the file `name` for bytes that the caller has redacted already.
@@ -171,10 +172,8 @@ pub struct Log {
 
 impl Log {
     /// Adds `text` and a line end. A text of several lines is redacted as a whole.
-    pub fn line(&mut self, text: &str) -> Result<()> {
-        let Some(file) = &mut self.file else {
-            return Ok(());
-        };
+    pub fn line(&mut self, text: &str) {
+        let Some(file) = &mut self.file else { return };
         let line = format!("{}\n", self.evidence.secrets.redact(text));
         let quota = &self.evidence.quota;
         let written = quota
@@ -184,7 +183,6 @@ impl Log {
             Some(()) => quota.replace(0, line.len() as u64),
             None => self.file = None,
         }
-        Ok(())
     }
 }
 
@@ -234,15 +232,15 @@ mod tests {
     fn logs_stop_at_the_limit_and_leave_room_for_the_record() {
         let temp = tempfile::tempdir().unwrap();
         let evidence = Evidence::with_limit(temp.path().into(), Secrets::default(), 400);
-        let mut log = evidence.folder("checks").log("test.log").unwrap();
+        let mut log = evidence.folder("checks").log("test.log");
         for _ in 0..100 {
-            log.line("123456789").unwrap();
+            log.line("123456789");
         }
         let mut patch = evidence.already_redacted("diff.patch");
         patch.push(b"too much");
         patch.keep();
         for version in ["one", "two", "three"] {
-            evidence.write("record.json", &version.repeat(8)).unwrap();
+            evidence.write("record.json", &version.repeat(8));
         }
 
         let log = fs::read(temp.path().join("checks/test.log")).unwrap();
@@ -253,11 +251,11 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_that_cannot_be_written_is_no_error() {
+    fn a_folder_that_cannot_be_written_costs_a_warning() {
         let file = NamedTempFile::new().unwrap();
         let evidence = Evidence::new(file.path().join("below-a-file"), Secrets::default());
-        assert!(evidence.write("record.json", "{}").is_ok());
-        assert!(evidence.log("test.log").unwrap().line("text").is_ok());
+        evidence.write("record.json", "{}");
+        evidence.log("test.log").line("text");
         assert!(evidence.quota.has_warned.load(Ordering::Relaxed));
     }
 }

@@ -111,7 +111,7 @@ impl Agent {
             evidence,
             backoff: Backoff::default(),
         };
-        evidence.write(&format!("{role}.system.md"), &question.system)?;
+        evidence.write(&format!("{role}.system.md"), &question.system);
         let mut occasion = Occasion::First;
         let mut tries = 1;
         loop {
@@ -121,7 +121,7 @@ impl Agent {
                 Ok(answer) => match gaps(&answer) {
                     Some(gaps) if tries < TRIES => Cause::Unreadable(gaps),
                     _ => {
-                        evidence.write_json(&format!("{role}.answer.json"), &answer)?;
+                        evidence.write_json(&format!("{role}.answer.json"), &answer);
                         return Ok(Ok(answer));
                     }
                 },
@@ -213,9 +213,9 @@ impl Agent {
         let role = self.role.name();
         question
             .evidence
-            .log(&format!("{role}.prompt.md"))?
-            .line(message)?;
-        let trace = question.evidence.log(&format!("{role}.trace.jsonl"))?;
+            .log(&format!("{role}.prompt.md"))
+            .line(message);
+        let trace = question.evidence.log(&format!("{role}.trace.jsonl"));
         if let Some(cause) = self.meter.limit_reached() {
             return Ok(Err(cause));
         }

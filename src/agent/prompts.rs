@@ -115,11 +115,11 @@ impl Prompts {
         let news = context! {
             attempt => settled + 1,
             unfinished => record.attempts.last().is_some_and(|last| last.claim.is_none()),
-            amendments => Serde(&record.amendments[last.map_or(0, |last| last.heard)..]),
+            amendments => Serde(&record.amendments[last.map_or(0, |last| last.amendments_heard)..]),
             replies => Serde(&record.replies),
             failures => Serde(last.into_iter().flat_map(|last| last.failures()).collect::<Vec<_>>()),
             shortfalls => Serde(last.and_then(|last| last.review.as_ref()).map(|review| &review.shortfalls)),
-            waivers => Serde(last.and_then(|last| last.trial.as_ref()).map_or(&[][..], |gates| &gates.waivers)),
+            waivers => Serde(last.and_then(|last| last.gate_report.as_ref()).map_or(&[][..], |gates| &gates.waivers)),
             findings => Serde(&record.ledger(settled).open),
         };
         self.in_the_loop(Role::Executor, record, news)
@@ -138,8 +138,8 @@ impl Prompts {
             attempt => number,
             replies => Serde(&record.replies),
             claim => Serde(last.map(|last| &last.claim)),
-            gates => Serde(last.map(|last| &last.trial)),
-            leads => Serde(last.and_then(|last| last.trial.as_ref()).map(lead_lines)),
+            gates => Serde(last.map(|last| &last.gate_report)),
+            leads => Serde(last.and_then(|last| last.gate_report.as_ref()).map(lead_lines)),
             last_verdict => Serde(earlier.map(|review| &review.verdict)),
             findings => Serde(&ledger.open),
             resolved => Serde(&ledger.resolved),

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 
 use crate::ids::TreeId;
-use crate::trace::{Assertion, Event, Observed, Tool, ToolCall};
+use crate::trace::{Assertion, Observed, Tool, ToolCall, TraceEvent};
 use crate::workspace::{Repository, Watch, Workspace};
 
 /// The most that is read of a file whose content is asserted on.
@@ -16,7 +16,7 @@ const MAX_FILE_BYTES: usize = 4 << 20;
 pub struct TurnRecorder {
     watch: Watch,
     repository: Repository,
-    events: Vec<Event>,
+    events: Vec<TraceEvent>,
 }
 
 impl TurnRecorder {
@@ -30,8 +30,8 @@ impl TurnRecorder {
     }
 
     /// Keeps an event. The agent does not wait, so what changed after the event `arrived` is left for a later call.
-    pub async fn note(&mut self, event: &mut Event, arrived: SystemTime) -> Result<()> {
-        if let Event::Call(call) = event {
+    pub async fn note(&mut self, event: &mut TraceEvent, arrived: SystemTime) -> Result<()> {
+        if let TraceEvent::Call(call) = event {
             // Patterns name paths from the repository's root, which is another folder in every run.
             let root = format!("{}/", self.watch.root().display());
             call.input = call.input.replace(&root, "");
@@ -74,7 +74,7 @@ impl TurnRecorder {
         assertions: &[Assertion],
     ) -> Result<Observed> {
         let unexplained = self.watch.changes(SystemTime::now(), |_| true).await?;
-        if let Some(edit) = Event::unreported_edit(unexplained) {
+        if let Some(edit) = TraceEvent::unreported_edit(unexplained) {
             self.events.push(edit);
         }
         let paths: Vec<&str> = assertions.iter().filter_map(Assertion::path).collect();

@@ -11,7 +11,7 @@ use super::recorder::TurnRecorder;
 use crate::evidence::Log;
 use crate::secrets::Secrets;
 use crate::text::{clip, pattern};
-use crate::trace::{Event, ToolCall};
+use crate::trace::{ToolCall, TraceEvent};
 
 /// How much of each command, output and message the trace keeps.
 const FIELD_BYTES: usize = 8 << 10;
@@ -38,10 +38,10 @@ impl<'a> TraceWriter<'a> {
         }
     }
 
-    pub async fn push(&mut self, event: Event) -> Result<()> {
+    pub async fn push(&mut self, event: TraceEvent) -> Result<()> {
         let arrived = SystemTime::now();
         match event {
-            Event::Message { text } => {
+            TraceEvent::Message { text } => {
                 self.held.push(text);
                 let mut latest = self.held.iter().rev().take(KEY_GAP_LINES + 1);
                 if self.held.len() >= MAX_HELD_LINES
@@ -51,14 +51,14 @@ impl<'a> TraceWriter<'a> {
                 }
                 Ok(())
             }
-            Event::Call(call) => {
+            TraceEvent::Call(call) => {
                 self.flush().await?;
                 let call = ToolCall {
                     input: self.redact_and_clip(&call.input),
                     output: self.redact_and_clip(&call.output),
                     ..call
                 };
-                self.write(Event::Call(call), arrived).await
+                self.write(TraceEvent::Call(call), arrived).await
             }
         }
     }
@@ -74,7 +74,7 @@ impl<'a> TraceWriter<'a> {
         }
         for message in messages {
             let text = self.redact_and_clip(&message);
-            self.write(Event::Message { text }, SystemTime::now())
+            self.write(TraceEvent::Message { text }, SystemTime::now())
                 .await?;
         }
         Ok(())
@@ -85,14 +85,15 @@ impl<'a> TraceWriter<'a> {
         clip(&self.secrets.redact(text), FIELD_BYTES).into_owned()
     }
 
-    async fn write(&mut self, mut event: Event, arrived: SystemTime) -> Result<()> {
+    async fn write(&mut self, mut event: TraceEvent, arrived: SystemTime) -> Result<()> {
         if let Some(recorder) = &mut self.recorder {
             recorder.note(&mut event, arrived).await?;
         }
-        if let Event::Call(call) = &event {
+        if let TraceEvent::Call(call) = &event {
             info!("  {}", call.describe());
         }
-        self.log.line(&serde_json::to_string(&event)?)
+        self.log.line(&serde_json::to_string(&event)?);
+        Ok(())
     }
 }
 

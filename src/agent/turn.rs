@@ -16,7 +16,7 @@ use super::monitor::Monitor;
 use super::stop::Cause;
 use super::trace_writer::TraceWriter;
 use crate::sandbox::{Exit, Process, excerpt};
-use crate::trace::{Event, Usage};
+use crate::trace::{TraceEvent, Usage};
 
 /// How long a program may take to save its session and exit once it has answered.
 const EXIT_GRACE: Duration = Duration::from_secs(5);
@@ -128,7 +128,7 @@ impl Turn<'_> {
         if progress
             .events
             .iter()
-            .any(|event| matches!(event, Event::Call(_)))
+            .any(|event| matches!(event, TraceEvent::Call(_)))
         {
             self.backoff.reset();
             if let Some(cause) = self.meter.limit_reached() {

@@ -45,8 +45,8 @@ impl LocalTask {
     pub fn start(name: String, text: TaskText, delivery: Delivery) -> Self {
         let request = Request {
             id: nonce(),
-            verb: RequestKind::Start,
-            brief: Some(text),
+            kind: RequestKind::Start,
+            text: Some(text),
         };
         Self {
             name,
@@ -59,8 +59,8 @@ impl LocalTask {
     pub fn go_on(name: String, kind: RequestKind, delivery: Delivery) -> Self {
         let request = Request {
             id: nonce(),
-            verb: kind,
-            brief: None,
+            kind,
+            text: None,
         };
         Self {
             name,

@@ -37,8 +37,8 @@ impl Entry {
     /// The text that it was last started with.
     pub fn text(&self) -> Option<&TaskText> {
         let mut requests = self.state.inbox.iter().rev();
-        let waiting = requests.find_map(|request| request.brief.as_ref());
-        waiting.or(self.state.brief.as_ref())
+        let waiting = requests.find_map(|request| request.text.as_ref());
+        waiting.or(self.state.text.as_ref())
     }
 
     /// How it stands, in one word.

@@ -88,7 +88,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
         gates: &gates,
         evidence: evidence.path(),
     };
-    evidence.write_json("gates.json", &verification)?;
+    evidence.write_json("gates.json", &verification);
     if options.json {
         print(&serde_json::to_string_pretty(&verification)?);
     } else {

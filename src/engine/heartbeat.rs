@@ -37,7 +37,7 @@ pub struct Heartbeat<'a, F> {
 
 /// What the heartbeat learnt that the loop has to act on.
 #[derive(Default)]
-pub struct Findings {
+pub struct Observations {
     /// The forge refused a commit that it had not signed.
     pub needs_signatures: bool,
     /// The base has to be merged before anything can be pushed. The step was interrupted for that.
@@ -51,7 +51,7 @@ impl<F: Forge> Heartbeat<'_, F> {
         step: &Step,
         record: &Record,
         work: impl Future<Output = T>,
-    ) -> (T, Findings) {
+    ) -> (T, Observations) {
         let step_ended = CancellationToken::new();
         let work = async {
             let _ends_the_step = step_ended.drop_guard_ref();
@@ -60,7 +60,12 @@ impl<F: Forge> Heartbeat<'_, F> {
         tokio::join!(work, self.beat(step, record, &step_ended))
     }
 
-    async fn beat(self, step: &Step, record: &Record, step_ended: &CancellationToken) -> Findings {
+    async fn beat(
+        self,
+        step: &Step,
+        record: &Record,
+        step_ended: &CancellationToken,
+    ) -> Observations {
         let Self {
             lease,
             forge,
@@ -74,7 +79,7 @@ impl<F: Forge> Heartbeat<'_, F> {
         let may_publish = saved.is_ok();
         note_save(saved, lease, &interrupt);
 
-        let mut findings = Findings::default();
+        let mut observations = Observations::default();
         let reach_forge = async {
             // The executor's turn is long, so this is the likeliest moment for the base to have moved. A doubt counts
             // as no, since the run looks again before it calls the work ready.
@@ -83,7 +88,7 @@ impl<F: Forge> Heartbeat<'_, F> {
                     .await
                     .unwrap_or(false)
             {
-                findings.needs_base = true;
+                observations.needs_base = true;
                 interrupt
                     .raise(Outcome::Paused.because("The base has changed, and has to be merged."));
             } else if may_publish {
@@ -91,7 +96,7 @@ impl<F: Forge> Heartbeat<'_, F> {
                     Ok(None) => {}
                     Ok(Some(ending)) => interrupt.raise(ending),
                     Err(error) => {
-                        findings.needs_signatures =
+                        observations.needs_signatures =
                             matches!(error.downcast_ref(), Some(TransferError::Unsigned));
                         on_publish_error(&error, &interrupt, context);
                     }
@@ -110,7 +115,7 @@ impl<F: Forge> Heartbeat<'_, F> {
             reach_forge_in_time,
             keep_lease(lease, drafts, &interrupt, step_ended)
         );
-        findings
+        observations
     }
 }
 

@@ -38,14 +38,14 @@ impl<F: Forge> Intake<'_, F> {
             .map(|record| record.origin.nonce.clone());
         let mut writer_asked = false;
         while let Some(request) = state.inbox.first().cloned() {
-            *self.is_closed = request.verb == RequestKind::Close;
-            writer_asked |= matches!(request.verb, RequestKind::Start | RequestKind::Retry { .. });
+            *self.is_closed = request.kind == RequestKind::Close;
+            writer_asked |= matches!(request.kind, RequestKind::Start | RequestKind::Retry { .. });
             if let Err(error) = self.obey(state, &request).await {
                 if is_transient(&error) {
                     return Err(error);
                 }
                 // What a writer asked for is kept, even if it cannot be worked on yet.
-                if let Some(amendment) = request.verb.as_amendment() {
+                if let Some(amendment) = request.kind.as_amendment() {
                     state.apply(amendment);
                 }
                 state.apply(Event::Halted(ending_of(
@@ -76,7 +76,7 @@ impl<F: Forge> Intake<'_, F> {
     }
 
     async fn obey(&mut self, state: &mut TaskState, request: &Request) -> Result<()> {
-        match &request.verb {
+        match &request.kind {
             RequestKind::Stop { reason } => state.stop(reason),
             RequestKind::Close => state.stop("The issue was closed."),
             RequestKind::CiFailed {
@@ -110,7 +110,7 @@ impl<F: Forge> Intake<'_, F> {
         if let Some(record) = &mut state.record {
             // Only putting the label on vouches for an edit of the task.
             let is_edited =
-                request.verb == RequestKind::Start && state.brief.as_ref() != Some(&text);
+                request.kind == RequestKind::Start && state.text.as_ref() != Some(&text);
             let mut renewed = record.clone();
             if is_edited {
                 renewed.apply(Event::TaskEdited(Box::new(text.task()?)));
@@ -120,7 +120,7 @@ impl<F: Forge> Intake<'_, F> {
             renewed.apply(Event::ContractRenewed(Box::new(contract)));
             *record = renewed;
             if is_edited {
-                state.brief = Some(text);
+                state.text = Some(text);
             }
         } else {
             let record = self.new_record(&text, None, OldWork::BuildOn).await?;
@@ -245,7 +245,7 @@ enum OldWork {
 
 /// The task's text as the request's sender saw it, or else as the contract was read from it.
 fn vouched_text(state: &TaskState, request: &Request) -> Result<TaskText> {
-    let text = request.brief.as_ref().or(state.brief.as_ref());
+    let text = request.text.as_ref().or(state.text.as_ref());
     text.cloned()
         .context("No writer has vouched for the issue's text. Label it again")
 }

@@ -1,8 +1,7 @@
 //! Tells what a step came to, in the log and in the evidence.
 
-use anyhow::Result;
 use serde_json::json;
-use tracing::{info, warn};
+use tracing::info;
 
 use crate::evidence::Evidence;
 use crate::task::{Attempt, Record, Step};
@@ -13,14 +12,8 @@ pub fn attempt_folder(evidence: &Evidence, number: usize) -> Evidence {
     evidence.folder(&format!("attempt-{number}"))
 }
 
-/// Notes the result of `step`, which `record` now holds. Evidence that cannot be written is no reason to stop.
+/// Notes the result of `step`, which `record` now holds.
 pub fn note(step: &Step, record: &Record, evidence: &Evidence) {
-    if let Err(error) = try_note(step, record, evidence) {
-        warn!("{error:#}");
-    }
-}
-
-fn try_note(step: &Step, record: &Record, evidence: &Evidence) -> Result<()> {
     let folder = attempt_folder(evidence, record.attempts.len());
     match (step, record.attempts.last()) {
         (Step::Plan, _) => {
@@ -28,16 +21,16 @@ fn try_note(step: &Step, record: &Record, evidence: &Evidence) -> Result<()> {
                 info!("  {}: {}", criterion.id, criterion.text);
             }
         }
-        (Step::Execute, Some(attempt)) => folder.write_json("usage.json", &attempt.usage)?,
-        (Step::Screen | Step::RunGates, Some(attempt)) => note_gates(attempt, &folder)?,
-        (Step::Review, Some(attempt)) => note_review(attempt, &folder)?,
+        (Step::Execute, Some(attempt)) => folder.write_json("usage.json", &attempt.usage),
+        (Step::Screen | Step::RunGates, Some(attempt)) => note_gates(attempt, &folder),
+        (Step::Review, Some(attempt)) => note_review(attempt, &folder),
         (Step::Execute | Step::Screen | Step::RunGates | Step::Review, None)
         | (Step::Skeleton | Step::Commit(_) | Step::Finish(_), _) => {}
     }
-    evidence.write_json("record.json", record)
+    evidence.write_json("record.json", record);
 }
 
-fn note_gates(attempt: &Attempt, folder: &Evidence) -> Result<()> {
+fn note_gates(attempt: &Attempt, folder: &Evidence) {
     for failure in attempt.failures() {
         info!("  ✗ {}: {}", failure.gate, failure.message);
     }
@@ -46,17 +39,17 @@ fn note_gates(attempt: &Attempt, folder: &Evidence) -> Result<()> {
     }
     folder.write_json(
         "gates.json",
-        &json!({"screening": attempt.screening, "trial": attempt.trial}),
-    )
+        &json!({"screening": attempt.screening, "trial": attempt.gate_report}),
+    );
 }
 
-fn note_review(attempt: &Attempt, folder: &Evidence) -> Result<()> {
+fn note_review(attempt: &Attempt, folder: &Evidence) {
     let Some(review) = &attempt.review else {
-        return Ok(());
+        return;
     };
     for shortfall in &review.shortfalls {
         info!("  ✗ {}", one_line(shortfall, 200));
     }
-    folder.write_json("usage.json", &attempt.usage)?;
-    folder.write_json("verdict.json", &review.verdict)
+    folder.write_json("usage.json", &attempt.usage);
+    folder.write_json("verdict.json", &review.verdict);
 }

@@ -72,7 +72,7 @@ impl Lease {
         for swaps in 0..MAX_SWAPS {
             back_off(swaps).await;
             // A new label mostly meets no state, and a swap that assumes so saves a read.
-            let assumes_no_state = swaps == 0 && request.verb == RequestKind::Start;
+            let assumes_no_state = swaps == 0 && request.kind == RequestKind::Start;
             if !assumes_no_state && let Some(state) = store.reload().await? {
                 found = state;
             }

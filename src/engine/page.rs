@@ -21,8 +21,9 @@ const MAX_TRACE_BYTES: u64 = 16 << 20;
 /// Writes the record and its page to the evidence.
 pub(super) fn write(evidence: &Evidence, record: &Record) -> Result<()> {
     let record = evidence.secrets().scrub(record)?;
-    evidence.write_json(RECORD, &record)?;
-    evidence.write(PAGE, &render(&record, evidence.path())?)
+    evidence.write_json(RECORD, &record);
+    evidence.write(PAGE, &render(&record, evidence.path())?);
+    Ok(())
 }
 
 /// The page of the run whose evidence is in `folder`.

@@ -30,7 +30,7 @@ impl Prefetch {
         request: &Request,
         context: &RunContext,
     ) -> Self {
-        if request.verb.stops_the_task() {
+        if request.kind.stops_the_task() {
             return Self::default();
         }
         Self {
@@ -53,7 +53,7 @@ async fn read_standards(
 }
 
 fn parse_task(request: &Request) -> Result<(TaskText, Task)> {
-    let text = request.brief.as_ref().context("the request has no text")?;
+    let text = request.text.as_ref().context("the request has no text")?;
     Ok((text.clone(), text.task()?))
 }
 

@@ -62,13 +62,13 @@ pub(crate) async fn run_task(
             // The loop's future is large, and a debug build would copy it into the stack frame of every caller.
             return Ok(Box::pin(run.go_round()).await);
         }
-        ClaimResult::Queued if request.verb.stops_the_task() => {
+        ClaimResult::Queued if request.kind.stops_the_task() => {
             Outcome::Stopped.because("The run that holds this task was told to stop.")
         }
         ClaimResult::Queued => {
             Outcome::Skipped.because("The run that holds this task will see to it.")
         }
-        ClaimResult::Ignored(reason) if matches!(request.verb, RequestKind::Stop { .. }) => {
+        ClaimResult::Ignored(reason) if matches!(request.kind, RequestKind::Stop { .. }) => {
             Outcome::Stopped.because(reason)
         }
         ClaimResult::Ignored(reason) => Outcome::Skipped.because(reason),
@@ -246,9 +246,9 @@ impl<'a, F: Forge> TaskRun<'a, F> {
             drafts,
         };
         let work = Box::pin(carry_out(&record, self.workspace, tools));
-        let (result, findings) = heartbeat.while_running(step, &record, work).await;
-        self.needs_base |= findings.needs_base;
-        if findings.needs_signatures {
+        let (result, observations) = heartbeat.while_running(step, &record, work).await;
+        self.needs_base |= observations.needs_base;
+        if observations.needs_signatures {
             self.lease.state.apply(Event::SignaturesDemanded);
         }
         result

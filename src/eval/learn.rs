@@ -115,7 +115,7 @@ fn attempt_history(attempt: &Attempt) -> Value {
         let verdict = &review.verdict;
         json!({"findings": verdict.findings, "dimensions": verdict.dimensions, "waivers": verdict.waivers})
     });
-    let gates = attempt.trial.as_ref();
+    let gates = attempt.gate_report.as_ref();
     json!({
         "failed_gates": failed_gates,
         "checks": gates.map(checks_in),

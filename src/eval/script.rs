@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::agent::{AgentContext, TurnRecorder};
 use crate::contract::Answer;
 use crate::sandbox::{Exit, Job};
-use crate::trace::{Event, Tool, ToolCall, Usage};
+use crate::trace::{Tool, ToolCall, TraceEvent, Usage};
 
 const OUTPUT_KEPT_BYTES: usize = 2000;
 /// Far more output is read than is kept, so that a secret across the cut is still recognised.
@@ -41,7 +41,7 @@ impl Script {
             bail!("A script's answer would be refused: {flaw}");
         }
         for step in &self.steps {
-            let mut event = Event::Call(run_step(step, context).await?);
+            let mut event = TraceEvent::Call(run_step(step, context).await?);
             recorder.note(&mut event, SystemTime::now()).await?;
         }
         Ok(answer)

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::text::clip;
-use crate::trace::{Event, Observed, ToolCall};
+use crate::trace::{Observed, ToolCall, TraceEvent};
 
 const FIELD_BYTES: usize = 2000;
 /// How much of its input a call's own description shows.
@@ -26,10 +26,10 @@ impl Transcript {
     }
 }
 
-fn entry(event: &Event) -> String {
+fn entry(event: &TraceEvent) -> String {
     match event {
-        Event::Call(call) => call_entry(call),
-        Event::Message { text } => format!("says: {text}\n"),
+        TraceEvent::Call(call) => call_entry(call),
+        TraceEvent::Message { text } => format!("says: {text}\n"),
     }
 }
 

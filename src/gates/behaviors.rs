@@ -3,7 +3,7 @@
 use crate::ids::TreeId;
 use crate::report::{self, Audience};
 use crate::task::{Behaviors, FailureCause};
-use crate::trace::{Assertion, Event, Observed};
+use crate::trace::{Assertion, Observed, TraceEvent};
 
 /// The standing with the `rules` after `turn`, which left `tree`.
 ///
@@ -17,7 +17,7 @@ pub fn judge_behaviors(
     tree: TreeId,
 ) -> Behaviors {
     let between_turns = Observed {
-        events: Vec::from_iter(Event::unreported_edit(changed_between_turns)),
+        events: Vec::from_iter(TraceEvent::unreported_edit(changed_between_turns)),
         ..Observed::default()
     };
     let mut tallies = earlier.tallies.clone();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use tracing::{error, info};
 
-use super::event::Event;
+use super::event::WorkflowEvent;
 use super::job::Job;
 use super::outputs::Outputs;
 use super::trigger::{self, Trigger};
@@ -78,14 +78,14 @@ async fn handle(job: &mut Job, trigger: Trigger) -> Result<Ending> {
         Trigger::Plan => schedule::plan(job).await,
         Trigger::Resume(issue) => schedule::resume(job, issue).await,
         Trigger::Event(event) => match event {
-            Event::Labelled(labelled) => label::added(job, labelled).await,
-            Event::Unlabelled(issue) => label::removed(job, issue).await,
-            Event::IssueClosed(issue) => close::issue_closed(job, issue).await,
-            Event::PullClosed { branch } => close::pull_closed(job, &branch).await,
-            Event::Commented(commented) => command::commented(job, commented).await,
-            Event::Reviewed(reviewed) => review::submitted(job, reviewed).await,
-            Event::CiFailed(run) => ci::failed(job, run).await,
-            Event::Schedule => schedule::work_through_backlog(job).await,
+            WorkflowEvent::Labelled(labelled) => label::added(job, labelled).await,
+            WorkflowEvent::Unlabelled(issue) => label::removed(job, issue).await,
+            WorkflowEvent::IssueClosed(issue) => close::issue_closed(job, issue).await,
+            WorkflowEvent::PullClosed { branch } => close::pull_closed(job, &branch).await,
+            WorkflowEvent::Commented(commented) => command::commented(job, commented).await,
+            WorkflowEvent::Reviewed(reviewed) => review::submitted(job, reviewed).await,
+            WorkflowEvent::CiFailed(run) => ci::failed(job, run).await,
+            WorkflowEvent::Schedule => schedule::work_through_backlog(job).await,
         },
     }
 }

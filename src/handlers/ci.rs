@@ -14,12 +14,12 @@ pub async fn failed(job: &mut Job, run: FailedRun) -> Result<Ending> {
     job.learn_secrets(&issue).await;
     let request = Request {
         id: format!("ci-{}", run.id),
-        verb: RequestKind::CiFailed {
+        kind: RequestKind::CiFailed {
             commit: run.commit,
             workflow: run.workflow,
             log: runs::failure_log(&job.github, run.id, job.secrets()).await,
         },
-        brief: None,
+        text: None,
     };
     job.run_task(job.task(issue), request).await
 }

@@ -138,8 +138,8 @@ async fn steer(
     }
     let request = Request {
         id: source.id,
-        verb: kind,
-        brief: text,
+        kind,
+        text,
     };
     job.run_task(task, request).await
 }

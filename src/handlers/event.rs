@@ -19,7 +19,7 @@ use crate::ids::{CommitId, IssueNumber, PullNumber};
 use crate::report::marker;
 use crate::task::TaskText;
 
-pub enum Event {
+pub enum WorkflowEvent {
     Labelled(Labelled),
     Unlabelled(IssueNumber),
     IssueClosed(IssueNumber),
@@ -67,7 +67,7 @@ pub struct FailedRun {
 }
 
 /// What the event `name` asks, if anything. `label` is the one that starts Galley.
-pub fn read(name: &str, payload: &str, label: &str) -> Result<Option<Event>> {
+pub fn read(name: &str, payload: &str, label: &str) -> Result<Option<WorkflowEvent>> {
     #[derive(Deserialize)]
     struct Payload {
         /// Some kinds of event have none.
@@ -83,7 +83,7 @@ pub fn read(name: &str, payload: &str, label: &str) -> Result<Option<Event>> {
         ("pull_request_review", Some("submitted")) => reviewed(payload),
         ("pull_request" | "pull_request_target", Some("closed")) => pull_closed(payload),
         ("workflow_run", Some("completed")) => ci_completed(payload),
-        ("schedule" | "workflow_dispatch", _) => Ok(Some(Event::Schedule)),
+        ("schedule" | "workflow_dispatch", _) => Ok(Some(WorkflowEvent::Schedule)),
         _ => Ok(None),
     }
 }
@@ -128,7 +128,7 @@ fn is_about(label: &str, payload: &str) -> Result<bool> {
     Ok(payload.label.is_some_and(|named| named.is(label)))
 }
 
-fn labelled(payload: &str) -> Result<Event> {
+fn labelled(payload: &str) -> Result<WorkflowEvent> {
     #[derive(Deserialize)]
     struct Payload {
         issue: IssueWithText,
@@ -136,14 +136,14 @@ fn labelled(payload: &str) -> Result<Event> {
     }
 
     let Payload { issue, sender } = parse(payload)?;
-    Ok(Event::Labelled(Labelled {
+    Ok(WorkflowEvent::Labelled(Labelled {
         issue: IssueNumber(issue.number),
         sender: sender.login,
         text: issue.into_text(),
     }))
 }
 
-fn unlabelled(payload: &str) -> Result<Event> {
+fn unlabelled(payload: &str) -> Result<WorkflowEvent> {
     #[derive(Deserialize)]
     struct Payload {
         issue: Issue,
@@ -154,10 +154,10 @@ fn unlabelled(payload: &str) -> Result<Event> {
     }
 
     let Payload { issue } = parse(payload)?;
-    Ok(Event::Unlabelled(issue.number))
+    Ok(WorkflowEvent::Unlabelled(issue.number))
 }
 
-fn issue_closed(payload: &str, label: &str) -> Result<Option<Event>> {
+fn issue_closed(payload: &str, label: &str) -> Result<Option<WorkflowEvent>> {
     #[derive(Deserialize)]
     struct Payload {
         issue: Issue,
@@ -169,10 +169,10 @@ fn issue_closed(payload: &str, label: &str) -> Result<Option<Event>> {
     }
 
     let Payload { issue } = parse(payload)?;
-    Ok(labels::include(&issue.labels, label).then_some(Event::IssueClosed(issue.number)))
+    Ok(labels::include(&issue.labels, label).then_some(WorkflowEvent::IssueClosed(issue.number)))
 }
 
-fn commented(payload: &str) -> Result<Option<Event>> {
+fn commented(payload: &str) -> Result<Option<WorkflowEvent>> {
     #[derive(Deserialize)]
     struct Words {
         comment: Comment,
@@ -200,7 +200,7 @@ fn commented(payload: &str) -> Result<Option<Event>> {
             Some(issue.into_text()),
         ),
     };
-    Ok(Some(Event::Commented(Commented {
+    Ok(Some(WorkflowEvent::Commented(Commented {
         comment: comment.id,
         conversation,
         sender: sender.login,
@@ -209,7 +209,7 @@ fn commented(payload: &str) -> Result<Option<Event>> {
     })))
 }
 
-fn reviewed(payload: &str) -> Result<Option<Event>> {
+fn reviewed(payload: &str) -> Result<Option<WorkflowEvent>> {
     #[derive(Deserialize)]
     struct Words {
         review: Review,
@@ -236,7 +236,7 @@ fn reviewed(payload: &str) -> Result<Option<Event>> {
     let request = visible_text(&body).trim().to_owned();
     let implied = Command::Retry(Some(request).filter(|request| !request.is_empty()));
     let payload: Payload = parse(payload)?;
-    Ok(Some(Event::Reviewed(Reviewed {
+    Ok(Some(WorkflowEvent::Reviewed(Reviewed {
         review: review.id,
         pull: payload.pull_request.number,
         branch: payload.pull_request.own_branch(),
@@ -246,7 +246,7 @@ fn reviewed(payload: &str) -> Result<Option<Event>> {
     })))
 }
 
-fn pull_closed(payload: &str) -> Result<Option<Event>> {
+fn pull_closed(payload: &str) -> Result<Option<WorkflowEvent>> {
     #[derive(Deserialize)]
     struct Payload {
         pull_request: PullEnds,
@@ -254,10 +254,10 @@ fn pull_closed(payload: &str) -> Result<Option<Event>> {
 
     let Payload { pull_request } = parse(payload)?;
     let branch = pull_request.own_branch().filter(|name| may_hold_work(name));
-    Ok(branch.map(|branch| Event::PullClosed { branch }))
+    Ok(branch.map(|branch| WorkflowEvent::PullClosed { branch }))
 }
 
-fn ci_completed(payload: &str) -> Result<Option<Event>> {
+fn ci_completed(payload: &str) -> Result<Option<WorkflowEvent>> {
     #[derive(Deserialize)]
     struct Payload {
         workflow_run: Run,
@@ -281,7 +281,7 @@ fn ci_completed(payload: &str) -> Result<Option<Event>> {
     let is_own = run.head_repository == Some(payload.repository);
     match run.head_branch {
         Some(branch) if is_own && run.conclusion.is_failure() && may_hold_work(&branch) => {
-            Ok(Some(Event::CiFailed(FailedRun {
+            Ok(Some(WorkflowEvent::CiFailed(FailedRun {
                 id: run.id,
                 branch,
                 commit: run.head_sha,
@@ -307,7 +307,7 @@ mod tests {
 
     use super::*;
 
-    fn read_json(name: &str, payload: &Value) -> Result<Option<Event>> {
+    fn read_json(name: &str, payload: &Value) -> Result<Option<WorkflowEvent>> {
         read(name, &payload.to_string(), "galley")
     }
 
@@ -315,7 +315,7 @@ mod tests {
         read_json(name, payload).err().unwrap().to_string()
     }
 
-    fn closed_pull(branch: &str, head_repository: Value) -> Option<Event> {
+    fn closed_pull(branch: &str, head_repository: Value) -> Option<WorkflowEvent> {
         let pull = json!({
             "number": 2, "head": {"ref": branch, "repo": head_repository}, "base": {"ref": "main", "repo": {"id": 1}},
         });

@@ -97,8 +97,8 @@ impl Job {
         let (run, attempt) = self.context.run;
         Request {
             id: format!("run-{run}-{attempt}"),
-            verb: kind,
-            brief: text,
+            kind,
+            text,
         }
     }
 

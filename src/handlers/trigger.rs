@@ -5,7 +5,7 @@ use std::fs;
 use anyhow::{Context, Result};
 
 use super::check::ScratchName;
-use super::event::{self, Event};
+use super::event::{self, WorkflowEvent};
 use super::runner;
 use crate::host::variable;
 use crate::ids::IssueNumber;
@@ -22,7 +22,7 @@ pub enum Trigger {
     Plan,
     /// The input `issue`.
     Resume(IssueNumber),
-    Event(Event),
+    Event(WorkflowEvent),
 }
 
 /// Reads the trigger. It makes no request.

@@ -14,7 +14,7 @@ const CRITERIA_COLUMNS: [&str; 5] = ["", "Criterion", "Test", "On the base", "No
 /// The description of the attempt at `index`. `ending` is `None` while the task goes on.
 pub fn description(record: &Record, index: usize, ending: Option<&Ending>) -> String {
     let attempt = &record.attempts[index];
-    let report = attempt.trial.as_ref();
+    let report = attempt.gate_report.as_ref();
     let verdict = attempt.review.as_ref().map(|review| &review.verdict);
 
     let mut page = Page::default();
@@ -75,7 +75,7 @@ fn add_standing(page: &mut Page, record: &Record, ending: Option<&Ending>) {
 /// Waivers, the supervisor's objections, and what the checks leave in doubt.
 fn needs_attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>) -> Vec<String> {
     let mut items = Vec::new();
-    if let Some(report) = &attempt.trial {
+    if let Some(report) = &attempt.gate_report {
         items.extend(gate_results::waivers(report, verdict));
     }
     if let Some(verdict) = verdict {
@@ -89,7 +89,7 @@ fn needs_attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>
     for finding in record.ledger(record.attempts.len()).open {
         items.push(format!("Open: {}", headline(finding)));
     }
-    match &attempt.trial {
+    match &attempt.gate_report {
         Some(report) => items.extend(gate_results::caveats(report)),
         None => items.push("**The checks did not run** on this commit.".into()),
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::spend::cost;
 use crate::task::{Attempt, Record, Step, next};
 use crate::text::{clip, count, one_line};
-use crate::trace::Event;
+use crate::trace::TraceEvent;
 
 /// What the page shows of one diff, one trace and one tool call. The evidence's files hold the rest.
 pub const MAX_DIFF_BYTES: usize = 256 * 1024;
@@ -27,12 +27,12 @@ pub struct AttemptFiles {
 pub struct Trace {
     role: &'static str,
     calls: usize,
-    events: Vec<Event>,
+    events: Vec<TraceEvent>,
     left_out: usize,
 }
 
 impl Trace {
-    pub fn new(role: &'static str, events: impl Iterator<Item = Event>) -> Self {
+    pub fn new(role: &'static str, events: impl Iterator<Item = TraceEvent>) -> Self {
         let mut trace = Self {
             role,
             calls: 0,
@@ -40,7 +40,7 @@ impl Trace {
             left_out: 0,
         };
         for event in events {
-            trace.calls += usize::from(matches!(event, Event::Call(_)));
+            trace.calls += usize::from(matches!(event, TraceEvent::Call(_)));
             if trace.events.len() < MAX_EVENTS {
                 trace.events.push(shortened(event));
             } else {
@@ -51,10 +51,10 @@ impl Trace {
     }
 }
 
-fn shortened(mut event: Event) -> Event {
+fn shortened(mut event: TraceEvent) -> TraceEvent {
     let texts = match &mut event {
-        Event::Call(call) => vec![&mut call.input, &mut call.output],
-        Event::Message { text } => vec![text],
+        TraceEvent::Call(call) => vec![&mut call.input, &mut call.output],
+        TraceEvent::Message { text } => vec![text],
     };
     for text in texts {
         *text = clip(text, MAX_OUTPUT_BYTES).into_owned();
@@ -141,7 +141,7 @@ fn attempt_result(attempt: &Attempt) -> (&'static str, String) {
 
 fn attempt_values(attempt: &Attempt, AttemptFiles { diff, traces }: &AttemptFiles) -> Value {
     let (tone, result) = attempt_result(attempt);
-    let gates = attempt.trial.as_ref();
+    let gates = attempt.gate_report.as_ref();
     let proofs = gates
         .into_iter()
         .flat_map(|gates| &gates.proofs)
@@ -246,7 +246,7 @@ mod tests {
     fn a_long_trace_is_cut_and_says_by_how_much() {
         let trace = Trace::new(
             "executor",
-            (0..MAX_EVENTS + 3).map(|_| Event::Message { text: "Hm.".into() }),
+            (0..MAX_EVENTS + 3).map(|_| TraceEvent::Message { text: "Hm.".into() }),
         );
         assert_eq!((trace.events.len(), trace.left_out), (MAX_EVENTS, 3));
     }

@@ -218,7 +218,7 @@ fn attempt_rows(record: &Record) -> impl Iterator<Item = [String; 3]> {
 }
 
 fn has_met_the_gates(attempt: &Attempt) -> bool {
-    attempt.trial.is_some() || (attempt.claim.is_some() && !attempt.may_be_pushed())
+    attempt.gate_report.is_some() || (attempt.claim.is_some() && !attempt.may_be_pushed())
 }
 
 fn gates_cell(attempt: &Attempt) -> String {
@@ -230,7 +230,11 @@ fn gates_cell(attempt: &Attempt) -> String {
     if !failed.is_empty() {
         return format!("❌ {}", failed.join(", "));
     }
-    match attempt.trial.as_ref().map(|report| report.waivers.len()) {
+    match attempt
+        .gate_report
+        .as_ref()
+        .map(|report| report.waivers.len())
+    {
         None => String::new(),
         Some(0) => "✅".into(),
         Some(waivers) => format!("✅ with {}", count(waivers, "waiver")),

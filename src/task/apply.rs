@@ -27,7 +27,7 @@ impl Record {
                 behaviors,
                 usage,
             } => {
-                self.conduct = behaviors;
+                self.behaviors = behaviors;
                 add_attempt(self, tree, Some(claim), usage);
             }
             Event::Progressed { tree, usage } => add_attempt(self, tree, None, usage),
@@ -44,7 +44,7 @@ impl Record {
                 attempt.screening = Some(screening);
                 attempt.salvage = salvage;
             }
-            Event::GatesRan(report) => last_attempt(self).trial = Some(report),
+            Event::GatesRan(report) => last_attempt(self).gate_report = Some(report),
             Event::Committed { attempt, commit } => {
                 self.attempts[attempt].parents = self.next_parents();
                 self.attempts[attempt].commit = Some(commit);
@@ -131,10 +131,10 @@ fn add_attempt(record: &mut Record, tree: TreeId, claim: Option<Claim>, mut usag
     for unfinished in record.attempts.split_off(record.settled()) {
         usage += unfinished.usage;
     }
-    let heard = record.amendments.len();
+    let amendments_heard = record.amendments.len();
     record
         .attempts
-        .push(Attempt::new(tree, claim, heard, usage));
+        .push(Attempt::new(tree, claim, amendments_heard, usage));
 }
 
 /// Numbers the verdict's findings, and works out what stands between the last attempt and acceptance.
@@ -142,7 +142,10 @@ fn review_of(record: &Record, mut verdict: Verdict, findings_in_diff: &[usize]) 
     let mut ledger = record.ledger(record.attempts.len());
     ledger.number(&mut verdict.findings);
     ledger.enter(&verdict);
-    let report = record.attempts.last().and_then(|last| last.trial.as_ref());
+    let report = record
+        .attempts
+        .last()
+        .and_then(|last| last.gate_report.as_ref());
     let report = report.expect("`next` asks for a review only after the gates");
     let shortfalls = acceptance::shortfalls(&record.contract, report, &verdict, &ledger.open);
     let in_diff = findings_in_diff
@@ -320,7 +323,7 @@ fn take_merge(record: &mut Record, merge: Merge) {
     let current = record
         .attempts
         .last()
-        .filter(|last| last.heard == record.amendments.len());
+        .filter(|last| last.amendments_heard == record.amendments.len());
     let claim = current.and_then(|last| last.claim.clone());
     add_attempt(record, merge.tree, claim, Usage::default());
     last_attempt(record).is_turn = false;

@@ -18,11 +18,13 @@ pub struct Attempt {
     /// Whether it is a finished turn of the executor, which counts against the budget. A merge is not.
     pub is_turn: bool,
     /// How many of the record's amendments it answers.
-    pub heard: usize,
+    #[serde(rename = "heard")]
+    pub amendments_heard: usize,
     pub screening: Option<Screening>,
     /// The same work without the files that failed the screening, which is safe to save.
     pub salvage: Option<TreeId>,
-    pub trial: Option<GateReport>,
+    #[serde(rename = "trial")]
+    pub gate_report: Option<GateReport>,
     pub commit: Option<CommitId>,
     pub parents: Vec<CommitId>,
     pub review: Option<Review>,
@@ -30,15 +32,15 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn new(tree: TreeId, claim: Option<Claim>, heard: usize, usage: Usage) -> Self {
+    pub fn new(tree: TreeId, claim: Option<Claim>, amendments_heard: usize, usage: Usage) -> Self {
         Self {
             tree,
             is_turn: claim.is_some(),
             claim,
-            heard,
+            amendments_heard,
             screening: None,
             salvage: None,
-            trial: None,
+            gate_report: None,
             commit: None,
             parents: Vec::new(),
             review: None,
@@ -67,7 +69,7 @@ impl Attempt {
             .screening
             .iter()
             .flat_map(|screening| &screening.failures);
-        screening.chain(self.trial.iter().flat_map(|report| &report.failures))
+        screening.chain(self.gate_report.iter().flat_map(|report| &report.failures))
     }
 
     pub fn may_be_pushed(&self) -> bool {
@@ -76,7 +78,7 @@ impl Attempt {
     }
 
     pub fn passed_gates(&self) -> bool {
-        let report = self.trial.as_ref();
+        let report = self.gate_report.as_ref();
         self.may_be_pushed() && report.is_some_and(|report| report.failures.is_empty())
     }
 

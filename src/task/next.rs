@@ -86,7 +86,7 @@ fn step_toward_acceptance(record: &Record) -> Step {
     let current = record
         .attempts
         .last()
-        .filter(|last| last.heard == record.amendments.len());
+        .filter(|last| last.amendments_heard == record.amendments.len());
     if let Some(step) = current.and_then(step_for_attempt) {
         return step;
     }
@@ -117,7 +117,7 @@ fn step_for_attempt(attempt: &Attempt) -> Option<Step> {
     if let Some(ending) = executor_stop(attempt.claim.as_ref()?) {
         return Some(Step::Finish(ending));
     }
-    if attempt.may_be_pushed() && attempt.trial.is_none() {
+    if attempt.may_be_pushed() && attempt.gate_report.is_none() {
         return Some(Step::RunGates);
     }
     let Some(review) = &attempt.review else {
@@ -174,6 +174,6 @@ fn repeats(turns: &[&Attempt]) -> usize {
 
 fn is_same_work(one: &Attempt, other: &Attempt) -> bool {
     one.tree == other.tree
-        && one.heard == other.heard
+        && one.amendments_heard == other.amendments_heard
         && one.claim.as_ref().map(Claim::substance) == other.claim.as_ref().map(Claim::substance)
 }

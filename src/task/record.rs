@@ -54,7 +54,8 @@ pub struct Record {
     pub models: Models,
     pub skeleton: Option<Skeleton>,
     pub attempts: Vec<Attempt>,
-    pub conduct: Behaviors,
+    #[serde(rename = "conduct")]
+    pub behaviors: Behaviors,
     pub amendments: Vec<Amendment>,
     pub replies: Vec<Reply>,
     pub round: Round,
@@ -115,7 +116,7 @@ impl Record {
             models: Models::default(),
             skeleton: None,
             attempts: Vec::new(),
-            conduct: Behaviors::default(),
+            behaviors: Behaviors::default(),
             amendments: Vec::new(),
             replies: Vec::new(),
             round: Round::default(),
@@ -184,7 +185,7 @@ impl Record {
 
     /// What a verdict on the last attempt should still say.
     pub fn gaps_in(&self, verdict: &Verdict) -> Option<String> {
-        let report = self.attempts.last()?.trial.as_ref()?;
+        let report = self.attempts.last()?.gate_report.as_ref()?;
         let omitted = acceptance::omissions(&self.contract, report, verdict);
         if omitted.is_empty() {
             return None;

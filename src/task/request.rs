@@ -11,9 +11,11 @@ use crate::input::Problem;
 pub struct Request {
     /// A name that is the same for every delivery of one event, so that the request is obeyed once.
     pub id: String,
-    pub verb: RequestKind,
+    #[serde(rename = "verb")]
+    pub kind: RequestKind,
     /// The task as the sender saw it, where that is known.
-    pub brief: Option<TaskText>,
+    #[serde(rename = "brief")]
+    pub text: Option<TaskText>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

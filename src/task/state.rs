@@ -23,7 +23,8 @@ pub struct TaskState {
     /// The ids of the requests that are.
     pub obeyed: Vec<String>,
     /// The text that the contract was read from.
-    pub brief: Option<TaskText>,
+    #[serde(rename = "brief")]
+    pub text: Option<TaskText>,
     pub record: Option<Record>,
     /// How the task ended, if that was before there was a record.
     pub early_end: Option<Ending>,
@@ -65,7 +66,7 @@ impl Default for TaskState {
             holder: None,
             inbox: Vec::new(),
             obeyed: Vec::new(),
-            brief: None,
+            text: None,
             record: None,
             early_end: None,
             is_published: false,
@@ -120,7 +121,7 @@ impl TaskState {
         }
         let repeats_start = self.repeats_start(request, is_held);
         let only_resumes =
-            request.verb == RequestKind::Resume || repeats_start || self.has_seen(request);
+            request.kind == RequestKind::Resume || repeats_start || self.has_seen(request);
         if is_held && only_resumes {
             return Admission::Ignore("Another run is working on this.");
         }
@@ -133,7 +134,7 @@ impl TaskState {
         if only_resumes && !self.is_due(now) {
             return Admission::Ignore("Nothing is due.");
         }
-        if let RequestKind::CiFailed { commit, .. } = &request.verb
+        if let RequestKind::CiFailed { commit, .. } = &request.kind
             && !self
                 .record
                 .as_ref()
@@ -141,7 +142,7 @@ impl TaskState {
         {
             return Admission::Ignore("That run was not on work that Galley stands by.");
         }
-        if matches!(request.verb, RequestKind::Stop { .. }) && !self.is_due(u64::MAX) {
+        if matches!(request.kind, RequestKind::Stop { .. }) && !self.is_due(u64::MAX) {
             return Admission::Ignore("Nothing is running.");
         }
         Admission::Claim
@@ -152,11 +153,11 @@ impl TaskState {
         if !self.is_blank() {
             return None;
         }
-        match request.verb {
+        match request.kind {
             RequestKind::Close | RequestKind::CiFailed { .. } => {
                 Some("Galley has no work on this.")
             }
-            RequestKind::Resume if request.brief.is_none() => Some("No writer asked for this."),
+            RequestKind::Resume if request.text.is_none() => Some("No writer asked for this."),
             RequestKind::Resume
             | RequestKind::Start
             | RequestKind::Retry { .. }
@@ -169,15 +170,15 @@ impl TaskState {
     fn repeats_start(&self, request: &Request, is_held: bool) -> bool {
         let outcome = self.outcome();
         let is_stopping = outcome == Some(Outcome::Stopped)
-            || self.inbox.iter().any(|queued| queued.verb.stops_the_task());
+            || self.inbox.iter().any(|queued| queued.kind.stops_the_task());
         let queued_text = self
             .inbox
             .iter()
             .rev()
-            .find_map(|queued| queued.brief.as_ref());
-        let latest_text = queued_text.or(self.brief.as_ref());
-        request.verb == RequestKind::Start
-            && request.brief.as_ref() == latest_text
+            .find_map(|queued| queued.text.as_ref());
+        let latest_text = queued_text.or(self.text.as_ref());
+        request.kind == RequestKind::Start
+            && request.text.as_ref() == latest_text
             && !is_stopping
             && (is_held || outcome == Some(Outcome::Accepted))
     }
@@ -193,7 +194,7 @@ impl TaskState {
     pub fn claim(&mut self, request: &Request, holder: Holder) {
         // A repeated event, such as a job that is run again, renews no limit.
         let is_resume =
-            (request.verb == RequestKind::Resume && !self.is_blank()) || self.has_seen(request);
+            (request.kind == RequestKind::Resume && !self.is_blank()) || self.has_seen(request);
         if is_resume {
             self.stalls += 1;
         } else {
@@ -207,7 +208,7 @@ impl TaskState {
     /// Gives the task a new record, whose contract was read from `text`.
     pub fn start(&mut self, record: Record, text: TaskText) {
         self.record = Some(record);
-        self.brief = Some(text);
+        self.text = Some(text);
         self.early_end = None;
     }
 
@@ -241,7 +242,7 @@ impl TaskState {
             && let Some(event) = self
                 .inbox
                 .first()
-                .and_then(|first| first.verb.as_amendment())
+                .and_then(|first| first.kind.as_amendment())
         {
             self.apply(event);
             self.mark_first_obeyed();
@@ -252,7 +253,7 @@ impl TaskState {
     pub fn has_urgent_request(&self) -> bool {
         self.inbox
             .iter()
-            .any(|request| request.verb.as_amendment().is_none())
+            .any(|request| request.kind.as_amendment().is_none())
     }
 
     /// Stops the task, unless it has ended by itself.
@@ -271,7 +272,7 @@ impl TaskState {
             return;
         }
         while let Some(request) = self.inbox.first() {
-            if let Some(amendment) = request.verb.as_amendment() {
+            if let Some(amendment) = request.kind.as_amendment() {
                 self.apply(amendment);
             }
             self.mark_first_obeyed();

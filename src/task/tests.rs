@@ -195,8 +195,10 @@ fn merge(record: &Record, conflicts: &[&str]) -> Event {
 
 fn assert_earned(record: &Record) {
     let last = record.attempts.last().unwrap();
-    assert!(last.screening.is_some() && last.trial.is_some() && last.failures().next().is_none());
-    assert_eq!(last.heard, record.amendments.len());
+    assert!(
+        last.screening.is_some() && last.gate_report.is_some() && last.failures().next().is_none()
+    );
+    assert_eq!(last.amendments_heard, record.amendments.len());
     assert_eq!(record.head().tree, last.tree);
     assert!(record.parents.is_empty());
     let verdict = &last.review.as_ref().unwrap().verdict;
@@ -323,8 +325,8 @@ fn work_that_cannot_be_committed_waits_for_the_next_run() {
 fn a_pause_is_due_at_its_time_and_a_repeated_event_renews_nothing() {
     let repeated = Request {
         id: "comment-1".into(),
-        verb: RequestKind::Retry { request: None },
-        brief: None,
+        kind: RequestKind::Retry { request: None },
+        text: None,
     };
     let state = TaskState {
         early_end: Some(Ending {

@@ -7,7 +7,7 @@ use crate::text::one_line;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
-pub enum Event {
+pub enum TraceEvent {
     Call(ToolCall),
     Message { text: String },
 }
@@ -24,7 +24,7 @@ pub struct ToolCall {
     pub changed: Vec<String>,
 }
 
-impl Event {
+impl TraceEvent {
     /// An edit that stands for the changes that no call accounts for, if there are any.
     pub fn unreported_edit(changed: Vec<String>) -> Option<Self> {
         if changed.is_empty() {

@@ -15,7 +15,7 @@ mod written;
 
 pub use assertion::{Assertion, Breach, Rule};
 pub use call_rule::Tally;
-pub use event::{Event, Tool, ToolCall};
+pub use event::{Tool, ToolCall, TraceEvent};
 pub use observed::{Grade, Observed};
 pub use usage::{Allowance, Price, Usage};
 pub use written::{WrittenAssertion, read_assertions};

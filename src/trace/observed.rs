@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::event::{Event, ToolCall};
+use super::event::{ToolCall, TraceEvent};
 use super::usage::Usage;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observed {
-    pub events: Vec<Event>,
+    pub events: Vec<TraceEvent>,
     /// The paths that differ at the end.
     pub changed: Vec<String>,
     /// What some files hold at the end. `None` is a file that is not there.
@@ -34,7 +34,7 @@ impl Observed {
     pub fn calls(&self) -> Vec<&ToolCall> {
         let mut calls = Vec::new();
         for event in &self.events {
-            if let Event::Call(call) = event {
+            if let TraceEvent::Call(call) = event {
                 calls.push(call);
             }
         }

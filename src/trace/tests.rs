@@ -15,12 +15,12 @@ fn assertion(text: &str) -> Assertion {
 }
 
 /// A shell command. `! ` before it makes it fail, and ` => path` after it is a file that it changed.
-fn call(text: &str) -> Event {
+fn call(text: &str) -> TraceEvent {
     let mut parts = text
         .trim_start_matches("! ")
         .split(" => ")
         .map(String::from);
-    Event::Call(ToolCall {
+    TraceEvent::Call(ToolCall {
         tool: Tool::Shell,
         input: parts.next().unwrap(),
         output: "2 passed".into(),

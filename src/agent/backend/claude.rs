@@ -15,7 +15,7 @@ use crate::agent::stop::Cause;
 use crate::contract::McpServer;
 use crate::host::now;
 use crate::sandbox::Job;
-use crate::trace::{Event, Tool, ToolCall};
+use crate::trace::{Tool, ToolCall, TraceEvent};
 
 /// The tool through which the model gives its answer.
 const ANSWER_TOOL: &str = "StructuredOutput";
@@ -142,7 +142,7 @@ impl Claude {
         }
         for block in items(&message["content"]) {
             match text(&block["type"]) {
-                "text" => progress.events.push(Event::Message {
+                "text" => progress.events.push(TraceEvent::Message {
                     text: text(&block["text"]).into(),
                 }),
                 "tool_use" if block["name"] != ANSWER_TOOL => {
@@ -163,7 +163,7 @@ impl Claude {
             Value::Array(parts) => parts.iter().map(|part| text(&part["text"])).collect(),
             content => text(content).to_owned(),
         };
-        progress.events.push(Event::Call(ToolCall {
+        progress.events.push(TraceEvent::Call(ToolCall {
             tool,
             input,
             output,

@@ -13,7 +13,7 @@ use crate::agent::stop::Cause;
 use crate::contract::McpServer;
 use crate::host::now;
 use crate::sandbox::Job;
-use crate::trace::{Event, Tool, ToolCall};
+use crate::trace::{Tool, ToolCall, TraceEvent};
 
 /// The pinned version's default. Codex's events name no model, so this prices a login's tokens.
 const DEFAULT_MODEL: &str = "gpt-6.3-astra";
@@ -162,7 +162,7 @@ impl Codex {
             "agent_message" => {
                 self.turn.last_message = text(&item["text"]).into();
                 if item["phase"] != "final_answer" {
-                    events.push(Event::Message {
+                    events.push(TraceEvent::Message {
                         text: self.turn.last_message.clone(),
                     });
                 }
@@ -239,8 +239,8 @@ fn sandbox_options(start: &Start) -> &'static str {
     }
 }
 
-fn call(item: &Value, tool: Tool, input: &str, output: &str) -> Event {
-    Event::Call(ToolCall {
+fn call(item: &Value, tool: Tool, input: &str, output: &str) -> TraceEvent {
+    TraceEvent::Call(ToolCall {
         tool,
         input: input.into(),
         output: output.into(),

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::protocol::{Backend, Launch, MAX_ANSWER_BYTES, Progress, Start, parse_answer};
 use crate::agent::stop::Cause;
 use crate::sandbox::{Job, read_planted};
-use crate::trace::Event;
+use crate::trace::TraceEvent;
 
 #[derive(Default)]
 pub struct Command {
@@ -54,7 +54,7 @@ impl Backend for Command {
 
     /// Takes a line in the trace's own format as it is, and any other as a message.
     fn read(&mut self, line: &[u8], progress: &mut Progress) {
-        let event = serde_json::from_slice(line).unwrap_or_else(|_| Event::Message {
+        let event = serde_json::from_slice(line).unwrap_or_else(|_| TraceEvent::Message {
             text: String::from_utf8_lossy(line).trim_end().into(),
         });
         progress.events.push(event);

@@ -12,7 +12,7 @@ use crate::agent::role::Role;
 use crate::agent::stop::Cause;
 use crate::contract::AgentSettings;
 use crate::sandbox::Job;
-use crate::trace::Event;
+use crate::trace::TraceEvent;
 
 pub const MAX_ANSWER_BYTES: usize = 2 << 20;
 
@@ -102,7 +102,7 @@ pub struct Launch {
 #[derive(Debug, Default)]
 pub struct Progress {
     /// The events that are not yet in the trace.
-    pub events: Vec<Event>,
+    pub events: Vec<TraceEvent>,
     pub running_tools: usize,
     pub model: Option<String>,
     pub tokens: TokenCounts,

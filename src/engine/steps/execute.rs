@@ -183,7 +183,7 @@ async fn judge_behaviors(
     };
 
     // Files may have changed between the last finished turn and this one, by a merge or a turn that was cut off.
-    let last_judged = record.conduct.tree.as_ref().unwrap_or(start);
+    let last_judged = record.behaviors.tree.as_ref().unwrap_or(start);
     let between_turns = match repository.changes(last_judged, record.working_tree()).await {
         Ok(changes) => changes,
         // An earlier run need not have saved that tree.
@@ -196,7 +196,7 @@ async fn judge_behaviors(
 
     let observed = evidence.secrets().scrub(&observed)?;
     Ok(gates::judge_behaviors(
-        &record.conduct,
+        &record.behaviors,
         rules,
         between_turns,
         &observed,

@@ -21,7 +21,7 @@ pub async fn run_gates(
     let claim = attempt.claim.as_ref().context("the attempt has no claim")?;
     let requirements = Requirements {
         screening: None,
-        broken_behaviors: &record.conduct.failures,
+        broken_behaviors: &record.behaviors.failures,
         proofs: ProofRequirement::for_task(&record.contract.task, claim, record.skeleton_tests()),
         changed_tests: &claim.changed_tests,
         waivers: WaiverPolicy::LeftToSupervisor,

@@ -69,8 +69,8 @@ impl Command<'_> {
 
         let output = excerpt(self.spool, EVIDENCE_BYTES)?;
         evidence
-            .log(log_name)?
-            .line(&format!("$ {command}\n{output}\n[{end:?}]"))?;
+            .log(log_name)
+            .line(&format!("$ {command}\n{output}\n[{end:?}]"));
         Ok(Finished {
             command: command.into(),
             end,

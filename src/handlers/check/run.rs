@@ -1,7 +1,5 @@
 //! The order of a check's probes.
 
-use tracing::warn;
-
 use super::findings::{Findings, Probe};
 use super::project::{self, Project};
 use super::scratch::ScratchName;
@@ -67,13 +65,9 @@ pub async fn run(job: &mut Job) -> Ending {
             "Run the check again.",
         ));
     }
-    if let Err(error) = job
-        .context
+    job.context
         .evidence
-        .write_json("check.json", &findings.rows())
-    {
-        warn!("{error:#}");
-    }
+        .write_json("check.json", &findings.rows());
     job.outputs.add_to_summary(&findings.summary());
     findings.ending()
 }
