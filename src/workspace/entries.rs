@@ -1,6 +1,7 @@
 //! Lists the files that differ between two trees.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, bail};
 
@@ -28,7 +29,7 @@ impl Entry {
         String::from_utf8_lossy(&self.path).into_owned()
     }
 
-    pub(super) fn into_change(self) -> Change {
+    pub(super) fn to_change(&self) -> Change {
         let kind = match (&self.before, &self.after) {
             (None, _) => ChangeKind::Added,
             (_, None) => ChangeKind::Deleted,
@@ -37,15 +38,61 @@ impl Entry {
         Change {
             path: self.name(),
             kind,
-            before: self.before,
-            after: self.after,
+            before: self.before.clone(),
+            after: self.after.clone(),
             bytes: self.bytes_after,
         }
     }
 }
 
-/// The files that differ. A rename is a deletion and an addition.
-pub(super) async fn between(directory: &Path, from: &TreeId, to: &TreeId) -> Result<Vec<Entry>> {
+/// A comparer of trees that remembers its last answer, since one gate after another asks about the same two. Clones
+/// share it.
+#[derive(Clone, Default)]
+pub(super) struct Comparer {
+    last: Arc<Mutex<Option<Arc<Comparison>>>>,
+}
+
+/// Two trees and the files in which they differ.
+pub(super) struct Comparison {
+    pub from: TreeId,
+    pub to: TreeId,
+    pub entries: Vec<Entry>,
+}
+
+impl Comparer {
+    /// The files that differ. A rename is a deletion and an addition.
+    pub(super) async fn compare(
+        &self,
+        directory: &Path,
+        from: &TreeId,
+        to: &TreeId,
+    ) -> Result<Arc<Comparison>> {
+        if let Some(last) = &*self.last()
+            && last.from == *from
+            && last.to == *to
+        {
+            return Ok(last.clone());
+        }
+        let comparison = Arc::new(Comparison {
+            from: from.clone(),
+            to: to.clone(),
+            entries: between(directory, from, to).await?,
+        });
+        if !comparison.entries.is_empty() {
+            *self.last() = Some(comparison.clone());
+        }
+        Ok(comparison)
+    }
+
+    fn last(&self) -> MutexGuard<'_, Option<Arc<Comparison>>> {
+        self.last.lock().expect("no holder panics")
+    }
+}
+
+async fn between(directory: &Path, from: &TreeId, to: &TreeId) -> Result<Vec<Entry>> {
+    if from == to {
+        return Ok(Vec::new());
+    }
     let arguments = [
         "diff-tree",
         "-r",

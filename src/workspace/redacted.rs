@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::entries::{self, Entry};
+use super::entries::{Comparison, Entry};
 use super::git::Git;
 use super::splice::splice;
 use super::{blobs, filters, scan};
@@ -32,12 +32,11 @@ pub(super) struct RedactedTrees {
 impl RedactedTrees {
     pub(super) async fn of(
         directory: &Path,
-        from: &TreeId,
-        to: &TreeId,
+        comparison: &Comparison,
         secrets: &Secrets,
     ) -> Result<Self> {
-        let entries = entries::between(directory, from, to).await?;
-        let unfiltered = filters::unfiltered(directory, [from, to], &entries).await?;
+        let Comparison { from, to, entries } = comparison;
+        let unfiltered = filters::unfiltered(directory, [from, to], entries).await?;
         let mut shown = Vec::new();
         let mut notes = String::new();
         let mut old_edits = Vec::new();
@@ -112,12 +111,11 @@ async fn redact_blobs(
 /// Writes or replaces `diff.patch`, byte for byte as git prints it.
 pub(super) async fn write_patch(
     directory: &Path,
-    from: &TreeId,
-    to: &TreeId,
+    comparison: &Comparison,
     evidence: &Evidence,
 ) -> Result<()> {
     let RedactedTrees { from, to, notes } =
-        RedactedTrees::of(directory, from, to, evidence.secrets()).await?;
+        RedactedTrees::of(directory, comparison, evidence.secrets()).await?;
     let mut patch = evidence.already_redacted(PATCH);
     // `git apply` skips what stands before the first file.
     patch.push(notes.as_bytes());

@@ -6,12 +6,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 use tracing::warn;
 
 use super::blobs;
 use super::diff::{self, DiffLine, View};
+use super::entries::{Comparer, Comparison, Entry};
+use super::files;
 use super::filters::{self, Unfiltered};
 use super::git::{Author, Git};
 use super::history::{self, Merge};
@@ -21,7 +24,6 @@ use super::redacted::{self, RedactedTrees};
 use super::remote::{Remote, Transfer};
 use super::scan::{self, SecretInFile};
 use super::splice::{self, Edit};
-use super::{entries, files};
 use crate::change::{Blob, Change};
 use crate::contract::{Files, Standards};
 use crate::evidence::Evidence;
@@ -39,6 +41,7 @@ const FILE_MODE: &str = "100644";
 pub struct Repository {
     pub(super) directory: PathBuf,
     large_files: LargeFiles,
+    comparer: Comparer,
 }
 
 impl Repository {
@@ -51,6 +54,7 @@ impl Repository {
         Ok(Self {
             directory,
             large_files: LargeFiles::default(),
+            comparer: Comparer::default(),
         })
     }
 
@@ -132,11 +136,12 @@ impl Repository {
 
     /// The files that differ. A rename is a deletion and an addition, so that both paths are judged.
     pub async fn changes(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Change>> {
-        let entries = entries::between(&self.directory, from, to).await?;
-        Ok(entries
-            .into_iter()
-            .map(entries::Entry::into_change)
-            .collect())
+        let comparison = self.compare(from, to).await?;
+        Ok(comparison.entries.iter().map(Entry::to_change).collect())
+    }
+
+    async fn compare(&self, from: &TreeId, to: &TreeId) -> Result<Arc<Comparison>> {
+        self.comparer.compare(&self.directory, from, to).await
     }
 
     /// Hands `each` the lines of the diff, for measuring. What is shown or kept comes from [`Self::bounded_diff`] or
@@ -153,14 +158,19 @@ impl Repository {
 
     /// The redacted diff in about `budget` bytes, for an agent to read.
     pub async fn bounded_diff(&self, from: &TreeId, to: &TreeId, budget: usize) -> Result<String> {
-        let trees = RedactedTrees::of(&self.directory, from, to, &Secrets::default()).await?;
+        let comparison = self.compare(from, to).await?;
+        let trees = RedactedTrees::of(&self.directory, &comparison, &Secrets::default()).await?;
         let diff = diff::bounded(&self.directory, &trees.from, &trees.to, budget).await?;
         Ok(diff + &clip(&trees.notes, budget / 10))
     }
 
     /// Writes or replaces the evidence's `diff.patch`, redacted. Like all evidence, it is best effort.
     pub async fn write_patch(&self, from: &TreeId, to: &TreeId, evidence: &Evidence) {
-        if let Err(error) = redacted::write_patch(&self.directory, from, to, evidence).await {
+        let written = async {
+            let comparison = self.compare(from, to).await?;
+            redacted::write_patch(&self.directory, &comparison, evidence).await
+        };
+        if let Err(error) = written.await {
             warn!("The evidence lacks this attempt's patch: {error:#}");
         }
     }
@@ -177,8 +187,8 @@ impl Repository {
 
     /// The changed files that `to` holds as they were written, although a git filter should have had them first.
     pub async fn unfiltered(&self, from: &TreeId, to: &TreeId) -> Result<Vec<Unfiltered>> {
-        let entries = entries::between(&self.directory, from, to).await?;
-        let files = filters::unfiltered(&self.directory, [from, to], &entries).await?;
+        let comparison = self.compare(from, to).await?;
+        let files = filters::unfiltered(&self.directory, [from, to], &comparison.entries).await?;
         Ok(files.into_values().collect())
     }
 

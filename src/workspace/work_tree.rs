@@ -141,6 +141,10 @@ impl WorkTree {
         present.extend(status.new);
         self.update_index("--force-remove", &gone).await?;
         self.update_index("--add", &present).await?;
+        self.staged_tree().await
+    }
+
+    async fn staged_tree(&self) -> Result<TreeId> {
         Ok(TreeId(self.git(&["write-tree"]).text().await?))
     }
 
@@ -191,9 +195,8 @@ impl WorkTree {
             "--ignore-submodules=all",
             &tree.0,
         ]);
-        let (differing, staged) =
-            tokio::try_join!(differences.fields(), self.git(&["write-tree"]).text())?;
-        if differing.is_empty() && staged == tree.0 {
+        let differing = differences.fields().await?;
+        if differing.is_empty() && self.staged_tree().await? == *tree {
             return Ok(());
         }
         let reset = self.git(&["read-tree", "--reset", "-u", &tree.0]);

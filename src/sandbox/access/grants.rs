@@ -14,8 +14,19 @@ use crate::sandbox::profile::NamedPaths;
 use crate::sandbox::words::paths_in;
 
 /// The folders that a system's packages fill. What lies in them needs no rule of its own.
-const PACKAGE_FOLDERS: &str =
-    "/bin /etc /gnu/store /lib /lib32 /lib64 /libx32 /nix/store /sbin /snap /usr";
+const PACKAGE_FOLDERS: [&str; 11] = [
+    "/usr",
+    "/bin",
+    "/etc",
+    "/gnu/store",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/libx32",
+    "/nix/store",
+    "/sbin",
+    "/snap",
+];
 /// The rest of the system. The files of `/etc` that are named here are often links into `/run`.
 const OTHER_SYSTEM_PATHS: &str = "/dev /opt /proc /sys /etc/hosts /etc/localtime /etc/machine-id /etc/resolv.conf \
     /run/systemd/resolve /run/utmp /var/cache/fontconfig /var/lib/ca-certificates /var/lib/command-not-found \
@@ -50,6 +61,9 @@ pub struct Grants<'a> {
     withheld: &'a Withheld,
     seen_programs: BTreeSet<PathBuf>,
     seen_folders: BTreeSet<PathBuf>,
+    seen_path_entries: BTreeSet<PathBuf>,
+    /// The starts of scripts. A version manager has hundreds of shims with the same text.
+    seen_scripts: BTreeSet<Vec<u8>>,
 }
 
 impl<'a> Grants<'a> {
@@ -69,6 +83,8 @@ impl<'a> Grants<'a> {
             withheld,
             seen_programs: BTreeSet::new(),
             seen_folders: BTreeSet::new(),
+            seen_path_entries: BTreeSet::new(),
+            seen_scripts: BTreeSet::new(),
         };
         grants.give_system();
         grants.give_workspace(places);
@@ -95,7 +111,7 @@ impl<'a> Grants<'a> {
 
     fn give_system(&mut self) {
         let others = OTHER_SYSTEM_PATHS.split_whitespace();
-        for path in PACKAGE_FOLDERS.split_whitespace().chain(others) {
+        for path in PACKAGE_FOLDERS.into_iter().chain(others) {
             self.give(Path::new(path));
         }
     }
@@ -144,6 +160,10 @@ impl<'a> Grants<'a> {
         let Some(real) = self.follow(folder) else {
             return;
         };
+        // On most systems `/bin` is `/usr/bin` again.
+        if !self.seen_path_entries.insert(real.clone()) {
+            return;
+        }
         self.give_program_folder(&real);
         // The system's own scripts lead nowhere else, and there are hundreds.
         let has_shims = !is_packaged(&real) || real.starts_with("/usr/local");
@@ -177,8 +197,12 @@ impl<'a> Grants<'a> {
         if !self.limits.allows_reading(&program) {
             self.give_unless_withheld(&program);
         }
-        for started in programs_started_by(&program) {
-            self.give_program(&started);
+        if let Some(script) = script_head(&program)
+            && self.seen_scripts.insert(script.clone())
+        {
+            for started in programs_started_by(&script) {
+                self.give_program(&started);
+            }
         }
     }
 
@@ -305,16 +329,17 @@ fn is_installation(folder: &Path) -> bool {
     has_mark && !folder.join(".git").exists()
 }
 
-/// The programs that a script names near its start, its interpreter included.
-fn programs_started_by(script: &Path) -> Vec<PathBuf> {
+/// The start of a script, after its `#!`. `None` for any other program.
+fn script_head(program: &Path) -> Option<Vec<u8>> {
     let mut head = Vec::new();
-    if let Ok(file) = File::open(script) {
-        let _ = file.take(SCRIPT_HEAD_BYTES).read_to_end(&mut head);
-    }
-    let Some(text) = head.strip_prefix(b"#!") else {
-        return Vec::new();
-    };
-    paths_in(&String::from_utf8_lossy(text))
+    let file = File::open(program).ok()?;
+    file.take(SCRIPT_HEAD_BYTES).read_to_end(&mut head).ok()?;
+    head.strip_prefix(b"#!").map(Vec::from)
+}
+
+/// The programs that the start of a script names, its interpreter included.
+fn programs_started_by(script: &[u8]) -> Vec<PathBuf> {
+    paths_in(&String::from_utf8_lossy(script))
         .into_iter()
         .filter(|path| is_ordinary(path))
         // A shell script that cannot be run is read with `source`, and often sets a secret.
@@ -329,7 +354,7 @@ fn entries(folder: &Path) -> Vec<DirEntry> {
 
 fn is_packaged(path: &Path) -> bool {
     PACKAGE_FOLDERS
-        .split_whitespace()
+        .iter()
         .any(|folder| path.starts_with(folder))
 }
 

@@ -82,7 +82,8 @@ fn serve(
     loop {
         let call = match listener.next() {
             Ok(call) => call,
-            // The caller was interrupted, or the job is over and the warden about to exit.
+            Err(Errno::ENOENT) if listener.has_no_callers() => return Ok(()),
+            // The caller was interrupted.
             Err(Errno::ENOENT | Errno::EINTR) => continue,
             Err(errno) => return Err(errno.into()),
         };

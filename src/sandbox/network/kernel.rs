@@ -58,6 +58,17 @@ impl Listener {
             .map(|()| call)
     }
 
+    /// Whether all the filtered threads have ended. From then on, [`Self::next`] fails at once.
+    pub fn has_no_callers(&self) -> bool {
+        let mut watched = libc::pollfd {
+            fd: self.0.as_raw_fd(),
+            events: libc::POLLIN,
+            revents: 0,
+        };
+        let ready = unsafe { libc::poll(&mut watched, 1, 0) };
+        ready > 0 && watched.revents & libc::POLLHUP != 0
+    }
+
     /// Answers the call with this `id`. It is no fault if the caller has died meanwhile.
     pub fn answer(&self, id: u64, answer: Answer) {
         match answer {
