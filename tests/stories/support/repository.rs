@@ -44,7 +44,6 @@ impl Repository {
     }
 
     pub(super) fn commit_to(&self, name: &str, files: &[(&str, &str)]) {
-        let data = |text: &str| format!("data {}\n{text}\n", text.len());
         let mut stream = format!("commit {name}\n");
         stream += "committer maintainer <maintainer@example.com> 1700000000 +0000\n";
         stream += &data(&format!("Write {}", files[0].0));
@@ -55,7 +54,9 @@ impl Repository {
             stream += &format!("M 100644 inline {path}\n{}", data(content));
         }
         feed(
-            self.command().args(["fast-import", "--quiet"]),
+            // A pack that stays whole spares a process.
+            self.command()
+                .args(["-c", "fastimport.unpackLimit=0", "fast-import", "--quiet"]),
             stream.as_bytes(),
         );
     }
@@ -69,7 +70,15 @@ impl Repository {
             .is_empty()
     }
 
-    fn resolve(&self, name: &str) -> Option<String> {
+    /// The commit of the ref `name`, if there is such a ref.
+    pub(super) fn resolve(&self, name: &str) -> Option<String> {
+        // The fake GitHub asks this many times in each story, and a file is read far sooner than git is started.
+        let has_only_loose_refs =
+            self.path.join("refs/heads").is_dir() && !self.path.join("packed-refs").exists();
+        if has_only_loose_refs {
+            let tip = std::fs::read_to_string(self.path.join(name)).ok()?;
+            return Some(tip.trim_end().to_owned());
+        }
         let tip = self.git(&["for-each-ref", "--format=%(objectname)", name]);
         Some(tip).filter(|tip| !tip.is_empty())
     }
@@ -121,9 +130,16 @@ impl Repository {
             "safe.directory=*",
             "-c",
             "protocol.file.allow=always",
+            "-c",
+            "core.fsync=none",
         ]);
         git
     }
+}
+
+/// A text in the stream of `git fast-import`.
+fn data(text: &str) -> String {
+    format!("data {}\n{text}\n", text.len())
 }
 
 /// Runs a command that has to succeed, and returns what it printed.

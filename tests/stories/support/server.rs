@@ -113,3 +113,9 @@ pub fn header<'a>(request: &'a Request, name: &str) -> &'a str {
         .get(name)
         .map_or("", |value| value.to_str().unwrap())
 }
+
+/// What follows the scheme in the `Authorization` header.
+pub fn credential(request: &Request) -> &str {
+    let mut words = header(request, "authorization").split(' ');
+    words.nth(1).unwrap_or_default()
+}

@@ -289,11 +289,9 @@ impl Story {
 
     /// The saved state, or null.
     pub fn state(&self) -> Value {
-        let is_there = !self.remote.git(&["for-each-ref", STATE]).is_empty();
-        if is_there {
-            self.remote.read(STATE, STATE_FILE).parse().unwrap()
-        } else {
-            Value::Null
+        match self.remote.resolve(STATE) {
+            Some(commit) => self.remote.read(&commit, STATE_FILE).parse().unwrap(),
+            None => Value::Null,
         }
     }
 

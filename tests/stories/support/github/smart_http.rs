@@ -1,26 +1,30 @@
-//! Fetches and pushes, served by `git http-backend`.
+//! Fetches and pushes, served by `git upload-pack` and `git receive-pack`.
+//!
+//! They are run directly, since `git http-backend` would triple the processes of each request.
+
+use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{BOT, Call, State, lfs};
+use super::{Call, State, lfs};
 use crate::support::repository::feed;
-use crate::support::server::{Reply, Request, header};
+use crate::support::server::{Reply, Request, credential, header};
 
 const HOOKS: &str = concat!(
     "core.hooksPath=",
     env!("CARGO_MANIFEST_DIR"),
     "/tests/stories/support/github/hooks"
 );
+const SETTINGS: [&str; 4] = [
+    HOOKS,
+    "receive.fsckObjects=true",
+    "receive.autoGC=false",
+    // A push is checked against the repository's refs anyway, so git need not list them a second time.
+    "core.alternateRefsCommand=true",
+];
 
 pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -> Reply {
-    let login = header(request, "authorization")
-        .split(' ')
-        .nth(1)
-        .unwrap_or_default();
-    if !state
-        .valid_tokens()
-        .any(|token| login == BASE64_STANDARD.encode(format!("x-access-token:{token}")))
-    {
+    if !is_signed_in(state, request) {
         return Reply::new(401, &[("www-authenticate", "Basic realm=\"GitHub\"")], "");
     }
     if matches!(
@@ -29,50 +33,55 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
     ) {
         return lfs::answer(state, call, subject, request);
     }
-    let uri = request.uri();
-    if uri.to_string().ends_with("git-receive-pack") && state.withheld.contains(&"contents") {
+    let address = request.uri().to_string();
+    let (_, service) = address.rsplit_once("git-").expect("a service is named");
+    if service == "receive-pack" && state.withheld.contains(&"contents") {
         return Reply::new(
             403,
             &[("content-type", "text/plain")],
             "Write access to repository not granted.",
         );
     }
-    let variables = [
-        ("GIT_PROJECT_ROOT", state.repository.path.to_str().unwrap()),
-        ("GIT_HTTP_EXPORT_ALL", "1"),
-        ("REMOTE_USER", BOT),
-        (
-            "REFUSES_UNSIGNED",
-            if state.refuses_unsigned {
-                "true"
-            } else {
-                "false"
-            },
-        ),
-        ("REQUEST_METHOD", request.method().as_str()),
-        ("PATH_INFO", uri.path().split_once(".git").unwrap().1),
-        ("QUERY_STRING", uri.query().unwrap_or_default()),
-        ("CONTENT_TYPE", header(request, "content-type")),
-        ("HTTP_CONTENT_ENCODING", header(request, "content-encoding")),
-        ("HTTP_GIT_PROTOCOL", header(request, "git-protocol")),
-    ];
-    let mut backend = state.repository.command();
-    backend.args([
-        "-c",
-        HOOKS,
-        "-c",
-        "receive.fsckObjects=true",
-        "-c",
-        "receive.autoGC=false",
-        "http-backend",
-    ]);
-    let output = feed(backend.envs(variables), request.body());
 
-    let end = output
-        .windows(4)
-        .position(|bytes| bytes == b"\r\n\r\n")
-        .unwrap();
-    let lines = str::from_utf8(&output[..end]).unwrap().lines();
-    let headers: Vec<_> = lines.filter_map(|line| line.split_once(": ")).collect();
-    Reply::new(200, &headers, &output[end + 4..])
+    let mut git = state.repository.command();
+    for setting in SETTINGS {
+        git.args(["-c", setting]);
+    }
+    git.args([service, "--stateless-rpc"])
+        .env("GIT_PROTOCOL", header(request, "git-protocol"))
+        .env("REFUSES_UNSIGNED", state.refuses_unsigned.to_string());
+    if call == Call::ListRefs {
+        let title = format!("# service=git-{service}\n");
+        // A packet starts with its length in four hex digits, which count too. "0000" ends a section.
+        let mut body = format!("{:04x}{title}0000", title.len() + 4).into_bytes();
+        body.extend(feed(git.args(["--advertise-refs", "."]), b""));
+        reply(service, "advertisement", body)
+    } else {
+        reply(
+            service,
+            "result",
+            feed(git.arg("."), &unpacked_body(request)),
+        )
+    }
+}
+
+fn is_signed_in(state: &State, request: &Request) -> bool {
+    let login = credential(request);
+    state
+        .valid_tokens()
+        .any(|token| login == BASE64_STANDARD.encode(format!("x-access-token:{token}")))
+}
+
+/// Git compresses a long request.
+fn unpacked_body(request: &Request) -> Vec<u8> {
+    if header(request, "content-encoding") == "gzip" {
+        feed(Command::new("gzip").arg("-d"), request.body())
+    } else {
+        request.body().to_vec()
+    }
+}
+
+fn reply(service: &str, kind: &str, body: Vec<u8>) -> Reply {
+    let content_type = format!("application/x-git-{service}-{kind}");
+    Reply::new(200, &[("content-type", &content_type)], body)
 }
