@@ -85,6 +85,7 @@ fn an_earlier_review_is_not_taken_for_one_that_was_lost() {
 #[test]
 fn a_lost_review_is_found_behind_a_hundred_others() {
     let story = Story::new()
+        .without_waiting()
         .fault(Fault::at(Call::OpenPull).after_effect().run(|github| {
             let chatter = Review {
                 author: "reader".into(),

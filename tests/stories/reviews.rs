@@ -121,12 +121,15 @@ fn a_refused_anchor_loses_no_finding() {
 
 #[test]
 fn a_repeated_finding_keeps_its_one_thread() {
-    let story = Story::new().executor((1..=4).map(revision)).supervisor([
-        Verdict::revise(Finding::new("No full stop")),
-        Verdict::revise(Finding::new("Still no full stop").repeats("F1")),
-        Verdict::revise(Finding::new("Still no full stop")),
-        Verdict::accept().resolves("F1"),
-    ]);
+    let story = Story::new()
+        .without_waiting()
+        .executor((1..=4).map(revision))
+        .supervisor([
+            Verdict::revise(Finding::new("No full stop")),
+            Verdict::revise(Finding::new("Still no full stop").repeats("F1")),
+            Verdict::revise(Finding::new("Still no full stop")),
+            Verdict::accept().resolves("F1"),
+        ]);
     story.label().expect("accepted");
 
     let pull = story.pull();
@@ -188,6 +191,7 @@ fn the_word_accepted_is_not_enough() {
             .dimension("style", true)
     };
     let story = Story::new()
+        .without_waiting()
         .quality(
             "review_dimensions",
             "[{id: docs, pass: Documented.}, {id: style, pass: Tidy., required: false}]",

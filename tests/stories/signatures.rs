@@ -49,6 +49,7 @@ fn branch_protection_on_the_base_gets_signed_commits() {
 fn the_profile_can_ask_for_signed_commits() {
     expect_signed(
         Story::new()
+            .without_waiting()
             .full_clone()
             .environment("pr", "{signed_commits: true}"),
     );

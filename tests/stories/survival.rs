@@ -78,7 +78,7 @@ fn survives_death_at(writes: usize, is_after: bool) -> bool {
 }
 
 #[test]
-#[ignore = "slow"]
+#[ignore = "plays a whole task for each of its writes"]
 fn a_run_that_is_killed_before_any_one_write_is_finished_by_the_next() {
     assert!(
         (0..)
@@ -89,7 +89,7 @@ fn a_run_that_is_killed_before_any_one_write_is_finished_by_the_next() {
 }
 
 #[test]
-#[ignore = "slow"]
+#[ignore = "plays a whole task for each of its writes"]
 fn a_run_that_is_killed_after_any_one_write_is_finished_by_the_next() {
     assert!(
         (0..)
@@ -111,11 +111,11 @@ fn by_chance(mut seed: u64, one_in: u64) -> Fault {
 }
 
 #[test]
-#[ignore = "slow"]
 fn with_a_fifth_of_all_requests_failing_everything_still_happens_once() {
     for seed in 1..=3 {
         // A tenth never arrive, and a ninth of the others lose their answer.
         let story = two_attempts()
+            .without_waiting()
             .fault(by_chance(seed, 10).hang_up())
             .fault(by_chance(seed + 100, 9).after_effect().status(502));
         story.label().exits_with(0);
