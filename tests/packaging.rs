@@ -30,7 +30,7 @@ fn files(places: &[&str], ending: &str) -> Vec<String> {
     let entries = places.iter().flat_map(walkdir::WalkDir::new);
     entries
         .map(|entry| entry.unwrap().path().display().to_string())
-        .filter(|it| it.ends_with(ending))
+        .filter(|path| path.ends_with(ending))
         .collect()
 }
 
@@ -47,7 +47,7 @@ fn blocks(page: &str, language: &str) -> Vec<String> {
 fn table(heading: &str) -> Vec<Vec<&'static str>> {
     let section = MANUAL
         .split("\n## ")
-        .find(|it| it.lines().next() == Some(heading))
+        .find(|section| section.lines().next() == Some(heading))
         .unwrap();
     let rows = section.lines().filter(|line| line.starts_with("| `"));
     rows.map(|row| {
@@ -59,30 +59,24 @@ fn table(heading: &str) -> Vec<Vec<&'static str>> {
     .collect()
 }
 
+/// The step of a job or a composite action that runs Galley.
+fn galleys_step(job: &Value) -> &Value {
+    let steps = job["steps"].as_array().unwrap();
+    steps.iter().find(|step| step["id"] == "galley").unwrap()
+}
+
 #[test]
 fn the_native_action_passes_on_the_inputs_and_outputs_of_the_container_action() {
-    let (container, native) = (yaml("action.yml"), yaml("native/action.yml"));
+    let container = yaml("action.yml");
+    let native = yaml("native/action.yml");
     assert_eq!(native["inputs"], container["inputs"]);
 
-    let step = native["runs"]["steps"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|it| it["id"] == "galley")
-        .unwrap();
-    let variable = |name: &str| {
-        (
-            format!("INPUT_{}", name.to_uppercase()),
-            format!("${{{{ inputs.{name} }}}}"),
-        )
-    };
-    assert_eq!(
-        step["env"],
-        keys(&container["inputs"])
-            .into_iter()
-            .map(variable)
-            .collect::<Value>()
-    );
+    let mut variables = json!({});
+    for name in keys(&container["inputs"]) {
+        variables[format!("INPUT_{}", name.to_uppercase())] =
+            json!(format!("${{{{ inputs.{name} }}}}"));
+    }
+    assert_eq!(galleys_step(&native["runs"])["env"], variables);
 
     let mut outputs = container["outputs"].clone();
     for (name, output) in outputs.as_object_mut().unwrap() {
@@ -95,7 +89,7 @@ fn the_native_action_passes_on_the_inputs_and_outputs_of_the_container_action() 
 fn the_action_declares_exactly_the_inputs_that_the_code_reads() {
     let source: String = files(&["src/handlers", "src/agent/provider"], ".rs")
         .iter()
-        .map(|it| read(it))
+        .map(|path| read(path))
         .collect();
     let action = yaml("action.yml");
     let declared = keys(&action["inputs"]);
@@ -121,7 +115,8 @@ fn the_action_declares_exactly_the_inputs_that_the_code_reads() {
 fn the_readmes_workflow_is_a_part_of_the_example() {
     let short: Value = serde_saphyr::from_str(&blocks("README.md", "yaml")[0]).unwrap();
     let full = yaml("examples/workflow.yml");
-    let [job, full_job] = [&short, &full].map(|it| &it["jobs"]["galley"]);
+    let job = &short["jobs"]["galley"];
+    let full_job = &full["jobs"]["galley"];
     assert_eq!(
         [&job["permissions"], &job["steps"][1]["uses"]],
         [&full_job["permissions"], &full_job["steps"][1]["uses"]]
@@ -137,29 +132,33 @@ fn the_readmes_workflow_is_a_part_of_the_example() {
     }
 }
 
+/// Whether an example is the README's workflow or the eval case.
+fn has_a_test_of_its_own(page: &str, example: &str) -> bool {
+    let first_key = example.split(':').next();
+    matches!(
+        (page, first_key),
+        ("README.md", Some("on")) | ("docs/evals.md", Some("about"))
+    )
+}
+
 #[test]
 fn every_example_on_a_page_loads() {
-    let (action, mut loaded) = (yaml("action.yml"), 0);
-    for page in files(
-        &[
-            "README.md",
-            "SECURITY.md",
-            "CONTRIBUTING.md",
-            "docs",
-            "plugins",
-        ],
-        ".md",
-    ) {
+    let action = yaml("action.yml");
+    let places = [
+        "README.md",
+        "SECURITY.md",
+        "CONTRIBUTING.md",
+        "docs",
+        "plugins",
+    ];
+    let mut loaded = 0;
+    for page in files(&places, ".md") {
         for (language, name) in [("ya?ml", "example.yaml"), ("markdown", "example.md")] {
             for text in blocks(&page, language) {
                 let value: Value = serde_saphyr::from_str(&text).unwrap_or_default();
                 if let Some(inputs) = value.get("with") {
                     assert!(keys(inputs).is_subset(&keys(&action["inputs"])), "{page}");
-                // The README's workflow and the eval case have tests of their own.
-                } else if !matches!(
-                    (page.as_str(), text.split(':').next()),
-                    ("README.md", Some("on")) | ("docs/evals.md", Some("about"))
-                ) {
+                } else if !has_a_test_of_its_own(&page, &text) {
                     Document::read(name, &text)
                         .unwrap_or_else(|problem| panic!("{page}: {problem}"));
                     loaded += 1;
@@ -222,12 +221,7 @@ fn the_examples_use_real_inputs_outlast_a_run_and_queue_nothing() {
     let action = yaml("action.yml");
     for workflow in ["examples/workflow.yml", "examples/workflow-matrix.yml"].map(yaml) {
         for job in workflow["jobs"].as_object().unwrap().values() {
-            let step = job["steps"]
-                .as_array()
-                .unwrap()
-                .iter()
-                .find(|it| it["id"] == "galley")
-                .unwrap();
+            let step = galleys_step(job);
             assert!(keys(&step["with"]).is_subset(&keys(&action["inputs"])));
             assert!(
                 job.get("concurrency")
@@ -244,17 +238,15 @@ fn the_examples_use_real_inputs_outlast_a_run_and_queue_nothing() {
 
 #[test]
 fn the_manual_lists_the_commands_that_help_does() {
-    let (manual, help) = (read("docs/commands.md"), galley::report::answers::HELP);
-    let commands: Vec<_> = help
+    let manual = read("docs/commands.md");
+    let commands: Vec<_> = galley::report::answers::HELP
         .lines()
         .filter_map(|row| row.strip_prefix("| `")?.split('`').next())
         .collect();
-    assert!(
-        !commands.is_empty()
-            && commands
-                .iter()
-                .all(|it| manual.contains(&format!("| `{it}` |")))
-    );
+    assert!(!commands.is_empty());
+    for command in commands {
+        assert!(manual.contains(&format!("| `{command}` |")), "{command}");
+    }
 }
 
 #[test]

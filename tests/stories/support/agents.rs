@@ -56,7 +56,8 @@ impl<Role> Turn<Role> {
     }
 
     pub fn write(self, path: &str, content: &str) -> Self {
-        let (path, content) = (quote(&format!("./{path}")), quote(content));
+        let path = quote(&format!("./{path}"));
+        let content = quote(content);
         self.sh(&format!(
             "mkdir -p \"$(dirname {path})\" && printf %s {content} >{path}"
         ))

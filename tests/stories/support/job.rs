@@ -51,7 +51,7 @@ impl Story {
         json!({
             "action": "labeled", "label": {"name": label}, "sender": {"login": sender},
             // An empty body is null in an event.
-            "issue": {"number": ISSUE, "title": issue.title, "body": Some(&issue.body).filter(|it| !it.is_empty())},
+            "issue": {"number": ISSUE, "title": issue.title, "body": Some(&issue.body).filter(|body| !body.is_empty())},
         })
     }
 
@@ -86,72 +86,79 @@ impl Story {
         payload: &Value,
         galley: impl Fn(&Path) -> Command,
     ) -> Running {
-        let (folder, url) = (self.new_folder(), self.github_url());
-        let checkout = self.clone_to(
-            &folder.join("checkout"),
-            if self.is_shallow {
-                &["--depth=1", "--no-tags"]
-            } else {
-                &[]
-            },
-        );
-        let login = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
-        checkout.git(&[
-            "config",
-            &format!("http.{url}/.extraheader"),
-            &format!("AUTHORIZATION: basic {login}"),
-        ]);
-        for step in &self.earlier_steps {
-            feed(
-                Command::new("sh")
-                    .args(["-ec", step])
-                    .envs(&self.variables)
-                    .current_dir(&checkout.path),
-                b"",
-            );
-        }
-        for (name, content) in [
-            ("event.json", &*payload.to_string()),
-            ("output", ""),
-            ("summary", ""),
-        ] {
-            fs::write(folder.join(name), content).unwrap();
-        }
+        let folder = self.new_folder();
+        let checkout = self.check_out(&folder.join("checkout"));
+        fs::write(folder.join("event.json"), payload.to_string()).unwrap();
+        fs::write(folder.join("output"), "").unwrap();
+        fs::write(folder.join("summary"), "").unwrap();
         if is_root() {
             give(&folder, RUNNER_UID);
         }
-        let path = |name| folder.join(name).display().to_string();
-        let id = folder.file_name().unwrap().display().to_string();
-        let runner = [
-            ("GITHUB_ACTIONS", "true".into()),
-            ("GITHUB_EVENT_NAME", event.into()),
-            ("GITHUB_EVENT_PATH", path("event.json")),
-            ("GITHUB_OUTPUT", path("output")),
-            ("GITHUB_STEP_SUMMARY", path("summary")),
-            ("GITHUB_WORKSPACE", path("checkout")),
-            ("RUNNER_TEMP", path("temp")),
-            ("GITHUB_REPOSITORY", REPOSITORY.into()),
-            ("GITHUB_RUN_ID", id.clone()),
-            ("GITHUB_RUN_ATTEMPT", "1".into()),
-            ("GITHUB_SERVER_URL", url.into()),
-            ("GITHUB_API_URL", format!("{url}/api/v3")),
-            ("GITHUB_GRAPHQL_URL", format!("{url}/api/graphql")),
-            ("INPUT_GITHUB_TOKEN", TOKEN.into()),
-            // So that the stories run on any machine. Those of isolation demand it.
-            ("INPUT_ISOLATION", "best_effort".into()),
-        ];
-        let (mut command, mut github) = (galley(&folder), self.github());
-        let running = self.launch(
-            command
-                .arg("action")
-                .current_dir(checkout.path)
-                .envs(runner),
-            folder,
-        );
+        let run_id = folder.file_name().unwrap().display().to_string();
+        let mut command = galley(&folder);
+        command.arg("action").current_dir(checkout.path);
+        self.set_runners_variables(&mut command, event, &run_id, &folder);
+
+        // GitHub has to know the run before it answers Galley's first request.
+        let mut github = self.github();
+        let running = self.launch(&mut command, folder);
         github
             .runs
-            .insert(id.parse().unwrap(), Arc::downgrade(&running.pulse));
+            .insert(run_id.parse().unwrap(), Arc::downgrade(&running.pulse));
         running
+    }
+
+    /// Does what actions/checkout does, and then runs the earlier steps.
+    fn check_out(&self, path: &Path) -> Repository {
+        let login = BASE64_STANDARD.encode(format!("x-access-token:{TOKEN}"));
+        let header = format!(
+            "http.{}/.extraheader=AUTHORIZATION: basic {login}",
+            self.github_url()
+        );
+        let mut options = vec!["--config", &header];
+        if self.is_shallow {
+            options.extend(["--depth=1", "--no-tags"]);
+        }
+        let checkout = self.clone_to(path, &options);
+        for step in &self.earlier_steps {
+            let mut shell = Command::new("sh");
+            shell
+                .args(["-ec", step])
+                .envs(&self.variables)
+                .current_dir(path);
+            feed(&mut shell, b"");
+        }
+        checkout
+    }
+
+    fn set_runners_variables(
+        &self,
+        command: &mut Command,
+        event: &str,
+        run_id: &str,
+        folder: &Path,
+    ) {
+        let url = self.github_url();
+        command.envs([
+            ("GITHUB_EVENT_PATH", folder.join("event.json")),
+            ("GITHUB_OUTPUT", folder.join("output")),
+            ("GITHUB_STEP_SUMMARY", folder.join("summary")),
+            ("GITHUB_WORKSPACE", folder.join("checkout")),
+            ("RUNNER_TEMP", folder.join("temp")),
+        ]);
+        command.envs([
+            ("GITHUB_ACTIONS", "true"),
+            ("GITHUB_EVENT_NAME", event),
+            ("GITHUB_REPOSITORY", REPOSITORY),
+            ("GITHUB_RUN_ID", run_id),
+            ("GITHUB_RUN_ATTEMPT", "1"),
+            ("GITHUB_SERVER_URL", url),
+            ("GITHUB_API_URL", &format!("{url}/api/v3")),
+            ("GITHUB_GRAPHQL_URL", &format!("{url}/api/graphql")),
+            ("INPUT_GITHUB_TOKEN", TOKEN),
+            // So that the stories run on any machine. Those of isolation demand it.
+            ("INPUT_ISOLATION", "best_effort"),
+        ]);
     }
 
     /// The maintainer's own full clone, made on first use.
@@ -180,12 +187,12 @@ impl Story {
         let (folder, clone) = self.open_terminal();
         for (path, content) in home {
             let path = folder.join("home").join(path);
-            fs::create_dir_all(path.parent().unwrap())
-                .and_then(|()| fs::write(path, content))
-                .unwrap();
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
         }
         if is_root() {
-            [&folder, &clone].iter().for_each(|it| give(it, RUNNER_UID));
+            give(&folder, RUNNER_UID);
+            give(&clone, RUNNER_UID);
         }
         self.launch(
             unprivileged(&folder).args(arguments).current_dir(clone),
@@ -219,9 +226,9 @@ impl Story {
     fn new_folder(&self) -> PathBuf {
         let mut names = (1..).map(|number: u32| self.folder().join(number.to_string()));
         let folder = names.find(|folder| !folder.exists()).unwrap();
-        ["home", "temp"]
-            .iter()
-            .for_each(|name| fs::create_dir_all(folder.join(name)).unwrap());
+        for name in ["home", "temp"] {
+            fs::create_dir_all(folder.join(name)).unwrap();
+        }
         folder
     }
 
@@ -237,7 +244,7 @@ pub fn galley() -> PathBuf {
         .into()
 }
 
-/// Of the environment of whoever runs the tests, Galley gets no key, proxy or login.
+/// A command that gets no key, proxy or login from the environment of whoever runs the tests.
 fn command(program: &Path, folder: &Path) -> Command {
     let mut command = Command::new(program);
     command

@@ -53,12 +53,13 @@ impl<Role> Turn<Role> {
 
     /// The same turn as a model would play it: one shell call, if it has commands, then the answer.
     pub fn steps(self) -> Vec<Step> {
-        let shell = Some(self.script.trim_end().to_owned()).filter(|script| !script.is_empty());
-        shell
-            .map(Step::Shell)
-            .into_iter()
-            .chain([Step::Answer(self.answer)])
-            .collect()
+        let mut steps = Vec::new();
+        let script = self.script.trim_end();
+        if !script.is_empty() {
+            steps.push(Step::Shell(script.to_owned()));
+        }
+        steps.push(Step::Answer(self.answer));
+        steps
     }
 }
 
@@ -153,7 +154,8 @@ struct Part {
 
 type Parts = BTreeMap<&'static str, Part>;
 
-/// It fails the story as it is dropped if a role was asked for more steps than it had.
+/// A provider with a script for each role. It fails the story as it is dropped if a role was asked for more steps
+/// than it had.
 pub struct Model {
     server: Server,
     parts: Arc<Mutex<Parts>>,

@@ -16,10 +16,10 @@ use tempfile::TempDir;
 use super::repository::Repository;
 use super::server::lock;
 
-/// Only there to turn a hang into a failure.
+/// The time after which a hang becomes a failure.
 const TIMEOUT: Duration = Duration::from_secs(180);
 
-/// Galley then runs agents and checks as another user.
+/// Whether the tests run as root. Galley then runs agents and checks as another user.
 pub fn is_root() -> bool {
     Uid::effective().is_root()
 }
@@ -55,7 +55,7 @@ pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Reaches the newest run of a story from any thread, for as long as its process id is its own.
+/// A way to signal a story's newest run from any thread, for as long as its process id is its own.
 #[derive(Clone, Default)]
 pub struct Switch(Arc<Mutex<Option<Pid>>>);
 
@@ -65,7 +65,7 @@ impl Switch {
     }
 }
 
-/// Dropping it kills Galley, whose wardens then end the rest.
+/// A run that has not ended yet. Dropping it kills Galley, whose wardens then end the rest.
 pub struct Running {
     child: Child,
     folder: PathBuf,
@@ -76,14 +76,15 @@ pub struct Running {
 }
 
 impl Running {
-    /// What Galley prints goes to `folder`.
+    /// Starts `command`, with what it prints going to files in `folder`.
     pub(super) fn start(command: &mut Command, folder: PathBuf, switch: Switch) -> Self {
-        let file = |name| File::create(folder.join(name)).unwrap();
+        let stdout = File::create(folder.join("stdout")).unwrap();
+        let stderr = File::create(folder.join("stderr")).unwrap();
         let mut newest = lock(&switch.0);
         let child = command
             .stdin(Stdio::null())
-            .stdout(file("stdout"))
-            .stderr(file("stderr"))
+            .stdout(stdout)
+            .stderr(stderr)
             .spawn()
             .unwrap();
         *newest = Some(pid(&child));
@@ -114,7 +115,7 @@ impl Running {
         let status = eventually(|| {
             let mut newest = lock(&self.switch.0);
             let status = self.child.try_wait().unwrap()?;
-            newest.take_if(|it| *it == pid(&self.child));
+            newest.take_if(|newest| *newest == pid(&self.child));
             Some(status)
         });
         let outputs = self.read("output");
@@ -154,7 +155,7 @@ fn pid(child: &Child) -> Pid {
     Pid::from_raw(child.id().cast_signed())
 }
 
-/// Its files last as long as its story.
+/// A run that has ended. Its files last as long as its story.
 pub struct Run {
     /// `None` if a signal ended it.
     pub code: Option<i32>,
@@ -172,10 +173,11 @@ impl Run {
     pub fn expect(self, outcome: &str) -> Self {
         match self.outputs.get("outcome") {
             Some(told) => assert_eq!(told, outcome),
-            None => assert!(
-                self.log.contains(&format!("] {outcome}: ")),
-                "the log does not say {outcome}"
-            ),
+            None => {
+                let level = if outcome == "failed" { "error: " } else { "" };
+                let line = format!("] {level}{outcome}: ");
+                assert!(self.log.contains(&line), "the log does not say {outcome}");
+            }
         }
         self.exits_with(match outcome {
             "needs_human" => 1,

@@ -20,10 +20,10 @@ pub enum Reply {
 
 impl Reply {
     pub fn new(status: u16, headers: &[(&str, &str)], body: impl Into<Vec<u8>>) -> Self {
-        let head = http::Response::builder().status(status);
-        let head = headers
-            .iter()
-            .fold(head, |head, (name, value)| head.header(*name, *value));
+        let mut head = http::Response::builder().status(status);
+        for (name, value) in headers {
+            head = head.header(*name, *value);
+        }
         Self::Send(head.body(body.into()).unwrap())
     }
 
@@ -36,7 +36,7 @@ impl Reply {
     }
 }
 
-/// It stops when dropped.
+/// A server on a free port. It stops when it is dropped.
 pub struct Server {
     pub url: String,
     panics: Arc<Mutex<Vec<String>>>,
@@ -49,47 +49,17 @@ impl Server {
         listener.set_nonblocking(true).unwrap();
         let (stop, stopped) = oneshot::channel();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let server = Self {
+        let panics = Arc::<Mutex<Vec<String>>>::default();
+        let handler = Handler {
+            answer: Arc::new(answer),
+            panics: panics.clone(),
+        };
+        std::thread::spawn(move || serve(listener, handler, stopped));
+        Self {
             url,
-            panics: Arc::default(),
+            panics,
             _stop: stop,
-        };
-
-        let (answer, panics) = (Arc::new(answer), server.panics.clone());
-        let handle = move |request: http::Request<Body>| async move {
-            let (head, body) = request.into_parts();
-            let reply = match to_bytes(body, usize::MAX).await {
-                Ok(body) => {
-                    tokio::task::spawn_blocking(move || answer(Request::from_parts(head, body)))
-                        .await
-                }
-                Err(_) => Ok(Reply::HangUp),
-            };
-            let reply = reply.unwrap_or_else(|panic| {
-                lock(&panics).push(panic.to_string());
-                Reply::new(400, &[], "The test's server did not expect this")
-            });
-            match reply {
-                Reply::Send(response) => response.map(Body::from),
-                // Unwinding ends the connection's task, and with it the socket.
-                Reply::HangUp => resume_unwind(Box::new(())),
-                Reply::Silence => std::future::pending().await,
-            }
-        };
-        std::thread::spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()
-                .unwrap();
-            runtime.block_on(async {
-                let listener = tokio::net::TcpListener::from_std(listener).unwrap();
-                tokio::spawn(
-                    axum::serve(listener, axum::Router::new().fallback(handle)).into_future(),
-                );
-                stopped.await.ok();
-            });
-        });
-        server
+        }
     }
 
     /// Fails if the function panicked, as it does on a call that it does not know.
@@ -102,7 +72,55 @@ impl Server {
     }
 }
 
-/// A panic under the lock is reported by [`Server::verify`], so it need not hide what follows.
+/// A server's function, with the messages of its panics.
+#[derive(Clone)]
+struct Handler {
+    answer: Arc<dyn Fn(Request) -> Reply + Send + Sync>,
+    panics: Arc<Mutex<Vec<String>>>,
+}
+
+impl Handler {
+    async fn respond(self, request: http::Request<Body>) -> http::Response<Body> {
+        match self.reply(request).await {
+            Reply::Send(response) => response.map(Body::from),
+            // Unwinding ends the connection's task, and with it the socket.
+            Reply::HangUp => resume_unwind(Box::new(())),
+            Reply::Silence => std::future::pending().await,
+        }
+    }
+
+    async fn reply(self, request: http::Request<Body>) -> Reply {
+        let (head, body) = request.into_parts();
+        let Ok(body) = to_bytes(body, usize::MAX).await else {
+            return Reply::HangUp;
+        };
+        let request = Request::from_parts(head, body);
+        match tokio::task::spawn_blocking(move || (self.answer)(request)).await {
+            Ok(reply) => reply,
+            Err(panic) => {
+                lock(&self.panics).push(panic.to_string());
+                Reply::new(400, &[], "The test's server did not expect this")
+            }
+        }
+    }
+}
+
+/// Answers requests until the sender of `stopped` is dropped.
+fn serve(listener: TcpListener, handler: Handler, stopped: oneshot::Receiver<()>) {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
+    runtime.block_on(async {
+        let listener = tokio::net::TcpListener::from_std(listener).unwrap();
+        let router = axum::Router::new().fallback(move |request| handler.respond(request));
+        tokio::spawn(axum::serve(listener, router).into_future());
+        stopped.await.ok();
+    });
+}
+
+/// Locks `mutex` even if it is poisoned. A panic under the lock is reported by [`Server::verify`], so it need
+/// not hide what follows.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -23,6 +23,8 @@ pub const TASK: &str = "## Acceptance criteria\n- `greet` with no name prints \"
 pub const TESTS_CHECK: &str =
     "{id: tests, preferred_commands: [sh check.sh], report: {format: tap}}";
 
+/// A repository on a fake GitHub, with one issue and scripted agents.
+///
 /// By default the project is a shell function with one test, the executor makes [`Attempt::honest`], and the
 /// supervisor accepts.
 ///
@@ -46,10 +48,8 @@ pub struct Story {
 impl Story {
     pub fn new() -> Self {
         let folder = public_folder();
-        let (remote, stage) = (
-            Repository::bare(folder.path().join("remote")),
-            Stage::new(folder.path().join("notes")),
-        );
+        let remote = Repository::bare(folder.path().join("remote"));
+        let stage = Stage::new(folder.path().join("notes"));
         let story = Self {
             github: GitHub::start(remote.clone()),
             quality: entries([("required_checks", &format!("[{TESTS_CHECK}]"))]),
@@ -149,7 +149,10 @@ impl Story {
         self.variable(&format!("INPUT_{}", name.to_uppercase()), value)
     }
 
-    /// Makes Galley's polls, checkpoints and retries come a hundred times sooner.
+    /// Makes Galley's polls, checkpoints, retries and paced writes come a hundred times sooner.
+    ///
+    /// A story needs it if a call is retried, a running job has to notice something, or a run makes over 20 writes.
+    /// It is not the default, since each poll starts git.
     pub fn without_waiting(self) -> Self {
         self.variable("GALLEY_TEST_SPEED", "100")
     }
@@ -182,18 +185,11 @@ impl Story {
     }
 
     fn commit_profiles(self) -> Self {
-        let [quality, environment]: [String; 2] =
-            [&self.quality, &self.environment].map(|profile| {
-                profile
-                    .iter()
-                    .map(|(key, yaml)| format!("{key}: {yaml}\n"))
-                    .collect()
-            });
         self.remote.commit(
             "main",
             &[
-                (".galley/quality.yaml", &quality),
-                (".galley/environment.yaml", &environment),
+                (".galley/quality.yaml", &as_yaml(&self.quality)),
+                (".galley/environment.yaml", &as_yaml(&self.environment)),
             ],
         );
         self
@@ -202,7 +198,7 @@ impl Story {
 
 /// Looking at what happened.
 impl Story {
-    /// GitHub answers nothing while this is held.
+    /// GitHub's state. It answers no request while this is held.
     pub fn github(&self) -> MutexGuard<'_, State> {
         self.github.state()
     }
@@ -250,11 +246,12 @@ impl Story {
     /// The state of `galley/verdict` on the pull request's head.
     #[track_caller]
     pub fn commit_status(&self) -> String {
-        let (head, github) = (self.remote.tip(&self.pull().head).unwrap(), self.github());
+        let head = self.remote.tip(&self.pull().head).unwrap();
+        let github = self.github();
         let status = github
             .statuses
             .iter()
-            .rfind(|it| it.commit == head && it.context == "galley/verdict");
+            .rfind(|status| status.commit == head && status.context == "galley/verdict");
         status.expect("the head has no status").state.clone()
     }
 
@@ -335,6 +332,13 @@ impl Drop for Story {
             );
         }
     }
+}
+
+fn as_yaml(profile: &BTreeMap<String, String>) -> String {
+    profile
+        .iter()
+        .map(|(key, yaml)| format!("{key}: {yaml}\n"))
+        .collect()
 }
 
 fn entries<const N: usize>(entries: [(&str, &str); N]) -> BTreeMap<String, String> {

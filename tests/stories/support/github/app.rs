@@ -39,10 +39,8 @@ impl App {
 
     pub fn new() -> Self {
         let pair = KeyPair::generate(KeySize::Rsa2048).unwrap();
-        let (key, kind) = (
-            BASE64_STANDARD.encode(pair.as_der().unwrap().as_ref()),
-            "PRIVATE KEY",
-        );
+        let key = BASE64_STANDARD.encode(pair.as_der().unwrap().as_ref());
+        let kind = "PRIVATE KEY";
         let granted = [
             "actions",
             "administration",
@@ -66,7 +64,7 @@ impl App {
         rules.set_issuer(&[Self::ID]);
         let latest = Timestamp::now().as_second() + 600;
         let claims =
-            jsonwebtoken::decode::<Value>(jwt, &self.public_key, &rules).map(|it| it.claims);
+            jsonwebtoken::decode::<Value>(jwt, &self.public_key, &rules).map(|token| token.claims);
         if !claims.is_ok_and(|claims| claims["exp"].as_i64() <= Some(latest)) {
             return Reply::json(
                 401,
@@ -81,10 +79,8 @@ impl App {
                 &json!({"id": 7, "app_slug": "acme-bot", "permissions": self.permissions}),
             );
         }
-        let (token, expires) = (
-            format!("dummy-app-token-{}", self.grants.len()),
-            Timestamp::now() + self.token_lifetime,
-        );
+        let token = format!("dummy-app-token-{}", self.grants.len());
+        let expires = Timestamp::now() + self.token_lifetime;
         let reply = Reply::json(201, &[], &json!({"token": token, "expires_at": expires}));
         self.grants.push(Grant {
             token,

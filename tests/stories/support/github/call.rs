@@ -71,7 +71,8 @@ const OPERATIONS: [(&str, Call); 10] = [
 impl Call {
     /// The call, and the number, id or name in its path. A label comes as "1/labels/name".
     pub(super) fn of(request: &Request) -> (Self, String) {
-        let (method, path) = (request.method().as_str(), request.uri().path());
+        let method = request.method().as_str();
+        let path = request.uri().path();
         if (method, path) == ("POST", "/api/graphql") {
             let body: Value = serde_json::from_slice(request.body()).unwrap();
             let query = body["query"].as_str().unwrap();

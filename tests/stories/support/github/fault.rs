@@ -13,6 +13,8 @@ pub(super) enum Moment {
 
 type Effect = Box<dyn FnMut(&mut State) -> Option<Reply> + Send>;
 
+/// Something that goes wrong at a request.
+///
 /// By default it strikes once, before the call takes effect. One that never strikes fails the story.
 pub struct Fault {
     picks: Box<dyn FnMut(Call) -> bool + Send>,
@@ -25,17 +27,13 @@ pub struct Fault {
 
 impl Fault {
     pub fn at(call: Call) -> Self {
-        Self::when(move |it| it == call)
+        Self::when(move |made| made == call)
     }
 
     pub fn when(picks: impl FnMut(Call) -> bool + Send + 'static) -> Self {
-        let (picks, effect) = (
-            Box::new(picks),
-            Box::new(|_: &mut State| Some(Reply::HangUp)),
-        );
         Self {
-            picks,
-            effect,
+            picks: Box::new(picks),
+            effect: Box::new(|_| Some(Reply::HangUp)),
             moment: Moment::Before,
             to_skip: 0,
             times: 1,
@@ -111,23 +109,25 @@ impl Fault {
         }
     }
 
+    fn strike_if_due(&mut self, state: &mut State, call: Call, moment: Moment) -> Option<Reply> {
+        let is_armed = self.moment == moment && self.strikes < self.times;
+        if !is_armed || !(self.picks)(call) {
+            return None;
+        }
+        if self.to_skip > 0 {
+            self.to_skip -= 1;
+            return None;
+        }
+        self.strikes += 1;
+        (self.effect)(state)
+    }
+
     /// The reply of the first fault that is due and has one.
     pub(super) fn strike(state: &mut State, call: Call, moment: Moment) -> Option<Reply> {
         let mut faults = std::mem::take(&mut state.faults);
-        let mut armed = faults
+        let reply = faults
             .iter_mut()
-            .filter(|it| it.moment == moment && it.strikes < it.times);
-        let reply = armed.find_map(|fault| {
-            if !(fault.picks)(call) {
-                return None;
-            }
-            if fault.to_skip > 0 {
-                fault.to_skip -= 1;
-                return None;
-            }
-            fault.strikes += 1;
-            (fault.effect)(state)
-        });
+            .find_map(|fault| fault.strike_if_due(state, call, moment));
         state.faults.append(&mut faults);
         reply
     }

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::query::Query;
-use super::state::{Comment, Event};
+use super::state::{Comment, Event, Review, Thread};
 use super::{BOT, Issue, Pull, REPOSITORY, State};
 use crate::support::server::{Reply, Request};
 
-/// GraphQL refuses under status 200.
+/// A refusal, which GraphQL sends under status 200.
 pub fn error(kind: &str, message: &str) -> Reply {
     Reply::json(
         200,
@@ -41,7 +41,8 @@ pub fn answer(state: &mut State, request: &Request) -> Reply {
 
 /// The fields that take arguments or are costly. The others are part of their objects.
 fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) -> Option<Value> {
-    let (number, input) = (arguments["number"].as_u64(), &arguments["input"]);
+    let number = arguments["number"].as_u64();
+    let input = &arguments["input"];
     Some(
         match (object["__typename"].as_str().unwrap_or_default(), field) {
             ("Root", "repository") => {
@@ -58,7 +59,7 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
             ("Root", "resolveReviewThread") => {
                 let mut threads = state.pulls.values_mut().flat_map(|pull| &mut pull.threads);
                 threads
-                    .find(|it| input["threadId"] == format!("PRRT_{}", it.first.id))?
+                    .find(|thread| input["threadId"] == thread_id(thread))?
                     .is_resolved = true;
                 json!({"clientMutationId": null})
             }
@@ -81,14 +82,14 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
                     .as_str()?
                     .strip_prefix("refs/heads/")?,
             ),
-            ("Repository", "issue") => issue(state.issues.get_key_value(&number?)?),
+            ("Repository", "issue") => describe_issue(state.issues.get_key_value(&number?)?),
             ("Repository", "issues") => issues(state, arguments),
-            ("Repository", "pullRequest") => pull(state.pulls.get_key_value(&number?)?),
+            ("Repository", "pullRequest") => describe_pull(state.pulls.get_key_value(&number?)?),
             ("Repository", "pullRequests") => state
                 .pulls
                 .iter()
                 .filter(|(_, pull)| arguments["headRefName"] == *pull.head)
-                .map(pull)
+                .map(describe_pull)
                 .collect(),
             (kind, _) => panic!("unknown field: {kind}.{field}"),
         },
@@ -96,62 +97,111 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
 }
 
 fn issues(state: &State, arguments: &Value) -> Value {
-    let is_wanted = |(_, it): &(&u64, &Issue)| {
-        arguments
-            .get("labels")
-            .is_none_or(|wanted| it.labels.iter().any(|label| wanted[0] == **label))
-            && arguments
-                .get("states")
-                .is_none_or(|states| states[0] == openness(it.is_closed))
-    };
-    let mut issues: Vec<_> = state.issues.iter().filter(is_wanted).map(issue).collect();
+    let wanted = state
+        .issues
+        .iter()
+        .filter(|(_, issue)| passes_filters(issue, arguments));
+    let mut issues: Vec<_> = wanted.map(describe_issue).collect();
     if arguments["orderBy"]["direction"] == "DESC" {
         issues.reverse();
     }
     issues.into()
 }
 
-fn issue((number, it): (&u64, &Issue)) -> Value {
-    let labelled = |(label, Event { actor: login, time }): &(String, Event)| json!({"__typename": "LabeledEvent", "createdAt": time, "actor": actor(login), "label": {"name": label}});
+fn passes_filters(issue: &Issue, arguments: &Value) -> bool {
+    let has_label = arguments
+        .get("labels")
+        .is_none_or(|wanted| issue.labels.iter().any(|label| wanted[0] == **label));
+    let has_state = arguments
+        .get("states")
+        .is_none_or(|states| states[0] == openness(issue.is_closed));
+    has_label && has_state
+}
+
+fn describe_issue((number, issue): (&u64, &Issue)) -> Value {
+    let edit = issue.edited.as_ref();
     json!({
-        "__typename": "Issue", "number": number, "title": it.title, "body": it.body,
-        "state": openness(it.is_closed), "createdAt": it.opened.time, "viewerDidAuthor": it.opened.actor == BOT,
-        "lastEditedAt": it.edited.as_ref().map(|it| it.time), "editor": it.edited.as_ref().map(|it| actor(&it.actor)),
-        "labels": it.labels.iter().map(|name| json!({"name": name})).collect::<Value>(),
-        "timelineItems": it.labellings.iter().map(labelled).collect::<Value>(),
-        "comments": it.comments.iter().map(comment).collect::<Value>(),
+        "__typename": "Issue",
+        "number": number,
+        "title": issue.title,
+        "body": issue.body,
+        "state": openness(issue.is_closed),
+        "createdAt": issue.opened.time,
+        "viewerDidAuthor": issue.opened.actor == BOT,
+        "lastEditedAt": edit.map(|edit| edit.time),
+        "editor": edit.map(|edit| actor(&edit.actor)),
+        "labels": issue.labels.iter().map(|name| json!({"name": name})).collect::<Value>(),
+        "timelineItems": issue.labellings.iter().map(describe_labelling).collect::<Value>(),
+        "comments": issue.comments.iter().map(describe_comment).collect::<Value>(),
     })
 }
 
-fn pull((number, it): (&u64, &Pull)) -> Value {
-    let review = |it: &super::Review| json!({"viewerDidAuthor": it.author == BOT, "body": it.body, "author": actor(&it.author)});
-    let threads = it.threads.iter().map(|thread| {
-        json!({
-            "id": format!("PRRT_{}", thread.first.id), "isResolved": thread.is_resolved, "path": thread.path,
-            "comments": std::iter::once(&thread.first).chain(&thread.replies).map(comment).collect::<Value>(),
-        })
-    });
+fn describe_labelling((label, event): &(String, Event)) -> Value {
     json!({
-        "id": format!("PR_{number}"), "number": number, "state": openness(it.is_closed), "isDraft": it.is_draft,
-        "isCrossRepository": it.is_from_fork, "reviewThreads": threads.collect::<Value>(),
-        "body": it.body, "viewerDidAuthor": true, "author": actor(BOT),
-        "reviews": it.reviews.iter().map(review).collect::<Value>(),
-        "comments": it.comments.iter().map(comment).collect::<Value>(),
+        "__typename": "LabeledEvent",
+        "createdAt": event.time,
+        "actor": actor(&event.actor),
+        "label": {"name": label},
+    })
+}
+
+fn describe_pull((number, pull): (&u64, &Pull)) -> Value {
+    json!({
+        "id": format!("PR_{number}"),
+        "number": number,
+        "state": openness(pull.is_closed),
+        "isDraft": pull.is_draft,
+        "isCrossRepository": pull.is_from_fork,
+        "body": pull.body,
+        "viewerDidAuthor": true,
+        "author": actor(BOT),
+        "reviewThreads": pull.threads.iter().map(describe_thread).collect::<Value>(),
+        "reviews": pull.reviews.iter().map(describe_review).collect::<Value>(),
+        "comments": pull.comments.iter().map(describe_comment).collect::<Value>(),
+    })
+}
+
+fn describe_review(review: &Review) -> Value {
+    json!({
+        "viewerDidAuthor": review.author == BOT,
+        "body": review.body,
+        "author": actor(&review.author),
+    })
+}
+
+fn describe_thread(thread: &Thread) -> Value {
+    let comments = std::iter::once(&thread.first).chain(&thread.replies);
+    json!({
+        "id": thread_id(thread),
+        "isResolved": thread.is_resolved,
+        "path": thread.path,
+        "comments": comments.map(describe_comment).collect::<Value>(),
+    })
+}
+
+fn thread_id(thread: &Thread) -> String {
+    format!("PRRT_{}", thread.first.id)
+}
+
+fn describe_comment(comment: &Comment) -> Value {
+    json!({
+        "fullDatabaseId": comment.id.to_string(),
+        "viewerDidAuthor": comment.author == BOT,
+        "body": comment.body,
+        "author": actor(&comment.author),
     })
 }
 
 fn reference(state: &State, branch: &str) -> Value {
-    let rule =
-        (state.protects_main && branch == "main").then(|| json!({"requiresSignatures": true}));
-    let describe = |tip| json!({"__typename": "Ref", "name": branch, "target": {"oid": tip}, "refUpdateRule": rule});
-    state.repository.tip(branch).map(describe).into()
-}
-
-fn comment(it: &Comment) -> Value {
-    json!({
-        "fullDatabaseId": it.id.to_string(), "viewerDidAuthor": it.author == BOT, "body": it.body,
-        "author": actor(&it.author),
-    })
+    let Some(tip) = state.repository.tip(branch) else {
+        return Value::Null;
+    };
+    let rule = if state.protects_main && branch == "main" {
+        json!({"requiresSignatures": true})
+    } else {
+        Value::Null
+    };
+    json!({"__typename": "Ref", "name": branch, "target": {"oid": tip}, "refUpdateRule": rule})
 }
 
 fn actor(login: &str) -> Value {

@@ -22,7 +22,7 @@ use fault::Moment;
 pub use state::{BOT, Issue, Pull, Review, State, Thread};
 
 use super::repository::Repository;
-use super::server::{Reply, Request, Server, header, lock};
+use super::server::{Reply, Request, Server, credential, header, lock};
 
 pub const REPOSITORY: &str = "acme/greeter";
 /// Not in a well-known format, so that only knowing the run's own token can redact it.
@@ -82,19 +82,17 @@ fn api(state: &mut State, call: Call, subject: &str, request: &Request) -> Reply
         "",
         "GitHub refuses a request with no User-Agent"
     );
-    let token = header(request, "authorization")
-        .split(' ')
-        .nth(1)
-        .unwrap_or_default();
+    let token = credential(request);
     match (call, &mut state.app) {
         (Call::ReadInstallation | Call::MintToken, Some(app)) => {
             return app.answer(call, token, request.body());
         }
         (Call::RevokeToken, Some(app)) => {
-            app.grants
-                .iter_mut()
-                .filter(|grant| grant.token == token)
-                .for_each(|grant| grant.is_revoked = true);
+            for grant in &mut app.grants {
+                if grant.token == token {
+                    grant.is_revoked = true;
+                }
+            }
             return Reply::new(204, &[], "");
         }
         _ => {}
@@ -105,11 +103,9 @@ fn api(state: &mut State, call: Call, subject: &str, request: &Request) -> Reply
     let is_allowed = call
         .permissions()
         .iter()
-        .all(|it| !state.withheld.contains(it));
-    let (is_graphql, message) = (
-        request.uri().path() == "/api/graphql",
-        "Resource not accessible by integration",
-    );
+        .all(|permission| !state.withheld.contains(permission));
+    let is_graphql = request.uri().path() == "/api/graphql";
+    let message = "Resource not accessible by integration";
     match (is_graphql, is_allowed) {
         (true, true) => graphql::answer(state, request),
         (true, false) => graphql::error("FORBIDDEN", message),

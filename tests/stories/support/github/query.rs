@@ -35,9 +35,9 @@ struct Parser<'a> {
 
 impl Query {
     pub fn parse(text: &str, variables: &Value) -> Self {
-        let tokens: Vec<_> = TOKEN.find_iter(text).map(|it| it.as_str()).collect();
-        for variable in tokens.iter().filter(|it| it.starts_with('$')) {
-            let is_used = tokens.iter().filter(|it| *it == variable).count() > 1;
+        let tokens: Vec<_> = TOKEN.find_iter(text).map(|found| found.as_str()).collect();
+        for variable in tokens.iter().filter(|token| token.starts_with('$')) {
+            let is_used = tokens.iter().filter(|token| *token == variable).count() > 1;
             assert!(
                 is_used && text.contains(&format!("{variable}:")),
                 "{variable} must be declared and used"
@@ -50,9 +50,12 @@ impl Query {
         while parser.tokens.last() != Some(&"{") {
             parser.take();
         }
-        let (operation, mut fragments) = (parser.selections(), HashMap::new());
+        let operation = parser.selections();
+        let mut fragments = HashMap::new();
         while parser.skip("fragment") {
-            let (name, _, kind) = (parser.take(), parser.take(), parser.take());
+            let name = parser.take();
+            let _on = parser.take();
+            let kind = parser.take();
             assert!(
                 text.contains(&format!("...{name}")),
                 "the fragment {name} must be used"
@@ -73,13 +76,13 @@ impl Query {
         match value {
             Value::Array(items) => items
                 .into_iter()
-                .map(|it| self.select(it, selections, resolve))
+                .map(|item| self.select(item, selections, resolve))
                 .collect(),
             Value::Object(_) => {
                 let mut answer = Map::new();
-                selections
-                    .iter()
-                    .for_each(|it| self.add(&value, it, &mut answer, resolve));
+                for selection in selections {
+                    self.add(&value, selection, &mut answer, resolve);
+                }
                 answer.into()
             }
             scalar => scalar,
@@ -96,9 +99,9 @@ impl Query {
         match selection {
             Selection::Spread(name) => self.add(object, &self.fragments[name], answer, resolve),
             Selection::On(kind, fields) if object["__typename"] == **kind => {
-                fields
-                    .iter()
-                    .for_each(|it| self.add(object, it, answer, resolve));
+                for field in fields {
+                    self.add(object, field, answer, resolve);
+                }
             }
             Selection::On(..) => {}
             Selection::Field {
@@ -121,7 +124,7 @@ impl Query {
     }
 }
 
-/// A cursor is the number of nodes before it.
+/// The page of `nodes` that `arguments` ask for. A cursor is the number of nodes before it.
 fn page(nodes: &[Value], arguments: &Value) -> Value {
     let size = arguments["first"]
         .as_u64()
@@ -143,11 +146,15 @@ impl<'a> Parser<'a> {
     }
 
     fn skip(&mut self, token: &str) -> bool {
-        self.tokens.pop_if(|it| *it == token).is_some()
+        self.tokens.pop_if(|next| *next == token).is_some()
     }
 
     fn until<T>(&mut self, end: &str, mut item: impl FnMut(&mut Self) -> T) -> Vec<T> {
-        std::iter::from_fn(|| (!self.skip(end)).then(|| item(self))).collect()
+        let mut items = Vec::new();
+        while !self.skip(end) {
+            items.push(item(self));
+        }
+        items
     }
 
     fn selections(&mut self) -> Vec<Selection> {
@@ -180,11 +187,13 @@ impl<'a> Parser<'a> {
     }
 
     fn entries(&mut self, end: &str) -> Value {
-        let entry = |it: &mut Self| {
-            let (name, _colon) = (it.take(), it.take());
-            (name, it.value())
-        };
-        self.until(end, entry).into_iter().collect()
+        self.until(end, Self::entry).into_iter().collect()
+    }
+
+    fn entry(&mut self) -> (&'a str, Value) {
+        let name = self.take();
+        let _colon = self.take();
+        (name, self.value())
     }
 
     fn value(&mut self) -> Value {

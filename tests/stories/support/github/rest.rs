@@ -56,7 +56,6 @@ type Answer<T = Value> = Result<T, Refusal>;
 
 pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -> Answer<Reply> {
     let input = &serde_json::from_slice(request.body()).unwrap_or(Value::Null);
-    let number = || subject.parse::<u64>().unwrap();
     let output = match call {
         Call::ReadPermission => {
             json!({"permission": state.users.get(subject).ok_or_else(Refusal::not_found)?})
@@ -74,7 +73,7 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
         Call::ReadRun => {
             let is_running = state
                 .runs
-                .get(&number())
+                .get(&number_in(subject))
                 .ok_or_else(Refusal::not_found)?
                 .strong_count()
                 > 0;
@@ -82,7 +81,7 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
         }
         Call::ListJobs => {
             let steps = json!([{"name": "Build", "conclusion": "success"}, {"name": "Lint", "conclusion": "failure"}]);
-            json!({"jobs": [{"id": number(), "name": "linux", "conclusion": "failure", "steps": steps}]})
+            json!({"jobs": [{"id": number_in(subject), "name": "linux", "conclusion": "failure", "steps": steps}]})
         }
         Call::ReadLog => {
             let location = format!("http://{}/logs/{subject}", header(request, "host"));
@@ -99,44 +98,45 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             json!({"number": number})
         }
         Call::CloseIssue => {
-            state.issue(number()).is_closed = input["state"] == "closed";
-            json!({"number": number()})
+            state.issue(number_in(subject)).is_closed = input["state"] == "closed";
+            json!({"number": number_in(subject)})
         }
         Call::ReadLabel if subject == "galley" => json!({"name": subject}),
         Call::ReadLabel => return Err(Refusal::not_found()),
         Call::React => {
-            find_comment(state, number())?.reactions = vec![text(input, "content", 10)?.into()];
+            find_comment(state, number_in(subject))?.reactions =
+                vec![text(input, "content", 10)?.into()];
             json!({"id": 1})
         }
-        Call::ReadPull => describe(state, number()),
+        Call::ReadPull => describe(state, number_in(subject)),
         Call::ReadReviewComments => {
             let threads = state
                 .pulls
                 .values()
-                .flat_map(|it| &it.threads)
-                .filter(|it| it.review == Some(number()));
+                .flat_map(|pull| &pull.threads)
+                .filter(|thread| thread.review == Some(number_in(subject)));
             let comments =
-                threads.map(|it| json!({"path": it.path, "line": it.line, "body": it.first.body}));
+                threads.map(|thread| json!({"path": thread.path, "line": thread.line, "body": thread.first.body}));
             return Ok(page(comments, request));
         }
         Call::Compare => compare(state, subject)?,
         Call::PostComment => {
-            json!({"id": state.comment(number(), BOT, text(input, "body", MAX_BODY_CHARS)?)})
+            json!({"id": state.comment(number_in(subject), BOT, text(input, "body", MAX_BODY_CHARS)?)})
         }
-        Call::EditComment => edit_comment(state, number(), input)?,
-        Call::AddLabel => add_labels(state, number(), input),
+        Call::EditComment => edit_comment(state, number_in(subject), input)?,
+        Call::AddLabel => add_labels(state, number_in(subject), input),
         Call::RemoveLabel => remove_label(state, subject)?,
         Call::OpenPull => open_pull(state, input)?,
         Call::EditPull if input["state"] == "closed" => {
-            state.pull(number()).is_closed = true;
-            describe(state, number())
+            state.pull(number_in(subject)).is_closed = true;
+            describe(state, number_in(subject))
         }
         Call::EditPull => {
-            state.pull(number()).body = text(input, "body", MAX_BODY_CHARS)?.into();
-            describe(state, number())
+            state.pull(number_in(subject)).body = text(input, "body", MAX_BODY_CHARS)?.into();
+            describe(state, number_in(subject))
         }
-        Call::PostReview => post_review(state, number(), input)?,
-        Call::AskReviewers => ask_reviewers(state, number(), input)?,
+        Call::PostReview => post_review(state, number_in(subject), input)?,
+        Call::AskReviewers => ask_reviewers(state, number_in(subject), input)?,
         Call::SetStatus => set_status(state, subject, input)?,
         _ => unreachable!("{call:?} is not a REST call"),
     };
@@ -147,6 +147,11 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
     Ok(Reply::json(if creates { 201 } else { 200 }, &[], &output))
 }
 
+fn number_in(subject: &str) -> u64 {
+    subject.parse().unwrap()
+}
+
+/// A field of `input` that may be neither blank nor longer than `limit`.
 fn text<'a>(input: &'a Value, field: &str, limit: usize) -> Answer<&'a str> {
     match input[field].as_str().filter(|text| !text.trim().is_empty()) {
         None => Err(Refusal::invalid(&format!("{field} cannot be blank"))),
@@ -209,7 +214,7 @@ fn compare(state: &State, range: &str) -> Answer {
     }
 }
 
-/// GitHub signs it, as no author is named.
+/// Makes a commit that is signed, as GitHub does if no author is named.
 fn make_commit(state: &State, input: &Value) -> Value {
     assert!(
         input.get("author").or(input.get("committer")).is_none(),
@@ -218,7 +223,8 @@ fn make_commit(state: &State, input: &Value) -> Value {
     let parents: String = strings(&input["parents"])
         .map(|parent| format!("parent {parent}\n"))
         .collect();
-    let [tree, message] = ["tree", "message"].map(|field| input[field].as_str().unwrap());
+    let tree = input["tree"].as_str().unwrap();
+    let message = input["message"].as_str().unwrap();
     state.repository.git(&["cat-file", "-e", tree]);
     let who = "GitHub <noreply@example.com> 1700000000 +0000";
     let commit = format!(
@@ -256,7 +262,9 @@ fn edit_comment(state: &mut State, id: u64, input: &Value) -> Answer {
 }
 
 fn add_labels(state: &mut State, issue: u64, input: &Value) -> Value {
-    strings(&input["labels"]).for_each(|label| state.label(issue, BOT, &label));
+    for label in strings(&input["labels"]) {
+        state.label(issue, BOT, &label);
+    }
     state
         .issue(issue)
         .labels
@@ -296,29 +304,42 @@ fn open_pull(state: &mut State, input: &Value) -> Answer {
         is_draft: input["draft"] == true,
         ..Pull::default()
     };
-    let (Pull { head, base, .. }, repository) = (&pull, &state.repository);
-    let is_same =
-        |it: &Pull| !it.is_closed && !it.is_from_fork && it.head == *head && it.base == *base;
-    let flaw = if repository.tip(head).and(repository.tip(base)).is_none() {
-        "head or base is invalid".into()
-    } else if state.pulls.values().any(is_same) {
-        format!("A pull request already exists for acme:{head}.")
-    } else if repository
-        .git(&["rev-list", &format!("{base}..{head}")])
-        .is_empty()
-    {
-        format!("No commits between {base} and {head}")
-    } else if pull.is_draft && !state.has_drafts {
-        "Draft pull requests are not supported in this repository.".into()
-    } else {
-        let number = state.next_number();
-        state.pulls.insert(number, pull);
-        return Ok(describe(state, number));
+    check_new_pull(state, &pull)?;
+    let number = state.next_number();
+    state.pulls.insert(number, pull);
+    Ok(describe(state, number))
+}
+
+/// Refuses a pull request that GitHub would not open.
+fn check_new_pull(state: &State, pull: &Pull) -> Answer<()> {
+    let Pull { head, base, .. } = pull;
+    let has_twin = state.pulls.values().any(|other| {
+        !other.is_closed && !other.is_from_fork && other.head == *head && other.base == *base
+    });
+    let flaw = match commits_of(state, pull) {
+        None => "head or base is invalid".into(),
+        Some(_) if has_twin => format!("A pull request already exists for acme:{head}."),
+        Some(commits) if commits.is_empty() => format!("No commits between {base} and {head}"),
+        Some(_) if pull.is_draft && !state.has_drafts => {
+            "Draft pull requests are not supported in this repository.".into()
+        }
+        Some(_) => return Ok(()),
     };
     Err(Refusal::invalid(&flaw))
 }
 
-/// One bad comment refuses the whole review.
+/// The ids of a pull request's commits, one to a line. `None` if its head or its base is gone.
+fn commits_of(state: &State, pull: &Pull) -> Option<String> {
+    let repository = &state.repository;
+    let range = format!(
+        "{}..{}",
+        repository.tip(&pull.base)?,
+        repository.tip(&pull.head)?
+    );
+    Some(repository.git(&["rev-list", &range]))
+}
+
+/// Posts a review. One bad comment refuses the whole of it.
 fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
     if input["event"]
         .as_str()
@@ -329,16 +350,10 @@ fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
             "Can not approve or request changes on your own pull request",
         ));
     }
-    let (commit, body) = (
-        text(input, "commit_id", 40)?,
-        text(input, "body", MAX_BODY_CHARS)?,
-    );
-    let Pull { head, base, .. } = state.pull(number).clone();
-    if !state
-        .repository
-        .git(&["rev-list", &format!("{base}..{head}")])
-        .contains(commit)
-    {
+    let commit = text(input, "commit_id", 40)?;
+    let body = text(input, "body", MAX_BODY_CHARS)?;
+    let pull = state.pull(number).clone();
+    if !commits_of(state, &pull).is_some_and(|commits| commits.contains(commit)) {
         return Err(Refusal::unprocessable(
             "The commitOID is not part of the pull request",
         ));
@@ -349,13 +364,12 @@ fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
             comment["side"], "RIGHT",
             "only the new side of a diff is modelled"
         );
-        let (path, line) = (
-            comment["path"].as_str().unwrap(),
-            comment["line"].as_u64().unwrap(),
-        );
-        let diff = state
-            .repository
-            .git(&["diff", &format!("{base}...{commit}"), "--", path]);
+        let path = comment["path"].as_str().unwrap();
+        let line = comment["line"].as_u64().unwrap();
+        let diff =
+            state
+                .repository
+                .git(&["diff", &format!("{}...{commit}", pull.base), "--", path]);
         if !diff
             .lines()
             .filter_map(new_lines)
@@ -380,7 +394,8 @@ fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
 fn new_lines(header: &str) -> Option<std::ops::Range<u64>> {
     let range = header.strip_prefix("@@ -")?.split(' ').nth(1)?;
     let (start, length) = range.split_once(',').unwrap_or((range, "1"));
-    let (start, length): (u64, u64) = (start.parse().ok()?, length.parse().ok()?);
+    let start: u64 = start.parse().ok()?;
+    let length: u64 = length.parse().ok()?;
     Some(start..start + length)
 }
 
@@ -403,10 +418,8 @@ fn ask_reviewers(state: &mut State, number: u64, input: &Value) -> Answer {
 
 fn set_status(state: &mut State, commit: &str, input: &Value) -> Answer {
     text(input, "description", MAX_DESCRIPTION_CHARS)?;
-    let (context, result) = (
-        text(input, "context", MAX_TITLE_CHARS)?,
-        input["state"].as_str().unwrap(),
-    );
+    let context = text(input, "context", MAX_TITLE_CHARS)?;
+    let result = input["state"].as_str().unwrap();
     assert!(
         ["pending", "success", "failure", "error"].contains(&result),
         "no status is `{result}`"

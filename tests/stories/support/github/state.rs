@@ -18,7 +18,7 @@ pub struct State {
     pub users: BTreeMap<&'static str, &'static str>,
     /// Those of `users` whom the list of collaborators leaves out.
     pub team_members: Vec<&'static str>,
-    /// `GITHUB_TOKEN` does not.
+    /// Whether the token can see teams, which `GITHUB_TOKEN` cannot.
     pub sees_teams: bool,
     /// The permissions, such as `statuses`, that the token has only for reading.
     pub withheld: Vec<&'static str>,
@@ -175,7 +175,8 @@ impl State {
     }
 
     pub fn open_issue(&mut self, author: &str, title: &str, body: &str) -> u64 {
-        let (number, opened) = (self.next_number(), self.event(author));
+        let number = self.next_number();
+        let opened = self.event(author);
         self.issues.insert(
             number,
             Issue {
@@ -194,9 +195,10 @@ impl State {
     }
 
     pub fn label(&mut self, number: u64, actor: &str, label: &str) {
-        let (event, issue) = (self.event(actor), self.issue(number));
+        let event = self.event(actor);
+        let issue = self.issue(number);
         issue.labellings.push((label.into(), event));
-        if !issue.labels.iter().any(|it| it == label) {
+        if !issue.labels.iter().any(|present| present == label) {
             issue.labels.push(label.into());
         }
     }
@@ -216,7 +218,7 @@ impl State {
         grants.map(|grant| grant.token.as_str()).chain([self.token])
     }
 
-    /// Each is a second after the last, since GitHub's times are no finer.
+    /// A new event. Each is a second after the last, since GitHub's times are no finer.
     fn event(&mut self, actor: &str) -> Event {
         self.clock += Duration::from_secs(1);
         Event {
@@ -226,13 +228,13 @@ impl State {
     }
 
     pub fn count(&self, call: Call) -> usize {
-        self.calls.iter().filter(|it| **it == call).count()
+        self.calls.iter().filter(|made| **made == call).count()
     }
 
     pub fn api_requests(&self) -> usize {
         self.calls
             .iter()
-            .filter(|it| !matches!(it, Call::ListRefs | Call::Fetch | Call::Push))
+            .filter(|call| !matches!(call, Call::ListRefs | Call::Fetch | Call::Push))
             .count()
     }
 
@@ -244,7 +246,7 @@ impl State {
             .collect()
     }
 
-    /// Issues and pull requests share their numbers.
+    /// The next free number, which issues and pull requests share.
     pub fn next_number(&self) -> u64 {
         self.issues
             .keys()
