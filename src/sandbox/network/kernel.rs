@@ -136,3 +136,33 @@ impl Listener {
         .map(drop)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::thread;
+
+    use super::*;
+    use crate::sandbox::network::filter;
+
+    #[test]
+    #[ignore = "needs Linux 5.19"]
+    fn a_listener_has_callers_until_the_last_filtered_thread_has_ended() {
+        let (to_test, from_thread) = mpsc::channel();
+        let (end, ended) = mpsc::channel::<()>();
+        thread::spawn(move || {
+            to_test
+                .send(Listener::install(&filter::watching()))
+                .unwrap();
+            ended.recv().ok();
+        });
+        let listener = from_thread.recv().unwrap().unwrap();
+        assert!(!listener.has_no_callers());
+        drop(end);
+        let has_ended = (0..10_000_000).any(|_| {
+            thread::yield_now();
+            listener.has_no_callers()
+        });
+        assert!(has_ended);
+    }
+}
