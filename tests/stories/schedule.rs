@@ -249,3 +249,16 @@ fn a_state_is_kept_unless_github_says_that_its_issue_is_closed_or_gone() {
         assert!(!story.state().is_null());
     }
 }
+
+#[test]
+fn the_states_of_many_issues_are_fetched_together() {
+    let story = Story::new();
+    for _ in 0..40 {
+        let issue = story.github().open_issue("reader", "Another", "");
+        story.write_state(issue, &json!({"version": 100 + issue}).to_string());
+    }
+    story.schedule().expect("skipped");
+    // One request finds the refs, and at most two more fetch them all.
+    let fetches = story.github().count(Call::Fetch);
+    assert!((2..=3).contains(&fetches), "{fetches}");
+}
