@@ -76,7 +76,9 @@ fn with_inline(case: Case, test: &str) -> Case {
 
 /// `slug` takes a second argument, so no old test compiles.
 fn new_signature() -> Case {
+    // With several jobs, it is a race whether Cargo reports one target that does not compile, or two.
     let case = project()
+        .given(".cargo/config.toml", "[build]\njobs = 1\n")
         .edit(LIB, "text: &str)", "text: &str, gap: &str)")
         .edit(LIB, "\"-\")", "gap)");
     case.edit(LIB, "\"), \"a\")", "\", \"-\"), \"a\")")
