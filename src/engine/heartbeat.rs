@@ -14,7 +14,7 @@ use super::lease::Lease;
 use super::{publish, sync};
 use crate::forge::{Forge, is_transient};
 use crate::host::wait;
-use crate::task::{Outcome, Record, Step};
+use crate::task::{Ending, Outcome, Record, Step};
 use crate::workspace::{Repository, TransferError};
 
 /// How often the inbox is looked at. That takes no API request, and `/galley stop` has 30 seconds.
@@ -42,6 +42,8 @@ pub struct Observations {
     pub needs_signatures: bool,
     /// The base has to be merged before anything can be pushed. The step was interrupted for that.
     pub needs_base: bool,
+    /// The ending for a pull request that was found closed. It holds even if the step finished all the same.
+    pub closed: Option<Ending>,
 }
 
 impl<F: Forge> Heartbeat<'_, F> {
@@ -94,7 +96,10 @@ impl<F: Forge> Heartbeat<'_, F> {
             } else if may_publish {
                 match publish::progress(forge, repository, record, &context.links).await {
                     Ok(None) => {}
-                    Ok(Some(ending)) => interrupt.raise(ending),
+                    Ok(Some(ending)) => {
+                        observations.closed = Some(ending.clone());
+                        interrupt.raise(ending);
+                    }
                     Err(error) => {
                         observations.needs_signatures =
                             matches!(error.downcast_ref(), Some(TransferError::Unsigned));

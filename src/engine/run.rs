@@ -248,6 +248,9 @@ impl<'a, F: Forge> TaskRun<'a, F> {
         let work = Box::pin(carry_out(&record, self.workspace, tools));
         let (result, observations) = heartbeat.while_running(step, &record, work).await;
         self.needs_base |= observations.needs_base;
+        if let Some(ending) = observations.closed {
+            self.lease.state.apply(Event::Halted(ending));
+        }
         if observations.needs_signatures {
             self.lease.state.apply(Event::SignaturesDemanded);
         }

@@ -264,3 +264,20 @@ fn a_branch_that_is_deleted_during_a_later_attempt_does_not_come_back() {
         assert_eq!(story.remote.tip(BRANCH), None);
     }
 }
+
+#[test]
+fn work_is_not_accepted_on_a_pull_request_that_was_closed_during_a_retry() {
+    let story = Story::new()
+        .executor([Attempt::honest(), Attempt::with_news()])
+        .always(Attempt::idle(), Verdict::accept_request());
+    story.label().expect("accepted");
+    let closes = Fault::at(Call::MarkDraft).run(|github| {
+        github
+            .repository
+            .git(&["branch", "--delete", "--force", BRANCH]);
+        github.pull(PULL).is_closed = true;
+    });
+    let story = story.fault(closes);
+    story.says("/galley retry Add news").expect("stopped");
+    assert_eq!(story.remote.tip(BRANCH), None);
+}

@@ -22,6 +22,8 @@ const STATUS_CONTEXT: &str = "galley/verdict";
 #[derive(Default)]
 pub struct PullPublisher {
     branch: String,
+    /// Where the branch was last seen, or last pushed to.
+    tip: Option<CommitId>,
     pushed: Option<CommitId>,
     pull: Option<KnownPull>,
     status: Option<(CommitId, CommitState)>,
@@ -34,6 +36,7 @@ impl PullPublisher {
             self.pushed = None;
         }
         branch.clone_into(&mut self.branch);
+        self.tip = pair.summary().work_tip;
         self.pull = match (self.pull.take(), pair.open_pull()) {
             (_, None) => None,
             (Some(known), Some(pull)) if known.pull.number == pull.number => {
@@ -56,14 +59,19 @@ impl PullPublisher {
         repository: &Repository,
         wanted: &PullRequest,
     ) -> Result<()> {
-        if wanted.is_tip && self.pushed.as_ref() != Some(&wanted.commit) {
+        if !wanted.is_tip || self.pushed.as_ref() == Some(&wanted.commit) {
+            return Ok(());
+        }
+        // Pushing what an earlier run has pushed would bring back a branch that was deleted a moment ago.
+        if self.tip.as_ref() != Some(&wanted.commit) {
             let fix = "The token needs `contents: write`, and the branch's rules must let it push";
             repository
                 .push(github.remote(), &wanted.commit, &wanted.branch)
                 .await
                 .with_context(|| format!("Galley could not push `{}`. {fix}", wanted.branch))?;
-            self.pushed = Some(wanted.commit.clone());
+            self.tip = Some(wanted.commit.clone());
         }
+        self.pushed = Some(wanted.commit.clone());
         Ok(())
     }
 
