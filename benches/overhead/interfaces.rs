@@ -199,6 +199,8 @@ pub fn proxy() {
         let story = Story::new()
             .input("anthropic_api_key", "dummy-model-key-0123456789")
             .variable("ANTHROPIC_BASE_URL", &provider.url)
+            // The replies report no usage, so each request is charged an estimate at a high price.
+            .environment("limits", "{max_cost_usd: 1000}")
             .executor([Attempt::asks("Why?").sh(&calls)]);
         let request = json!({"model": "scripted", "system": "x".repeat(kib << 10)});
         fs::write(story.folder().join("notes/request"), request.to_string()).unwrap();
