@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use tracing::info;
+use anyhow::{Context, Result};
 
 use super::check_run::{CheckRun, Results, RunEnd};
 use super::command::{Command, Finished};
@@ -18,33 +17,31 @@ use super::request::{Extent, RunKey, RunRequest};
 use crate::contract::{Check, Report, Standards};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
-use crate::lang::is_manifest;
 use crate::sandbox::{Interrupted, Sandbox};
 use crate::secrets::Secrets;
 use crate::task::TreeRole;
-use crate::text::{fenced, one_line};
 use crate::workspace::{Repository, Workspace};
 
 /// The runner of one repository's checks against one base. It holds the workspace for as long as it lives.
 pub struct CheckRunner<'a> {
-    workspace: &'a mut Workspace,
-    sandbox: &'a Sandbox,
-    standards: &'a Standards,
-    base: &'a Revision,
-    cache: &'a mut RunCache,
+    pub(super) workspace: &'a mut Workspace,
+    pub(super) sandbox: &'a Sandbox,
+    pub(super) standards: &'a Standards,
+    pub(super) base: &'a Revision,
+    pub(super) cache: &'a mut RunCache,
     /// The file that holds the output of the last command.
     spool: PathBuf,
     /// The folder for the log of set-up on the base.
-    setup_evidence: Evidence,
+    pub(super) setup_evidence: Evidence,
     /// The folder in which each tree gets one for its logs.
-    evidence: Evidence,
+    pub(super) evidence: Evidence,
 }
 
 /// What one [`CheckRunner`] leaves for the next, so that set-up and the base's runs are not repeated for each
 /// attempt. It holds for one base and one set of standards.
 #[derive(Default)]
 pub struct RunCache {
-    is_set_up: bool,
+    pub(super) is_set_up: bool,
     /// Each runner writes over the last one's file, which may be large.
     spool: Option<PathBuf>,
     has_warm_build_caches: bool,
@@ -99,36 +96,6 @@ impl<'a> CheckRunner<'a> {
 
     pub(in crate::gates) fn secrets(&self) -> &Secrets {
         self.evidence.secrets()
-    }
-
-    /// Runs set-up on the base, unless that has been done. What it leaves is what every run of a check starts from.
-    pub async fn set_up(&mut self) -> Result<()> {
-        if self.cache.is_set_up {
-            return Ok(());
-        }
-        self.workspace.forget_baseline(self.base).await?;
-        self.workspace.check_out(self.base, &self.base.tree).await?;
-        let learning = self.sandbox.learn_hosts();
-        let failed = self
-            .first_failing_setup_command(&self.setup_evidence)
-            .await?;
-        drop(learning);
-        if let Some(failed) = failed {
-            let how = match failed.end {
-                RunEnd::TimedOut => "ran past `limits.check_seconds`",
-                RunEnd::NotInstalled => "needs a program that is not installed where Galley runs",
-                RunEnd::Exited(_) | RunEnd::SetupFailed => "failed on the base",
-            };
-            bail!(
-                "The set-up command `{}` {how}. Mend that, or give the right commands under `setup` in \
-                 `.galley/environment.yaml`.\n\n{}",
-                failed.command,
-                fenced(&failed.output, "")
-            );
-        }
-        self.workspace.keep_baseline().await?;
-        self.cache.is_set_up = true;
-        Ok(())
     }
 
     /// A run on the base of each of the profile's checks, in their order.
@@ -223,74 +190,8 @@ impl<'a> CheckRunner<'a> {
             .retain(|key, _| key.tree == self.base.tree || trees.contains(&&key.tree));
     }
 
-    /// Checks the tree out cleanly, and runs the `wanted` checks together with any before them that may build.
-    async fn run_afresh(
-        &mut self,
-        request: RunRequest<'_>,
-        wanted: &[&Check],
-    ) -> Result<Vec<CheckRun>> {
-        let evidence = self.evidence.folder(folder_name(request.role));
-        self.workspace
-            .check_out_clean(self.base, request.tree)
-            .await?;
-        let changes = self
-            .repository()
-            .changes(&self.base.tree, request.tree)
-            .await?;
-        if changes.iter().any(|change| is_manifest(&change.path)) {
-            if let Some(failed) = self.first_failing_setup_command(&evidence).await? {
-                return Ok(wanted
-                    .iter()
-                    .map(|check| never_started(check, &failed))
-                    .collect());
-            }
-            self.workspace.undo_edits(request.tree).await?;
-        }
-        // A build tool would take a backdated file for one that it has built already.
-        self.workspace
-            .touch(changes.iter().map(|change| change.path.as_str()))?;
-
-        let mut runs = Vec::new();
-        for check in &self.standards.quality.checks {
-            if runs.len() == wanted.len() {
-                break;
-            }
-            if wanted.iter().any(|wanted| wanted.id == check.id) {
-                let part = if request.extent == Extent::Full {
-                    ""
-                } else {
-                    "part of "
-                };
-                let again = if request.is_rerun { ", again" } else { "" };
-                info!("  running {part}{} on {}{again}", check.id, request.role);
-                runs.push(self.run_check(check, request, &evidence).await?);
-            } else if check.may_build() {
-                self.run_check(
-                    check,
-                    RunRequest::new(request.tree, request.role),
-                    &evidence,
-                )
-                .await?;
-            }
-        }
-        Ok(runs)
-    }
-
-    async fn first_failing_setup_command(&self, evidence: &Evidence) -> Result<Option<Finished>> {
-        for step in &self.standards.environment.setup {
-            info!("  set-up: {}", one_line(&step.run, 100));
-            let finished = self
-                .run_command(&step.run, None, (evidence, "setup.log"))
-                .await?;
-            if finished.end != RunEnd::Exited(0) {
-                return Ok(Some(finished));
-            }
-        }
-        Ok(None)
-    }
-
     /// Runs the first of the check's commands that is installed, on the files that are checked out.
-    async fn run_check(
+    pub(super) async fn run_check(
         &self,
         check: &Check,
         request: RunRequest<'_>,
@@ -331,7 +232,7 @@ impl<'a> CheckRunner<'a> {
         })
     }
 
-    async fn run_command(
+    pub(super) async fn run_command(
         &self,
         text: &str,
         time_limit: Option<Duration>,
@@ -350,7 +251,7 @@ impl<'a> CheckRunner<'a> {
 }
 
 /// The name of a tree's folder in the evidence.
-fn folder_name(role: TreeRole) -> &'static str {
+pub(super) fn folder_name(role: TreeRole) -> &'static str {
     match role {
         TreeRole::Base => "base",
         TreeRole::Change => "change",
@@ -360,18 +261,4 @@ fn folder_name(role: TreeRole) -> &'static str {
         TreeRole::BaseWithOneCriterion => "base-with-one-criterion-tests",
         TreeRole::ChangeWithoutHunk => "change-with-one-hunk-undone",
     }
-}
-
-/// The run of a check on a tree whose set-up failed.
-fn never_started(check: &Check, failed_setup: &Finished) -> CheckRun {
-    let end = RunEnd::SetupFailed;
-    let results = match check.report {
-        Some(_) => Results::Unreadable("set-up failed".into()),
-        None => Results::whole(&check.id, end, &failed_setup.output),
-    };
-    Finished {
-        end,
-        ..failed_setup.clone()
-    }
-    .with(results)
 }

@@ -2,11 +2,13 @@
 
 mod check_run;
 mod check_runner;
+mod clean_run;
 mod command;
 mod narrowing;
 mod query;
 mod report_files;
 mod request;
+mod set_up;
 
 pub use check_run::{CheckRun, ConfirmedRun, Results, RunEnd};
 pub use check_runner::{CheckRunner, RunCache};
