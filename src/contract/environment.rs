@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::agents::{AgentProfile, WrittenProfile};
+use super::env::WrittenEnv;
 use super::limits::{Limits, WrittenLimits};
 use super::network::{Network, WrittenNetwork};
 use super::pr::{PrSettings, WrittenPr};
@@ -93,6 +94,8 @@ struct WrittenSetup {
 struct WrittenCommand {
     run: At<String>,
     why: Option<At<String>>,
+    /// Variables for this command.
+    env: Option<WrittenEnv>,
 }
 
 impl WrittenEnvironment {
@@ -149,10 +152,15 @@ impl WrittenEnvironment {
 }
 
 fn setup_command(written: At<OrText<WrittenCommand>>) -> Result<SetupCommand, Problem> {
-    let WrittenCommand { run, why } = written.expand(|run| WrittenCommand { run, why: None });
+    let WrittenCommand { run, why, env } = written.expand(|run| WrittenCommand {
+        run,
+        why: None,
+        env: None,
+    });
     Ok(SetupCommand {
         run: run.filled("a command")?,
         why: given(why).map(|why| why.value),
+        env: env.unwrap_or_default().read()?,
     })
 }
 

@@ -7,6 +7,7 @@ mod answers;
 mod attachments;
 mod command;
 mod document;
+mod env;
 mod environment;
 mod limits;
 mod network;

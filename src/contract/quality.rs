@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::answers::Claim;
+use super::env::WrittenEnv;
 use super::severity::Severity;
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{self, At, Ignored, OrText, Texts, given};
@@ -114,6 +115,8 @@ struct WrittenCheck {
     paths: Option<Texts>,
     /// A command that runs the test files put in place of `{files}`, or the tests put in place of `{tests}`.
     select: Option<At<String>>,
+    /// Variables for the check's commands.
+    env: Option<WrittenEnv>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -240,6 +243,7 @@ impl WrittenCheck {
             report: report.map(WrittenReport::read).transpose()?,
             paths: self.paths.map_or(Ok(Vec::new()), Texts::paths)?,
             select: select.map(|select| select.value),
+            env: self.env.unwrap_or_default().read()?,
         })
     }
 }

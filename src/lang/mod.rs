@@ -24,7 +24,7 @@ pub use language::{Language, Marker, MarkerKind, Place, RunnerSettings};
 pub use names::spelling::NamePattern;
 pub use names::suite::{Found, LoadFailures, Suite, TestResult, TestStatus};
 pub use names::test_name::{TestName, written_in};
-pub use project::{Check, Files, Project, REPORTS, Report, ReportFormat, SetupCommand};
+pub use project::{Check, Env, Files, Project, REPORTS, Report, ReportFormat, SetupCommand};
 pub use registry::{
     LANGUAGES, default_test_paths, is_code, is_manifest, is_test_module, language_of,
     manifests_locked_by, select_command, unit_started_by,

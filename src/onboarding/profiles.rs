@@ -71,6 +71,9 @@ fn written_check(check: &Check) -> Value {
             written["report"]["path"] = json!(path);
         }
     }
+    if !check.env.is_empty() {
+        written["env"] = json!(check.env);
+    }
     written
 }
 
@@ -78,6 +81,9 @@ fn written_command(command: &SetupCommand) -> Value {
     let mut written = json!({"run": command.run});
     if let Some(why) = &command.why {
         written["why"] = json!(why);
+    }
+    if !command.env.is_empty() {
+        written["env"] = json!(command.env);
     }
     written
 }

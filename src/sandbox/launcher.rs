@@ -29,6 +29,8 @@ use crate::secrets::Secrets;
 
 /// Where set-up installs programs in the checkout.
 const PROJECT_TOOLS: [&str; 2] = [".venv/bin", "node_modules/.bin"];
+/// Where it installs package managers and other tools in the jobs' home.
+const HOME_TOOLS: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
 /// A variable that is set in Galley's image, whose `/tmp` nobody else uses.
 const OWNS_TEMP: &str = "GALLEY_OWNS_TMP";
 
@@ -160,6 +162,9 @@ impl Sandbox {
         let mut folders = Vec::new();
         for tools in PROJECT_TOOLS {
             folders.push(self.checkout.join(tools).display().to_string());
+        }
+        for tools in HOME_TOOLS {
+            folders.push(self.home.join(tools).display().to_string());
         }
         if let Some(rest) = self.env.get("PATH") {
             folders.push(rest.clone());

@@ -1,15 +1,22 @@
 //! The commands that prepare and check a project, whether a profile gives them or Galley derives them.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The folder for reports. Galley creates it before a check, and never commits it.
 pub const REPORTS: &str = ".galley-reports";
 
+/// The variables of a command, by name. Their values are text, in which no shell expands anything.
+pub type Env = BTreeMap<String, String>;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SetupCommand {
     pub run: String,
     pub why: Option<String>,
+    #[serde(default)]
+    pub env: Env,
 }
 
 impl SetupCommand {
@@ -17,6 +24,7 @@ impl SetupCommand {
         Self {
             run,
             why: Some(why.into()),
+            env: Env::new(),
         }
     }
 }
@@ -32,6 +40,8 @@ pub struct Check {
     pub paths: Vec<String>,
     /// A command that runs the test files put in place of `{files}`, or the tests put in place of `{tests}`.
     pub select: Option<String>,
+    #[serde(default)]
+    pub env: Env,
 }
 
 impl Check {
@@ -44,6 +54,7 @@ impl Check {
             report,
             paths: Vec::new(),
             select: None,
+            env: Env::new(),
         }
     }
 

@@ -7,6 +7,6 @@ mod commands;
 mod files;
 mod plan;
 
-pub use commands::{Check, REPORTS, Report, ReportFormat, SetupCommand, quote};
+pub use commands::{Check, Env, REPORTS, Report, ReportFormat, SetupCommand, quote};
 pub use files::{Files, Folder};
 pub use plan::{Project, unreadable};
