@@ -36,6 +36,7 @@ impl GateResults {
             }
             waivers.push(waiver);
         }
+        waivers.sort_by_key(|waiver| !waiver.is_blind_spot);
         GateReport {
             failures: self
                 .failures

@@ -1,5 +1,6 @@
 //! The words for a gate's failures and waivers: what Galley saw, and what would satisfy the gate.
 
+use super::blind_spots;
 use crate::contract::{EvidenceKind, Trespass};
 use crate::ids::TreeId;
 use crate::lang::{TestResult, TestStatus};
@@ -46,6 +47,7 @@ pub fn waiver(cause: &WaiverCause) -> Waiver {
         fact: format!("{}.", waiver_fact(cause)),
         reason: cause.reason().map(String::from),
         output: waiver_output(cause),
+        is_blind_spot: matches!(cause, WaiverCause::BlindSpot(_)),
     }
 }
 
@@ -173,6 +175,7 @@ fn waiver_fact(cause: &WaiverCause) -> String {
             "The change {}, so the checks may not show what it really does: `{}`",
             lead.kind, lead.text
         ),
+        WaiverCause::BlindSpot(spot) => blind_spots::fact(spot),
     }
 }
 

@@ -59,6 +59,9 @@ fn waiver_item(waiver: &Waiver, verdict: Option<&Verdict>) -> String {
         "**Waiver {state}** for {subject}. {}",
         line(&waiver.fact, 800)
     );
+    if waiver.is_blind_spot {
+        item.insert_str(0, "**Blind spot.** ");
+    }
     if let Some(reason) = &waiver.reason {
         item += &format!(" The reason given: {}", line(reason, 400));
     }

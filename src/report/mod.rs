@@ -3,6 +3,7 @@
 //! Text from users, agents and tests goes through [`markdown`], so that it stays text.
 
 pub mod answers;
+mod blind_spots;
 mod description;
 mod failures;
 mod gate_results;

@@ -247,6 +247,7 @@ mod tests {
             fact: String::new(),
             reason: None,
             output: None,
+            is_blind_spot: false,
         };
         GateReport {
             waivers: vec![waiver],

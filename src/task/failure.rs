@@ -126,6 +126,7 @@ impl FailureCause {
                 WaiverCause::Untested { .. }
                 | WaiverCause::Untestable { .. }
                 | WaiverCause::DoubtfulFile(_) => Gate::Proof,
+                WaiverCause::BlindSpot(spot) => spot.gate(),
             },
             Self::More { gate, .. } => *gate,
         }

@@ -4,6 +4,7 @@ pub mod acceptance;
 mod amendment;
 mod apply;
 mod attempt;
+mod blind_spot;
 mod event;
 mod failure;
 mod findings;
@@ -24,6 +25,7 @@ mod waiver;
 
 pub use amendment::{Amendment, Reply};
 pub use attempt::Attempt;
+pub use blind_spot::BlindSpot;
 pub use event::{Event, Merge};
 pub use failure::{Failure, FailureCause, Gate, ScopeFault};
 pub use findings::{Ledger, Review};

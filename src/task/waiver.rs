@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::blind_spot::BlindSpot;
 use super::lead::Lead;
 use crate::contract::ChangedTest;
 use crate::lang::TestName;
@@ -15,6 +16,9 @@ pub struct Waiver {
     /// What the change's author says for it.
     pub reason: Option<String>,
     pub output: Option<String>,
+    /// Whether it stands for something that Galley could not see.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_blind_spot: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -32,7 +36,10 @@ pub enum WaiverCause {
     /// No check reports its tests, so an entry of `changed_tests` may cover anything.
     ChangedTestsUnseen(ChangedTest),
     /// The author says why no test proves a criterion.
-    Untested { criterion: String, reason: String },
+    Untested {
+        criterion: String,
+        reason: String,
+    },
     /// No check ran, so no test can prove a criterion.
     Untestable {
         criterion: String,
@@ -40,6 +47,7 @@ pub enum WaiverCause {
     },
     /// The change to a file could make any test pass.
     DoubtfulFile(Lead),
+    BlindSpot(BlindSpot),
 }
 
 impl WaiverCause {
@@ -52,6 +60,7 @@ impl WaiverCause {
             }
             Self::Untested { criterion, .. } | Self::Untestable { criterion, .. } => criterion,
             Self::DoubtfulFile(lead) => &lead.path,
+            Self::BlindSpot(spot) => spot.subject(),
         }
     }
 
@@ -63,7 +72,7 @@ impl WaiverCause {
             }
             Self::Untested { reason, .. } => Some(reason),
             Self::Untestable { reason, .. } => reason.as_deref(),
-            Self::FailsOnBase { .. } | Self::DoubtfulFile(_) => None,
+            Self::FailsOnBase { .. } | Self::DoubtfulFile(_) | Self::BlindSpot(_) => None,
         }
     }
 }
