@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::role::Role;
 use crate::input::Problem;
+use crate::report;
 use crate::task::{GateReport, Record};
 use crate::text::{clip, fenced};
 
@@ -121,6 +122,7 @@ impl Prompts {
             shortfalls => Serde(last.and_then(|last| last.review.as_ref()).map(|review| &review.shortfalls)),
             waivers => Serde(last.and_then(|last| last.gate_report.as_ref()).map_or(&[][..], |gates| &gates.waivers)),
             findings => Serde(&record.ledger(settled).open),
+            left_out => Serde(last.map(|last| report::left_out(&last.left_out))),
         };
         self.in_the_loop(Role::Executor, record, news)
     }
@@ -143,6 +145,7 @@ impl Prompts {
             last_verdict => Serde(earlier.map(|review| &review.verdict)),
             findings => Serde(&ledger.open),
             resolved => Serde(&ledger.resolved),
+            left_out => Serde(last.map(|last| report::left_out(&last.left_out))),
             diff => Serde(diffs),
         };
         self.in_the_loop(Role::Supervisor, record, news)
@@ -219,6 +222,8 @@ fn standing_values(record: &Record) -> Value {
         quality => Serde(&standards.quality),
         commands => Serde(&standards.environment.commands),
         instructions => Serde(&standards.instructions),
+        more_instructions => Serde(&standards.more_instructions),
+        instructions_tree => Serde(&standards.instructions_tree),
         base => record.origin.base.commit.0.as_str(),
         inherited => record.origin.inherited.is_some(),
         budget => record.last_number(),

@@ -224,10 +224,9 @@ async fn git(arguments: &[&str]) -> Result<String> {
 }
 
 async fn resolve(name: &str) -> Result<CommitId> {
-    let commit = format!("{name}^{{commit}}");
-    match git(&["rev-parse", "--verify", "--end-of-options", &commit]).await {
-        Ok(id) => Ok(CommitId(id)),
-        Err(_) => bail!(InvalidInput(format!(
+    match Git::commit_named(Path::new("."), name).await {
+        Some(commit) => Ok(commit),
+        None => bail!(InvalidInput(format!(
             "`{name}` is no commit of this repository. Fetch it first."
         ))),
     }

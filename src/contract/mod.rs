@@ -9,6 +9,7 @@ mod command;
 mod document;
 mod env;
 mod environment;
+mod instructions;
 mod limits;
 mod network;
 mod pr;
@@ -27,6 +28,7 @@ pub use attachments::{Attachments, MAX_IMAGE_BYTES, MAX_IMAGES, MAX_LINKED_BYTES
 pub use command::Command;
 pub use document::{Document, Format, schema};
 pub use environment::Environment;
+pub use instructions::{MAX_IMPORT_DEPTH, unread_imports};
 pub use limits::Limits;
 pub use network::Network;
 pub use pr::PrSettings;

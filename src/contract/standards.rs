@@ -7,14 +7,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::environment::{Environment, WrittenEnvironment};
+use super::instructions::{Instructions, is_instruction_file};
 use super::quality::{Quality, WrittenQuality};
+use crate::ids::TreeId;
 use crate::input::problem::check_decoded;
 use crate::input::{Problem, yaml};
 use crate::lang::{Derived, Files, is_manifest};
-
-const INSTRUCTION_FILES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
-/// Instructions are sent with every prompt.
-const MAX_INSTRUCTION_BYTES: usize = 32 * 1024;
 
 impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
     fn from_iter<I: IntoIterator<Item = (P, T)>>(files: I) -> Self {
@@ -33,8 +31,14 @@ impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
 pub struct Standards {
     pub quality: Quality,
     pub environment: Environment,
-    /// The root's `AGENTS.md` and `CLAUDE.md`, by name.
+    /// The instruction files that agents are given, such as `AGENTS.md`, by path.
     pub instructions: BTreeMap<String, String>,
+    /// The paths of those that are too long for that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub more_instructions: Vec<String>,
+    /// The tree in which agents are to read those, since a change may edit the working files.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions_tree: Option<TreeId>,
     /// The templates in `.galley/prompts/`, by file name.
     pub prompts: BTreeMap<String, String>,
     /// Every manifest and lock file, which tells the workspace that a manifest is part of.
@@ -49,7 +53,7 @@ impl Standards {
         is_profile(path, "quality")
             || is_profile(path, "environment")
             || prompt_name(path).is_some()
-            || INSTRUCTION_FILES.contains(&path)
+            || is_instruction_file(path)
             || Derived::reads(path)
     }
 
@@ -83,7 +87,8 @@ impl Standards {
         }
 
         let prompts = prompts(files)?;
-        let instructions = instructions(files, &mut notes);
+        let instructions = Instructions::read(files);
+        notes.extend(instructions.notes);
         let manifests = files
             .paths
             .iter()
@@ -93,7 +98,9 @@ impl Standards {
         Ok(Self {
             quality,
             environment,
-            instructions,
+            instructions: instructions.given,
+            more_instructions: instructions.named,
+            instructions_tree: None,
             prompts,
             manifests,
             notes,
@@ -167,32 +174,4 @@ fn profile<W: DeserializeOwned + JsonSchema + Default, T>(
         .and_then(|()| yaml::read(text))
         .and_then(read)
         .map_err(|problem| problem.in_file(path))
-}
-
-/// The instruction files that say something of their own, by name. A cut is noted in `notes`.
-fn instructions(files: &Files, notes: &mut Vec<String>) -> BTreeMap<String, String> {
-    let mut instructions = BTreeMap::new();
-    for name in INSTRUCTION_FILES {
-        let Some(text) = files.text.get(name) else {
-            continue;
-        };
-        let text = text
-            .trim_start_matches('\u{feff}')
-            .trim()
-            .replace("\r\n", "\n");
-        let kept = &text[..text.floor_char_boundary(MAX_INSTRUCTION_BYTES)];
-        // One file is often a symbolic link to the other, or only imports it.
-        let is_pointer = INSTRUCTION_FILES.contains(&kept.trim_start_matches(['@', '.', '/']));
-        if kept.is_empty() || is_pointer || instructions.values().any(|other| other == kept) {
-            continue;
-        }
-        if kept.len() < text.len() {
-            notes.push(format!(
-                "Agents are given the first {} KiB of {name}.",
-                MAX_INSTRUCTION_BYTES / 1024
-            ));
-        }
-        instructions.insert(name.to_owned(), kept.to_owned());
-    }
-    instructions
 }

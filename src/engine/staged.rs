@@ -44,6 +44,7 @@ impl<'a> StagedRun<'a> {
         let record = &mut self.record;
         let repository = self.workspace.repository.clone();
         record.apply(Event::Attempted {
+            left_out: Vec::new(),
             tree,
             claim,
             behaviors: Default::default(),

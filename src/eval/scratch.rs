@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::case_files::FixtureFile;
 use crate::contract::Contract;
-use crate::ids::{CommitId, Revision};
+use crate::ids::Revision;
 use crate::sandbox::Account;
 use crate::task::{Origin, Record, TaskKey};
 use crate::workspace::{Git, Workspace};
@@ -47,15 +47,11 @@ impl Scratch {
 
     /// Makes a workspace on a commit of the repository in `folder`.
     pub async fn at_commit(folder: &Path, commit: &str, account: Option<&Account>) -> Result<Self> {
-        let name = format!("{commit}^{{commit}}");
-        let Ok(id) = Git::at(folder, &["rev-parse", "--verify", &name])
-            .text()
-            .await
-        else {
+        let Some(id) = Git::commit_named(folder, commit).await else {
             bail!("The repository has no commit {commit}. Fetch it");
         };
         let workspace = Workspace::beside(folder, account.cloned()).await?;
-        let base = workspace.repository.revision(&CommitId(id)).await?;
+        let base = workspace.repository.revision(&id).await?;
         Ok(Self {
             workspace,
             base,

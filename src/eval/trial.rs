@@ -191,7 +191,7 @@ impl Trial<'_> {
                 (answer, agent.meter().usage())
             }
         };
-        let tree = workspace.capture().await?;
+        let tree = workspace.capture().await?.tree;
         let mut turn = recorder
             .finish(record.working_tree(), &tree, &self.case.assertions)
             .await?;

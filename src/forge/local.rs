@@ -50,10 +50,20 @@ impl Local {
     }
 }
 
-/// The commit that `name` names in the repository at `folder`.
+/// The commit of the full ref `name` in the repository at `folder`.
 async fn resolve(folder: &Path, name: &str) -> Option<CommitId> {
     let git = Git::at(folder, &["rev-parse", "--verify", "--end-of-options", name]);
     git.text().await.ok().map(CommitId)
+}
+
+/// The tip of the branch `base`, the user's own or else that of `origin`. Failing that, whatever git takes it for.
+async fn tip_of_base(folder: &Path, base: &str) -> Option<CommitId> {
+    for branches in ["refs/heads", "refs/remotes/origin"] {
+        if let Some(tip) = resolve(folder, &format!("{branches}/{base}")).await {
+            return Some(tip);
+        }
+    }
+    Git::commit_named(folder, base).await
 }
 
 /// Git cannot have both a branch `a` and a branch `a/b`.
@@ -106,10 +116,7 @@ impl Forge for Local {
             "`{branch}` is checked out, so Galley cannot add to it. Switch to its base"
         );
         ensure_name_is_free(&self.folder, branch).await?;
-        let base_tip = match resolve(&self.folder, base).await {
-            Some(tip) => Some(tip),
-            None => resolve(&self.folder, &format!("origin/{base}")).await,
-        };
+        let base_tip = tip_of_base(&self.folder, base).await;
         let mut is_closed = false;
         if let (Some(github), Some(tip)) = (&mut self.github, &base_tip) {
             let theirs = github.read_branches(base, branch).await?;

@@ -1,13 +1,13 @@
 //! What every handler is given, and the ways in which it reaches a task.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tokio::time::Instant;
 use tracing::warn;
 
 use super::outputs::Outputs;
-use super::runner;
+use super::{checkout, runner};
 use crate::agent::Credentials;
 use crate::engine::{self, Finished, Interrupt, RunContext, ending_of, nonce};
 use crate::evidence::Evidence;
@@ -59,11 +59,12 @@ impl Job {
         };
         let github = GitHub::new(&address, token, http.clone(), links.run_url.clone())?;
         let evidence_folder = runner::temp().join(format!("galley-{}", nonce()));
+        let workspace = runner::required("GITHUB_WORKSPACE")?;
         let isolation = runner::input("isolation").unwrap_or_default();
         Ok(Self {
             github,
             label: runner::label(),
-            checkout: runner::required("GITHUB_WORKSPACE")?.into(),
+            checkout: checkout::find(Path::new(&workspace), &address.repository),
             outputs: Outputs::new(evidence_folder.clone(), links.clone()),
             context: RunContext {
                 evidence: Evidence::new(evidence_folder, secrets),

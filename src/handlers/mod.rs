@@ -7,6 +7,7 @@
 
 mod action;
 mod check;
+mod checkout;
 mod ci;
 mod close;
 mod command;

@@ -4,7 +4,7 @@
 
 use super::markdown::{Page, line, mark, text};
 use super::review::headline;
-use super::{gate_results, spend};
+use super::{gate_results, left_out, spend};
 use crate::contract::{Contract, Criterion, EvidenceKind, Judgement, Verdict};
 use crate::task::{Attempt, Ending, GateReport, Outcome, Record, Seen, acceptance};
 
@@ -35,6 +35,7 @@ pub fn description(record: &Record, index: usize, ending: Option<&Ending>) -> St
         page.list("Decisions", items(&claim.decisions));
         page.list("Risks", items(&claim.risks));
     }
+    left_out::add_list(&mut page, &attempt.left_out);
     if let Some(report) = report {
         gate_results::add_checks(&mut page, report);
     }

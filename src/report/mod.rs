@@ -9,6 +9,7 @@ mod failures;
 mod gate_results;
 mod gate_words;
 pub mod html;
+mod left_out;
 pub mod markdown;
 pub mod marker;
 mod notice;
@@ -22,6 +23,7 @@ mod tests;
 
 pub use failures::{Audience, failure, waiver};
 pub use gate_results::verification;
+pub use left_out::left_out;
 pub use notice::{Courtesy, notice, with_notices};
 pub use pull::{CommitState, PullRequest, commit_message, pull_request};
 pub use review::{InlineComment, PostedReview};

@@ -74,6 +74,7 @@ fn attempt(record: &mut Record, failures: Value) {
         "status": "completed", "summary": "Added a default.", "decisions": ["Kept the comma"], "risks": ["None"],
     });
     record.apply(Event::Attempted {
+        left_out: Vec::new(),
         tree: TreeId(record.attempts.len().to_string()),
         claim: from_value(claim).unwrap(),
         behaviors: Behaviors::default(),

@@ -23,12 +23,14 @@ impl Record {
             Event::SkeletonWritten(skeleton) => self.skeleton = Some(skeleton),
             Event::Attempted {
                 tree,
+                left_out,
                 claim,
                 behaviors,
                 usage,
             } => {
                 self.behaviors = behaviors;
                 add_attempt(self, tree, Some(claim), usage);
+                last_attempt(self).left_out = left_out;
             }
             Event::Progressed { tree, usage } => add_attempt(self, tree, None, usage),
             Event::CutOff {
@@ -45,6 +47,16 @@ impl Record {
                 attempt.salvage = salvage;
             }
             Event::GatesRan(report) => last_attempt(self).gate_report = Some(report),
+            Event::GatesRanWithoutOutput {
+                tree,
+                output,
+                report,
+            } => {
+                let attempt = last_attempt(self);
+                attempt.tree = tree;
+                attempt.left_out.push(output);
+                attempt.gate_report = Some(report);
+            }
             Event::Committed { attempt, commit } => {
                 self.attempts[attempt].parents = self.next_parents();
                 self.attempts[attempt].commit = Some(commit);
@@ -325,7 +337,9 @@ fn take_merge(record: &mut Record, merge: Merge) {
         .last()
         .filter(|last| last.amendments_heard == record.amendments.len());
     let claim = current.and_then(|last| last.claim.clone());
+    let left_out = current.map_or(Vec::new(), |last| last.left_out.clone());
     add_attempt(record, merge.tree, claim, Usage::default());
+    last_attempt(record).left_out = left_out;
     last_attempt(record).is_turn = false;
     record.merged_at = record.attempts.len() - 1;
     record.parents = merge.parents;

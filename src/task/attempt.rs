@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::failure::Failure;
 use super::findings::Review;
 use super::gate_report::{GateReport, Screening};
+use super::left_out::LeftOut;
 use crate::contract::Claim;
 use crate::ids::{CommitId, TreeId};
 use crate::trace::Usage;
@@ -20,6 +21,9 @@ pub struct Attempt {
     /// How many of the record's amendments it answers.
     #[serde(rename = "heard")]
     pub amendments_heard: usize,
+    /// What the executor left in the checkout that is not in `tree`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     pub screening: Option<Screening>,
     /// The same work without the files that failed the screening, which is safe to save.
     pub salvage: Option<TreeId>,
@@ -38,6 +42,7 @@ impl Attempt {
             is_turn: claim.is_some(),
             claim,
             amendments_heard,
+            left_out: Vec::new(),
             screening: None,
             salvage: None,
             gate_report: None,

@@ -2,6 +2,7 @@
 
 use super::amendment::Reply;
 use super::gate_report::{Behaviors, GateReport, Screening};
+use super::left_out::LeftOut;
 use super::outcome::Ending;
 use super::record::{Models, Shown, Skeleton};
 use super::step::Step;
@@ -18,6 +19,7 @@ pub enum Event {
     /// The executor finished a turn.
     Attempted {
         tree: TreeId,
+        left_out: Vec<LeftOut>,
         claim: Claim,
         behaviors: Behaviors,
         usage: Usage,
@@ -39,6 +41,12 @@ pub enum Event {
         salvage: Option<TreeId>,
     },
     GatesRan(GateReport),
+    /// The gates found that the checks write some of the attempt's new files, and judged `tree`, which lacks them.
+    GatesRanWithoutOutput {
+        tree: TreeId,
+        output: LeftOut,
+        report: GateReport,
+    },
     Committed {
         attempt: usize,
         commit: CommitId,
@@ -105,6 +113,7 @@ impl Event {
                 | Self::SkeletonWritten(_)
                 | Self::Attempted { .. }
                 | Self::GatesRan(_)
+                | Self::GatesRanWithoutOutput { .. }
                 | Self::Reviewed { .. }
         )
     }

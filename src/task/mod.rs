@@ -11,6 +11,7 @@ mod findings;
 mod gate_report;
 mod key;
 mod lead;
+mod left_out;
 mod next;
 mod outcome;
 mod outline;
@@ -34,6 +35,7 @@ pub use gate_report::{
 };
 pub use key::TaskKey;
 pub use lead::{Lead, LeadKind};
+pub use left_out::{LeftOut, LeftOutReason};
 pub use next::next;
 pub use outcome::{Ending, Outcome};
 pub use outline::{Outline, SkeletonFault, SkeletonTest};

@@ -116,6 +116,7 @@ fn executor_turn(luck: u8) -> Event {
     );
     let claim = from_value(json!({"status": status, "summary": ""})).unwrap();
     Event::Attempted {
+        left_out: Vec::new(),
         tree,
         claim,
         behaviors: Behaviors::default(),

@@ -22,6 +22,18 @@ pub(super) async fn paths(directory: &Path, tree: &TreeId) -> Result<BTreeSet<St
     Ok(paths.into_iter().collect())
 }
 
+/// Whether the content of every file of `tree` is here.
+pub(super) async fn is_complete(directory: &Path, tree: &TreeId) -> Result<bool> {
+    let listing = [
+        "rev-list",
+        "--objects",
+        "--quiet",
+        "--missing=print",
+        &tree.0,
+    ];
+    Ok(Git::own(directory, &listing).text().await?.is_empty())
+}
+
 /// The first `limit` bytes of each of `paths` that is a file in `tree`.
 pub(super) async fn read<'a>(
     directory: &Path,

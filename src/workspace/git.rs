@@ -11,6 +11,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, Command};
 
+use crate::ids::CommitId;
+
 /// Long enough to fetch a very large repository; it only guards against a hang.
 const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const BUFFER_BYTES: usize = 64 << 10;
@@ -62,6 +64,18 @@ impl Git {
     pub async fn directory_of(folder: &Path) -> Result<PathBuf> {
         let arguments = ["rev-parse", "--path-format=absolute", "--git-common-dir"];
         Ok(Self::at(folder, &arguments).text().await?.into())
+    }
+
+    /// The commit that `name` names in the repository at `folder`. Git would prefer a tag to a branch of that name.
+    pub async fn commit_named(folder: &Path, name: &str) -> Option<CommitId> {
+        for prefix in ["refs/heads/", "refs/remotes/", ""] {
+            let commit = format!("{prefix}{name}^{{commit}}");
+            let arguments = ["rev-parse", "--verify", "--end-of-options", &commit];
+            if let Ok(id) = Self::at(folder, &arguments).text().await {
+                return Some(CommitId(id));
+            }
+        }
+        None
     }
 
     /// Makes `folder` a repository whose branch `main` has one commit, of all its files.

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 
 use super::git::Git;
-use super::layout::CONFIG;
+use super::layout::Format;
 use super::remote::{Remote, Transfer};
 use crate::ids::{CommitId, Revision, TreeId};
 
@@ -93,7 +93,7 @@ pub(super) fn turn_filter_on(directory: &Path) -> Result<()> {
         .context("This repository uses Git LFS. Install `git-lfs`")?;
     Ok(fs::write(
         directory.join("config"),
-        [CONFIG, FILTER].concat(),
+        Format::of(directory).config() + FILTER,
     )?)
 }
 

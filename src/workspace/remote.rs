@@ -69,6 +69,8 @@ impl Remote {
 pub(super) struct Transfer<'a> {
     pub directory: &'a Path,
     pub remote: &'a Remote,
+    /// Whether commits that are here may lack some of their files.
+    pub is_partial: bool,
 }
 
 impl Transfer<'_> {
@@ -79,7 +81,12 @@ impl Transfer<'_> {
             return Ok(());
         }
         let depth = format!("--depth={depth}");
-        let arguments = [&FETCH[..], &[&depth, "--stdin", &self.remote.url]].concat();
+        let mut arguments = FETCH.to_vec();
+        if self.is_partial {
+            // Otherwise the remote would leave out every file of a commit that is here.
+            arguments.push("--refetch");
+        }
+        arguments.extend([&depth, "--stdin", &self.remote.url]);
         let ids: String = commits.iter().map(|id| format!("{id}\n")).collect();
         self.run(&arguments, &ids).await?;
         Ok(())

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tracing::warn;
 
 use super::blobs;
@@ -18,14 +18,14 @@ use super::files;
 use super::filters::{self, Unfiltered};
 use super::git::{Author, Git};
 use super::history::{self, Merge};
-use super::layout::lay_out;
+use super::layout::{Format, lay_out};
 use super::lfs::{self, LargeFiles};
 use super::redacted::{self, RedactedTrees};
 use super::remote::{Remote, Transfer};
 use super::scan::{self, SecretInFile};
 use super::splice::{self, Edit};
 use crate::change::{Blob, Change};
-use crate::contract::{Files, Standards};
+use crate::contract::{Files, MAX_IMPORT_DEPTH, Standards, unread_imports};
 use crate::evidence::Evidence;
 use crate::ids::{CommitId, Revision, TreeId};
 use crate::input::MAX_FILE_BYTES;
@@ -40,6 +40,8 @@ const FILE_MODE: &str = "100644";
 #[derive(Clone)]
 pub struct Repository {
     pub(super) directory: PathBuf,
+    /// That of the objects that it borrows.
+    pub(super) format: Format,
     large_files: LargeFiles,
     comparer: Comparer,
 }
@@ -53,6 +55,7 @@ impl Repository {
         fs::write(directory.join("info/attributes"), attributes)?;
         Ok(Self {
             directory,
+            format: Format::of(source),
             large_files: LargeFiles::default(),
             comparer: Comparer::default(),
         })
@@ -68,9 +71,15 @@ impl Repository {
             .git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
             .text()
             .await?;
+        let tree = TreeId(tree);
+        ensure!(
+            !self.format.is_partial || files::is_complete(&self.directory, &tree).await?,
+            "This sparse or partial clone lacks files of the commit {commit}. Get them with \
+             `git fetch --refetch --no-filter`"
+        );
         Ok(Revision {
             commit: commit.clone(),
-            tree: TreeId(tree),
+            tree,
         })
     }
 
@@ -82,7 +91,10 @@ impl Repository {
     /// Reads the standards of `tree`. The variables that they pass to jobs are redacted from here on, unless
     /// `tree` spells them out.
     pub async fn standards(&self, tree: &TreeId) -> Result<Standards> {
-        let standards = Standards::read(&self.standards_files(tree).await?)?;
+        let mut standards = Standards::read(&self.standards_files(tree).await?)?;
+        if !standards.more_instructions.is_empty() {
+            standards.instructions_tree = Some(tree.clone());
+        }
         let secrets = Secrets::default();
         secrets.learn_passed(&standards.environment.pass_env);
         // If the search fails, the values just stay hidden.
@@ -97,10 +109,18 @@ impl Repository {
             .iter()
             .map(String::as_str)
             .filter(|path| Standards::reads(path));
-        Ok(Files {
-            text: self.read(tree, wanted, MAX_FILE_BYTES + 1).await?,
-            paths,
-        })
+        let text = self.read(tree, wanted, MAX_FILE_BYTES + 1).await?;
+        let mut files = Files { paths, text };
+        for _ in 0..MAX_IMPORT_DEPTH {
+            let imports = unread_imports(&files);
+            if imports.is_empty() {
+                break;
+            }
+            let imports = imports.iter().map(String::as_str);
+            let text = self.read(tree, imports, MAX_FILE_BYTES + 1).await?;
+            files.text.extend(text);
+        }
+        Ok(files)
     }
 
     /// The first `limit` bytes of each of `paths` that is a file in `tree`, following links inside the tree.
@@ -317,6 +337,7 @@ impl Repository {
         Transfer {
             directory: &self.directory,
             remote,
+            is_partial: self.format.is_partial,
         }
     }
 

@@ -1,10 +1,13 @@
 //! The workspace, which ties a run's checkout, git directory, baseline and temporary folders together.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::fs::{self, Permissions};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
@@ -12,20 +15,30 @@ use tracing::warn;
 
 use super::baseline::Baseline;
 use super::borrowed::{BorrowedCheckout, PRIVATE_STORE};
+use super::check_output::CheckOutput;
 use super::git::{Author, Git};
 use super::repository::Repository;
 use super::scratch::Scratch;
+use super::selection::{Selection, Selector};
 use super::users_repository::{self, UsersRepository};
 use super::watch::Watch;
 use super::work_tree::{Phase, Status, WorkTree};
 use super::{disk, git_view, submodules};
+use crate::change::path_text;
 use crate::contract::{REPORTS, Standards};
 use crate::ids::{Revision, TreeId};
 use crate::sandbox::{Account, NamedPaths, Places, Sandbox, full_profile};
+use crate::task::{LeftOut, TreeRole};
 
 /// The entries of the scratch folder that hold a local run's work.
 const CHECKOUT: &str = "checkout";
 const GIT_DIRECTORY: &str = "git";
+
+/// What an agent left in the checkout.
+pub struct Capture {
+    pub tree: TreeId,
+    pub left_out: Vec<LeftOut>,
+}
 
 /// Where one run works.
 pub struct Workspace {
@@ -43,6 +56,9 @@ pub struct Workspace {
     lacks_submodules: Cell<bool>,
     /// Whether the working files are the only copy of some work, and so must stay as they are.
     holds_unsaved_work: Cell<bool>,
+    /// When Galley last wrote the working files. What changed later is a job's doing.
+    readied_at: Cell<SystemTime>,
+    check_output: RefCell<CheckOutput>,
     /// It is given back before the scratch folder goes, which may hold its private files.
     borrowed: Option<BorrowedCheckout>,
     scratch: Scratch,
@@ -111,6 +127,8 @@ impl Workspace {
             interrupt: RefCell::default(),
             lacks_submodules: Cell::default(),
             holds_unsaved_work: Cell::default(),
+            readied_at: Cell::new(SystemTime::now()),
+            check_output: RefCell::default(),
             borrowed: None,
             scratch,
         })
@@ -212,7 +230,31 @@ impl Workspace {
         for path in paths {
             self.work_tree.touch(Path::new(path))?;
         }
+        self.readied_at.set(SystemTime::now());
         Ok(())
+    }
+
+    /// Learns which files the checks write, from what a run of them on a clean checkout has just left.
+    pub async fn note_check_output(&self, role: TreeRole) -> Result<()> {
+        if role == TreeRole::Base {
+            let status = self.status().await?;
+            let mut output = self.check_output.borrow_mut();
+            output.note_run_on_base(&self.work_tree, &status);
+        } else if role == TreeRole::Change && self.check_output.borrow().has_suspects() {
+            let status = self.status().await?;
+            let mut output = self.check_output.borrow_mut();
+            output.note_run_on_change(&self.work_tree, &status, self.readied_at.get());
+        }
+        Ok(())
+    }
+
+    /// The new files of an agent's that the checks have written too, since the last call.
+    pub fn take_check_output(&self) -> HashSet<String> {
+        let paths = self.check_output.borrow_mut().take_written_suspects();
+        paths
+            .iter()
+            .map(|path| path_text(path.as_os_str().as_bytes()))
+            .collect()
     }
 
     /// Takes what now lies outside the tracked files as the state that every clean checkout returns to.
@@ -248,10 +290,10 @@ impl Workspace {
         Ok(())
     }
 
-    /// The working files as a tree, without what was lying there before the agent started.
+    /// The working files as a tree, without what the agent did not mean as its change.
     ///
     /// If they cannot be stored they are kept, and the error says where.
-    pub async fn capture(&self) -> Result<TreeId> {
+    pub async fn capture(&self) -> Result<Capture> {
         if self.scratch.is_nearly_full()
             && let Err(error) = self.free_space().await
         {
@@ -271,7 +313,8 @@ impl Workspace {
 
     /// Like [`Self::capture`], but it changes nothing, so an agent can go on working afterwards.
     pub async fn peek(&self) -> Result<TreeId> {
-        self.work_tree.stage_for_a_look(self.status().await?).await
+        let selection = self.select(self.full_status().await?).await;
+        self.work_tree.stage_for_a_look(selection.meant).await
     }
 
     /// Leaves the working files as they are from now on, also after the run, and returns their folder.
@@ -306,28 +349,74 @@ impl Workspace {
         self.interrupt.borrow().clone()
     }
 
+    /// How the working files differ from the index.
+    async fn full_status(&self) -> Result<Status> {
+        let phase = match self.baseline {
+            Some(_) => Phase::AfterJobs,
+            None => Phase::BeforeJobs,
+        };
+        self.work_tree.status(phase).await
+    }
+
     /// How the working files differ from the index and the baseline.
     async fn status(&self) -> Result<Status> {
-        let Some(baseline) = &self.baseline else {
-            return self.work_tree.status(Phase::BeforeJobs).await;
-        };
-        let mut status = self.work_tree.status(Phase::AfterJobs).await?;
-        let baseline = lock(baseline);
-        status.retain_untracked(|path| !baseline.holds(path));
+        let mut status = self.full_status().await?;
+        status.retain_untracked(|path| !self.is_in_baseline(path));
         Ok(status)
     }
 
-    async fn store_working_files(&self) -> Result<TreeId> {
-        let mut status = self.status().await?;
-        // Git would commit a repository inside the checkout as a pointer to nowhere.
-        while !status.repositories.is_empty() {
+    fn is_in_baseline(&self, path: &Path) -> bool {
+        let baseline = self.baseline.as_ref();
+        baseline.is_some_and(|baseline| lock(baseline).holds(path))
+    }
+
+    async fn select(&self, status: Status) -> Selection {
+        let check_output = self.check_output.borrow().clone();
+        let selector = Selector {
+            work_tree: &self.work_tree,
+            check_output: &check_output,
+            is_from_set_up: &|path| self.is_in_baseline(path),
+            began: self.readied_at.get(),
+        };
+        selector.select(status).await
+    }
+
+    async fn store_working_files(&self) -> Result<Capture> {
+        let status = self.status_without_repositories().await?;
+        let mut selection = self.select(status).await;
+        let meant = std::mem::take(&mut selection.meant);
+        let tree = self.work_tree.stage(meant).await?;
+        let suspects = std::mem::take(&mut selection.suspects);
+        self.check_output
+            .borrow_mut()
+            .suspect(suspects, &selection.staged);
+
+        let work_tree = self.work_tree.clone();
+        let began = self.readied_at.get();
+        let left_out =
+            disk::finish_in_background(move || Ok(selection.into_left_out(&work_tree, began)));
+        Ok(Capture {
+            tree,
+            left_out: left_out.await?,
+        })
+    }
+
+    /// Makes plain folders of the repositories that a job made inside the checkout, which git would commit as
+    /// pointers to nowhere.
+    async fn status_without_repositories(&self) -> Result<Status> {
+        loop {
+            let mut status = self.full_status().await?;
+            status
+                .repositories
+                .retain(|path| !self.is_in_baseline(path));
+            if status.repositories.is_empty() {
+                return Ok(status);
+            }
             let nested = status.repositories.iter().map(|folder| folder.join(".git"));
             self.work_tree
                 .remove(nested.collect(), &CancellationToken::new())
                 .await?;
-            status = self.status().await?;
         }
-        self.work_tree.stage(status).await
     }
 
     /// Removes what jobs have left outside the change, as the next clean checkout would.
@@ -337,8 +426,9 @@ impl Workspace {
         let Some(baseline) = &self.baseline else {
             return Ok(());
         };
+        let staged = self.work_tree.staged_by_job().unwrap_or_default();
         let mut ignored = self.work_tree.ignored().await?;
-        ignored.retain(|path| !lock(baseline).holds(path));
+        ignored.retain(|path| !lock(baseline).holds(path) && !staged.contains(path));
         self.work_tree.remove(ignored, &never).await?;
         self.with_baseline(&never, Baseline::restore_home).await
     }
@@ -399,6 +489,7 @@ impl Workspace {
         if let Some(account) = self.account() {
             git_view::hand_over(self.root(), account)?;
         }
+        self.readied_at.set(SystemTime::now());
         Ok(())
     }
 }

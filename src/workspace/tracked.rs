@@ -16,6 +16,14 @@ impl Tracked {
         }
     }
 
+    /// Whether git looks after `path`, or anything in it.
+    pub fn has(&self, path: &Path) -> bool {
+        let entry = path
+            .iter()
+            .try_fold(self, |folder, name| folder.0.get(name));
+        entry.is_some()
+    }
+
     /// The entry `name`, if git knows it as the same kind of thing that is on disk.
     pub fn get(&self, name: &OsStr, is_folder: bool) -> Option<&Self> {
         let entry = self.0.get(name)?;

@@ -1,9 +1,12 @@
 //! The working files as git sees them: puts a tree in place, and reads back what an agent made of it.
 
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use nix::fcntl::AT_FDCWD;
@@ -12,13 +15,14 @@ use nix::sys::time::TimeSpec;
 use tokio_util::sync::CancellationToken;
 use walkdir::WalkDir;
 
-use super::disk;
 use super::git::Git;
 use super::repository::Repository;
 use super::tracked::Tracked;
+use super::{disk, index_file, tool_folders};
 use crate::contract::REPORTS;
 use crate::ids::TreeId;
 use crate::sandbox::Account;
+use crate::task::LeftOutReason;
 
 /// What tools leave behind and nobody means to commit, even where `.gitignore` forgets it.
 const LITTER: [&str; 8] = [
@@ -31,8 +35,8 @@ const LITTER: [&str; 8] = [
     ".gradle/",
     ".DS_Store",
 ];
-/// A folder with this file declares itself a cache, as Cargo's `target` does.
-const CACHE_TAG: &str = "CACHEDIR.TAG";
+/// A larger file is not read to see who wrote it.
+const MAX_READ_BYTES: u64 = 16 << 20;
 /// The mode with which git lists a submodule.
 const GITLINK_MODE: &[u8] = b"160000";
 
@@ -49,10 +53,14 @@ pub struct WorkTree {
 #[derive(Default)]
 pub struct Status {
     pub changed: Vec<PathBuf>,
-    /// Untracked files that are neither ignored nor in a cache.
+    /// Untracked files that are neither ignored nor in a tool's folder.
     pub new: Vec<PathBuf>,
     /// Untracked folders with a `.git` of their own, which git does not look into.
     pub repositories: Vec<PathBuf>,
+    /// Caches and virtual environments that git does not ignore.
+    pub of_tools: BTreeMap<PathBuf, LeftOutReason>,
+    /// What git ignores. A folder stands for all that is in it.
+    pub ignored: Vec<PathBuf>,
 }
 
 /// Whether jobs may have had their hands on the files.
@@ -79,9 +87,9 @@ impl WorkTree {
     pub async fn status(&self, phase: Phase) -> Result<Status> {
         // With optional locks, git would note a file as clean whose content is the same, although a job has made it
         // unreadable.
-        let (untracked, optional_locks) = match phase {
-            Phase::BeforeJobs => ("--untracked-files=no", "1"),
-            Phase::AfterJobs => ("--untracked-files=all", "0"),
+        let (untracked, ignored, optional_locks) = match phase {
+            Phase::BeforeJobs => ("--untracked-files=no", "--ignored=no", "1"),
+            Phase::AfterJobs => ("--untracked-files=all", "--ignored=matching", "0"),
         };
         // Looking inside a submodule would run git under settings that an agent can write.
         let git = self.git(&[
@@ -91,12 +99,22 @@ impl WorkTree {
             "--no-renames",
             "--ignore-submodules=all",
             untracked,
+            ignored,
         ]);
         let mut status = Status::default();
         git.env("GIT_OPTIONAL_LOCKS", optional_locks)
             .records(0, |entry| status.add(entry))
             .await?;
-        status.drop_caches();
+        for cache in tool_folders::caches(&status.new) {
+            status.of_tools.insert(cache, LeftOutReason::Cache);
+        }
+        for folder in tool_folders::environments(&self.root, &status.new) {
+            let tracked = self.tracked().await?;
+            for part in tool_folders::parts_of_environment(&self.root, &folder, &tracked) {
+                status.of_tools.insert(part, LeftOutReason::Environment);
+            }
+        }
+        status.drop_files_of_tools();
         Ok(status)
     }
 
@@ -129,6 +147,14 @@ impl WorkTree {
             })
             .await?;
         Ok(tracked)
+    }
+
+    /// What a job has given to `git add` in its own `.git`. `None` if that cannot be read.
+    pub fn staged_by_job(&self) -> Option<HashSet<PathBuf>> {
+        let ours = self.repository.directory.join("index");
+        let theirs = self.root.join(".git/index");
+        let staged = index_file::staged_since(&ours, &theirs, self.repository.format.id_bytes())?;
+        Some(staged.into_iter().collect())
     }
 
     /// Puts the changed and the new files of `status` in the index, and returns its tree.
@@ -177,13 +203,15 @@ impl WorkTree {
         if paths.is_empty() {
             return Ok(());
         }
-        let mut input = Vec::new();
-        for path in paths {
-            input.extend_from_slice(path.as_os_str().as_bytes());
-            input.push(0);
-        }
         let git = self.git(&["update-index", action, "--replace", "-z", "--stdin"]);
-        git.input(input).run().await
+        git.input(listing_of(paths)).run().await
+    }
+
+    /// Writes the tracked files at `paths` below `folder`, as a checkout would write them.
+    pub async fn check_out_copies(&self, paths: &[PathBuf], folder: &Path) -> Result<()> {
+        let prefix = format!("--prefix={}/", folder.display());
+        let git = self.git(&["checkout-index", &prefix, "-z", "--stdin"]);
+        git.input(listing_of(paths)).run().await
     }
 
     /// Makes the tracked files those of `tree`, and touches nothing else.
@@ -252,8 +280,32 @@ impl WorkTree {
             && folders.all(|folder| self.is_folder(folder) == Some(true))
     }
 
+    /// Whether there is a plain file at `path` that is small enough to be read whole.
+    pub fn is_small_file(&self, path: &Path) -> bool {
+        let metadata = self.root.join(path).symlink_metadata();
+        metadata.is_ok_and(|file| file.is_file() && file.len() <= MAX_READ_BYTES)
+            && self.is_real_file(path)
+    }
+
+    /// The content of a small plain file.
+    pub fn content(&self, path: &Path) -> Option<Vec<u8>> {
+        if !self.is_small_file(path) {
+            return None;
+        }
+        fs::read(self.root.join(path)).ok()
+    }
+
+    /// Whether the file at `path` has changed since `time`, by the one of its times that no program can set.
+    pub fn was_written_since(&self, path: &Path, time: SystemTime) -> bool {
+        let metadata = self.root.join(path).symlink_metadata();
+        metadata.is_ok_and(|file| {
+            let since_epoch = Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
+            SystemTime::UNIX_EPOCH + since_epoch > time
+        })
+    }
+
     /// `None` if there is nothing at `path`.
-    fn is_folder(&self, path: &Path) -> Option<bool> {
+    pub fn is_folder(&self, path: &Path) -> Option<bool> {
         let metadata = self.root.join(path).symlink_metadata().ok()?;
         Some(metadata.is_dir())
     }
@@ -265,6 +317,9 @@ impl Status {
         match entry {
             [b'?', b'?', b' ', folder @ .., b'/'] => self.repositories.push(to_path(folder).into()),
             [b'?', b'?', b' ', path @ ..] => self.new.push(to_path(path).into()),
+            [b'!', b'!', b' ', path @ .., b'/'] | [b'!', b'!', b' ', path @ ..] => {
+                self.ignored.push(to_path(path).into())
+            }
             [_, on_disk, b' ', path @ ..] if *on_disk != b' ' => {
                 self.changed.push(to_path(path).into())
             }
@@ -272,20 +327,30 @@ impl Status {
         }
     }
 
-    fn drop_caches(&mut self) {
-        let tags = self.new.iter().filter(|path| path.ends_with(CACHE_TAG));
-        let caches: Vec<_> = tags
-            .filter_map(|tag| tag.parent())
-            .filter(|folder| *folder != Path::new(""))
-            .map(Path::to_owned)
-            .collect();
-        self.retain_untracked(|path| !caches.iter().any(|cache| path.starts_with(cache)));
+    fn drop_files_of_tools(&mut self) {
+        let is_outside = |path: &PathBuf| {
+            let mut folders = path.ancestors();
+            !folders.any(|folder| self.of_tools.contains_key(folder))
+        };
+        self.new.retain(is_outside);
+        self.repositories.retain(is_outside);
+        self.ignored.retain(is_outside);
     }
 
     pub fn retain_untracked(&mut self, keep: impl Fn(&Path) -> bool) {
         self.new.retain(|path| keep(path));
         self.repositories.retain(|path| keep(path));
     }
+}
+
+/// `paths` as git reads them with `-z`.
+fn listing_of(paths: &[PathBuf]) -> Vec<u8> {
+    let mut listing = Vec::new();
+    for path in paths {
+        listing.extend_from_slice(path.as_os_str().as_bytes());
+        listing.push(0);
+    }
+    listing
 }
 
 fn to_path(bytes: &[u8]) -> &Path {

@@ -6,6 +6,7 @@ mod app;
 mod attachments;
 mod behaviors;
 mod branches;
+mod checkouts;
 mod checks;
 mod commands;
 mod contracts;

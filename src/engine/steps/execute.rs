@@ -14,9 +14,10 @@ use crate::engine::journal::attempt_folder;
 use crate::evidence::Evidence;
 use crate::gates;
 use crate::ids::TreeId;
+use crate::report;
 use crate::task::{Behaviors, Ending, Event, Outcome, Record};
 use crate::trace::{Observed, Usage};
-use crate::workspace::{Repository, Workspace};
+use crate::workspace::{Capture, Repository, Workspace};
 
 /// How the executor's turn ended.
 enum TurnEnd {
@@ -59,7 +60,11 @@ pub async fn execute(
     let recorder = executor.recorder.take();
     tools.executor = Some(executor);
 
-    let tree = workspace.capture().await?;
+    let Capture { tree, left_out } = workspace.capture().await?;
+    let left_out: Vec<_> = evidence.secrets().scrub(&left_out)?;
+    for line in report::left_out(&left_out) {
+        info!("  left out of the commit. {line}");
+    }
     if let TurnEnd::CutOff(ending) = &turn_end
         && tree == *record.working_tree()
     {
@@ -90,6 +95,7 @@ pub async fn execute(
         match judge_behaviors(record, &workspace.repository, recorder, turn, &evidence).await {
             Ok(behaviors) => Event::Attempted {
                 tree,
+                left_out,
                 claim,
                 behaviors,
                 usage,

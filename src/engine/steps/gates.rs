@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use tracing::info;
 
 use super::tools::{Tools, last_attempt};
+use super::trim::gate_without_output;
 use crate::engine::journal::attempt_folder;
 use crate::gates::{self, ProofRequirement, Requirements, WaiverPolicy};
 use crate::report::Audience;
@@ -28,7 +29,14 @@ pub async fn run_gates(
         audience: Audience::Agent,
     };
     let evidence = attempt_folder(&tools.context.evidence, number).folder("checks");
-    let mut runner = tools.check_runner(record, workspace)?.logging_to(evidence);
-    let report = gates::run(&mut runner, &attempt.tree, &requirements).await?;
-    Ok(Event::GatesRan(report))
+    gate_without_output(record, workspace, async |workspace, tree| {
+        let runner = tools.check_runner(record, workspace)?;
+        gates::run(
+            &mut runner.logging_to(evidence.clone()),
+            tree,
+            &requirements,
+        )
+        .await
+    })
+    .await
 }

@@ -8,6 +8,7 @@ mod review;
 mod screen;
 mod skeleton;
 mod tools;
+mod trim;
 
 pub use commit::commit;
 pub use execute::execute;

@@ -45,7 +45,7 @@ pub async fn skeleton(
             Ok(outline) => outline,
             Err(stop) => return Ok(Event::Halted(stop.ending())),
         };
-        tree = workspace.capture().await?;
+        tree = workspace.capture().await?.tree;
         faults = find_faults(record, workspace, tools, &tree, &mut outline, &evidence).await?;
         match faults.first() {
             Some(fault) => info!("  ✗ {fault}"),

@@ -61,6 +61,7 @@ impl CheckRunner<'_> {
                 .await?;
             }
         }
+        self.workspace.note_check_output(request.role).await?;
         Ok(runs)
     }
 }
