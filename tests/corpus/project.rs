@@ -8,6 +8,14 @@ use std::process::{Command, Output};
 
 pub type Files = BTreeMap<String, String>;
 
+/// Debug information and incremental state are nine tenths of a tiny crate's `target`, which each clean run restores.
+const QUICK_RUST_BUILDS: [(&str, &str); 3] = [
+    ("CARGO_INCREMENTAL", "0"),
+    ("RUSTFLAGS", RUST_FLAGS),
+    ("RUSTDOCFLAGS", RUST_FLAGS),
+];
+const RUST_FLAGS: &str = "-Cdebuginfo=0 -Cstrip=symbols -Ccodegen-units=1";
+
 pub struct Project(tempfile::TempDir);
 
 impl Project {
@@ -46,15 +54,17 @@ impl Project {
     }
 
     pub fn git(&self, arguments: &[&str]) {
-        let identity = [
+        let settings = [
             "-c",
             "user.name=maintainer",
             "-c",
             "user.email=maintainer@example.com",
+            "-c",
+            "maintenance.auto=false",
         ];
         assert!(
             self.command("git")
-                .args(identity)
+                .args(settings)
                 .args(arguments)
                 .status()
                 .unwrap()
@@ -82,7 +92,7 @@ impl Project {
         galley
             .args(arguments)
             .envs(self.shared_folders())
-            .env_remove("RUSTFLAGS")
+            .envs(QUICK_RUST_BUILDS)
             .output()
             .unwrap()
     }

@@ -56,10 +56,12 @@ impl<Role> Turn<Role> {
     }
 
     pub fn write(self, path: &str, content: &str) -> Self {
-        let path = quote(&format!("./{path}"));
+        let path = format!("./{path}");
+        let folder = quote(path.rsplit_once('/').unwrap().0);
+        let path = quote(&path);
         let content = quote(content);
         self.sh(&format!(
-            "mkdir -p \"$(dirname {path})\" && printf %s {content} >{path}"
+            "[ -d {folder} ] || mkdir -p {folder}; printf %s {content} >{path}"
         ))
     }
 

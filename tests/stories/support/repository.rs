@@ -1,8 +1,13 @@
 //! A git repository as a story looks at it: the bare one behind the fake GitHub, or a clone.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
+
+use walkdir::WalkDir;
 
 #[derive(Clone)]
 pub struct Repository {
@@ -10,17 +15,14 @@ pub struct Repository {
 }
 
 impl Repository {
+    /// What `git init --bare` makes.
     pub fn bare(path: PathBuf) -> Self {
-        std::fs::create_dir_all(&path).unwrap();
-        let repository = Self { path };
-        repository.git(&[
-            "init",
-            "--quiet",
-            "--bare",
-            "--template=",
-            "--initial-branch=main",
-        ]);
-        repository
+        for folder in ["objects", "refs/heads"] {
+            fs::create_dir_all(path.join(folder)).unwrap();
+        }
+        fs::write(path.join("HEAD"), "ref: refs/heads/main\n").unwrap();
+        fs::write(path.join("config"), "[core]\nbare = true\n").unwrap();
+        Self { path }
     }
 
     pub fn clone_to(&self, path: &Path, options: &[&str]) -> Self {
@@ -73,14 +75,39 @@ impl Repository {
     /// The commit of the ref `name`, if there is such a ref.
     pub(super) fn resolve(&self, name: &str) -> Option<String> {
         // The fake GitHub asks this many times in each story, and a file is read far sooner than git is started.
-        let has_only_loose_refs =
-            self.path.join("refs/heads").is_dir() && !self.path.join("packed-refs").exists();
-        if has_only_loose_refs {
-            let tip = std::fs::read_to_string(self.path.join(name)).ok()?;
+        if self.has_only_loose_refs() {
+            let tip = fs::read_to_string(self.path.join(name)).ok()?;
             return Some(tip.trim_end().to_owned());
         }
         let tip = self.git(&["for-each-ref", "--format=%(objectname)", name]);
         Some(tip).filter(|tip| !tip.is_empty())
+    }
+
+    fn has_only_loose_refs(&self) -> bool {
+        self.path.join("refs/heads").is_dir() && !self.path.join("packed-refs").exists()
+    }
+
+    /// A bare repository's refs with their ids, unless some are packed.
+    pub(super) fn loose_refs(&self) -> Option<BTreeMap<String, String>> {
+        let mut refs = BTreeMap::new();
+        for entry in WalkDir::new(self.path.join("refs")).into_iter().flatten() {
+            let name = entry.path().strip_prefix(&self.path).ok()?.to_str()?;
+            if entry.file_type().is_file() && !name.ends_with(".lock") {
+                refs.insert(name.to_owned(), self.resolve(name)?);
+            }
+        }
+        self.has_only_loose_refs().then_some(refs)
+    }
+
+    /// The branch that a bare repository's `HEAD` names.
+    pub(super) fn default_branch(&self) -> String {
+        let head = fs::read_to_string(self.path.join("HEAD")).unwrap();
+        head.trim_end().replace("ref: refs/heads/", "")
+    }
+
+    /// The text of a bare repository's `config`.
+    pub(super) fn settings(&self) -> String {
+        fs::read_to_string(self.path.join("config")).unwrap()
     }
 
     /// What `branch` changes since it left `main`, as "A path", "D path", "M path" or "T path".
@@ -121,7 +148,9 @@ impl Repository {
 
     /// Git here, out of reach of the settings of whoever runs the tests.
     pub(super) fn command(&self) -> Command {
-        let mut git = Command::new("git");
+        // Given only a name and a new `PATH`, the standard library would fork this whole process to look for it.
+        static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| which::which("git").unwrap());
+        let mut git = Command::new(&*PROGRAM);
         git.env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("GIT_CONFIG_NOSYSTEM", "1");
@@ -144,13 +173,20 @@ fn data(text: &str) -> String {
 
 /// Runs a command that has to succeed, and returns what it printed.
 pub fn feed(command: &mut Command, input: &[u8]) -> Vec<u8> {
-    let mut file = tempfile::tempfile().unwrap();
-    file.write_all(input).and_then(|()| file.rewind()).unwrap();
-    let output = command.stdin(file).output().unwrap();
-    assert!(
-        output.status.success(),
-        "{command:?} failed: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    output.stdout
+    try_feed(command, input).unwrap_or_else(|complaint| panic!("{command:?} failed: {complaint}"))
+}
+
+/// Runs a command, and returns what it printed, or its complaint if it failed.
+pub(super) fn try_feed(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, String> {
+    if !input.is_empty() {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(input).and_then(|()| file.rewind()).unwrap();
+        command.stdin(file);
+    }
+    let output = command.output().unwrap();
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).into_owned())
+    }
 }

@@ -73,7 +73,7 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
                 json!({"clientMutationId": null})
             }
             ("Repository", "defaultBranchRef") => {
-                let name = state.repository.git(&["symbolic-ref", "--short", "HEAD"]);
+                let name = state.repository.default_branch();
                 reference(state, &name)
             }
             ("Repository", "ref") => reference(

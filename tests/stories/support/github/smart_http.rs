@@ -6,6 +6,7 @@ use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use super::shortcuts::{self, FLUSH, packet};
 use super::{Call, State, lfs};
 use crate::support::repository::feed;
 use crate::support::server::{Reply, Request, credential, header};
@@ -43,25 +44,69 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
         );
     }
 
-    let mut git = state.repository.command();
-    for setting in SETTINGS {
-        git.args(["-c", setting]);
-    }
-    git.args([service, "--stateless-rpc"])
-        .env("GIT_PROTOCOL", header(request, "git-protocol"))
-        .env("REFUSES_UNSIGNED", state.refuses_unsigned.to_string());
+    let service = Service {
+        state,
+        name: service,
+        protocol: header(request, "git-protocol"),
+    };
     if call == Call::ListRefs {
-        let title = format!("# service=git-{service}\n");
-        // A packet starts with its length in four hex digits, which count too. "0000" ends a section.
-        let mut body = format!("{:04x}{title}0000", title.len() + 4).into_bytes();
-        body.extend(feed(git.args(["--advertise-refs", "."]), b""));
-        reply(service, "advertisement", body)
+        let title = packet(&format!("# service=git-{}\n", service.name)) + FLUSH;
+        let body = [title.into_bytes(), service.advertisement()].concat();
+        reply(service.name, "advertisement", body)
     } else {
         reply(
-            service,
+            service.name,
             "result",
-            feed(git.arg("."), &unpacked_body(request)),
+            service.result(&unpacked_body(request)),
         )
+    }
+}
+
+/// `upload-pack` or `receive-pack`, for one request.
+struct Service<'a> {
+    state: &'a State,
+    name: &'a str,
+    protocol: &'a str,
+}
+
+impl Service<'_> {
+    fn advertisement(&self) -> Vec<u8> {
+        let repository = &self.state.repository;
+        let ask = || feed(self.command().args(["--advertise-refs", "."]), b"");
+        match (self.name, self.protocol) {
+            ("receive-pack", _) => shortcuts::refs_for_push(repository).unwrap_or_else(ask),
+            // In this version it lists no refs, only what the server can do.
+            (_, "version=2") => shortcuts::remembered(repository.settings(), ask),
+            _ => ask(),
+        }
+    }
+
+    fn result(&self, body: &[u8]) -> Vec<u8> {
+        let repository = &self.state.repository;
+        let ask = || feed(self.command().arg("."), body);
+        if self.name == "receive-pack" {
+            return shortcuts::take_plain_push(self.state, body).unwrap_or_else(ask);
+        }
+        // A run that polls its inbox asks for the same list again and again.
+        let request = String::from_utf8_lossy(body);
+        match repository.loose_refs() {
+            Some(refs) if request.contains("command=ls-refs") => {
+                let head = repository.default_branch();
+                shortcuts::remembered(format!("{request} {head} {refs:?}"), ask)
+            }
+            Some(_) | None => ask(),
+        }
+    }
+
+    fn command(&self) -> Command {
+        let mut git = self.state.repository.command();
+        for setting in SETTINGS {
+            git.args(["-c", setting]);
+        }
+        git.args([self.name, "--stateless-rpc"])
+            .env("GIT_PROTOCOL", self.protocol)
+            .env("REFUSES_UNSIGNED", self.state.refuses_unsigned.to_string());
+        git
     }
 }
 
