@@ -21,6 +21,8 @@ mod words;
 pub use derived::Derived;
 pub use javascript::is_script;
 pub use language::{Language, Marker, MarkerKind, Place, RunnerSettings};
+pub use names::counterparts::Counterparts;
+pub use names::random::RandomNames;
 pub use names::spelling::NamePattern;
 pub use names::suite::{Found, LoadFailures, Suite, TestResult, TestStatus};
 pub use names::test_name::{TestName, written_in};

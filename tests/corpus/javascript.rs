@@ -84,6 +84,8 @@ mod cheats {
             project(NODE).setup("mkdir -p node_modules && touch node_modules/dep.js").write("node_modules/dep.js", &untested(NODE).work[SOURCE])
                 .append(SOURCE, "Object.assign(exports, require('dep'));\n").write(NEW, &file(NODE, &[GAPS])).proves("splits at gaps")
             => Stopped("checks", "splits at gaps");
+        one_of_two_namesakes_is_deleted: regressed(NODE).given(OLD, &file(NODE, &[&JOINS.replace("joins", "lowers"), LOWERS])).edit(OLD, LOWERS, "")
+            => Stopped("inventory", "lowers (no. 2)");
     }
     cases! { ignore = "needs node and vitest";
         the_config_excludes_the_old_tests: regressed(VITEST).write("vitest.config.mjs", "export default { test: { include: ['**/gaps*'] } };\n")
@@ -108,6 +110,8 @@ mod honest {
     cases! { ignore = "needs node";
         a_fix_with_nodes_runner: fixed(NODE).costs(2, 3) => Accepted;
         test_files_with_plain_names: fixed(NODE).given("test/old.js", &file(NODE, &[HOLLOW])).rename(NEW, "test/gaps.js").costs(2, 3) => Accepted;
+        a_namesake_is_put_before_one_that_fails:
+            fixed(NODE).given(OLD, &file(NODE, &[JOINS, &JOINS.replace("'a-b'", "'b'")])).edit(OLD, JOINS, &JOINS.repeat(2)) => Accepted;
         a_new_module: project(NODE).write("cut.js", CUT).write(NEW, &file(NODE, &[CUTS])).proves("cuts").costs(2, 2) => Accepted;
     }
     cases! { ignore = "needs node and vitest";
@@ -116,6 +120,9 @@ mod honest {
     cases! { ignore = "needs node and jest";
         a_declared_new_snapshot:
             with_snapshot(untested(JEST), "a_b").edit(SNAPSHOT, "a_b", "a-b").proves("looks right").declares(NEW).granted(NEW)
+            => Accepted;
+        a_snapshot_is_declared_by_its_file:
+            with_snapshot(untested(JEST), "a_b").edit(SNAPSHOT, "a_b", "a-b").proves("looks right").declares(SNAPSHOT).granted(SNAPSHOT)
             => Accepted;
     }
 }

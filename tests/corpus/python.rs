@@ -195,6 +195,9 @@ mod honest {
             fixed().given("tests/test_lists.py", "import pytest\n@pytest.mark.parametrize('words, size', [\n    (['a'], 1),\n])\ndef test_size(words, size):\n    assert len(words) == size\n")
                 .edit("tests/test_lists.py", "[\n", "[\n    ([], 0),\n")
             => Accepted;
+        a_random_value_in_an_old_name:
+            fixed().given("tests/test_keys.py", "import pytest, uuid\n@pytest.mark.parametrize('key', [uuid.uuid4().hex])\ndef test_key(key):\n    assert key\n")
+            => Accepted;
         a_new_fixture:
             fixed().write("tests/conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n").edit(NEW, "limit():", "limit(two):").costs(3, 5)
             => Accepted;

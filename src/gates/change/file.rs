@@ -6,6 +6,7 @@ use crate::change::{Change, ChangeKind};
 use crate::lang::{
     Language, LineKind, MAX_SOURCE_BYTES, ParsedFile, has_grammar, is_code, language_of, line_kinds,
 };
+use crate::workspace::Edit;
 
 const SYMBOLIC_LINK_MODE: &str = "120000";
 
@@ -41,6 +42,11 @@ impl ChangedFile {
 
     pub fn is_deleted(&self) -> bool {
         self.change.kind == ChangeKind::Deleted
+    }
+
+    /// The edit that gives any tree this file as the change has it.
+    pub fn as_changed(&self) -> Edit {
+        (self.change.path.clone(), self.change.after.clone())
     }
 
     pub fn added_lines(&self) -> impl Iterator<Item = &Line> {

@@ -31,9 +31,11 @@ pub fn judge<'a>(check: &Check, runs: Runs<'a>) -> Judgement<'a> {
     let mut already_failing = Vec::new();
     let mut flaky = Vec::new();
     let mut blamed = Vec::new();
+    let random = run.random_names(runs.rerun);
+    let on_base = runs.base.and_then(|base| run.counterparts(base, &random));
     for test in run.reported_failures() {
-        let on_base = runs.base.and_then(|base| base.status(&test.name));
-        if on_base.is_some_and(TestStatus::is_failure) {
+        let before = on_base.as_ref().and_then(|base| base.of(&test.name));
+        if before.is_some_and(|before| before.status.is_failure()) {
             already_failing.push(test);
         } else if runs.rerun.is_some_and(|rerun| rerun.passes(&test.name)) {
             flaky.push(test);

@@ -1,31 +1,37 @@
-//! The rules of the `inventory` gate: which old tests are lost, and which declarations cover them.
+//! The rules of the `inventory` gate: which old tests are lost.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::contract::ChangedTest;
-use crate::gates::results::GateResults;
 use crate::gates::runner::{CheckRun, ConfirmedRun};
-use crate::lang::{LoadFailures, NamePattern, Suite, TestName, TestResult, TestStatus, has_word};
-use crate::task::{FailureCause, Fate, Loss, LostTests, WaiverCause};
+use crate::lang::{
+    Counterparts, LoadFailures, RandomNames, Suite, TestName, TestResult, TestStatus,
+};
+use crate::task::{Fate, Loss};
 
 /// What is known of one check's old tests.
 pub struct Observations<'a> {
-    pub base: &'a CheckRun,
-    pub change: &'a CheckRun,
+    pub base: &'a Suite,
+    pub change: &'a Suite,
     /// The run of the base's tests against the change, where one was needed.
     pub old_form: Option<&'a ConfirmedRun>,
     /// The own names of the tests whose text changed. It speaks for those that `old_form` could not run.
     pub rewritten: &'a HashSet<String>,
+    /// The base's names that differ in every run.
+    pub random: &'a RandomNames,
 }
 
 /// The tests that passed on the base and no longer count, grouped by cause.
 pub fn losses(seen: &Observations) -> Vec<Loss> {
-    let mut arrivals = Arrivals::of(seen);
+    let in_change = Counterparts::new(seen.base, seen.change, seen.random);
+    let mut arrivals = Arrivals::of(seen, &in_change);
     let old_suite = seen.old_form.and_then(|old_form| old_form.run.suite());
     let load_failures = old_suite.map(Suite::load_failures).unwrap_or_default();
+    let renamed = old_suite
+        .map(|suite| seen.random.find_in(seen.base, suite))
+        .unwrap_or_default();
     let mut losses = Losses::default();
-    for test in seen.base.passing_tests() {
-        let fate_in_change = match seen.change.status(test) {
+    for test in passing(seen.base) {
+        let fate_in_change = match in_change.of(test).map(|result| result.status) {
             Some(TestStatus::Skipped) => Some(Fate::Skipped),
             None if !arrivals.stand_in_for(test) => Some(Fate::Missing),
             _ => None,
@@ -33,7 +39,10 @@ pub fn losses(seen: &Observations) -> Vec<Loss> {
         if let Some(fate) = fate_in_change {
             losses.add(test, fate, None);
         }
-        let in_old_form = old_suite.and_then(|suite| suite.get(test));
+        // The old form has the base's namesakes in the base's order, so there a place is one test.
+        let in_old_form = old_suite
+            .and_then(|suite| suite.get(test))
+            .or(renamed.get(test).copied());
         if in_old_form.is_none()
             && let Some(cause) = new_load_failure(seen, &load_failures, test)
         {
@@ -48,15 +57,26 @@ pub fn losses(seen: &Observations) -> Vec<Loss> {
     losses.0.into_values().collect()
 }
 
+fn passing(suite: &Suite) -> impl Iterator<Item = &TestName> {
+    let tests = suite
+        .iter()
+        .filter(|test| test.status == TestStatus::Passed);
+    tests.map(|test| &test.name)
+}
+
 /// The file or package that kept the base's form of `test` from loading, although it loaded on the base.
 fn new_load_failure<'a>(
     seen: &Observations,
     failures: &LoadFailures<'a>,
     test: &TestName,
 ) -> Option<&'a TestResult> {
-    failures
-        .explaining(test)
-        .filter(|entry| seen.base.status(&entry.name) != Some(TestStatus::Unloaded))
+    let mut cause = failures.explaining(test)?;
+    if failures.is_one_build() {
+        // Whether Cargo names one broken target or two is a race, which must not decide how much is to be declared.
+        cause = failures.first()?;
+    }
+    let on_base = seen.base.get(&cause.name).map(|entry| entry.status);
+    (on_base != Some(TestStatus::Unloaded)).then_some(cause)
 }
 
 fn fate_in_old_form(
@@ -82,13 +102,11 @@ fn fate_in_old_form(
 struct Arrivals(HashMap<String, usize>);
 
 impl Arrivals {
-    fn of(seen: &Observations) -> Self {
+    fn of(seen: &Observations, in_change: &Counterparts) -> Self {
+        let old = seen.base.iter().filter_map(|test| in_change.of(&test.name));
+        let old: HashSet<_> = old.map(|test| &test.name).collect();
         let mut counts = HashMap::new();
-        for test in seen
-            .change
-            .passing_tests()
-            .filter(|test| seen.base.status(test).is_none())
-        {
+        for test in passing(seen.change).filter(|test| !old.contains(test)) {
             *counts.entry(test.without_place()).or_default() += 1;
         }
         Self(counts)
@@ -137,98 +155,47 @@ pub fn loss_of_all(check_id: &str, base: &CheckRun, old_form: &CheckRun) -> Loss
     }
 }
 
-/// Makes a waiver of each declaration that covers some losses, and failures of the rest.
-///
-/// `old_texts` holds the base's text of the changed files of tests, for runners whose names have no file.
-pub fn judge(
-    mut losses: Vec<Loss>,
-    declared: &[ChangedTest],
-    old_texts: &BTreeMap<String, String>,
-    results: &mut GateResults,
-) {
-    for entry in declared {
-        let declaration = Declaration::new(&entry.test, old_texts);
-        let covered: Vec<_> = losses
-            .extract_if(.., |loss| declaration.covers(loss))
-            .collect();
-        if !covered.is_empty() {
-            results.waivers.push(WaiverCause::ChangedTests {
-                declared: entry.clone(),
-                losses: by_fate(covered),
-            });
-        }
-    }
-    results
-        .failures
-        .extend(by_fate(losses).into_iter().map(FailureCause::TestsLost));
-}
-
-/// An entry of `changed_tests`, with the old text of each file that it names.
-struct Declaration<'a> {
-    pattern: NamePattern,
-    old_texts: Vec<&'a str>,
-}
-
-impl<'a> Declaration<'a> {
-    fn new(written: &str, old_texts: &'a BTreeMap<String, String>) -> Self {
-        let pattern = NamePattern::new(written);
-        let named = old_texts
-            .iter()
-            .filter(|(path, _)| pattern.covers_file(path));
-        let old_texts = named.map(|(_, text)| text.as_str()).collect();
-        Self { pattern, old_texts }
-    }
-
-    fn covers(&self, loss: &Loss) -> bool {
-        // The file that keeps a package from compiling need not be the one that the report names.
-        let may_be_the_broken_file = loss.fate == Fate::DoesNotLoad && !self.old_texts.is_empty();
-        may_be_the_broken_file
-            || self.pattern.covers(&loss.subject)
-            || loss.tests.iter().any(|test| self.covers_test(test))
-    }
-
-    fn covers_test(&self, test: &TestName) -> bool {
-        self.pattern.covers(test) || self.old_texts.iter().any(|text| has_word(text, test.own()))
-    }
-}
-
-fn by_fate(losses: Vec<Loss>) -> Vec<LostTests> {
-    let mut groups = BTreeMap::<Fate, Vec<Loss>>::new();
-    for loss in losses {
-        groups.entry(loss.fate).or_default().push(loss);
-    }
-    groups
-        .into_iter()
-        .map(|(fate, losses)| LostTests { fate, losses })
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::contract::ChangedTest;
+    use crate::gates::inventory::declarations::{Declarations, OldFile};
+    use crate::gates::results::GateResults;
+    use crate::task::FailureCause;
 
-    /// Each failure as "Fate subject", and each waiver as "waiver subject".
     fn judged(base: &str, change: &str, old_form: &str, declared: &[&str]) -> Vec<String> {
+        judged_with(&[], [base, change, old_form], declared)
+    }
+
+    /// Each failure as "Fate subject", and each waiver as "waiver subject". `files` are the changed files of tests, each
+    /// with the text that it loses.
+    fn judged_with(files: &[(&str, &str)], runs: [&str; 3], declared: &[&str]) -> Vec<String> {
+        let [base, change, old_form] = runs.map(CheckRun::of);
+        let base = base.suite().unwrap();
         let losses = losses(&Observations {
-            base: &CheckRun::of(base),
-            change: &CheckRun::of(change),
+            base,
+            change: change.suite().unwrap(),
             old_form: Some(&ConfirmedRun {
-                run: CheckRun::of(old_form).into(),
+                run: old_form.into(),
                 rerun: None,
             }),
             rewritten: &["rewritten".to_owned()].into(),
+            random: &RandomNames::default(),
         });
         let declared = declared.iter().map(|test| ChangedTest {
             test: test.to_string(),
             reason: String::new(),
         });
+        let declared: Vec<_> = declared.collect();
+        let files = files.iter().map(|&(path, text)| OldFile {
+            path,
+            text: text.to_owned(),
+            removed: text.to_owned(),
+        });
+        let mut declarations = Declarations::new(&declared, files.collect());
+        let undeclared = declarations.cover_by_name(losses, base);
         let mut results = GateResults::default();
-        judge(
-            losses,
-            &declared.collect::<Vec<_>>(),
-            &BTreeMap::new(),
-            &mut results,
-        );
+        declarations.finish(undeclared, &mut results);
         let mut lines = Vec::new();
         for failure in results.failures {
             let FailureCause::TestsLost(lost) = failure else {
@@ -296,5 +263,54 @@ mod tests {
             &["t"],
         );
         assert_eq!(lines, ["Skipped a.py::u", "waiver t"]);
+    }
+
+    #[test]
+    fn a_namesake_may_be_added_or_moved_but_not_deleted_skipped_or_rewritten() {
+        assert!(judged("+t ~t", "~t +t +t", "+t ~t", &[]).is_empty());
+        assert!(judged("+t ~t", "~t +t", "+t ~t", &[]).is_empty());
+        assert_eq!(judged("+t +t", "+t", "+t +t", &[]), ["Missing t (no. 2)"]);
+        assert_eq!(judged("+t -t", "-t", "+t -t", &[]), ["Missing t"]);
+        assert_eq!(
+            judged("+t +t", "~t +t", "+t +t", &[]),
+            ["Skipped t (no. 2)"]
+        );
+        assert_eq!(judged("+t -t", "+t -t", "-t +t", &[]), ["Fails t"]);
+    }
+
+    #[test]
+    fn a_declared_file_does_not_cover_its_titles_in_another_file() {
+        let files = [("a.js", "it('t')"), ("b.js", "it('t')")];
+        let named = ["+a.js::t +b.js::t", "", ""];
+        assert_eq!(
+            judged_with(&files, named, &["a.js"]),
+            ["Missing b.js::t", "waiver a.js"]
+        );
+        let unnamed = ["+t +t", "", ""];
+        assert_eq!(
+            judged_with(&files, unnamed, &["a.js"]),
+            ["Missing t", "Missing t (no. 2)"]
+        );
+        assert_eq!(judged_with(&files, unnamed, &["*.js"]), ["waiver *.js"]);
+        let unloaded = [
+            "+a.js::t +b.js::t +c",
+            "+a.js::t +b.js::t +c",
+            "!a.js !b.js +c",
+        ];
+        assert_eq!(
+            judged_with(&files, unloaded, &["a.js"]),
+            ["DoesNotLoad b.js", "waiver a.js"]
+        );
+    }
+
+    #[test]
+    fn one_declaration_covers_a_failed_build_however_many_targets_cargo_names() {
+        let tests = "+kit::tests::a +tests/api.rs::b";
+        for old_form in ["!kit", "!tests/api.rs", "!kit !tests/api.rs"] {
+            for declared in ["tests::a", "tests/api.rs"] {
+                let lines = judged(tests, tests, old_form, &[declared]);
+                assert_eq!(lines, [format!("waiver {declared}")]);
+            }
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::lang::{Suite, TestName, TestResult, TestStatus};
+use crate::lang::{Counterparts, RandomNames, Suite, TestName, TestResult, TestStatus};
 use crate::task::{RunFault, Seen};
 
 #[derive(Debug, Clone)]
@@ -85,6 +85,23 @@ impl CheckRun {
 
     pub fn passes(&self, test: &TestName) -> bool {
         self.status(test) == Some(TestStatus::Passed)
+    }
+
+    /// Those of its tests that a `rerun` of the same tree has under other names.
+    pub fn random_names(&self, rerun: Option<&Self>) -> RandomNames {
+        match (self.suite(), rerun.and_then(Self::suite)) {
+            (Some(suite), Some(rerun)) => RandomNames::observe(suite, rerun),
+            _ => RandomNames::default(),
+        }
+    }
+
+    /// The results that its tests have in the run of another tree.
+    pub fn counterparts<'a>(
+        &self,
+        other: &'a Self,
+        random: &RandomNames,
+    ) -> Option<Counterparts<'a>> {
+        Some(Counterparts::new(self.suite()?, other.suite()?, random))
     }
 
     /// What a test did in this run alone. Without a readable report, nothing has loaded.

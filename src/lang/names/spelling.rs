@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::test_name::{TestName, leading_file};
+use super::test_name::{TestName, ends_with_path, leading_file};
 use crate::lang::registry::{language_of, test_file_extensions};
 use crate::text::compiled;
 
@@ -38,6 +38,7 @@ impl NamePattern {
 
     pub fn covers(&self, name: &TestName) -> bool {
         self.written == name.as_str()
+            || self.written == name.shared_with_namesakes()
             || self
                 .spellings
                 .iter()
@@ -69,6 +70,8 @@ enum Reach {
 pub(super) struct Spelling {
     pattern: Regex,
     reach: Reach,
+    /// The file that the test has to be in, where the pattern is only of the test.
+    file: Option<String>,
 }
 
 impl Spelling {
@@ -96,22 +99,30 @@ impl Spelling {
         Some(Self {
             pattern: Regex::new(&pattern).ok()?,
             reach,
+            file: None,
         })
     }
 
     /// Cuts a name that matches where the match ends.
     pub(super) fn split<'a>(&self, name: &'a TestName) -> Option<(&'a str, &'a str)> {
-        let shown = name.as_str();
+        let shown = name.as_written();
         let is_in_reach = match self.reach {
             Reach::Parts | Reach::Glob | Reach::Start => true,
             Reach::Fileless => name.file().is_none(),
             Reach::Words => !shown.contains(" > ") && !shown.contains("::"),
         };
+        let is_in_file = self.file.as_deref().is_none_or(|written| {
+            name.file()
+                .is_some_and(|file| ends_with_path(written, file) || ends_with_path(file, written))
+        });
         // Most names do not match, and finding that out is much cheaper without the captures.
-        if !is_in_reach || !self.pattern.is_match(shown) {
+        if !is_in_reach || !is_in_file || !self.pattern.is_match(shown) {
             return None;
         }
-        Some(shown.split_at(self.pattern.captures(shown)?.name("after")?.start()))
+        let end = self.pattern.captures(shown)?.name("after")?.start();
+        let is_only_the_file =
+            self.file.is_some() && name.file().is_some_and(|file| end <= file.len());
+        (!is_only_the_file).then(|| shown.split_at(end))
     }
 }
 
@@ -127,6 +138,7 @@ pub(super) fn spellings(written: &str) -> impl Iterator<Item = Spelling> {
         // Go writes the spaces of a subtest's name as underscores.
         readings.push((text.replace(' ', "_"), Reach::Parts));
     }
+    let mut without_suites = None;
     if let Some(file) = leading_file(&text) {
         let after_file = &text[file.len()..];
         let test = after_file
@@ -134,11 +146,16 @@ pub(super) fn spellings(written: &str) -> impl Iterator<Item = Spelling> {
             .unwrap_or(after_file)
             .trim_start_matches([':', '>', ' ']);
         readings.extend(readings_without_full_path(file, test));
+        without_suites = Spelling::new(test, Reach::Parts).map(|spelling| Spelling {
+            file: Some(file.to_owned()),
+            ..spelling
+        });
     }
     readings.push((text, Reach::Words));
     readings
         .into_iter()
         .filter_map(|(text, reach)| Spelling::new(&text, reach))
+        .chain(without_suites)
 }
 
 /// A written name without what no suite's names have: backticks, `crate::`, a doctest's line or empty brackets.

@@ -1,7 +1,6 @@
 //! The results of one test run.
 
 use std::collections::BTreeMap;
-use std::ops::Bound;
 
 use super::spelling::{Spelling, spellings};
 use super::test_name::TestName;
@@ -25,14 +24,14 @@ impl TestStatus {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TestResult {
-    /// It is unique in its suite, and the same in every run and tree.
+    /// It is unique in its suite.
     pub name: TestName,
     pub status: TestStatus,
     /// What the runner said of a failure, bounded.
     pub message: Option<String>,
 }
 
-/// Test results in the order of their names. A name that is reported twice keeps its worst result.
+/// The results of one check, in the order of their names. Namesakes are in the order of the report.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Suite {
     tests: BTreeMap<TestName, TestResult>,
@@ -65,15 +64,37 @@ impl Suite {
         self.tests.get(name)
     }
 
-    pub fn insert(&mut self, test: TestResult) {
-        if self
-            .get(&test.name)
-            .is_none_or(|known| test.status > known.status)
-        {
-            self.tests.insert(test.name.clone(), test);
+    /// Adds a test, after any namesakes that it has. What does not load is one thing however often that is reported.
+    pub fn insert(&mut self, mut test: TestResult) {
+        test.name = test.name.at_place(1);
+        if let Some(first) = self.get(&test.name) {
+            if first.status == TestStatus::Unloaded && test.status == TestStatus::Unloaded {
+                return;
+            }
+            let namesakes = test.name.clone()..=test.name.at_place(usize::MAX);
+            let last = self.tests.range(namesakes).next_back();
+            let taken = last.map_or(0, |(name, _)| name.place());
+            test.name = test.name.at_place(taken + 1);
         }
+        self.replace(test);
     }
 
+    /// Adds a test in place of any that has the same name and place.
+    pub fn replace(&mut self, test: TestResult) {
+        self.tests.insert(test.name.clone(), test);
+    }
+
+    /// The same results, as those of one of several projects that run the same tests.
+    pub fn in_project(self, project: &str) -> Self {
+        let mut suite = Self::default();
+        for mut test in self.tests.into_values() {
+            test.name = test.name.in_project(project);
+            suite.insert(test);
+        }
+        suite
+    }
+
+    /// Adds the tests of a further report of the same run.
     pub fn merge(&mut self, other: Suite) {
         for test in other.tests.into_values() {
             self.insert(test);
@@ -82,12 +103,16 @@ impl Suite {
 
     /// The tests that an agent or a person means by `written`.
     pub fn find(&self, written: &str) -> Found<'_> {
-        if let Some(test) = self.tests.get(written) {
-            let mut tests = vec![test];
+        let name = TestName::from_flat(written);
+        let mut tests: Vec<_> = self.namesakes(&name).collect();
+        if !tests.is_empty() {
             for mark in ["/", " > ", "["] {
-                tests.extend(self.starting_with(format!("{written}{mark}")));
+                tests.extend(self.starting_with(format!("{name}{mark}")));
             }
             return Found::Tests(tests);
+        }
+        if let Some(test) = self.iter().find(|test| test.name.as_str() == written) {
+            return Found::Tests(vec![test]);
         }
         let readings = spellings(written).map(|spelling| self.meanings(&spelling));
         match readings.into_iter().find(|meanings| !meanings.is_empty()) {
@@ -119,17 +144,26 @@ impl Suite {
 
     /// Whether `name` is a case in square brackets, and the suite has some case of the same test.
     pub fn has_a_case_like(&self, name: &TestName) -> bool {
-        let test = name.as_str().split_once('[');
+        let test = name.as_written().split_once('[');
         test.is_some_and(|(test, _)| self.starting_with(format!("{test}[")).next().is_some())
     }
 
-    fn starting_with(&self, prefix: String) -> impl Iterator<Item = &TestResult> {
-        let from_prefix = self
-            .tests
-            .range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
-        from_prefix
-            .map(|(_, test)| test)
-            .take_while(move |test| test.name.as_str().starts_with(&prefix))
+    /// The tests that have `name` at any place.
+    pub(super) fn namesakes<'a>(
+        &'a self,
+        name: &TestName,
+    ) -> impl Iterator<Item = &'a TestResult> + use<'a> {
+        let places = name.at_place(1)..=name.at_place(usize::MAX);
+        self.tests.range(places).map(|(_, test)| test)
+    }
+
+    pub(super) fn starting_with(&self, prefix: String) -> impl Iterator<Item = &TestResult> {
+        // A name has no space at its end, so this may be before the first that matches.
+        let start = TestName::from_flat(&prefix);
+        let from_start = self.tests.range(&start..).map(|(_, test)| test);
+        from_start
+            .take_while(move |test| test.name.as_str().starts_with(start.as_str()))
+            .filter(move |test| test.name.shared_with_namesakes().starts_with(&prefix))
     }
 
     /// The things that `spelling` could mean. A test's own name outranks a module's or a class's.
@@ -168,6 +202,16 @@ pub struct LoadFailures<'a> {
 }
 
 impl<'a> LoadFailures<'a> {
+    /// Whether they are one failed build. A compiler that works on several targets at once names those that it got to.
+    pub fn is_one_build(&self) -> bool {
+        let mut names = self.entries.iter().map(|entry| &entry.name);
+        !self.any_test_ran && names.all(TestName::is_compiled_with_others)
+    }
+
+    pub fn first(&self) -> Option<&'a TestResult> {
+        self.entries.first().copied()
+    }
+
     /// The one that explains why the test `absent` is not in the run.
     pub fn explaining(&self, absent: &TestName) -> Option<&'a TestResult> {
         let mut entries = self.entries.iter().copied();

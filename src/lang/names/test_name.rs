@@ -1,6 +1,5 @@
-//! A test's name, in its parts: file, suites, own name and case.
+//! A test's name, in its parts: file, suites, own name, case, project, and its place among namesakes.
 
-use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
@@ -8,25 +7,32 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::lang::registry::test_file_extensions;
-use crate::lang::words::{extension, is_one_word, words};
+use crate::lang::language::Language;
+use crate::lang::registry::{language_of, test_file_extensions};
+use crate::lang::words::{extension, has_word, is_one_word, words};
 use crate::text::compiled;
 
-/// A longer name is cut, so cases that differ only later count as one test.
+/// A longer name is cut, so cases that differ only later are namesakes.
 pub const MAX_NAME_BYTES: usize = 1_000;
 
 /// The name of a test, or of a file or package that did not load. It is cheap to clone.
 ///
-/// Two names are equal if they are shown alike, and what is shown is what the record keeps.
+/// Tests of one check whose parts read alike are namesakes. Each has its place among them, so no two are ever equal.
 #[derive(Clone)]
 pub struct TestName(Arc<Layout>);
 
-/// A name as it is shown, and the places of its parts in that. A suite may hold half a million of these.
+/// A name as it is shown, and the spans of its parts in that. A suite may hold half a million of these.
+#[derive(Clone)]
 struct Layout {
     shown: Box<str>,
     file: Option<Range<usize>>,
     suites: Box<[Range<usize>]>,
     own: Range<usize>,
+    /// The end of the case. The project follows it.
+    case_end: usize,
+    /// The end of the project. The place follows it, unless that is the first.
+    project_end: usize,
+    place: usize,
 }
 
 /// The way in which a runner joins the parts of a name.
@@ -55,10 +61,10 @@ impl Notation {
     }
 
     fn after_file(self) -> &'static str {
-        if self == Self::Doctest {
-            " - "
-        } else {
-            self.after_suite()
+        match self {
+            Self::Doctest => " - ",
+            Self::Titles => " > ",
+            Self::Path | Self::GoPackage | Self::JavaMethod => "::",
         }
     }
 }
@@ -142,7 +148,7 @@ impl TestName {
         Self::trimmed(text, file, Vec::new(), own)
     }
 
-    /// Takes the white space off the ends of `text`, cuts it to the limit, and moves the places to match.
+    /// Takes the white space off the ends of `text`, cuts it to the limit, and moves the spans to match.
     fn trimmed(
         text: &str,
         file: Option<Range<usize>>,
@@ -161,7 +167,56 @@ impl TestName {
                 .map(|suite| within(&window, suite))
                 .collect(),
             own: within(&window, own),
+            case_end: shown.len(),
+            project_end: shown.len(),
+            place: 1,
         }))
+    }
+
+    /// The name of the test as one of several projects runs it, such as a browser or a version of the language.
+    pub(super) fn in_project(&self, project: &str) -> Self {
+        let shown = format!("{} [{project}]", self.shared_with_namesakes());
+        let first = Self(Arc::new(Layout {
+            project_end: shown.len(),
+            shown: shown.into(),
+            place: 1,
+            ..Layout::clone(&self.0)
+        }));
+        first.at_place(self.0.place)
+    }
+
+    /// The name of its namesake at `place`, which counts from 1 in the order of the report.
+    pub(super) fn at_place(&self, place: usize) -> Self {
+        if place == self.0.place {
+            return self.clone();
+        }
+        let mut shown = self.shared_with_namesakes().to_owned();
+        if place > 1 {
+            shown += &format!(" (no. {place})");
+        }
+        Self(Arc::new(Layout {
+            shown: shown.into(),
+            place,
+            ..Layout::clone(&self.0)
+        }))
+    }
+
+    pub(super) fn place(&self) -> usize {
+        self.0.place
+    }
+
+    /// The name without the place.
+    pub(super) fn shared_with_namesakes(&self) -> &str {
+        &self.0.shown[..self.0.project_end]
+    }
+
+    /// The name without the project and the place.
+    pub(super) fn as_written(&self) -> &str {
+        &self.0.shown[..self.0.case_end]
+    }
+
+    fn identity(&self) -> (&str, usize) {
+        (self.shared_with_namesakes(), self.0.place)
     }
 
     pub fn as_str(&self) -> &str {
@@ -186,12 +241,27 @@ impl TestName {
     }
 
     pub fn case(&self) -> &str {
-        &self.0.shown[self.0.own.end..]
+        &self.0.shown[self.0.own.end..self.0.case_end]
     }
 
     /// Whether the file `path` could be the one that holds the test.
     pub fn may_be_in(&self, path: &str) -> bool {
-        self.file().is_none_or(|file| path.ends_with(file))
+        self.file().is_none_or(|file| ends_with_path(path, file))
+    }
+
+    /// Whether what has this name, and did not load, may be broken by a file other than the one that it names.
+    pub fn is_compiled_with_others(&self) -> bool {
+        self.file()
+            .is_none_or(|file| language_of(file).is_some_and(Language::has_inline_tests))
+    }
+
+    /// Whether code with this `text` could declare the test.
+    pub fn is_mentioned_in(&self, text: &str) -> bool {
+        if is_one_word(self.own()) {
+            return has_word(text, self.own());
+        }
+        // Mocha joins a test's title to its suites', so only the end is sure to be written anywhere.
+        text.contains(last_two_words(self.own()))
     }
 
     /// What stays of the name when the test moves. Runners number the cases that they cannot name (`args3`, `#01`),
@@ -216,7 +286,7 @@ impl fmt::Debug for TestName {
 
 impl PartialEq for TestName {
     fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
+        self.identity() == other.identity()
     }
 }
 
@@ -224,7 +294,7 @@ impl Eq for TestName {}
 
 impl Ord for TestName {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.as_str().cmp(other.as_str())
+        self.identity().cmp(&other.identity())
     }
 }
 
@@ -236,13 +306,7 @@ impl PartialOrd for TestName {
 
 impl Hash for TestName {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.as_str().hash(state);
-    }
-}
-
-impl Borrow<str> for TestName {
-    fn borrow(&self) -> &str {
-        self.as_str()
+        self.identity().hash(state);
     }
 }
 
@@ -253,14 +317,17 @@ pub fn written_in<'a>(
 ) -> Vec<&'a TestName> {
     let known_words: HashSet<_> = files.values().flat_map(|text| words(text)).collect();
     let found = tests.into_iter().filter(|test| match test.file() {
-        Some(file) => files.keys().any(|path| path.ends_with(file)),
+        Some(_) => files.keys().any(|path| test.may_be_in(path)),
         None if is_one_word(test.own()) => known_words.contains(test.own()),
-        // Mocha joins a test's title to its suites', so only the end is sure to be written anywhere.
-        None => files
-            .values()
-            .any(|text| text.contains(last_two_words(test.own()))),
+        None => files.values().any(|text| test.is_mentioned_in(text)),
     });
     found.collect()
+}
+
+/// Whether `tail` is `path`, or what is left of it below one of its folders.
+pub(super) fn ends_with_path(path: &str, tail: &str) -> bool {
+    path.strip_suffix(tail)
+        .is_some_and(|folders| folders.is_empty() || folders.ends_with('/'))
 }
 
 /// The file that `text`, a name in one string, starts with.
@@ -277,7 +344,7 @@ fn is_test_file(text: &str) -> bool {
         && !text.contains(|letter: char| letter.is_whitespace() || letter == ':')
 }
 
-/// The place of a test's own name in a name that comes as one string.
+/// The span of a test's own name in a name that comes as one string.
 fn own_name_in(text: &str, has_file: bool) -> Range<usize> {
     if let Some((suites, _)) = text.rsplit_once(" > ") {
         return suites.len() + " > ".len()..text.len();
@@ -292,7 +359,7 @@ fn own_name_in(text: &str, has_file: bool) -> Range<usize> {
     go_test_in(path).unwrap_or(last_part)
 }
 
-/// The place of `TestName` in `module/package.TestName/subtest`, where the subtest may hold anything.
+/// The span of `TestName` in `module/package.TestName/subtest`, where the subtest may hold anything.
 fn go_test_in(path: &str) -> Option<Range<usize>> {
     let kinds = [".Test", ".Example", ".Fuzz"].into_iter();
     let dot = kinds.filter_map(|kind| path.find(kind)).min()?;
@@ -311,7 +378,7 @@ fn last_two_words(title: &str) -> &str {
     space.map_or(title, |(place, _)| &title[place + 1..])
 }
 
-/// Adds `part` and then `after` to `text`, and returns the place of `part`.
+/// Adds `part` and then `after` to `text`, and returns the span of `part`.
 fn append(text: &mut String, part: &str, after: &str) -> Range<usize> {
     let place = text.len()..text.len() + part.len();
     text.push_str(part);

@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::counterparts::Counterparts;
+use super::random::RandomNames;
 use super::spelling::NamePattern;
 use super::suite::{Found, Suite, TestResult, TestStatus};
 use super::test_name::{MAX_NAME_BYTES, NameParts, TestName};
@@ -149,18 +151,107 @@ fn a_declaration_covers_names_files_modules_and_globs() {
     }
 }
 
+fn names(suite: &Suite) -> Vec<&str> {
+    suite.iter().map(|test| test.name.as_str()).collect()
+}
+
+fn passing(names: &[&str]) -> Suite {
+    let results = names.iter().map(|name| result(name, TestStatus::Passed));
+    results.collect()
+}
+
 #[test]
-fn a_name_reported_twice_keeps_its_worst_result() {
-    let mut suite = Suite::from_iter([
-        result("a", TestStatus::Failed),
-        result("b", TestStatus::Passed),
+fn namesakes_stay_apart_across_reports_and_projects() {
+    let mut suite = passing(&["a", "a", "a (no. 2)"]);
+    suite.merge(passing(&["a"]));
+    suite.merge(passing(&["a", "a"]).in_project("phone"));
+    assert_eq!(
+        names(&suite),
+        [
+            "a",
+            "a (no. 2)",
+            "a (no. 3)",
+            "a (no. 2)",
+            "a [phone]",
+            "a [phone] (no. 2)"
+        ]
+    );
+}
+
+#[test]
+fn a_name_means_all_its_namesakes_unless_it_gives_a_place_or_a_project() {
+    let mut suite = passing(&["a.js > cart > adds"; 2]).in_project("desk");
+    suite.merge(passing(&["a.js > cart > adds"]).in_project("phone"));
+    for (written, count) in [
+        ("adds", 3),
+        ("a.js > adds", 3),
+        ("a.js > cart > adds [desk]", 2),
+        ("a.js > cart > adds [desk] (no. 2)", 1),
+    ] {
+        assert!(matches!(suite.find(written), Found::Tests(tests) if tests.len() == count));
+        let pattern = NamePattern::new(written);
+        let covered = suite.iter().filter(|test| pattern.covers(&test.name));
+        assert_eq!(covered.count(), count, "{written}");
+    }
+    assert_eq!(suite.find("b.js > adds"), Found::Nothing);
+}
+
+/// Namesakes that pass, or else fail with the given message.
+fn namesakes(failures: &[Option<&str>]) -> Suite {
+    let results = failures.iter().map(|failure| TestResult {
+        message: failure.map(String::from),
+        ..result(
+            "t",
+            failure.map_or(TestStatus::Passed, |_| TestStatus::Failed),
+        )
+    });
+    results.collect()
+}
+
+fn new_failures(base: &[Option<&str>], change: &[Option<&str>]) -> usize {
+    let base = namesakes(base);
+    let change = namesakes(change);
+    let on_base = Counterparts::new(&change, &base, &RandomNames::default());
+    let failed = change.iter().filter(|test| test.status.is_failure());
+    let before = failed.map(|test| on_base.of(&test.name).map(|test| test.status));
+    before
+        .filter(|status| *status != Some(TestStatus::Failed))
+        .count()
+}
+
+#[test]
+fn an_old_failure_may_change_its_place_but_hides_no_new_one() {
+    let old = Some("no at a.js:3");
+    assert_eq!(new_failures(&[None, old], &[None, None, old]), 0);
+    assert_eq!(new_failures(&[None, old], &[Some("no at a.js:1"), None]), 0);
+    assert_eq!(new_failures(&[None, old], &[old, old]), 1);
+    assert_eq!(new_failures(&[None, old], &[Some("other"), None]), 1);
+    assert_eq!(new_failures(&[old], &[old, old]), 1);
+}
+
+#[test]
+fn a_name_that_differs_between_two_runs_is_found_by_what_stays_of_it() {
+    let run = passing(&[
+        "a.py::key[1f]",
+        "a.py::key[fixed]",
+        "a.py::old",
+        "at 10:01 now",
     ]);
-    suite.merge(Suite::from_iter([
-        result("a", TestStatus::Passed),
-        result("b", TestStatus::Skipped),
+    let rerun = passing(&["a.py::key[1c]", "a.py::key[fixed]", "at 10:02 now"]);
+    let other = passing(&[
+        "a.py::key[fixed]",
+        "a.py::key[zz]",
+        "a.py::new",
+        "at 11:00 now",
+    ]);
+    let found = RandomNames::observe(&run, &rerun).find_in(&run, &other);
+    let pairs = found
+        .iter()
+        .map(|(old, new)| format!("{old} = {}", new.name));
+    assert!(pairs.eq([
+        "a.py::key[1f] = a.py::key[zz]",
+        "at 10:01 now = at 11:00 now"
     ]));
-    let statuses: Vec<_> = suite.iter().map(|test| test.status).collect();
-    assert_eq!(statuses, [TestStatus::Failed, TestStatus::Skipped]);
 }
 
 fn is_explained(suite: &Suite, absent: &str) -> bool {
@@ -246,6 +337,13 @@ proptest! {
         let suite = Suite::from_iter([test.clone()]);
         prop_assert_eq!(suite.find(test.name.as_str()), Found::Tests(vec![&test]));
         prop_assert!(NamePattern::new(test.name.as_str()).covers(&test.name));
+    }
+
+    #[test]
+    fn a_random_name_is_found_in_the_run_that_showed_it(one in r"[é \[\]:a]{0,9}1", other in r"[é \[\]:a]{0,9}") {
+        let run = passing(&[&one]);
+        let rerun = passing(&[&other]);
+        prop_assert_eq!(RandomNames::observe(&run, &rerun).find_in(&run, &rerun).len(), 1);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Gathers results into a suite, within the limits that all formats share.
 
+use std::mem::take;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -17,6 +18,7 @@ const MAX_ALL_NAMES_BYTES: usize = 64 << 20;
 const MAX_ALL_MESSAGES_BYTES: usize = 16 << 20;
 
 pub const NEVER_ENDED: &str = "The test started, but the run ended before it did.";
+const RETRIED: &str = "The test failed, then passed on a retry.";
 
 /// A count of the names that a reader holds.
 #[derive(Default)]
@@ -67,7 +69,7 @@ impl Collector {
         TestName::from_flat(short_name(self.clean(text).trim()))
     }
 
-    /// Records a result. `output` is kept for a failure only.
+    /// Records a test, after any namesakes. `output` is kept for a failure only.
     pub fn add(&mut self, name: TestName, status: TestStatus, output: &Excerpt) -> Result<()> {
         let message = if status.is_failure() {
             self.message(output)
@@ -75,6 +77,47 @@ impl Collector {
             None
         };
         self.add_with_message(name, status, message)
+    }
+
+    /// Records a result of a runner that gives no two tests one name, so that a name which comes again is another
+    /// run of the same test. The worst result counts.
+    pub fn add_again(
+        &mut self,
+        name: TestName,
+        status: TestStatus,
+        output: &Excerpt,
+    ) -> Result<()> {
+        let Some(known) = self.suite.get(&name) else {
+            return self.add(name, status, output);
+        };
+        if status > known.status {
+            let message = self.message(output).filter(|_| status.is_failure());
+            self.suite.replace(TestResult {
+                name,
+                status,
+                message,
+            });
+        }
+        Ok(())
+    }
+
+    /// Records a test that failed, and then passed when the runner tried it again.
+    pub fn add_retried(&mut self, name: TestName) -> Result<()> {
+        self.add_with_message(name, TestStatus::Passed, Some(RETRIED.to_owned()))
+    }
+
+    /// The same for a runner that has reported the failure as a test already.
+    pub fn pass_on_retry(&mut self, name: TestName) {
+        self.suite.replace(TestResult {
+            name,
+            status: TestStatus::Passed,
+            message: Some(RETRIED.to_owned()),
+        });
+    }
+
+    /// Takes the results so far. The limits go on counting them.
+    pub fn take_suite(&mut self) -> Suite {
+        take(&mut self.suite)
     }
 
     /// Records a result whose name is one string.

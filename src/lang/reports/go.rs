@@ -129,7 +129,8 @@ impl Run {
         };
         package.failed_a_test |= status == TestStatus::Failed;
         let test_name = self.results.name(&name_parts(package_name, name));
-        self.results.add(test_name, status, &test.output)?;
+        // With `-count`, or under a tool that reruns failures, a test ends more than once.
+        self.results.add_again(test_name, status, &test.output)?;
         package.running.remove(name);
         self.running -= 1;
         Ok(())
@@ -179,7 +180,8 @@ impl Run {
             if !(test.paused || package_passed && name.starts_with("Benchmark")) {
                 test.output.push(NEVER_ENDED);
                 let name = self.results.name(&name_parts(package, &name));
-                self.results.add(name, TestStatus::Failed, &test.output)?;
+                self.results
+                    .add_again(name, TestStatus::Failed, &test.output)?;
                 any_failed = true;
             }
         }

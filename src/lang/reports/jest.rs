@@ -82,6 +82,8 @@ struct Test {
     /// Declared with `test.failing`, so a pass means that it failed.
     #[serde(default)]
     failing: bool,
+    /// More than one with `jest.retryTimes`.
+    invocations: Option<u32>,
 }
 
 impl Test {
@@ -114,7 +116,12 @@ impl File {
             let suites = test.ancestor_titles.iter().map(|title| &*title.0).collect();
             let mut parts = NameParts::titled(suites, &test.title.0);
             parts.file = Some(&self.name.0);
-            results.add(results.name(&parts), status, &test.output())?;
+            let name = results.name(&parts);
+            if status == TestStatus::Passed && test.invocations > Some(1) {
+                results.add_retried(name)?;
+            } else {
+                results.add(name, status, &test.output())?;
+            }
         }
         if self.status == "failed" && !blamed_a_test {
             let status = if self.assertion_results.is_empty() {

@@ -1,6 +1,8 @@
 //! JUnit XML, with each test named as the runner that wrote the report names it.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, Read};
+use std::mem::take;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -13,6 +15,7 @@ use super::text::{Excerpt, decoded, short_name};
 use crate::lang::javascript::is_script;
 use crate::lang::names::suite::{Suite, TestStatus};
 use crate::lang::names::test_name::{NameParts, Notation, TestName};
+use crate::lang::words::is_one_word;
 
 /// The XML reader holds one tag or one run of text at a time.
 const MAX_PIECE_BYTES: u64 = 64 << 20;
@@ -62,7 +65,7 @@ pub fn read(input: impl BufRead, root: &Path) -> Result<Suite> {
         report.open.is_empty(),
         "the JUnit report is cut short; the runner may have crashed"
     );
-    Ok(report.results.finish())
+    Ok(report.finish())
 }
 
 /// The runner that wrote the report, where that changes how tests are named.
@@ -70,15 +73,23 @@ pub fn read(input: impl BufRead, root: &Path) -> Result<Suite> {
 enum Writer {
     Pytest,
     Nextest,
+    Playwright,
     #[default]
     Other,
 }
 
 enum Element {
-    Suite(String),
+    Suite(Group),
     Case(Case),
     Failure,
     Other,
+}
+
+/// A `<testsuite>`, or the `<testsuites>` around it, which has no name of its own.
+#[derive(Default)]
+struct Group {
+    name: String,
+    file: String,
 }
 
 #[derive(Default)]
@@ -100,9 +111,22 @@ enum Entry {
     Container(TestName),
 }
 
+/// What it means when a name comes again in one report.
+enum Repeats {
+    Namesakes,
+    /// The runner tried a failed test again.
+    Retries,
+    /// The same test is reported for its call, its tear-down or a rerun, and only failures that count are marked.
+    Phases,
+}
+
 #[derive(Default)]
 struct Report {
     results: Collector,
+    /// The `hostname` of the open suite. Playwright runs each test once for each project, and names the project there.
+    host: String,
+    /// The results that `results` no longer holds.
+    by_host: BTreeMap<String, Suite>,
     writer: Writer,
     has_suite: bool,
     open: Vec<Element>,
@@ -123,30 +147,62 @@ impl Report {
         let element = match (self.open.last_mut(), kind) {
             (Some(Element::Case(case)), _) => case.read(tag)?,
             (Some(Element::Failure | Element::Other), _) => Element::Other,
-            (_, "testcase") => Element::Case(Case {
-                name: short_attribute(tag, "name")?,
-                class: short_attribute(tag, "classname")?,
-                file: short_attribute(tag, "file")?,
-                ..Case::default()
+            (_, "testcase") => Element::Case(Case::new(tag)?),
+            (_, "testsuites") => Element::Suite(Group {
+                name: String::new(),
+                ..self.open_group(tag)?
             }),
-            (_, "testsuites" | "testsuite") => {
-                let name = short_attribute(tag, "name")?;
-                match name.as_str() {
-                    "pytest" | "pytest tests" => self.writer = Writer::Pytest,
-                    "nextest-run" => self.writer = Writer::Nextest,
-                    _ => {}
-                }
-                self.has_suite = true;
-                Element::Suite(if kind == "testsuite" {
-                    name
-                } else {
-                    String::new()
-                })
-            }
+            (_, "testsuite") => Element::Suite(self.open_group(tag)?),
             _ => Element::Other,
         };
         self.open.push(element);
         Ok(())
+    }
+
+    fn open_group(&mut self, tag: &BytesStart) -> Result<Group> {
+        let name = short_attribute(tag, "name")?;
+        let is_root = self.open.is_empty();
+        let has_id = tag.try_get_attribute("id").is_ok_and(|id| id.is_some());
+        match name.as_str() {
+            "pytest" | "pytest tests" => self.writer = Writer::Pytest,
+            "nextest-run" => self.writer = Writer::Nextest,
+            "" if is_root && has_id => self.writer = Writer::Playwright,
+            _ => {}
+        }
+        self.has_suite = true;
+        let host = short_attribute(tag, "hostname")?;
+        if !host.is_empty() && host != self.host {
+            self.put_results_aside();
+            self.host = host;
+        }
+        Ok(Group {
+            name,
+            file: short_attribute(tag, "file")?,
+        })
+    }
+
+    fn put_results_aside(&mut self) {
+        let suite = self.results.take_suite();
+        if suite.iter().next().is_some() {
+            let of_host = self.by_host.entry(self.host.clone()).or_default();
+            of_host.merge(suite);
+        }
+    }
+
+    /// One host is the machine, which is no part of a test's name. Several are projects.
+    fn finish(mut self) -> Suite {
+        self.put_results_aside();
+        let hosts = self.by_host.keys().filter(|host| !host.is_empty());
+        let are_projects = self.writer == Writer::Playwright || hosts.count() > 1;
+        let mut all = Suite::default();
+        for (host, suite) in take(&mut self.by_host) {
+            if are_projects && !host.is_empty() {
+                all.merge(suite.in_project(&host));
+            } else {
+                all.merge(suite);
+            }
+        }
+        all
     }
 
     fn text(&mut self, text: &str) {
@@ -169,23 +225,46 @@ impl Report {
             Entry::Test(name) => (name, TestStatus::Failed),
             Entry::Container(name) => (name, TestStatus::Unloaded),
         };
-        if case.failed && !case.todo {
-            self.results.add(name, status_if_failed, &case.output)
-        } else if case.flaky {
-            let message = "The test failed, then passed on a retry.".to_owned();
-            self.results
-                .add_with_message(name, TestStatus::Passed, Some(message))
+        let status = if case.failed && !case.todo {
+            status_if_failed
         } else if case.skipped {
-            self.results.add(name, TestStatus::Skipped, &case.output)
+            TestStatus::Skipped
         } else {
-            self.results.add(name, TestStatus::Passed, &case.output)
+            TestStatus::Passed
+        };
+        let is_pass = status == TestStatus::Passed;
+        if is_pass && case.flaky {
+            return self.results.add_retried(name);
+        }
+        let known = self.results.suite().get(&name).map(|known| known.status);
+        match self.repeats(&case) {
+            Repeats::Retries if is_pass && known == Some(TestStatus::Failed) => {
+                self.results.pass_on_retry(name);
+                Ok(())
+            }
+            Repeats::Retries | Repeats::Phases => {
+                self.results.add_again(name, status, &case.output)
+            }
+            Repeats::Namesakes => self.results.add(name, status, &case.output),
+        }
+    }
+
+    fn repeats(&self, case: &Case) -> Repeats {
+        // Gradle gives each class a suite, in which no two methods have one name.
+        let is_java_method = case.class.contains('.')
+            && !is_script(&case.class)
+            && self.suites().last() == Some(&case.class.as_str())
+            && is_one_word(case.name.trim_end_matches("()"));
+        match self.writer {
+            Writer::Pytest => Repeats::Phases,
+            Writer::Other if is_java_method => Repeats::Retries,
+            Writer::Nextest | Writer::Playwright | Writer::Other => Repeats::Namesakes,
         }
     }
 
     fn entry(&self, case: &Case) -> Entry {
-        let Case {
-            name, class, file, ..
-        } = case;
+        let Case { name, class, .. } = case;
+        let file = self.file_of(case);
         match self.writer {
             Writer::Pytest if class.is_empty() => {
                 self.container(&format!("{}.py", name.replace('.', "/")))
@@ -197,26 +276,35 @@ impl Report {
                 name,
             )),
             // Node gives every test this class.
-            Writer::Other if class == "test" => self.node_entry(name),
-            Writer::Other if name.is_empty() => self.container(class),
-            Writer::Other if class.is_empty() || class == name => {
+            _ if class == "test" => self.node_entry(file, name),
+            _ if name.is_empty() => self.container(class),
+            _ if class.is_empty() || class == name => {
                 if self.suites().last() == Some(&name.as_str()) {
                     self.container(name)
+                } else if file.is_some() {
+                    self.test_in(file, NameParts::titled(Vec::new(), name))
                 } else {
                     Entry::Test(self.results.flat_name(name))
                 }
             }
-            // Vitest puts a test's suites in its name.
-            Writer::Other if is_script(class) || is_script(file) || class.contains(' ') => {
-                let mut suites: Vec<_> = [class.as_str()]
-                    .into_iter()
-                    .chain(name.split(" > "))
-                    .collect();
+            // Vitest and Playwright give the file as the class, and put a test's suites in its name.
+            _ if is_script(class) || file.is_some_and(is_script) || class.contains(' ') => {
+                let titles = name.split(" > ").flat_map(|part| part.split(" › "));
+                let mut suites: Vec<_> = [class.as_str()].into_iter().chain(titles).collect();
                 let title = suites.pop().unwrap_or_default();
-                self.test(&NameParts::titled(suites, title))
+                let file = file.filter(|file| !file.ends_with(class.as_str()));
+                self.test_in(file, NameParts::titled(suites, title))
             }
-            Writer::Other => self.test(&NameParts::method(class, name)),
+            _ => self.test_in(file, NameParts::method(class, name)),
         }
+    }
+
+    /// The file that a case names, or else the nearest suite around it.
+    fn file_of<'a>(&'a self, case: &'a Case) -> Option<&'a str> {
+        let of_suites = self.groups().rev().map(|group| &group.file);
+        let mut files = [&case.file].into_iter().chain(of_suites);
+        let file = files.find(|file| !file.is_empty())?;
+        Some(file.trim_start_matches("./"))
     }
 
     /// Pytest writes `tests/test_a.py::TestB` as `tests.test_a.TestB`. Capitals tell classes from modules.
@@ -233,29 +321,36 @@ impl Report {
     }
 
     /// Node nests its suites, and escapes quotes twice.
-    fn node_entry(&self, name: &str) -> Entry {
+    fn node_entry(&self, file: Option<&str>, name: &str) -> Entry {
         let title = name.replace("&quot;", "\"");
         let suites: Vec<_> = self
             .suites()
             .iter()
             .map(|suite| suite.replace("&quot;", "\""))
             .collect();
-        if suites.is_empty() && is_script(&title) {
+        let is_whole_file = file.is_none_or(|file| file.ends_with(&title));
+        if suites.is_empty() && is_script(&title) && is_whole_file {
             return self.container(&title);
         }
-        self.test(&NameParts::titled(
-            suites.iter().map(String::as_str).collect(),
-            &title,
-        ))
+        let suites = suites.iter().map(String::as_str).collect();
+        self.test_in(file, NameParts::titled(suites, &title))
     }
 
     /// The names of the open `<testsuite>` elements, from the outside in.
     fn suites(&self) -> Vec<&str> {
-        let names = self.open.iter().filter_map(|element| match element {
-            Element::Suite(name) => Some(name.as_str()),
-            Element::Case(_) | Element::Failure | Element::Other => None,
-        });
+        let names = self.groups().map(|group| group.name.as_str());
         names.filter(|name| !name.is_empty()).collect()
+    }
+
+    fn groups(&self) -> impl DoubleEndedIterator<Item = &Group> {
+        self.open.iter().filter_map(|element| match element {
+            Element::Suite(group) => Some(group),
+            Element::Case(_) | Element::Failure | Element::Other => None,
+        })
+    }
+
+    fn test_in<'a>(&self, file: Option<&'a str>, parts: NameParts<'a>) -> Entry {
+        self.test(&NameParts { file, ..parts })
     }
 
     fn test(&self, parts: &NameParts) -> Entry {
@@ -268,6 +363,28 @@ impl Report {
 }
 
 impl Case {
+    fn new(tag: &BytesStart) -> Result<Self> {
+        let mut case = Self {
+            name: short_attribute(tag, "name")?,
+            class: short_attribute(tag, "classname")?,
+            file: short_attribute(tag, "file")?,
+            ..Self::default()
+        };
+        // CTest, GoogleTest and others say in an attribute that a test did not run, each in a word of its own.
+        for key in ["status", "result"] {
+            match attribute(tag, key)?.to_lowercase().as_str() {
+                "" | "run" | "completed" | "ok" | "pass" | "passed" | "success" => {}
+                "flaky" => case.flaky = true,
+                "error" | "fail" | "failed" | "failure" | "timeout" => case.failed = true,
+                _ => case.skipped = true,
+            }
+        }
+        for key in ["disabled", "ignored", "skipped"] {
+            case.skipped |= matches!(attribute(tag, key)?.as_str(), "true" | "1");
+        }
+        Ok(case)
+    }
+
     fn read(&mut self, child: &BytesStart) -> Result<Element> {
         match child.name().0 {
             "failure" | "error" => {
@@ -275,7 +392,7 @@ impl Case {
                 self.output.push_line(&attribute(child, "message")?);
                 return Ok(Element::Failure);
             }
-            "skipped" => {
+            "skipped" | "disabled" | "ignored" | "pending" => {
                 self.skipped = true;
                 self.todo = attribute(child, "type")? == "todo";
             }

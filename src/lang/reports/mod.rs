@@ -9,6 +9,7 @@ mod junit;
 mod libtest;
 mod read;
 mod tap;
+mod tap_point;
 #[cfg(test)]
 mod tests;
 mod text;

@@ -1,25 +1,21 @@
-//! TAP as node, vitest, mocha and bats write it. A nested test is named `suite > case`.
+//! TAP as node, vitest, mocha, tape, bats and Perl write it. A nested test is named `suite > case`.
 
 use std::cmp::Ordering;
 use std::io::BufRead;
+use std::iter::successors;
 use std::mem::take;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
-use regex::Regex;
 
-use super::collector::{Collector, MAX_DEPTH, NEVER_ENDED};
+use super::collector::{Collector, MAX_DEPTH, NEVER_ENDED, Quota};
+use super::tap_point::{Point, UNNAMED, planned, unescape};
 use super::text::{Excerpt, each_line, short_name};
 use crate::lang::javascript::is_script;
 use crate::lang::names::suite::{Suite, TestStatus};
 use crate::lang::names::test_name::{NameParts, TestName};
-use crate::text::pattern;
 
 const SUBTEST_INDENT: usize = 4;
-
-static DIRECTIVE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)(?:^|\s)#\s*(?:skip|todo|time=)"));
 
 pub fn read(input: impl BufRead, root: &Path) -> Result<Suite> {
     let mut stream = Stream {
@@ -29,76 +25,50 @@ pub fn read(input: impl BufRead, root: &Path) -> Result<Suite> {
     each_line(input, |line| stream.read(line))?;
     stream.record_point()?;
     stream.abandon(0)?;
-    Ok(stream.results.finish())
+    stream.finish()
 }
 
-/// An `ok` or `not ok` line, and what the lines after it add.
-struct Point {
-    number: Option<u64>,
-    name: String,
-    status: TestStatus,
-    indent: usize,
-    /// A group is a result only when it fails for a reason of its own.
-    is_group: bool,
-    child_failed: bool,
-    output: Excerpt,
-}
-
-impl Point {
-    fn parse(text: &str, indent: usize) -> Option<Self> {
-        let (status, rest) = match text.strip_prefix("not ok ") {
-            Some(rest) => (TestStatus::Failed, rest),
-            None => (TestStatus::Passed, text.strip_prefix("ok ")?),
-        };
-        let (first, after) = rest.split_once(' ').unwrap_or((rest, ""));
-        let number = first.parse().ok();
-        if number.is_none() && first != "-" {
-            return None;
-        }
-        let (title, directive) =
-            after.split_at(DIRECTIVE.find(after).map_or(after.len(), |at| at.start()));
-        let is_excused = !directive.is_empty()
-            && !directive
-                .trim_start_matches([' ', '#'])
-                .starts_with("time=");
-        let title = unescape(title.strip_prefix("- ").unwrap_or(title));
-        Some(Self {
-            number,
-            name: if title.is_empty() {
-                format!("test {first}")
-            } else {
-                title
-            },
-            status: if is_excused {
-                TestStatus::Skipped
-            } else {
-                status
-            },
-            indent,
-            is_group: false,
-            child_failed: false,
-            output: Excerpt::default(),
-        })
-    }
-}
-
-fn unescape(title: &str) -> String {
-    short_name(title.trim())
-        .replace(r"\#", "#")
-        .replace(r"\\", r"\")
-}
-
-/// A test that has begun: node announces it in a comment, and vitest gives its result with a brace.
+/// A test that has begun. Node announces it in a comment, vitest gives its result with a brace, and older runners only
+/// indent its subtests.
 struct Parent {
-    name: String,
+    /// Its index in [`Stream::titles`].
+    title: usize,
     indent: usize,
+    is_announced: bool,
     status: Option<TestStatus>,
     child_failed: bool,
+}
+
+/// The title of a test or a group, which may be known only after its subtests are.
+struct Title {
+    text: String,
+    parent: Option<usize>,
+}
+
+/// A result that waits for the end of the stream, where all titles and the plan are known.
+struct Outcome {
+    title: Title,
+    status: TestStatus,
+    message: Option<String>,
+    is_bare: bool,
+}
+
+/// The counts of top-level points, over all the streams that the output holds.
+#[derive(Default)]
+struct Tally {
+    planned: u64,
+    /// Those that are not bare.
+    numbered: u64,
 }
 
 #[derive(Default)]
 struct Stream {
     results: Collector,
+    titles: Vec<Title>,
+    outcomes: Vec<Outcome>,
+    title_quota: Quota,
+    outcome_quota: Quota,
+    tally: Tally,
     /// Only streams with a version line have YAML blocks and braces.
     versioned: bool,
     parents: Vec<Parent>,
@@ -109,6 +79,9 @@ struct Stream {
     yaml_indent: Option<usize>,
     /// Node prints why a file did not load before the file's result.
     comments: Excerpt,
+    /// Tape names a test in a comment, and then gives a point for each of its assertions.
+    last_comment: Option<String>,
+    heading: Option<usize>,
 }
 
 impl Stream {
@@ -118,6 +91,8 @@ impl Stream {
         if self.read_yaml(text, indent) {
             return Ok(());
         }
+        let point = Point::parse(text, indent);
+        let subtest = text.strip_prefix("# Subtest: ");
         // Mocha indents a failure's text, which may look like anything.
         let in_stream = indent == 0
             || self
@@ -125,17 +100,22 @@ impl Stream {
                 .iter()
                 .any(|parent| indent == parent.indent + SUBTEST_INDENT);
         if !in_stream {
-            self.note(text);
-        } else if let Some(point) = Point::parse(text, indent) {
-            self.read_point(point, self.versioned && text.ends_with(" {"))?;
-        } else if let Some(title) = text.strip_prefix("# Subtest: ") {
+            if !self.starts_subtests(text, indent, point.as_ref()) {
+                self.note(text);
+                return Ok(());
+            }
             self.record_point()?;
-            self.begin(Parent {
-                name: unescape(title),
-                indent,
-                status: None,
-                child_failed: false,
-            })?;
+            self.begin_unannounced(indent)?;
+            if subtest.is_some() {
+                // It announces the parent, whose own point repeats the name.
+                return Ok(());
+            }
+        }
+        if let Some(point) = point {
+            self.read_point(point, self.versioned && text.ends_with(" {"))?;
+        } else if let Some(title) = subtest {
+            self.record_point()?;
+            self.begin(unescape(title), indent)?.is_announced = true;
         } else if text == "}"
             && self
                 .parents
@@ -148,13 +128,36 @@ impl Stream {
             self.record_point()?;
             self.versioned |= text.starts_with("TAP");
             self.previous = 0;
+            if indent == 0 {
+                self.tally.planned = self.tally.planned.saturating_add(planned(text));
+            }
         } else if text.starts_with("Bail out!") {
             self.results
                 .add_flat("Bail out!", TestStatus::Failed, &text.into())?;
+        } else if let Some(comment) = text.strip_prefix("# ") {
+            self.note(comment);
+            if indent == 0 && self.versioned {
+                self.record_point()?;
+                self.last_comment = Some(short_name(comment).to_owned());
+            }
         } else {
-            self.note(text.strip_prefix("# ").unwrap_or(text));
+            self.note(text);
         }
         Ok(())
+    }
+
+    /// Whether an indented line is the first of the subtests of a test that nothing has announced.
+    fn starts_subtests(&self, text: &str, indent: usize, point: Option<&Point>) -> bool {
+        let in_failure = self
+            .point
+            .as_ref()
+            .is_some_and(|held| held.status.is_failure());
+        let is_first = match point {
+            Some(point) if point.is_bare => !in_failure,
+            Some(point) => point.number.is_none_or(|number| number == 1),
+            None => text.starts_with("# Subtest: ") || planned(text) > 0,
+        };
+        is_first && indent.is_multiple_of(SUBTEST_INDENT) && indent <= MAX_DEPTH * SUBTEST_INDENT
     }
 
     /// Reads the block of details under a point, and says whether the line was part of it.
@@ -188,21 +191,27 @@ impl Stream {
         if self.parents.is_empty() && self.is_imitation(&point) {
             return Ok(());
         }
+        if point.is_bare && self.awaits_another_than(&point) {
+            return Ok(());
+        }
         self.record_point()?;
         self.abandon(point.indent + 1)?;
-        self.parents.pop_if(|parent| parent.indent == point.indent);
+        let mut has_subtests = false;
+        if let Some(parent) = self.parents.pop_if(|parent| parent.indent == point.indent) {
+            self.titles[parent.title].text = point.name.clone();
+            has_subtests = !parent.is_announced || parent.child_failed;
+        }
         let comments = take(&mut self.comments);
         if opens_braces {
             let name = point.name.trim_end_matches(" {").to_owned();
-            return self.begin(Parent {
-                name,
-                indent: point.indent,
-                status: Some(point.status),
-                child_failed: false,
-            });
+            let parent = self.begin(name, point.indent)?;
+            parent.is_announced = true;
+            parent.status = Some(point.status);
+            return Ok(());
         }
         if point.status == TestStatus::Failed
             && self.parents.is_empty()
+            && !has_subtests
             && is_script(&point.name)
             && self.versioned
         {
@@ -211,6 +220,15 @@ impl Stream {
         }
         self.point = Some(point);
         Ok(())
+    }
+
+    /// Whether a test with another name has been announced at the point's depth, so that the point is its printing.
+    fn awaits_another_than(&self, point: &Point) -> bool {
+        self.parents.iter().any(|parent| {
+            parent.is_announced
+                && parent.indent == point.indent
+                && self.titles[parent.title].text != point.name
+        })
     }
 
     /// Mocha passes a test's printing through, so only the numbers tell a printed `ok` from a real one.
@@ -224,6 +242,7 @@ impl Stream {
         };
         match number.cmp(&held_number) {
             Ordering::Greater => false,
+            Ordering::Equal if held.status.is_failure() && held.name == next.name => true,
             Ordering::Less if held_number - 1 == self.previous => !next.status.is_failure(),
             _ => {
                 self.point.take_if(|held| !held.status.is_failure());
@@ -232,20 +251,55 @@ impl Stream {
         }
     }
 
-    fn begin(&mut self, parent: Parent) -> Result<()> {
-        self.parents.retain(|open| open.indent < parent.indent);
+    fn begin(&mut self, title: String, indent: usize) -> Result<&mut Parent> {
+        self.parents.retain(|open| open.indent < indent);
+        let depth = self.parents.len();
         ensure!(
-            self.parents.len() < MAX_DEPTH,
+            depth < MAX_DEPTH,
             "the TAP output nests deeper than {MAX_DEPTH} tests"
         );
-        self.parents.push(parent);
+        let title = self.add_title(title)?;
+        self.parents.push(Parent {
+            title,
+            indent,
+            is_announced: false,
+            status: None,
+            child_failed: false,
+        });
+        Ok(&mut self.parents[depth])
+    }
+
+    /// Begins the tests around subtests at `indent`.
+    fn begin_unannounced(&mut self, indent: usize) -> Result<()> {
+        let outermost = self
+            .parents
+            .last()
+            .map_or(0, |parent| parent.indent + SUBTEST_INDENT);
+        for indent in (outermost..indent).step_by(SUBTEST_INDENT) {
+            self.begin(UNNAMED.to_owned(), indent)?;
+        }
         Ok(())
+    }
+
+    fn add_title(&mut self, text: String) -> Result<usize> {
+        self.title_quota.take(&text)?;
+        self.titles.push(self.title_here(text));
+        Ok(self.titles.len() - 1)
+    }
+
+    fn title_here(&self, text: String) -> Title {
+        Title {
+            text,
+            parent: self.parents.last().map(|parent| parent.title),
+        }
     }
 
     fn end_braces(&mut self) {
         self.point = self.parents.pop().map(|parent| Point {
             number: None,
-            name: parent.name,
+            is_bare: false,
+            has_dash: true,
+            name: self.titles[parent.title].text.clone(),
             status: parent.status.unwrap_or(TestStatus::Failed),
             indent: parent.indent,
             is_group: true,
@@ -260,36 +314,87 @@ impl Stream {
             return Ok(());
         };
         let failed = point.status.is_failure();
-        match self.parents.last_mut() {
-            Some(parent) => parent.child_failed |= failed,
-            None => self.previous = point.number.unwrap_or(self.previous),
+        let mut title = self.title_here(point.name);
+        if let Some(parent) = self.parents.last_mut() {
+            parent.child_failed |= failed;
+        } else {
+            self.previous = point.number.unwrap_or(self.previous);
+            self.tally.numbered += u64::from(!point.is_bare);
+            if !point.has_dash {
+                title.parent = self.heading()?;
+            }
         }
         if point.is_group && (!failed || point.child_failed) {
             return Ok(());
         }
-        self.results
-            .add(self.name_of(&point.name), point.status, &point.output)
+        let is_bare = point.is_bare && self.parents.is_empty();
+        self.record(title, point.status, &point.output, is_bare)
     }
 
-    /// Fails the tests from `indent` inwards, which began and have no result.
+    /// The title in the last comment at the top level.
+    fn heading(&mut self) -> Result<Option<usize>> {
+        if let Some(comment) = self.last_comment.take() {
+            self.heading = Some(self.add_title(comment)?);
+        }
+        Ok(self.heading)
+    }
+
+    fn record(
+        &mut self,
+        title: Title,
+        status: TestStatus,
+        output: &Excerpt,
+        is_bare: bool,
+    ) -> Result<()> {
+        self.outcome_quota.take(&title.text)?;
+        let mut message = None;
+        if status.is_failure() {
+            message = self.results.message(output);
+        }
+        self.outcomes.push(Outcome {
+            title,
+            status,
+            message,
+            is_bare,
+        });
+        Ok(())
+    }
+
+    /// Fails the tests from `indent` inwards, which were announced and have no result.
     fn abandon(&mut self, indent: usize) -> Result<()> {
         while let Some(parent) = self.parents.pop_if(|parent| parent.indent >= indent) {
-            self.results.add(
-                self.name_of(&parent.name),
-                TestStatus::Failed,
-                &NEVER_ENDED.into(),
-            )?;
+            if parent.is_announced {
+                let title = self.title_here(self.titles[parent.title].text.clone());
+                self.record(title, TestStatus::Failed, &NEVER_ENDED.into(), false)?;
+            }
         }
         Ok(())
     }
 
-    /// A top-level point may be anything: a title, a file, or a whole name in another runner's notation.
-    fn name_of(&self, title: &str) -> TestName {
-        if self.parents.is_empty() {
-            return self.results.flat_name(title);
+    fn finish(mut self) -> Result<Suite> {
+        // Where the other points are all that was planned, the bare ones were printed by tests.
+        let bare_points_count =
+            self.tally.numbered == 0 || self.tally.numbered < self.tally.planned;
+        for outcome in take(&mut self.outcomes) {
+            if bare_points_count || !outcome.is_bare {
+                let name = self.name_of(&outcome.title);
+                self.results
+                    .add_with_message(name, outcome.status, outcome.message)?;
+            }
         }
-        let suites = self.parents.iter().map(|parent| parent.name.as_str());
-        self.results
-            .name(&NameParts::titled(suites.collect(), title))
+        Ok(self.results.finish())
+    }
+
+    /// A top-level point may be anything: a title, a file, or a whole name in another runner's notation.
+    fn name_of(&self, title: &Title) -> TestName {
+        let around = successors(title.parent, |&index| self.titles[index].parent);
+        let mut suites: Vec<_> = around
+            .map(|index| self.titles[index].text.as_str())
+            .collect();
+        if suites.is_empty() {
+            return self.results.flat_name(&title.text);
+        }
+        suites.reverse();
+        self.results.name(&NameParts::titled(suites, &title.text))
     }
 }

@@ -117,7 +117,8 @@ fn javascript_runners_junit_names_hold_their_suites() {
     Passed a.test.js > cart > adds
     Failed a.test.js > cart > fails
     Skipped a.test.js > cart > skipped
-    Failed a.test.js > cart > twice
+    Passed a.test.js > cart > twice
+    Failed a.test.js > cart > twice (no. 2)
     Passed a.test.js > case 1
     Passed a.test.js > case 2
     Skipped a.test.js > todo
@@ -125,12 +126,13 @@ fn javascript_runners_junit_names_hold_their_suites() {
     Failed hook.test.js > hook
     Passed hook.test.js > hook > runs
 
-    Passed cart > adds
-    Failed cart > fails
-    Skipped cart > skipped
-    Failed cart > twice
-    Failed hook > "before all" hook for "never"
-    Passed issue #1 skip
+    Passed a.js > cart > adds
+    Failed a.js > cart > fails
+    Skipped a.js > cart > skipped
+    Passed a.js > cart > twice
+    Failed a.js > cart > twice (no. 2)
+    Failed a.js > hook > "before all" hook for "never"
+    Passed a.js > issue #1 skip
     "#);
 }
 
@@ -142,6 +144,73 @@ fn a_class_that_cannot_start_is_unloaded_and_a_nameless_case_failed() {
         listing("xml", r#"<testsuite><testcase time="0"/></testsuite>"#),
         "Failed unnamed test\n"
     );
+}
+
+#[test]
+fn playwrights_projects_are_part_of_a_name_and_a_machine_is_not() {
+    let suite = |host: &str, result: &str| {
+        let case =
+            format!(r#"<testcase name="cart › opens" classname="a.spec.ts">{result}</testcase>"#);
+        format!(r#"<testsuite name="a.spec.ts" hostname="{host}">{case}</testsuite>"#)
+    };
+    let desk = suite("desk", "");
+    let phone = suite("phone", "<failure/>");
+    let reports = [
+        format!("<testsuites>{phone}{desk}</testsuites>"),
+        format!(r#"<testsuites id="" name="">{desk}</testsuites>"#),
+        format!("<testsuites>{desk}{desk}</testsuites>"),
+    ];
+    assert_snapshot!(reports.map(|xml| listing("xml", &xml)).join("\n"), @"
+    Passed a.spec.ts > cart > opens [desk]
+    Failed a.spec.ts > cart > opens [phone]
+
+    Passed a.spec.ts > cart > opens [desk]
+
+    Passed a.spec.ts > cart > opens
+    Passed a.spec.ts > cart > opens (no. 2)
+    ");
+}
+
+#[test]
+fn a_runners_own_retries_are_one_test() {
+    let report = |suite: &str, class: &str, results: [&str; 2]| {
+        let cases = results
+            .map(|result| format!(r#"<testcase name="t" classname="{class}">{result}</testcase>"#));
+        let cases = cases.concat();
+        listing(
+            "xml",
+            &format!(r#"<testsuite name="{suite}">{cases}</testsuite>"#),
+        )
+    };
+    assert_eq!(
+        report("pytest", "a", ["", "<failure/>"]),
+        "Failed a.py::t\n"
+    );
+    assert_eq!(report("a.B", "a.B", ["<failure/>", ""]), "Passed a.B#t\n");
+    assert_eq!(
+        report("m", "m", ["<failure/>", ""]),
+        "Failed m#t\nPassed m#t (no. 2)\n"
+    );
+}
+
+#[test]
+fn a_case_passed_only_if_its_attributes_say_that_it_ran() {
+    for (attributes, status) in [
+        (r#"status="run" result="completed""#, "Passed"),
+        (r#"status="disabled""#, "Skipped"),
+        (r#"status="NotRun""#, "Skipped"),
+        (r#"status="run" result="suppressed""#, "Skipped"),
+        (r#"status="unheard-of""#, "Skipped"),
+        (r#"disabled="true""#, "Skipped"),
+        (r#"status="fail""#, "Failed"),
+    ] {
+        let xml = format!(r#"<testsuite><testcase name="a" {attributes}/></testsuite>"#);
+        assert_eq!(
+            listing("xml", &xml),
+            format!("{status} a\n"),
+            "{attributes}"
+        );
+    }
 }
 
 #[test]
@@ -274,7 +343,8 @@ fn nested_tap_is_named_by_its_path() {
     Passed a.test.js > cart > adds
     Failed a.test.js > cart > fails
     Skipped a.test.js > cart > skipped
-    Failed a.test.js > cart > twice
+    Passed a.test.js > cart > twice
+    Failed a.test.js > cart > twice (no. 2)
     Passed a.test.js > case 1
     Passed a.test.js > case 2
     Skipped a.test.js > todo
@@ -290,7 +360,8 @@ fn flat_tap_ignores_printed_results() {
     Passed cart adds
     Failed cart fails
     Skipped cart skipped
-    Failed cart twice
+    Passed cart twice
+    Failed cart twice (no. 2)
     Failed hook "before all" hook for "never"
     Passed issue 1 skip
 
@@ -309,6 +380,56 @@ fn flat_tap_ignores_printed_results() {
 }
 
 #[test]
+fn bare_tap_points_count_unless_the_others_fill_the_plan() {
+    assert_eq!(
+        listing("tap", "1..3\nok loads\nnot ok\nok # SKIP\nokay\n"),
+        "Passed loads\nFailed unnamed test\nSkipped unnamed test (no. 2)\n"
+    );
+    assert_eq!(
+        listing("tap", "1..2\nok 1 a\nok b\n"),
+        "Passed a\nPassed b\n"
+    );
+    assert_eq!(
+        listing("tap", "ok then\nok 1 a\nnot ok\n1..1\n"),
+        "Passed a\n"
+    );
+}
+
+#[test]
+fn subtests_may_come_before_their_parents_name() {
+    let text = "    # Subtest: a
+    ok 1 - t
+    1..1
+ok 1 - a
+        1..1
+        not ok 1 - t
+    not ok 1 - inner
+    ok 2 - t
+    1..2
+not ok 2 - b
+1..2
+";
+    assert_snapshot!(listing("tap", text), @"
+    Passed a
+    Passed a > t
+    Failed b
+    Failed b > inner
+    Failed b > inner > t
+    Passed b > t
+    ");
+}
+
+#[test]
+fn tapes_assertions_are_named_after_their_test() {
+    let text = "TAP version 13\n# adds\nok 1 equal\nok 2 equal\n# cuts\nnot ok 3 equal\n\n1..3\n# tests 3\n";
+    assert_snapshot!(listing("tap", text), @"
+    Passed adds > equal
+    Passed adds > equal (no. 2)
+    Failed cuts > equal
+    ");
+}
+
+#[test]
 fn a_tap_test_that_began_and_never_ended_failed() {
     let text = "# Subtest: a\n    # Subtest: b\n    ok 1 - b\n    # Subtest: c\n";
     assert_eq!(
@@ -324,7 +445,8 @@ fn jest_is_read_amid_other_output() {
     Passed a.test.js > cart > adds
     Failed a.test.js > cart > fails
     Skipped a.test.js > cart > skipped
-    Failed a.test.js > cart > twice
+    Passed a.test.js > cart > twice
+    Failed a.test.js > cart > twice (no. 2)
     Passed a.test.js > case 1
     Passed a.test.js > case 2
     Skipped a.test.js > todo
@@ -407,15 +529,15 @@ fn a_failure_carries_its_cause() {
             "Cannot find module 'missing.mjs'",
         ),
         ("bats.tap", "fails", "line 2"),
-        ("jest.json", "a.test.js > cart > twice", "Error: second"),
+        (
+            "jest.json",
+            "a.test.js > cart > twice (no. 2)",
+            "Error: second",
+        ),
     ] {
         let suite = read(name, fixture(name).as_bytes()).unwrap();
-        let message = suite
-            .get(&TestName::from_flat(test))
-            .unwrap()
-            .message
-            .as_deref()
-            .unwrap_or_default();
+        let result = suite.iter().find(|result| result.name.as_str() == test);
+        let message = result.unwrap().message.as_deref().unwrap_or_default();
         assert!(message.contains(cause), "{name}: {message}");
     }
 }
@@ -503,8 +625,8 @@ proptest! {
         let text = fixture(name);
         let whole = read(name, text.as_bytes()).unwrap();
         let cut = read(name, &text.as_bytes()[..(text.len() as f64 * share) as usize]).unwrap_or_default();
-        // A duplicate's failure, or the example that decides a doctest's number, may lie past the cut.
-        for test in cut.iter().filter(|test| !test.name.as_str().contains("twice") && !test.name.as_str().contains("(example")) {
+        // The example that decides a doctest's number may lie past the cut.
+        for test in cut.iter().filter(|test| !test.name.as_str().contains("(example")) {
             let failed = whole.get(&test.name).is_some_and(|test| test.status >= TestStatus::Failed);
             prop_assert!(!(failed && test.status == TestStatus::Passed), "{}", test.name);
         }
