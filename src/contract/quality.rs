@@ -109,7 +109,7 @@ struct WrittenCheck {
     preferred_commands: Texts,
     /// Whether a failure blocks acceptance. Default: true.
     required: Option<bool>,
-    /// Where to find a result for each test.
+    /// Where to find a result for each test. Default: `auto`. With `none`, the check counts as one test.
     report: Option<At<OrText<WrittenReport>>>,
     /// Run only when one of these paths changes.
     paths: Option<Texts>,
@@ -240,7 +240,7 @@ impl WrittenCheck {
             id,
             commands,
             required: self.required.unwrap_or(true),
-            report: report.map(WrittenReport::read).transpose()?,
+            report: report.map_or(Ok(Some(Report::auto())), WrittenReport::read)?,
             paths: self.paths.map_or(Ok(Vec::new()), Texts::paths)?,
             select: select.map(|select| select.value),
             env: self.env.unwrap_or_default().read()?,
@@ -249,7 +249,10 @@ impl WrittenCheck {
 }
 
 impl WrittenReport {
-    fn read(self) -> Result<Report, Problem> {
+    fn read(self) -> Result<Option<Report>, Problem> {
+        if self.format.value.eq_ignore_ascii_case("none") {
+            return Ok(None);
+        }
         let format = self.format.choice("format")?;
         let path = given(self.path)
             .map(|path| report_path(&path))
@@ -263,7 +266,11 @@ impl WrittenReport {
                 .format
                 .problem(cause, "Add the `path` that the command writes it to."));
         }
-        Ok(Report { format, path })
+        if path.is_some() && format == ReportFormat::Auto {
+            let fix = "Take `path` out, or name the format of that file.";
+            return Err(self.format.problem("`auto` reads no `path`", fix));
+        }
+        Ok(Some(Report { format, path }))
     }
 }
 

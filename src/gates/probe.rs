@@ -66,7 +66,9 @@ pub async fn run(
             break;
         }
         let mutant = without_hunk(runner.repository(), &change.tree, file, hunk).await?;
-        let request = RunRequest::new(&mutant, TreeRole::ChangeWithoutHunk).within(time_left);
+        let request = RunRequest::new(&mutant, TreeRole::ChangeWithoutHunk)
+            .within(time_left)
+            .until_first_failure();
         let run = match &narrowing {
             Some(narrowing) => runner.run_narrow(request, &runs.check, narrowing).await?,
             None => runner.run(request, &runs.check).await?,

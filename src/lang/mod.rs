@@ -26,12 +26,12 @@ pub use names::random::RandomNames;
 pub use names::spelling::NamePattern;
 pub use names::suite::{Found, LoadFailures, Suite, TestResult, TestStatus};
 pub use names::test_name::{TestName, written_in};
-pub use project::{Check, Env, Files, Project, REPORTS, Report, ReportFormat, SetupCommand};
+pub use project::{Check, Env, Files, Project, REPORTS, Report, ReportFormat, SetupCommand, quote};
 pub use registry::{
     LANGUAGES, default_test_paths, is_code, is_manifest, is_test_module, language_of,
     manifests_locked_by, select_command, unit_started_by,
 };
-pub use reports::read_report;
+pub use reports::{formats_in, read_report};
 pub use syntax::by_indentation::{has_titled_test, is_comment as looks_like_comment};
 pub use syntax::cut::{Cut, cut};
 pub use syntax::graft::{graft, without_tests};

@@ -65,10 +65,14 @@ pub fn environment(setup: &[SetupCommand], pass_env: &[&str]) -> Result<String> 
 
 fn written_check(check: &Check) -> Value {
     let mut written = json!({"id": check.id, "preferred_commands": check.commands});
-    if let Some(report) = &check.report {
-        written["report"] = json!({"format": report.format});
-        if let Some(path) = &report.path {
-            written["report"]["path"] = json!(path);
+    match &check.report {
+        None => written["report"] = json!("none"),
+        Some(report) if report.is_auto() => written["report"] = json!(report.format),
+        Some(report) => {
+            written["report"] = json!({"format": report.format});
+            if let Some(path) = &report.path {
+                written["report"]["path"] = json!(path);
+            }
         }
     }
     if !check.env.is_empty() {

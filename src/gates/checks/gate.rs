@@ -53,7 +53,7 @@ pub async fn run(
         .extend(not_needed.into_iter().map(CheckResult::not_needed));
 
     // Only where no check reports its tests does each whole check stand in as one test.
-    if !with_report.is_empty() {
+    if all_runs.iter().any(CheckRuns::has_report) {
         all_runs.retain(CheckRuns::has_report);
     }
     Ok(all_runs)
@@ -83,6 +83,11 @@ async fn settle(
                 .run(RunRequest::new(&change.base, TreeRole::Base), check)
                 .await?,
         );
+    }
+    if let Some(base) = base.as_mut().filter(|base| !base.has_report())
+        && on_change.has_report()
+    {
+        *base = Rc::new(base.without_tests());
     }
     let runs = Runs {
         change: &on_change,
@@ -121,7 +126,7 @@ async fn settle(
     }
     // A whole check that passed only the second time stays a flake, and so is no proof.
     let run = match &rerun {
-        Some(rerun) if judgement.rests_on_rerun && check.report.is_some() => rerun.clone(),
+        Some(rerun) if judgement.rests_on_rerun && rerun.has_report() => rerun.clone(),
         _ => on_change.clone(),
     };
     results.checks.push(judgement.result);

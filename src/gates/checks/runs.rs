@@ -18,7 +18,7 @@ pub struct CheckRuns {
 
 impl CheckRuns {
     pub fn has_report(&self) -> bool {
-        self.check.report.is_some()
+        self.change.run.has_report()
     }
 
     /// The tests that pass with the change.

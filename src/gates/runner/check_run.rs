@@ -6,6 +6,8 @@ use std::time::Duration;
 use crate::lang::{Counterparts, RandomNames, Suite, TestName, TestResult, TestStatus};
 use crate::task::{RunFault, Seen};
 
+pub(super) const NO_RUNNER: &str = "no test runner started, or none found a test";
+
 #[derive(Debug, Clone)]
 pub struct CheckRun {
     pub command: String,
@@ -30,7 +32,7 @@ pub enum Results {
     Reported(Suite),
     /// The report could not be read, for this reason.
     Unreadable(String),
-    /// The check has no report, so it counts as one test with the check's id as its name.
+    /// No runner reported, so the check counts as one test with its id as the name.
     Whole(Suite),
 }
 
@@ -54,6 +56,23 @@ impl CheckRun {
         match &self.results {
             Results::Reported(suite) | Results::Whole(suite) => Some(suite),
             Results::Unreadable(_) => None,
+        }
+    }
+
+    /// Whether it was to give a result for each test. It is not if the check counts as one test.
+    pub fn has_report(&self) -> bool {
+        !matches!(self.results, Results::Whole(_))
+    }
+
+    /// This run of the base, as it compares with a change that is the first to start a runner.
+    pub fn without_tests(&self) -> Self {
+        let results = match self.end {
+            RunEnd::Exited(0) => Results::Reported(Suite::default()),
+            _ => Results::Unreadable(NO_RUNNER.into()),
+        };
+        Self {
+            results,
+            ..self.clone()
         }
     }
 
@@ -110,7 +129,13 @@ impl CheckRun {
             return Seen::DoesNotLoad;
         };
         let Some(result) = suite.get(test) else {
-            return Seen::NotRun;
+            // The check failed before it came to a runner.
+            let broke_early = !self.has_report() && self.end != RunEnd::Exited(0);
+            return if broke_early {
+                Seen::DoesNotLoad
+            } else {
+                Seen::NotRun
+            };
         };
         match result.status {
             // A pass has a message only if it took the runner's own retry.

@@ -2,22 +2,23 @@
 //!
 //! A second work tree would silently test the wrong code, because editable installs point at the first.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::check_run::{CheckRun, Results, RunEnd};
+use super::check_run::{CheckRun, RunEnd};
 use super::command::{Command, Finished};
 use super::narrowing::Narrowing;
-use super::report_files;
+use super::reporters::Reporters;
 use super::request::{Extent, RunKey, RunRequest};
-use crate::contract::{Check, Report, Standards};
+use crate::contract::{Check, Standards};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
-use crate::sandbox::{Interrupted, Sandbox};
+use crate::sandbox::{Job, Sandbox};
 use crate::secrets::Secrets;
 use crate::task::TreeRole;
 use crate::workspace::{Repository, Workspace};
@@ -30,7 +31,8 @@ pub struct CheckRunner<'a> {
     pub(super) base: &'a Revision,
     pub(super) cache: &'a mut RunCache,
     /// The file that holds the output of the last command.
-    spool: PathBuf,
+    pub(super) spool: PathBuf,
+    pub(super) reporters: Reporters,
     /// The folder for the log of set-up on the base.
     pub(super) setup_evidence: Evidence,
     /// The folder in which each tree gets one for its logs.
@@ -45,7 +47,10 @@ pub struct RunCache {
     /// Each runner writes over the last one's file, which may be large.
     spool: Option<PathBuf>,
     has_warm_build_caches: bool,
-    runs: HashMap<RunKey, Rc<CheckRun>>,
+    pub(super) runs: HashMap<RunKey, Rc<CheckRun>>,
+    reporters: Option<Reporters>,
+    /// The checks whose runners can be told which tests to leave out.
+    pub(super) filterable: RefCell<HashSet<String>>,
 }
 
 impl<'a> CheckRunner<'a> {
@@ -65,6 +70,11 @@ impl<'a> CheckRunner<'a> {
             None => workspace.private_folder("output")?.join("spool"),
         };
         cache.spool = Some(spool.clone());
+        let reporters = match &cache.reporters {
+            Some(reporters) => reporters.clone(),
+            None => Reporters::install(workspace)?,
+        };
+        cache.reporters = Some(reporters.clone());
         Ok(Self {
             workspace,
             sandbox,
@@ -72,6 +82,7 @@ impl<'a> CheckRunner<'a> {
             base,
             cache,
             spool,
+            reporters,
             setup_evidence: evidence.clone(),
             evidence: evidence.clone(),
         })
@@ -163,6 +174,10 @@ impl<'a> CheckRunner<'a> {
                 )
                 .await
             }
+            Narrowing::Filter(filter) => {
+                let extent = Extent::Filtered(filter);
+                self.run(RunRequest { extent, ..request }, check).await
+            }
             Narrowing::Prune(removals) => {
                 let tree = &self.repository().splice(request.tree, removals).await?;
                 self.run(
@@ -197,9 +212,6 @@ impl<'a> CheckRunner<'a> {
         request: RunRequest<'_>,
         evidence: &Evidence,
     ) -> Result<CheckRun> {
-        if let Some(report) = &check.report {
-            report_files::delete_old(report, self.workspace.root())?;
-        }
         let commands = match request.selection() {
             Some(command) => vec![command.to_owned()],
             None => check.commands.clone(),
@@ -207,34 +219,25 @@ impl<'a> CheckRunner<'a> {
         let log_name = format!("{}.log", check.id);
         let mut last = None;
         for command in &commands {
+            let mut job = Job::shell(command);
+            job.env.extend(check.env.clone());
+            self.prepare_reports(check, request, &mut job)?;
             let finished = self
-                .run_command(command, request.time_limit, (evidence, &log_name))
+                .run_job(command, job, request.time_limit, (evidence, &log_name))
                 .await?;
             if last.insert(finished).end != RunEnd::NotInstalled {
                 break;
             }
         }
         let finished = last.with_context(|| format!("the check `{}` has no command", check.id))?;
-        let results = match &check.report {
-            Some(report) => self.read_report(report).await?,
-            None => Results::whole(&check.id, finished.end, &finished.output),
-        };
+        let results = self.read_results(check, request, &finished).await?;
         Ok(finished.with(results))
     }
 
-    async fn read_report(&self, report: &Report) -> Result<Results> {
-        let reading =
-            report_files::read(report, self.workspace.root(), &self.spool, self.secrets());
-        let read = self.sandbox.interrupt().run_until_cancelled(reading).await;
-        Ok(match read.ok_or(Interrupted)? {
-            Ok(suite) => Results::Reported(suite),
-            Err(error) => Results::Unreadable(format!("{error:#}")),
-        })
-    }
-
-    pub(super) async fn run_command(
+    pub(super) async fn run_job(
         &self,
         text: &str,
+        job: Job,
         time_limit: Option<Duration>,
         log: (&Evidence, &str),
     ) -> Result<Finished> {
@@ -246,7 +249,7 @@ impl<'a> CheckRunner<'a> {
             spool: &self.spool,
             log,
         };
-        command.run(self.sandbox).await
+        command.run(job, self.sandbox).await
     }
 }
 

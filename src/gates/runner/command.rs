@@ -39,14 +39,15 @@ pub struct Finished {
 }
 
 impl Command<'_> {
-    pub async fn run(&self, sandbox: &Sandbox) -> Result<Finished> {
+    /// Runs `job`, which is the command's text with what its caller adds.
+    pub async fn run(&self, job: Job, sandbox: &Sandbox) -> Result<Finished> {
         let command = self.text;
         let (evidence, log_name) = self.log;
         let mut spool = File::create(self.spool)?;
         let mut stream = Stream::of_log(evidence.secrets());
         let mut printed_bytes = 0;
         let started = Instant::now();
-        let mut process = sandbox.spawn(Job::shell(command)).await?;
+        let mut process = sandbox.spawn(job).await?;
         let drain = process.drain(|chunk| {
             printed_bytes += chunk.len() as u64;
             ensure!(

@@ -5,8 +5,10 @@ mod check_runner;
 mod clean_run;
 mod command;
 mod narrowing;
+mod observation;
 mod query;
 mod report_files;
+mod reporters;
 mod request;
 mod set_up;
 

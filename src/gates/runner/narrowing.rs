@@ -7,6 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::check_run::CheckRun;
+use super::reporters::Filter;
 use crate::contract::Check;
 use crate::ids::TreeId;
 use crate::input::PathSet;
@@ -25,6 +26,8 @@ const FILES_READ_AT_ONCE: usize = 100;
 pub enum Narrowing {
     /// A command in place of the check's own.
     Select(String),
+    /// The check's own command, whose runners are told which tests to leave out.
+    Filter(Filter),
     /// The other test files are left out of the tree, which works with any runner that finds its tests by itself.
     Prune(Vec<Edit>),
 }
@@ -39,6 +42,8 @@ pub struct Selection<'a> {
     pub files: &'a [&'a str],
     /// A full run of the check with the same tests.
     pub full_run: &'a CheckRun,
+    /// Whether the check's runners obey a [`Filter`].
+    pub can_be_filtered: bool,
 }
 
 impl Selection<'_> {
@@ -57,7 +62,7 @@ impl Selection<'_> {
             &test_code,
         );
 
-        let mut narrowings = self.selecting_commands(&files);
+        let mut narrowings = self.selections(&files);
         if !files.is_empty() {
             let others = self.other_test_files(&files, &test_code).await?;
             if !others.is_empty() {
@@ -69,26 +74,30 @@ impl Selection<'_> {
         Ok(narrowings)
     }
 
-    /// The check's `select`, and then one made from its command.
-    fn selecting_commands(&self, files: &BTreeSet<&str>) -> Vec<Narrowing> {
+    /// The check's `select`, and then a filter or a command made from the check's own.
+    fn selections(&self, files: &BTreeSet<&str>) -> Vec<Narrowing> {
         // Without a report, the one "test" is the check itself.
-        let has_report = self.check.report.is_some();
+        let has_report = self.full_run.has_report();
         let names: BTreeSet<_> = self
             .tests
             .iter()
             .filter(|_| has_report)
             .map(|test| test.own())
             .collect();
-        let derived = self
-            .check
-            .commands
-            .first()
+        let command = self.check.commands.first();
+        let derived = command
+            .filter(|_| !self.can_be_filtered)
             .and_then(|command| select_command(command));
         let templates = self.check.select.iter().chain(&derived);
-        templates
+        let mut selections: Vec<_> = templates
             .filter_map(|template| fill(template, files, &names))
             .map(Narrowing::Select)
-            .collect()
+            .collect();
+        if self.can_be_filtered {
+            let all: Vec<_> = self.full_run.tests().map(|test| &test.name).collect();
+            selections.extend(Filter::keeping(self.tests, &all).map(Narrowing::Filter));
+        }
+        selections
     }
 
     /// The scripts that hold the tests' titles, for a runner that names no file. It is `None` unless all are found.
@@ -98,7 +107,7 @@ impl Selection<'_> {
     ) -> Result<Option<Vec<&'p str>>> {
         let without_file = self.tests.iter().filter(|test| test.file().is_none());
         let titles: BTreeSet<_> = without_file.map(|test| test.own()).collect();
-        if titles.is_empty() || titles.len() > MAX_SELECTED || self.check.report.is_none() {
+        if titles.is_empty() || titles.len() > MAX_SELECTED || !self.full_run.has_report() {
             return Ok(None);
         }
         let scripts: Vec<_> = test_code

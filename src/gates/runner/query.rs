@@ -113,6 +113,7 @@ impl<'a> TestQuery<'a> {
             tests: self.tests,
             files: self.files,
             full_run: self.reference.run,
+            can_be_filtered: runner.can_filter(self.check),
         };
         selection
             .narrowings(&runner.standards().quality.test_paths)

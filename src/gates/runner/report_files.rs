@@ -8,8 +8,9 @@ use anyhow::{Context, Result, ensure};
 use tokio_util::sync::CancellationToken;
 use walkdir::WalkDir;
 
+use super::reporters::{Reporters, find_sources, printed_sources};
 use crate::input::PathSet;
-use crate::lang::{Report, Suite, read_report};
+use crate::lang::{Report, ReportFormat, Suite, read_report};
 use crate::secrets::{RedactingReader, Secrets};
 
 /// Deletes a report that was committed or left by an earlier step, so that it is never read as this run's.
@@ -20,45 +21,81 @@ pub fn delete_old(report: &Report, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Reads the report, redacted. One with no path is read from `output`, the file that holds what the check printed.
-///
-/// A large report takes seconds, so it is parsed on another thread, which stops when the future is dropped.
-pub async fn read(report: &Report, root: &Path, output: &Path, secrets: &Secrets) -> Result<Suite> {
-    let reading = Reading {
-        report: report.clone(),
-        root: root.to_owned(),
-        output: output.to_owned(),
-        secrets: secrets.clone(),
-        abandoned: CancellationToken::new(),
-    };
-    let _abandon_on_drop = reading.abandoned.clone().drop_guard();
-    tokio::task::spawn_blocking(move || reading.suite()).await?
+/// What the runners of a check reported.
+pub struct Reported {
+    pub suite: Suite,
+    /// Whether all of them can be told to leave tests out.
+    pub can_be_narrowed: bool,
 }
 
-/// What the parsing thread needs.
-struct Reading {
-    report: Report,
-    root: PathBuf,
-    output: PathBuf,
-    secrets: Secrets,
-    abandoned: CancellationToken,
+/// All that is needed to read the reports of the last command.
+pub struct Reading {
+    pub report: Report,
+    pub reporters: Reporters,
+    pub root: PathBuf,
+    /// The file that holds what the check printed.
+    pub output: PathBuf,
+    pub secrets: Secrets,
+    /// A new token, which is cancelled when nobody waits for the result.
+    pub abandoned: CancellationToken,
 }
 
 impl Reading {
-    fn suite(&self) -> Result<Suite> {
+    /// Reads the reports, redacted.
+    ///
+    /// A large report takes seconds, so it is parsed on another thread, which stops when the future is dropped.
+    pub async fn read(self) -> Result<Reported> {
+        let _abandon_on_drop = self.abandoned.clone().drop_guard();
+        tokio::task::spawn_blocking(move || {
+            if self.report.is_auto() {
+                return self.of_any_runners();
+            }
+            Ok(Reported {
+                suite: self.of_named_report()?,
+                can_be_narrowed: false,
+            })
+        })
+        .await?
+    }
+
+    fn of_any_runners(&self) -> Result<Reported> {
+        let mut sources = find_sources(&self.reporters, &self.root)?;
+        let output = BufReader::new(self.open(&self.output)?);
+        sources.extend(printed_sources(output, &self.output, &sources)?);
+        let mut suite = Suite::default();
+        for source in &sources {
+            let part = self.parse_file(source.format, &source.path);
+            suite.merge(part.with_context(|| source.label.clone())?);
+        }
+        Ok(Reported {
+            suite,
+            can_be_narrowed: sources.iter().all(|source| source.can_be_narrowed()),
+        })
+    }
+
+    fn of_named_report(&self) -> Result<Suite> {
+        let format = self.report.format;
         let Some(pattern) = &self.report.path else {
-            // The output was redacted as it was printed.
-            return self.parse(self.open(&self.output)?).context("the output");
+            return self.parse_file(format, &self.output).context("the output");
         };
         let files = find(pattern, &self.root);
         ensure!(!files.is_empty(), "there is no {pattern}");
         let mut suite = Suite::default();
         for file in files {
-            let part = self.parse(RedactingReader::new(self.open(&file)?, &self.secrets));
             let name = file.strip_prefix(&self.root)?.display().to_string();
-            suite.merge(part.context(name)?);
+            suite.merge(self.parse_file(format, &file).context(name)?);
         }
         Ok(suite)
+    }
+
+    fn parse_file(&self, format: ReportFormat, path: &Path) -> Result<Suite> {
+        let file = self.open(path)?;
+        // The output was redacted as it was printed.
+        if path == self.output {
+            return read_report(format, BufReader::new(file), &self.root);
+        }
+        let redacted = RedactingReader::new(file, &self.secrets);
+        read_report(format, BufReader::new(redacted), &self.root)
     }
 
     fn open(&self, path: &Path) -> io::Result<Abandonable<'_>> {
@@ -66,10 +103,6 @@ impl Reading {
             file: File::open(path)?,
             abandoned: &self.abandoned,
         })
-    }
-
-    fn parse(&self, input: impl Read) -> Result<Suite> {
-        read_report(self.report.format, BufReader::new(input), &self.root)
     }
 }
 

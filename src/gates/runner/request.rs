@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::reporters::Filter;
 use crate::contract::Check;
 use crate::ids::TreeId;
 use crate::task::TreeRole;
@@ -12,6 +13,8 @@ pub(super) struct RunKey {
     pub tree: TreeId,
     check: String,
     selection: Option<String>,
+    filter: Option<Filter>,
+    stops_at_first_failure: bool,
 }
 
 /// The tree to run checks on, and how.
@@ -24,6 +27,7 @@ pub struct RunRequest<'a> {
     pub(super) extent: Extent<'a>,
     /// A rerun is made although the result is known, and is not remembered.
     pub(super) is_rerun: bool,
+    pub(super) stops_at_first_failure: bool,
 }
 
 /// The part of a check's tests that a run covers.
@@ -32,6 +36,8 @@ pub(super) enum Extent<'a> {
     Full,
     /// Those that this command selects.
     Selected(&'a str),
+    /// Those that the reporters are told to keep.
+    Filtered(&'a Filter),
     /// Those that are left in a tree from which the others were taken.
     Pruned,
 }
@@ -44,6 +50,7 @@ impl<'a> RunRequest<'a> {
             time_limit: None,
             extent: Extent::Full,
             is_rerun: false,
+            stops_at_first_failure: false,
         }
     }
 
@@ -61,10 +68,25 @@ impl<'a> RunRequest<'a> {
         }
     }
 
+    /// Lets the runners stop at the first test that fails. Those that Galley has no reporter in go on.
+    pub fn until_first_failure(self) -> Self {
+        Self {
+            stops_at_first_failure: true,
+            ..self
+        }
+    }
+
+    pub(super) fn filter(&self) -> Option<&'a Filter> {
+        match self.extent {
+            Extent::Filtered(filter) => Some(filter),
+            Extent::Full | Extent::Selected(_) | Extent::Pruned => None,
+        }
+    }
+
     pub(super) fn selection(&self) -> Option<&'a str> {
         match self.extent {
             Extent::Selected(command) => Some(command),
-            Extent::Full | Extent::Pruned => None,
+            Extent::Full | Extent::Filtered(_) | Extent::Pruned => None,
         }
     }
 
@@ -73,6 +95,8 @@ impl<'a> RunRequest<'a> {
             tree: self.tree.clone(),
             check: check.id.clone(),
             selection: self.selection().map(String::from),
+            filter: self.filter().cloned(),
+            stops_at_first_failure: self.stops_at_first_failure,
         }
     }
 }

@@ -7,6 +7,7 @@ use super::check_run::RunEnd;
 use super::check_runner::CheckRunner;
 use super::command::Finished;
 use crate::evidence::Evidence;
+use crate::sandbox::Job;
 use crate::text::{fenced, one_line};
 
 impl CheckRunner<'_> {
@@ -46,8 +47,10 @@ impl CheckRunner<'_> {
     ) -> Result<Option<Finished>> {
         for step in &self.standards.environment.setup {
             info!("  set-up: {}", one_line(&step.run, 100));
+            let mut job = Job::shell(&step.run);
+            job.env.extend(step.env.clone());
             let finished = self
-                .run_command(&step.run, None, (evidence, "setup.log"))
+                .run_job(&step.run, job, None, (evidence, "setup.log"))
                 .await?;
             if finished.end != RunEnd::Exited(0) {
                 return Ok(Some(finished));

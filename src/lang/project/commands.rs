@@ -64,7 +64,7 @@ impl Check {
             "lint", "fmt", "format", "type", "clippy", "vet", "ruff", "mypy", "style",
         ];
         let id = self.id.to_lowercase();
-        self.report.is_none()
+        self.report.as_ref().is_none_or(Report::is_auto)
             && self.paths.is_empty()
             && !READ_ONLY.iter().any(|word| id.contains(word))
     }
@@ -78,6 +78,15 @@ pub struct Report {
 }
 
 impl Report {
+    /// A result for each test from any runner that the check starts. If none does, the check counts as one test.
+    pub fn auto() -> Self {
+        Self::in_output(ReportFormat::Auto)
+    }
+
+    pub fn is_auto(&self) -> bool {
+        self.format == ReportFormat::Auto
+    }
+
     pub fn in_output(format: ReportFormat) -> Self {
         Self { format, path: None }
     }
@@ -93,11 +102,14 @@ impl Report {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReportFormat {
+    // Galley's own reporters, in each runner that the check starts.
+    Auto,
     Junit,
     Libtest,
     Go,
     Tap,
     Jest,
+    Ctest,
 }
 
 /// `word` as one word of a shell command. No shell could take one that holds a NUL, so that becomes empty.

@@ -3,11 +3,14 @@
 //! Input is streamed and what is kept of it is bounded, because the code under test writes it.
 
 mod collector;
+mod ctest;
+mod events;
 mod go;
 mod jest;
 mod junit;
 mod libtest;
 mod read;
+mod recognition;
 mod tap;
 mod tap_point;
 #[cfg(test)]
@@ -15,3 +18,4 @@ mod tests;
 mod text;
 
 pub use read::read_report;
+pub use recognition::formats_in;

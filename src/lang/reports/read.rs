@@ -5,13 +5,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{go, jest, junit, libtest, tap};
+use super::{ctest, events, go, jest, junit, libtest, tap};
 use crate::lang::names::suite::Suite;
 use crate::lang::project::ReportFormat;
 
 /// Reads one report. Where a format holds absolute paths, names are made relative to the checkout at `root`.
 pub fn read_report(format: ReportFormat, input: impl BufRead, root: &Path) -> Result<Suite> {
     match format {
+        ReportFormat::Auto => events::read(input, root),
+        ReportFormat::Ctest => ctest::read(input, root),
         ReportFormat::Junit => junit::read(input, root),
         ReportFormat::Libtest => libtest::read(input),
         ReportFormat::Go => go::read(input),

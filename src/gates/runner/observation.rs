@@ -1,0 +1,85 @@
+//! Turns what a check's command left behind into its results.
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use super::check_run::{NO_RUNNER, Results, RunEnd};
+use super::check_runner::CheckRunner;
+use super::command::Finished;
+use super::report_files::{self, Reading};
+use super::request::{Extent, RunRequest};
+use crate::contract::Check;
+use crate::sandbox::{Interrupted, Job};
+use crate::task::TreeRole;
+
+impl CheckRunner<'_> {
+    /// Sees that no earlier report is read as that of `job`, and gives it the reporters if the check asks for them.
+    pub(super) fn prepare_reports(
+        &self,
+        check: &Check,
+        request: RunRequest,
+        job: &mut Job,
+    ) -> Result<()> {
+        match &check.report {
+            Some(report) if report.is_auto() => {
+                self.reporters.observe(job);
+                self.reporters
+                    .prepare(request.filter(), request.stops_at_first_failure)
+            }
+            Some(report) => report_files::delete_old(report, self.workspace.root()),
+            None => Ok(()),
+        }
+    }
+
+    /// The results of the check's command that has just `finished`.
+    pub(super) async fn read_results(
+        &self,
+        check: &Check,
+        request: RunRequest<'_>,
+        finished: &Finished,
+    ) -> Result<Results> {
+        let whole = Results::whole(&check.id, finished.end, &finished.output);
+        let Some(report) = &check.report else {
+            return Ok(whole);
+        };
+        let reading = Reading {
+            report: report.clone(),
+            reporters: self.reporters.clone(),
+            root: self.workspace.root().to_owned(),
+            output: self.spool.clone(),
+            secrets: self.secrets().clone(),
+            abandoned: CancellationToken::new(),
+        };
+        let interrupt = self.sandbox.interrupt();
+        let read = interrupt.run_until_cancelled(reading.read()).await;
+        let reported = match read.ok_or(Interrupted)? {
+            Ok(reported) => reported,
+            Err(error) => return Ok(Results::Unreadable(format!("{error:#}"))),
+        };
+        if report.is_auto() && reported.suite.iter().next().is_none() {
+            if !self.reports_on_base(check) {
+                return Ok(whole);
+            }
+            // The tests that a narrow run asks for need not exist on this tree.
+            if request.extent == Extent::Full || finished.end != RunEnd::Exited(0) {
+                return Ok(Results::Unreadable(NO_RUNNER.into()));
+            }
+        }
+        if reported.can_be_narrowed && request.extent == Extent::Full {
+            self.cache.filterable.borrow_mut().insert(check.id.clone());
+        }
+        Ok(Results::Reported(reported.suite))
+    }
+
+    /// Whether a runner was seen in the check's full run on the base.
+    pub(in crate::gates) fn reports_on_base(&self, check: &Check) -> bool {
+        let key = RunRequest::new(&self.base.tree, TreeRole::Base).key(check);
+        let run = self.cache.runs.get(&key);
+        run.is_some_and(|run| run.has_report())
+    }
+
+    /// Whether the runners that were seen in the check can be told which tests to leave out.
+    pub(super) fn can_filter(&self, check: &Check) -> bool {
+        self.cache.filterable.borrow().contains(&check.id)
+    }
+}

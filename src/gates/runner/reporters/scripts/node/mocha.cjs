@@ -1,0 +1,115 @@
+// The reporter for Mocha. It listens to the runner, beside the reporter that the project has chosen.
+'use strict';
+
+const { resolve } = require('path');
+const { Report, Request } = require('./report.cjs');
+
+/**
+ * @typedef {object} Runnable A test or a hook.
+ * @property {string} title
+ * @property {string} [file]
+ * @property {{file?: string}} [parent]
+ * @property {() => string[]} [titlePath]
+ * @property {() => string} fullTitle
+ * @property {() => number} [currentRetry]
+ */
+
+/** @typedef {{tests: Runnable[], suites: Suite[]}} Suite */
+
+/** The report of each Mocha that has begun to load its files. @type {WeakMap<object, Report | undefined>} */
+const reports = new WeakMap();
+
+/** Starts the report before the files load, since they may take a copy of the environment. @param {any} mocha */
+function reportOf(mocha) {
+  if (!reports.has(mocha)) {
+    const report = Report.start('mocha');
+    reports.set(mocha, report);
+    if (report) {
+      const { skippedFiles } = new Request();
+      mocha.files = mocha.files.filter((/** @type {string} */ file) => !skippedFiles.has(resolve(file)));
+    }
+  }
+  return reports.get(mocha);
+}
+
+/** @param {Suite} suite @param {Request} request */
+function narrow(suite, request) {
+  if (request.tests.size > 0) suite.tests = suite.tests.filter((test) => request.tests.has(test.title.trim()));
+  Reflect.set(suite, '_bail', request.stopsAtFirstFailure);
+  for (const child of suite.suites) narrow(child, request);
+}
+
+/** @param {import('events').EventEmitter} runner @param {Report} report */
+function listen(runner, report) {
+  /** A test that has passed may still fail, so each one's last word counts. */
+  const results = new Map();
+  runner.on('pass', (test) => results.set(test, [test.currentRetry && test.currentRetry() > 0 ? 'flaky' : 'passed']));
+  runner.on('pending', (test) => results.set(test, ['skipped']));
+  runner.on('fail', (test, error) => results.set(test, ['failed', [error]]));
+  runner.prependListener('end', () => {
+    for (const [test, [status, errors]] of results) report.add(fileOf(test), titlesOf(test), status, errors);
+    report.end();
+  });
+}
+
+/** @param {Runnable} test */
+function fileOf(test) {
+  return test.file || (test.parent && test.parent.file) || undefined;
+}
+
+/** @param {Runnable} test */
+function titlesOf(test) {
+  return test.titlePath ? test.titlePath() : [test.fullTitle()];
+}
+
+/** @param {any} Mocha */
+function attach(Mocha) {
+  const { loadFiles, loadFilesAsync, run } = Mocha.prototype;
+
+  /** Returns what records that the file which was loading has thrown. That ends the whole run. @param {any} mocha */
+  function watchLoading(mocha) {
+    const report = reportOf(mocha);
+    let loading = '';
+    mocha.suite.on('pre-require', (/** @type {unknown} */ _, /** @type {string} */ file) => (loading = file));
+    return (/** @type {unknown} */ error) => {
+      if (report) report.add(resolve(loading), [], 'unloaded', [error]);
+      if (report) report.end();
+      return error;
+    };
+  }
+
+  /** @param {unknown[]} args */
+  Mocha.prototype.loadFiles = function (...args) {
+    const recordFailure = watchLoading(this);
+    try {
+      return loadFiles.apply(this, args);
+    } catch (error) {
+      throw recordFailure(error);
+    }
+  };
+
+  if (loadFilesAsync) {
+    /** @param {unknown[]} args */
+    Mocha.prototype.loadFilesAsync = function (...args) {
+      const recordFailure = watchLoading(this);
+      return loadFilesAsync.apply(this, args).catch((/** @type {unknown} */ error) => {
+        throw recordFailure(error);
+      });
+    };
+  }
+
+  /** @param {unknown[]} args */
+  Mocha.prototype.run = function (...args) {
+    const report = reportOf(this);
+    if (report) this.options.bail = new Request().stopsAtFirstFailure;
+    const runner = run.apply(this, args);
+    reports.delete(this);
+    if (report) {
+      narrow(this.suite, new Request());
+      listen(runner, report);
+    }
+    return runner;
+  };
+}
+
+module.exports = { attach };
