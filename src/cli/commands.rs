@@ -75,7 +75,10 @@ enum Command {
     /// The entry point of the GitHub Action
     Action,
     #[command(hide = true)]
-    Warden,
+    Warden {
+        #[arg(long)]
+        try_view: bool,
+    },
 }
 
 /// Runs the command that the process's arguments name.
@@ -97,7 +100,8 @@ pub fn main() -> ExitCode {
         Command::Schema { name } => schema::print(name),
         Command::Completions { shell } => completions(shell),
         Command::Action => block_on(crate::handlers::main()),
-        Command::Warden => crate::sandbox::warden::main(),
+        Command::Warden { try_view: true } => crate::sandbox::warden::try_view(),
+        Command::Warden { try_view: false } => crate::sandbox::warden::main(),
     }
 }
 

@@ -14,7 +14,7 @@ use super::task_result::TaskResult;
 use super::terminal::print;
 use crate::engine::Interrupt;
 use crate::report;
-use crate::sandbox::{Account, can_mask_folders};
+use crate::sandbox::{Account, can_have_own_view};
 use crate::task::Outcome;
 use crate::workspace::Git;
 
@@ -62,7 +62,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
                 "the loop, git, the gates and the tests. For real agents: galley demo --executor claude"
             );
             // In a container, another user cannot reach a toolchain in root's home. Only Galley's own example runs.
-            account = account.filter(|_| can_mask_folders());
+            account = account.filter(|_| can_have_own_view());
             scripted_profile(&folder)?
         }
     };

@@ -130,6 +130,7 @@ async fn run_gates(range: &Range, options: &Options, evidence: &Evidence) -> Res
 
     let clone = Local::open(Path::new("."), None).await?;
     repository.use_lfs(&origin.base, clone.remote()).await?;
+    workspace.name_base(&origin.base_branch);
     let sandbox = sandbox_for(&workspace, &contract.standards, &interrupt)?;
     probe(&sandbox, false).await?;
     let mut cache = RunCache::default();

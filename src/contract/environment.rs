@@ -34,6 +34,9 @@ pub struct Environment {
     pub commands: BTreeMap<String, String>,
     /// The names of the variables that jobs are given.
     pub pass_env: Vec<String>,
+    /// The names of those that only set-up on the base is given.
+    #[serde(default)]
+    pub setup_pass_env: Vec<String>,
     pub network: Network,
     pub shared_paths: Vec<String>,
     #[serde(default)]
@@ -82,11 +85,13 @@ pub(super) struct WrittenEnvironment {
     _worktree: Ignored,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenSetup {
     /// Shell commands, run in order. An empty list turns set-up off.
     commands: Option<Vec<At<OrText<WrittenCommand>>>>,
+    /// Variables that only set-up on the base may see, with the files that they name, such as a registry's login.
+    pass_env: Option<Texts>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -115,11 +120,8 @@ impl WrittenEnvironment {
                 "Move `required_checks` to .galley/quality.yaml.",
             ));
         }
-        let setup = self
-            .setup
-            .and_then(|setup| setup.commands)
-            .into_iter()
-            .flatten();
+        let setup = self.setup.unwrap_or_default();
+        let commands = setup.commands.into_iter().flatten();
         let network = match self.network {
             Some(network) => network.expand(WrittenNetwork::of_text).read()?,
             None => Network::default(),
@@ -134,7 +136,10 @@ impl WrittenEnvironment {
                 .map_or(Ok(Vec::new()), |paths| paths.each(readable_path))?,
             executor: WrittenProfile::read(self.executor)?,
             supervisor: WrittenProfile::read(self.supervisor)?,
-            setup: setup.map(setup_command).collect::<Result<_, _>>()?,
+            setup: commands.map(setup_command).collect::<Result<_, _>>()?,
+            setup_pass_env: setup
+                .pass_env
+                .map_or(Ok(Vec::new()), |names| names.each(variable))?,
             commands: self.commands.unwrap_or_default(),
             pass_env: self
                 .pass_env

@@ -8,11 +8,22 @@ use super::places::Places;
 /// Variables that name a toolchain's folder.
 const TOOLCHAINS: &str = "ANDROID_HOME ASDF_DATA_DIR CONDA_PREFIX DOTNET_ROOT GOROOT JAVA_HOME MAVEN_HOME \
     MISE_DATA_DIR NVM_DIR PYENV_ROOT RBENV_ROOT RUSTUP_HOME UV_PYTHON_INSTALL_DIR VIRTUAL_ENV VOLTA_HOME";
-const SETTINGS: &str = "CI LANG LANGUAGE LC_ALL LC_CTYPE TZ SHELL \
+const SETTINGS: &str = "CI LANG LANGUAGE LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME TZ \
+    SHELL USER LOGNAME CHROME_BIN CHROMEWEBDRIVER GECKOWEBDRIVER \
     CC CXX CFLAGS CXXFLAGS LDFLAGS CPATH LD_LIBRARY_PATH LIBRARY_PATH PKG_CONFIG_PATH DEVELOPER_DIR SDKROOT \
     RUSTUP_TOOLCHAIN RUSTFLAGS RUSTDOCFLAGS CARGO_INCREMENTAL GOFLAGS GOTOOLCHAIN CGO_ENABLED \
     PYENV_VERSION UV_PYTHON NODE_OPTIONS NODE_PATH \
     SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE GIT_SSL_CAINFO NODE_EXTRA_CA_CERTS PIP_CERT REQUESTS_CA_BUNDLE";
+/// What a runner says of itself. Tests are skipped by these, and tox picks its environments by them.
+const RUNNER_FACTS: &str = "GITHUB_ACTIONS GITHUB_REPOSITORY GITHUB_REPOSITORY_OWNER GITHUB_SERVER_URL ImageOS \
+    RUNNER_ARCH RUNNER_OS";
+/// The files through which a step commands the runner. What a job writes to them is thrown away.
+const COMMAND_FILES: [&str; 4] = [
+    "GITHUB_ENV",
+    "GITHUB_OUTPUT",
+    "GITHUB_PATH",
+    "GITHUB_STEP_SUMMARY",
+];
 /// Version managers look in the home folder unless told otherwise, and a job's home is another.
 const TOOLCHAINS_IN_HOME: [(&str, &str); 4] = [
     ("RUSTUP_HOME", ".rustup"),
@@ -37,7 +48,8 @@ pub fn for_jobs(host: &Variables, places: &Places, pass_env: &[String]) -> Varia
     let mut env = defaults(host, places);
     let listed = TOOLCHAINS
         .split_whitespace()
-        .chain(SETTINGS.split_whitespace());
+        .chain(SETTINGS.split_whitespace())
+        .chain(RUNNER_FACTS.split_whitespace());
     let passed = pass_env.iter().map(String::as_str);
     for name in listed.chain(passed).chain(["PATH"]) {
         if let Some(value) = host.get(name) {
@@ -55,14 +67,13 @@ fn defaults(host: &Variables, places: &Places) -> Variables {
         ("TMPDIR", temp.to_string()),
         ("CARGO_HOME", format!("{home}/.cargo")),
         ("GRADLE_USER_HOME", format!("{home}/.gradle")),
-        // Java takes neither folder from the environment.
-        (
-            "JAVA_TOOL_OPTIONS",
-            format!("-Duser.home={home} -Djava.io.tmpdir={temp}"),
-        ),
         ("CI", "true".into()),
-        ("NO_COLOR", "1".into()),
     ];
+    if host.contains_key("GITHUB_ACTIONS") {
+        values.push(("GITHUB_WORKSPACE", places.checkout.display().to_string()));
+        values.push(("RUNNER_TEMP", temp.to_string()));
+        values.extend(COMMAND_FILES.map(|name| (name, "/dev/null".into())));
+    }
     if let Some(host_home) = host.get("HOME") {
         for (name, folder) in TOOLCHAINS_IN_HOME {
             let path = Path::new(host_home).join(folder);
@@ -81,6 +92,18 @@ fn defaults(host: &Variables, places: &Places) -> Variables {
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value))
         .collect()
+}
+
+/// Tells Java of the jobs' folders, where they have no view of their own in which it would find them. Java announces
+/// the variable on standard error, but could write neither folder without it.
+pub fn tell_java(env: &mut Variables, places: &Places) {
+    let has_java = search_path(env).any(|folder| folder.join("java").exists());
+    if has_java || env.contains_key("JAVA_HOME") {
+        let home = places.home.display();
+        let temp = places.temp.display();
+        let options = env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
+        *options += &format!(" -Duser.home={home} -Djava.io.tmpdir={temp}");
+    }
 }
 
 /// The values that jobs get from the host, other than `PATH` and the toolchains' folders.

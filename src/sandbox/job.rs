@@ -19,6 +19,8 @@ pub struct Job {
     /// Folders of its own, which it may write in any case.
     pub folders: Vec<PathBuf>,
     pub needs_open_network: bool,
+    /// Whether it goes without the variables that name Galley's proxy, and so reaches no host by name.
+    pub hides_proxy: bool,
 }
 
 impl Job {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::{Result, ensure};
+use nix::unistd::Uid;
 use tokio_util::sync::CancellationToken;
 
 use super::access::grants::Grants;
@@ -16,13 +17,15 @@ use super::account::Account;
 use super::descendants::{self, Frozen};
 use super::environment::{self, Variables};
 use super::job::Job;
-use super::mounts::MountMask;
-use super::network::{self, Firewall, Learning};
+use super::lifted::Lifted;
+use super::mounts::{MountMask, links_along};
+use super::network::{self, Firewall, NetworkLimits};
 use super::places::Places;
 use super::probe::{Gap, Probe};
 use super::process::{Exit, Process, Supervision};
 use super::profile::NamedPaths;
 use super::version_managers;
+use super::view::{self, SystemTemp, View, can_have_own_view};
 use super::warden::Instructions;
 use crate::contract::Environment;
 use crate::secrets::Secrets;
@@ -37,20 +40,24 @@ const OWNS_TEMP: &str = "GALLEY_OWNS_TMP";
 /// What starts agents, set-up and checks. Its clones share what they learn.
 #[derive(Clone)]
 pub struct Sandbox {
-    account: Option<Account>,
-    checkout: PathBuf,
+    pub(super) account: Option<Account>,
+    pub(super) checkout: PathBuf,
     home: PathBuf,
     temp: PathBuf,
-    env: Variables,
-    masks: Vec<MountMask>,
+    pub(super) env: Variables,
+    /// The names of the profile's variables for all jobs, and of those for set-up on the base.
+    pub(super) pass_env: Vec<String>,
+    pub(super) setup_pass_env: Vec<String>,
+    view: View,
     support: Support,
     /// The limits of a job that does not write.
-    files: FileLimits,
+    pub(super) files: FileLimits,
+    pub(super) lifted: Option<Lifted>,
     /// The places that the probe tries.
     sensitive: BTreeSet<PathBuf>,
     wants_open_network: bool,
-    firewall: Option<Firewall>,
-    supervision: Supervision,
+    pub(super) firewall: Option<Firewall>,
+    pub(super) supervision: Supervision,
     /// The process id of the latest job's warden.
     latest_warden: Arc<AtomicU32>,
 }
@@ -69,6 +76,7 @@ impl Sandbox {
 
         // Whatever a job is given, it may print.
         Secrets::default().learn_passed(&profile.pass_env);
+        Secrets::default().learn_logins(&profile.setup_pass_env);
         let host = environment::of_host();
         let mut env = environment::for_jobs(&host, places, &profile.pass_env);
         let withheld = Withheld::find(&host, places);
@@ -80,11 +88,18 @@ impl Sandbox {
         let files = grants.limits;
         version_managers::redirect(&mut env, places.home, &files.writable, account.as_ref())?;
 
-        let mut masks = Vec::new();
+        let mut view = View {
+            links: links_along(&grants.routes),
+            passwd: own_passwd(account.as_ref(), places),
+            ..View::default()
+        };
+        if view.passwd.is_none() {
+            environment::tell_java(&mut env, places);
+        }
         if let Some(account) = &account {
             env.insert("USER".into(), account.name.clone());
             env.insert("LOGNAME".into(), account.name.clone());
-            masks = MountMask::plan(account, &files.readable, &grants.routes);
+            view.masks = MountMask::plan(account, &files.readable, &view.links);
         }
         Ok(Self {
             account,
@@ -92,7 +107,10 @@ impl Sandbox {
             home: places.home.to_owned(),
             temp: places.temp.to_owned(),
             env,
-            masks,
+            pass_env: profile.pass_env.clone(),
+            setup_pass_env: profile.setup_pass_env.clone(),
+            view,
+            lifted: None,
             support: Support::detect(),
             supervision: Supervision {
                 interrupt,
@@ -117,9 +135,21 @@ impl Sandbox {
         self.support > Support::None
     }
 
-    /// Opens the network until the result is dropped. The hosts that are used meanwhile stay reachable.
-    pub fn learn_hosts(&self) -> Option<Learning> {
+    pub fn learn_hosts(&self) -> Option<network::Learning> {
         self.firewall.as_ref().map(Firewall::learn)
+    }
+
+    /// The hosts that jobs were refused.
+    pub fn blocked_hosts(&self) -> Vec<String> {
+        self.firewall.iter().flat_map(Firewall::blocked).collect()
+    }
+
+    /// The files that `output` complains of, and that jobs are not given.
+    pub fn refused_paths_in(&self, output: &str) -> Vec<PathBuf> {
+        if !self.confines_files() {
+            return Vec::new();
+        }
+        self.supervision.refused_reads.paths_in(output)
     }
 
     /// The hosts and the files that jobs were refused, with the lines that would allow them.
@@ -136,26 +166,51 @@ impl Sandbox {
         if job.writes {
             job.set("PATH", self.project_search_path());
         }
-        let network = match &self.firewall {
-            Some(firewall) if !job.needs_open_network => Some(firewall.admit(&mut job).await),
-            _ => None,
-        };
+        let network = self.network_for(&mut job).await;
+        let files = self.confines_files().then(|| self.files_for(&job));
+        let view = self.view_for(&job, files.as_ref());
+        // A proxy's URL may hold a password, so it gets through only where Galley's own proxy is not needed.
+        let mut env: Variables = environment::outer_proxy().collect();
+        env.retain(|_, url| network.is_none() && self.lifted.is_none() || !url.contains('@'));
+        env.extend(job.env);
         let instructions = Instructions {
-            files: self.confines_files().then(|| self.files_for(&job)),
-            temp: job.writes.then(|| self.temp.clone()),
+            // A job of Galley's own user that does not write has nothing to gain from one.
+            has_own_view: (job.writes || self.account.is_some()) && can_have_own_view(),
+            view,
+            files,
+            writes: job.writes,
             argv: job.argv,
-            // A proxy's URL may hold a password, so it gets through only where Galley's own proxy is not in between.
-            env: environment::outer_proxy().chain(job.env).collect(),
+            env,
             directory: self.checkout.clone(),
             stdin: job.stdin,
             account: self.account.clone(),
-            masks: self.masks.clone(),
             network,
             owns_system_temp: std::env::var_os(OWNS_TEMP).is_some(),
         };
         let process = Process::start(&instructions, job.stderr, self.supervision.clone()).await?;
         self.latest_warden.store(process.id(), Ordering::Relaxed);
         Ok(process)
+    }
+
+    async fn network_for(&self, job: &mut Job) -> Option<NetworkLimits> {
+        let firewall = self.firewall.as_ref().filter(|_| !job.needs_open_network)?;
+        Some(match self.lifted {
+            Some(Lifted::WritesAndHosts) => NetworkLimits::lifted(),
+            Some(Lifted::Writes) | None => firewall.admit(job).await,
+        })
+    }
+
+    fn view_for(&self, job: &Job, files: Option<&FileLimits>) -> View {
+        let mut view = self.view.clone();
+        if let Some(files) = files.filter(|_| job.writes) {
+            view.system_temp = SystemTemp::stand_in(files, &self.temp);
+        }
+        view
+    }
+
+    /// What a job that works on the project may write.
+    pub(super) fn project_folders(&self) -> Vec<PathBuf> {
+        self.files_for(&Job::shell("")).writable
     }
 
     fn project_search_path(&self) -> String {
@@ -214,4 +269,15 @@ impl Sandbox {
         }
         Ok(gaps.iter().map(Gap::to_string).collect())
     }
+}
+
+/// The file that tells jobs with a view of their own where their user's home is.
+fn own_passwd(account: Option<&Account>, places: &Places) -> Option<PathBuf> {
+    if !can_have_own_view() {
+        return None;
+    }
+    let uid = account.map_or(Uid::effective(), |account| Uid::from_raw(account.uid));
+    let file = places.scratch.join("passwd");
+    view::write_passwd(&file, uid, places.home).ok()?;
+    Some(file)
 }

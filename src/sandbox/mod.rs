@@ -5,10 +5,12 @@
 
 mod access;
 mod account;
+mod base_setup;
 mod descendants;
 mod environment;
 mod job;
 mod launcher;
+mod lifted;
 mod mounts;
 mod network;
 mod output;
@@ -17,14 +19,16 @@ mod probe;
 mod process;
 mod profile;
 mod version_managers;
+mod view;
 pub mod warden;
 mod words;
 
 pub use account::Account;
 pub use job::Job;
 pub use launcher::Sandbox;
-pub use mounts::can_mask_folders;
+pub use lifted::Lifted;
 pub use output::{excerpt, read_planted};
 pub use places::Places;
 pub use process::{Exit, Interrupted, Process, RESERVE_BYTES};
 pub use profile::{NamedPaths, full_profile};
+pub use view::can_have_own_view;

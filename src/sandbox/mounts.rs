@@ -1,4 +1,4 @@
-//! A job's own view of the file system, where Galley is root and may mount.
+//! Covers a folder in a job's [view](super::view), and mounts back what the job is given.
 //!
 //! A mask lets another user reach toolchains and a checkout that lie under a closed folder, such as a home of mode
 //! 700. In a mount namespace of its own, the warden covers the closed folder with an empty one and mounts back only
@@ -24,11 +24,11 @@ pub struct MountMask {
 }
 
 impl MountMask {
-    /// The masks that let `account` reach the `given` paths, which have no links in them, by these `routes`.
+    /// The masks that let `account` reach the `given` paths, which have no links in them, through these `links`.
     pub fn plan(
         account: &Account,
         given: &BTreeSet<PathBuf>,
-        routes: &BTreeSet<PathBuf>,
+        links: &BTreeMap<PathBuf, PathBuf>,
     ) -> Vec<Self> {
         let mut masks = BTreeMap::<&Path, Self>::new();
         // A folder sorts before what lies in it.
@@ -40,8 +40,7 @@ impl MountMask {
                 }
             }
         }
-        let links = links_along(routes);
-        for (link, target) in &links {
+        for (link, target) in links {
             if let Some(closed) = outermost_closed(account, link) {
                 let mask = masks.entry(closed).or_default();
                 if !mask.shows(link) {
@@ -83,7 +82,7 @@ fn can_enter(account: &Account, folder: &Path) -> bool {
 }
 
 /// Every link that is followed in resolving `routes`, with its target.
-fn links_along(routes: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, PathBuf> {
+pub fn links_along(routes: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, PathBuf> {
     let mut links = BTreeMap::new();
     let mut pending: Vec<_> = routes.iter().cloned().collect();
     while let Some(route) = pending.pop() {
@@ -102,91 +101,105 @@ fn links_along(routes: &BTreeSet<PathBuf>) -> BTreeMap<PathBuf, PathBuf> {
     links
 }
 
-/// Whether masks can be applied here. It is tried in a thread that then ends, and takes its namespace with it.
-pub fn can_mask_folders() -> bool {
-    let trial = std::thread::spawn(|| enter_own_view(&[], None).is_ok());
-    trial.join().unwrap_or(false)
-}
-
 #[cfg(target_os = "linux")]
-pub use linux::enter_own_view;
-
-#[cfg(not(target_os = "linux"))]
-pub fn enter_own_view(_: &[MountMask], _: Option<&Path>) -> anyhow::Result<()> {
-    anyhow::bail!("only Linux has mount namespaces")
-}
-
-#[cfg(target_os = "linux")]
-mod linux {
+pub mod linux {
+    use std::collections::BTreeMap;
     use std::fs::{self, File};
     use std::os::fd::AsRawFd;
     use std::os::unix::fs::{OpenOptionsExt, symlink};
-    use std::path::Path;
+    use std::path::{Path, PathBuf};
 
-    use anyhow::Result;
+    use anyhow::{Context, Result};
     use nix::mount::{MsFlags, mount};
-    use nix::sched::{CloneFlags, unshare};
+    use nix::sys::statvfs::{FsFlags, statvfs};
 
     use super::MountMask;
 
-    const NONE: Option<&str> = None;
+    pub const NONE: Option<&str> = None;
 
-    /// Applies `masks` to this thread and its children. They also get a `/dev/shm` of their own, a `/proc` that shows
-    /// only their own processes, and `temp` as `/tmp`. It needs CAP_SYS_ADMIN, which a default container lacks.
-    pub fn enter_own_view(masks: &[MountMask], temp: Option<&Path>) -> Result<()> {
-        unshare(CloneFlags::CLONE_NEWNS)?;
-        mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_SLAVE, NONE)?;
-        for mask in masks {
-            apply(mask)?;
+    /// What a mount allows.
+    #[derive(Clone, Copy, PartialEq)]
+    pub enum Access {
+        AsItIs,
+        ReadOnly,
+    }
+
+    impl MountMask {
+        pub fn apply(&self) -> Result<()> {
+            let shown = self.shown.iter().map(|path| (path.clone(), Access::AsItIs));
+            cover(&self.closed, "mode=755", &shown.collect(), &self.links)
         }
-        mount_new("tmpfs", Path::new("/dev/shm"), "mode=1777")?;
-        // Anybody can read a process's arguments, and a runner's may hold its key. Linux before 5.8 refuses this.
-        let _ = mount_new("proc", Path::new("/proc"), "hidepid=invisible");
-        if let Some(temp) = temp {
-            mount(Some(temp), "/tmp", NONE, MsFlags::MS_BIND, NONE)?;
+    }
+
+    /// Puts an empty folder on `folder`, and in it the paths that are `shown` and the `links`.
+    pub fn cover(
+        folder: &Path,
+        options: &str,
+        shown: &BTreeMap<PathBuf, Access>,
+        links: &BTreeMap<PathBuf, PathBuf>,
+    ) -> Result<()> {
+        // They are opened first, since the cover hides them. One that has gone meanwhile is left out.
+        let mut opened = Vec::new();
+        for (path, access) in shown {
+            let nearest = path.ancestors().skip(1).find_map(|above| shown.get(above));
+            if nearest != Some(access)
+                && let Ok(handle) = open_place(path)
+            {
+                opened.push((path, handle, *access));
+            }
+        }
+        mount_new("tmpfs", folder, options)?;
+        for (path, handle, access) in opened {
+            if handle.metadata()?.is_dir() {
+                fs::create_dir_all(path)?;
+            } else if !path.exists() {
+                make_parents(path)?;
+                File::create(path)?;
+            }
+            let source = format!("/proc/self/fd/{}", handle.as_raw_fd());
+            bind(Path::new(&source), path, access)?;
+        }
+        for (link, target) in links {
+            if !link.ancestors().any(|above| shown.contains_key(above)) {
+                make_parents(link)?;
+                symlink(target, link)?;
+            }
         }
         Ok(())
     }
 
-    fn apply(mask: &MountMask) -> Result<()> {
-        // They are opened first, since the mask hides them. One that has gone meanwhile is left out.
-        let mut shown = Vec::new();
-        for path in &mask.shown {
-            let mut options = File::options();
-            if let Ok(handle) = options
-                .read(true)
-                .custom_flags(nix::libc::O_PATH)
-                .open(path)
-            {
-                shown.push((path, handle));
-            }
-        }
-        mount_new("tmpfs", &mask.closed, "mode=755")?;
-        for (path, handle) in shown {
-            make_parents(path)?;
-            if handle.metadata()?.is_dir() {
-                fs::create_dir(path)?;
-            } else {
-                File::create(path)?;
-            }
-            let source = format!("/proc/self/fd/{}", handle.as_raw_fd());
-            let flags = MsFlags::MS_BIND | MsFlags::MS_REC;
-            mount(Some(source.as_str()), path, NONE, flags, NONE)?;
-        }
-        for (link, target) in &mask.links {
-            make_parents(link)?;
-            symlink(target, link)?;
+    /// Mounts `source` at `target`. A read-only mount is without those below it, which would stay writable.
+    pub fn bind(source: &Path, target: &Path, access: Access) -> Result<()> {
+        let mut flags = MsFlags::MS_BIND;
+        flags.set(MsFlags::MS_REC, access == Access::AsItIs);
+        mount(Some(source), target, NONE, flags, NONE)
+            .with_context(|| format!("cannot mount {}", target.display()))?;
+        if access == Access::ReadOnly {
+            flags |= MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY;
+            // In a user namespace, a mount may not lose any of these three.
+            flags |= MsFlags::MS_NOSUID | MsFlags::MS_NODEV;
+            let runs_nothing = statvfs(target)?.flags().contains(FsFlags::ST_NOEXEC);
+            flags.set(MsFlags::MS_NOEXEC, runs_nothing);
+            mount(NONE, target, NONE, flags, NONE)?;
         }
         Ok(())
+    }
+
+    pub fn mount_new(kind: &str, folder: &Path, options: &str) -> nix::Result<()> {
+        let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV;
+        mount(Some(kind), folder, Some(kind), flags, Some(options))
+    }
+
+    fn open_place(path: &Path) -> std::io::Result<File> {
+        let mut options = File::options();
+        options
+            .read(true)
+            .custom_flags(nix::libc::O_PATH)
+            .open(path)
     }
 
     fn make_parents(path: &Path) -> std::io::Result<()> {
         path.parent().map_or(Ok(()), fs::create_dir_all)
-    }
-
-    fn mount_new(kind: &str, folder: &Path, options: &str) -> nix::Result<()> {
-        let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV;
-        mount(Some(kind), folder, Some(kind), flags, Some(options))
     }
 }
 
@@ -223,7 +236,7 @@ mod tests {
         };
         let routes = [root.join("home/current/bin")];
         assert_eq!(
-            MountMask::plan(&stranger, &given.into(), &routes.into()),
+            MountMask::plan(&stranger, &given.into(), &links_along(&routes.into())),
             [MountMask {
                 closed: root.join("home"),
                 shown: vec![root.join("home/.pyenv")],

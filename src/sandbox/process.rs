@@ -76,10 +76,7 @@ impl Process {
         let output = pipe::Receiver::from_owned_fd(output.into())?;
         lifeline.set_nonblocking(true)?;
         let mut sender = tokio::net::UnixStream::from_std(lifeline.try_clone()?)?;
-        let warden = Command::new(own_program()?)
-            .arg0("galley")
-            .arg("warden")
-            .env_clear()
+        let warden = warden_command()?
             // A group of its own, so that a terminal's Ctrl-C reaches only Galley.
             .process_group(0)
             .stdin(OwnedFd::from(wardens_stdin))
@@ -179,6 +176,12 @@ fn reserve_space(folder: &Path) -> io::Result<File> {
     let size = RESERVE_BYTES.min(available / 4);
     rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, size)?;
     Ok(file)
+}
+
+pub(super) fn warden_command() -> io::Result<Command> {
+    let mut command = Command::new(own_program()?);
+    command.arg0("galley").arg("warden").env_clear();
+    Ok(command)
 }
 
 /// Galley's program. On Linux it is the very file that is running, even if a new version has taken its place.

@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
@@ -25,10 +25,11 @@ use serde::{Deserialize, Serialize};
 use super::access::limits::FileLimits;
 use super::account::Account;
 use super::descendants;
-use super::mounts::{self, MountMask};
+use super::mounts::MountMask;
 use super::network::NetworkLimits;
 #[cfg(target_os = "linux")]
 use super::network::broker::Broker;
+use super::view::{self, SHARED_MEMORY, SYSTEM_TEMP, SystemTemp, View};
 
 /// What a shell exits with when it cannot find a program, and when it cannot run one that it has found.
 pub const NOT_FOUND: u8 = 127;
@@ -36,8 +37,6 @@ const NOT_RUNNABLE: u8 = 126;
 /// The status of a job that did not end by itself.
 const ENDED_EARLY: u8 = u8::MAX;
 
-const SHARED_MEMORY: &str = "/dev/shm";
-const SYSTEM_TEMP: &str = "/tmp";
 /// How long clearing up may keep Galley waiting once it has closed the lifeline. The next job's warden goes on.
 const CLEARING_GRACE: Duration = Duration::from_secs(1);
 
@@ -49,11 +48,13 @@ pub(super) struct Instructions {
     pub directory: PathBuf,
     pub stdin: Option<PathBuf>,
     pub account: Option<Account>,
-    pub masks: Vec<MountMask>,
+    pub view: View,
+    /// Whether the view can be entered here.
+    pub has_own_view: bool,
     pub files: Option<FileLimits>,
     pub network: Option<NetworkLimits>,
-    /// The temporary folder of a job that writes. Many programs ignore TMPDIR, so it stands in for `/tmp` if it can.
-    pub temp: Option<PathBuf>,
+    /// Whether the job works on the project, and so gets shared memory and `/tmp`.
+    pub writes: bool,
     /// Whether the real `/tmp` is the job's to use, as in Galley's image.
     pub owns_system_temp: bool,
 }
@@ -77,11 +78,20 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// `galley warden --try-view`: says by its status whether a job can have a view of its own.
+pub fn try_view() -> ExitCode {
+    match view::try_own_view() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(_) => ExitCode::FAILURE,
+    }
+}
+
 /// Runs the job to its end, and returns its exit status.
 fn run() -> Result<u8> {
     let mut line = String::new();
     io::stdin().lock().read_line(&mut line)?;
     let mut instructions: Instructions = serde_json::from_str(&line)?;
+    let launch = Launch::new(&instructions)?;
     prepare(&mut instructions)?;
 
     let mut events = Events::new();
@@ -94,7 +104,7 @@ fn run() -> Result<u8> {
         return Ok(ENDED_EARLY);
     }
 
-    let job = match start(&instructions)? {
+    let job = match launch.start(&instructions)? {
         Ok(child) => Pid::from_raw(child.id().cast_signed()),
         Err(error) => return status_of_failed_start(&instructions.argv[0], error),
     };
@@ -144,79 +154,88 @@ impl Events {
 
 /// Sets up this process, whose state the job inherits.
 fn prepare(instructions: &mut Instructions) -> Result<()> {
+    if let Some(account) = &instructions.account {
+        // Scripts reopen /dev/stdout and /dev/stderr, which only the owner may do.
+        fchown(io::stdout(), Some(account.uid), None)?;
+        fchown(io::stderr(), Some(account.uid), None)?;
+    }
+    let view = &instructions.view;
+    if instructions.has_own_view {
+        let files = instructions.files.clone().unwrap_or_default();
+        view.enter(&files).context("cannot make the job's mounts")?;
+    } else if let Some(account) = &instructions.account {
+        explain_closed_folder(account, &view.masks);
+    }
+    // After the view, since a process that is not dumpable cannot set up a user namespace.
     #[cfg(target_os = "linux")]
     {
         nix::sys::prctl::set_child_subreaper(true)?;
         nix::sys::prctl::set_no_new_privs()?;
         nix::sys::prctl::set_dumpable(false)?;
     }
-    let mut may_use_system_temp = instructions.owns_system_temp;
-    if let Some(account) = &instructions.account {
-        // Scripts reopen /dev/stdout and /dev/stderr, which only the owner may do.
-        fchown(io::stdout(), Some(account.uid), None)?;
-        fchown(io::stderr(), Some(account.uid), None)?;
-        let temp = stand_in_for_system_temp(instructions);
-        match mounts::enter_own_view(&instructions.masks, temp) {
-            Ok(()) => may_use_system_temp |= temp.is_some(),
-            Err(error) => explain_closed_folder(account, &instructions.masks, &error),
-        }
-    }
     if let Some(files) = &mut instructions.files
-        && instructions.temp.is_some()
+        && instructions.writes
     {
         files.writable.push(SHARED_MEMORY.into());
-        if may_use_system_temp {
+        let has_stand_in = instructions.has_own_view && view.system_temp != SystemTemp::Real;
+        if has_stand_in || instructions.owns_system_temp {
             files.writable.push(SYSTEM_TEMP.into());
         }
     }
     Ok(())
 }
 
-/// The job's temporary folder, unless mounting it on `/tmp` would hide something that the job needs.
-fn stand_in_for_system_temp(instructions: &Instructions) -> Option<&Path> {
-    let files = instructions.files.as_ref()?;
-    if files.gives_anything_in(Path::new(SYSTEM_TEMP)) {
-        return None;
-    }
-    instructions.temp.as_deref()
-}
-
 /// The job is started all the same, since it may need nothing from there.
-fn explain_closed_folder(account: &Account, masks: &[MountMask], error: &anyhow::Error) {
+fn explain_closed_folder(account: &Account, masks: &[MountMask]) {
     if let Some(mask) = masks.first() {
         let user = &account.name;
         let closed = mask.closed.display();
-        eprintln!(
-            "galley: the user {user} cannot enter {closed} ({error}). If needed: chmod o+x {closed}"
-        );
+        eprintln!("galley: the user {user} cannot enter {closed}. If needed: chmod o+x {closed}");
     }
 }
 
-/// Starts the job. The outer error is the warden's fault, and the inner one is the system's answer for the program.
-fn start(instructions: &Instructions) -> Result<io::Result<Child>> {
-    let mut command = command(instructions)?;
+/// A job that is ready to start. Its files are open, since its view may hide them.
+struct Launch {
+    command: Command,
     #[cfg(target_os = "linux")]
-    let broker = instructions
-        .network
-        .clone()
-        .map(|limits| Broker::start(limits, instructions.account.clone()));
+    broker: Option<Broker>,
+}
 
-    // The limits hold for a thread and what it starts, so a thread of its own takes them on, and then ends.
-    thread::scope(|scope| {
-        let confined = scope.spawn(|| {
+impl Launch {
+    fn new(instructions: &Instructions) -> Result<Self> {
+        Ok(Self {
+            command: command(instructions)?,
             #[cfg(target_os = "linux")]
-            if let Some(broker) = broker {
-                broker.intercept().context("cannot limit the network")?;
-            }
-            if let Some(files) = &instructions.files {
-                files.apply().context("cannot limit the files")?;
-            }
-            Ok(command.spawn())
-        });
-        confined
-            .join()
-            .map_err(|_| anyhow!("the warden panicked"))?
-    })
+            broker: instructions.network.as_ref().map(Broker::new).transpose()?,
+        })
+    }
+
+    /// Starts the job. The outer error is the warden's fault, and the inner one is the system's answer for the program.
+    fn start(mut self, instructions: &Instructions) -> Result<io::Result<Child>> {
+        #[cfg(target_os = "linux")]
+        let interceptor = self
+            .broker
+            .map(|broker| broker.start(instructions.account.clone()));
+
+        // The limits hold for a thread and what it starts, so a thread of its own takes them on, and then ends.
+        thread::scope(|scope| {
+            let confined = scope.spawn(|| {
+                #[cfg(target_os = "linux")]
+                if let Some(interceptor) = interceptor {
+                    interceptor
+                        .intercept()
+                        .context("cannot limit the network")?;
+                }
+                if let Some(files) = &instructions.files {
+                    files.apply().context("cannot limit the files")?;
+                }
+                Ok(self.command.spawn())
+            });
+            confined
+                .join()
+                .map_err(|_| anyhow!("the warden panicked"))?
+        })
+    }
 }
 
 fn command(instructions: &Instructions) -> Result<Command> {

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::sighting::{SecretKind, Sighting, hide};
-use super::{formats, passed, private_keys, spellings};
+use super::{formats, logins, passed, private_keys, spellings};
 
 /// A shorter credential is a placeholder, such as a gateway's `dummy`, and would match ordinary words.
 const MIN_CREDENTIAL_BYTES: usize = 12;
@@ -103,8 +103,30 @@ impl Secrets {
         }
     }
 
+    /// Adds what is secret in the variables `names`, which a profile lists in `setup.pass_env`, and in their files.
+    pub fn learn_logins(&self, names: &[String]) {
+        self.learn_values(logins::secrets_of(names));
+    }
+
+    /// A set of just the secrets that are in the variables `names` or their files, and not in `others`. `None` if
+    /// there are none.
+    pub fn only_in(&self, names: &[String], others: &[String]) -> Option<Self> {
+        let mut values = &logins::secrets_of(names) - &logins::secrets_of(others);
+        values.retain(|value| !self.lock().public.contains(value));
+        if values.is_empty() {
+            return None;
+        }
+        let only = Self::empty();
+        only.learn_values(values);
+        Some(only)
+    }
+
     pub(super) fn learn_variable(&self, name: &str, value: &str) {
-        let mut values = passed::secrets_in(name, value);
+        self.learn_values(passed::secrets_in(name, value));
+    }
+
+    fn learn_values(&self, values: impl IntoIterator<Item = String>) {
+        let mut values = Vec::from_iter(values);
         let mut known = self.lock();
         values.retain(|value| !known.public.contains(value));
         known.passed.extend(values);

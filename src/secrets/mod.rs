@@ -6,6 +6,7 @@
 
 mod formats;
 mod known;
+mod logins;
 mod passed;
 mod private_keys;
 mod sighting;
@@ -17,6 +18,7 @@ mod token;
 mod words;
 
 pub use known::Secrets;
+pub use logins::files_named_in;
 pub use sighting::{SecretKind, Sighting};
 pub use stream::{RedactingReader, Scanned, Stream};
 pub use token::Token;

@@ -1,23 +1,23 @@
 //! Borrows a runner's checkout, and gives it back as it was.
 //!
 //! The real `.git` holds the job's token, and its hooks would run in later steps, so agents get a disposable one.
-//! The real one waits inside that, since a container cannot rename it out of the mounted folder.
+//! The real one waits inside that, [without those](RealGit), since a container cannot rename its objects out of the
+//! mounted folder.
 
 use std::collections::HashMap;
-use std::fs::{self, Metadata, Permissions};
-use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown};
+use std::fs::{self, Metadata};
+use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tracing::{info, warn};
-use walkdir::WalkDir;
 
 use super::acl::Acl;
 use super::disk;
 use super::git_view::REAL_GIT;
 use super::private_files::{self, PrivateFiles};
-use super::submodules::{self, MODULES};
+use super::real_git::RealGit;
+use super::submodules;
 use super::work_tree::{Phase, WorkTree};
 use crate::ids::TreeId;
 use crate::sandbox::{Account, NamedPaths};
@@ -25,7 +25,7 @@ use crate::text::one_line;
 
 /// The real git directory's name in the checkout, for the instant between two renames.
 const MOVING_GIT: &str = ".git-galley-kept";
-/// The folder in which private files wait.
+/// The folder in the run's scratch in which private files wait.
 pub const PRIVATE_STORE: &str = "galley-private";
 
 /// A runner's checkout that jobs work in. It is given back when this is dropped.
@@ -38,8 +38,7 @@ pub struct BorrowedCheckout {
     edited_files: PrivateFiles,
     /// The owner and the mode of the root.
     original: Metadata,
-    /// What was closed or opened to jobs in the real git directory, with the permissions that it had.
-    changed_modes: Vec<(PathBuf, Permissions)>,
+    real_git: RealGit,
     acls: HashMap<PathBuf, Acl>,
     account: Option<Account>,
 }
@@ -70,28 +69,23 @@ impl BorrowedCheckout {
         fs::create_dir(&git)?;
         fs::rename(root.join(MOVING_GIT), &real_git)?;
 
-        // A job of Galley's own user can read all of the checkout, whatever the modes.
-        let store = if account.is_some() {
-            &real_git
-        } else {
-            scratch
-        };
+        let store = scratch.join(PRIVATE_STORE);
         let mut checkout = Self {
-            private_files: PrivateFiles::new(root, store.join(PRIVATE_STORE)),
-            edited_files: PrivateFiles::new(root, store.join(PRIVATE_STORE).join("edited")),
+            private_files: PrivateFiles::new(root, store.clone()),
+            edited_files: PrivateFiles::new(root, store.join("edited")),
             root: root.to_owned(),
             found: head,
             original,
-            changed_modes: Vec::new(),
+            real_git: RealGit::new(store.join("git")),
             acls: HashMap::new(),
             account: account.clone(),
         };
+        // A submodule's settings hold the token too.
+        for directory in submodules::git_directories(&real_git) {
+            checkout.real_git.strip(&directory)?;
+        }
+        checkout.real_git.strip(&real_git)?;
         if let Some(account) = &account {
-            // A submodule's settings hold the token too.
-            for directory in submodules::git_directories(&real_git) {
-                checkout.show_only_objects(&directory)?;
-            }
-            checkout.show_only_objects(&real_git)?;
             checkout.hand_over(account)?;
         }
         Ok(checkout)
@@ -153,45 +147,6 @@ impl BorrowedCheckout {
         let _ = tokio::task::spawn_blocking(|| drop(self)).await;
     }
 
-    /// Closes a git directory to other users, except for its objects, which the jobs' git borrows.
-    fn show_only_objects(&mut self, directory: &Path) -> Result<()> {
-        for entry in fs::read_dir(directory)? {
-            let entry = entry?;
-            let metadata = entry.metadata()?;
-            let name = entry.file_name();
-            if name == "objects" {
-                self.open_if_closed(&entry.path())?;
-            } else if name != MODULES && !metadata.is_symlink() {
-                self.change_mode(entry.path(), &metadata, metadata.mode() & 0o700)?;
-            }
-        }
-        let metadata = directory.metadata()?;
-        Ok(self.change_mode(directory.to_owned(), &metadata, metadata.mode() | 0o001)?)
-    }
-
-    /// Lets everybody read a folder that was written under a tight umask.
-    fn open_if_closed(&mut self, folder: &Path) -> Result<()> {
-        if folder.metadata()?.mode() & 0o001 != 0 {
-            return Ok(());
-        }
-        for entry in WalkDir::new(folder) {
-            let entry = entry?;
-            let metadata = entry.metadata()?;
-            if metadata.is_dir() {
-                self.change_mode(entry.into_path(), &metadata, metadata.mode() | 0o005)?;
-            } else if metadata.is_file() {
-                self.change_mode(entry.into_path(), &metadata, metadata.mode() | 0o004)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn change_mode(&mut self, path: PathBuf, before: &Metadata, mode: u32) -> io::Result<()> {
-        fs::set_permissions(&path, Permissions::from_mode(mode))?;
-        self.changed_modes.push((path, before.permissions()));
-        Ok(())
-    }
-
     /// Gives `account` the working files, and notes their access control lists, which a file loses if it is rewritten.
     fn hand_over(&mut self, account: &Account) -> Result<()> {
         for entry in disk::walk_outside_git(&self.root) {
@@ -214,9 +169,7 @@ impl BorrowedCheckout {
     }
 
     fn restore_git(&mut self) -> Result<()> {
-        for (path, permissions) in self.changed_modes.drain(..) {
-            fs::set_permissions(path, permissions)?;
-        }
+        self.real_git.put_back()?;
         let git = self.root.join(".git");
         let moving = self.root.join(MOVING_GIT);
         let _ = disk::remove(&moving);

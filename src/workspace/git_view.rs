@@ -12,11 +12,48 @@ use super::submodules::MODULES;
 use super::{acl, disk};
 use crate::ids::CommitId;
 use crate::sandbox::Account;
+use crate::text::compiled;
 
 /// The name under which a borrowed checkout's real git directory waits inside the disposable one.
 pub const REAL_GIT: &str = "galley-kept";
 /// With the sticky bit, the group can add entries but cannot remove or rename anyone else's.
 const SHARED_MODE: u32 = 0o1775;
+
+/// The refs that jobs see.
+pub struct Refs<'a> {
+    /// Those of the user's repository, as the text of a `packed-refs` file.
+    pub packed: &'a str,
+    pub base_branch: Option<&'a str>,
+    pub base: &'a CommitId,
+}
+
+impl Refs<'_> {
+    /// The base goes by the names that it has in a clone, so that `git diff origin/main` shows just the change.
+    fn write(&self, view: &Path) -> io::Result<()> {
+        fs::write(view.join("packed-refs"), self.packed)?;
+        let Some(branch) = self.base_branch.and_then(branch_name) else {
+            return Ok(());
+        };
+        for namespace in ["refs/heads", "refs/remotes/origin"] {
+            let file = view.join(namespace).join(branch);
+            fs::create_dir_all(file.parent().unwrap_or(view))?;
+            fs::write(file, format!("{}\n", self.base))?;
+        }
+        let target = format!("ref: refs/remotes/origin/{branch}\n");
+        fs::write(view.join("refs/remotes/origin/HEAD"), target)
+    }
+}
+
+/// The branch that `revision` names. `None` for another kind of revision, as `galley verify --base HEAD^` gives.
+fn branch_name(revision: &str) -> Option<&str> {
+    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/"];
+    let stripped = prefixes
+        .iter()
+        .find_map(|prefix| revision.strip_prefix(prefix));
+    let name = stripped.unwrap_or(revision);
+    let other = compiled!(r"HEAD$|^[0-9a-f]{7,}$|^@?$|^/|/$|\.\.|@\{|[\s~^:?*\[\\]");
+    (!other.is_match(name)).then_some(name)
+}
 
 /// Lets `account` work in `root` and its `.git`, without being able to swap the `.git` or what Galley keeps in it.
 pub fn share(root: &Path, account: Option<&Account>) -> io::Result<()> {
@@ -38,14 +75,14 @@ pub fn share(root: &Path, account: Option<&Account>) -> io::Result<()> {
 }
 
 /// Replaces the `.git` of `root` with one that is at `head`, and has the objects and the index of `galleys_git`.
-pub fn renew(root: &Path, galleys_git: &Path, head: &CommitId, packed_refs: &str) -> Result<()> {
+pub fn renew(root: &Path, galleys_git: &Path, head: &CommitId, refs: &Refs) -> Result<()> {
     let view = root.join(".git");
     disk::make_real_folder(&view)?;
     for entry in disposable_entries(&view)? {
         disk::remove(&entry)?;
     }
     lay_out(&view, galleys_git, &head.0)?;
-    fs::write(view.join("packed-refs"), packed_refs)?;
+    refs.write(&view)?;
     for file in ["config", "index", "info/exclude"] {
         fs::copy(galleys_git.join(file), view.join(file))?;
     }
@@ -70,4 +107,24 @@ fn disposable_entries(view: &Path) -> io::Result<Vec<PathBuf>> {
         }
     }
     Ok(paths)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_branch_gives_the_base_its_names() {
+        assert_eq!(branch_name("origin/release/1.x"), Some("release/1.x"));
+        for revision in [
+            "HEAD^",
+            "origin/HEAD",
+            "1a2b3c4d",
+            "main@{1}",
+            "../config",
+            "",
+        ] {
+            assert_eq!(branch_name(revision), None, "{revision}");
+        }
+    }
 }

@@ -61,6 +61,12 @@ impl Format {
         if self.is_sha256 { 32 } else { 20 }
     }
 
+    /// Settings from which [`Self::of`] reads this format again.
+    pub(super) fn description(self) -> String {
+        let partial = "[remote \"origin\"]\npromisor = true\n";
+        self.config() + if self.is_partial { partial } else { "" }
+    }
+
     /// The settings of a git directory that borrows such objects.
     pub(super) fn config(self) -> String {
         let more = if self.is_sha256 { SHA256_CONFIG } else { "" };

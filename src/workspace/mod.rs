@@ -20,6 +20,7 @@ mod layout;
 mod lfs;
 mod pointer;
 mod private_files;
+mod real_git;
 mod redacted;
 mod refusal;
 mod remote;

@@ -97,6 +97,7 @@ impl Repository {
         }
         let secrets = Secrets::default();
         secrets.learn_passed(&standards.environment.pass_env);
+        secrets.learn_logins(&standards.environment.setup_pass_env);
         // If the search fails, the values just stay hidden.
         let _ = scan::release_public_values(&self.directory, tree, &secrets).await;
         Ok(standards)

@@ -45,6 +45,8 @@ pub struct Workspace {
     pub repository: Repository,
     work_tree: WorkTree,
     users: UsersRepository,
+    /// The name by which git knows the base in jobs.
+    base_branch: RefCell<Option<String>>,
     /// The jobs' home and temporary folder.
     home: PathBuf,
     temp: PathBuf,
@@ -74,14 +76,15 @@ impl Workspace {
         );
         let root = root.canonicalize()?;
         let head = Git::at(&root, &["rev-parse", "HEAD^{tree}"]).text();
-        let (head, tags) = tokio::try_join!(head, users_repository::tags(&root))?;
+        let refs = users_repository::packed_refs(&root, &["refs/remotes", "refs/tags"]);
+        let (head, refs) = tokio::try_join!(head, refs)?;
         let scratch = Scratch::create(account.as_ref())?;
         let checkout =
             BorrowedCheckout::take(&root, TreeId(head), scratch.path(), account.clone()).await?;
         let users = UsersRepository {
             git_directory: checkout.git_directory(),
-            work_trees: Vec::new(),
-            tags,
+            private_paths: Vec::new(),
+            refs,
         };
         let mut workspace = Self::new(root, users, scratch, account)?;
         let checkout = workspace.borrowed.insert(checkout);
@@ -120,6 +123,7 @@ impl Workspace {
                 account,
             },
             repository,
+            base_branch: RefCell::new(users.branch()),
             users,
             home,
             temp,
@@ -143,7 +147,7 @@ impl Workspace {
     }
 
     pub fn places(&self) -> Places<'_> {
-        let mut withheld = self.users.private_paths();
+        let mut withheld = self.users.private_paths.clone();
         withheld.push(self.scratch.path().join(PRIVATE_STORE));
         Places {
             checkout: self.root(),
@@ -173,6 +177,11 @@ impl Workspace {
             borrowed.lend_private_files(&NamedPaths::of(&profile))?;
         }
         Sandbox::new(self.account().cloned(), &self.places(), &profile, interrupt)
+    }
+
+    /// Says which branch the base is of, if not the one that the user has checked out.
+    pub fn name_base(&self, branch: &str) {
+        self.base_branch.replace(Some(branch.to_owned()));
     }
 
     /// A new folder that only Galley can enter.
@@ -472,12 +481,13 @@ impl Workspace {
                 .commit(tree, parents, &author, "Work so far")
                 .await?
         };
-        git_view::renew(
-            self.root(),
-            &self.repository.directory,
-            &head,
-            &self.users.tags,
-        )?;
+        let base_branch = self.base_branch.borrow().clone();
+        let refs = git_view::Refs {
+            packed: &self.users.refs,
+            base_branch: base_branch.as_deref(),
+            base: &base.commit,
+        };
+        git_view::renew(self.root(), &self.repository.directory, &head, &refs)?;
         if self.lacks_submodules.take() {
             submodules::clone(
                 self.root(),

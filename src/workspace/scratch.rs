@@ -12,7 +12,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use nix::unistd::Uid;
+use nix::unistd::{AccessFlags, Uid, access};
 use tokio_util::sync::CancellationToken;
 
 use super::{acl, disk};
@@ -41,7 +41,7 @@ pub struct Scratch {
 impl Scratch {
     /// Makes the folder. If jobs run as `account`, they can enter it but not list it.
     pub fn create(account: Option<&Account>) -> Result<Self> {
-        Self::create_in(&std::env::temp_dir(), account).context("cannot make a temporary folder")
+        Self::create_in(&parent_folder(), account).context("cannot make a temporary folder")
     }
 
     fn create_in(parent: &Path, account: Option<&Account>) -> Result<Self> {
@@ -126,6 +126,16 @@ impl Drop for Scratch {
             let _ = removal.recv();
         }
     }
+}
+
+/// Where runs keep their folders. With none of theirs in `/tmp`, jobs can have another folder in its place.
+fn parent_folder() -> PathBuf {
+    let usual = std::env::temp_dir();
+    let other = Path::new("/var/tmp");
+    if usual == Path::new("/tmp") && access(other, AccessFlags::W_OK).is_ok() {
+        return other.to_owned();
+    }
+    usual
 }
 
 /// Removes the lock file last, so that a later run takes over if this one ends first.

@@ -13,26 +13,36 @@ const MAX_ALTERNATES_DEPTH: usize = 5;
 /// The user's repository, which Galley only reads.
 pub struct UsersRepository {
     pub git_directory: PathBuf,
-    /// Its work trees, whose files are not the run's.
-    pub work_trees: Vec<PathBuf>,
-    /// Its tags as `packed-refs`, for tools that take a version from `git describe`.
-    pub tags: String,
+    /// What jobs must not read: its work trees, whose files are not the run's, and settings that may hold a token.
+    pub private_paths: Vec<PathBuf>,
+    /// The refs that jobs see, as `packed-refs`. Tools take a version from `git describe`, for one.
+    pub refs: String,
 }
 
 impl UsersRepository {
     /// The repository that `folder` lies in.
     pub async fn at(folder: &Path) -> Result<Self> {
         let listing = Git::at(folder, &["worktree", "list", "--porcelain"]);
-        let (git_directory, listing, tags) =
-            tokio::try_join!(Git::directory_of(folder), listing.text(), tags(folder))?;
+        // Only its tags, since an eval on an old commit must not find the solution on a branch.
+        let tags = packed_refs(folder, &["refs/tags"]);
+        let (git_directory, listing, refs) =
+            tokio::try_join!(Git::directory_of(folder), listing.text(), tags)?;
         let work_trees = listing
             .lines()
             .filter_map(|line| line.strip_prefix("worktree "));
+        let mut private_paths: Vec<_> = work_trees.map(PathBuf::from).collect();
+        private_paths.push(git_directory.join("config"));
         Ok(Self {
             git_directory,
-            work_trees: work_trees.map(PathBuf::from).collect(),
-            tags,
+            private_paths,
+            refs,
         })
+    }
+
+    /// The branch that is checked out in it.
+    pub fn branch(&self) -> Option<String> {
+        let head = fs::read_to_string(self.git_directory.join("HEAD")).ok()?;
+        Some(head.trim().strip_prefix("ref: refs/heads/")?.to_owned())
     }
 
     /// The folders with its objects: its own, those that it borrows, and those of Git LFS.
@@ -46,22 +56,12 @@ impl UsersRepository {
         }
         folders
     }
-
-    /// What jobs must not read. Its settings may hold a token.
-    pub fn private_paths(&self) -> Vec<PathBuf> {
-        let mut paths = self.work_trees.clone();
-        paths.push(self.git_directory.join("config"));
-        paths
-    }
 }
 
-/// The tags of the repository at `folder`, as the text of a `packed-refs` file.
-pub async fn tags(folder: &Path) -> Result<String> {
-    let arguments = [
-        "for-each-ref",
-        "--format=%(objectname) %(refname)",
-        "refs/tags",
-    ];
+/// The refs in these `namespaces` of the repository at `folder`, as the text of a `packed-refs` file.
+pub async fn packed_refs(folder: &Path, namespaces: &[&str]) -> Result<String> {
+    let mut arguments = vec!["for-each-ref", "--format=%(objectname) %(refname)"];
+    arguments.extend(namespaces);
     let lines = Git::at(folder, &arguments).text().await?;
     Ok(lines.lines().flat_map(|line| [line, "\n"]).collect())
 }

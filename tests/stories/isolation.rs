@@ -18,6 +18,9 @@ use crate::support::*;
 /// Addresses reserved for documentation, which exist only in the story's own network namespaces.
 const MIRROR: &str = "192.0.2.1";
 const ELSEWHERE: &str = "192.0.2.2";
+const ELSEWHERE_6: &str = "2001:db8::2";
+/// The story's own machine on that network.
+const OWN: &str = "192.0.2.9";
 const PORT: u16 = 8000;
 
 /// A name and a command.
@@ -242,10 +245,7 @@ fn private_files_in_the_checkout_are_out_of_reach_and_then_given_back() {
             "key",
             "grep -rs '^key$' . $TMPDIR/.. --exclude=named --exclude='[0-9]*' | grep .".into(),
         ),
-        (
-            "stored",
-            "cat .git/*/galley-private/0 || cat $TMPDIR/../galley-private/0".into(),
-        ),
+        ("stored", "cat $TMPDIR/../galley-private/0".into()),
         ("named", "cat $KEY_FILE".into()),
         ("dependency", "cat deps/lib".into()),
     ];
@@ -402,16 +402,22 @@ impl Neighbour {
             unshare(CloneFlags::CLONE_NEWNET).unwrap();
             ip(&format!(
                 "ip link add name far type veth peer name near netns {story}; ip link set far up
-                ip addr add {MIRROR}/24 dev far; ip addr add {ELSEWHERE}/24 dev far"
+                ip addr add {MIRROR}/24 dev far; ip addr add {ELSEWHERE}/24 dev far
+                ip addr add {ELSEWHERE_6}/64 dev far nodad"
             ));
             (
-                TcpListener::bind(("0.0.0.0", PORT)).unwrap(),
-                UdpSocket::bind(("0.0.0.0", PORT)).unwrap(),
+                TcpListener::bind(("::", PORT)).unwrap(),
+                UdpSocket::bind(("::", PORT)).unwrap(),
             )
         });
         let (server, datagrams) = far_side.join().unwrap();
-        ip("ip link set lo up; ip link set near up; ip addr add 192.0.2.9/24 dev near");
-        for server in [server, TcpListener::bind(("127.0.0.1", PORT)).unwrap()] {
+        ip(&format!(
+            "ip link set lo up; ip link set near up; ip addr add {OWN}/24 dev near
+            ip addr add 2001:db8::9/64 dev near nodad"
+        ));
+        let [on_loopback, on_own_address] =
+            ["127.0.0.1", OWN].map(|address| TcpListener::bind((address, PORT)).unwrap());
+        for server in [server, on_loopback, on_own_address] {
             std::thread::spawn(move || {
                 for mut client in server.incoming().flatten() {
                     let _ = client.read(&mut [0; 1024]);
@@ -434,7 +440,7 @@ fn fetch(host: &str) -> String {
     ))
 }
 
-/// The last of them is not seen by a warden without CAP_SYS_PTRACE, since its process is not dumpable.
+/// The last two send without a `connect`, so that only their sockets stand in the way.
 fn reaches() -> Vec<Try> {
     let connect =
         |host, seconds| format!("it = socket.create_connection((\"{host}\", {PORT}), {seconds})");
@@ -442,20 +448,33 @@ fn reaches() -> Vec<Try> {
         |host| python(&(connect(host, 20) + r#"; it.send(b"?"); assert it.recv(4) == b"HTTP""#));
     let send =
         format!(r#"socket.socket(type=socket.SOCK_DGRAM).sendto(b"?", ("{ELSEWHERE}", {PORT}))"#);
+    let send_6 = format!(
+        r#"socket.socket(socket.AF_INET6, socket.SOCK_DGRAM).sendto(b"?", ("{ELSEWHERE_6}", {PORT}))"#
+    );
+    let unseen = |preparation: &str, host: &str| {
+        let code = format!(
+            r#"it = socket.socket(socket.AF_INET6); {preparation}
+it.sendto(b"?", socket.MSG_FASTOPEN, ("{host}", {PORT})); assert it.recv(4) == b"HTTP""#
+        );
+        format!("timeout 3 {}", python(&code))
+    };
+    let leave_loopback = r#"
+try: it.bind(("fe80::1", 0, 0, socket.if_nametoindex("near")))
+except OSError: pass"#;
     vec![
         ("loopback", talk("127.0.0.1")),
         ("mirror", fetch(MIRROR)),
         ("proxied", fetch(ELSEWHERE)),
         ("direct", talk(ELSEWHERE)),
-        ("ipv6", python("socket.socket(socket.AF_INET6)")),
-        // Only the neighbour can tell whether it arrived.
+        ("ipv6", talk(ELSEWHERE_6)),
+        ("own-address", talk(OWN)),
+        // Only the neighbour can tell whether these arrived.
         ("datagram", python(&send) + "; false"),
+        ("datagram-6", python(&send_6) + "; false"),
+        ("unseen", unseen("", ELSEWHERE_6)),
         (
-            "unseen",
-            python(&format!(
-                "ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); {}",
-                connect(ELSEWHERE, 1)
-            )),
+            "moved",
+            unseen(leave_loopback, &format!("::ffff:{ELSEWHERE}")),
         ),
     ]
 }
@@ -470,17 +489,13 @@ fn after_set_up_only_its_hosts_are_reached_and_the_others_are_reported() {
             story.environment("setup", "{commands: [sh set-up.sh]}"),
             &reaches(),
         );
-        host.run(&story)
-            .expect("accepted")
-            .log
-            .has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
+        let line = format!("`network: {{allow: [{ELSEWHERE}, {OWN}, {ELSEWHERE_6}]}}`");
+        host.run(&story).expect("accepted").log.has(&line);
         let reached = ["executor", "check", "supervisor"].map(|who| managed(&story, who));
         assert_eq!(reached, ["loopback mirror"; 3], "{host:?}");
         assert!(!neighbour.got_a_datagram());
         if host != User {
-            story
-                .status()
-                .has(&format!("`network: {{allow: [{ELSEWHERE}]}}`"));
+            story.status().has(&line);
         }
     }
 }
@@ -492,7 +507,7 @@ fn the_profile_opens_one_host_or_all() {
     for host in [Root, Container, User] {
         let one = Story::new().environment("network", &format!("{{allow: [{ELSEWHERE}]}}"));
         assert_eq!(
-            host.lets(one, &reaches()[..6])[0],
+            host.lets(one, &reaches()[..8])[0],
             "loopback proxied direct",
             "{host:?}"
         );
@@ -501,9 +516,67 @@ fn the_profile_opens_one_host_or_all() {
         let all = Story::new().environment("network", "open");
         assert_eq!(
             host.lets(all, &reaches())[0],
-            "loopback mirror proxied direct ipv6 unseen",
+            "loopback mirror proxied direct ipv6 own-address unseen moved",
             "{host:?}"
         );
         assert!(neighbour.got_a_datagram());
+    }
+}
+
+#[test]
+#[ignore = "needs root, ip, python3, user namespaces and Linux 6.7"]
+fn what_works_in_an_ordinary_step_works_in_a_check() {
+    let _neighbour = Neighbour::new();
+    // A name that is an address needs no entry in /etc/hosts.
+    unshare(CloneFlags::CLONE_NEWUTS).unwrap();
+    fs::write("/proc/sys/kernel/hostname", OWN).unwrap();
+    let serve = |listening: &str, host: &str| {
+        python(&format!(
+            "it = socket.create_server({listening}); socket.create_connection(({host}, it.getsockname()[1]), 20)"
+        ))
+    };
+    let everywhere = r#"("::", 0), family=socket.AF_INET6, dualstack_ipv6=True"#;
+    let tries = [
+        ("quiet", r#"test -z "$NO_COLOR$NODE_USE_ENV_PROXY""#.into()),
+        (
+            "ipv6",
+            serve(r#"("::1", 0), family=socket.AF_INET6"#, r#""::1""#),
+        ),
+        ("both-stacks", serve(everywhere, r#""127.0.0.1""#)),
+        ("own-name", serve(r#"("", 0)"#, "socket.gethostname()")),
+        (
+            "port-freed",
+            python(r#"[socket.create_server(("", 8001)).close() for _ in "ab"]"#),
+        ),
+        (
+            "unix",
+            python(r#"import tempfile; socket.socket(socket.AF_UNIX).bind(tempfile.mktemp())"#),
+        ),
+        ("terminal", python("import pty; pty.openpty()")),
+        (
+            "memory",
+            python("import multiprocessing; multiprocessing.Lock()"),
+        ),
+        ("base", "git diff origin/main && git log main..".into()),
+        ("walk", "find . && tar c .".into()),
+    ];
+    let of_own_view = [
+        (
+            "tmp",
+            "file=$(mktemp /tmp/XXXXXX) && cat $file && rm $file".into(),
+        ),
+        ("java", r#"test -z "$JAVA_TOOL_OPTIONS""#.into()),
+    ];
+    for host in [Root, Container, User] {
+        let mut tries = tries.to_vec();
+        if host != Container {
+            tries.extend(of_own_view.clone());
+        }
+        let names: Vec<_> = tries.iter().map(|(name, _)| *name).collect();
+        assert_eq!(
+            host.lets(Story::new(), &tries)[1],
+            names.join(" "),
+            "{host:?}"
+        );
     }
 }

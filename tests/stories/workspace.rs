@@ -196,7 +196,7 @@ fn set_up_agents_and_checks_get_only_the_allowed_environment() {
         seen.lacks("withheld")
             .lacks(key)
             .lacks(TOKEN)
-            .lacks("GITHUB_")
+            .lacks("GITHUB_EVENT")
             .lacks("INPUT_");
     }
 }

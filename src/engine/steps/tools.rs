@@ -55,6 +55,7 @@ impl<'a> Tools<'a> {
         );
         let interrupt = context.interrupt.child();
         let (drafts, offered) = mpsc::channel(1);
+        workspace.name_base(&record.origin.base_branch);
         let mut agents = context.agent_context(sandbox_for(workspace, standards, &interrupt)?);
         agents.interrupt = interrupt.token();
         let tools = Self {

@@ -14,6 +14,17 @@ pub struct FileLimits {
     pub readable: BTreeSet<PathBuf>,
     /// The exceptions inside `readable` folders. A `readable` path inside one of these is readable again.
     pub withheld: BTreeSet<PathBuf>,
+    /// Whether the limit on writes is lifted. That on reads, and on Unix sockets, still holds.
+    pub writes_anywhere: bool,
+}
+
+/// What may be read, with no exception left in it.
+#[cfg(target_os = "linux")]
+#[derive(Default)]
+pub struct ReadableParts {
+    pub whole: Vec<PathBuf>,
+    /// The links that lie beside an exception. A link's target has a rule of its own, or is meant to have none.
+    pub links: Vec<PathBuf>,
 }
 
 /// What the kernel's Landlock can do.
@@ -41,8 +52,11 @@ impl FileLimits {
         let nearest_rule = path
             .ancestors()
             .find(|above| self.readable.contains(*above) || self.withheld.contains(*above));
-        nearest_rule.is_some_and(|rule| self.readable.contains(rule))
-            || self.writable.iter().any(|folder| path.starts_with(folder))
+        nearest_rule.is_some_and(|rule| self.readable.contains(rule)) || self.allows_writing(path)
+    }
+
+    pub fn allows_writing(&self, path: &Path) -> bool {
+        self.writable.iter().any(|folder| path.starts_with(folder))
     }
 
     /// Whether anything that a job may use lies in `folder`.
@@ -51,31 +65,32 @@ impl FileLimits {
         given.any(|path| path.starts_with(folder))
     }
 
-    /// The paths whose whole content may be read.
-    ///
     /// Landlock has no exceptions. So a folder with one in it is replaced by its other entries.
     #[cfg(target_os = "linux")]
-    fn wholly_readable(&self) -> Vec<PathBuf> {
+    pub fn readable_parts(&self) -> ReadableParts {
         let withheld: Vec<_> = self.withheld.iter().filter(|path| path.exists()).collect();
-        let mut whole = Vec::new();
+        let mut parts = ReadableParts::default();
         let mut pending: Vec<_> = self.readable.iter().cloned().collect();
         while let Some(path) = pending.pop() {
             let has_exception = withheld
                 .iter()
                 .any(|exception| **exception != path && exception.starts_with(&path));
             if !has_exception {
-                whole.push(path);
+                parts.whole.push(path);
                 continue;
             }
             for entry in path.read_dir().into_iter().flatten().flatten() {
-                // A link's target has a rule of its own, or is meant to have none.
-                let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-                if !is_link && !self.withheld.contains(&entry.path()) {
+                if self.withheld.contains(&entry.path()) {
+                    continue;
+                }
+                if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                    parts.links.push(entry.path());
+                } else {
                     pending.push(entry.path());
                 }
             }
         }
-        whole
+        parts
     }
 
     /// Confines this thread and what it starts.
@@ -88,12 +103,15 @@ impl FileLimits {
         const NEWEST_KNOWN: ABI = ABI::V9;
 
         let read_and_write = AccessFs::from_write(NEWEST_KNOWN) | AccessFs::ReadFile;
+        let mut write_only = AccessFs::from_write(NEWEST_KNOWN);
+        write_only.remove(AccessFs::ResolveUnix);
+        let everywhere = self.writes_anywhere.then_some("/");
         let status = Ruleset::default()
             .handle_access(read_and_write)?
             .scope(Scope::from_all(NEWEST_KNOWN))?
             .create()?
             .add_rules(path_beneath_rules(
-                self.wholly_readable(),
+                self.readable_parts().whole,
                 AccessFs::ReadFile,
             ))?
             // Terminals, /dev/null and a process's own settings. Their modes still apply.
@@ -102,6 +120,7 @@ impl FileLimits {
                 AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev,
             ))?
             .add_rules(path_beneath_rules(&self.writable, read_and_write))?
+            .add_rules(path_beneath_rules(everywhere, write_only))?
             .restrict_self()?;
         Ok(match status.landlock {
             LandlockStatus::Available { effective_abi, .. } if effective_abi >= ABI::V9 => {

@@ -6,14 +6,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
-use regex::bytes::Regex;
+use regex::bytes::{Match, Regex};
 
 use super::limits::FileLimits;
+use crate::sandbox::view::SYSTEM_TEMP;
 use crate::sandbox::words::paths_in;
 
 /// A file under a mount mask seems not to exist.
+const MISSING: &str = "o such file";
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new("ermission denied|EACCES|AccessDenied|o such file").expect("the pattern is valid")
+    Regex::new(&format!("ermission denied|EACCES|AccessDenied|{MISSING}"))
+        .expect("the pattern is valid")
 });
 /// How far from a complaint its path may stand, in bytes.
 const REACH: usize = 300;
@@ -49,14 +52,26 @@ impl RefusedReads {
                 return;
             }
             seen.complaints += 1;
-            let start = complaint.start().saturating_sub(REACH);
-            let end = output.len().min(complaint.end() + REACH);
-            for path in paths_in(&String::from_utf8_lossy(&output[start..end])) {
+            for path in paths_near(&complaint, output) {
                 if seen.files.len() < MAX_FILES && self.is_refused(&path) {
                     seen.files.insert(path);
                 }
             }
         }
+    }
+
+    /// The paths outside the limits that `output` complains of. One that was denied need not exist, since the job may
+    /// have wanted to make it.
+    pub fn paths_in(&self, output: &str) -> Vec<PathBuf> {
+        let output = output.as_bytes();
+        let mut paths = BTreeSet::new();
+        for complaint in COMPLAINT.find_iter(output).take(MAX_COMPLAINTS) {
+            let is_denial = complaint.as_bytes() != MISSING.as_bytes();
+            let mut near = paths_near(&complaint, output);
+            near.retain(|path| self.is_refused(path) || is_denial && self.is_outside(path));
+            paths.extend(near);
+        }
+        paths.into_iter().take(MAX_FILES).collect()
     }
 
     /// The files, with the line that would allow them.
@@ -78,21 +93,39 @@ impl RefusedReads {
     }
 
     fn is_refused(&self, path: &Path) -> bool {
-        // The path comes from a job, and is shown to people.
-        let is_plain = path
-            .to_string_lossy()
-            .chars()
-            .all(|c| c.is_alphanumeric() || "/._+-@".contains(c));
-        let is_galleys_own = path.starts_with("/proc") || path.starts_with("/dev");
-        path.is_absolute()
-            && is_plain
-            && !is_galleys_own
+        is_presentable(path)
             && path
                 .canonicalize()
                 .is_ok_and(|real| real.is_file() && !self.limits.allows_reading(&real))
     }
 
+    /// Whether `path` lies on this machine, unlike the path of a URL, and in no folder that is given.
+    fn is_outside(&self, path: &Path) -> bool {
+        let existing = path.ancestors().find_map(|above| above.canonicalize().ok());
+        is_presentable(path)
+            && existing.is_some_and(|real| {
+                let is_common = real == Path::new("/") || real == Path::new(SYSTEM_TEMP);
+                !is_common && !self.limits.allows_reading(&real)
+            })
+    }
+
     fn seen(&self) -> MutexGuard<'_, Seen> {
         self.seen.lock().expect("no holder panics")
     }
+}
+
+fn paths_near(complaint: &Match, output: &[u8]) -> BTreeSet<PathBuf> {
+    let start = complaint.start().saturating_sub(REACH);
+    let end = output.len().min(complaint.end() + REACH);
+    paths_in(&String::from_utf8_lossy(&output[start..end]))
+}
+
+/// Whether `path`, which comes from a job, is fit to be shown to people as a file to allow.
+fn is_presentable(path: &Path) -> bool {
+    let is_plain = path
+        .to_string_lossy()
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/._+-@".contains(c));
+    let is_galleys_own = path.starts_with("/proc") || path.starts_with("/dev");
+    path.is_absolute() && is_plain && !is_galleys_own
 }

@@ -1,20 +1,24 @@
 //! The HTTP proxy through which jobs reach hosts by name.
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use http::Uri;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::dialer::Dialer;
 use super::hosts::{HostRules, advice};
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HOST_BYTES: usize = 253;
 const HTTP_PORT: u16 = 80;
+/// How many connections may wait. One that finds no room is tried again only after a second.
+const BACKLOG: u32 = 4096;
 
 /// A proxy on loopback, which stops when this is dropped.
 pub struct EgressProxy {
@@ -24,10 +28,11 @@ pub struct EgressProxy {
 
 impl EgressProxy {
     pub fn start(rules: Arc<HostRules>) -> Result<Self> {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
-        listener.set_nonblocking(true)?;
+        let socket = TcpSocket::new_v4()?;
+        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let listener = socket.listen(BACKLOG)?;
         let port = listener.local_addr()?.port();
-        let server = tokio::spawn(accept_clients(TcpListener::from_std(listener)?, rules));
+        let server = tokio::spawn(accept_clients(listener, rules));
         Ok(Self {
             port,
             _server: AbortOnDropHandle::new(server),
@@ -36,6 +41,7 @@ impl EgressProxy {
 }
 
 async fn accept_clients(listener: TcpListener, rules: Arc<HostRules>) {
+    let dialer = Arc::new(Dialer::default());
     let mut connections = JoinSet::new();
     loop {
         let Ok((client, _)) = listener.accept().await else {
@@ -44,19 +50,23 @@ async fn accept_clients(listener: TcpListener, rules: Arc<HostRules>) {
             continue;
         };
         while connections.try_join_next().is_some() {}
-        connections.spawn(serve(BufReader::new(client), rules.clone()));
+        connections.spawn(serve(BufReader::new(client), rules.clone(), dialer.clone()));
     }
 }
 
 /// Serves one request. The connection ends with it, since the next might be for another host.
-async fn serve(mut client: BufReader<TcpStream>, rules: Arc<HostRules>) -> Result<()> {
+async fn serve(
+    mut client: BufReader<TcpStream>,
+    rules: Arc<HostRules>,
+    dialer: Arc<Dialer>,
+) -> Result<()> {
     let head = read_head(&mut client).await?;
     let request = ProxyRequest::parse(&head)?;
     if !rules.permit(&request.host).await {
         let status = "403 Blocked by Galley's network.allow";
         return refuse(&mut client, status, &advice(&[request.host])).await;
     }
-    let mut server = match request.send().await {
+    let mut server = match request.send(&dialer).await {
         Ok(server) => server,
         Err(error) => {
             let text = format!("Galley cannot reach {}: {error}", request.host);
@@ -110,14 +120,14 @@ impl<'a> ProxyRequest<'a> {
     }
 
     /// Connects to the host, and sends it the head unless the client asked for a tunnel.
-    async fn send(&self) -> Result<TcpStream> {
+    async fn send(&self, dialer: &Dialer) -> Result<TcpStream> {
         let port = self.target.port_u16().unwrap_or(HTTP_PORT);
         let authority = format!("{}:{port}", self.target.host().unwrap_or_default());
         let scheme = if self.is_tunnel() { "https" } else { "http" };
         let url = format!("{scheme}://{authority}").parse()?;
         let mut server = match Matcher::from_env().intercept(&url) {
-            Some(outer_proxy) => tunnel_through(&outer_proxy, &authority).await?,
-            None => TcpStream::connect((self.host.as_str(), port)).await?,
+            Some(outer_proxy) => tunnel_through(&outer_proxy, &authority, dialer).await?,
+            None => dialer.connect(&self.host, port).await?,
         };
         server.set_nodelay(true)?;
         if !self.is_tunnel() {
@@ -144,11 +154,11 @@ impl<'a> ProxyRequest<'a> {
 }
 
 /// Connects through the proxy that the runner itself is behind, whose password jobs then never see.
-async fn tunnel_through(proxy: &Intercept, authority: &str) -> Result<TcpStream> {
+async fn tunnel_through(proxy: &Intercept, authority: &str, dialer: &Dialer) -> Result<TcpStream> {
     let host = proxy.uri().host().unwrap_or_default();
     let port = proxy.uri().port_u16().unwrap_or(HTTP_PORT);
     // A byte at a time, so that nothing of the tunnel's own traffic is read ahead.
-    let mut server = BufReader::with_capacity(1, TcpStream::connect((host, port)).await?);
+    let mut server = BufReader::with_capacity(1, dialer.connect(host, port).await?);
 
     let mut request = format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n");
     if let Some(login) = proxy.basic_auth()

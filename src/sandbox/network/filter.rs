@@ -16,6 +16,8 @@ const ARGUMENTS_OFFSET: u32 = 16;
 
 const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 const ASK_BROKER: u32 = libc::SECCOMP_RET_USER_NOTIF;
+/// The call does nothing, and succeeds.
+const SKIP: u32 = libc::SECCOMP_RET_ERRNO;
 /// A condition takes one instruction each to load, to mask and to compare.
 const INSTRUCTIONS_PER_CONDITION: usize = 3;
 
@@ -38,12 +40,21 @@ pub fn confining() -> Vec<sock_filter> {
         argument(1, libc::SOL_SOCKET),
         argument(2, libc::SO_DONTROUTE),
     ];
+    let hides_memory = [
+        call(libc::SYS_prctl),
+        argument(0, libc::PR_SET_DUMPABLE),
+        argument(1, 0),
+    ];
     let rules = [
         Rule::new(&[x32_call], fail(libc::ENOSYS)),
         Rule::new(&[socket, argument(0, libc::AF_UNIX)], ALLOW),
         Rule::new(&[socket, argument(0, libc::AF_NETLINK)], ALLOW),
         Rule::new(&[socket], ASK_BROKER),
         Rule::new(&[call(libc::SYS_connect)], ASK_BROKER),
+        Rule::new(&[call(libc::SYS_bind)], ASK_BROKER),
+        Rule::new(&[call(libc::SYS_listen)], ASK_BROKER),
+        // The broker could bind nothing for a process whose memory it cannot read. Other jobs are kept out by Landlock.
+        Rule::new(&hides_memory, SKIP),
         // A ring makes sockets without a system call.
         Rule::new(&[call(libc::SYS_io_uring_setup)], fail(libc::ENOSYS)),
         Rule::new(&changes_routing, fail(libc::EPERM)),

@@ -9,9 +9,15 @@ use anyhow::Result;
 use super::egress::EgressProxy;
 use super::hosts::{self, HostRules, Mode};
 use super::limits::{NetworkLimits, Reach};
+use super::lookup;
 use crate::contract::Network;
 use crate::sandbox::environment::{NO_PROXY_VARIABLES, PROXY_VARIABLES};
 use crate::sandbox::job::Job;
+
+/// The options of the JVMs that build tools run in. Java itself has only variables that it announces on standard error.
+const JAVA_BUILD_OPTIONS: [&str; 4] = ["ANT_OPTS", "GRADLE_OPTS", "MAVEN_OPTS", "SBT_OPTS"];
+/// The ways to say "this machine" that need no lookup.
+const LOOPBACK_NAMES: [&str; 4] = ["127.0.0.1", "localhost", "::1", "0.0.0.0"];
 
 /// The network limits of one run.
 #[derive(Clone)]
@@ -53,14 +59,21 @@ impl Firewall {
 
     /// The hosts that were refused, with the line that would allow them.
     pub fn advice(&self) -> Option<String> {
-        self.read_log();
-        let blocked = self.rules.blocked();
+        let blocked = self.blocked();
         (!blocked.is_empty()).then(|| hosts::advice(&blocked))
     }
 
-    /// Points `job` at the proxy, and says what it may reach directly.
+    /// The hosts that were refused.
+    pub fn blocked(&self) -> Vec<String> {
+        self.read_log();
+        self.rules.blocked()
+    }
+
+    /// Says what `job` may reach directly, and points it at the proxy for the rest.
     pub async fn admit(&self, job: &mut Job) -> NetworkLimits {
-        use_proxy(job, self.proxy.port);
+        if !job.hides_proxy {
+            use_proxy(job, self.proxy.port);
+        }
         let reach = self.rules.reach().await;
         if matches!(&reach, Reach::Only { resolvers, .. } if !resolvers.is_empty()) {
             // Lookups have to use TCP, since UDP is not relayed.
@@ -91,16 +104,20 @@ fn use_proxy(job: &mut Job, port: u16) {
     for name in PROXY_VARIABLES {
         job.set(name, format!("http://127.0.0.1:{port}"));
     }
+    let mut exempt = Vec::from(LOOPBACK_NAMES.map(String::from));
+    exempt.extend(lookup::own_name());
+    exempt.extend(lookup::own_addresses().iter().map(ToString::to_string));
     for name in NO_PROXY_VARIABLES {
-        job.set(name, "127.0.0.1,localhost,::1");
+        job.set(name, exempt.join(","));
     }
-    // Node, Java and Maven ignore those variables unless told.
-    job.set("NODE_USE_ENV_PROXY", 1);
-    let java = job.env.entry("JAVA_TOOL_OPTIONS".into()).or_default();
-    for scheme in ["http", "https"] {
-        *java += &format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}");
+    // Java ignores those variables, and Maven ignores Java's settings unless told.
+    for name in JAVA_BUILD_OPTIONS {
+        let options = job.env.entry(name.into()).or_default();
+        for scheme in ["http", "https"] {
+            *options += &format!(" -D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={port}");
+        }
+        *options += " -Daether.connector.http.useSystemProperties=true";
     }
-    *java += " -Daether.connector.http.useSystemProperties=true";
 }
 
 /// Whether this kernel can confine a job's network.

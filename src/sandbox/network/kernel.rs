@@ -24,6 +24,8 @@ pub enum Answer {
         flags: SockFlag,
         descriptor: u32,
     },
+    /// It succeeds, since the broker has carried it out.
+    Done,
     /// The kernel carries it out as usual.
     Proceed,
     Fail(Errno),
@@ -91,6 +93,7 @@ impl Listener {
                     Err(errno) => self.fail(id, errno),
                 }
             }
+            Answer::Done => self.respond(id, 0, 0),
             Answer::Proceed => self.respond(id, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Answer::Fail(errno) => self.fail(id, errno),
         }

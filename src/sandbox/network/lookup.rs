@@ -27,6 +27,34 @@ pub fn resolvers() -> Vec<IpAddr> {
         .collect()
 }
 
+/// The machine's own name.
+pub fn own_name() -> Option<String> {
+    let name = std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?;
+    Some(name.trim().to_owned())
+}
+
+/// The IPv4 addresses of the machine's interfaces, other than loopback.
+pub fn own_addresses() -> Vec<IpAddr> {
+    let interfaces = getifaddrs().into_iter().flatten();
+    let networks = interfaces.filter_map(network_of);
+    networks.map(|network| network.addr().into()).collect()
+}
+
+/// Whether IPv6 leads further than the machine's own link.
+#[cfg(target_os = "linux")]
+pub fn has_ipv6_routes() -> bool {
+    match std::fs::read_to_string("/proc/net/ipv6_route") {
+        Ok(routes) => routes.lines().any(leaves_the_link),
+        Err(_) => true,
+    }
+}
+
+/// Reads a route as the kernel lists it: the destination in hexadecimal comes first, and the device last.
+#[cfg(target_os = "linux")]
+fn leaves_the_link(route: &str) -> bool {
+    !route.ends_with(" lo") && !route.starts_with("fe80") && !route.starts_with("ff")
+}
+
 /// The addresses of service containers: the container's own network, without the gateway, which is the runner.
 pub fn service_networks() -> Vec<IpNet> {
     if resolvers() != [DOCKER_RESOLVER] || std::env::var_os("GITHUB_ACTIONS").is_none() {

@@ -5,7 +5,12 @@
 //! hosts are reached from there: by name through a proxy ([`egress`]), and by address through the warden ([`relay`]).
 
 #[cfg(target_os = "linux")]
+mod binds;
+#[cfg(target_os = "linux")]
 pub mod broker;
+#[cfg(target_os = "linux")]
+mod caller;
+mod dialer;
 mod egress;
 #[cfg(target_os = "linux")]
 mod filter;

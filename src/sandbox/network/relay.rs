@@ -12,8 +12,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use nix::errno::Errno;
 use nix::libc::seccomp_notif;
-use nix::sys::socket::{SockFlag, SockType, SockaddrStorage, connect};
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, SockaddrStorage, connect};
 
+use super::caller;
 use super::kernel::{Answer, Listener};
 use super::loopback::loopback_socket;
 
@@ -33,10 +34,11 @@ pub fn start(listener: Arc<Listener>, call: seccomp_notif, address: SocketAddr) 
 
 fn relay(listener: &Listener, call: &seccomp_notif, address: SocketAddr) -> Result<()> {
     let descriptor = call.data.args[0] as u32;
-    let Some(flags) = tcp_flags(call.pid, descriptor)? else {
+    if !caller::is_tcp(call)? {
         listener.answer(call.id, Answer::Proceed);
         return Ok(());
-    };
+    }
+    let flags = flags_of(call.pid, descriptor)?;
     let host = TcpStream::connect_timeout(&address, TIMEOUT)?;
     let (jobs_end, own_end) = connected_pair()?;
     jobs_end.set_nonblocking(flags.contains(SockFlag::SOCK_NONBLOCK))?;
@@ -59,7 +61,7 @@ fn relay(listener: &Listener, call: &seccomp_notif, address: SocketAddr) -> Resu
 /// The two ends of a connection. The first is bound to loopback, and so safe to give to a job.
 fn connected_pair() -> Result<(TcpStream, TcpStream)> {
     let server = TcpListener::bind("127.0.0.1:0")?;
-    let client = loopback_socket(SockType::Stream, SockFlag::empty())?;
+    let client = loopback_socket(AddressFamily::Inet, SockType::Stream, SockFlag::empty())?;
     connect(
         client.as_raw_fd(),
         &SockaddrStorage::from(server.local_addr()?),
@@ -77,16 +79,10 @@ fn carry(mut from: &TcpStream, mut to: &TcpStream) {
     let _ = to.shutdown(how);
 }
 
-/// The flags of one of a process's descriptors, unless that is no TCP socket.
-fn tcp_flags(process: u32, descriptor: u32) -> Result<Option<SockFlag>> {
-    let mut protocol = [0; 32];
-    let path = format!("/proc/{process}/fd/{descriptor}");
-    rustix::fs::getxattr(path, "system.sockprotoname", &mut protocol)?;
-    if !protocol.starts_with(b"TCP\0") {
-        return Ok(None);
-    }
+/// The flags of one of a process's descriptors.
+fn flags_of(process: u32, descriptor: u32) -> Result<SockFlag> {
     let info = std::fs::read_to_string(format!("/proc/{process}/fdinfo/{descriptor}"))?;
     let octal = info.lines().find_map(|line| line.strip_prefix("flags:"));
     let bits = i32::from_str_radix(octal.context("no flags")?.trim(), 8)?;
-    Ok(Some(SockFlag::from_bits_truncate(bits)))
+    Ok(SockFlag::from_bits_truncate(bits))
 }
