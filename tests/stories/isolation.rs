@@ -484,7 +484,9 @@ except OSError: pass"#;
 fn after_set_up_only_its_hosts_are_reached_and_the_others_are_reported() {
     let neighbour = Neighbour::new();
     for host in [Root, Container, User] {
-        let story = Story::new().file("set-up.sh", &fetch(MIRROR));
+        // Over TLS, set-up goes past the proxy too.
+        let set_up = format!("unset http_proxy HTTP_PROXY; {}", fetch(MIRROR));
+        let story = Story::new().file("set-up.sh", &set_up);
         let story = trying(
             story.environment("setup", "{commands: [sh set-up.sh]}"),
             &reaches(),

@@ -4,11 +4,8 @@
 //! [`binds`]. `connect` is looked at too, to say where the job wanted to go, and to [`relay`] it if it may go there.
 //! A job that hides its destination, or swaps it, is left with a socket that leads nowhere.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Write};
-use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
+use std::io;
+use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
@@ -18,21 +15,17 @@ use nix::sys::socket::{AddressFamily, SockFlag, SockType};
 use nix::unistd::{Gid, Uid, setfsgid, setfsuid};
 
 use super::binds::{self, Binder};
+use super::host_log::HostLog;
 use super::kernel::{Answer, Listener};
-use super::limits::{DNS_PORT, NetworkLimits, Reach};
+use super::limits::{NetworkLimits, Reach};
 use super::loopback::loopback_socket;
 use super::{caller, filter, lookup, relay};
 use crate::sandbox::account::Account;
 
-/// Ports that say nothing of where a job meant to go. The C library connects to the first and the last to learn a
-/// route, and nobody means a name server.
-const UNLOGGED_PORTS: [u16; 3] = [0, DNS_PORT, u16::MAX];
-const MAX_LOGGED_ADDRESSES: usize = 200;
-
 /// What answers the socket calls of one job.
 pub struct Broker {
     reach: Reach,
-    log: AddressLog,
+    log: Arc<HostLog>,
     binder: Binder,
     /// Whether the kernel refuses the job its own TCP binds. Without that, no IPv6 socket is safe to give.
     are_binds_forbidden: bool,
@@ -80,7 +73,7 @@ impl Broker {
     pub fn new(limits: &NetworkLimits) -> io::Result<Self> {
         Ok(Self {
             reach: limits.reach.clone(),
-            log: AddressLog::open(&limits.log)?,
+            log: Arc::new(HostLog::open(&limits.log)?),
             binder: Binder::default(),
             are_binds_forbidden: false,
         })
@@ -175,10 +168,14 @@ impl Broker {
             return;
         }
         if self.reach.is_relayed(address) {
-            relay::start(listener.clone(), call, address);
+            relay::start(listener.clone(), call, address, None);
             return;
         }
-        self.log.add(address);
+        if matches!(self.reach, Reach::Anywhere) && caller::is_tcp(&call).unwrap_or(false) {
+            relay::start(listener.clone(), call, address, Some(self.log.clone()));
+            return;
+        }
+        self.log.add(address, &[]);
         let answer = if self.reach.is_direct(address.ip()) {
             Answer::Proceed
         } else if is_own {
@@ -192,28 +189,4 @@ impl Broker {
 
 fn is_beyond_loopback(address: &SocketAddr) -> bool {
     !address.ip().is_unspecified() && !address.ip().is_loopback()
-}
-
-/// The file through which Galley learns where a job wanted to go.
-struct AddressLog {
-    file: File,
-    logged: HashSet<IpAddr>,
-}
-
-impl AddressLog {
-    fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self {
-            file: File::options().create(true).append(true).open(path)?,
-            logged: HashSet::new(),
-        })
-    }
-
-    fn add(&mut self, address: SocketAddr) {
-        if UNLOGGED_PORTS.contains(&address.port()) || self.logged.len() >= MAX_LOGGED_ADDRESSES {
-            return;
-        }
-        if self.logged.insert(address.ip()) {
-            let _ = writeln!(self.file, "{}", address.ip());
-        }
-    }
 }

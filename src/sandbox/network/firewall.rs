@@ -11,7 +11,7 @@ use super::hosts::{self, HostRules, Mode};
 use super::limits::{NetworkLimits, Reach};
 use super::lookup;
 use crate::contract::Network;
-use crate::sandbox::environment::{NO_PROXY_VARIABLES, PROXY_VARIABLES};
+use crate::sandbox::environment::{NO_PROXY_VARIABLES, PROXY_VARIABLES, outer_proxy};
 use crate::sandbox::job::Job;
 
 /// The options of the JVMs that build tools run in. Java itself has only variables that it announces on standard error.
@@ -24,7 +24,7 @@ const LOOPBACK_NAMES: [&str; 4] = ["127.0.0.1", "localhost", "::1", "0.0.0.0"];
 pub struct Firewall {
     rules: Arc<HostRules>,
     proxy: Arc<EgressProxy>,
-    /// The file in which wardens note addresses.
+    /// The file in which wardens note hosts.
     log: PathBuf,
 }
 
@@ -71,10 +71,15 @@ impl Firewall {
 
     /// Says what `job` may reach directly, and points it at the proxy for the rest.
     pub async fn admit(&self, job: &mut Job) -> NetworkLimits {
+        let reach = self.rules.reach().await;
         if !job.hides_proxy {
             use_proxy(job, self.proxy.port);
         }
-        let reach = self.rules.reach().await;
+        // Some clients, such as pnpm, make a new TLS connection for each request through any proxy.
+        if matches!(reach, Reach::Anywhere) && outer_proxy().next().is_none() {
+            job.env
+                .retain(|name, _| !name.eq_ignore_ascii_case("HTTPS_PROXY"));
+        }
         if matches!(&reach, Reach::Only { resolvers, .. } if !resolvers.is_empty()) {
             // Lookups have to use TCP, since UDP is not relayed.
             job.set("RES_OPTIONS", "use-vc");

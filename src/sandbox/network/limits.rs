@@ -29,7 +29,7 @@ impl NetworkLimits {
 /// Where a job can connect, besides loopback.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub enum Reach {
-    /// Anywhere. The warden only notes the addresses.
+    /// Anywhere. The warden only notes the hosts.
     Anywhere,
     /// Anywhere but the addresses at which a cloud hands its machines their credentials.
     AllButMetadata,

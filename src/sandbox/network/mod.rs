@@ -15,6 +15,8 @@ mod egress;
 #[cfg(target_os = "linux")]
 mod filter;
 mod firewall;
+#[cfg(target_os = "linux")]
+mod host_log;
 mod hosts;
 #[cfg(target_os = "linux")]
 mod kernel;

@@ -1,8 +1,9 @@
-//! Connects a job to an allowed host that it cannot reach through a proxy, such as a database.
+//! Connects a job to an allowed host that it cannot reach through a proxy, such as a database. It also carries
+//! the connections of set-up on the base, to learn the names of their hosts.
 //!
 //! The warden holds the real connection. The job's socket is replaced by one that is connected to the warden.
 
-use std::io;
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::os::fd::AsRawFd;
 use std::sync::Arc;
@@ -15,16 +16,24 @@ use nix::libc::seccomp_notif;
 use nix::sys::socket::{AddressFamily, SockFlag, SockType, SockaddrStorage, connect};
 
 use super::caller;
+use super::host_log::HostLog;
 use super::kernel::{Answer, Listener};
 use super::loopback::loopback_socket;
 
 /// The job's thread waits this long at most, even if its socket does not block.
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// The size of a TLS record.
+const GREETING_BYTES: usize = 16 << 10;
 
-/// Answers `call`, a `connect` to `address`, from a thread that then carries the traffic.
-pub fn start(listener: Arc<Listener>, call: seccomp_notif, address: SocketAddr) {
+/// Answers `call`, a `connect` to `address`, from a thread that then carries the traffic. The host goes into `log`.
+pub fn start(
+    listener: Arc<Listener>,
+    call: seccomp_notif,
+    address: SocketAddr,
+    log: Option<Arc<HostLog>>,
+) {
     thread::spawn(move || {
-        if let Err(error) = relay(&listener, &call, address) {
+        if let Err(error) = relay(&listener, &call, address, log.as_deref()) {
             let code = error.downcast_ref().and_then(io::Error::raw_os_error);
             let errno = code.map_or(Errno::ETIMEDOUT, Errno::from_raw);
             listener.answer(call.id, Answer::Fail(errno));
@@ -32,7 +41,12 @@ pub fn start(listener: Arc<Listener>, call: seccomp_notif, address: SocketAddr) 
     });
 }
 
-fn relay(listener: &Listener, call: &seccomp_notif, address: SocketAddr) -> Result<()> {
+fn relay(
+    listener: &Listener,
+    call: &seccomp_notif,
+    address: SocketAddr,
+    log: Option<&HostLog>,
+) -> Result<()> {
     let descriptor = call.data.args[0] as u32;
     if !caller::is_tcp(call)? {
         listener.answer(call.id, Answer::Proceed);
@@ -52,7 +66,12 @@ fn relay(listener: &Listener, call: &seccomp_notif, address: SocketAddr) -> Resu
     };
     listener.answer(call.id, answer);
     thread::scope(|scope| {
-        scope.spawn(|| carry(&own_end, &host));
+        scope.spawn(|| {
+            if let Some(log) = log {
+                log.add(address, &pass_greeting(&own_end, &host));
+            }
+            carry(&own_end, &host);
+        });
         carry(&host, &own_end);
     });
     Ok(())
@@ -68,6 +87,15 @@ fn connected_pair() -> Result<(TcpStream, TcpStream)> {
     )?;
     let (accepted, _) = server.accept()?;
     Ok((client.into(), accepted))
+}
+
+/// Passes on the first bytes that the job sends, and returns them. An error shows again in what follows.
+fn pass_greeting(mut from: &TcpStream, mut to: &TcpStream) -> Vec<u8> {
+    let mut greeting = vec![0; GREETING_BYTES];
+    let length = from.read(&mut greeting).unwrap_or(0);
+    greeting.truncate(length);
+    let _ = to.write_all(&greeting);
+    greeting
 }
 
 /// Copies one direction of a connection, and passes on how it ended.
