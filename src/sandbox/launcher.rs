@@ -17,7 +17,6 @@ use super::account::Account;
 use super::descendants::{self, Frozen};
 use super::environment::{self, Variables};
 use super::job::Job;
-use super::lifted::Lifted;
 use super::mounts::{MountMask, links_along};
 use super::network::{self, Firewall, NetworkLimits};
 use super::places::Places;
@@ -36,6 +35,13 @@ const PROJECT_TOOLS: [&str; 2] = [".venv/bin", "node_modules/.bin"];
 const HOME_TOOLS: [&str; 3] = [".local/bin", ".cargo/bin", "go/bin"];
 /// A variable that is set in Galley's image, whose `/tmp` nobody else uses.
 const OWNS_TEMP: &str = "GALLEY_OWNS_TMP";
+
+/// Which limits are lifted.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Lifted {
+    Writes,
+    WritesAndHosts,
+}
 
 /// What starts agents, set-up and checks. Its clones share what they learn.
 #[derive(Clone)]

@@ -5,16 +5,9 @@
 use std::path::PathBuf;
 
 use super::environment;
-use super::launcher::Sandbox;
+use super::launcher::{Lifted, Sandbox};
 use super::words::paths_in;
 use crate::secrets::Secrets;
-
-/// Which limits are lifted.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Lifted {
-    Writes,
-    WritesAndHosts,
-}
 
 impl Sandbox {
     /// This sandbox without the `lifted` limits. `None` if a credential would stay in reach, because a variable of

@@ -14,6 +14,7 @@ mod lifted;
 mod mounts;
 mod network;
 mod output;
+mod own_program;
 mod places;
 mod probe;
 mod process;
@@ -25,8 +26,7 @@ mod words;
 
 pub use account::Account;
 pub use job::Job;
-pub use launcher::Sandbox;
-pub use lifted::Lifted;
+pub use launcher::{Lifted, Sandbox};
 pub use output::{excerpt, read_planted};
 pub use places::Places;
 pub use process::{Exit, Interrupted, Process, RESERVE_BYTES};

@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+pub const SYSTEM_TEMP: &str = "/tmp";
+pub const SHARED_MEMORY: &str = "/dev/shm";
+
 /// The folders that jobs work in.
 pub struct Places<'a> {
     pub checkout: &'a Path,

@@ -7,7 +7,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::access::refusals::RefusedReads;
 use super::output::excerpt;
+use super::own_program::warden_command;
 use super::warden::{self, Instructions};
 
 /// A longer line arrives in pieces.
@@ -176,19 +177,4 @@ fn reserve_space(folder: &Path) -> io::Result<File> {
     let size = RESERVE_BYTES.min(available / 4);
     rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, size)?;
     Ok(file)
-}
-
-pub(super) fn warden_command() -> io::Result<Command> {
-    let mut command = Command::new(own_program()?);
-    command.arg0("galley").arg("warden").env_clear();
-    Ok(command)
-}
-
-/// Galley's program. On Linux it is the very file that is running, even if a new version has taken its place.
-fn own_program() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") {
-        Ok("/proc/self/exe".into())
-    } else {
-        std::env::current_exe()
-    }
 }

@@ -16,10 +16,9 @@ use serde::{Deserialize, Serialize};
 
 use super::access::limits::FileLimits;
 use super::mounts::MountMask;
-use super::process::warden_command;
+use super::own_program::warden_command;
+use super::places::{SHARED_MEMORY, SYSTEM_TEMP};
 
-pub const SYSTEM_TEMP: &str = "/tmp";
-pub const SHARED_MEMORY: &str = "/dev/shm";
 const PASSWD: &str = "/etc/passwd";
 
 /// What a warden mounts for its job.

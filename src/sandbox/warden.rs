@@ -29,7 +29,8 @@ use super::mounts::MountMask;
 use super::network::NetworkLimits;
 #[cfg(target_os = "linux")]
 use super::network::broker::Broker;
-use super::view::{self, SHARED_MEMORY, SYSTEM_TEMP, SystemTemp, View};
+use super::places::{SHARED_MEMORY, SYSTEM_TEMP};
+use super::view::{self, SystemTemp, View};
 
 /// What a shell exits with when it cannot find a program, and when it cannot run one that it has found.
 pub const NOT_FOUND: u8 = 127;

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 use regex::bytes::{Match, Regex};
 
 use super::limits::FileLimits;
-use crate::sandbox::view::SYSTEM_TEMP;
+use crate::sandbox::places::SYSTEM_TEMP;
 use crate::sandbox::words::paths_in;
 
 /// A file under a mount mask seems not to exist.
