@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::role::Role;
 use crate::input::Problem;
 use crate::report;
-use crate::task::{GateReport, Record};
+use crate::task::{BaseCheck, GateReport, Record};
 use crate::text::{clip, fenced};
 
 /// Pairs each name with the text of that file in `prompts/`.
@@ -107,7 +107,7 @@ impl Prompts {
         self.in_the_loop(Role::Skeleton, record, context! { faults => Serde(faults) })
     }
 
-    pub fn executor(&self, record: &Record) -> Result<Prompt, Problem> {
+    pub fn executor(&self, record: &Record, base_checks: &[BaseCheck]) -> Result<Prompt, Problem> {
         let settled = record.settled();
         let last = record
             .attempts
@@ -115,6 +115,8 @@ impl Prompts {
             .rfind(|attempt| attempt.claim.is_some());
         let news = context! {
             attempt => settled + 1,
+            base_checks => Serde(base_checks),
+            setup => Serde(&record.contract.standards.environment.setup),
             unfinished => record.attempts.last().is_some_and(|last| last.claim.is_none()),
             amendments => Serde(&record.amendments[last.map_or(0, |last| last.amendments_heard)..]),
             replies => Serde(&record.replies),

@@ -89,7 +89,8 @@ impl<F: Forge> Intake<'_, F> {
                 log: log.clone(),
             }),
             RequestKind::Retry { request: text } => {
-                self.start_or_resume(state, request, text.clone()).await?
+                self.start_or_resume(state, request, text.clone()).await?;
+                state.apply(Event::Insisted);
             }
             RequestKind::Start | RequestKind::Resume => {
                 self.start_or_resume(state, request, None).await?

@@ -34,7 +34,9 @@ fn note_gates(attempt: &Attempt, folder: &Evidence) {
     for failure in attempt.failures() {
         info!("  ✗ {}: {}", failure.gate, failure.message);
     }
-    if attempt.passed_gates() {
+    if attempt.passed_gates() && attempt.has_blind_spots() {
+        info!("  no gate failed, but there are blind spots");
+    } else if attempt.passed_gates() {
         info!("  ✓ the gates passed");
     }
     folder.write_json(

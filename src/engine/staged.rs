@@ -6,6 +6,7 @@ use super::context::RunContext;
 use super::steps::{self, Tools};
 use crate::agent::{AgentContext, Prompt, Role};
 use crate::contract::{Claim, Verdict};
+use crate::gates;
 use crate::ids::TreeId;
 use crate::task::{Event, Record};
 use crate::trace::Usage;
@@ -67,14 +68,17 @@ impl<'a> StagedRun<'a> {
         if role == Role::Supervisor {
             ensure_reviewable(record)?;
         }
-        self.workspace
-            .check_out_clean(&record.origin.base, record.working_tree())
-            .await?;
+        let mut base_checks = Vec::new();
+        let mut runner = self.tools.check_runner(record, self.workspace)?;
+        if role == Role::Executor {
+            base_checks = gates::survey_base(&mut runner).await?.checks;
+        }
+        runner.prepare(record.working_tree()).await?;
         let prompts = &self.tools.prompts;
         Ok(match role {
             Role::Planner => prompts.planner(record)?,
             Role::Skeleton => prompts.skeleton(record, &[])?,
-            Role::Executor => prompts.executor(record)?,
+            Role::Executor => prompts.executor(record, &base_checks)?,
             Role::Supervisor => {
                 let diffs = steps::diffs_to_review(record, &self.workspace.repository).await?;
                 prompts.supervisor(record, &diffs)?

@@ -7,6 +7,7 @@
 mod behaviors;
 mod change;
 mod checks;
+mod dependencies;
 mod inventory;
 mod leads;
 mod probe;
@@ -18,6 +19,7 @@ mod screening;
 mod skeleton;
 
 pub use behaviors::judge_behaviors;
+pub use checks::survey_base;
 pub use proof::{ProofRequirement, TestChoice};
 pub use results::WaiverPolicy;
 pub use run::{Requirements, run};

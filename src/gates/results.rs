@@ -2,7 +2,9 @@
 
 use crate::contract::ChangedTest;
 use crate::report::{self, Audience};
-use crate::task::{CheckResult, FailureCause, GateReport, Lead, Proof, WaiverCause};
+use crate::task::{
+    CheckResult, FailureCause, GateReport, Lead, NewDependencies, Proof, WaiverCause,
+};
 
 /// The way in which the waivers that a change needs are settled.
 #[derive(Clone, Copy)]
@@ -17,6 +19,7 @@ pub struct GateResults {
     pub failures: Vec<FailureCause>,
     pub checks: Vec<CheckResult>,
     pub waivers: Vec<WaiverCause>,
+    pub new_dependencies: Vec<NewDependencies>,
     pub proofs: Vec<Proof>,
     pub leads: Vec<Lead>,
     pub unprobed: usize,
@@ -45,6 +48,7 @@ impl GateResults {
                 .collect(),
             checks: self.checks,
             waivers,
+            new_dependencies: self.new_dependencies,
             proofs: self.proofs,
             leads: self.leads,
             unprobed: self.unprobed,

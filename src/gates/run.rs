@@ -7,7 +7,7 @@ use super::proof::ProofRequirement;
 use super::results::{GateResults, WaiverPolicy};
 use super::runner::CheckRunner;
 use super::screening::{ScreeningRules, screen};
-use super::{checks, inventory, leads, probe, proof};
+use super::{checks, dependencies, inventory, leads, probe, proof};
 use crate::contract::ChangedTest;
 use crate::ids::TreeId;
 use crate::report::Audience;
@@ -70,7 +70,10 @@ async fn run_the_code(
         &change.change_with_old_tests,
     ]);
 
-    let mut results = GateResults::default();
+    let mut results = GateResults {
+        new_dependencies: dependencies::added(runner.repository(), &change).await?,
+        ..GateResults::default()
+    };
     let runs = checks::run(runner, &change, &mut results).await?;
     if !results.failures.is_empty() {
         return Ok(results);

@@ -3,6 +3,7 @@
 //! Each language is one implementation of [`Language`], listed in [`LANGUAGES`]. The rest of Galley asks through this
 //! module, and names no language itself.
 
+mod dependencies;
 mod derived;
 mod go;
 mod java;
@@ -18,6 +19,7 @@ mod syntax;
 mod toolchain;
 mod words;
 
+pub use dependencies::{declares_dependencies, dependencies_in};
 pub use derived::Derived;
 pub use javascript::is_script;
 pub use language::{Language, Marker, MarkerKind, Place, RunnerSettings};

@@ -1,10 +1,16 @@
 //! The words for what Galley could not see.
 
+use super::check_faults::check_fault;
 use crate::task::BlindSpot;
 
 /// What Galley could not see and why, without the last full stop.
 pub fn fact(spot: &BlindSpot) -> String {
     match spot {
+        BlindSpot::NoCheckRan => "No check ran, so nothing has tried this change".into(),
+        BlindSpot::BaseUnseen(check) => format!(
+            "{} on the base, so Galley cannot tell which tests passed there, or whether the change has lost any",
+            check_fault(check)
+        ),
         BlindSpot::NotLoaded { path } => {
             format!("No check loads `{path}`, so nothing has run its changed code")
         }

@@ -18,7 +18,7 @@ pub fn description(record: &Record, index: usize, ending: Option<&Ending>) -> St
     let verdict = attempt.review.as_ref().map(|review| &review.verdict);
 
     let mut page = Page::default();
-    add_standing(&mut page, record, ending);
+    add_standing(&mut page, record, report, ending);
     page.list("Needs your eye", needs_attention(record, attempt, verdict));
     if let Some(claim) = &attempt.claim
         && !claim.summary.trim().is_empty()
@@ -51,7 +51,13 @@ fn items(texts: &[String]) -> impl Iterator<Item = String> {
 }
 
 /// Adds the first lines: whether the work is accepted, and if it was given up, why.
-fn add_standing(page: &mut Page, record: &Record, ending: Option<&Ending>) {
+fn add_standing(
+    page: &mut Page,
+    record: &Record,
+    report: Option<&GateReport>,
+    ending: Option<&Ending>,
+) {
+    let is_blind = report.is_some_and(GateReport::has_blind_spots);
     let closes = match record.origin.key.issue() {
         Some(number) => format!(" Closes #{number}."),
         None => String::new(),
@@ -59,6 +65,9 @@ fn add_standing(page: &mut Page, record: &Record, ending: Option<&Ending>) {
     match ending {
         None => page.paragraph(&format!(
             "⏳ **In progress.** Galley marks this ready once it is accepted.{closes}"
+        )),
+        Some(ending) if ending.outcome == Outcome::Accepted && is_blind => page.paragraph(&format!(
+            "⚠️ **Accepted, with blind spots.** No gate failed, and the supervisor waived what Galley could not see.{closes}"
         )),
         Some(ending) if ending.outcome == Outcome::Accepted => page.paragraph(&format!(
             "✅ **Accepted.** The gates passed and the supervisor agreed.{closes}"
@@ -122,9 +131,20 @@ fn criterion_rows(
         .map(|[test, base, now]| [String::new(), String::new(), test, base, now])
         .collect();
     let judgement = verdict.and_then(|verdict| verdict.criterion(&criterion.id));
-    rows[0][0] = mark_of(judgement);
+    let is_passed = judgement.is_some_and(|judgement| judgement.passed);
+    rows[0][0] = match report {
+        Some(report) if is_passed && is_unseen(criterion, report) => "⚠️".into(),
+        _ => mark_of(judgement),
+    };
     rows[0][1] = format!("{} {}", bold_id(&criterion.id), line(&criterion.text, 600));
     rows
+}
+
+/// Whether the tests that `criterion` rests on lie in a blind spot.
+fn is_unseen(criterion: &Criterion, report: &GateReport) -> bool {
+    let has_proof = (report.proofs.iter()).any(|proof| proof.criterion == criterion.id);
+    let rests_on_a_word = criterion.evidence != EvidenceKind::Review && !has_proof;
+    report.is_blind_to(&criterion.id) || (rests_on_a_word && report.has_blind_spots())
 }
 
 /// For each test of `criterion`: its name, its result on the base, and its result now.

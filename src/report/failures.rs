@@ -1,20 +1,22 @@
 //! The words for a gate's failures and waivers: what Galley saw, and what would satisfy the gate.
 
 use super::blind_spots;
+use super::check_faults::check_fault;
 use crate::contract::{EvidenceKind, Trespass};
 use crate::ids::TreeId;
 use crate::lang::{TestResult, TestStatus};
 use crate::secrets::SecretKind;
 use crate::task::{
-    CheckFault, Failure, FailureCause, Fate, FlawedTest, LostTests, MissingProof, ProofFlaw,
-    RunFault, ScopeFault, Seen, Waiver, WaiverCause,
+    BlindSpot, CheckFault, Failure, FailureCause, Fate, FlawedTest, LostTests, MissingProof,
+    ProofFlaw, ScopeFault, Seen, TaskKey, Waiver, WaiverCause,
 };
-use crate::text::{clip, count};
+use crate::text::{clip, count, fenced};
 
 /// The most failing tests that an output names, and the most of them that come with their message.
 const MAX_FAILING_NAMED: usize = 50;
 const MAX_FAILING_QUOTED: usize = 5;
 const QUOTE_BYTES: usize = 1200;
+const BROKEN_BASE_BYTES: usize = 1400;
 const MAX_LOSSES_NAMED: usize = 20;
 const MAX_FLAWS_EXPLAINED: usize = 10;
 
@@ -47,8 +49,25 @@ pub fn waiver(cause: &WaiverCause) -> Waiver {
         fact: format!("{}.", waiver_fact(cause)),
         reason: cause.reason().map(String::from),
         output: waiver_output(cause),
-        is_blind_spot: matches!(cause, WaiverCause::BlindSpot(_)),
+        is_blind_spot: matches!(
+            cause,
+            WaiverCause::BlindSpot(_) | WaiverCause::FailsOnBase { .. }
+        ),
     }
+}
+
+/// Why a task ends before any agent has worked on it.
+pub fn broken_base(check: &CheckFault, key: &TaskKey) -> String {
+    let retry = match key {
+        TaskKey::Local(name) => format!("run `galley retry {name}`"),
+        TaskKey::Issue(_) | TaskKey::Pull(_) => "comment `/galley retry`".into(),
+    };
+    format!(
+        "No test can load on the base, so no agent was started. {}. Mend that, or `setup` in \
+         `.galley/environment.yaml`. If mending it is the task, {retry}.\n\n{}",
+        check_fault(check),
+        fenced(&clip(&check.output, BROKEN_BASE_BYTES), "")
+    )
 }
 
 /// What is wrong, without a full stop.
@@ -180,13 +199,14 @@ fn waiver_fact(cause: &WaiverCause) -> String {
 }
 
 fn waiver_output(cause: &WaiverCause) -> Option<String> {
-    let WaiverCause::FailsOnBase { check, base_output } = cause else {
-        return None;
-    };
-    Some(format!(
-        "On the base:\n{base_output}\n\nWith the change:\n{}",
-        check.output
-    ))
+    match cause {
+        WaiverCause::FailsOnBase { check, base_output } => Some(format!(
+            "On the base:\n{base_output}\n\nWith the change:\n{}",
+            check.output
+        )),
+        WaiverCause::BlindSpot(BlindSpot::BaseUnseen(check)) => Some(check.output.clone()),
+        _ => None,
+    }
 }
 
 fn scope_fault(fault: &ScopeFault) -> String {
@@ -219,18 +239,6 @@ fn secret(path: &str, line: Option<u32>, kind: SecretKind) -> String {
         SecretKind::Format(name) => name,
     };
     format!("{place} of `{path}` holds what looks like {what}")
-}
-
-fn check_fault(check: &CheckFault) -> String {
-    let fault = match &check.fault {
-        RunFault::TimedOut => "ran out of time".into(),
-        RunFault::NotInstalled => "is not installed".into(),
-        RunFault::SetupFailed => "could not start, because set-up failed".into(),
-        RunFault::Exited(status) => format!("exited with status {status}"),
-        RunFault::NoReport(cause) => format!("left no readable report ({cause})"),
-        RunFault::NoTests => "ran no test".into(),
-    };
-    format!("The check `{}` (`{}`) {fault}", check.id, check.command)
 }
 
 /// The failing tests' own messages, and the whole run's output if one of them has none.
@@ -349,6 +357,7 @@ mod tests {
     use super::*;
     use crate::lang::TestName;
     use crate::task::Loss;
+    use crate::task::RunFault;
 
     fn messages(causes: &[FailureCause], audience: Audience) -> String {
         let failures = causes.iter().map(|cause| failure(cause, audience));

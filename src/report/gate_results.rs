@@ -2,7 +2,7 @@
 
 use super::markdown::{Page, code, line, text};
 use crate::contract::Verdict;
-use crate::task::{CheckResult, CheckStatus, GateReport, Names, Proof, Seen, Waiver};
+use crate::task::{BlindSpot, CheckResult, CheckStatus, GateReport, Names, Proof, Seen, Waiver};
 use crate::text::{count, fenced};
 
 const CHECK_COLUMNS: [&str; 3] = ["", "Check", "Result"];
@@ -13,10 +13,10 @@ const MAX_NAMES: usize = 20;
 pub fn verification(report: &GateReport) -> String {
     let has_passed = report.failures.is_empty();
     let mut page = Page::default();
-    page.paragraph(if has_passed {
-        "✅ **The gates passed.**"
-    } else {
-        "❌ **A gate failed.**"
+    page.paragraph(match (has_passed, report.has_blind_spots()) {
+        (true, false) => "✅ **The gates passed.**",
+        (true, true) => "⚠️ **No gate failed, but Galley could not see everything.**",
+        (false, _) => "❌ **A gate failed.**",
     });
     for failure in &report.failures {
         let message = line(&failure.message, 3000);
@@ -35,7 +35,8 @@ pub fn verification(report: &GateReport) -> String {
 
     let proofs = report.proofs.iter().map(|proof| proof_row(report, proof));
     page.table("Proof", PROOF_COLUMNS, proofs);
-    page.table("Checks", CHECK_COLUMNS, report.checks.iter().map(check_row));
+    let checks = report.checks.iter().map(|check| check_row(report, check));
+    page.table("Checks", CHECK_COLUMNS, checks);
     let leads = report.leads.iter().map(|lead| code(&lead.to_string()));
     page.list("Leads", leads);
     page.finish()
@@ -74,8 +75,21 @@ fn waiver_item(waiver: &Waiver, verdict: Option<&Verdict>) -> String {
 /// What passed the gates, but is worth knowing.
 pub fn caveats(report: &GateReport) -> Vec<String> {
     let mut items = Vec::new();
+    for added in &report.new_dependencies {
+        let noun = match added.names.total {
+            1 => "dependency",
+            _ => "dependencies",
+        };
+        let manifest = code(&added.manifest);
+        items.push(format!(
+            "**New {noun}** in {manifest}: {}",
+            list_of(&added.names)
+        ));
+    }
     let mut statuses = report.checks.iter().map(|check| check.status);
-    if statuses.all(|status| status == CheckStatus::NotNeeded) {
+    if statuses.all(|status| status == CheckStatus::NotNeeded)
+        && !report.is_blind_to(BlindSpot::NoCheckRan.subject())
+    {
         items.push("**No check ran** on this change.".into());
     }
     for check in &report.checks {
@@ -124,15 +138,21 @@ pub fn proof_cells(report: &GateReport, proof: &Proof) -> [String; 3] {
 
 /// Adds the checks that need a look, and the rest folded away.
 pub fn add_checks(page: &mut Page, report: &GateReport) {
-    let (fine, others): (Vec<_>, Vec<_>) = report.checks.iter().partition(|check| is_fine(check));
-    page.table("Checks", CHECK_COLUMNS, others.into_iter().map(check_row));
+    let (fine, others): (Vec<_>, Vec<_>) = report
+        .checks
+        .iter()
+        .partition(|check| is_fine(report, check));
+    let rows = others.into_iter().map(|check| check_row(report, check));
+    page.table("Checks", CHECK_COLUMNS, rows);
     page.fold(&summary_of_fine(&fine), |page| {
-        page.table("", CHECK_COLUMNS, fine.into_iter().map(check_row));
+        let rows = fine.into_iter().map(|check| check_row(report, check));
+        page.table("", CHECK_COLUMNS, rows);
     });
 }
 
-fn is_fine(check: &CheckResult) -> bool {
+fn is_fine(report: &GateReport, check: &CheckResult) -> bool {
     matches!(check.status, CheckStatus::Passed | CheckStatus::NotNeeded)
+        && !report.is_blind_to(&check.id)
 }
 
 fn summary_of_fine(checks: &[&CheckResult]) -> String {
@@ -151,9 +171,10 @@ fn summary_of_fine(checks: &[&CheckResult]) -> String {
     }
 }
 
-fn check_row(check: &CheckResult) -> [String; 3] {
+fn check_row(report: &GateReport, check: &CheckResult) -> [String; 3] {
     let tests_passed = format!("{} passed", count(check.passed_tests, "test"));
     let (mark, result) = match check.status {
+        CheckStatus::Passed if report.is_blind_to(&check.id) => ("⚠️", "passed, with a blind spot"),
         CheckStatus::Passed if check.passed_tests > 0 => ("✅", tests_passed.as_str()),
         CheckStatus::Passed => ("✅", "passed"),
         CheckStatus::Flaky => ("⚠️", "passed on a rerun"),

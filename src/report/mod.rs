@@ -4,6 +4,7 @@
 
 pub mod answers;
 mod blind_spots;
+mod check_faults;
 mod description;
 mod failures;
 mod gate_results;
@@ -21,7 +22,7 @@ mod status;
 #[cfg(test)]
 mod tests;
 
-pub use failures::{Audience, failure, waiver};
+pub use failures::{Audience, broken_base, failure, waiver};
 pub use gate_results::verification;
 pub use left_out::left_out;
 pub use notice::{Courtesy, notice, with_notices};

@@ -55,7 +55,7 @@ impl CommitState {
     pub fn description(self) -> &'static str {
         match self {
             Self::Pending => "Not judged yet",
-            Self::Accepted => "The gates passed and the supervisor accepted",
+            Self::Accepted => "No gate failed, and the supervisor accepted",
             Self::NotAccepted => "Not accepted",
         }
     }

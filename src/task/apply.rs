@@ -93,6 +93,7 @@ impl Record {
                 self.halt.take_if(|halt| halt.outcome == Outcome::Paused);
             }
             Event::Retried { request } => retry(self, request),
+            Event::Insisted => self.round.is_retry = true,
             Event::CiFailed {
                 commit,
                 workflow,
@@ -255,6 +256,7 @@ fn retry(record: &mut Record, request: Option<String>) {
         attempts: record.settled(),
         amendments: record.amendments.len(),
         usage: record.usage(),
+        is_retry: false,
     };
     if let Some(text) = request {
         add_request(record, text, question);

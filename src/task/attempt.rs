@@ -87,6 +87,11 @@ impl Attempt {
         self.may_be_pushed() && report.is_some_and(|report| report.failures.is_empty())
     }
 
+    pub fn has_blind_spots(&self) -> bool {
+        let report = self.gate_report.as_ref();
+        report.is_some_and(GateReport::has_blind_spots)
+    }
+
     /// The part of the attempt that may leave the runner, if there is any.
     pub fn safe_tree(&self) -> Option<&TreeId> {
         if self.may_be_pushed() {

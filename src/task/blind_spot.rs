@@ -1,9 +1,14 @@
 //! What Galley could not see. Each blind spot needs a waiver, stands first in the pull request, and never gets a tick.
 
+use super::check_fault::CheckFault;
 use super::failure::Gate;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum BlindSpot {
+    /// The repository has no check, or none for the code that changed.
+    NoCheckRan,
+    /// A check showed none of its tests on the base, or only some.
+    BaseUnseen(CheckFault),
     /// The checks pass whatever this changed file holds, so none of them loads it.
     NotLoaded { path: String },
 }
@@ -12,6 +17,8 @@ impl BlindSpot {
     /// The name by which its waiver is asked for and granted.
     pub fn subject(&self) -> &str {
         match self {
+            Self::NoCheckRan => "checks",
+            Self::BaseUnseen(check) => &check.id,
             Self::NotLoaded { path } => path,
         }
     }
@@ -19,6 +26,8 @@ impl BlindSpot {
     /// The gate that could not see.
     pub fn gate(&self) -> Gate {
         match self {
+            Self::NoCheckRan => Gate::Checks,
+            Self::BaseUnseen(_) => Gate::Inventory,
             Self::NotLoaded { .. } => Gate::Proof,
         }
     }

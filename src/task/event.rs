@@ -87,6 +87,8 @@ pub enum Event {
     Retried {
         request: Option<String>,
     },
+    /// That writer asked for a retry in so many words, and did not just start the task.
+    Insisted,
     CiFailed {
         commit: CommitId,
         workflow: String,

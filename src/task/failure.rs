@@ -7,8 +7,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::check_fault::CheckFault;
 use super::proof::{FlawedTest, MissingProof};
-use super::waiver::{CheckFault, LostTests, WaiverCause};
+use super::waiver::{LostTests, WaiverCause};
 use crate::contract::Trespass;
 use crate::ids::TreeId;
 use crate::lang::TestResult;

@@ -43,11 +43,32 @@ pub struct GateReport {
     pub failures: Vec<Failure>,
     pub checks: Vec<CheckResult>,
     pub waivers: Vec<Waiver>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub new_dependencies: Vec<NewDependencies>,
     pub proofs: Vec<Proof>,
     /// The lines that the supervisor should look at.
     pub leads: Vec<Lead>,
     /// The number of source hunks that the mutation probe had no time for.
     pub unprobed: usize,
+}
+
+impl GateReport {
+    pub fn has_blind_spots(&self) -> bool {
+        self.waivers.iter().any(|waiver| waiver.is_blind_spot)
+    }
+
+    /// Whether Galley could not see something about the check or the criterion with this id.
+    pub fn is_blind_to(&self, subject: &str) -> bool {
+        let mut waivers = self.waivers.iter();
+        waivers.any(|waiver| waiver.is_blind_spot && waiver.subject == subject)
+    }
+}
+
+/// The packages that a change adds to one manifest.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct NewDependencies {
+    pub manifest: String,
+    pub names: Names,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -90,7 +111,7 @@ pub enum CheckStatus {
     NotNeeded,
 }
 
-/// The names of some tests, and how many there were in all.
+/// The names of some tests or packages, and how many there were in all.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Names {
     pub first: Vec<String>,
@@ -99,13 +120,15 @@ pub struct Names {
 
 impl Names {
     pub fn of(tests: &[&TestResult]) -> Self {
-        let first = tests
-            .iter()
-            .take(MAX_NAMES)
-            .map(|test| test.name.to_string());
+        Self::among(tests.iter().map(|test| &test.name))
+    }
+
+    pub fn among(mut all: impl Iterator<Item = impl ToString>) -> Self {
+        let first = all.by_ref().take(MAX_NAMES).map(|name| name.to_string());
+        let first: Vec<_> = first.collect();
         Self {
-            first: first.collect(),
-            total: tests.len(),
+            total: first.len() + all.count(),
+            first,
         }
     }
 }

@@ -4,7 +4,9 @@ pub mod acceptance;
 mod amendment;
 mod apply;
 mod attempt;
+mod base_check;
 mod blind_spot;
+mod check_fault;
 mod event;
 mod failure;
 mod findings;
@@ -26,12 +28,14 @@ mod waiver;
 
 pub use amendment::{Amendment, Reply};
 pub use attempt::Attempt;
+pub use base_check::BaseCheck;
 pub use blind_spot::BlindSpot;
+pub use check_fault::{CheckFault, RunFault};
 pub use event::{Event, Merge};
 pub use failure::{Failure, FailureCause, Gate, ScopeFault};
 pub use findings::{Ledger, Review};
 pub use gate_report::{
-    Behaviors, CheckResult, CheckStatus, GateReport, Names, Screening, TreeRole,
+    Behaviors, CheckResult, CheckStatus, GateReport, Names, NewDependencies, Screening, TreeRole,
 };
 pub use key::TaskKey;
 pub use lead::{Lead, LeadKind};
@@ -44,4 +48,4 @@ pub use record::{FORMAT_VERSION, Models, Origin, Record, Round, Shown, Skeleton}
 pub use request::{Request, RequestKind, TaskText};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;
-pub use waiver::{CheckFault, Fate, Loss, LostTests, RunFault, Waiver, WaiverCause};
+pub use waiver::{Fate, Loss, LostTests, Waiver, WaiverCause};

@@ -124,7 +124,11 @@ fn step_for_attempt(attempt: &Attempt) -> Option<Step> {
         return attempt.passed_gates().then_some(Step::Review);
     };
     if attempt.is_accepted() {
-        let reason = "The gates passed and the supervisor accepted the change.";
+        let reason = if attempt.has_blind_spots() {
+            "The supervisor accepted the change, and waived what Galley could not see."
+        } else {
+            "The gates passed and the supervisor accepted the change."
+        };
         return Some(Step::Finish(Outcome::Accepted.because(reason)));
     }
     match review.verdict.status {

@@ -95,6 +95,9 @@ pub struct Round {
     pub attempts: usize,
     pub amendments: usize,
     pub usage: Usage,
+    /// Whether the writer asked for a retry, which goes on even if no test can load on the base.
+    #[serde(default)]
+    pub is_retry: bool,
 }
 
 /// The acceptance tests that were laid down before the first attempt.

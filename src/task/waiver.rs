@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::blind_spot::BlindSpot;
+use super::check_fault::CheckFault;
 use super::lead::Lead;
 use crate::contract::ChangedTest;
 use crate::lang::TestName;
@@ -75,28 +76,6 @@ impl WaiverCause {
             Self::FailsOnBase { .. } | Self::DoubtfulFile(_) | Self::BlindSpot(_) => None,
         }
     }
-}
-
-/// A run of a check that went wrong as a whole.
-#[derive(Debug, Clone, PartialEq)]
-pub struct CheckFault {
-    pub id: String,
-    pub command: String,
-    pub fault: RunFault,
-    pub output: String,
-}
-
-/// What is wrong with a run, beyond the failure of named tests.
-#[derive(Debug, Clone, PartialEq)]
-pub enum RunFault {
-    TimedOut,
-    NotInstalled,
-    SetupFailed,
-    /// It exited with this status, although no test failed.
-    Exited(i32),
-    /// Its report could not be read, for this reason.
-    NoReport(String),
-    NoTests,
 }
 
 /// Tests that passed on the base, and have met the same fate.

@@ -56,6 +56,15 @@ pub fn copy(from: &Path, to: &Path, interrupt: &CancellationToken) -> Result<()>
     Ok(copy.set_modified(original.modified()?)?)
 }
 
+/// Whether two files or two links are alike. Large files count as different, since a copy costs little more.
+pub fn have_same_content(one: &Path, other: &Path) -> io::Result<bool> {
+    let metadata = one.symlink_metadata()?;
+    if metadata.is_symlink() {
+        return Ok(fs::read_link(one)? == fs::read_link(other)?);
+    }
+    Ok(metadata.len() <= COPY_STEP_BYTES && fs::read(one)? == fs::read(other)?)
+}
+
 /// Removes a file, a link or a whole folder, read-only or not.
 pub fn remove(path: &Path) -> Result<()> {
     remove_until(path, &CancellationToken::new())

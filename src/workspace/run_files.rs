@@ -20,6 +20,7 @@ use super::git::{Author, Git};
 use super::repository::Repository;
 use super::scratch::Scratch;
 use super::selection::{Selection, Selector};
+use super::set_up_edits::SetUpEdits;
 use super::users_repository::{self, UsersRepository};
 use super::watch::Watch;
 use super::work_tree::{Phase, Status, WorkTree};
@@ -43,15 +44,16 @@ pub struct Capture {
 /// Where one run works.
 pub struct Workspace {
     pub repository: Repository,
-    work_tree: WorkTree,
+    pub(super) work_tree: WorkTree,
     users: UsersRepository,
     /// The name by which git knows the base in jobs.
     base_branch: RefCell<Option<String>>,
     /// The jobs' home and temporary folder.
-    home: PathBuf,
-    temp: PathBuf,
-    /// `None` until set-up has run. It is shared with the thread that copies.
-    baseline: Option<Arc<Mutex<Baseline>>>,
+    pub(super) home: PathBuf,
+    pub(super) temp: PathBuf,
+    /// `None` until set-up starts. It is shared with the thread that copies.
+    pub(super) baseline: Option<Arc<Mutex<Baseline>>>,
+    pub(super) set_up_edits: Option<SetUpEdits>,
     /// Ends long copies when it is cancelled.
     interrupt: RefCell<CancellationToken>,
     /// Whether this is a new work tree in which nothing has been checked out yet.
@@ -128,6 +130,7 @@ impl Workspace {
             home,
             temp,
             baseline: None,
+            set_up_edits: None,
             interrupt: RefCell::default(),
             lacks_submodules: Cell::default(),
             holds_unsaved_work: Cell::default(),
@@ -201,19 +204,8 @@ impl Workspace {
         Watch::start(self.work_tree.clone(), &self.private_folder("watch")?).await
     }
 
-    /// Makes the tracked files those of `tree`, which descends from `base`. Ignored files stay as they are.
-    pub async fn check_out(&self, base: &Revision, tree: &TreeId) -> Result<()> {
-        self.undo_edits(tree).await?;
-        if self.baseline.is_some() {
-            let status = self.status().await?;
-            let strays = [status.new, status.repositories].concat();
-            self.work_tree.remove(strays, &self.interrupt()).await?;
-        }
-        self.show_to_git(base, tree).await
-    }
-
-    /// Like [`Self::check_out`], but nothing that a job did since the baseline survives.
-    pub async fn check_out_clean(&mut self, base: &Revision, tree: &TreeId) -> Result<()> {
+    /// Puts `tree` and the current layer in place. Nothing else that a job did survives.
+    pub(super) async fn restore_files(&self, tree: &TreeId) -> Result<()> {
         self.empty_temp(&self.interrupt()).await?;
         self.undo_edits(tree).await?;
         self.restore_baseline(&self.interrupt()).await?;
@@ -221,11 +213,11 @@ impl Workspace {
         if fs::create_dir(&reports).is_ok() {
             Account::give(self.account(), &reports)?;
         }
-        self.show_to_git(base, tree).await
+        Ok(())
     }
 
     /// Makes the tracked files those of `tree`, and touches nothing else.
-    pub async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
+    pub(super) async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
         ensure!(
             !self.holds_unsaved_work.get(),
             "{} holds work that could not be saved",
@@ -266,39 +258,6 @@ impl Workspace {
             .collect()
     }
 
-    /// Takes what now lies outside the tracked files as the state that every clean checkout returns to.
-    pub async fn keep_baseline(&mut self) -> Result<()> {
-        let backups = self.private_folder("baseline")?;
-        let tracked = self.work_tree.tracked().await?;
-        let mut baseline = Baseline::empty(self.root(), &self.home, &backups, self.account());
-        let saved = disk::in_background(&self.interrupt(), move |interrupt| {
-            baseline.save(&tracked, interrupt)?;
-            Ok(baseline)
-        })
-        .await?;
-        self.baseline = Some(Arc::new(Mutex::new(saved)));
-        Ok(())
-    }
-
-    /// Adds the build caches to the baseline. Call it only when nothing but the base's code has run since a
-    /// clean checkout.
-    pub async fn keep_caches(&mut self) -> Result<()> {
-        let tracked = self.work_tree.tracked().await?;
-        self.with_baseline(&self.interrupt(), move |baseline, interrupt| {
-            baseline.save_caches(&tracked, interrupt)
-        })
-        .await
-    }
-
-    /// Undoes all that happened since the baseline and drops it, so that set-up can run for another contract.
-    pub async fn forget_baseline(&mut self, base: &Revision) -> Result<()> {
-        if self.baseline.is_some() {
-            self.check_out_clean(base, &base.tree).await?;
-            self.baseline = None;
-        }
-        Ok(())
-    }
-
     /// The working files as a tree, without what the agent did not mean as its change.
     ///
     /// If they cannot be stored they are kept, and the error says where.
@@ -323,7 +282,8 @@ impl Workspace {
     /// Like [`Self::capture`], but it changes nothing, so an agent can go on working afterwards.
     pub async fn peek(&self) -> Result<TreeId> {
         let selection = self.select(self.full_status().await?).await;
-        self.work_tree.stage_for_a_look(selection.meant).await
+        let tree = self.work_tree.stage_for_a_look(selection.meant).await?;
+        self.without_set_up_edits(tree, &selection.staged).await
     }
 
     /// Leaves the working files as they are from now on, also after the run, and returns their folder.
@@ -351,10 +311,13 @@ impl Workspace {
     /// Not even a cancel ends this, since the job's next step or task must find nothing of this one's.
     async fn restore_as_found(&self, found: &TreeId) -> Result<()> {
         self.undo_edits(found).await?;
+        if let Some(baseline) = &self.baseline {
+            lock(baseline).return_to_base();
+        }
         self.restore_baseline(&CancellationToken::new()).await
     }
 
-    fn interrupt(&self) -> CancellationToken {
+    pub(super) fn interrupt(&self) -> CancellationToken {
         self.interrupt.borrow().clone()
     }
 
@@ -379,7 +342,24 @@ impl Workspace {
         baseline.is_some_and(|baseline| lock(baseline).holds(path))
     }
 
-    async fn select(&self, status: Status) -> Selection {
+    async fn without_set_up_edits(
+        &self,
+        work: TreeId,
+        staged: &HashSet<PathBuf>,
+    ) -> Result<TreeId> {
+        match &self.set_up_edits {
+            Some(edits) => edits.take_out_of(&work, staged, &self.repository).await,
+            None => Ok(work),
+        }
+    }
+
+    async fn select(&self, mut status: Status) -> Selection {
+        if let Some(edits) = &self.set_up_edits {
+            let began = self.readied_at.get();
+            status
+                .changed
+                .retain(|path| !edits.is_as_left(path, &self.work_tree, began));
+        }
         let check_output = self.check_output.borrow().clone();
         let selector = Selector {
             work_tree: &self.work_tree,
@@ -395,6 +375,7 @@ impl Workspace {
         let mut selection = self.select(status).await;
         let meant = std::mem::take(&mut selection.meant);
         let tree = self.work_tree.stage(meant).await?;
+        let tree = self.without_set_up_edits(tree, &selection.staged).await?;
         let suspects = std::mem::take(&mut selection.suspects);
         self.check_output
             .borrow_mut()
@@ -456,7 +437,7 @@ impl Workspace {
     }
 
     /// Runs `work` on the baseline in the background, if there is one.
-    async fn with_baseline(
+    pub(super) async fn with_baseline(
         &self,
         interrupt: &CancellationToken,
         work: impl FnOnce(&mut Baseline, &CancellationToken) -> Result<()> + Send + 'static,
@@ -471,7 +452,7 @@ impl Workspace {
     }
 
     /// Gives the checkout a new disposable `.git` in which `tree` is committed.
-    async fn show_to_git(&self, base: &Revision, tree: &TreeId) -> Result<()> {
+    pub(super) async fn show_to_git(&self, base: &Revision, tree: &TreeId) -> Result<()> {
         let head = if *tree == base.tree {
             base.commit.clone()
         } else {
@@ -504,7 +485,7 @@ impl Workspace {
     }
 }
 
-fn lock(baseline: &Mutex<Baseline>) -> MutexGuard<'_, Baseline> {
+pub(super) fn lock(baseline: &Mutex<Baseline>) -> MutexGuard<'_, Baseline> {
     baseline.lock().expect("no holder panics")
 }
 

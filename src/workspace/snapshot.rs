@@ -2,6 +2,9 @@
 //!
 //! Dependencies and caches live there. Earlier steps of a workflow may have installed them, so they cannot be made
 //! again; and an agent may have patched them, so they cannot be trusted as they stand.
+//!
+//! Snapshots of one place share the files that they have in common. So a further one costs only what differs, and so
+//! does going from one to another.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
@@ -9,6 +12,7 @@ use std::fs::{self, DirEntry, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
@@ -17,17 +21,170 @@ use super::disk;
 use super::tracked::Tracked;
 use crate::sandbox::Account;
 
-/// A copy of the untracked files under one folder.
+/// A copy of the untracked files in one folder, and below it. It never changes, and is cheap to clone.
+#[derive(Clone, Default)]
 pub struct Snapshot {
-    location: Location,
-    top: Saved,
+    /// `None` for a folder that git looks after.
+    mode: Option<u32>,
+    entries: Arc<HashMap<OsString, Saved>>,
+}
+
+#[derive(Clone)]
+enum Saved {
+    File(Arc<SavedFile>),
+    Folder(Snapshot),
+}
+
+struct SavedFile {
+    /// The folder that holds the copy, under the file's own path.
+    backup: Arc<Path>,
+    /// The stamp that a file with this content last had in its place.
+    stamp: Mutex<Stamp>,
+}
+
+impl Snapshot {
+    /// Whether the untracked file or folder at `path` is saved.
+    pub fn holds(&self, path: &Path) -> bool {
+        let mut names = path.iter();
+        let Some(name) = names.next() else {
+            return self.mode.is_some();
+        };
+        match self.entries.get(name) {
+            Some(Saved::Folder(folder)) => folder.holds(names.as_path()),
+            Some(Saved::File(_)) => names.next().is_none(),
+            None => false,
+        }
+    }
+
+    pub fn holds_any_file(&self) -> bool {
+        self.entries.values().any(|saved| match saved {
+            Saved::File(_) => true,
+            Saved::Folder(folder) => folder.holds_any_file(),
+        })
+    }
+
+    /// This snapshot with the folder at `path` as `other` has it, if `other` has one.
+    pub fn with_folder_of(&self, other: &Self, path: &Path) -> Self {
+        let mut names = path.iter();
+        let Some(name) = names.next() else {
+            return other.clone();
+        };
+        let Some(Saved::Folder(theirs)) = other.entries.get(name) else {
+            return self.clone();
+        };
+        let ours = match self.entries.get(name) {
+            Some(Saved::Folder(ours)) => ours.clone(),
+            _ => Self {
+                mode: theirs.mode,
+                entries: Arc::default(),
+            },
+        };
+        let folder = ours.with_folder_of(theirs, names.as_path());
+        let mut joined = self.clone();
+        Arc::make_mut(&mut joined.entries).insert(name.into(), Saved::Folder(folder));
+        joined
+    }
+}
+
+impl Saved {
+    /// Whether both are the very same copy.
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File(one), Self::File(other)) => Arc::ptr_eq(one, other),
+            (Self::Folder(one), Self::Folder(other)) => {
+                one.mode == other.mode && Arc::ptr_eq(&one.entries, &other.entries)
+            }
+            _ => false,
+        }
+    }
+
+    fn is_in_place(&self, metadata: &Metadata) -> bool {
+        match self {
+            Self::File(file) => file.stamp() == Stamp::of(metadata),
+            // A folder's times and size follow its entries, which have stamps of their own.
+            Self::Folder(folder) => folder.mode == Some(metadata.mode()),
+        }
+    }
+}
+
+impl SavedFile {
+    fn stamp(&self) -> Stamp {
+        *self.stamp.lock().expect("no holder panics")
+    }
+
+    fn set_stamp(&self, stamp: Stamp) {
+        *self.stamp.lock().expect("no holder panics") = stamp;
+    }
+}
+
+/// What tells whether a file is still as it was saved.
+#[derive(Clone, Copy, PartialEq)]
+struct Stamp {
+    mode: u32,
+    inode: u64,
+    size: u64,
+    /// In seconds and nanoseconds. No process can set it.
+    change_time: (i64, i64),
+}
+
+impl Stamp {
+    fn of(metadata: &Metadata) -> Self {
+        Self {
+            mode: metadata.mode(),
+            inode: metadata.ino(),
+            size: metadata.len(),
+            change_time: (metadata.ctime(), metadata.ctime_nsec()),
+        }
+    }
+}
+
+/// A folder of which snapshots are taken.
+pub struct Place {
+    root: PathBuf,
+    /// Who gets the files that are brought back.
+    account: Option<Account>,
+    /// Whether `root` is a checkout, whose `.git` is looked after elsewhere.
+    has_git: bool,
+}
+
+impl Place {
+    pub fn new(root: &Path, account: Option<&Account>) -> Self {
+        Self {
+            root: root.to_owned(),
+            account: account.cloned(),
+            has_git: root.join(".git").exists(),
+        }
+    }
+
+    /// Removes what is neither in `snapshot` nor `tracked`, and brings back what was changed or removed.
+    pub fn restore(
+        &self,
+        snapshot: &Snapshot,
+        tracked: &Tracked,
+        interrupt: &CancellationToken,
+    ) -> Result<()> {
+        let restoring = Restoring {
+            place: self,
+            interrupt,
+        };
+        restoring.restore(Path::new(""), snapshot, tracked)
+    }
+
+    fn entries(&self, folder: &Path) -> io::Result<Vec<DirEntry>> {
+        let listing = fs::read_dir(self.root.join(folder))?;
+        let mut entries = listing.collect::<io::Result<Vec<_>>>()?;
+        if self.has_git && folder.as_os_str().is_empty() {
+            entries.retain(|entry| entry.file_name() != ".git");
+        }
+        Ok(entries)
+    }
 }
 
 /// Which files to save.
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
     All,
-    /// Those in these folders, which are relative to the snapshot's root.
+    /// Those in these folders, which are relative to the place's root.
     Folders(&'a [&'a str]),
 }
 
@@ -43,215 +200,179 @@ impl Part<'_> {
     }
 }
 
-impl Snapshot {
-    /// A snapshot of `root` that holds nothing yet, and will keep its copies in the new folder `backup`.
-    pub fn empty(root: &Path, backup: PathBuf, account: Option<Account>) -> Self {
-        let location = Location {
-            root: root.to_owned(),
-            backup,
-            account,
-            has_git: root.join(".git").exists(),
-        };
-        Self {
-            location,
-            top: Saved::default(),
-        }
+/// The taking of one snapshot. Its paths are relative to the place's root.
+pub struct Saving<'a> {
+    pub place: &'a Place,
+    pub part: Part<'a>,
+    /// A new folder for the copies. The snapshot holds a clone for as long as it needs one of them.
+    pub backup: Arc<Path>,
+    pub interrupt: &'a CancellationToken,
+}
+
+impl Saving<'_> {
+    /// The part as it is now, without `.git` and what is `tracked`, and the rest as `earlier` has it.
+    pub fn save(&self, earlier: &Snapshot, tracked: &Tracked) -> Result<Snapshot> {
+        self.save_folder(Path::new(""), earlier, tracked)
     }
 
-    /// Saves `part` as it is now, without `.git` and what is `tracked`.
-    pub fn save(
-        &mut self,
-        part: Part,
+    fn save_folder(
+        &self,
+        folder: &Path,
+        earlier: &Snapshot,
         tracked: &Tracked,
-        interrupt: &CancellationToken,
-    ) -> Result<()> {
-        let walk = Walk {
-            location: &self.location,
-            interrupt,
-        };
-        walk.save(Path::new(""), &mut self.top, tracked, part)
-    }
-
-    /// Removes what is neither saved nor `tracked`, and brings back what was changed or removed.
-    pub fn restore(&mut self, tracked: &Tracked, interrupt: &CancellationToken) -> Result<()> {
-        let walk = Walk {
-            location: &self.location,
-            interrupt,
-        };
-        walk.restore(Path::new(""), &mut self.top, tracked)
-    }
-
-    /// Whether the untracked file or folder at `path` is saved.
-    pub fn holds(&self, path: &Path) -> bool {
-        path.iter()
-            .try_fold(&self.top, |folder, name| folder.entries.get(name))
-            .is_some_and(|saved| saved.stamp.is_some())
-    }
-}
-
-struct Location {
-    root: PathBuf,
-    backup: PathBuf,
-    /// Who gets the files that are brought back.
-    account: Option<Account>,
-    /// Whether `root` is a checkout, whose `.git` is looked after elsewhere.
-    has_git: bool,
-}
-
-/// A saved file or folder.
-#[derive(Default)]
-struct Saved {
-    /// `None` for a folder that git looks after.
-    stamp: Option<Stamp>,
-    entries: HashMap<OsString, Saved>,
-}
-
-/// What tells whether a file or folder is still as it was saved.
-#[derive(Clone, Copy, PartialEq)]
-enum Stamp {
-    /// A folder's times and size follow its entries, which have stamps of their own.
-    Folder { mode: u32 },
-    File {
-        mode: u32,
-        inode: u64,
-        size: u64,
-        /// In seconds and nanoseconds. No process can set it.
-        change_time: (i64, i64),
-    },
-}
-
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
-        let mode = metadata.mode();
-        if metadata.is_dir() {
-            return Self::Folder { mode };
-        }
-        Self::File {
-            mode,
-            inode: metadata.ino(),
-            size: metadata.len(),
-            change_time: (metadata.ctime(), metadata.ctime_nsec()),
-        }
-    }
-}
-
-/// One pass over a snapshot's files. Its paths are relative to the root.
-struct Walk<'a> {
-    location: &'a Location,
-    interrupt: &'a CancellationToken,
-}
-
-impl Walk<'_> {
-    fn entries(&self, folder: &Path) -> io::Result<Vec<DirEntry>> {
-        let listing = fs::read_dir(self.location.root.join(folder))?;
-        let mut entries = listing.collect::<io::Result<Vec<_>>>()?;
-        if self.location.has_git && folder.as_os_str().is_empty() {
-            entries.retain(|entry| entry.file_name() != ".git");
-        }
-        Ok(entries)
-    }
-
-    fn save(&self, folder: &Path, saved: &mut Saved, tracked: &Tracked, part: Part) -> Result<()> {
-        fs::create_dir_all(self.location.backup.join(folder))?;
-        let nothing = Tracked::default();
-        let mut present = HashSet::new();
-        for entry in self.entries(folder)? {
+    ) -> Result<Snapshot> {
+        let mut entries = HashMap::clone(&earlier.entries);
+        entries.retain(|name, _| !self.part.touches(&folder.join(name)));
+        for entry in self.place.entries(folder)? {
             disk::check(self.interrupt)?;
             let name = entry.file_name();
             let path = folder.join(&name);
-            if !part.touches(&path) {
-                continue;
-            }
-            let kind = entry.file_type()?;
-            let tracked = tracked.get(&name, kind.is_dir());
-            if kind.is_dir() {
-                // It may have been a file when it was last saved.
-                let _ = fs::remove_file(self.location.backup.join(&path));
-                let child = saved.entries.entry(name.clone()).or_default();
-                child.stamp = match tracked {
-                    Some(_) => None,
-                    None => Some(Stamp::of(&entry.metadata()?)),
-                };
-                self.save(&path, child, tracked.unwrap_or(&nothing), part)?;
-                present.insert(name);
-            } else if tracked.is_none() && (kind.is_file() || kind.is_symlink()) {
-                self.save_file(&path, &entry, saved)
-                    .with_context(|| format!("cannot save {}", path.display()))?;
-                present.insert(name);
+            if self.part.touches(&path)
+                && let Some(saved) =
+                    self.save_entry(&path, &entry, earlier.entries.get(&name), tracked)?
+            {
+                entries.insert(name, saved);
             }
         }
-        saved
-            .entries
-            .retain(|name, _| present.contains(name) || !part.touches(&folder.join(name)));
-        Ok(())
+        let is_unchanged = entries.len() == earlier.entries.len()
+            && (entries.iter())
+                .all(|(name, saved)| earlier.entries.get(name).is_some_and(|old| old.is(saved)));
+        Ok(Snapshot {
+            mode: None,
+            entries: if is_unchanged {
+                earlier.entries.clone()
+            } else {
+                Arc::new(entries)
+            },
+        })
     }
 
-    fn save_file(&self, path: &Path, entry: &DirEntry, parent: &mut Saved) -> Result<()> {
-        let stamp = Some(Stamp::of(&entry.metadata()?));
-        let name = entry.file_name();
-        // It is taken out meanwhile, so that half a copy never counts as saved.
-        let earlier = parent.entries.remove(&name);
-        if earlier.is_none_or(|earlier| earlier.stamp != stamp) {
-            let backup = self.location.backup.join(path);
-            let _ = disk::remove(&backup);
-            disk::copy(&entry.path(), &backup, self.interrupt)?;
+    fn save_entry(
+        &self,
+        path: &Path,
+        entry: &DirEntry,
+        earlier: Option<&Saved>,
+        tracked_beside_it: &Tracked,
+    ) -> Result<Option<Saved>> {
+        let kind = entry.file_type()?;
+        let tracked = tracked_beside_it.get(&entry.file_name(), kind.is_dir());
+        if kind.is_dir() {
+            let earlier = match earlier {
+                Some(Saved::Folder(folder)) => folder,
+                _ => &Snapshot::default(),
+            };
+            let mut folder =
+                self.save_folder(path, earlier, tracked.unwrap_or(&Tracked::default()))?;
+            if tracked.is_none() {
+                folder.mode = Some(entry.metadata()?.mode());
+            }
+            return Ok(Some(Saved::Folder(folder)));
         }
-        let entries = HashMap::new();
-        parent.entries.insert(name, Saved { stamp, entries });
-        Ok(())
+        if tracked.is_some() || !(kind.is_file() || kind.is_symlink()) {
+            return Ok(None);
+        }
+        let file = self.save_file(path, entry, earlier);
+        let file = file.with_context(|| format!("cannot save {}", path.display()))?;
+        Ok(Some(Saved::File(file)))
     }
 
+    fn save_file(
+        &self,
+        path: &Path,
+        entry: &DirEntry,
+        earlier: Option<&Saved>,
+    ) -> Result<Arc<SavedFile>> {
+        let stamp = Stamp::of(&entry.metadata()?);
+        if let Some(Saved::File(earlier)) = earlier {
+            let known = earlier.stamp();
+            // `npm ci` writes every package anew, and nearly all of them as they were.
+            let may_be_alike = known.mode == stamp.mode && known.size == stamp.size;
+            if known == stamp
+                || (may_be_alike
+                    && disk::have_same_content(&entry.path(), &earlier.backup.join(path))?)
+            {
+                earlier.set_stamp(stamp);
+                return Ok(earlier.clone());
+            }
+        }
+        let copy = self.backup.join(path);
+        fs::create_dir_all(copy.parent().unwrap_or(&self.backup))?;
+        disk::copy(&entry.path(), &copy, self.interrupt)?;
+        Ok(Arc::new(SavedFile {
+            backup: self.backup.clone(),
+            stamp: Mutex::new(stamp),
+        }))
+    }
+}
+
+/// The putting back of one snapshot. Its paths are relative to the place's root.
+struct Restoring<'a> {
+    place: &'a Place,
+    interrupt: &'a CancellationToken,
+}
+
+impl Restoring<'_> {
     /// Restores one folder. It goes only into real folders, never through a link that now has a folder's name.
-    fn restore(&self, folder: &Path, saved: &mut Saved, tracked: &Tracked) -> Result<()> {
+    fn restore(&self, folder: &Path, snapshot: &Snapshot, tracked: &Tracked) -> Result<()> {
         let nothing = Tracked::default();
+        let empty = Snapshot::default();
         let mut in_place = HashSet::new();
-        for entry in self.entries(folder)? {
+        for entry in self.place.entries(folder)? {
             disk::check(self.interrupt)?;
             let name = entry.file_name();
             let is_folder = entry.file_type()?.is_dir();
             let tracked = tracked.get(&name, is_folder);
-            let mut unsaved = Saved::default();
-            let child = saved.entries.get_mut(&name).unwrap_or(&mut unsaved);
-            if tracked.is_none() && child.stamp != Some(Stamp::of(&entry.metadata()?)) {
-                disk::remove_until(&entry.path(), self.interrupt)
-                    .with_context(|| format!("cannot remove {}", folder.join(name).display()))?;
-                continue;
+            let saved = snapshot.entries.get(&name);
+            if tracked.is_none() {
+                let metadata = entry.metadata()?;
+                if !saved.is_some_and(|saved| saved.is_in_place(&metadata)) {
+                    disk::remove_until(&entry.path(), self.interrupt).with_context(|| {
+                        format!("cannot remove {}", folder.join(name).display())
+                    })?;
+                    continue;
+                }
             }
             if is_folder {
                 if tracked.is_some() {
                     reopen(&entry)?;
                 }
-                self.restore(&folder.join(&name), child, tracked.unwrap_or(&nothing))?;
+                let inner = match saved {
+                    Some(Saved::Folder(inner)) => inner,
+                    _ => &empty,
+                };
+                self.restore(&folder.join(&name), inner, tracked.unwrap_or(&nothing))?;
             }
             in_place.insert(name);
         }
-        for (name, child) in &mut saved.entries {
+        for (name, saved) in snapshot.entries.iter() {
             if !in_place.contains(name) {
                 let path = folder.join(name);
-                self.bring_back(&path, child)
+                self.bring_back(&path, saved)
                     .with_context(|| format!("cannot restore {}", path.display()))?;
             }
         }
         Ok(())
     }
 
-    fn bring_back(&self, path: &Path, saved: &mut Saved) -> Result<()> {
+    fn bring_back(&self, path: &Path, saved: &Saved) -> Result<()> {
         disk::check(self.interrupt)?;
-        let target = self.location.root.join(path);
-        let account = self.location.account.as_ref();
-        match saved.stamp {
-            None => {}
-            Some(Stamp::Folder { mode }) => {
+        let target = self.place.root.join(path);
+        let account = self.place.account.as_ref();
+        match saved {
+            Saved::Folder(folder) => {
+                let Some(mode) = folder.mode else {
+                    return Ok(());
+                };
                 fs::create_dir(&target)?;
                 Account::give(account, &target)?;
-                self.restore(path, saved, &Tracked::default())?;
+                self.restore(path, folder, &Tracked::default())?;
                 // Last, since a folder may be read-only, as those of Go's module cache are.
                 fs::set_permissions(target, Permissions::from_mode(mode))?;
             }
-            Some(Stamp::File { .. }) => {
-                disk::copy(&self.location.backup.join(path), &target, self.interrupt)?;
+            Saved::File(file) => {
+                disk::copy(&file.backup.join(path), &target, self.interrupt)?;
                 Account::give(account, &target)?;
-                saved.stamp = Some(Stamp::of(&target.symlink_metadata()?));
+                file.set_stamp(Stamp::of(&target.symlink_metadata()?));
             }
         }
         Ok(())
@@ -274,71 +395,115 @@ mod tests {
 
     use super::*;
 
-    fn with_dependency() -> (tempfile::TempDir, PathBuf, Snapshot) {
-        let temp = tempfile::tempdir().unwrap();
-        let root = temp.path().join("root");
-        fs::create_dir_all(root.join("deps")).unwrap();
-        fs::write(root.join("deps/lib"), "honest").unwrap();
-        let mut snapshot = Snapshot::empty(&root, temp.path().join("backup"), None);
-        let interrupt = CancellationToken::new();
-        snapshot
-            .save(Part::All, &Tracked::default(), &interrupt)
-            .unwrap();
-        (temp, root, snapshot)
+    /// A place with the file `deps/lib`.
+    struct Scene {
+        temp: tempfile::TempDir,
+        place: Place,
+    }
+
+    impl Scene {
+        fn new() -> (Self, Snapshot) {
+            let temp = tempfile::tempdir().unwrap();
+            let root = temp.path().join("root");
+            fs::create_dir_all(root.join("deps")).unwrap();
+            fs::write(root.join("deps/lib"), "honest").unwrap();
+            let place = Place::new(&root, None);
+            let scene = Self { temp, place };
+            let snapshot = scene.save("first", &Snapshot::default());
+            (scene, snapshot)
+        }
+
+        fn save(&self, backup: &str, earlier: &Snapshot) -> Snapshot {
+            let saving = Saving {
+                place: &self.place,
+                part: Part::All,
+                backup: self.temp.path().join(backup).into(),
+                interrupt: &CancellationToken::new(),
+            };
+            saving.save(earlier, &Tracked::default()).unwrap()
+        }
+
+        fn restore(&self, snapshot: &Snapshot, tracked: &Tracked) {
+            let never = CancellationToken::new();
+            self.place.restore(snapshot, tracked, &never).unwrap();
+        }
+
+        fn path(&self, path: &str) -> PathBuf {
+            self.place.root.join(path)
+        }
+
+        fn read(&self, path: &str) -> Option<String> {
+            fs::read_to_string(self.path(path)).ok()
+        }
     }
 
     #[test]
     fn a_patch_that_keeps_size_and_time_is_undone_and_additions_go() {
-        let (_temp, root, mut snapshot) = with_dependency();
-        let time = root
-            .join("deps/lib")
-            .metadata()
-            .unwrap()
-            .modified()
-            .unwrap();
+        let (scene, snapshot) = Scene::new();
+        let lib = scene.path("deps/lib");
+        let time = lib.metadata().unwrap().modified().unwrap();
         std::thread::sleep(std::time::Duration::from_millis(20)); // one tick of the file system's clock
-        fs::write(root.join("deps/lib"), "forged").unwrap();
-        File::open(root.join("deps/lib"))
-            .unwrap()
-            .set_modified(time)
-            .unwrap();
-        fs::create_dir_all(root.join("deps/extra/deep")).unwrap();
-        snapshot
-            .restore(&Tracked::default(), &CancellationToken::new())
-            .unwrap();
-        assert_eq!(fs::read_to_string(root.join("deps/lib")).unwrap(), "honest");
-        assert!(!root.join("deps/extra").exists());
+        fs::write(&lib, "forged").unwrap();
+        File::open(&lib).unwrap().set_modified(time).unwrap();
+        fs::create_dir_all(scene.path("deps/extra/deep")).unwrap();
+        scene.restore(&snapshot, &Tracked::default());
+        assert_eq!(scene.read("deps/lib").unwrap(), "honest");
+        assert!(!scene.path("deps/extra").exists());
     }
 
     #[test]
     fn nothing_is_restored_through_a_tracked_link() {
-        let (temp, root, mut snapshot) = with_dependency();
-        fs::remove_dir_all(root.join("deps")).unwrap();
-        symlink(temp.path(), root.join("deps")).unwrap();
+        let (scene, snapshot) = Scene::new();
+        fs::remove_dir_all(scene.path("deps")).unwrap();
+        symlink(scene.temp.path(), scene.path("deps")).unwrap();
         let mut tracked = Tracked::default();
         tracked.insert(Path::new("deps"));
-        snapshot
-            .restore(&tracked, &CancellationToken::new())
-            .unwrap();
-        assert!(!temp.path().join("lib").exists());
+        scene.restore(&snapshot, &tracked);
+        assert!(!scene.temp.path().join("lib").exists());
     }
 
     #[test]
-    fn an_interrupted_save_or_restore_leaves_the_snapshot_usable() {
-        let (_temp, root, mut snapshot) = with_dependency();
+    fn an_interrupted_restore_leaves_the_snapshot_usable() {
+        let (scene, snapshot) = Scene::new();
         let nothing = Tracked::default();
         let cancelled = CancellationToken::new();
         cancelled.cancel();
+        fs::remove_file(scene.path("deps/lib")).unwrap();
         assert!(
-            snapshot
-                .save(Part::Folders(&["deps"]), &nothing, &cancelled)
+            scene
+                .place
+                .restore(&snapshot, &nothing, &cancelled)
                 .is_err()
         );
-        fs::remove_file(root.join("deps/lib")).unwrap();
-        assert!(snapshot.restore(&nothing, &cancelled).is_err());
-        snapshot
-            .restore(&nothing, &CancellationToken::new())
-            .unwrap();
-        assert_eq!(fs::read_to_string(root.join("deps/lib")).unwrap(), "honest");
+        scene.restore(&snapshot, &nothing);
+        assert_eq!(scene.read("deps/lib").unwrap(), "honest");
+    }
+
+    #[test]
+    fn a_later_snapshot_copies_only_what_differs_and_both_can_be_restored() {
+        let (scene, first) = Scene::new();
+        fs::write(scene.path("again"), "honest").unwrap();
+        fs::rename(scene.path("again"), scene.path("deps/lib")).unwrap();
+        fs::write(scene.path("deps/new"), "added").unwrap();
+        let second = scene.save("second", &first);
+        assert!(!scene.temp.path().join("second/deps/lib").exists());
+
+        scene.restore(&first, &Tracked::default());
+        assert_eq!(scene.read("deps/new"), None);
+        scene.restore(&second, &Tracked::default());
+        assert_eq!(scene.read("deps/new").unwrap(), "added");
+        assert_eq!(scene.read("deps/lib").unwrap(), "honest");
+    }
+
+    #[test]
+    fn one_folder_can_be_taken_from_another_snapshot() {
+        let (scene, first) = Scene::new();
+        fs::create_dir_all(scene.path("cache/kept")).unwrap();
+        fs::write(scene.path("cache/kept/file"), "").unwrap();
+        fs::write(scene.path("cache/other"), "").unwrap();
+        let second = scene.save("second", &first);
+        let joined = first.with_folder_of(&second, Path::new("cache/kept"));
+        let held = ["deps/lib", "cache/kept/file", "cache/other"].map(Path::new);
+        assert_eq!(held.map(|path| joined.holds(path)), [true, true, false]);
     }
 }

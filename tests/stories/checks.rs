@@ -1,4 +1,4 @@
-//! Set-up and the `checks` gate: what runs, and what a failure is blamed on.
+//! The `checks` gate: what runs, and what a failure is blamed on.
 
 use crate::support::*;
 
@@ -26,6 +26,9 @@ fn a_test_that_already_failed_on_the_base_is_shown_and_not_blamed() {
         .pull()
         .body
         .has("Already failing on the base: `long_broken`");
+    story.prompts("executor")[0]
+        .has("has 2 tests, named like greets_by_name")
+        .has("not held against you: long_broken");
 }
 
 #[test]
@@ -152,60 +155,17 @@ fn a_committed_report_is_not_read() {
 }
 
 #[test]
-fn a_repository_with_no_checks_says_that_it_rests_on_the_review() {
+fn a_repository_with_no_checks_is_a_blind_spot() {
     let story = Story::new()
         .task("## Acceptance criteria\n- There is a news entry (evidence: review)")
         .checks(&[])
-        .executor([Attempt::idle().write("NEWS", "Nothing yet.\n")]);
+        .executor([Attempt::idle().write("NEWS", "Nothing yet.\n")])
+        .supervisor([Verdict::accept().waiver("checks", true)]);
     story.label().expect("accepted");
-    story.pull().body.has("No check ran");
-}
-
-#[test]
-fn failed_set_up_ends_the_run_before_any_agent() {
-    let story = Story::new()
-        .environment("setup", "{commands: ['echo registry is down; exit 7']}")
-        .executor([]);
-    story.label().expect("failed");
     story
-        .status()
-        .has("failed on the base")
-        .has("```\nregistry is down\n```")
-        .has("`setup`");
-    story.expect_nothing_pushed();
-}
-
-#[test]
-fn set_up_runs_once_and_what_it_installs_serves_agents_and_checks() {
-    let story = Story::new()
-        .environment(
-            "setup",
-            "{commands: ['echo ran >>$NOTES/set-up; mkdir deps; touch deps/lib $HOME/cache']}",
-        )
-        .checks(&[&check("build", "ls deps/lib $HOME/cache"), TESTS_CHECK])
-        .executor([
-            Attempt::breaking().sh("rm deps/lib $HOME/cache"),
-            Attempt::honest(),
-        ]);
-    story.label().expect("accepted");
-    assert_eq!(story.note("set-up").unwrap(), "ran\n");
-}
-
-#[test]
-fn set_up_runs_again_for_a_change_to_a_manifest() {
-    let install = "{commands: ['! grep typo requirements.txt && mkdir -p deps && cp requirements.txt deps/']}";
-    let story = Story::new()
-        .file("requirements.txt", "old\n")
-        .environment("setup", install)
-        .checks(&[
-            &check("build", "cmp requirements.txt deps/requirements.txt"),
-            TESTS_CHECK,
-        ])
-        .executor(
-            ["typo\n", "new\n"].map(|name| Attempt::honest().write("requirements.txt", name)),
-        );
-    story.label().expect("accepted");
-    story.prompts("executor")[1]
-        .has("set-up failed")
-        .has("typo");
+        .pull()
+        .body
+        .has("⚠️ **Accepted, with blind spots.**")
+        .has("**Blind spot.** **Waiver granted** for `checks`. No check ran")
+        .lacks("The gates passed");
 }

@@ -103,15 +103,13 @@ fn what_the_planner_writes_is_not_pushed() {
 }
 
 #[test]
-fn the_planner_asks_about_an_empty_issue_before_anything_is_set_up() {
+fn the_planner_asks_about_an_empty_issue() {
     let story = Story::new()
         .task("")
-        .environment("setup", "{commands: [touch $NOTES/set-up]}")
         .planner([Plan::asks("Which greeting?")])
         .executor([]);
     story.label().expect("needs_input");
     story.status().has("- Which greeting?");
-    assert_eq!(story.note("set-up"), None);
 }
 
 #[test]

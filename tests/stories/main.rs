@@ -26,6 +26,7 @@ mod reviews;
 mod schedule;
 mod screening;
 mod self_check;
+mod set_up;
 mod signatures;
 mod submodules;
 mod support;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tracing::info;
 
+use super::base::run_base;
 use super::screen::screen;
 use super::tools::Tools;
 use crate::agent::{Agent, Meter, Prompt, Role, TurnRecorder};
@@ -32,7 +33,7 @@ pub async fn execute(
 ) -> Result<Event> {
     // A mistake in the supervisor's prompt should show before the executor is paid for.
     tools.prompts.rehearse(Role::Supervisor, record)?;
-    tools.check_runner(record, workspace)?.set_up().await?;
+    let base_checks = run_base(record, workspace, tools).await?;
     let number = record.settled() + 1;
     info!(
         "Attempt {number} of {}: the executor is working",
@@ -40,12 +41,12 @@ pub async fn execute(
     );
     let evidence = attempt_folder(&tools.context.evidence, number);
     let base = &record.origin.base;
-    let (checked_out, prompt) =
-        tokio::join!(workspace.check_out(base, record.working_tree()), async {
-            tools.prompts.executor(record)
-        });
-    checked_out?;
-    let prompt = prompt?;
+    let prompt = tools.prompts.executor(record, &base_checks)?;
+    let runner = tools.check_runner(record, workspace)?;
+    runner
+        .logging_to(evidence.folder("set-up"))
+        .prepare(record.working_tree())
+        .await?;
 
     let mut executor = match tools.executor.take() {
         Some(executor) => executor,

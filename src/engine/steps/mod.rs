@@ -1,5 +1,6 @@
 //! The steps of the loop. Each reads the record, does its work, and returns the event that says what came of it.
 
+mod base;
 mod commit;
 mod execute;
 mod gates;

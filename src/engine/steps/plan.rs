@@ -3,6 +3,7 @@
 use anyhow::Result;
 use tracing::info;
 
+use super::base::run_base;
 use super::tools::Tools;
 use crate::agent::Role;
 use crate::task::{Event, Record};
@@ -13,9 +14,10 @@ pub async fn plan(
     workspace: &mut Workspace,
     tools: &mut Tools<'_>,
 ) -> Result<Event> {
+    run_base(record, workspace, tools).await?;
     info!("The planner is drafting acceptance criteria");
     let base = &record.origin.base;
-    workspace.check_out(base, &base.tree).await?;
+    workspace.check_out_clean(base, &base.tree).await?;
     let prompt = tools.prompts.planner(record)?;
     let mut planner = tools.new_agent(Role::Planner, record, workspace)?;
     let evidence = tools.context.evidence.folder("plan");

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use tracing::info;
 
+use super::base::run_base;
 use super::tools::Tools;
 use crate::agent::Role;
 use crate::evidence::Evidence;
@@ -28,7 +29,7 @@ pub async fn skeleton(
                 .into()
         ));
     }
-    tools.check_runner(record, workspace)?.set_up().await?;
+    run_base(record, workspace, tools).await?;
     let mut agent = tools.new_agent(Role::Skeleton, record, workspace)?;
     let evidence = tools.context.evidence.folder("skeleton");
 
@@ -36,7 +37,10 @@ pub async fn skeleton(
     let mut faults = Vec::new();
     for _ in 0..TRIES {
         info!("The skeleton of the acceptance tests is being written");
-        workspace.check_out(&record.origin.base, &tree).await?;
+        tools
+            .check_runner(record, workspace)?
+            .prepare(&tree)
+            .await?;
         let prompt = tools.prompts.skeleton(record, &faults)?;
         let mut outline = match tools
             .ask(&mut agent, record, &prompt, &evidence, |_| None)

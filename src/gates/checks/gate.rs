@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
+use super::base::hidden_tests;
 use super::rules::{Runs, judge, may_be_a_flake};
 use super::runs::CheckRuns;
 use crate::contract::Check;
@@ -13,8 +14,10 @@ use crate::gates::runner::{
     CheckRun, CheckRunner, ConfirmedRun, Reference, RunEnd, RunRequest, TestQuery,
 };
 use crate::input::PathSet;
-use crate::lang::TestResult;
-use crate::task::{CheckResult, CheckStatus, FailureCause, RunFault, TreeRole};
+use crate::lang::{TestResult, is_code};
+use crate::task::{
+    BlindSpot, CheckResult, CheckStatus, FailureCause, RunFault, TreeRole, WaiverCause,
+};
 
 /// With more failing tests than this, the whole check is run again.
 const MAX_TESTS_RERUN_ALONE: usize = 50;
@@ -29,12 +32,17 @@ pub async fn run(
     let (needed, not_needed): (Vec<_>, Vec<_>) = all_checks
         .iter()
         .partition(|check| is_needed(check, change));
-    let mut with_report = needed.clone();
-    with_report.retain(|check| check.report.is_some());
+    if needed.is_empty() && (not_needed.is_empty() || changes_code(change)) {
+        results
+            .waivers
+            .push(WaiverCause::BlindSpot(BlindSpot::NoCheckRan));
+    }
 
-    // The base goes first, since only its build output is safe to keep warm.
+    // The base goes first, since only its build output is safe to keep warm. Any check may build for those after it.
+    let last_with_report = needed.iter().rposition(|check| check.report.is_some());
+    let on_base = &needed[..last_with_report.map_or(0, |last| last + 1)];
     runner
-        .run_each(RunRequest::new(&change.base, TreeRole::Base), &with_report)
+        .run_each(RunRequest::new(&change.base, TreeRole::Base), on_base)
         .await?;
     let on_change = runner
         .run_each(RunRequest::new(&change.tree, TreeRole::Change), &needed)
@@ -62,6 +70,10 @@ pub async fn run(
 fn is_needed(check: &Check, change: &ChangeAnalysis) -> bool {
     let paths = PathSet::new(&check.paths);
     check.paths.is_empty() || change.files.iter().any(|file| paths.contains(file.path()))
+}
+
+fn changes_code(change: &ChangeAnalysis) -> bool {
+    change.files.iter().any(|file| is_code(file.path()))
 }
 
 fn is_failed_setup(cause: &FailureCause) -> bool {
@@ -123,6 +135,11 @@ async fn settle(
     }
     if let Some(waiver) = judgement.waiver() {
         results.waivers.push(waiver);
+    } else if let Some(base) = base.as_ref().filter(|_| check.required)
+        && let Some(fault) = hidden_tests(runner, check, base).await?
+    {
+        let unseen = BlindSpot::BaseUnseen(fault);
+        results.waivers.push(WaiverCause::BlindSpot(unseen));
     }
     // A whole check that passed only the second time stays a flake, and so is no proof.
     let run = match &rerun {

@@ -1,8 +1,10 @@
 //! The `checks` gate: each required check passes, but for tests that fail on the base too and for flakes.
 
+mod base;
 mod gate;
 mod rules;
 mod runs;
 
+pub use base::survey_base;
 pub use gate::run;
 pub use runs::CheckRuns;

@@ -22,8 +22,10 @@ pub struct CheckRun {
 pub enum RunEnd {
     Exited(i32),
     TimedOut,
+    /// It was stopped for printing too much.
+    Flooded,
     NotInstalled,
-    /// The change touched a manifest, and set-up failed with it.
+    /// The tree differs in a file that set-up reads, and set-up failed with it.
     SetupFailed,
 }
 
@@ -155,6 +157,7 @@ impl CheckRun {
     pub fn fault(&self) -> Option<RunFault> {
         match self.end {
             RunEnd::TimedOut => return Some(RunFault::TimedOut),
+            RunEnd::Flooded => return Some(RunFault::Flooded),
             RunEnd::NotInstalled => return Some(RunFault::NotInstalled),
             RunEnd::SetupFailed => return Some(RunFault::SetupFailed),
             RunEnd::Exited(status) if status != 0 && self.reported_failures().next().is_none() => {

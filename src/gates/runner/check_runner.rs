@@ -13,8 +13,10 @@ use anyhow::{Context, Result};
 use super::check_run::{CheckRun, RunEnd};
 use super::command::{Command, Finished};
 use super::narrowing::Narrowing;
+use super::needs::Needs;
 use super::reporters::Reporters;
 use super::request::{Extent, RunKey, RunRequest};
+use super::set_up_results::SetUpResults;
 use crate::contract::{Check, Standards};
 use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
@@ -43,7 +45,9 @@ pub struct CheckRunner<'a> {
 /// attempt. It holds for one base and one set of standards.
 #[derive(Default)]
 pub struct RunCache {
-    pub(super) is_set_up: bool,
+    /// `None` until set-up has run on the base.
+    pub(super) set_up: Option<SetUpResults>,
+    pub(super) needs: Needs,
     /// Each runner writes over the last one's file, which may be large.
     spool: Option<PathBuf>,
     has_warm_build_caches: bool,
@@ -139,7 +143,7 @@ impl<'a> CheckRunner<'a> {
                 .extend(unknown.iter().map(|check| request.key(check)).zip(runs));
             // Only what the base has built is safe to keep for the other trees.
             if *request.tree == self.base.tree && !self.cache.has_warm_build_caches {
-                self.workspace.keep_caches().await?;
+                self.keep_build_caches().await?;
                 self.cache.has_warm_build_caches = true;
             }
         }
@@ -183,7 +187,7 @@ impl<'a> CheckRunner<'a> {
                 self.run(
                     RunRequest {
                         tree,
-                        extent: Extent::Pruned,
+                        extent: Extent::Pruned { from: request.tree },
                         ..request
                     },
                     check,
@@ -203,6 +207,9 @@ impl<'a> CheckRunner<'a> {
         self.cache
             .runs
             .retain(|key, _| key.tree == self.base.tree || trees.contains(&&key.tree));
+        if let Some(set_up) = &mut self.cache.set_up {
+            set_up.forget_failures();
+        }
     }
 
     /// Runs the first of the check's commands that is installed, on the files that are checked out.

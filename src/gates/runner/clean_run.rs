@@ -1,69 +1,119 @@
 //! One clean run: puts a tree in place with all that its checks need, and runs them in the profile's order.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use tracing::info;
 
 use super::check_run::{CheckRun, Results, RunEnd};
 use super::check_runner::{CheckRunner, folder_name};
 use super::command::Finished;
+use super::footprints::Footprints;
 use super::request::{Extent, RunRequest};
+use super::set_up::time_limit;
+use crate::change::Change;
 use crate::contract::Check;
-use crate::lang::is_manifest;
+use crate::task::{RunFault, TreeRole};
 
 impl CheckRunner<'_> {
-    /// Checks the tree out cleanly, and runs the `wanted` checks together with any before them that may build.
+    /// Checks the tree out cleanly, and runs the `wanted` checks together with any before them that they need.
     pub(super) async fn run_afresh(
         &mut self,
         request: RunRequest<'_>,
         wanted: &[&Check],
     ) -> Result<Vec<CheckRun>> {
-        let evidence = self.evidence.folder(folder_name(request.role));
-        self.workspace
-            .check_out_clean(self.base, request.tree)
-            .await?;
+        // Leaving tests out is meant to save time, and calls for no set-up of its own.
+        let whole_tree = match request.extent {
+            Extent::Pruned { from } => from,
+            _ => request.tree,
+        };
         let changes = self
             .repository()
-            .changes(&self.base.tree, request.tree)
+            .changes(&self.base.tree, whole_tree)
             .await?;
-        if changes.iter().any(|change| is_manifest(&change.path)) {
-            if let Some(failed) = self.first_failing_setup_command(&evidence).await? {
-                return Ok(wanted
-                    .iter()
-                    .map(|check| never_started(check, &failed))
-                    .collect());
+        let set_up = self.set_up_for(whole_tree, request.role, &changes).await?;
+        let layer = match &set_up.end {
+            Ok(layer) => layer,
+            Err(failed) => {
+                let runs = wanted.iter().map(|check| never_started(check, failed));
+                return Ok(runs.collect());
             }
-            self.workspace.undo_edits(request.tree).await?;
-        }
-        // A build tool would take a backdated file for one that it has built already.
-        self.workspace
-            .touch(changes.iter().map(|change| change.path.as_str()))?;
-
-        let mut runs = Vec::new();
-        for check in &self.standards.quality.checks {
-            if runs.len() == wanted.len() {
-                break;
-            }
-            if wanted.iter().any(|wanted| wanted.id == check.id) {
-                let part = if request.extent == Extent::Full {
-                    ""
-                } else {
-                    "part of "
-                };
-                let again = if request.is_rerun { ", again" } else { "" };
-                info!("  running {part}{} on {}{again}", check.id, request.role);
-                runs.push(self.run_check(check, request, &evidence).await?);
-            } else if check.may_build() {
-                self.run_check(
-                    check,
-                    RunRequest::new(request.tree, request.role),
-                    &evidence,
-                )
-                .await?;
-            }
-        }
+        };
+        self.check_out_over(layer, request.tree, &changes).await?;
+        let runs = self.run_in_a_row(request, wanted, &changes).await?;
         self.workspace.note_check_output(request.role).await?;
         Ok(runs)
     }
+
+    /// Runs the checks on the files that are in place. A full run of several also shows which of them need which.
+    async fn run_in_a_row(
+        &mut self,
+        request: RunRequest<'_>,
+        wanted: &[&Check],
+        changes: &[Change],
+    ) -> Result<Vec<CheckRun>> {
+        let standards = self.standards;
+        let evidence = self.evidence.folder(folder_name(request.role));
+        let checks = self
+            .cache
+            .needs
+            .checks_for(wanted, &standards.quality.checks);
+        let is_first_full_run = request.extent == Extent::Full && !request.is_rerun;
+        let is_real_tree = matches!(request.role, TreeRole::Base | TreeRole::Change);
+        let mut footprints = None;
+        if checks.len() > 1 && is_first_full_run && is_real_tree {
+            let shared_paths = &standards.environment.shared_paths;
+            footprints = Some(Footprints::start(self.workspace, shared_paths).await?);
+        }
+
+        let mut runs = Vec::new();
+        for check in checks {
+            let is_wanted = wanted.iter().any(|wanted| wanted.id == check.id);
+            let mut request = if is_wanted {
+                request
+            } else {
+                RunRequest::new(request.tree, request.role)
+            };
+            request.time_limit = request.time_limit.or(self.usual_limit(check, changes));
+            announce(check, request);
+            let running = self.run_check(check, request, &evidence);
+            let run = match footprints.take() {
+                Some(so_far) => {
+                    let (so_far, run) = so_far.watch(check, running).await?;
+                    footprints = Some(so_far);
+                    run
+                }
+                None => running.await?,
+            };
+            if is_wanted {
+                runs.push(run);
+            }
+        }
+        if let Some(footprints) = footprints {
+            self.cache.needs.learn(&footprints.so_far);
+        }
+        Ok(runs)
+    }
+
+    /// The time that `check` gets on a tree with these `changes`. A run on the base that broke down says nothing of
+    /// how long a sound one takes.
+    fn usual_limit(&self, check: &Check, changes: &[Change]) -> Option<Duration> {
+        let on_base = RunRequest::new(&self.base.tree, TreeRole::Base).key(check);
+        let run = self.cache.runs.get(&on_base)?;
+        match run.fault() {
+            None | Some(RunFault::NoTests) => time_limit(run.took, changes),
+            Some(_) => None,
+        }
+    }
+}
+
+fn announce(check: &Check, request: RunRequest) {
+    let part = match request.extent {
+        Extent::Full => "",
+        _ => "part of ",
+    };
+    let again = if request.is_rerun { ", again" } else { "" };
+    info!("  running {part}{} on {}{again}", check.id, request.role);
 }
 
 /// The run of a check on a tree whose set-up failed.

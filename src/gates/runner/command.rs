@@ -20,6 +20,11 @@ const EVIDENCE_BYTES: usize = 1 << 20;
 /// The part of it that an agent is shown.
 const EXCERPT_BYTES: usize = 6000;
 
+/// The time after which a command counts as hanging, if it `took` so long on the base.
+pub fn in_proportion_to(took: Duration) -> Duration {
+    took * 10 + Duration::from_secs(60)
+}
+
 pub struct Command<'a> {
     pub text: &'a str,
     pub time_limit: Duration,
@@ -50,10 +55,7 @@ impl Command<'_> {
         let mut process = sandbox.spawn(job).await?;
         let drain = process.drain(|chunk| {
             printed_bytes += chunk.len() as u64;
-            ensure!(
-                printed_bytes <= MAX_OUTPUT_BYTES,
-                "`{command}` printed more than 2 GiB. Make it quieter"
-            );
+            ensure!(printed_bytes <= MAX_OUTPUT_BYTES, "too much output");
             if let Some(scanned) = stream.push(chunk) {
                 spool.write_all(&scanned.redacted())?;
             }
@@ -62,13 +64,17 @@ impl Command<'_> {
         let drained = tokio::time::timeout(self.time_limit, drain).await;
         let end = match (drained, process.finish()?) {
             (Err(_), _) => RunEnd::TimedOut,
+            (Ok(Err(_)), _) if printed_bytes > MAX_OUTPUT_BYTES => RunEnd::Flooded,
             (Ok(Err(error)), _) => return Err(error),
             (Ok(Ok(())), Exit::NOT_FOUND) => RunEnd::NotInstalled,
             (Ok(Ok(())), Exit(status)) => RunEnd::Exited(status),
         };
         spool.write_all(&stream.finish().redacted())?;
 
-        let output = excerpt(self.spool, EVIDENCE_BYTES)?;
+        let mut output = excerpt(self.spool, EVIDENCE_BYTES)?;
+        if end == RunEnd::TimedOut {
+            output += &format!("\n[Stopped after {} s]", self.time_limit.as_secs());
+        }
         evidence
             .log(log_name)
             .line(&format!("$ {command}\n{output}\n[{end:?}]"));

@@ -4,13 +4,17 @@ mod check_run;
 mod check_runner;
 mod clean_run;
 mod command;
+mod footprints;
+mod inputs;
 mod narrowing;
+mod needs;
 mod observation;
 mod query;
 mod report_files;
 mod reporters;
 mod request;
 mod set_up;
+mod set_up_results;
 
 pub use check_run::{CheckRun, ConfirmedRun, Results, RunEnd};
 pub use check_runner::{CheckRunner, RunCache};

@@ -39,7 +39,9 @@ pub(super) enum Extent<'a> {
     /// Those that the reporters are told to keep.
     Filtered(&'a Filter),
     /// Those that are left in a tree from which the others were taken.
-    Pruned,
+    Pruned {
+        from: &'a TreeId,
+    },
 }
 
 impl<'a> RunRequest<'a> {
@@ -79,14 +81,14 @@ impl<'a> RunRequest<'a> {
     pub(super) fn filter(&self) -> Option<&'a Filter> {
         match self.extent {
             Extent::Filtered(filter) => Some(filter),
-            Extent::Full | Extent::Selected(_) | Extent::Pruned => None,
+            Extent::Full | Extent::Selected(_) | Extent::Pruned { .. } => None,
         }
     }
 
     pub(super) fn selection(&self) -> Option<&'a str> {
         match self.extent {
             Extent::Selected(command) => Some(command),
-            Extent::Full | Extent::Filtered(_) | Extent::Pruned => None,
+            Extent::Full | Extent::Filtered(_) | Extent::Pruned { .. } => None,
         }
     }
 

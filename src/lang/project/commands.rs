@@ -57,17 +57,6 @@ impl Check {
             env: Env::new(),
         }
     }
-
-    /// Whether later checks may need what this one leaves, so that it has to run before them on every tree.
-    pub fn may_build(&self) -> bool {
-        const READ_ONLY: [&str; 9] = [
-            "lint", "fmt", "format", "type", "clippy", "vet", "ruff", "mypy", "style",
-        ];
-        let id = self.id.to_lowercase();
-        self.report.as_ref().is_none_or(Report::is_auto)
-            && self.paths.is_empty()
-            && !READ_ONLY.iter().any(|word| id.contains(word))
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,29 @@
+//! Runs set-up and the checks on the base, before the first agent of a run.
+
+use anyhow::{Result, bail};
+
+use super::tools::Tools;
+use crate::gates;
+use crate::report;
+use crate::task::{BaseCheck, Record};
+use crate::workspace::Workspace;
+
+/// What the checks do on the base. Fails if no test can load there, unless a writer has asked to go on: mending that
+/// may be the task.
+///
+/// No agent runs meanwhile, since set-up on the base has the open network, and the checks rewrite the checkout.
+pub async fn run_base(
+    record: &Record,
+    workspace: &mut Workspace,
+    tools: &mut Tools<'_>,
+) -> Result<Vec<BaseCheck>> {
+    let mut runner = tools.check_runner(record, workspace)?;
+    let survey = gates::survey_base(&mut runner).await?;
+    if let Some(check) = &survey.breakdown
+        && record.attempts.is_empty()
+        && !record.round.is_retry
+    {
+        bail!(report::broken_base(check, &record.origin.key));
+    }
+    Ok(survey.checks)
+}
