@@ -33,11 +33,17 @@ impl Prefetch {
         if request.kind.stops_the_task() {
             return Self::default();
         }
+        let missing_permission = forge.check_permissions().await.err();
+        let standards = read_standards(forge, workspace).await.ok();
+        // A profile that opens folders gets a probe of its own, so one under the default profile would be wasted.
+        let opens_folders = standards
+            .as_ref()
+            .is_some_and(|(_, standards)| !standards.environment.shared_paths.is_empty());
         Self {
-            missing_permission: forge.check_permissions().await.err(),
-            standards: read_standards(forge, workspace).await.ok(),
+            missing_permission,
+            standards,
             task: parse_task(request).ok(),
-            is_isolated: is_isolated(workspace, context).await.unwrap_or(false),
+            is_isolated: !opens_folders && is_isolated(workspace, context).await.unwrap_or(false),
         }
     }
 }

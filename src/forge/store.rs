@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::ids::{CommitId, Revision};
 use crate::task::{FORMAT_VERSION, Record, TaskState};
-use crate::workspace::{Author, Remote, Repository};
+use crate::workspace::{Remote, Repository};
 
 const PREFIX: &str = "refs/galley/state/";
 const FILE: &str = ".galley-state.json";
@@ -98,7 +98,7 @@ impl Store {
         let parents = Vec::from_iter(state.anchor.as_ref().map(|anchor| anchor.commit.clone()));
         let commit = self
             .repository
-            .commit(&tree, &parents, &Author::galley(), "Galley's state")
+            .scratch_commit(&tree, &parents, "Galley's state")
             .await?;
         self.swap(Some(commit)).await
     }
@@ -139,7 +139,7 @@ impl Store {
             parents.append(&mut other_parents);
             let commit = self
                 .repository
-                .commit(tree, &parents, &Author::galley(), "Unpublished work")
+                .scratch_commit(tree, &parents, "Unpublished work")
                 .await?;
             last = Revision {
                 commit,

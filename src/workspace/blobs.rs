@@ -1,79 +1,64 @@
 //! Reads and writes the content of files in a git directory. What is read is streamed.
 
-use std::path::Path;
+use anyhow::{Result, ensure};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 
-use anyhow::Result;
-
-use super::git::Git;
+use super::directory::{GitDirectory, Service};
+use super::git::{Output, read_line};
+use super::objects::{self, Header};
 
 /// A step in reading one blob.
 pub(super) enum Chunk<'a> {
+    /// A line, or the line end after one.
     Bytes(&'a [u8]),
     End,
-}
-
-/// The answer of `git cat-file --batch` that is being read.
-struct Answer {
-    is_blob: bool,
-    /// Its content and one line end.
-    bytes_left: usize,
-}
-
-impl Answer {
-    /// `None` for a header with no content after it, such as that of a missing object.
-    fn after(header: &[u8]) -> Option<Self> {
-        let header = String::from_utf8_lossy(header);
-        let size: usize = header.rsplit(' ').next()?.parse().ok()?;
-        Some(Self {
-            is_blob: header.contains(" blob "),
-            bytes_left: size + 1,
-        })
-    }
 }
 
 /// Hands `each` the content of those `names` that are blobs, with their index. A name is an id or `TREE:PATH`, on one
 /// line. Links inside the tree are followed.
 pub(super) async fn read_each(
-    directory: &Path,
+    directory: &GitDirectory,
     names: &[String],
     mut each: impl FnMut(usize, Chunk),
 ) -> Result<()> {
-    if names.is_empty() {
-        return Ok(());
-    }
-    let mut index = 0;
-    let mut current: Option<Answer> = None;
-    Git::own(directory, &["cat-file", "--batch", "--follow-symlinks"])
-        .input(names.join("\n") + "\n")
-        .records(b'\n', |line| {
-            let Some(answer) = &mut current else {
-                current = Answer::after(line);
-                index += usize::from(current.is_none());
-                return;
+    let read = async |output: &mut Output| {
+        for index in 0..names.len() {
+            let Some(header) = Header::read(output).await? else {
+                continue;
             };
-            answer.bytes_left = answer.bytes_left.saturating_sub(line.len() + 1);
-            let is_over = answer.bytes_left == 0;
-            if answer.is_blob {
-                each(index, Chunk::Bytes(line));
-                each(
-                    index,
-                    if is_over {
-                        Chunk::End
-                    } else {
-                        Chunk::Bytes(b"\n")
-                    },
-                );
-            }
-            if is_over {
-                current = None;
-                index += 1;
-            }
-        })
-        .await
+            read_content(output, header.size, |chunk| {
+                if header.kind == "blob" {
+                    each(index, chunk);
+                }
+            })
+            .await?;
+        }
+        Ok(())
+    };
+    let request = objects::request("contents", names);
+    directory.ask(Service::ReadObjects, &request, read).await
+}
+
+/// Hands `each` the next `size` bytes, and skips the line end that git puts after them.
+async fn read_content(output: &mut Output, size: u64, mut each: impl FnMut(Chunk)) -> Result<()> {
+    let mut content = output.take(size);
+    let mut line = Vec::new();
+    while content.read_until(b'\n', &mut line).await? > 0 {
+        let has_end = line.pop_if(|last| *last == b'\n').is_some();
+        each(Chunk::Bytes(&line));
+        if has_end {
+            each(Chunk::Bytes(b"\n"));
+        }
+        line.clear();
+    }
+    ensure!(content.limit() == 0, "it stopped inside a file");
+    read_line(output).await?;
+    each(Chunk::End);
+    Ok(())
 }
 
 /// The whole content of the blob `id`.
-pub(super) async fn read(directory: &Path, id: &str) -> Result<Vec<u8>> {
+pub(super) async fn read(directory: &GitDirectory, id: &str) -> Result<Vec<u8>> {
     let mut content = Vec::new();
     read_each(directory, &[id.to_owned()], |_, chunk| {
         if let Chunk::Bytes(bytes) = chunk {
@@ -85,24 +70,15 @@ pub(super) async fn read(directory: &Path, id: &str) -> Result<Vec<u8>> {
 }
 
 /// The size of each object of `ids`, or 0 for one that is not here.
-pub(super) async fn sizes(directory: &Path, ids: &[&str]) -> Result<Vec<u64>> {
-    if ids.is_empty() {
-        return Ok(Vec::new());
-    }
-    let lines = Git::own(directory, &["cat-file", "--batch-check=%(objectsize)"])
-        .input(ids.join("\n") + "\n")
-        .text()
-        .await?;
-    Ok(lines
-        .lines()
-        .map(|size| size.parse().unwrap_or(0))
+pub(super) async fn sizes(directory: &GitDirectory, ids: &[&str]) -> Result<Vec<u64>> {
+    let headers = objects::headers(directory, ids).await?;
+    Ok(headers
+        .into_iter()
+        .map(|header| header.map_or(0, |header| header.size))
         .collect())
 }
 
 /// Stores `content` as it is, and gives its id.
-pub(super) async fn store(directory: &Path, content: &[u8]) -> Result<String> {
-    Git::own(directory, &["hash-object", "-w", "--no-filters", "--stdin"])
-        .input(content)
-        .text()
-        .await
+pub(super) async fn store(directory: &GitDirectory, content: &[u8]) -> Result<String> {
+    objects::store(directory, Service::WriteBlobs, content).await
 }

@@ -108,8 +108,8 @@ impl BorrowedCheckout {
             work_tree.repository.run_lfs_filter()?;
         }
         work_tree.git(&["read-tree", &self.found.0]).run().await?;
-        let (status, tracked) =
-            tokio::try_join!(work_tree.status(Phase::BeforeJobs), work_tree.tracked())?;
+        let status = work_tree.status(Phase::BeforeJobs).await?;
+        let tracked = work_tree.tracked().await?;
         // Their content may be a secret, so it must not become an object in git, which jobs can read.
         for file in &status.changed {
             if work_tree.is_real_file(file) {

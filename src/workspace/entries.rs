@@ -1,11 +1,11 @@
 //! Lists the files that differ between two trees.
 
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Result, bail};
 
 use super::blobs;
+use super::directory::GitDirectory;
 use super::git::Git;
 use crate::change::{Blob, Change, ChangeKind};
 use crate::ids::TreeId;
@@ -63,7 +63,7 @@ impl Comparer {
     /// The files that differ. A rename is a deletion and an addition.
     pub(super) async fn compare(
         &self,
-        directory: &Path,
+        directory: &GitDirectory,
         from: &TreeId,
         to: &TreeId,
     ) -> Result<Arc<Comparison>> {
@@ -89,7 +89,7 @@ impl Comparer {
     }
 }
 
-async fn between(directory: &Path, from: &TreeId, to: &TreeId) -> Result<Vec<Entry>> {
+async fn between(directory: &GitDirectory, from: &TreeId, to: &TreeId) -> Result<Vec<Entry>> {
     if from == to {
         return Ok(Vec::new());
     }

@@ -1,29 +1,47 @@
 //! Lists, reads and searches the files of a tree or commit.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::blobs::{self, Chunk};
+use super::directory::GitDirectory;
 use super::git::Git;
+use super::trees;
 use crate::ids::{CommitId, TreeId};
 
 /// Keeps a command line well within the system's limit.
 const PATHS_IN_ONE_SEARCH: usize = 500;
 
-pub(super) async fn paths(directory: &Path, tree: &TreeId) -> Result<BTreeSet<String>> {
+pub(super) async fn paths(directory: &GitDirectory, tree: &TreeId) -> Result<BTreeSet<String>> {
     let mut paths = Vec::new();
-    Git::own(directory, &["ls-tree", "-r", "-z", "--name-only", &tree.0])
-        .records(0, |path| {
-            paths.push(String::from_utf8_lossy(path).into_owned())
-        })
-        .await?;
+    trees::walk(directory, tree, |path, _| {
+        paths.push(String::from_utf8_lossy(path).into_owned());
+    })
+    .await?;
     Ok(paths.into_iter().collect())
 }
 
+/// The lines of all the `.gitattributes` files in `tree`.
+pub(super) async fn attributes(directory: &GitDirectory, tree: &TreeId) -> Result<String> {
+    let mut ids = Vec::new();
+    trees::walk(directory, tree, |path, file| {
+        if path == b".gitattributes" || path.ends_with(b"/.gitattributes") {
+            ids.push(file.id);
+        }
+    })
+    .await?;
+    let mut lines = String::new();
+    read_whole(directory, &ids, usize::MAX, |_, content| {
+        lines += &String::from_utf8_lossy(content);
+        lines.push('\n');
+    })
+    .await?;
+    Ok(lines)
+}
+
 /// Whether the content of every file of `tree` is here.
-pub(super) async fn is_complete(directory: &Path, tree: &TreeId) -> Result<bool> {
+pub(super) async fn is_complete(directory: &GitDirectory, tree: &TreeId) -> Result<bool> {
     let listing = [
         "rev-list",
         "--objects",
@@ -36,7 +54,7 @@ pub(super) async fn is_complete(directory: &Path, tree: &TreeId) -> Result<bool>
 
 /// The first `limit` bytes of each of `paths` that is a file in `tree`.
 pub(super) async fn read<'a>(
-    directory: &Path,
+    directory: &GitDirectory,
     tree: &TreeId,
     paths: impl Iterator<Item = &'a str>,
     limit: usize,
@@ -54,7 +72,7 @@ pub(super) async fn read<'a>(
 
 /// Hands `each` the file `name` of each of `commits` in turn, or `None` where there is none.
 pub(super) async fn read_in_each(
-    directory: &Path,
+    directory: &GitDirectory,
     commits: &[&CommitId],
     name: &str,
     mut each: impl FnMut(Option<&[u8]>),
@@ -80,7 +98,7 @@ pub(super) async fn read_in_each(
 
 /// Hands `each` the index and the first `limit` bytes of those `names` that are blobs.
 async fn read_whole(
-    directory: &Path,
+    directory: &GitDirectory,
     names: &[String],
     limit: usize,
     mut each: impl FnMut(usize, &[u8]),
@@ -101,7 +119,7 @@ async fn read_whole(
 
 /// How many lines match `pattern`, for each of `paths` that has any in `revision`.
 pub(super) async fn count_lines(
-    directory: &Path,
+    directory: &GitDirectory,
     revision: &str,
     pattern: &str,
     paths: &[&str],

@@ -4,12 +4,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
-use std::path::Path;
 
 use anyhow::Result;
 
+use super::directory::GitDirectory;
 use super::entries::Entry;
-use super::git::Git;
+use super::files;
 use super::splice::Index;
 use crate::ids::TreeId;
 
@@ -36,7 +36,7 @@ pub(super) fn filter_lines(attributes: &str) -> String {
 /// The `entries` whose new content skipped its filter, by their index. The attributes of both `trees` count, so that
 /// a change cannot lift the filter from its own files.
 pub(super) async fn unfiltered(
-    directory: &Path,
+    directory: &GitDirectory,
     trees: [&TreeId; 2],
     entries: &[Entry],
 ) -> Result<BTreeMap<usize, Unfiltered>> {
@@ -74,35 +74,23 @@ pub(super) async fn unfiltered(
 
 /// What a person committed has passed through their filter, and is borrowed or fetched in a pack. Only what Galley
 /// read from the working files is a loose object of its own.
-fn was_stored_by_galley(directory: &Path, id: &str) -> bool {
+fn was_stored_by_galley(directory: &GitDirectory, id: &str) -> bool {
     let (folder, file) = id.split_at(2);
     directory.join("objects").join(folder).join(file).exists()
 }
 
 /// A quick look that spares most repositories the reading of two whole trees into an index.
-async fn names_a_filter(directory: &Path, [one, other]: [&TreeId; 2]) -> Result<bool> {
-    let search = [
-        "grep",
-        "-h",
-        "-a",
-        "filter=",
-        &one.0,
-        &other.0,
-        "--",
-        ":(glob)**/.gitattributes",
-    ];
-    let tracked = Git::own(directory, &search)
-        .env("GIT_LITERAL_PATHSPECS", "0")
-        .allowing(1)
-        .text()
-        .await?;
-    let untracked = fs::read_to_string(directory.join("info/attributes"))?;
-    Ok(!filter_lines(&(untracked + &tracked)).is_empty())
+async fn names_a_filter(directory: &GitDirectory, trees: [&TreeId; 2]) -> Result<bool> {
+    let mut attributes = fs::read_to_string(directory.join("info/attributes"))?;
+    for tree in trees {
+        attributes += &files::attributes(directory, tree).await?;
+    }
+    Ok(!filter_lines(&attributes).is_empty())
 }
 
 /// The filter that `tree` gives each of `paths`, unless it is that of Git LFS.
 async fn filters_of(
-    directory: &Path,
+    directory: &GitDirectory,
     tree: &TreeId,
     paths: &[&[u8]],
 ) -> Result<Vec<Option<String>>> {

@@ -5,17 +5,27 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::process::{ChildStdin, Command};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
 use crate::ids::CommitId;
 
 /// Long enough to fetch a very large repository; it only guards against a hang.
 const TIMEOUT: Duration = Duration::from_secs(20 * 60);
 const BUFFER_BYTES: usize = 64 << 10;
+/// The variables that git may need in order to start at all.
+const NEEDED_TO_START: [&str; 3] = ["PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR"];
+
+/// It is looked up once, rather than in each call.
+static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
+
+/// What git prints.
+pub(super) type Output = BufReader<ChildStdout>;
 
 /// Who a commit is by.
 #[derive(Clone)]
@@ -46,7 +56,7 @@ pub struct Git {
 impl Git {
     /// A read of the user's own repository at `folder`, under the user's settings.
     pub fn at(folder: &Path, arguments: &[&str]) -> Self {
-        let mut command = Command::new("git");
+        let mut command = Command::new(&*PROGRAM);
         // In a container the checkout is the runner's and Galley is root.
         command
             .current_dir(folder)
@@ -146,8 +156,22 @@ impl Git {
         self
     }
 
-    /// Runs git and hands `each` its output, a record at a time, without the `separator`.
-    pub(super) async fn records(mut self, separator: u8, each: impl FnMut(&[u8])) -> Result<()> {
+    /// Starts a git that answers one request after another.
+    ///
+    /// It gets none of Galley's variables, since it outlives jobs, and a job of the same user may be able to read them.
+    pub(super) fn keep_running(mut self) -> Result<Running> {
+        let own = self.command.as_std().get_envs();
+        let own: Vec<_> = own
+            .filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned())))
+            .collect();
+        let needed = NEEDED_TO_START
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        self.command.env_clear().envs(needed).envs(own);
+        self.start()
+    }
+
+    fn start(&mut self) -> Result<Running> {
         let mut child = self
             .command
             .stdin(Stdio::piped())
@@ -158,9 +182,25 @@ impl Git {
             .kill_on_drop(true)
             .spawn()
             .context("cannot run git. Install it")?;
-        let stdin = child.stdin.take().expect("it is piped");
         let stdout = child.stdout.take().expect("it is piped");
-        let mut stderr = child.stderr.take().expect("it is piped");
+        Ok(Running {
+            subcommand: self.subcommand.clone(),
+            stdin: child.stdin.take().expect("it is piped"),
+            stdout: BufReader::with_capacity(BUFFER_BYTES, stdout),
+            stderr: child.stderr.take().expect("it is piped"),
+            child,
+        })
+    }
+
+    /// Runs git and hands `each` its output, a record at a time, without the `separator`.
+    pub(super) async fn records(mut self, separator: u8, each: impl FnMut(&[u8])) -> Result<()> {
+        let Running {
+            mut child,
+            stdin,
+            stdout,
+            mut stderr,
+            ..
+        } = self.start()?;
         let mut complaint = Vec::new();
         let exchange = async {
             tokio::try_join!(
@@ -207,18 +247,71 @@ impl Git {
     }
 }
 
-async fn write_input(mut stdin: ChildStdin, input: &[u8]) -> io::Result<()> {
-    // If git stops reading, its exit status says why.
+/// A git that has been started. Dropping it ends git.
+pub(super) struct Running {
+    subcommand: String,
+    child: Child,
+    stdin: ChildStdin,
+    stdout: Output,
+    stderr: ChildStderr,
+}
+
+impl Running {
+    pub(super) fn is_alive(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(None))
+    }
+
+    /// Sends `request`, and lets `read` take the answer.
+    pub(super) async fn ask<T>(
+        &mut self,
+        request: &[u8],
+        read: impl AsyncFnOnce(&mut Output) -> Result<T>,
+    ) -> Result<T> {
+        let mut complaint = Vec::new();
+        let send = async { Ok(write_input(&mut self.stdin, request).await?) };
+        let exchange = async { tokio::try_join!(send, read(&mut self.stdout)) };
+        let listen = async {
+            let _ = self.stderr.read_to_end(&mut complaint).await;
+            std::future::pending().await
+        };
+        let answer = tokio::select! {
+            answer = exchange => answer,
+            never = listen => never,
+            () = tokio::time::sleep(TIMEOUT) => bail!("git {} timed out", self.subcommand),
+        };
+        let error = match answer {
+            Ok(((), answer)) => return Ok(answer),
+            Err(error) => error,
+        };
+        let _ = self.child.start_kill();
+        let _ = self.stderr.read_to_end(&mut complaint).await;
+        let complaint = String::from_utf8_lossy(&complaint);
+        match complaint.trim() {
+            "" => bail!("git {} failed: {error}", self.subcommand),
+            complaint => bail!("git {} failed: {complaint}", self.subcommand),
+        }
+    }
+}
+
+/// The next line of an answer, without its end.
+pub(super) async fn read_line(output: &mut Output) -> Result<String> {
+    let mut line = Vec::new();
+    output.read_until(b'\n', &mut line).await?;
+    let line = line.strip_suffix(b"\n").context("it gave no answer")?;
+    Ok(String::from_utf8_lossy(line).into_owned())
+}
+
+async fn write_input(mut stdin: impl AsyncWrite + Unpin, input: &[u8]) -> io::Result<()> {
+    // If git stops reading, its complaint says why.
     let _ = stdin.write_all(input).await;
     Ok(())
 }
 
 async fn read_records(
-    output: impl AsyncRead + Unpin,
+    mut output: Output,
     separator: u8,
     mut each: impl FnMut(&[u8]),
 ) -> io::Result<()> {
-    let mut output = BufReader::with_capacity(BUFFER_BYTES, output);
     let mut record = Vec::new();
     while output.read_until(separator, &mut record).await? > 0 {
         each(record.strip_suffix(&[separator]).unwrap_or(&record));

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::directory::{GitDirectory, Service};
 use super::git::{Author, Git};
+use super::objects;
+use crate::host::now;
 use crate::ids::{CommitId, TreeId};
 
 /// The result of a merge.
@@ -33,9 +36,33 @@ pub(super) async fn commit(
     Ok(CommitId(id))
 }
 
+/// Like [`commit`], for a commit of Galley's own that no branch will have. It starts no program.
+pub(super) async fn scratch_commit(
+    directory: &GitDirectory,
+    tree: &TreeId,
+    parents: &[CommitId],
+    message: &str,
+) -> Result<CommitId> {
+    // `hash-object` checks only the form, and a state that points to nothing would fail much later.
+    let mut names = vec![&tree.0];
+    names.extend(parents.iter().map(|parent| &parent.0));
+    for (name, header) in names.iter().zip(objects::headers(directory, &names).await?) {
+        header.with_context(|| format!("git has no object {name}"))?;
+    }
+    let Author { name, email } = Author::galley();
+    let signature = format!("{name} <{email}> {} +0000", now());
+    let mut text = format!("tree {tree}\n");
+    for parent in parents {
+        text += &format!("parent {parent}\n");
+    }
+    text += &format!("author {signature}\ncommitter {signature}\n\n{message}\n");
+    let id = objects::store(directory, Service::WriteCommits, text.as_bytes());
+    Ok(CommitId(id.await?))
+}
+
 /// Merges what two trees each made of `origin`.
 pub(super) async fn merge(
-    directory: &Path,
+    directory: &GitDirectory,
     origin: &TreeId,
     ours: &TreeId,
     theirs: &TreeId,
@@ -48,11 +75,10 @@ pub(super) async fn merge(
         });
     }
     // A shallow clone has no history to find `origin` in, so the three trees are given one of their own.
-    let author = Author::galley();
-    let root = [commit(directory, origin, &[], &author, "origin").await?];
+    let root = [scratch_commit(directory, origin, &[], "origin").await?];
     // The conflict markers are labelled with these names.
     for (name, tree) in [("ours", ours), ("theirs", theirs)] {
-        let tip = commit(directory, tree, &root, &author, name).await?;
+        let tip = scratch_commit(directory, tree, &root, name).await?;
         set_branch(directory, name, &tip).await?;
     }
     let arguments = [

@@ -1,11 +1,12 @@
 //! Git LFS, whose filter is the only one that Galley's git directory ever runs.
 
 use std::fs;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 
+use super::directory::GitDirectory;
+use super::files;
 use super::git::Git;
 use super::layout::Format;
 use super::remote::{Remote, Transfer};
@@ -42,7 +43,7 @@ impl LargeFiles {
     /// Turns the filter on if `base` uses it. Git LFS finds the checkout's objects as git does, by `alternates`.
     pub(super) async fn set_up(
         &self,
-        directory: &Path,
+        directory: &GitDirectory,
         base: &Revision,
         remote: &Remote,
     ) -> Result<()> {
@@ -87,7 +88,7 @@ impl LargeFiles {
     }
 }
 
-pub(super) fn turn_filter_on(directory: &Path) -> Result<()> {
+pub(super) fn turn_filter_on(directory: &GitDirectory) -> Result<()> {
     which::which("git-lfs")
         .ok()
         .context("This repository uses Git LFS. Install `git-lfs`")?;
@@ -97,20 +98,8 @@ pub(super) fn turn_filter_on(directory: &Path) -> Result<()> {
     )?)
 }
 
-async fn is_used_by(directory: &Path, tree: &TreeId) -> Result<bool> {
-    let search = [
-        "grep",
-        "-l",
-        "-E",
-        "^[^#]*filter=lfs",
-        &tree.0,
-        "--",
-        ":(glob)**/.gitattributes",
-    ];
-    let files = Git::own(directory, &search)
-        .env("GIT_LITERAL_PATHSPECS", "0")
-        .allowing(1)
-        .text()
-        .await?;
-    Ok(!files.is_empty())
+async fn is_used_by(directory: &GitDirectory, tree: &TreeId) -> Result<bool> {
+    let attributes = files::attributes(directory, tree).await?;
+    let mut rules = attributes.lines().filter_map(|line| line.split('#').next());
+    Ok(rules.any(|rule| rule.contains("filter=lfs")))
 }

@@ -4,10 +4,10 @@
 //! a diff between redacted files is still one that `git apply` takes.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use anyhow::Result;
 
+use super::directory::GitDirectory;
 use super::entries::{Comparison, Entry};
 use super::git::Git;
 use super::splice::splice;
@@ -31,7 +31,7 @@ pub(super) struct RedactedTrees {
 
 impl RedactedTrees {
     pub(super) async fn of(
-        directory: &Path,
+        directory: &GitDirectory,
         comparison: &Comparison,
         secrets: &Secrets,
     ) -> Result<Self> {
@@ -84,7 +84,7 @@ impl RedactedTrees {
 
 /// Stores a redacted copy of each side of `entries` that holds a secret. Gives the copies' ids by the originals'.
 async fn redact_blobs(
-    directory: &Path,
+    directory: &GitDirectory,
     entries: &[&Entry],
     secrets: &Secrets,
 ) -> Result<HashMap<String, String>> {
@@ -110,7 +110,7 @@ async fn redact_blobs(
 
 /// Writes or replaces `diff.patch`, byte for byte as git prints it.
 pub(super) async fn write_patch(
-    directory: &Path,
+    directory: &GitDirectory,
     comparison: &Comparison,
     evidence: &Evidence,
 ) -> Result<()> {

@@ -8,11 +8,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tracing::warn;
 
 use super::blobs;
 use super::diff::{self, DiffLine, View};
+use super::directory::GitDirectory;
 use super::entries::{Comparer, Comparison, Entry};
 use super::files;
 use super::filters::{self, Unfiltered};
@@ -20,10 +21,13 @@ use super::git::{Author, Git};
 use super::history::{self, Merge};
 use super::layout::{Format, lay_out};
 use super::lfs::{self, LargeFiles};
+use super::objects;
 use super::redacted::{self, RedactedTrees};
 use super::remote::{Remote, Transfer};
 use super::scan::{self, SecretInFile};
 use super::splice::{self, Edit};
+use super::staged::StagedTree;
+use super::trees;
 use crate::change::{Blob, Change};
 use crate::contract::{Files, MAX_IMPORT_DEPTH, Standards, unread_imports};
 use crate::evidence::Evidence;
@@ -39,9 +43,9 @@ const FILE_MODE: &str = "100644";
 /// The trees, commits and files of a run.
 #[derive(Clone)]
 pub struct Repository {
-    pub(super) directory: PathBuf,
-    /// That of the objects that it borrows.
-    pub(super) format: Format,
+    pub(super) directory: GitDirectory,
+    /// The tree in the directory's own index.
+    pub(super) staged: StagedTree,
     large_files: LargeFiles,
     comparer: Comparer,
 }
@@ -54,8 +58,8 @@ impl Repository {
         let attributes = filters::filter_lines(&untracked) + ATTRIBUTES;
         fs::write(directory.join("info/attributes"), attributes)?;
         Ok(Self {
-            directory,
-            format: Format::of(source),
+            directory: GitDirectory::new(directory, Format::of(source)),
+            staged: StagedTree::default(),
             large_files: LargeFiles::default(),
             comparer: Comparer::default(),
         })
@@ -67,13 +71,16 @@ impl Repository {
 
     /// `commit` with its tree.
     pub async fn revision(&self, commit: &CommitId) -> Result<Revision> {
-        let tree = self
-            .git(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
-            .text()
-            .await?;
-        let tree = TreeId(tree);
+        let name = format!("{commit}^{{tree}}");
+        let header = objects::headers(&self.directory, &[name]).await?.pop();
+        let header = header.flatten();
+        let tree = TreeId(
+            header
+                .with_context(|| format!("git has no commit {commit}"))?
+                .id,
+        );
         ensure!(
-            !self.format.is_partial || files::is_complete(&self.directory, &tree).await?,
+            !self.directory.format.is_partial || files::is_complete(&self.directory, &tree).await?,
             "This sparse or partial clone lacks files of the commit {commit}. Get them with \
              `git fetch --refetch --no-filter`"
         );
@@ -238,11 +245,8 @@ impl Repository {
 
     /// A tree that holds nothing but the file `name`.
     pub async fn tree_of_one_file(&self, name: &str, text: &str) -> Result<TreeId> {
-        let Blob { mode, id } = self.store(text).await?;
-        let entry = format!("{mode} blob {id}\t{name}\0");
-        Ok(TreeId(
-            self.git(&["mktree", "-z"]).input(entry).text().await?,
-        ))
+        let file = (name.into(), self.store(text).await?);
+        trees::write(&self.directory, &[file].into()).await
     }
 
     /// Makes a commit that is on no branch.
@@ -254,6 +258,16 @@ impl Repository {
         message: &str,
     ) -> Result<CommitId> {
         history::commit(&self.directory, tree, parents, author, message).await
+    }
+
+    /// Makes a commit of Galley's own, which only carries `tree`: no branch will have it.
+    pub async fn scratch_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        history::scratch_commit(&self.directory, tree, parents, message).await
     }
 
     /// Merges what two trees each made of `origin`.
@@ -338,7 +352,7 @@ impl Repository {
         Transfer {
             directory: &self.directory,
             remote,
-            is_partial: self.format.is_partial,
+            is_partial: self.directory.format.is_partial,
         }
     }
 

@@ -16,7 +16,7 @@ use tracing::warn;
 use super::baseline::Baseline;
 use super::borrowed::{BorrowedCheckout, PRIVATE_STORE};
 use super::check_output::CheckOutput;
-use super::git::{Author, Git};
+use super::git::Git;
 use super::repository::Repository;
 use super::scratch::Scratch;
 use super::selection::{Selection, Selector};
@@ -457,9 +457,8 @@ impl Workspace {
             base.commit.clone()
         } else {
             let parents = std::slice::from_ref(&base.commit);
-            let author = Author::galley();
             self.repository
-                .commit(tree, parents, &author, "Work so far")
+                .scratch_commit(tree, parents, "Work so far")
                 .await?
         };
         let base_branch = self.base_branch.borrow().clone();

@@ -1,12 +1,12 @@
 //! Searches whole files for secrets. A diff would show only some lines of a key, and nothing of a binary file.
 
 use std::io::Read;
-use std::path::Path;
 
 use anyhow::Result;
 use secrecy::ExposeSecret;
 
 use super::blobs::{self, Chunk};
+use super::directory::GitDirectory;
 use super::git::Git;
 use super::pointer::{MAX_POINTER_BYTES, Pointer};
 use crate::change::Blob;
@@ -92,7 +92,7 @@ impl<F: FnMut(SecretInFile)> Search<F> {
 
 /// Hands `on_secret` each secret in `files`, as git stores them. Returns those that are pointers of Git LFS.
 pub(super) async fn blobs(
-    directory: &Path,
+    directory: &GitDirectory,
     files: &[&Blob],
     secrets: &Secrets,
     on_secret: impl FnMut(SecretInFile),
@@ -120,7 +120,7 @@ pub(super) async fn blobs(
 
 /// Hands `on_secret` each secret in `files`, and in the content behind those that are pointers of Git LFS.
 pub(super) async fn with_large_files(
-    directory: &Path,
+    directory: &GitDirectory,
     files: &[&Blob],
     secrets: &Secrets,
     mut on_secret: impl FnMut(SecretInFile),
@@ -143,7 +143,7 @@ pub(super) async fn with_large_files(
 
 /// Declares public each passed value that a file of `tree` holds, such as a test database's password in a workflow.
 pub(super) async fn release_public_values(
-    directory: &Path,
+    directory: &GitDirectory,
     tree: &TreeId,
     secrets: &Secrets,
 ) -> Result<()> {

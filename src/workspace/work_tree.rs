@@ -18,6 +18,7 @@ use walkdir::WalkDir;
 use super::git::Git;
 use super::repository::Repository;
 use super::tracked::Tracked;
+use super::trees::{self, SUBMODULE_MODE};
 use super::{disk, index_file, tool_folders};
 use crate::contract::REPORTS;
 use crate::ids::TreeId;
@@ -37,8 +38,6 @@ const LITTER: [&str; 8] = [
 ];
 /// A larger file is not read to see who wrote it.
 const MAX_READ_BYTES: u64 = 16 << 20;
-/// The mode with which git lists a submodule.
-const GITLINK_MODE: &[u8] = b"160000";
 
 /// The checkout, with the index in Galley's own git directory. Its paths are relative to the root.
 #[derive(Clone)]
@@ -135,25 +134,22 @@ impl WorkTree {
     /// in its place.
     pub async fn tracked(&self) -> Result<Tracked> {
         let mut tracked = Tracked::default();
-        let listing = self.git(&["ls-files", "-z", "--stage"]);
-        listing
-            .records(0, |entry| {
-                // "mode id stage<tab>path"
-                if let Some(path) = entry.splitn(2, |&byte| byte == b'\t').nth(1)
-                    && !entry.starts_with(GITLINK_MODE)
-                {
-                    tracked.insert(to_path(path));
-                }
-            })
-            .await?;
+        let tree = self.staged_tree().await?;
+        trees::walk(&self.repository.directory, &tree, |path, file| {
+            if file.mode != SUBMODULE_MODE {
+                tracked.insert(to_path(path));
+            }
+        })
+        .await?;
         Ok(tracked)
     }
 
     /// What a job has given to `git add` in its own `.git`. `None` if that cannot be read.
     pub fn staged_by_job(&self) -> Option<HashSet<PathBuf>> {
-        let ours = self.repository.directory.join("index");
+        let ours = self.index();
         let theirs = self.root.join(".git/index");
-        let staged = index_file::staged_since(&ours, &theirs, self.repository.format.id_bytes())?;
+        let staged =
+            index_file::staged_since(&ours, &theirs, self.repository.directory.format.id_bytes())?;
         Some(staged.into_iter().collect())
     }
 
@@ -171,12 +167,21 @@ impl WorkTree {
     }
 
     async fn staged_tree(&self) -> Result<TreeId> {
-        Ok(TreeId(self.git(&["write-tree"]).text().await?))
+        if let Some(tree) = self.repository.staged.of(&self.index()) {
+            return Ok(tree);
+        }
+        let tree = TreeId(self.git(&["write-tree"]).text().await?);
+        self.repository.staged.note(&self.index(), &tree);
+        Ok(tree)
+    }
+
+    fn index(&self) -> PathBuf {
+        self.repository.directory.join("index")
     }
 
     /// Like [`Self::stage`], but the index stays as it is: a file that an agent goes on to ignore must not stay staged.
     pub async fn stage_for_a_look(&self, status: Status) -> Result<TreeId> {
-        let index = self.repository.directory.join("index");
+        let index = self.index();
         let backup = index.with_extension("kept");
         fs::hard_link(&index, &backup)?;
         scopeguard::defer! {
@@ -235,6 +240,7 @@ impl WorkTree {
             let refresh = self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"]);
             refresh.run().await?;
         }
+        self.repository.staged.note(&self.index(), tree);
         Ok(())
     }
 

@@ -359,7 +359,9 @@ fn is_packaged(path: &Path) -> bool {
 }
 
 fn leaves_packages(link: &Path) -> bool {
-    link.canonicalize().is_ok_and(|real| !is_packaged(&real))
+    // Most lead to a neighbour, which is looked at in its own turn. Following each to its end takes many calls.
+    let is_to_neighbour = fs::read_link(link).is_ok_and(|target| target.iter().count() == 1);
+    !is_to_neighbour && link.canonicalize().is_ok_and(|real| !is_packaged(&real))
 }
 
 /// Whether `path` is absolute, and means the same to Galley as to a job, which `/dev/stdout` does not.
