@@ -124,9 +124,9 @@ fn is_storable(path: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::layout::{Format, lay_out};
     use super::super::directory::Service;
     use super::super::git::{Output, read_line};
+    use super::super::layout::{Format, lay_out};
     use super::super::{blobs, files, objects};
     use super::*;
 

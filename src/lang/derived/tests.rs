@@ -39,7 +39,7 @@ fn each_ecosystem_in_the_root_gets_its_check() {
     set-up: cargo fetch --locked
     set-up: go mod download
     set-up: sh ./mvnw -B -q --fail-never dependency:go-offline
-    cargo-test [Libtest]: cargo test --workspace --no-fail-fast --locked
+    cargo-test [Auto]: cargo test --workspace --no-fail-fast --locked
     go-test [Go]: go test -json -count=1 ./...
     maven-test [Junit]: sh ./mvnw -B -fae test
     ");

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::grammar::RustGrammar;
 use crate::input::Problem;
 use crate::lang::language::{Language, Manifests, Marker, MarkerKind, Place, RunnerSettings};
-use crate::lang::project::{Check, Folder, Project, Report, ReportFormat};
+use crate::lang::project::{Check, Folder, Project, Report};
 use crate::lang::syntax::grammar::Grammar;
 use crate::lang::words::code_regex;
 
@@ -121,8 +121,7 @@ impl Language for Rust {
             ""
         };
         let command = format!("cargo test --workspace --no-fail-fast{locked}");
-        let report = Report::in_output(ReportFormat::Libtest);
-        let tests = Check::new("cargo-test", vec![command], Some(report));
+        let tests = Check::new("cargo-test", vec![command], Some(Report::auto()));
         Ok(Some(Project::fetch_and_test(
             MANIFEST,
             format!("cargo fetch{locked}"),

@@ -95,6 +95,8 @@ impl Reporters {
             .collect();
         self.write("request/skipped-files", &skipped_files, 0o644)?;
         self.write("request/tests", &names, 0o644)?;
+        let targets = Vec::from_iter(filter.cargo_targets.iter().map(String::as_str));
+        self.write("request/cargo-targets", &targets.join(" "), 0o644)?;
         let stop = if stops_at_first_failure { "yes" } else { "" };
         self.write("request/stop", stop, 0o644)
     }

@@ -94,6 +94,15 @@ cargo_test() {
     has_word -- "$@" || set -- "$@" --
     while IFS= read -r test_name; do set -- "$@" "$test_name"; done <"$kit/request/tests"
   fi
+  if [ -s "$kit/request/cargo-targets" ] &&
+    ! has_word '--(lib|bins?|tests?|examples?|bench|benches|doc|all-targets)(=.*)?' "$@"; then
+    # Examples are not built now, so a test that runs one must not find that of another tree.
+    rm -rf "${CARGO_TARGET_DIR:-target}"/*/examples/*
+    # shellcheck disable=SC2046
+    record with_errors cargo ${toolchain:+"$toolchain"} test $(cat "$kit/request/cargo-targets") "$@"
+    # A manifest may name its targets otherwise, and then Cargo stops before it builds anything.
+    ! grep -Eq 'Running|Doc-tests|could not compile' "$report_file" || exit_as_recorded
+  fi
   record with_errors cargo ${toolchain:+"$toolchain"} test "$@"
   exit_as_recorded
 }
