@@ -213,12 +213,11 @@ impl Story {
 
     fn clone_to(&self, path: &Path, options: &[&str]) -> Repository {
         let clone = self.remote.clone_to(path, options);
-        clone.git(&[
-            "remote",
-            "set-url",
-            "origin",
-            &format!("{}/{REPOSITORY}", self.github_url()),
-        ]);
+        let on_disk = format!("file://{}", self.remote.path.display());
+        let on_github = format!("{}/{REPOSITORY}", self.github_url());
+        let config = path.join(".git/config");
+        let settings = fs::read_to_string(&config).unwrap();
+        fs::write(config, settings.replace(&on_disk, &on_github)).unwrap();
         clone
     }
 
@@ -253,6 +252,10 @@ fn command(program: &Path, folder: &Path) -> Command {
     command
         .env("HOME", folder.join("home"))
         .env("TMPDIR", folder.join("temp"));
+    // No story uses TLS, and a debug build is slow to read the system's root certificates.
+    let roots = folder.join("roots.pem");
+    fs::write(&roots, include_str!("only-root.pem")).unwrap();
+    command.env("SSL_CERT_FILE", roots);
     command
 }
 

@@ -29,12 +29,16 @@ impl Repository {
         let source = format!("file://{}", self.path.display());
         self.git(
             &[
-                &["clone", "--quiet"],
+                &["clone", "--quiet", "--template="],
                 options,
                 &[&source, path.to_str().unwrap()],
             ]
             .concat(),
         );
+        // This is git's template, without its sample files.
+        for folder in [".git/hooks", ".git/info"] {
+            fs::create_dir(path.join(folder)).unwrap();
+        }
         Self {
             path: path.to_owned(),
         }
