@@ -13,8 +13,9 @@ use crate::engine::Interrupt;
 use crate::evidence::Evidence;
 use crate::forge::github;
 use crate::input::Problem;
+use crate::lang::is_galleys;
 use crate::onboarding::rehearsal::Stage;
-use crate::onboarding::{Diagnosis, is_galleys, machine, settings};
+use crate::onboarding::{Diagnosis, committed, machine, settings};
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
 use crate::task::Outcome;
@@ -44,6 +45,8 @@ pub async fn main(options: Options) -> Result<Outcome> {
     let workflow = find_workflow(&stage.files);
 
     let mut found = vec![examine_profiles(&profiles), examine_workflow(workflow)];
+    let ignored = committed::ignored(&stage.root).await;
+    found.extend(ignored.or_else(|| committed::uncommitted(&stage.root, &stage.files)));
     found.extend(machine::examine(&standards, &local_credentials()?).await);
     found.push(stage.isolation(&standards, &interrupt).await?);
     if let Some(workflow) = workflow
@@ -147,13 +150,20 @@ pub async fn rehearse(
     standards: &Standards,
     interrupt: &Interrupt,
 ) -> Result<Vec<Diagnosis>> {
-    let evidence = Evidence::new(
-        user::evidence_folder(&stage.root, "checks").await?,
-        Secrets::default(),
-    );
-    let found = stage.rehearse(standards, &evidence, interrupt).await?;
+    let evidence = evidence(&stage.root).await?;
+    let rehearsal = stage.rehearse(standards, &evidence, interrupt).await?;
+    point_to(&evidence);
+    Ok(rehearsal.diagnoses)
+}
+
+/// The folder for the output of set-up and the checks.
+pub async fn evidence(root: &Path) -> Result<Evidence> {
+    let folder = user::evidence_folder(root, "checks").await?;
+    Ok(Evidence::new(folder, Secrets::default()))
+}
+
+pub fn point_to(evidence: &Evidence) {
     if evidence.path().exists() {
         tracing::info!("The whole output is in {}", evidence.path().display());
     }
-    Ok(found)
 }

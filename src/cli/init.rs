@@ -10,9 +10,10 @@ use serde_json::{Map, json};
 use super::doctor;
 use super::terminal::print;
 use crate::engine::Interrupt;
+use crate::onboarding::committed::{self, PROFILES};
 use crate::onboarding::rehearsal::Stage;
 use crate::onboarding::settings::{ALLOW_PULLS, names_no_owner};
-use crate::onboarding::{self, DEFAULT_ACTION, Diagnosis, Flavour, WORKFLOW};
+use crate::onboarding::{self, DEFAULT_ACTION, Diagnosis, Flavour, WORKFLOW, trial};
 use crate::task::Outcome;
 use crate::text::pattern;
 
@@ -62,17 +63,29 @@ impl Options {
 
 pub async fn main(options: Options) -> Result<Outcome> {
     let mut stage = Stage::open().await?;
-    let proposal = onboarding::propose(&stage.files, &options.action, options.flavour())?;
+    let interrupt = Interrupt::on_signals()?;
+    let mut proposals = onboarding::propose(&stage.files, &options.action, options.flavour())?;
+    let may_keep_profiles =
+        !options.force && PROFILES.iter().any(|path| stage.root.join(path).exists());
+    let (proposal, mut checks) = if options.no_checks || may_keep_profiles {
+        (proposals.remove(0), Vec::new())
+    } else {
+        let evidence = doctor::evidence(&stage.root).await?;
+        let best = trial::best(proposals, &evidence, &interrupt).await?;
+        doctor::point_to(&evidence);
+        (best.proposal, best.diagnoses)
+    };
     let mut files = Vec::new();
-    for (path, content) in &proposal.files {
-        files.push(place(&stage.root, path, content, &options)?);
+    for (path, content) in proposal.files()? {
+        files.push(place(&stage.root, path, &content, &options)?);
     }
     let standards = stage.standards()??;
-    let checks = if options.no_checks {
-        Vec::new()
-    } else {
-        doctor::rehearse(&mut stage, &standards, &Interrupt::on_signals()?).await?
-    };
+    if may_keep_profiles && !options.no_checks {
+        checks = doctor::rehearse(&mut stage, &standards, &interrupt).await?;
+    }
+    let uncommitted =
+        committed::uncommitted(&stage.root, &stage.files).filter(|_| may_keep_profiles);
+    checks.extend(committed::ignored(&stage.root).await.or(uncommitted));
     let outcome = Diagnosis::outcome(&checks);
 
     let summary = Summary {

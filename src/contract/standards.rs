@@ -72,10 +72,11 @@ impl Standards {
             })?;
 
         if !has_checks || !has_setup {
-            let mut derived = Derived::of(files)?;
-            if has_checks {
-                derived.keep_declared_projects();
-            }
+            let derived = if has_checks || has_setup {
+                Derived::beside_profile(files, has_checks)?
+            } else {
+                Derived::of(files)?
+            };
             if !has_setup {
                 environment.setup = derived.setup();
                 notes.extend(derived.notes_on_setup());

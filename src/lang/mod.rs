@@ -3,22 +3,29 @@
 //! Each language is one implementation of [`Language`], listed in [`LANGUAGES`]. The rest of Galley asks through this
 //! module, and names no language itself.
 
+mod c;
+mod ci;
 mod dependencies;
 mod derived;
+mod dotnet;
 mod go;
 mod java;
 mod javascript;
 mod language;
 mod names;
+mod php;
 mod project;
 mod python;
 mod registry;
 mod reports;
+mod ruby;
 mod rust;
+mod shell;
 mod syntax;
 mod toolchain;
 mod words;
 
+pub use ci::{Ci, CiJob, StepBody, is_galleys, is_unknown, statements};
 pub use dependencies::{declares_dependencies, dependencies_in};
 pub use derived::Derived;
 pub use javascript::is_script;

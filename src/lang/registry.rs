@@ -1,24 +1,35 @@
 //! The list of languages, and what follows from a file's name alone.
 
+use super::c::C;
+use super::dotnet::DotNet;
 use super::go::Go;
 use super::java::Java;
 use super::javascript::JavaScript;
 use super::language::Language;
+use super::php::Php;
 use super::python::Python;
+use super::ruby::Ruby;
 use super::rust::Rust;
+use super::shell::Shell;
 use super::words::{extension, split_path};
 
-/// The languages, in the order in which their checks are derived. Python is last, since its scripts are everywhere
-/// and get a check only where no other language has one.
-pub static LANGUAGES: [&dyn Language; 5] = [&Rust, &JavaScript, &Go, &Java, &Python];
+/// The languages, in the order in which their checks are derived. The last three have files in projects of every
+/// kind, and mostly get a check only where no earlier language has one.
+pub static LANGUAGES: [&dyn Language; 10] = [
+    &Rust,
+    &JavaScript,
+    &Go,
+    &Java,
+    &Ruby,
+    &Php,
+    &DotNet,
+    &Python,
+    &C,
+    &Shell,
+];
 
 /// The extensions of code that Galley knows no more about. It is read by its indentation, and gives no leads.
-const OTHER_EXTENSIONS: &[&str] = &[
-    "bash", "bats", "c", "cc", "cpp", "cs", "ex", "exs", "h", "hpp", "lua", "php", "rb", "scala",
-    "sh", "swift", "zig",
-];
-/// Those of them that runners put in tests' names.
-const OTHER_TEST_FILE_EXTENSIONS: &[&str] = &["bats"];
+const OTHER_EXTENSIONS: &[&str] = &["ex", "exs", "lua", "scala", "swift", "zig"];
 
 /// The default `test_paths` that belong to no one language.
 const COMMON_TEST_PATHS: &[&str] = &[
@@ -57,7 +68,6 @@ pub fn test_file_extensions() -> impl Iterator<Item = &'static str> {
     LANGUAGES
         .into_iter()
         .flat_map(|language| language.test_file_extensions())
-        .chain(OTHER_TEST_FILE_EXTENSIONS)
         .copied()
 }
 

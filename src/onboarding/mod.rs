@@ -1,9 +1,9 @@
 //! Gets a repository ready: the files that `galley init` writes, and what `galley doctor` looks at.
 
 mod ci;
+pub mod committed;
 mod diagnosis;
 pub mod machine;
-mod matrix;
 mod profiles;
 mod proposal;
 pub mod rehearsal;
@@ -11,9 +11,10 @@ pub mod settings;
 #[cfg(test)]
 mod tests;
 mod toolchains;
+pub mod trial;
 mod workflow;
 mod yaml;
 
 pub use diagnosis::{Diagnosis, Level};
 pub use proposal::{Proposal, WORKFLOW, propose};
-pub use workflow::{DEFAULT_ACTION, Flavour, is_galleys};
+pub use workflow::{DEFAULT_ACTION, Flavour};

@@ -43,7 +43,7 @@ pub fn quality(checks: &[Check]) -> Result<String> {
 }
 
 /// The text of `.galley/environment.yaml`.
-pub fn environment(setup: &[SetupCommand], pass_env: &[&str]) -> Result<String> {
+pub fn environment(setup: &[SetupCommand], pass_env: &[String]) -> Result<String> {
     let mut text = String::from("# yaml-language-server: $schema=schemas/environment.json\n\n");
     if !setup.is_empty() {
         let commands: Vec<_> = setup.iter().map(written_command).collect();
@@ -74,6 +74,9 @@ fn written_check(check: &Check) -> Value {
                 written["report"]["path"] = json!(path);
             }
         }
+    }
+    if !check.required {
+        written["required"] = json!(false);
     }
     if !check.env.is_empty() {
         written["env"] = json!(check.env);

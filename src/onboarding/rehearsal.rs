@@ -7,13 +7,12 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::Diagnosis;
-use super::ci::is_workflow;
 use crate::contract::{Check, Files, Standards};
 use crate::engine::{Interrupt, ending_of, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{CheckRun, CheckRunner, Results, RunCache, RunEnd};
 use crate::ids::{CommitId, Revision};
-use crate::input::{InvalidInput, MAX_FILE_BYTES, Problem};
+use crate::input::{InvalidInput, Problem};
 use crate::sandbox::Account;
 use crate::text::{clip, count};
 use crate::workspace::{Git, Workspace};
@@ -25,6 +24,14 @@ pub struct Stage {
     pub files: Files,
     head: Revision,
     workspace: Workspace,
+}
+
+/// What came of running set-up and the checks.
+pub struct Rehearsal {
+    /// If set-up worked, the first are one for each check.
+    pub diagnoses: Vec<Diagnosis>,
+    /// `None` if no check ran.
+    pub passed_tests: Option<usize>,
 }
 
 impl Stage {
@@ -41,17 +48,7 @@ impl Stage {
         let head = CommitId(head.await?);
         let workspace = Workspace::beside(&root, Account::unprivileged()?).await?;
         let head = workspace.repository.revision(&head).await?;
-        let mut files = workspace.repository.standards_files(&head.tree).await?;
-        let wanted = files
-            .paths
-            .iter()
-            .map(String::as_str)
-            .filter(|path| is_workflow(path));
-        let more = workspace
-            .repository
-            .read(&head.tree, wanted, MAX_FILE_BYTES + 1)
-            .await?;
-        files.text.extend(more);
+        let files = workspace.repository.standards_files(&head.tree).await?;
         Ok(Self {
             root,
             files,
@@ -109,7 +106,7 @@ impl Stage {
         standards: &Standards,
         evidence: &Evidence,
         interrupt: &Interrupt,
-    ) -> Result<Vec<Diagnosis>> {
+    ) -> Result<Rehearsal> {
         rehearse(
             &mut self.workspace,
             standards,
@@ -134,21 +131,27 @@ pub async fn rehearse(
     head: &Revision,
     evidence: &Evidence,
     interrupt: &Interrupt,
-) -> Result<Vec<Diagnosis>> {
+) -> Result<Rehearsal> {
     if standards.quality.checks.is_empty() {
-        return Ok(vec![Diagnosis::warning(
+        let warning = Diagnosis::warning(
             "checks",
             "there are none, so no change can be proved and acceptance rests on the supervisor",
             "Add the command that runs the tests to `required_checks` in .galley/quality.yaml.",
-        )]);
+        );
+        return Ok(Rehearsal {
+            diagnoses: vec![warning],
+            passed_tests: None,
+        });
     }
     let sandbox = sandbox_for(workspace, standards, interrupt)?;
     let mut cache = RunCache::default();
     let mut runner = CheckRunner::new(workspace, &sandbox, standards, head, evidence, &mut cache)?;
     let mut diagnoses = Vec::new();
+    let mut passed_tests = None;
     match runner.set_up().await {
         Ok(()) => {
             let runs = runner.run_all_on_base().await?;
+            passed_tests = Some(runs.iter().map(|run| run.passing_tests().count()).sum());
             let checks = standards.quality.checks.iter().zip(runs);
             diagnoses.extend(checks.map(|(check, run)| diagnose(check, &run)));
         }
@@ -161,7 +164,10 @@ pub async fn rehearse(
     if let Some(advice) = sandbox.advice_on_refusals() {
         diagnoses.push(Diagnosis::warning("network", "a host was blocked", advice));
     }
-    Ok(diagnoses)
+    Ok(Rehearsal {
+        diagnoses,
+        passed_tests,
+    })
 }
 
 const AGAIN: &str = "Once that is mended, try again with `galley doctor --checks`.";

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::diagnosis::{Diagnosis, Level};
 use super::proposal::{Proposal, WORKFLOW, propose};
+use super::settings;
 use super::workflow::Flavour;
-use super::{ci, settings};
 use crate::contract::{Files, Standards, Task};
 use crate::forge::github::{Protection, Settings};
 
@@ -14,26 +14,26 @@ const VITEST: &str = r#"{"scripts": {"test": "vitest"}}"#;
 
 /// A repository with these paths and contents.
 fn files(given: &[(&str, &str)]) -> Files {
-    let mut files: Files = given.iter().copied().collect();
-    for &(path, text) in given {
-        if ci::is_workflow(path) {
-            files.text.insert(path.into(), text.into());
-        }
-    }
-    files
+    given.iter().copied().collect()
 }
 
 fn proposal(given: &[(&str, &str)]) -> Proposal {
-    propose(&files(given), "acme/galley@v1", None).unwrap()
+    propose(&files(given), "acme/galley@v1", None)
+        .unwrap()
+        .remove(0)
 }
 
 /// The proposed profiles, as a run would read them back.
 fn standards_of(proposal: &Proposal) -> Standards {
-    Standards::read(&proposal.files.iter().cloned().collect()).unwrap()
+    Standards::read(&proposal.files().unwrap().into_iter().collect()).unwrap()
 }
 
 fn workflow_of(proposal: &Proposal) -> Value {
-    let file = proposal.files.iter().find(|(path, _)| *path == WORKFLOW);
+    let file = proposal
+        .files()
+        .unwrap()
+        .into_iter()
+        .find(|(path, _)| *path == WORKFLOW);
     serde_saphyr::from_str(&file.unwrap().1).unwrap()
 }
 
@@ -43,7 +43,11 @@ fn job_of(proposal: &Proposal) -> Value {
 
 #[test]
 fn the_profiles_read_back_as_what_a_run_would_derive() {
-    let repositories: [&[_]; 6] = [
+    let repositories: [&[_]; 7] = [
+        &[(
+            CI,
+            "{on: push, jobs: {a: {env: {A: '1.10', B: true}, steps: [{run: \"npm ci\\nif a; then\\n  npm test # it's\\nfi\"}]}}}",
+        )],
         &[("Cargo.toml", ""), ("Cargo.lock", "")],
         &[("package.json", VITEST), ("pnpm-lock.yaml", "")],
         &[
@@ -153,7 +157,7 @@ fn galley_hears_of_the_workflows_that_test_a_branch() {
 fn a_broken_workflow_is_named_and_passed_over() {
     let notes = proposal(&[("go.mod", ""), (CI, "jobs: [")]).notes;
     assert_eq!(
-        notes,
+        notes[1..],
         [format!(
             "{CI} is not valid YAML, so nothing is taken from it."
         )]

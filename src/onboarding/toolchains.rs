@@ -7,6 +7,21 @@ use crate::contract::{Files, Project};
 use crate::lang::{LANGUAGES, Toolchain};
 
 const RUST_PIN_FILES: [&str; 2] = ["rust-toolchain.toml", "rust-toolchain"];
+/// Programs of the toolchains that runners come with.
+const NOT_IN_THE_CONTAINER: [&str; 12] = [
+    "cargo",
+    "ruby",
+    "bundle",
+    "gem",
+    "rake",
+    "php",
+    "composer",
+    "dotnet",
+    "cmake",
+    "meson",
+    "autoreconf",
+    "shellcheck",
+];
 const COMMIT_ID_LENGTH: usize = 40;
 
 fn toolchains() -> impl Iterator<Item = &'static Toolchain> {
@@ -34,7 +49,7 @@ pub fn steps(
         if toolchains().any(|toolchain| installs(step, toolchain)) {
             continue;
         }
-        if !action_of(step).contains("rust-toolchain") {
+        if !action_of(step).contains("toolchain") {
             steps.push(carry_over(step, notes));
         } else if let Some(nightly) = nightly_rust_step(step) {
             steps.push(nightly);
@@ -46,7 +61,7 @@ pub fn steps(
 /// Whether the container has all that the projects need. It sees nothing that `steps` install.
 pub fn fit_the_container(projects: &[Project], steps: &[Value]) -> bool {
     let lacking = toolchains().filter(|toolchain| toolchain.container_versions.is_empty());
-    let mut programs = vec!["cargo"];
+    let mut programs = Vec::from(NOT_IN_THE_CONTAINER);
     programs.extend(lacking.flat_map(|toolchain| toolchain.programs));
     let lacks_a_program = projects.iter().any(|project| uses_any(project, &programs));
     !lacks_a_program && steps.iter().all(installs_what_the_container_has)

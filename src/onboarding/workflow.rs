@@ -19,12 +19,6 @@ pub enum Flavour {
     Native,
 }
 
-/// Whether a workflow runs Galley, under whatever name the action goes.
-pub fn is_galleys(workflow: &str) -> bool {
-    let signs = ["/galley@", "/galley/native@", "id: galley"];
-    signs.iter().any(|sign| workflow.contains(sign))
-}
-
 /// The example workflow, with the `toolchains` steps, the services of `job`, and the names of the workflows whose
 /// failures Galley is to mend. It is edited as text, so that its comments stay.
 pub fn write(
@@ -32,7 +26,7 @@ pub fn write(
     action: &str,
     toolchains: &[Value],
     job: &Job,
-    to_mend: &[&str],
+    to_mend: &[String],
 ) -> Result<String> {
     let example = match flavour {
         Flavour::Container => include_str!("../../examples/workflow.yml"),

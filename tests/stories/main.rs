@@ -10,6 +10,7 @@ mod checkouts;
 mod checks;
 mod commands;
 mod contracts;
+mod deriving;
 mod endings;
 mod evals;
 mod github;

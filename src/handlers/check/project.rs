@@ -220,12 +220,7 @@ async fn run_checks(
         .use_lfs(base, job.github.remote())
         .await?;
     let evidence = job.context.evidence.folder("check");
-    rehearse(
-        workspace,
-        standards,
-        base,
-        &evidence,
-        &job.context.interrupt,
-    )
-    .await
+    let interrupt = &job.context.interrupt;
+    let rehearsal = rehearse(workspace, standards, base, &evidence, interrupt).await?;
+    Ok(rehearsal.diagnoses)
 }

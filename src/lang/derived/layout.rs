@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::input::Problem;
-use crate::lang::project::{Check, Files, Folder, Project, REPORTS, quote};
+use crate::lang::project::{Check, Files, Folder, Project, quote};
 use crate::lang::registry::{LANGUAGES, is_manifest};
 use crate::lang::words::split_path;
 
@@ -27,12 +27,14 @@ const NOT_THE_PRODUCT: &[&str] = &[
     "vendor",
 ];
 
-/// The folder of `path`, if that is the manifest of what may be a part of the product.
-pub fn folder_of_manifest(path: &str) -> Option<&str> {
+/// Whether a project in `folder` may be a part of the product.
+pub fn may_hold_a_project(folder: &str) -> bool {
+    folder.matches('/').count() <= MAX_FOLDER_DEPTH && folder.split('/').all(may_hold_the_product)
+}
+
+fn folder_of_manifest(path: &str) -> Option<&str> {
     let (folder, _) = split_path(path);
-    let is_shallow = folder.matches('/').count() <= MAX_FOLDER_DEPTH;
-    (is_shallow && folder.split('/').all(may_hold_the_product) && is_manifest(path))
-        .then_some(folder)
+    (may_hold_a_project(folder) && is_manifest(path)).then_some(folder)
 }
 
 fn may_hold_the_product(folder_name: &str) -> bool {
@@ -44,23 +46,22 @@ pub fn has_manifest(project: &Project) -> bool {
     is_manifest(&project.source)
 }
 
-/// The root's projects, and those in its folders where the root gives no result for each test.
+/// The root's projects, and those in its folders where the root has no tests of its own.
 pub fn projects(files: &Files, caveats: &mut Vec<String>) -> Result<Vec<Project>, Problem> {
     let mut root = projects_in(files, None)?;
     let declared = root.iter().filter(|project| has_manifest(project));
     let root_checks: Vec<_> = declared.flat_map(|project| &project.checks).collect();
-    let root_reports = root_checks.iter().any(|check| check.report.is_some());
     let root_has_tests = root_checks.iter().any(|check| runs_tests(check));
-    if root_reports || (root_has_tests && !delegates_tests(files)) {
+    if root_has_tests && !delegates_tests(files) {
         return Ok(root);
     }
 
     let mut members = members(files, &root_checks, caveats);
-    let members_report = members
+    let members_have_tests = members
         .iter()
         .flat_map(|member| &member.checks)
-        .any(|check| check.report.is_some());
-    let can_replace_root_tests = members_report && members.len() <= MAX_MEMBERS;
+        .any(runs_tests);
+    let can_replace_root_tests = members_have_tests && members.len() <= MAX_MEMBERS;
     if members.is_empty() || (root_has_tests && !can_replace_root_tests) {
         return Ok(root);
     }
@@ -113,7 +114,7 @@ fn delegates_tests(files: &Files) -> bool {
 }
 
 fn runs_tests(check: &Check) -> bool {
-    check.id.ends_with("test")
+    check.report.is_some()
 }
 
 /// A member's checks have the ids of the root's, after a prefix.
@@ -188,20 +189,13 @@ fn seen_from_root(mut project: Project, folder: &str) -> Project {
             .as_mut()
             .and_then(|report| report.path.as_mut())
         {
-            *path = match path.strip_prefix(&format!("{REPORTS}/")) {
-                Some(file) => format!("{REPORTS}/{}{file}", prefix_of(folder)),
-                None => format!("{folder}{path}"),
-            };
+            path.insert_str(0, folder);
         }
     }
     project
 }
 
-/// Not every runner creates the folder of its report, and only the root has one, so reports go there.
 fn command_from_root(command: &str, folder: &str) -> String {
-    let to_root = "../".repeat(folder.matches('/').count());
-    let reports = format!("{to_root}{REPORTS}/{}", prefix_of(folder));
-    let command = command.replace(&format!("{REPORTS}/"), &reports);
     format!("cd {} && {command}", quote(folder.trim_end_matches('/')))
 }
 

@@ -39,6 +39,8 @@ fn each_ecosystem_in_the_root_gets_its_check() {
     set-up: cargo fetch --locked
     set-up: go mod download
     set-up: sh ./mvnw -B -q --fail-never dependency:go-offline
+    set-up: CARGO_NET_RETRY=0 cargo info cfg-if >/dev/null 2>&1 || true
+    set-up: (cd / && go mod download golang.org/x/sync@v0.1.0) >/dev/null 2>&1 || true
     cargo-test [Auto]: cargo test --workspace --no-fail-fast --locked
     go-test [Go]: go test -json -count=1 ./...
     maven-test [Junit]: sh ./mvnw -B -fae test
@@ -52,28 +54,120 @@ fn each_ecosystem_in_the_root_gets_its_check() {
 }
 
 #[test]
-fn the_test_script_is_asked_for_a_report() {
-    let scripts = [
-        "vitest",
-        "tsc && jest --coverage",
-        "mocha --bail",
-        "node --test test/",
-        "jest && echo done",
+fn each_further_ecosystem_gets_its_own_command() {
+    let repositories: [&[_]; 10] = [
+        &[("Gemfile", ""), ("spec/a_spec.rb", "")],
+        &[("Rakefile", ""), ("test/test_a.rb", "")],
+        &[
+            ("composer.json", "{}"),
+            ("phpunit.xml.dist", ""),
+            ("src/A.php", ""),
+        ],
+        &[("A.sln", ""), ("A/A.csproj", "")],
+        &[
+            (
+                "CMakeLists.txt",
+                "option(A_BUILD_TESTS \"\" OFF)\nenable_testing()",
+            ),
+            ("tests/test_a.py", ""),
+        ],
+        &[("Makefile", "A := b:c\nall check: a.o\n\t./a")],
+        &[("test/a.bats", ""), ("test/fixtures/b.bats", "")],
+        &[("deno.json", "{}")],
+        &[
+            ("package.json", r#"{"devDependencies": {"a": "1"}}"#),
+            ("bun.lock", ""),
+        ],
+        &[("package.json", r#"{"devDependencies": {"ava": "6"}}"#)],
     ];
-    let checks = scripts.map(|script| {
-        derived(&[("package.json", &package(script))])
-            .lines()
-            .last()
-            .unwrap()
-            .to_owned()
+    assert_snapshot!(repositories.map(derived).join("\n"), @r#"
+    set-up: bundle check || GEM_HOME="$(ruby -e 'print Gem.user_dir')" bundle install
+    rspec-test [Auto]: bundle exec rspec
+
+    ruby-test [Auto]: rake test
+
+    set-up: composer install --no-interaction --no-progress
+    php-test [Auto]: vendor/bin/phpunit
+
+    set-up: dotnet restore ./A.sln
+    dotnet-test [Auto]: dotnet test ./A.sln --no-restore
+
+    set-up: cmake -S . -B build-galley -DA_BUILD_TESTS=ON
+    build: cmake -S . -B build-galley -DA_BUILD_TESTS=ON && cmake --build build-galley --parallel "$(getconf _NPROCESSORS_ONLN)"
+    ctest [Auto]: ctest --test-dir build-galley --output-on-failure
+
+    make-test [Auto]: make check
+
+    set-up: command -v bats >/dev/null || npm install --global --prefix ~/.local bats@latest
+    bats-test [Auto]: bats ./test/
+
+    set-up: command -v deno >/dev/null || npm install --global --prefix ~/.local deno@latest
+    set-up: deno install
+    deno-test [Auto]: deno test --allow-all
+
+    set-up: command -v bun >/dev/null || npm install --global --prefix ~/.local bun@latest
+    set-up: bun install --frozen-lockfile
+    node-test [Auto]: bun test
+
+    set-up: npm install --no-package-lock
+    node-test [Auto]: ava
+    "#);
+}
+
+#[test]
+fn a_makefile_or_a_gemfile_beside_another_projects_tests_adds_nothing() {
+    let others = [("Makefile", "test:\n\tgo test"), ("Gemfile", "")];
+    let go = [("go.mod", ""), ("go.sum", "")];
+    assert_eq!(derived(&[others, go].concat()), derived(&go));
+}
+
+#[test]
+fn python_tests_run_by_the_runner_that_finds_them() {
+    let repositories: [&[_]; 6] = [
+        &[("manage.py", ""), ("shop/tests.py", "")],
+        &[("setup.py", ""), ("tests.py", "")],
+        &[("tox.ini", "[testenv]\ndeps = a"), ("test_a.py", "")],
+        &[
+            ("setup.py", ""),
+            ("noxfile.py", "def tests(session):"),
+            ("test_a.py", ""),
+        ],
+        &[
+            ("pyproject.toml", "[tool.hatch.envs.hatch-test]"),
+            ("test_a.py", ""),
+        ],
+        &[("pyproject.toml", ""), ("pdm.lock", ""), ("test_a.py", "")],
+    ];
+    let last_lines = repositories.map(|files| {
+        let lines: Vec<_> = derived(files).lines().map(String::from).collect();
+        lines[lines.len() - 2..].join("\n")
     });
-    assert_snapshot!(checks.join("\n"), @"
-    node-test [Junit]: CI=true npm run test -- --run --reporter=default --reporter=junit --outputFile.junit=.galley-reports/node.xml
-    node-test [Jest]: CI=true npm run test -- --ci --json --outputFile=.galley-reports/jest.json
-    node-test [Tap]: CI=true npm run test -- --no-bail --reporter tap
-    node-test [Junit]: CI=true NODE_OPTIONS='--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination=.galley-reports/node.xml' npm run test
-    node-test: CI=true npm run test
+    assert_snapshot!(last_lines.join("\n\n"), @"
+    set-up: .venv/bin/python -m pip install --quiet pytest
+    django-test [Auto]: .venv/bin/python manage.py test
+
+    set-up: .venv/bin/python -m pip install --quiet -e . pytest
+    unittest [Auto]: .venv/bin/python -m unittest
+
+    set-up: tox -e py --notest
+    tox-test [Auto]: tox -e py
+
+    set-up: nox --session tests --force-python python3 --install-only
+    nox-test [Auto]: nox --session tests --force-python python3 --reuse-existing-virtualenvs
+
+    set-up: hatch test --collect-only --quiet
+    hatch-test [Auto]: hatch test
+
+    set-up: . .venv/bin/activate && pdm install && .venv/bin/python -m pip install --quiet pytest
+    pytest [Auto]: .venv/bin/python -m pytest
     ");
+}
+
+#[test]
+fn set_up_reaches_the_registry_of_a_project_without_dependencies() {
+    assert!(derived(&[("Cargo.toml", "[dependencies]\n\n[features]")]).contains("cargo info"));
+    assert!(!derived(&[("Cargo.toml", "[dev-dependencies]\na = '1'")]).contains("cargo info"));
+    assert!(derived(&[("package.json", "{}")]).contains("npm ping"));
 }
 
 #[test]
@@ -87,9 +181,16 @@ fn the_package_manager_comes_from_its_field_or_its_lock_file() {
     ];
     assert_snapshot!(setups.map(|(package, lock)| derived(&[("package.json", package), (lock, "")])).concat(), @"
     set-up: npm ci
-    set-up: if command -v pnpm >/dev/null; then pnpm install --frozen-lockfile; else npx --yes --package pnpm@10 pnpm install --frozen-lockfile; fi
-    set-up: if command -v yarn >/dev/null; then yarn install --frozen-lockfile; else npx --yes --package yarn@1 yarn install --frozen-lockfile; fi
-    set-up: YARN_ENABLE_GLOBAL_CACHE=false npx --yes --package @yarnpkg/cli-dist@4.5.0 yarn install --immutable
+    set-up: npm ping --fetch-retries=0 --fetch-timeout=5000 >/dev/null 2>&1 || true
+    set-up: command -v pnpm >/dev/null || npm install --global --prefix ~/.local pnpm@10
+    set-up: pnpm install --frozen-lockfile
+    set-up: npm ping --fetch-retries=0 --fetch-timeout=5000 >/dev/null 2>&1 || true
+    set-up: command -v yarn >/dev/null || npm install --global --prefix ~/.local yarn@1
+    set-up: yarn install --frozen-lockfile
+    set-up: npm ping --fetch-retries=0 --fetch-timeout=5000 >/dev/null 2>&1 || true
+    set-up: npm install --global --prefix ~/.local @yarnpkg/cli-dist@4.5.0
+    set-up: yarn install --immutable
+    set-up: npm ping --fetch-retries=0 --fetch-timeout=5000 >/dev/null 2>&1 || true
     ");
 }
 
@@ -98,6 +199,7 @@ fn a_script_that_rewrites_files_or_is_a_placeholder_is_no_check() {
     let package = r#"{"scripts": {"build": "tsc", "lint": "eslint --fix", "test": "echo \"Error: no test specified\" && exit 1"}}"#;
     assert_snapshot!(derived(&[("package.json", package)]), @"
     set-up: npm install --no-package-lock
+    set-up: npm ping --fetch-retries=0 --fetch-timeout=5000 >/dev/null 2>&1 || true
     node-build: npm run build
     ");
 }
@@ -116,12 +218,12 @@ fn python_gets_what_its_tests_need() {
     set-up: python3 -m venv .venv && echo '*' > .venv/.gitignore
     set-up: .venv/bin/python -m pip install --quiet 'pip>=25.1'
     set-up: .venv/bin/python -m pip install --quiet -e '.[test]' --group dev -r requirements.txt -r requirements/test.txt pytest
-    pytest [Junit]: .venv/bin/python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml=.galley-reports/pytest.xml
+    pytest [Auto]: .venv/bin/python -m pytest
     ");
     assert_snapshot!(derived(&[("pyproject.toml", pyproject), ("uv.lock", ""), ("test_a.py", "")]), @r#"
-    set-up: command -v uv >/dev/null || { python3 -m venv .venv && echo '*' > .venv/.gitignore && .venv/bin/python -m pip install --quiet uv; }
-    set-up: export PATH="$PATH:$PWD/.venv/bin" && uv sync --frozen --inexact --extra test --group dev && uv pip install --quiet --python .venv pytest
-    pytest [Junit]: .venv/bin/python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml=.galley-reports/pytest.xml
+    set-up: uv --version >/dev/null 2>&1 || { python3 -m venv ~/.local/tools/uv && ~/.local/tools/uv/bin/pip install --quiet uv && mkdir -p ~/.local/bin && ln -sf ~/.local/tools/uv/bin/uv* ~/.local/bin; }
+    set-up: uv sync --frozen --extra test --group dev && uv pip install --quiet --python .venv pytest
+    pytest [Auto]: .venv/bin/python -m pytest
     "#);
 }
 
@@ -131,7 +233,7 @@ fn a_python_application_gets_its_dependencies_and_may_have_no_tests() {
     assert_snapshot!(derived(&[("pyproject.toml", pyproject), ("app.py", "")]), @r#"
     set-up: python3 -m venv .venv && echo '*' > .venv/.gitignore
     set-up: .venv/bin/python -m pip install --quiet "a>=1; os_name == 'posix'" pytest
-    pytest [Junit]: .venv/bin/python -m pytest --continue-on-collection-errors --maxfail=0 --junitxml=.galley-reports/pytest.xml || { code=$?; [ $code -eq 5 ] || exit $code; }
+    pytest [Auto]: .venv/bin/python -m pytest || { code=$?; [ $code -eq 5 ] || exit $code; }
     "#);
 }
 
@@ -154,7 +256,7 @@ fn poetry_installs_the_project_only_if_it_is_a_package() {
 
 #[test]
 fn test_files_are_enough_for_python() {
-    assert!(derived(&[("tests/test_a.py", "")]).contains("pytest [Junit]"));
+    assert!(derived(&[("tests/test_a.py", "")]).contains("pytest [Auto]"));
 }
 
 #[test]
@@ -169,10 +271,10 @@ fn projects_in_folders_get_checks_that_run_there() {
     assert_snapshot!(derived(&files), @"
     set-up: cd apps/web && npm install --no-package-lock
     set-up: cd 'my api' && go mod download
-    apps-web-node-test [Jest]: cd apps/web && CI=true npm run test -- --ci --json --outputFile=../../.galley-reports/apps-web-jest.json
+    apps-web-node-test [Auto]: cd apps/web && npm run test
     my-api-go-test [Go]: cd 'my api' && go test -json -count=1 ./...
     ");
-    let report = Standards::read(&files.into_iter().collect())
+    let report = Standards::read(&[("api/pom.xml", "")].into_iter().collect())
         .unwrap()
         .quality
         .checks
@@ -180,7 +282,7 @@ fn projects_in_folders_get_checks_that_run_there() {
         .report;
     assert_eq!(
         report.unwrap().path.unwrap(),
-        ".galley-reports/apps-web-jest.json"
+        "api/**/target/surefire-reports/TEST-*.xml"
     );
 }
 
@@ -189,9 +291,11 @@ fn members_of_a_workspace_report_their_own_tests_and_share_the_roots_install_and
     let root = r#"{"packageManager": "yarn@1.22.0", "workspaces": ["*"], "scripts": {"build": "tsc", "test": "lerna run test"}}"#;
     let member = r#"{"scripts": {"build": "tsc", "test": "mocha"}}"#;
     assert_snapshot!(derived(&[("package.json", root), ("a/package.json", member)]), @"
-    set-up: if command -v yarn >/dev/null; then yarn install --no-lockfile; else npx --yes --package yarn@1.22.0 yarn install --no-lockfile; fi
+    set-up: command -v yarn >/dev/null || npm install --global --prefix ~/.local yarn@1.22.0
+    set-up: yarn install --no-lockfile
+    set-up: npm ping --fetch-retries=0 --fetch-timeout=5000 >/dev/null 2>&1 || true
     node-build: yarn run build
-    a-node-test [Tap]: cd a && CI=true yarn run test --no-bail --reporter tap
+    a-node-test [Auto]: cd a && yarn run test
     ");
 }
 

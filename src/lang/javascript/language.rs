@@ -42,6 +42,9 @@ impl Language for JavaScript {
             "**/__snapshots__",
             "**/__mocks__",
             "test.js",
+            "*_test.ts",
+            "ava.config.*",
+            "playwright.config.*",
             "jest.config.*",
             "jest.setup.*",
             "vitest.config.*",
@@ -129,9 +132,12 @@ impl Language for JavaScript {
                 ("npm-shrinkwrap.json", &["package.json"]),
                 ("pnpm-lock.yaml", &["package.json", "pnpm-workspace.yaml"]),
                 ("yarn.lock", &["package.json"]),
+                ("bun.lock", &["package.json"]),
+                ("bun.lockb", &["package.json"]),
+                ("deno.lock", &["deno.json", "deno.jsonc"]),
             ],
             unlocked: &[".npmrc", ".yarnrc.yml"],
-            read: &["package.json"],
+            read: &["package.json", "deno.json", "deno.jsonc"],
         }
     }
 

@@ -6,3 +6,4 @@ mod package_manager;
 mod project;
 
 pub use language::{JavaScript, is_script};
+pub use package_manager::{fetch_tool, install_command};

@@ -1,15 +1,13 @@
-//! A Node project's set-up and checks: its scripts, and the test runners that can write a report.
+//! The set-up and checks of a project for Node, Bun or Deno: mostly its own scripts.
 
 use serde_json::Value;
 
-use super::package_manager::PackageManager;
+use super::package_manager::{LOCKS, PackageManager, fetch_tool};
 use crate::input::Problem;
-use crate::lang::project::{
-    Check, Files, Folder, Project, REPORTS, Report, ReportFormat, SetupCommand, unreadable,
-};
+use crate::lang::project::{Check, Files, Folder, Project, Report, SetupCommand, unreadable};
+use crate::text::compiled;
 
 const MANIFEST: &str = "package.json";
-const LOCKS: &[&str] = &["pnpm-lock.yaml", "yarn.lock", "package-lock.json"];
 /// The scripts that are run before the tests: a check's id, and the names that its script goes by.
 const SCRIPTS: &[(&str, &[&str])] = &[
     ("node-build", &["build"]),
@@ -20,23 +18,31 @@ const SCRIPTS: &[(&str, &[&str])] = &[
     ("node-lint", &["lint"]),
 ];
 const NO_TEST_SCRIPT: &str = "package.json has no `test` script that can serve as a check.";
-const NO_REPORT: &str = "The `test` script does not end in vitest, jest, mocha or `node --test`, so it gives no \
-    result for each test. Add a check with a `report` to .galley/quality.yaml.";
+/// Runners that need no script, and the commands that start them.
+const RUNNERS: [(&str, &str); 6] = [
+    ("vitest", "vitest run"),
+    ("jest", "jest"),
+    ("mocha", "mocha"),
+    ("ava", "ava"),
+    ("tape", "tape 'test/**/*.js'"),
+    ("@playwright/test", "playwright test"),
+];
 
 pub fn project(folder: &Folder) -> Result<Option<Project>, Problem> {
     let files = folder.files;
     if !files.has(MANIFEST) {
-        return Ok(None);
+        return Ok(deno(files));
     }
     let package = read_package(files)?;
     // A member of a workspace is installed with its root, and by the root's package manager.
     let workspace = folder
         .root
         .filter(|root| is_workspace(root) && files.first_of(LOCKS).is_none());
-    let manager = package_manager(workspace.unwrap_or(files));
+    let manager = PackageManager::of(workspace.unwrap_or(files));
 
     let mut project = Project::new(MANIFEST, Vec::new(), Vec::new());
     if workspace.is_none() {
+        project.setup.extend(manager.fetch());
         project.setup.push(SetupCommand::new(
             manager.install_command(),
             "install dependencies",
@@ -49,20 +55,63 @@ pub fn project(folder: &Folder) -> Result<Option<Project>, Problem> {
         {
             project
                 .checks
-                .push(Check::new(id, manager.run_commands("", name, ""), None));
+                .push(Check::new(id, manager.run_commands(name), None));
         }
     }
-    match usable_script(&package, "test") {
-        Some(script) => {
-            let tests = test_check(&manager, script);
-            if tests.report.is_none() {
-                project.caveat = Some(NO_REPORT.into());
-            }
-            project.checks.push(tests);
+    let (body, commands) = match (usable_script(&package, "test"), runner(&package, &manager)) {
+        (Some(script), _) => (script, manager.run_commands("test")),
+        (None, Some(command)) => (command, vec![command.to_owned()]),
+        (None, None) => {
+            project.caveat = Some(NO_TEST_SCRIPT.into());
+            return Ok(Some(project));
         }
-        None => project.caveat = Some(NO_TEST_SCRIPT.into()),
-    }
+    };
+    project.setup.extend(needs_of(body, files));
+    project
+        .checks
+        .push(Check::new("node-test", commands, Some(Report::auto())));
     Ok(Some(project))
+}
+
+/// The command of the runner that a project without a fit `test` script depends on.
+fn runner(package: &Value, manager: &PackageManager) -> Option<&'static str> {
+    let declared = RUNNERS
+        .iter()
+        .find(|(name, _)| package["devDependencies"].get(name).is_some());
+    declared
+        .map(|(_, command)| *command)
+        .or(manager.is_bun().then_some("bun test"))
+}
+
+/// The set-up for what a test command needs and no dependency brings.
+fn needs_of(command: &str, files: &Files) -> Option<SetupCommand> {
+    if command.contains("playwright test") {
+        // Tests that open no page still run where the download is out of reach.
+        return Some(SetupCommand::new(
+            "playwright install || true".into(),
+            "download the browsers",
+        ));
+    }
+    let runtime = ["bun", "deno"]
+        .into_iter()
+        .find(|runtime| command.contains(&format!("{runtime} test")))?;
+    fetch_tool(runtime, "", files)
+        .filter(|fetch| Some(fetch) != PackageManager::of(files).fetch().as_ref())
+}
+
+fn deno(files: &Files) -> Option<Project> {
+    let source = files.first_of(&["deno.json", "deno.jsonc"])?;
+    // The file may have comments, so it is not parsed.
+    let has_task = compiled!(r#""test"\s*:\s*""#).is_match(files.get(source).ok()?);
+    let command = if has_task {
+        "deno task test"
+    } else {
+        "deno test --allow-all"
+    };
+    let tests = Check::of_tests("deno-test", command.into());
+    let mut project = Project::fetch_and_test(source, "deno install".into(), tests);
+    project.setup.splice(0..0, fetch_tool("deno", "", files));
+    Some(project)
 }
 
 /// Whether the `test` script only runs those of a workspace's members.
@@ -86,11 +135,6 @@ fn read_package(files: &Files) -> Result<Value, Problem> {
         .map_err(|error| unreadable(MANIFEST, Some(error.line()), &error.to_string()))
 }
 
-fn package_manager(files: &Files) -> PackageManager {
-    let package = read_package(files).unwrap_or_default();
-    PackageManager::of(package["packageManager"].as_str(), files)
-}
-
 fn is_workspace(files: &Files) -> bool {
     read_package(files)
         .is_ok_and(|package| files.has("pnpm-workspace.yaml") || !package["workspaces"].is_null())
@@ -106,62 +150,4 @@ fn usable_script<'a>(package: &'a Value, name: &str) -> Option<&'a str> {
         .iter()
         .any(|sign| script.contains(sign));
     (!watches && !is_unfit).then_some(script)
-}
-
-/// What makes a test runner write a report, and where that is.
-#[derive(Default)]
-struct Reporter {
-    variables: String,
-    arguments: String,
-    report: Option<Report>,
-}
-
-fn test_check(manager: &PackageManager, script: &str) -> Check {
-    let reporter = reporter(script);
-    // `CI` keeps a runner that is called some other way from watching for changes.
-    let variables = format!("CI=true {}", reporter.variables);
-    let commands = manager.run_commands(&variables, "test", &reporter.arguments);
-    Check::new("node-test", commands, reporter.report)
-}
-
-fn reporter(script: &str) -> Reporter {
-    // Arguments reach only the script's last command.
-    let last_command = script.rsplit(['&', ';', '|']).next().unwrap_or(script);
-    let words: Vec<_> = last_command.split_whitespace().collect();
-    let xml = format!("{REPORTS}/node.xml");
-    let mut reporter = Reporter::default();
-    if calls(&words, "vitest") {
-        let run = if words.contains(&"--run") {
-            ""
-        } else {
-            "--run "
-        };
-        reporter.arguments =
-            format!("{run}--reporter=default --reporter=junit --outputFile.junit={xml}");
-        reporter.report = Some(Report::in_file(ReportFormat::Junit, &xml));
-    } else if calls(&words, "jest") {
-        let json = format!("{REPORTS}/jest.json");
-        reporter.arguments = format!("--ci --json --outputFile={json}");
-        reporter.report = Some(Report::in_file(ReportFormat::Jest, &json));
-    } else if calls(&words, "mocha") {
-        reporter.arguments = "--no-bail --reporter tap".into();
-        reporter.report = Some(Report::in_output(ReportFormat::Tap));
-    } else if words.contains(&"--test")
-        && !script.contains("--test-reporter")
-        && !script.contains("NODE_OPTIONS")
-    {
-        // Node takes whatever follows a file name for another file name, so the options go in a variable.
-        reporter.variables = format!(
-            "NODE_OPTIONS='--test-reporter=spec --test-reporter-destination=stdout \
-             --test-reporter=junit --test-reporter-destination={xml}' "
-        );
-        reporter.report = Some(Report::in_file(ReportFormat::Junit, &xml));
-    }
-    reporter
-}
-
-/// Whether a command's `words` name `runner`, by itself or by the path of its script.
-fn calls(words: &[&str], runner: &str) -> bool {
-    let mut programs = words.iter().filter_map(|word| word.rsplit('/').next());
-    programs.any(|program| program.trim_end_matches(".js") == runner)
 }

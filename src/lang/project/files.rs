@@ -1,5 +1,6 @@
 //! The files of one commit, as far as set-up, checks and standards are read from them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,14 @@ impl Files {
         let text = self.text.get(path).map_or("", String::as_str);
         check_readable(text).map_err(|problem| problem.in_file(path))?;
         Ok(text.trim_start_matches('\u{feff}'))
+    }
+
+    /// The files in `folder`, which has no final slash and is empty for the root.
+    pub fn in_folder(&self, folder: &str) -> Cow<'_, Self> {
+        match folder {
+            "" => Cow::Borrowed(self),
+            _ => Cow::Owned(self.under(&format!("{folder}/"))),
+        }
     }
 
     /// The files in `folder`, which ends in a slash, as if it were the root.

@@ -1,6 +1,6 @@
 //! The set-up and checks of one language in one folder.
 
-use super::commands::{Check, SetupCommand};
+use super::commands::{Check, Report, SetupCommand};
 use crate::input::Problem;
 use crate::input::problem::headline;
 use crate::lang::words::split_path;
@@ -12,6 +12,13 @@ pub struct Project {
     pub checks: Vec<Check>,
     /// What the user should know about its checks.
     pub caveat: Option<String>,
+}
+
+impl Check {
+    /// A check whose `command` runs tests, with whatever runner.
+    pub fn of_tests(id: &str, command: String) -> Self {
+        Self::new(id, vec![command], Some(Report::auto()))
+    }
 }
 
 impl Project {

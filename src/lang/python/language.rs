@@ -33,6 +33,7 @@ impl Language for Python {
             "test_*.py",
             "*_test.py",
             "**/tests.py",
+            "**/test.py",
             "**/conftest.py",
             "**/pytest.ini",
         ]
@@ -118,7 +119,13 @@ impl Language for Python {
                 ("Pipfile.lock", &["Pipfile"]),
             ],
             unlocked: &["setup.py", "setup.cfg"],
-            read: &["pyproject.toml", "setup.cfg", "setup.py"],
+            read: &[
+                "pyproject.toml",
+                "setup.cfg",
+                "setup.py",
+                "tox.ini",
+                "noxfile.py",
+            ],
         }
     }
 

@@ -1,7 +1,10 @@
-//! Python, with pytest.
+//! Python, with its installers and test runners.
 
 mod grammar;
 mod language;
 mod project;
+mod runner;
+mod tools;
 
 pub use language::Python;
+pub use tools::{fetch_tool, first_contact, virtual_environment};

@@ -1,12 +1,11 @@
-//! A Python project's set-up and check: a `.venv` made by uv, Poetry or pip, and pytest, which also runs unittest's
-//! tests.
+//! A Python project's set-up: a `.venv` made by uv, Poetry, PDM or pip.
 
 use serde_json::Value;
 
+use super::runner::{self, Runner, is_test_file, is_unittest_file};
+use super::tools::{fetch_tool, virtual_environment};
 use crate::input::Problem;
-use crate::lang::project::{
-    Check, Files, Folder, Project, REPORTS, Report, ReportFormat, SetupCommand, quote, unreadable,
-};
+use crate::lang::project::{Files, Folder, Project, SetupCommand, quote, unreadable};
 use crate::lang::words::split_path;
 
 /// The files that show a folder to be a Python project, the most telling first.
@@ -18,36 +17,48 @@ const TELLING_FILES: &[&str] = &[
     "setup.cfg",
     "pytest.ini",
     "tox.ini",
+    "manage.py",
 ];
 const TEST_GROUP_NAMES: [&str; 3] = ["test", "tests", "testing"];
 const PIP: &str = ".venv/bin/python -m pip install --quiet";
-/// The folder ignores itself, as uv's does.
-const VENV: &str = "python3 -m venv .venv && echo '*' > .venv/.gitignore";
-const WHY_VENV: &str = "create a virtual environment";
 const WHY_INSTALL: &str = "install the project and its test dependencies";
 
 /// Beside another language's checks, it takes both a manifest and tests to make a project.
 pub fn project(folder: &Folder) -> Result<Option<Project>, Problem> {
     let files = folder.files;
-    let has_tests = files.paths.iter().any(|path| is_test_file(path));
+    let has_tests = files
+        .paths
+        .iter()
+        .any(|path| is_test_file(path) || is_unittest_file(path));
     let has_code = files.paths.iter().any(|path| path.ends_with(".py"));
+    let is_alone = !folder.has_checks
+        && files
+            .first_of(&["CMakeLists.txt", "meson.build", "Makefile.am"])
+            .is_none();
     let source = match files.first_of(TELLING_FILES) {
-        Some(file) if has_tests || (has_code && !folder.has_checks) => file,
-        None if has_tests && !folder.has_checks => "the Python test files",
+        Some(file) if has_tests || (has_code && is_alone) => file,
+        None if has_tests && is_alone => "the Python test files",
         _ => return Ok(None),
     };
     let pyproject = read_pyproject(files)?;
+    let runner = Runner::of(files, &pyproject);
     let setup = if files.has("uv.lock") {
         uv_setup(&pyproject)
     } else if files.has("poetry.lock") || pyproject["tool"]["poetry"].is_object() {
         poetry_setup(files, &pyproject)
+    } else if files.has("pdm.lock") || pyproject["tool"]["pdm"]["dev-dependencies"].is_object() {
+        pdm_setup(&pyproject)
+    } else if !declares_test_dependencies(files, &pyproject)?
+        && let Some(managed) = runner::managed(source, files, &pyproject)
+    {
+        return Ok(Some(managed));
     } else {
         pip_setup(files, &pyproject)?
     };
     Ok(Some(Project::new(
         source,
         setup,
-        vec![pytest(files, has_tests)],
+        vec![runner.check(files, has_tests)],
     )))
 }
 
@@ -57,12 +68,6 @@ pub fn is_requirements(path: &str) -> bool {
     name.ends_with(".txt") && (name.contains("requirements") || folder.ends_with("requirements/"))
 }
 
-fn is_test_file(path: &str) -> bool {
-    let (_, name) = split_path(path);
-    name.strip_suffix(".py")
-        .is_some_and(|stem| stem.starts_with("test_") || stem.ends_with("_test"))
-}
-
 fn read_pyproject(files: &Files) -> Result<Value, Problem> {
     let text = files.get("pyproject.toml")?;
     toml::from_str(text).map_err(|error| {
@@ -70,34 +75,6 @@ fn read_pyproject(files: &Files) -> Result<Value, Problem> {
         let line = before.map(|before| before.matches('\n').count() + 1);
         unreadable("pyproject.toml", line, error.message())
     })
-}
-
-fn pytest(files: &Files, has_tests: bool) -> Check {
-    let report_path = format!("{REPORTS}/pytest.xml");
-    // Pytest exits with 5 when it finds no tests, which is no fault in a project that has none yet.
-    let allow_no_tests = if has_tests {
-        ""
-    } else {
-        " || { code=$?; [ $code -eq 5 ] || exit $code; }"
-    };
-    let arguments = format!(
-        "-m pytest --continue-on-collection-errors --maxfail=0 --junitxml={report_path}{allow_no_tests}"
-    );
-    // This one serves a profile whose own set-up makes no `.venv`.
-    let other_python = if files.has("uv.lock") {
-        "uv run --frozen python"
-    } else {
-        "python3"
-    };
-    let commands = vec![
-        format!(".venv/bin/python {arguments}"),
-        format!("{other_python} {arguments}"),
-    ];
-    Check::new(
-        "pytest",
-        commands,
-        Some(Report::in_file(ReportFormat::Junit, &report_path)),
-    )
 }
 
 /// The extras or groups that hold what tests need: those named for tests, or else `dev`.
@@ -136,16 +113,26 @@ fn uv_setup(pyproject: &Value) -> Vec<SetupCommand> {
         "--group",
         &test_groups_in(&[&pyproject["dependency-groups"]]),
     );
-    let fetch_uv = format!("command -v uv >/dev/null || {{ {VENV} && {PIP} uv; }}");
-    // `--inexact` leaves uv itself in place when it had to be installed into the environment.
-    let sync = format!("uv sync --frozen --inexact{members}{extras}{groups}");
     let install = format!(
-        "export PATH=\"$PATH:$PWD/.venv/bin\" && {sync} && uv pip install --quiet --python .venv pytest"
+        "uv sync --frozen{members}{extras}{groups} && uv pip install --quiet --python .venv pytest"
     );
-    vec![
-        SetupCommand::new(fetch_uv, "install uv if it is missing"),
-        SetupCommand::new(install, WHY_INSTALL),
-    ]
+    let mut setup = Vec::from_iter(fetch_tool("uv"));
+    setup.push(SetupCommand::new(install, WHY_INSTALL));
+    setup
+}
+
+/// Poetry and PDM install into a `.venv` that is there already.
+fn managed_install(tool: &str, arguments: &str) -> Vec<SetupCommand> {
+    let mut setup = vec![virtual_environment()];
+    setup.extend(fetch_tool(tool));
+    let install = format!(". .venv/bin/activate && {tool} install{arguments} && {PIP} pytest");
+    setup.push(SetupCommand::new(install, WHY_INSTALL));
+    setup
+}
+
+fn pdm_setup(pyproject: &Value) -> Vec<SetupCommand> {
+    let extras = test_groups_in(&[&pyproject["project"]["optional-dependencies"]]);
+    managed_install("pdm", &repeated("--group", &extras))
 }
 
 fn poetry_setup(files: &Files, pyproject: &Value) -> Vec<SetupCommand> {
@@ -166,21 +153,7 @@ fn poetry_setup(files: &Files, pyproject: &Value) -> Vec<SetupCommand> {
         repeated("--with", &groups),
         repeated("--extras", &extras)
     );
-    // In the project's environment, the locked versions would replace Poetry's own dependencies.
-    let fetch =
-        "python3 -m venv .venv/poetry && .venv/poetry/bin/python -m pip install --quiet poetry";
-    let activate = ". .venv/bin/activate && export PATH=\"$PATH:$PWD/.venv/poetry/bin\"";
-    vec![
-        SetupCommand::new(VENV.into(), WHY_VENV),
-        SetupCommand::new(
-            format!("command -v poetry >/dev/null || {{ {fetch}; }}"),
-            "install Poetry if it is missing",
-        ),
-        SetupCommand::new(
-            format!("{activate} && poetry install --no-interaction{options} && {PIP} pytest"),
-            WHY_INSTALL,
-        ),
-    ]
+    managed_install("poetry", &format!(" --no-interaction{options}"))
 }
 
 fn is_poetry_package(files: &Files, pyproject: &Value) -> bool {
@@ -200,7 +173,7 @@ fn is_poetry_package(files: &Files, pyproject: &Value) -> bool {
 }
 
 fn pip_setup(files: &Files, pyproject: &Value) -> Result<Vec<SetupCommand>, Problem> {
-    let mut setup = vec![SetupCommand::new(VENV.into(), WHY_VENV)];
+    let mut setup = vec![virtual_environment()];
     let groups = test_groups_in(&[&pyproject["dependency-groups"]]);
     if !groups.is_empty() {
         setup.push(SetupCommand::new(
@@ -222,11 +195,7 @@ fn pip_setup(files: &Files, pyproject: &Value) -> Result<Vec<SetupCommand>, Prob
 /// Pip's arguments for the project itself, and for what its manifest says that tests need.
 fn pip_packages(files: &Files, pyproject: &Value) -> Result<Vec<String>, Problem> {
     let project = &pyproject["project"];
-    let setuptools = [files.get("setup.cfg")?, files.get("setup.py")?].concat();
-    let extras = test_groups(|name| {
-        project["optional-dependencies"].get(name).is_some()
-            || has_setuptools_extra(&setuptools, name)
-    });
+    let extras = test_extras(files, pyproject)?;
     if is_installable(files, pyproject) {
         let target = if extras.is_empty() {
             ".".to_owned()
@@ -246,6 +215,24 @@ fn pip_packages(files: &Files, pyproject: &Value) -> Result<Vec<String>, Problem
         .filter_map(Value::as_str)
         .map(String::from)
         .collect())
+}
+
+fn test_extras(files: &Files, pyproject: &Value) -> Result<Vec<&'static str>, Problem> {
+    let setuptools = [files.get("setup.cfg")?, files.get("setup.py")?].concat();
+    Ok(test_groups(|name| {
+        pyproject["project"]["optional-dependencies"]
+            .get(name)
+            .is_some()
+            || has_setuptools_extra(&setuptools, name)
+    }))
+}
+
+/// Whether an extra, a group or a requirements file says what the tests need.
+fn declares_test_dependencies(files: &Files, pyproject: &Value) -> Result<bool, Problem> {
+    let mut purposes = requirements_files(files).into_iter().map(purpose);
+    Ok(!test_extras(files, pyproject)?.is_empty()
+        || !test_groups_in(&[&pyproject["dependency-groups"]]).is_empty()
+        || purposes.any(|purpose| !matches!(purpose.as_str(), "" | "base")))
 }
 
 fn has_setuptools_extra(setuptools: &str, name: &str) -> bool {
