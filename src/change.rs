@@ -51,3 +51,48 @@ fn push_escaped(text: &mut String, bytes: &[u8]) {
         let _ = write!(text, "{ESCAPE}{byte:02X}");
     }
 }
+
+/// The path that [`path_text`] made `text` of.
+pub fn path_bytes(text: &str) -> Vec<u8> {
+    let mut parts = text.split(ESCAPE);
+    let mut path = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        let (digits, rest) = part.split_at_checked(2).unwrap_or_default();
+        match u8::from_str_radix(digits, 16) {
+            Ok(byte) if !byte.is_ascii() => {
+                path.push(byte);
+                path.extend(rest.bytes());
+            }
+            _ => path.extend(format!("{ESCAPE}{part}").bytes()),
+        }
+    }
+    path
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn text_cannot_spell_a_slash_or_a_dot_in_disguise() {
+        assert_eq!(path_text(b"caf\xe9/\xe6\x97\xa5"), "caf\u{fffd}E9/日");
+        assert_eq!(path_bytes("\u{fffd}2Egit"), "\u{fffd}2Egit".as_bytes());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 128, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_path_comes_back_from_its_text(
+            pieces in prop::collection::vec(prop::sample::select(
+                vec![&b"\xef\xbf\xbd"[..], b"\xef", b"\xff", b"E9", b"/", b"\n", b"\xc3\xa9"]
+            ), 0..8),
+        ) {
+            let path = pieces.concat();
+            prop_assert_eq!(path_bytes(&path_text(&path)), path);
+        }
+    }
+}

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::git::Git;
 use super::pointer::Pointer;
+use crate::change::path_text;
 use crate::ids::TreeId;
 use crate::text::shorten;
 
@@ -75,10 +76,10 @@ pub(super) async fn lines(
         &to.0,
     ];
     let paths = Git::own(directory, &listing).fields().await?;
-    let mut paths = paths.iter().map(|path| String::from_utf8_lossy(path));
+    let mut paths = paths.iter().map(|path| path_text(path));
 
-    let mut path = Default::default();
-    let mut header = String::new();
+    let mut path = String::new();
+    let mut header = Vec::new();
     let mut numbers = None;
     let mut pointers = Vec::new();
     let arguments = ["diff-tree", "-r", renames, format, context, &from.0, &to.0];
@@ -88,9 +89,9 @@ pub(super) async fn lines(
             if text.starts_with("diff --git ") {
                 numbers = None;
                 // A file that became a link is printed twice.
-                if text != header {
+                if line != header {
                     path = paths.next().unwrap_or_default();
-                    header = text.to_string();
+                    header = line.to_vec();
                 }
             }
             let side = place(&text, &mut numbers);
@@ -98,7 +99,7 @@ pub(super) async fn lines(
                 && let Some(pointer) = text.get(1..).and_then(Pointer::in_line)
             {
                 pointers.push(ChangedPointer {
-                    path: path.to_string(),
+                    path: path.clone(),
                     pointer,
                     is_added: matches!(side, Side::Added(_)),
                 });

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::blobs;
 use super::directory::GitDirectory;
 use super::git::Git;
-use crate::change::{Blob, Change, ChangeKind};
+use crate::change::{Blob, Change, ChangeKind, path_text};
 use crate::ids::TreeId;
 
 /// The mode of a side on which the file does not exist.
@@ -15,7 +15,7 @@ const ABSENT: &str = "000000";
 /// An id that no object has.
 const ABSENT_ID: &str = "0000000000000000000000000000000000000000";
 
-/// One file that differs. Unlike a [`Change`], it has the exact bytes of a path that is not UTF-8.
+/// One file that differs, with its path as git stores it.
 pub(super) struct Entry {
     pub path: Vec<u8>,
     pub before: Option<Blob>,
@@ -26,7 +26,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn name(&self) -> String {
-        String::from_utf8_lossy(&self.path).into_owned()
+        path_text(&self.path)
     }
 
     pub(super) fn to_change(&self) -> Change {

@@ -1,6 +1,8 @@
 //! Lists, reads and searches the files of a tree or commit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 
 use anyhow::{Context, Result};
 
@@ -8,6 +10,7 @@ use super::blobs::{self, Chunk};
 use super::directory::GitDirectory;
 use super::git::Git;
 use super::trees;
+use crate::change::{path_bytes, path_text};
 use crate::ids::{CommitId, TreeId};
 
 /// Keeps a command line well within the system's limit.
@@ -16,7 +19,7 @@ const PATHS_IN_ONE_SEARCH: usize = 500;
 pub(super) async fn paths(directory: &GitDirectory, tree: &TreeId) -> Result<BTreeSet<String>> {
     let mut paths = Vec::new();
     trees::walk(directory, tree, |path, _| {
-        paths.push(String::from_utf8_lossy(path).into_owned());
+        paths.push(path_text(path));
     })
     .await?;
     Ok(paths.into_iter().collect())
@@ -59,8 +62,10 @@ pub(super) async fn read<'a>(
     paths: impl Iterator<Item = &'a str>,
     limit: usize,
 ) -> Result<BTreeMap<String, String>> {
-    let paths: Vec<_> = paths.filter(|path| !path.contains('\n')).collect();
-    let names: Vec<_> = paths.iter().map(|path| format!("{tree}:{path}")).collect();
+    let (paths, names): (Vec<_>, Vec<_>) = object_names(directory, tree, paths)
+        .await?
+        .into_iter()
+        .unzip();
     let mut files = BTreeMap::new();
     read_whole(directory, &names, limit, |index, content| {
         let text = String::from_utf8_lossy(content).into_owned();
@@ -68,6 +73,32 @@ pub(super) async fn read<'a>(
     })
     .await?;
     Ok(files)
+}
+
+/// Each of `paths` with a name by which git finds it in `tree`. Names are lines of text, so a file whose path is not
+/// one goes by its id.
+async fn object_names<'a>(
+    directory: &GitDirectory,
+    tree: &TreeId,
+    paths: impl Iterator<Item = &'a str>,
+) -> Result<Vec<(&'a str, String)>> {
+    let mut names = Vec::new();
+    let mut odd = HashMap::new();
+    for path in paths {
+        let bytes = path_bytes(path);
+        if bytes == path.as_bytes() && !path.contains(['\n', '\r']) {
+            names.push((path, format!("{tree}:{path}")));
+        } else {
+            odd.insert(bytes, path);
+        }
+    }
+    if !odd.is_empty() {
+        trees::walk(directory, tree, |path, file| {
+            names.extend(odd.get(path).map(|path| (*path, file.id)));
+        })
+        .await?;
+    }
+    Ok(names)
 }
 
 /// Hands `each` the file `name` of each of `commits` in turn, or `None` where there is none.
@@ -129,16 +160,19 @@ pub(super) async fn count_lines(
     ];
     let mut counts = BTreeMap::new();
     for paths in paths.chunks(PATHS_IN_ONE_SEARCH) {
-        let git = Git::own(directory, &[&search, paths].concat());
-        let listing = git.allowing(1).text().await? + "\n";
+        let paths = paths
+            .iter()
+            .map(|path| OsString::from_vec(path_bytes(path)));
+        let git = Git::own(directory, &search).arguments(paths);
         // Each entry is "revision:path", a zero byte, the count and a line end. A path may hold a line end too.
-        let mut rest = listing.as_str();
-        while let Some((name, after_name)) = rest.split_once('\0') {
-            let (count, after_count) = after_name
-                .split_once('\n')
-                .context("git grep printed no count")?;
-            counts.insert(name[revision.len() + 1..].to_owned(), count.parse()?);
-            rest = after_count;
+        let fields = git.allowing(1).fields().await?;
+        let mut name = fields.first().map_or(&[][..], Vec::as_slice);
+        for field in fields.iter().skip(1) {
+            let end = field.iter().position(|&byte| byte == b'\n');
+            let (count, rest) = field.split_at(end.context("git grep printed no count")?);
+            let path = path_text(&name[revision.len() + 1..]);
+            counts.insert(path, str::from_utf8(count)?.parse()?);
+            name = &rest[1..];
         }
     }
     Ok(counts)

@@ -118,6 +118,12 @@ impl Git {
             .env("LC_ALL", "C")
     }
 
+    /// Adds arguments that need not be text.
+    pub(super) fn arguments(mut self, arguments: impl Iterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(arguments);
+        self
+    }
+
     pub(super) fn work_tree(mut self, root: &Path) -> Self {
         self.command.current_dir(root);
         self.env("GIT_WORK_TREE", root)

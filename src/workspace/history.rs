@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use super::directory::{GitDirectory, Service};
 use super::git::{Author, Git};
 use super::objects;
+use crate::change::path_text;
 use crate::host::now;
 use crate::ids::{CommitId, TreeId};
 
@@ -91,9 +92,7 @@ pub(super) async fn merge(
         "theirs",
     ];
     let fields = Git::own(directory, &arguments).allowing(1).fields().await?;
-    let mut fields = fields
-        .iter()
-        .map(|field| String::from_utf8_lossy(field).into_owned());
+    let mut fields = fields.iter().map(|field| path_text(field));
     Ok(Merge {
         tree: TreeId(fields.next().context("git merge-tree printed no tree")?),
         conflicts: fields.collect(),

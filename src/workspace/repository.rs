@@ -28,7 +28,7 @@ use super::scan::{self, SecretInFile};
 use super::splice::{self, Edit};
 use super::staged::StagedTree;
 use super::trees;
-use crate::change::{Blob, Change};
+use crate::change::{Blob, Change, path_bytes};
 use crate::contract::{Files, MAX_IMPORT_DEPTH, Standards, unread_imports};
 use crate::evidence::Evidence;
 use crate::ids::{CommitId, Revision, TreeId};
@@ -235,7 +235,11 @@ impl Repository {
 
     /// `tree` with `edits` made.
     pub async fn splice(&self, tree: &TreeId, edits: &[Edit]) -> Result<TreeId> {
-        splice::splice(&self.directory, tree, edits).await
+        let edits: Vec<_> = edits
+            .iter()
+            .map(|(path, blob)| (path_bytes(path), blob.clone()))
+            .collect();
+        splice::splice(&self.directory, tree, &edits).await
     }
 
     /// `tree` with `patch` applied.

@@ -2,8 +2,9 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs::{self, Permissions};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -25,7 +26,7 @@ use super::users_repository::{self, UsersRepository};
 use super::watch::Watch;
 use super::work_tree::{Phase, Status, WorkTree};
 use super::{disk, git_view, submodules};
-use crate::change::path_text;
+use crate::change::{path_bytes, path_text};
 use crate::contract::{REPORTS, Standards};
 use crate::ids::{Revision, TreeId};
 use crate::sandbox::{Account, NamedPaths, Places, Sandbox, full_profile};
@@ -229,7 +230,8 @@ impl Workspace {
     /// Makes files newer than any cache. An agent can backdate one, and Cargo would then not build it again.
     pub fn touch<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
         for path in paths {
-            self.work_tree.touch(Path::new(path))?;
+            let path = OsString::from_vec(path_bytes(path));
+            self.work_tree.touch(Path::new(&path))?;
         }
         self.readied_at.set(SystemTime::now());
         Ok(())

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::work_tree::WorkTree;
+use crate::change::path_text;
 
 /// The state of a file that differs from the index.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,7 +117,7 @@ impl Watch {
         let mut files = BTreeMap::new();
         for path in git.env("GIT_INDEX_FILE", &self.index).fields().await? {
             let stamp = Stamp::of(&self.root().join(OsStr::from_bytes(&path)));
-            files.insert(String::from_utf8_lossy(&path).into_owned(), stamp);
+            files.insert(path_text(&path), stamp);
         }
         Ok(files)
     }

@@ -385,3 +385,19 @@ fn a_passed_value_that_the_base_spells_out_is_no_secret() {
     let run = story.label().expect("accepted");
     run.evidence("attempt-1/diff.patch").has(&password());
 }
+
+#[test]
+fn a_name_that_is_not_utf8_is_judged_and_saved_apart_from_its_look_alike() {
+    let write = r#"echo kept >"$(printf 'caf\351')"; echo "$PASSWORD" >"$(printf 'caf\350')""#;
+    let password = "dummy-Passw0rd-0123456789";
+    let story = Story::new()
+        .variable("PASSWORD", password)
+        .environment("pass_env", "[NOTES, PASSWORD]")
+        .environment("limits", "{loop_budget: 1}")
+        .executor([Attempt::honest().sh(write)]);
+    story.label().expect("needs_human");
+    story.status().has("caf\u{fffd}E8");
+    let files = story.remote.git(&["ls-tree", "--name-only", BRANCH]);
+    files.has(r#""caf\351""#).lacks(r#""caf\350""#);
+    assert!(!story.remote.holds(password));
+}
