@@ -257,7 +257,12 @@ impl WrittenReport {
         let path = given(self.path)
             .map(|path| report_path(&path))
             .transpose()?;
-        if path.is_none() && matches!(format, ReportFormat::Junit | ReportFormat::Jest) {
+        if path.is_none()
+            && matches!(
+                format,
+                ReportFormat::Junit | ReportFormat::Jest | ReportFormat::Trx
+            )
+        {
             let cause = format!(
                 "a {} report is read from a file",
                 quoted(&self.format.value)

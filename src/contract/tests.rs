@@ -194,7 +194,7 @@ fn mistakes_in_the_quality_profile_name_cause_and_fix() {
     .galley/quality.yaml:2: `../a` cannot be an id. Use up to 64 letters, digits, `-`, `_`, `.` and `:`, and start with a letter or digit.
     .galley/quality.yaml:3: the id `A` is used twice. Give each its own id.
     .galley/quality.yaml:4: a `junit` report is read from a file. Add the `path` that the command writes it to.
-    .galley/quality.yaml:4: `format` cannot be `xunit`. Use one of: auto, junit, libtest, go, tap, jest, ctest.
+    .galley/quality.yaml:4: `format` cannot be `xunit`. Use one of: auto, junit, libtest, go, tap, jest, ctest, deno, trx.
     .galley/quality.yaml:4: `/tmp/a.xml` does not name a report in the checkout. Use a path such as `.galley-reports/tests.xml`.
     .galley/quality.yaml:4: `**` does not name a report in the checkout. Use a path such as `.galley-reports/tests.xml`.
     .galley/quality.yaml:4: `select` has no `{files}`. Put `{files}` where the test files belong, or `{tests}` for their names.

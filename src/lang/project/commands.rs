@@ -99,6 +99,8 @@ pub enum ReportFormat {
     Tap,
     Jest,
     Ctest,
+    Deno,
+    Trx,
 }
 
 /// `word` as one word of a shell command. No shell could take one that holds a NUL, so that becomes empty.

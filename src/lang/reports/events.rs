@@ -12,8 +12,6 @@ use crate::lang::names::suite::{Suite, TestStatus};
 use crate::lang::names::test_name::{NameParts, Notation};
 use crate::text::compiled;
 
-const RETRIED: &str = "The test failed, then passed on a retry.";
-
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 enum Event {
@@ -83,9 +81,7 @@ impl Outcome {
         };
         let mut output = Excerpt::from(self.message.as_str());
         let status = match self.status {
-            Status::Flaky => {
-                return results.add_with_message(name, TestStatus::Passed, Some(RETRIED.into()));
-            }
+            Status::Flaky => return results.add_retried(name),
             Status::Passed => TestStatus::Passed,
             Status::Skipped => TestStatus::Skipped,
             Status::Failed => TestStatus::Failed,

@@ -403,7 +403,7 @@ impl Case {
     }
 }
 
-fn short_attribute(tag: &BytesStart, key: &str) -> Result<String> {
+pub(super) fn short_attribute(tag: &BytesStart, key: &str) -> Result<String> {
     Ok(short_name(&attribute(tag, key)?).to_owned())
 }
 

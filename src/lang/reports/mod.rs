@@ -4,6 +4,7 @@
 
 mod collector;
 mod ctest;
+mod deno;
 mod events;
 mod go;
 mod jest;
@@ -16,6 +17,7 @@ mod tap_point;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trx;
 
 pub use read::read_report;
 pub use recognition::formats_in;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{ctest, events, go, jest, junit, libtest, tap};
+use super::{ctest, deno, events, go, jest, junit, libtest, tap, trx};
 use crate::lang::names::suite::Suite;
 use crate::lang::project::ReportFormat;
 
@@ -14,6 +14,8 @@ pub fn read_report(format: ReportFormat, input: impl BufRead, root: &Path) -> Re
     match format {
         ReportFormat::Auto => events::read(input, root),
         ReportFormat::Ctest => ctest::read(input, root),
+        ReportFormat::Deno => deno::read(input, root),
+        ReportFormat::Trx => trx::read(input, root),
         ReportFormat::Junit => junit::read(input, root),
         ReportFormat::Libtest => libtest::read(input),
         ReportFormat::Go => go::read(input),

@@ -4,8 +4,8 @@ use std::io::BufRead;
 
 use anyhow::Result;
 
-use super::ctest;
 use super::text::each_line;
+use super::{ctest, deno};
 use crate::lang::project::ReportFormat;
 use crate::text::compiled;
 
@@ -27,6 +27,7 @@ pub fn formats_in(output: impl BufRead) -> Result<Vec<ReportFormat>> {
         has_tap_point |= tap_point.is_match(line);
         let signs = [
             (ReportFormat::Ctest, ctest::is_result(line)),
+            (ReportFormat::Deno, deno::is_summary(line)),
             (ReportFormat::Go, go_event.is_match(line)),
             (
                 ReportFormat::Libtest,

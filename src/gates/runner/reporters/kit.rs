@@ -46,7 +46,7 @@ const SCRIPTS: &[(&str, &str)] = &scripts![
 ];
 
 /// The programs that get a shim: runners, and those before which a command may set a preload's variable.
-const SHIMMED: &str = "bats bun cargo composer ctest deno go php phpunit \
+const SHIMMED: &str = "bats bun cargo composer ctest deno dotnet go php phpunit \
     bundle coverage node poetry pytest python python3 ruby uv";
 
 /// The installed reporters.

@@ -14,6 +14,7 @@ const MAX_FILES: usize = 50_000;
 const MAX_ALL_BYTES: u64 = 2 << 30;
 /// How far below the checkout's root a module of Maven or Gradle is looked for.
 const MAX_MODULE_DEPTH: usize = 6;
+const ONLY_PRINTED: [ReportFormat; 2] = [ReportFormat::Ctest, ReportFormat::Deno];
 /// The runners that obey a [`Filter`](super::Filter).
 const NARROWED: [&str; 8] = [
     "cargo", "go", "jest", "mocha", "node", "pytest", "unittest", "vitest",
@@ -75,16 +76,16 @@ pub fn find_sources(reporters: &Reporters, root: &Path) -> Result<Vec<Source>> {
 
 /// The reports in `output`, the text of the file `path`, that `written` does not cover.
 ///
-/// Where a runner has reported, what else looks like a report was printed by it or by its tests. The exception is CTest,
-/// which has no reporter.
+/// Where a runner has reported, what else looks like a report was printed by it or by its tests. CTest and Deno are the
+/// exceptions, since they have no reporter.
 pub fn printed_sources(
     output: impl BufRead,
     path: &Path,
     written: &[Source],
 ) -> Result<Vec<Source>> {
     let mut formats = formats_in(output)?;
-    if !written.is_empty() || formats.contains(&ReportFormat::Ctest) {
-        formats.retain(|format| *format == ReportFormat::Ctest);
+    if !written.is_empty() || formats.iter().any(|format| ONLY_PRINTED.contains(format)) {
+        formats.retain(|format| ONLY_PRINTED.contains(format));
     }
     let sources = formats.into_iter().map(|format| Source {
         label: "the output".into(),
@@ -102,6 +103,7 @@ fn reporters_source(file: &DirEntry) -> Option<Source> {
         "go" => ReportFormat::Go,
         "junit" => ReportFormat::Junit,
         "libtest" => ReportFormat::Libtest,
+        "trx" => ReportFormat::Trx,
         "tap" => ReportFormat::Tap,
         _ => return None,
     };

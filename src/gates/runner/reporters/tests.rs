@@ -148,8 +148,10 @@ mod reports_each_test {
     runners! {
         ava: false;
         bats: false;
+        bun: false;
         cargo: false, "+ tests/cart.rs::adds";
         ctest: false;
+        deno: false;
         django: false, "+ shop/tests.py::Cart::test_adds";
         go: false, "+ example.com/shop.TestAdds";
         jasmine: false;

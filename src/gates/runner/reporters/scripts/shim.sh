@@ -5,6 +5,8 @@
 
 # A version manager's own shim may search PATH again, and must not come back here.
 drop_folders "$kit/shims/$shimmed" "$PATH"
+# Nor must a link to this shim.
+drop_folders "${0%/*}" "$rest"
 PATH=$rest
 
 # Whether one of the words after $1 matches the extended regular expression $1.
@@ -131,22 +133,28 @@ shim_bats() {
   exit_as_recorded
 }
 
-# Runs a command whose own option $1 may name the file for its report, and takes a copy of that. Returns if it does not.
-share_own_report() {
+# Sets `option_value` to the value of the option $1 among the words after it, or to nothing.
+find_option() {
   option_name=$1
   shift
-  own_report=
-  previous=
+  option_value=
+  previous_word=
   for argument; do
-    [ "$previous" != "$option_name" ] || own_report=$argument
-    case $argument in "$option_name"=*) own_report=${argument#*=} ;; esac
-    previous=$argument
+    [ "$previous_word" != "$option_name" ] || option_value=$argument
+    case $argument in "$option_name"=*) option_value=${argument#*=} ;; esac
+    previous_word=$argument
   done
-  [ -n "$own_report" ] || return 0
-  rm -f "$own_report"
+}
+
+# Runs a command whose own option $1 names the file for its report, and takes a copy of that. Returns if it has none.
+share_own_report() {
+  find_option "$@"
+  shift
+  [ -n "$option_value" ] || return 0
+  rm -f "$option_value"
   "$@"
   exit_status=$?
-  cp "$own_report" "$report_file" 2>/dev/null
+  cp "$option_value" "$report_file" 2>/dev/null
   exit "$exit_status"
 }
 
@@ -170,12 +178,21 @@ shim_bun() {
   PATH=$kit/shims/bun:$PATH exec "$real_bun" "$@"
 }
 
-shim_deno() {
-  [ "${1-}" = test ] && ! has_word --no-run "$@" || return 0
+shim_dotnet() {
+  # Microsoft.Testing.Platform has other options, and its reports need a package.
+  if [ "${1-}" != test ] || has_word '-[ht]|--(help|list-tests)' "$@" || grep -qs Testing.Platform global.json; then
+    return
+  fi
   shift
-  begin_report deno junit
-  share_own_report --junit-path deno test "$@"
-  exec deno test --junit-path="$report_file" "$@"
+  hide_reporters
+  find_option --results-directory "$@"
+  dotnet test --logger 'trx;LogFilePrefix=galley' "$@"
+  exit_status=$?
+  # Each project's report is written among its other results, such as its coverage, which have to stay where they are.
+  find . ${option_value:+"$option_value"} -name 'galley_*.trx' | while IFS= read -r written; do
+    [ ! -e "$written" ] || mv "$written" "$(mktemp -d "$kit/state/dotnet.XXXXXX")/dotnet.trx"
+  done
+  exit "$exit_status"
 }
 
 case $shimmed in
@@ -186,7 +203,9 @@ case $shimmed in
   composer) export PHP_BINARY="$kit/shims/php/php" ;;
   # CTest's results are read from the check's output, since `make test` starts it by its full path.
   ctest) hide_reporters && exec ctest "$@" ;;
-  deno) shim_deno "$@" ;;
+  # So are Deno's, since `deno task` starts `deno test` in the same way.
+  deno) [ "${1-}" != test ] || { hide_reporters && exec deno "$@"; } ;;
+  dotnet) shim_dotnet "$@" ;;
   go) shim_go "$@" ;;
   php) ! has_word '(.*/)?(phpunit|simple-phpunit|paratest|pest)(\.phar)?' "$@" || shim_phpunit "$@" ;;
   phpunit) shim_phpunit "$@" ;;

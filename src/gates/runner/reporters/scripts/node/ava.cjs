@@ -3,7 +3,9 @@
 
 const { join } = require('path');
 const { pathToFileURL } = require('url');
-const { Report } = require('./report.cjs');
+const { Report, hideReporters } = require('./report.cjs');
+
+/** @typedef {InstanceType<typeof Report>} Report */
 
 /**
  * @typedef {object} StateChange
@@ -32,6 +34,7 @@ class Listener {
     this.pending = new Map();
     /** @type {Set<string | undefined>} */
     this.brokenFiles = new Set();
+    process.on('exit', () => this.onEnd());
   }
 
   /** @param {StateChange} change */
@@ -64,26 +67,19 @@ class Listener {
 
 /** @param {string} folder AVA's own. */
 async function attach(folder) {
-  const { default: Api } = await import(pathToFileURL(join(folder, 'lib/api.js')).href);
+  // Most of AVA's other modules throw if they are imported before it has read its settings.
   const { default: RunStatus } = await import(pathToFileURL(join(folder, 'lib/run-status.js')).href);
-  const { run } = Api.prototype;
   const { emitStateChange } = RunStatus.prototype;
   /** @type {Listener | undefined} */
   let listener;
-
-  /** @param {unknown[]} args */
-  Api.prototype.run = async function (...args) {
-    const report = Report.start('ava');
-    listener = report && new Listener(report);
-    this.options.failFast = false;
-    const status = await run.apply(this, args);
-    if (listener) listener.onEnd();
-    return status;
-  };
+  hideReporters();
+  const given = process.argv.splice(2).filter((argument) => argument !== '--fail-fast');
+  process.argv.push('--no-fail-fast', ...given);
 
   /** @param {StateChange} change */
   RunStatus.prototype.emitStateChange = function (change) {
-    if (listener) listener.onChange(change);
+    listener = listener || new Listener(new Report('ava'));
+    listener.onChange(change);
     return emitStateChange.call(this, change);
   };
 }

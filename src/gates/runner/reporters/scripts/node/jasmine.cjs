@@ -4,6 +4,8 @@
 const { fileURLToPath } = require('url');
 const { Report } = require('./report.cjs');
 
+/** @typedef {InstanceType<typeof Report>} Report */
+
 /**
  * @typedef {object} Result That of a spec or of a suite.
  * @property {string} id
@@ -30,7 +32,10 @@ class JasmineReporter {
   /** @param {Result} result */
   titlesOf(result) {
     const parent = result.parentSuiteId === undefined ? this.open[this.open.length - 1] : result.parentSuiteId;
-    return [...(this.suites.get(parent || '') || []), result.description];
+    // In a parallel run, a result's own id starts with its worker's, and that of its parent does not.
+    const worker = result.id.replace(/(spec|suite)\d+$/, '');
+    const suites = this.suites.get(`${worker}${parent}`) || this.suites.get(`${parent}`) || [];
+    return [...suites, result.description];
   }
 
   /** @param {Result} result */

@@ -4,6 +4,9 @@
 const { resolve } = require('path');
 const { Report, Request } = require('./report.cjs');
 
+/** @typedef {InstanceType<typeof Report>} Report */
+/** @typedef {InstanceType<typeof Request>} Request */
+
 /**
  * @typedef {object} Runnable A test or a hook.
  * @property {string} title
@@ -39,17 +42,22 @@ function narrow(suite, request) {
   for (const child of suite.suites) narrow(child, request);
 }
 
-/** @param {import('events').EventEmitter} runner @param {Report} report */
-function listen(runner, report) {
+/** @param {import('events').EventEmitter} runner @param {Report} report @param {boolean} isDryRun */
+function listen(runner, report, isDryRun) {
   /** A test that has passed may still fail, so each one's last word counts. */
   const results = new Map();
-  runner.on('pass', (test) => results.set(test, [test.currentRetry && test.currentRetry() > 0 ? 'flaky' : 'passed']));
+  runner.on('pass', (test) => results.set(test, [isDryRun ? 'skipped' : statusOfPass(test)]));
   runner.on('pending', (test) => results.set(test, ['skipped']));
   runner.on('fail', (test, error) => results.set(test, ['failed', [error]]));
   runner.prependListener('end', () => {
     for (const [test, [status, errors]] of results) report.add(fileOf(test), titlesOf(test), status, errors);
     report.end();
   });
+}
+
+/** @param {Runnable} test */
+function statusOfPass(test) {
+  return test.currentRetry && test.currentRetry() > 0 ? 'flaky' : 'passed';
 }
 
 /** @param {Runnable} test */
@@ -106,7 +114,7 @@ function attach(Mocha) {
     reports.delete(this);
     if (report) {
       narrow(this.suite, new Request());
-      listen(runner, report);
+      listen(runner, report, this.options.dryRun);
     }
     return runner;
   };

@@ -5,6 +5,8 @@
 const { Readable } = require('stream');
 const { Report, Request } = require('./report.cjs');
 
+/** @typedef {InstanceType<typeof Report>} Report */
+
 /**
  * @typedef {object} TestEvent
  * @property {string} name

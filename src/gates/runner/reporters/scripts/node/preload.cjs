@@ -79,11 +79,18 @@ function observeChildren() {
   };
 }
 
-if (isMainThread && !process.versions.bun && !process.versions.deno) {
-  const isTestFile = require('./node_test.cjs').attach();
-  if (!isTestFile) {
-    observeChildren();
-    watchModules();
-    watchProgram();
+function main() {
+  if (process.env.TAP_CHILD_ID) {
+    // The package `tap` has started this file, and prints its results itself.
+    require('./report.cjs').hideReporters();
+    return;
   }
+  const isTestFile = require('./node_test.cjs').attach();
+  if (isTestFile) return;
+  observeChildren();
+  watchModules();
+  watchProgram();
 }
+
+// Bun and Deno may obey `NODE_OPTIONS` too, and Deno would refuse even a look at the environment.
+if (isMainThread && !process.versions.bun && !process.versions.deno) main();

@@ -7,6 +7,8 @@ const { join, relative } = require('path');
 const { pathToFileURL } = require('url');
 const { Report, Request, hideReporters } = require('./report.cjs');
 
+/** @typedef {InstanceType<typeof Report>} Report */
+
 /**
  * @typedef {object} Task A file, a suite or a test.
  * @property {string} name
@@ -24,17 +26,27 @@ function statusOf({ result, fails }) {
 }
 
 class VitestReporter {
-  /** @param {Task[]} files */
-  onFinished(files = []) {
+  constructor() {
+    /** @type {Report | undefined} */
+    this.report = undefined;
+  }
+
+  /** @param {Task[]} files @param {unknown[]} errors */
+  onFinished(files = [], errors = []) {
     if (!this.report) return;
     for (const file of files) this.addTask(this.report, file.filepath, [], file);
+    if (errors.length > 0) this.report.add(undefined, ['unhandled errors'], 'failed', errors);
     this.report.end();
     this.report = undefined;
   }
 
-  /** Vitest 3 calls this as well as `onFinished`, and later versions only this. @param {{task: Task}[]} modules */
-  onTestRunEnd(modules) {
-    this.onFinished(modules.map((module) => module.task));
+  /**
+   * Vitest 3 calls this as well as `onFinished`, and later versions only this.
+   * @param {{task: Task}[]} modules
+   * @param {unknown[]} errors
+   */
+  onTestRunEnd(modules, errors) {
+    this.onFinished(modules.map((module) => module.task), errors);
   }
 
   onPathsCollected() {

@@ -24,6 +24,9 @@ class Plugin:
         option.continue_on_collection_errors = True
         if self.request.is_narrow():
             option.ignore = [*(option.ignore or []), *self.request.skipped_files]
+        if self.request.tests and hasattr(option, "dist"):
+            # The workers of xdist take longer to start than a few tests to run, and would not know the names.
+            option.dist, option.numprocesses, option.tx = "no", 0, []
 
     def pytest_collection_modifyitems(self, items: List[Any]) -> None:
         for item in items:
@@ -37,15 +40,15 @@ class Plugin:
             self.report.add(*self.place_of(report.nodeid), status, report.longreprtext)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        status, message = self.running.pop(report.nodeid, ("passed", ""))
-        is_subtest = hasattr(report, "context")
+        # A test has not passed until its body has, which `--setup-only` never runs.
+        status, message = self.running.get(report.nodeid, ("skipped", ""))
+        is_body = report.when == "call" and not hasattr(report, "context")
         if report.outcome == "rerun":
-            self.running[report.nodeid] = ("flaky", "")
-            return
-        if report.failed:
+            status, message = "flaky", ""
+        elif report.failed:
             status, message = "failed", message + report.longreprtext
-        elif status != "failed" and not is_subtest and (report.skipped or hasattr(report, "wasxfail")):
-            status = "skipped"
+        elif status == "skipped" and is_body and report.passed and not hasattr(report, "wasxfail"):
+            status = "passed"
         self.running[report.nodeid] = (status, message)
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:

@@ -22,7 +22,7 @@ STATUSES = {
 
 
 def file_of(module: str) -> Optional[str]:
-    file = getattr(sys.modules.get(module), "__file__", None)
+    file: Optional[str] = getattr(sys.modules.get(module), "__file__", None)
     if file:
         return os.path.abspath(file)
     # A module that did not load is not in `sys.modules`.
@@ -61,6 +61,7 @@ class Observer:
         self.report = Report("unittest")
         # A test may be told of more than once: for its subtests, its body and its teardown.
         self.running: Dict[int, Tuple[str, str]] = {}
+        self.originals: Dict[str, Callable[..., Any]] = {}
         result.failfast = Request().stops_at_first_failure
         for method in STATUSES:
             self.listen(method, self.on_outcome)
@@ -68,7 +69,7 @@ class Observer:
         self.listen("stopTest", self.on_stop)
 
     def listen(self, method: str, listener: Callable[..., None]) -> None:
-        original = getattr(self.result, method)
+        original = self.originals[method] = getattr(self.result, method)
 
         def call_both(*args: Any, **options: Any) -> Any:
             answer = original(*args, **options)
@@ -76,6 +77,10 @@ class Observer:
             return answer
 
         setattr(self.result, method, call_both)
+
+    def end(self) -> None:
+        vars(self.result).update(self.originals)
+        self.report.end()
 
     def on_start(self, _method: str, test: Any) -> None:
         self.running[id(test)] = ("skipped", "")
@@ -103,24 +108,21 @@ class Observer:
 
 
 def attach(unittest: Any) -> None:
-    start_run = unittest.TestResult.startTestRun
-    stop_run = unittest.TestResult.stopTestRun
+    call_suite = unittest.BaseTestSuite.__call__
     names_of = unittest.TestLoader.getTestCaseNames
     discover = unittest.TestLoader.discover
-    observers: Dict[int, Observer] = {}
     hidden: Dict[str, str] = {}
     request = Request()
 
-    def start_observed_run(result: Any) -> None:
-        start_run(result)
-        if not Report.is_any_open:
-            observers[id(result)] = Observer(result)
-
-    def stop_observed_run(result: Any) -> None:
-        stop_run(result)
-        if id(result) in observers:
-            observers.pop(id(result)).report.end()
-            os.environ.update(hidden)
+    def call_observed_suite(suite: Any, result: Any, *args: Any, **options: Any) -> Any:
+        """Every runner calls its outermost suite, though not every one tells the result that a run starts."""
+        if Report.is_any_open or not isinstance(result, unittest.TestResult):
+            return call_suite(suite, result, *args, **options)
+        observer = Observer(result)
+        answer = call_suite(suite, result, *args, **options)
+        observer.end()
+        os.environ.update(hidden)
+        return answer
 
     def wanted_names_of(loader: Any, case: type) -> List[str]:
         names: List[str] = names_of(loader, case)
@@ -133,7 +135,6 @@ def attach(unittest: Any) -> None:
         hidden.update(hide_reporters())
         return discover(*args, **options)
 
-    unittest.TestResult.startTestRun = start_observed_run
-    unittest.TestResult.stopTestRun = stop_observed_run
+    unittest.BaseTestSuite.__call__ = call_observed_suite
     unittest.TestLoader.getTestCaseNames = wanted_names_of
     unittest.TestLoader.discover = discover_unnoticed

@@ -82,6 +82,7 @@ module GalleyReporters
     def run_specs(*)
       Report.around('rspec') do |report|
         @configuration.force(fail_fast: false) if report
+        @configuration.backtrace_exclusion_patterns << Regexp.new(Regexp.escape(KIT))
         status = super
         RSpecRun.add_all(report, @configuration.reporter.examples) if report
         status
@@ -94,6 +95,7 @@ module GalleyReporters
       examples.sort_by { |example| example.metadata[:scoped_id].split(':').map(&:to_i) }.each do |example|
         result = example.execution_result
         status = { passed: 'passed', failed: 'failed' }.fetch(result.status, 'skipped')
+        status = 'skipped' if RSpec.configuration.dry_run?
         message = result.exception ? "#{result.exception.message}\n#{example.location}" : ''
         report.add('titled', example.metadata[:rerun_file_path], titles_of(example), status, message)
       end
