@@ -16,5 +16,6 @@ macro_rules! cases {
 mod go;
 mod javascript;
 mod python;
+mod runners;
 mod rust;
 mod verify;
