@@ -183,7 +183,7 @@ fn diagnose(check: &Check, run: &CheckRun) -> Diagnosis {
             "is not installed",
             "Install it, or add that to `setup`.",
         ),
-        (RunEnd::Flooded, _) => broken(subject, run, "prints more than 2 GiB", "Make it quieter."),
+        (RunEnd::Flooded, _) => broken(subject, run, "prints without end", "Make it quieter."),
         (RunEnd::TimedOut, _) => broken(
             subject,
             run,

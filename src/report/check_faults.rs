@@ -6,7 +6,7 @@ use crate::task::{CheckFault, RunFault};
 pub fn check_fault(check: &CheckFault) -> String {
     let fault = match &check.fault {
         RunFault::TimedOut => "ran out of time".into(),
-        RunFault::Flooded => "printed more than 2 GiB, and was stopped".into(),
+        RunFault::Flooded => "printed without end, and was stopped".into(),
         RunFault::NotInstalled => "is not installed".into(),
         RunFault::SetupFailed => "could not start, because set-up failed".into(),
         RunFault::Exited(status) => format!("exited with status {status}"),

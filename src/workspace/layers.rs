@@ -2,9 +2,14 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use nix::fcntl::AT_FDCWD;
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::time::TimeSpec;
 
 use super::baseline::{Baseline, Layer};
 use super::disk;
@@ -73,6 +78,17 @@ impl Workspace {
             })
             .await?;
         Ok(entries)
+    }
+
+    /// Dates the index in the jobs' `.git` a second ahead, and returns its path. Git reads each file that is from the
+    /// same second as its index, so `git describe --dirty` would otherwise make an input of every one.
+    pub fn settle_jobs_index(&self) -> PathBuf {
+        let index = self.root().join(".git/index");
+        let soon = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + Duration::from_secs(1);
+        let soon = TimeSpec::from_duration(soon);
+        let flag = UtimensatFlags::NoFollowSymlink;
+        let _ = utimensat(AT_FDCWD, &index, &soon, &soon, flag);
+        index
     }
 
     /// What jobs have made of the tracked files of `tree`, which is checked out.

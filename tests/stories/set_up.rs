@@ -33,6 +33,16 @@ fn set_up_runs_once_and_what_it_installs_serves_agents_and_checks() {
 }
 
 #[test]
+fn asking_git_whether_the_checkout_is_clean_makes_no_file_an_input() {
+    let story = with_set_up(&["git describe --always --dirty >>$NOTES/set-up"])
+        .task("## Acceptance criteria\n- It is polite (evidence: review)")
+        .file("NEWS", "Nothing.\n")
+        .executor([Attempt::idle().write("NEWS", "Please.\n")]);
+    story.label().expect("accepted");
+    assert_eq!(story.note("set-up").unwrap().lines().count(), 1);
+}
+
+#[test]
 fn only_the_commands_from_the_one_that_read_a_changed_file_run_again() {
     // Neither would work on top of its own result.
     let install = "echo install >>$NOTES/set-up; mkdir deps";

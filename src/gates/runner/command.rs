@@ -15,7 +15,9 @@ use crate::text::clip;
 
 /// The most output that is read at all.
 const MAX_OUTPUT_BYTES: u64 = 2 << 30;
-/// The part of it that the evidence keeps.
+/// A command that has printed more than this when its time is up counts as printing without end.
+const FLOOD_BYTES: u64 = 16 << 20;
+/// The part of the output that the evidence keeps.
 const EVIDENCE_BYTES: usize = 1 << 20;
 /// The part of it that an agent is shown.
 const EXCERPT_BYTES: usize = 6000;
@@ -63,6 +65,7 @@ impl Command<'_> {
         });
         let drained = tokio::time::timeout(self.time_limit, drain).await;
         let end = match (drained, process.finish()?) {
+            (Err(_), _) if printed_bytes > FLOOD_BYTES => RunEnd::Flooded,
             (Err(_), _) => RunEnd::TimedOut,
             (Ok(Err(_)), _) if printed_bytes > MAX_OUTPUT_BYTES => RunEnd::Flooded,
             (Ok(Err(error)), _) => return Err(error),
@@ -72,8 +75,10 @@ impl Command<'_> {
         spool.write_all(&stream.finish().redacted())?;
 
         let mut output = excerpt(self.spool, EVIDENCE_BYTES)?;
-        if end == RunEnd::TimedOut {
-            output += &format!("\n[Stopped after {} s]", self.time_limit.as_secs());
+        if matches!(end, RunEnd::TimedOut | RunEnd::Flooded) {
+            let seconds = started.elapsed().as_secs();
+            let mebibytes = printed_bytes >> 20;
+            output += &format!("\n[Stopped after {seconds} s and {mebibytes} MiB of output]");
         }
         evidence
             .log(log_name)

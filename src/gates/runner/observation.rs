@@ -42,6 +42,10 @@ impl CheckRunner<'_> {
         let Some(report) = &check.report else {
             return Ok(whole);
         };
+        // Searching a flood for results would take longer than the run did.
+        if finished.end == RunEnd::Flooded {
+            return Ok(Results::Unreadable("it printed without end".into()));
+        }
         let reading = Reading {
             report: report.clone(),
             reporters: self.reporters.clone(),

@@ -16,7 +16,7 @@ use crate::change::{Change, path_text};
 use crate::contract::SetupCommand;
 use crate::evidence::Evidence;
 use crate::ids::TreeId;
-use crate::lang::is_manifest;
+use crate::lang::{declares_dependencies, is_manifest};
 use crate::sandbox::Job;
 use crate::task::TreeRole;
 use crate::text::{fenced, one_line};
@@ -237,7 +237,7 @@ impl CheckRunner<'_> {
     ) -> Result<(Finished, Inputs)> {
         info!("  set-up: {}", one_line(&command.run, 100));
         let root = self.workspace.root();
-        let git_index = root.join(".git/index");
+        let git_index = self.workspace.settle_jobs_index();
         let mut tracked = self.workspace.tracked_entries().await?;
         tracked.add(git_index.clone(), root);
         let mut job = Job::shell(&command.run);
@@ -275,7 +275,8 @@ impl CheckRunner<'_> {
 /// The time for something that `took` so long on the base, on a tree with these `changes`. A new dependency may take
 /// any time to fetch and build.
 pub(super) fn time_limit(took: Duration, changes: &[Change]) -> Option<Duration> {
-    let changes_manifest = changes.iter().any(|change| is_manifest(&change.path));
+    let mut paths = changes.iter().map(|change| change.path.as_str());
+    let changes_manifest = paths.any(|path| is_manifest(path) || declares_dependencies(path));
     (!changes_manifest).then(|| in_proportion_to(took))
 }
 
