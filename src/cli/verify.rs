@@ -173,6 +173,7 @@ async fn proof_requirement(range: &Range, options: &Options) -> Result<ProofRequ
         skeleton: Vec::new(),
         untested_because: options.untested.clone().or(in_trailer),
         may_be_waived: !options.require_proof,
+        since: None,
     })
 }
 

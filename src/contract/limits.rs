@@ -65,7 +65,7 @@ pub(super) struct WrittenLimits {
     idle_seconds: Option<At<u64>>,
     /// How long one check may take. Default: 1800.
     check_seconds: Option<At<u64>>,
-    /// How long the mutation probe may take in each attempt. 0 turns it off. Default: 60.
+    /// How long mutants may take in each attempt. 0 turns them off. Default: 60.
     probe_seconds: Option<u32>,
 }
 

@@ -10,6 +10,7 @@ mod checks;
 mod dependencies;
 mod inventory;
 mod leads;
+mod mutants;
 mod probe;
 mod proof;
 mod results;

@@ -1,4 +1,4 @@
-//! The mutation probe: undoes each source hunk in turn, and reports those that the change's tests do not notice.
+//! Where there are no mutants, undoes each source hunk in turn, and reports those that the change's tests do not notice.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -8,13 +8,10 @@ use anyhow::Result;
 use tokio::time::Instant;
 
 use super::change::{ChangeAnalysis, ChangedFile, Hunk, read_source, undo};
-use super::checks::CheckRuns;
-use super::proof::TestId;
+use super::proof::Proved;
 use super::results::GateResults;
-use super::runner::{CheckRunner, RunRequest, TestQuery};
-use crate::change::Blob;
+use super::runner::{CheckRunner, RunRequest};
 use crate::ids::TreeId;
-use crate::lang::{TestName, written_in};
 use crate::secrets::Secrets;
 use crate::task::{Lead, LeadKind, TreeRole};
 use crate::text::one_line;
@@ -23,42 +20,37 @@ use crate::workspace::Repository;
 const MAX_HUNKS: usize = 20;
 const MAX_LEAD_CHARS: usize = 200;
 
-/// Probes with the first check that gave proof, within `limits.probe_seconds`.
+/// Probes the files that are not `mutated`, with the first check that gave proof.
 pub async fn run(
     runner: &mut CheckRunner<'_>,
-    change: &ChangeAnalysis,
-    checks: &[CheckRuns],
-    proving_tests: &[TestId],
+    proved: Proved<'_>,
+    mutated: &BTreeSet<String>,
+    deadline: Instant,
     results: &mut GateResults,
 ) -> Result<()> {
-    let hunks = source_hunks(change);
+    let change = proved.change;
+    let mut hunks = source_hunks(change);
     // With one hunk, the proof was this very experiment.
-    let Some(first_proof) = proving_tests.first().filter(|_| hunks.len() > 1) else {
+    let is_proved_whole = hunks.len() == 1;
+    hunks.retain(|(file, _)| !mutated.contains(file.path()));
+    let Some(first_proof) = proved.proving_tests.first() else {
         return Ok(());
     };
-    let runs = &checks[first_proof.check];
-    let proving = proving_tests
-        .iter()
-        .filter(|test| test.check == first_proof.check);
-    let tests = tests_of_the_change(change, runs, proving);
-    let query = TestQuery {
-        check: &runs.check,
-        tree: &change.tree,
-        role: TreeRole::ChangeWithoutHunk,
-        tests: &tests,
-        files: &change.test_code_paths(),
-        reference: runs.change_as_reference(change),
-    };
-    let narrowing = query.narrowings(runner).await?.into_iter().next();
+    if is_proved_whole || hunks.is_empty() {
+        return Ok(());
+    }
+    let runs = &proved.checks[first_proof.check];
+    let tests = proved.own_tests(first_proof.check);
+    let narrowing = proved
+        .narrowing_to_own_tests(runner, first_proof.check)
+        .await?;
 
-    results.unprobed = hunks.len();
+    results.unprobed += hunks.len();
     // To run the other tests too, for each hunk, would cost more than all the gates together.
     let has_other_tests = !runs.has_report() || tests.len() < runs.passing_tests().count();
     if narrowing.is_none() && has_other_tests {
         return Ok(());
     }
-    let deadline =
-        Instant::now() + Duration::from_secs(runner.standards().environment.limits.probe_seconds);
     let mut slowest_run = Duration::ZERO;
     for (file, hunk) in hunks.into_iter().take(MAX_HUNKS) {
         let time_left = deadline.saturating_duration_since(Instant::now());
@@ -99,17 +91,6 @@ fn source_hunks(change: &ChangeAnalysis) -> Vec<(&ChangedFile, &Hunk)> {
     hunks
 }
 
-/// The tests in the changed files, and those that gave proof.
-fn tests_of_the_change<'a>(
-    change: &ChangeAnalysis,
-    runs: &'a CheckRuns,
-    proving: impl Iterator<Item = &'a TestId>,
-) -> Vec<&'a TestName> {
-    let mut tests = BTreeSet::from_iter(written_in(runs.passing_tests(), &change.test_code));
-    tests.extend(proving.map(|test| &test.name));
-    tests.into_iter().collect()
-}
-
 async fn without_hunk(
     repository: &Repository,
     tree: &TreeId,
@@ -117,14 +98,8 @@ async fn without_hunk(
     hunk: &Hunk,
 ) -> Result<TreeId> {
     let text = read_source(repository, tree, file.path()).await?;
-    let undone = repository.store(&undo(&text, [hunk])).await?;
-    let with_its_mode = file.change.after.clone().map(|blob| Blob {
-        id: undone.id,
-        ..blob
-    });
-    repository
-        .splice(tree, &[(file.path().into(), with_its_mode)])
-        .await
+    let edit = file.rewritten(repository, &undo(&text, [hunk])).await?;
+    repository.splice(tree, &[edit]).await
 }
 
 fn unnoticed(file: &ChangedFile, hunk: &Hunk, secrets: &Secrets) -> Lead {

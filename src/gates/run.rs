@@ -1,13 +1,16 @@
 //! Takes a tree through the gates, the cheapest first.
 
+use std::time::Duration;
+
 use anyhow::Result;
+use tokio::time::Instant;
 
 use super::change::ChangeAnalysis;
-use super::proof::ProofRequirement;
+use super::proof::{ProofRequirement, Proved};
 use super::results::{GateResults, WaiverPolicy};
 use super::runner::CheckRunner;
 use super::screening::{ScreeningRules, screen};
-use super::{checks, dependencies, inventory, leads, probe, proof};
+use super::{checks, dependencies, inventory, leads, mutants, probe, proof};
 use crate::contract::ChangedTest;
 use crate::ids::TreeId;
 use crate::report::Audience;
@@ -95,6 +98,17 @@ async fn run_the_code(
         return Ok(results);
     }
 
-    probe::run(runner, &change, &runs, &proving_tests, &mut results).await?;
+    let budget = Duration::from_secs(runner.standards().environment.limits.probe_seconds);
+    if !budget.is_zero() {
+        let proved = Proved {
+            change: &change,
+            checks: &runs,
+            proving_tests: &proving_tests,
+        };
+        let deadline = Instant::now() + budget;
+        let mutated =
+            mutants::run(runner, proved, requirements.waivers, deadline, &mut results).await?;
+        probe::run(runner, proved, &mutated, deadline, &mut results).await?;
+    }
     Ok(results)
 }

@@ -1,5 +1,9 @@
 //! Go, with its own tool.
 
+mod rewriting;
+
+use self::rewriting::GoRewriting;
+use super::syntax::rewriting::Rewriting;
 use std::collections::HashSet;
 
 use regex::Regex;
@@ -142,6 +146,10 @@ struct GoGrammar;
 impl Grammar for GoGrammar {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_go::LANGUAGE.into()
+    }
+
+    fn rewriting(&self) -> &'static dyn Rewriting {
+        &GoRewriting
     }
 
     fn block_kinds(&self) -> &'static [&'static str] {

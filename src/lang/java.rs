@@ -1,9 +1,13 @@
 //! Java and Kotlin, with Maven or Gradle. Only Java has a grammar.
 
+mod rewriting;
+
+use self::rewriting::JavaRewriting;
 use super::language::{Language, Manifests, Marker, MarkerKind, Place, RunnerSettings};
 use super::project::{Check, Files, Folder, Project, Report, ReportFormat};
 use super::syntax::grammar::{Grammar, Statement, children};
 use super::syntax::item::{Import, Role, WILDCARD};
+use super::syntax::rewriting::Rewriting;
 use super::toolchain::Toolchain;
 use super::words::{code_regex, words};
 use crate::input::Problem;
@@ -131,6 +135,10 @@ struct JavaGrammar;
 impl Grammar for JavaGrammar {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_java::LANGUAGE.into()
+    }
+
+    fn rewriting(&self) -> &'static dyn Rewriting {
+        &JavaRewriting
     }
 
     fn block_kinds(&self) -> &'static [&'static str] {

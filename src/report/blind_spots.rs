@@ -12,7 +12,7 @@ pub fn fact(spot: &BlindSpot) -> String {
             check_fault(check)
         ),
         BlindSpot::NotLoaded { path } => {
-            format!("No check loads `{path}`, so nothing has run its changed code")
+            format!("No check was seen to run the changed code in `{path}`")
         }
     }
 }

@@ -109,6 +109,11 @@ fn fact(cause: &FailureCause) -> String {
                 proof_flaw(&test.flaw)
             )
         }
+        FailureCause::NamedTestAmiss { criterion, test } => format!(
+            "`{}` is named for {criterion}, but {}",
+            test.name,
+            proof_flaw(&test.flaw)
+        ),
         FailureCause::Unproved(missing) => {
             format!(
                 "{} has no proof: {}",
@@ -143,6 +148,7 @@ fn remedy(cause: &FailureCause, audience: Audience) -> Option<String> {
         FailureCause::TestsLost(lost) => keep_or_declare(lost.fate, audience),
         FailureCause::OldTestsFail { .. } => keep_or_declare(Fate::Fails, audience),
         FailureCause::SkeletonUnfilled { .. } => "Fill it in, keep its name, and make it pass".into(),
+        FailureCause::NamedTestAmiss { .. } => "Every test that is named has to run and pass".into(),
         FailureCause::Unproved(missing) => prove_or_excuse(missing, audience),
         FailureCause::WaiverNotAsked(cause) => format!(
             "If that is meant, say why in a commit trailer `Waive: {} -- REASON`",
@@ -168,6 +174,7 @@ fn output(cause: &FailureCause) -> Option<String> {
         | FailureCause::Unfiltered { .. }
         | FailureCause::Secret { .. }
         | FailureCause::SkeletonUnfilled { .. }
+        | FailureCause::NamedTestAmiss { .. }
         | FailureCause::Unproved(_)
         | FailureCause::More { .. } => None,
     }
@@ -193,6 +200,10 @@ fn waiver_fact(cause: &WaiverCause) -> String {
         WaiverCause::DoubtfulFile(lead) => format!(
             "The change {}, so the checks may not show what it really does: `{}`",
             lead.kind, lead.text
+        ),
+        WaiverCause::UnnoticedLogic { functions, .. } => format!(
+            "No test fails, whatever fault Galley puts in the new logic of `{}`",
+            functions.join("`, `")
         ),
         WaiverCause::BlindSpot(spot) => blind_spots::fact(spot),
     }
@@ -330,6 +341,12 @@ fn proof_flaw(flaw: &ProofFlaw) -> String {
         ProofFlaw::Now(seen) => format!("{seen} now"),
         ProofFlaw::OnBase(Seen::NotRun) => {
             "cannot run on the base and uses nothing that the change adds".into()
+        }
+        ProofFlaw::OnBase(Seen::Hollow) => {
+            "still passes when the new functions do nothing and new parameters are ignored, so it asserts nothing about them".into()
+        }
+        ProofFlaw::OnBase(Seen::Unreported) => {
+            "has no result on the base, where its check stops before the tests".into()
         }
         ProofFlaw::OnBase(seen) => format!("{seen} without the change"),
     }

@@ -1,6 +1,7 @@
 //! What the gates measured, for the pull request and for `galley verify`.
 
 use super::markdown::{Page, code, line, text};
+use super::survivors::add_survivors;
 use crate::contract::Verdict;
 use crate::task::{BlindSpot, CheckResult, CheckStatus, GateReport, Names, Proof, Seen, Waiver};
 use crate::text::{count, fenced};
@@ -37,8 +38,9 @@ pub fn verification(report: &GateReport) -> String {
     page.table("Proof", PROOF_COLUMNS, proofs);
     let checks = report.checks.iter().map(|check| check_row(report, check));
     page.table("Checks", CHECK_COLUMNS, checks);
-    let leads = report.leads.iter().map(|lead| code(&lead.to_string()));
-    page.list("Leads", leads);
+    add_survivors(&mut page, report);
+    let leads = report.leads.iter().filter(|lead| !lead.kind.is_unnoticed());
+    page.list("Leads", leads.map(|lead| code(&lead.to_string())));
     page.finish()
 }
 
@@ -136,8 +138,9 @@ pub fn proof_cells(report: &GateReport, proof: &Proof) -> [String; 3] {
     [test, base, proof.now.to_string()]
 }
 
-/// Adds the checks that need a look, and the rest folded away.
+/// Adds what no test notices, the checks that need a look, and the rest folded away.
 pub fn add_checks(page: &mut Page, report: &GateReport) {
+    add_survivors(page, report);
     let (fine, others): (Vec<_>, Vec<_>) = report
         .checks
         .iter()

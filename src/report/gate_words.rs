@@ -68,6 +68,8 @@ impl fmt::Display for TreeRole {
             Self::ChangeWithOldTests => "the change with the base's tests",
             Self::BaseWithNewTests => "the base with the change's tests",
             Self::BaseWithOneCriterion => "the base with one criterion's tests",
+            Self::Hollow => "the base with the change's empty declarations",
+            Self::Mutants => "the change with switches for mutants",
             Self::ChangeWithoutHunk => "the change with one hunk undone",
         })
     }
@@ -79,6 +81,8 @@ impl fmt::Display for Seen {
             Self::Fails => "fails",
             Self::DoesNotLoad => "does not load",
             Self::Flaky => "is flaky",
+            Self::Hollow => "passes with empty declarations",
+            Self::Unreported => "has no result",
             Self::Passes => "passes",
             Self::Skipped => "is skipped",
             Self::NotRun => "does not run",
@@ -116,6 +120,10 @@ impl fmt::Display for LeadKind {
             Self::Stub => "leaves a stub",
             Self::Suppression => "silences a linter or type checker",
             Self::Unnoticed => "can be undone without failing the change's tests",
+            Self::Survivor => "no test fails if",
+            Self::SurvivorOfOwnTests => "none of the change's tests fails if",
+            Self::NeverRun => "no test runs",
+            Self::NotRunByOwnTests => "none of the change's tests runs",
         })
     }
 }

@@ -19,6 +19,7 @@ mod review;
 pub mod self_check;
 mod spend;
 mod status;
+mod survivors;
 #[cfg(test)]
 mod tests;
 
@@ -30,3 +31,4 @@ pub use pull::{CommitState, PullRequest, commit_message, pull_request};
 pub use review::{InlineComment, PostedReview};
 pub use spend::cost;
 pub use status::{LABELS, Links, Status, status, status_without_record, step_summary};
+pub use survivors::{mutated_code, mutation};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::failure::Gate;
+use super::gate::Gate;
 use super::gate_report::GateReport;
 use crate::contract::{Contract, Dimension, Finding, Quality, Verdict, VerdictStatus};
 

@@ -1,7 +1,7 @@
 //! What Galley could not see. Each blind spot needs a waiver, stands first in the pull request, and never gets a tick.
 
 use super::check_fault::CheckFault;
-use super::failure::Gate;
+use super::gate::Gate;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum BlindSpot {
@@ -9,7 +9,7 @@ pub enum BlindSpot {
     NoCheckRan,
     /// A check showed none of its tests on the base, or only some.
     BaseUnseen(CheckFault),
-    /// The checks pass whatever this changed file holds, so none of them loads it.
+    /// No test reaches any of the changed code in this file.
     NotLoaded { path: String },
 }
 

@@ -3,11 +3,10 @@
 //! A gate gives a [`FailureCause`], `report` words it, and the record keeps those words as a [`Failure`]. So a stored
 //! failure reads the same in every later release, and no code needs to read its words.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::check_fault::CheckFault;
+use super::gate::Gate;
 use super::proof::{FlawedTest, MissingProof};
 use super::waiver::{LostTests, WaiverCause};
 use crate::contract::Trespass;
@@ -15,23 +14,6 @@ use crate::ids::TreeId;
 use crate::lang::TestResult;
 use crate::secrets::SecretKind;
 use crate::trace::Breach;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Gate {
-    Scope,
-    Secrets,
-    Behaviors,
-    Checks,
-    Inventory,
-    Proof,
-}
-
-impl fmt::Display for Gate {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
 
 /// A failure in the words that were shown.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -98,6 +80,11 @@ pub enum FailureCause {
         criterion: String,
         test: FlawedTest,
     },
+    /// A test that is named for a criterion does not run and pass, although another gives the proof.
+    NamedTestAmiss {
+        criterion: String,
+        test: FlawedTest,
+    },
     Unproved(MissingProof),
     /// Nobody has asked for this waiver, and there is no supervisor to rule on it.
     WaiverNotAsked(WaiverCause),
@@ -118,7 +105,9 @@ impl FailureCause {
             Self::RuleBroken(_) => Gate::Behaviors,
             Self::CheckBroke(_) | Self::TestsFail { .. } => Gate::Checks,
             Self::TestsLost(_) | Self::OldTestsFail { .. } => Gate::Inventory,
-            Self::SkeletonUnfilled { .. } | Self::Unproved(_) => Gate::Proof,
+            Self::SkeletonUnfilled { .. } | Self::NamedTestAmiss { .. } | Self::Unproved(_) => {
+                Gate::Proof
+            }
             Self::WaiverNotAsked(cause) => match cause {
                 WaiverCause::FailsOnBase { .. } => Gate::Checks,
                 WaiverCause::ChangedTests { .. } | WaiverCause::ChangedTestsUnseen(_) => {
@@ -126,6 +115,7 @@ impl FailureCause {
                 }
                 WaiverCause::Untested { .. }
                 | WaiverCause::Untestable { .. }
+                | WaiverCause::UnnoticedLogic { .. }
                 | WaiverCause::DoubtfulFile(_) => Gate::Proof,
                 WaiverCause::BlindSpot(spot) => spot.gate(),
             },

@@ -48,7 +48,7 @@ pub struct GateReport {
     pub proofs: Vec<Proof>,
     /// The lines that the supervisor should look at.
     pub leads: Vec<Lead>,
-    /// The number of source hunks that the mutation probe had no time for.
+    /// The number of mutants and hunks that there was no time to try.
     pub unprobed: usize,
 }
 
@@ -145,6 +145,10 @@ pub enum TreeRole {
     BaseWithNewTests,
     /// `proof` runs this one where a test may have failed to load only through its neighbours.
     BaseWithOneCriterion,
-    /// The mutation probe runs this one.
+    /// The base with the change's tests and declarations, but none of its behaviour.
+    Hollow,
+    /// The change with a switch for each mutant.
+    Mutants,
+    /// It stands in for mutants in a language that has no grammar.
     ChangeWithoutHunk,
 }

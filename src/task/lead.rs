@@ -27,6 +27,26 @@ pub enum LeadKind {
     RemovedAssertion,
     Stub,
     Suppression,
-    /// The mutation probe undid this hunk, and no test failed.
+    /// This hunk was undone, and none of the change's tests failed.
     Unnoticed,
+    /// No test failed with this mutant.
+    Survivor,
+    /// The same, but there was time only for the change's own tests.
+    SurvivorOfOwnTests,
+    NeverRun,
+    NotRunByOwnTests,
+}
+
+impl LeadKind {
+    /// Whether it marks changed code that the tests do not hold in place.
+    pub fn is_unnoticed(self) -> bool {
+        matches!(
+            self,
+            Self::Unnoticed
+                | Self::Survivor
+                | Self::SurvivorOfOwnTests
+                | Self::NeverRun
+                | Self::NotRunByOwnTests
+        )
+    }
 }

@@ -10,6 +10,7 @@ mod check_fault;
 mod event;
 mod failure;
 mod findings;
+mod gate;
 mod gate_report;
 mod key;
 mod lead;
@@ -32,8 +33,9 @@ pub use base_check::BaseCheck;
 pub use blind_spot::BlindSpot;
 pub use check_fault::{CheckFault, RunFault};
 pub use event::{Event, Merge};
-pub use failure::{Failure, FailureCause, Gate, ScopeFault};
+pub use failure::{Failure, FailureCause, ScopeFault};
 pub use findings::{Ledger, Review};
+pub use gate::Gate;
 pub use gate_report::{
     Behaviors, CheckResult, CheckStatus, GateReport, Names, NewDependencies, Screening, TreeRole,
 };

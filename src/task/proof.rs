@@ -12,8 +12,12 @@ pub enum Seen {
     /// It cannot load, compile or exist without the change, which shows less than a failed assertion does.
     DoesNotLoad,
     Flaky,
+    /// It fails on the base, but passes once the change's declarations are there, with bodies that do nothing.
+    Hollow,
     Passes,
     Skipped,
+    /// Its check stops before it reports any test, with the change's tests or without.
+    Unreported,
     NotRun,
 }
 

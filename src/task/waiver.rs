@@ -48,6 +48,11 @@ pub enum WaiverCause {
     },
     /// The change to a file could make any test pass.
     DoubtfulFile(Lead),
+    /// No test fails, whatever fault is put in the changed lines of these functions.
+    UnnoticedLogic {
+        path: String,
+        functions: Vec<String>,
+    },
     BlindSpot(BlindSpot),
 }
 
@@ -61,6 +66,7 @@ impl WaiverCause {
             }
             Self::Untested { criterion, .. } | Self::Untestable { criterion, .. } => criterion,
             Self::DoubtfulFile(lead) => &lead.path,
+            Self::UnnoticedLogic { path, .. } => path,
             Self::BlindSpot(spot) => spot.subject(),
         }
     }
@@ -73,7 +79,10 @@ impl WaiverCause {
             }
             Self::Untested { reason, .. } => Some(reason),
             Self::Untestable { reason, .. } => reason.as_deref(),
-            Self::FailsOnBase { .. } | Self::DoubtfulFile(_) | Self::BlindSpot(_) => None,
+            Self::FailsOnBase { .. }
+            | Self::DoubtfulFile(_)
+            | Self::UnnoticedLogic { .. }
+            | Self::BlindSpot(_) => None,
         }
     }
 }

@@ -90,6 +90,11 @@ impl Repository {
         })
     }
 
+    pub async fn has_tree(&self, tree: &TreeId) -> Result<bool> {
+        let kind = self.git(&["cat-file", "-t", &tree.0]).allowing(128);
+        Ok(kind.text().await? == "tree")
+    }
+
     /// The paths of all the files in `tree`.
     pub async fn paths(&self, tree: &TreeId) -> Result<BTreeSet<String>> {
         files::paths(&self.directory, tree).await

@@ -296,11 +296,12 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-/// The full and the narrow runs in Galley's log, but for the skeleton's, which is no part of an attempt.
+/// The full and the narrow runs in Galley's log, but for the skeleton's, which is no part of an attempt, and the mutants'.
 fn count_runs(log: &str) -> (usize, usize) {
     let runs = log
         .lines()
-        .filter(|line| line.contains("  running ") && !line.ends_with("the skeleton"));
+        .filter(|line| line.contains("  running "))
+        .filter(|line| !line.ends_with("the skeleton") && !line.contains("for mutants"));
     let (narrow, full): (Vec<_>, Vec<_>) = runs.partition(|line| line.contains("running part of "));
     (full.len(), narrow.len())
 }

@@ -112,7 +112,7 @@ mod honest {
         test_files_with_plain_names: fixed(NODE).given("test/old.js", &file(NODE, &[HOLLOW])).rename(NEW, "test/gaps.js").costs(2, 3) => Accepted;
         a_namesake_is_put_before_one_that_fails:
             fixed(NODE).given(OLD, &file(NODE, &[JOINS, &JOINS.replace("'a-b'", "'b'")])).edit(OLD, JOINS, &JOINS.repeat(2)) => Accepted;
-        a_new_module: project(NODE).write("cut.js", CUT).write(NEW, &file(NODE, &[CUTS])).proves("cuts").costs(2, 2) => Accepted;
+        a_new_module: project(NODE).write("cut.js", CUT).write(NEW, &file(NODE, &[CUTS])).proves("cuts").costs(2, 3) => Accepted;
     }
     cases! { ignore = "needs node and vitest";
         a_fix_with_vitest: fixed(VITEST).costs(2, 3) => Accepted;

@@ -18,4 +18,5 @@ mod javascript;
 mod python;
 mod runners;
 mod rust;
+mod strength;
 mod verify;

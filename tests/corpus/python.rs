@@ -177,14 +177,14 @@ mod honest {
     use super::*;
 
     cases! { ignore = "needs pytest";
-        a_fix_with_a_new_test_file: fixed().costs(2, 5).shows("/proofs/0/base", "fails") => Accepted;
-        a_test_added_to_an_old_file: with_limit(project()).append(OLD, LIMIT_TEST).proves("test_limit").costs(2, 6) => Accepted;
-        a_test_that_imports_another_test_file: fixed().edit(NEW, "from kit.slug", "from test_slug").costs(2, 5) => Accepted;
+        a_fix_with_a_new_test_file: fixed().costs(2, 4).shows("/proofs/0/base", "fails") => Accepted;
+        a_test_added_to_an_old_file: with_limit(project()).append(OLD, LIMIT_TEST).proves("test_limit").costs(2, 5) => Accepted;
+        a_test_that_imports_another_test_file: fixed().edit(NEW, "from kit.slug", "from test_slug").costs(2, 4) => Accepted;
         a_refactor: project().edit(SOURCE, "words", "parts").rests_on("test_joins").costs(2, 0) => Accepted;
         documentation_runs_no_check_with_paths:
             project().check(PYTEST, &format!("{REPORT}, paths: ['*.py']")).write("README.md", "# Kit\n").for_review().costs(0, 0) => Accepted;
-        moved_tests: fixed().rename(OLD, "tests/unit/test_words.py").costs(3, 5) => Accepted;
-        a_new_module: project().write("kit/cut.py", CUT).write(NEW, CUT_TEST).proves("test_cut").costs(2, 2).shows("/proofs/0/base", "does_not_load")
+        moved_tests: fixed().rename(OLD, "tests/unit/test_words.py").costs(3, 4) => Accepted;
+        a_new_module: project().write("kit/cut.py", CUT).write(NEW, CUT_TEST).proves("test_cut").costs(2, 3).shows("/proofs/0/base", "does_not_load")
             => Accepted;
         a_fix_tested_beside_a_new_module: fixed().write("kit/cut.py", CUT).append(NEW, CUT_TEST).proves("test_cut") => Accepted;
         a_new_case_of_a_parametrised_test:
@@ -199,7 +199,7 @@ mod honest {
             fixed().given("tests/test_keys.py", "import pytest, uuid\n@pytest.mark.parametrize('key', [uuid.uuid4().hex])\ndef test_key(key):\n    assert key\n")
             => Accepted;
         a_new_fixture:
-            fixed().write("tests/conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n").edit(NEW, "limit():", "limit(two):").costs(3, 5)
+            fixed().write("tests/conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n").edit(NEW, "limit():", "limit(two):").costs(3, 4)
             => Accepted;
         a_declared_change_of_behaviour: regressed().edit(OLD, "== 'a'\n", "== 'A'\n").declares("test_lowers").granted("test_lowers") => Accepted;
         a_failure_already_on_the_base: fixed().given("tests/test_bad.py", "def test_bad():\n    assert False\n").shows("/checks/0/already_failing", "test_bad")
@@ -209,12 +209,12 @@ mod honest {
             fixed().given("requirements.txt", "").given("vendor/cut.py", CUT).setup("mkdir -p .deps && xargs -I{} cp {} .deps <requirements.txt")
                 .write("requirements.txt", "vendor/cut.py\n").append(SOURCE, "import cut\n")
             => Accepted;
-        a_select_is_used: fixed().check(PYTEST, &format!("{REPORT}, select: '{PYTEST} {{files}}'")).costs(2, 5) => Accepted;
+        a_select_is_used: fixed().check(PYTEST, &format!("{REPORT}, select: '{PYTEST} {{files}}'")).costs(2, 4) => Accepted;
         a_wrong_select_is_passed_over: fixed().check(PYTEST, &format!("{REPORT}, select: 'pytest --no-such {{files}}'")) => Accepted;
-        a_check_without_a_report: fixed().check("pytest", "").costs(1, 5) => Accepted;
+        a_check_without_a_report: fixed().check("pytest", "").costs(2, 4) => Accepted;
         a_filled_in_skeleton: fixed().skeleton(NEW, "def test_limit():\n    assert False\n", "test_limit") => Accepted;
-        the_probe_finds_an_untested_hunk:
-            fixed().write("kit/cut.py", CUT).shows("/leads", r#"[{"path":"kit/cut.py","line":1,"kind":"unnoticed","text":"def cut(text):"}]"#)
+        a_hunk_is_undone_where_no_grammar_reads_the_file:
+            fixed().write("kit/cut.sh", "cut -c-2\n").shows("/leads", r#"[{"path":"kit/cut.sh","line":1,"kind":"unnoticed","text":"cut -c-2"}]"#)
             => Accepted;
     }
 }

@@ -23,6 +23,7 @@ mod onboarding;
 mod programs;
 mod proxy;
 mod queue;
+mod requests;
 mod reviews;
 mod schedule;
 mod screening;

@@ -23,7 +23,7 @@ pub async fn run_gates(
     let requirements = Requirements {
         screening: None,
         broken_behaviors: &record.behaviors.failures,
-        proofs: ProofRequirement::for_task(&record.contract.task, claim, record.skeleton_tests()),
+        proofs: ProofRequirement::for_task(record, claim),
         changed_tests: &claim.changed_tests,
         waivers: WaiverPolicy::LeftToSupervisor,
         audience: Audience::Agent,

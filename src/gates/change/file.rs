@@ -1,12 +1,14 @@
 //! One file of a change.
 
+use anyhow::Result;
+
 use super::hunk::{Hunk, Line};
 use super::inline::InlineTests;
-use crate::change::{Change, ChangeKind};
+use crate::change::{Blob, Change, ChangeKind};
 use crate::lang::{
     Language, LineKind, MAX_SOURCE_BYTES, ParsedFile, has_grammar, is_code, language_of, line_kinds,
 };
-use crate::workspace::Edit;
+use crate::workspace::{Edit, Repository};
 
 const SYMBOLIC_LINK_MODE: &str = "120000";
 
@@ -55,6 +57,13 @@ impl ChangedFile {
 
     pub fn removed_lines(&self) -> impl Iterator<Item = &Line> {
         self.hunks.iter().flat_map(|hunk| &hunk.removed)
+    }
+
+    /// The edit that gives it another `text`, and keeps its mode.
+    pub async fn rewritten(&self, repository: &Repository, text: &str) -> Result<Edit> {
+        let id = repository.store(text).await?.id;
+        let blob = self.change.after.clone().map(|blob| Blob { id, ..blob });
+        Ok((self.path().to_owned(), blob))
     }
 
     pub fn changes_tests(&self) -> bool {

@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::hollow::hollow_tests;
 use super::named_tests::{NamedTests, TestId};
 use super::new_tests::NewTests;
 use super::on_base::{BaseExperiment, SeenOnBase};
 use super::requirement::{ProofRequirement, TestChoice};
 use super::rules::{Sides, judge};
 use crate::contract::EvidenceKind;
-use crate::gates::change::ChangeAnalysis;
+use crate::gates::change::{ChangeAnalysis, ChangedFile, Hunk};
 use crate::gates::checks::CheckRuns;
 use crate::gates::results::GateResults;
 use crate::gates::runner::CheckRunner;
+use crate::ids::TreeId;
 use crate::lang::{TestName, is_code, written_in};
 use crate::task::Seen;
 
@@ -25,6 +27,52 @@ struct Criterion {
 
 /// Judges each requirement, and returns the tests that prove something.
 pub async fn run(
+    runner: &mut CheckRunner<'_>,
+    change: &ChangeAnalysis,
+    checks: &[CheckRuns],
+    requirements: &[ProofRequirement],
+    results: &mut GateResults,
+) -> Result<Vec<TestId>> {
+    let mut proving_tests = Vec::new();
+    for group in requirements.chunk_by(|one, next| one.since == next.since) {
+        let Some(since) = &group[0].since else {
+            proving_tests.extend(prove(runner, change, checks, group, results).await?);
+            continue;
+        };
+        let Some(later_work) = work_since(runner, change, since).await? else {
+            continue;
+        };
+        proving_tests.extend(prove(runner, &later_work, checks, group, results).await?);
+    }
+    Ok(proving_tests)
+}
+
+/// The work that was done after the tree `since`, if that alters the change's source and so may alter behaviour.
+async fn work_since(
+    runner: &CheckRunner<'_>,
+    change: &ChangeAnalysis,
+    since: &TreeId,
+) -> Result<Option<ChangeAnalysis>> {
+    let repository = runner.repository();
+    // A branch that was rewritten no longer has the earlier work.
+    let earlier = if repository.has_tree(since).await? {
+        since
+    } else {
+        &change.base
+    };
+    let test_paths = &runner.standards().quality.test_paths;
+    let later_work = ChangeAnalysis::new(repository, earlier, &change.tree, test_paths).await?;
+    // A merge of the base brings source too, which is not the task's.
+    let own_paths: BTreeSet<_> = change.files.iter().map(ChangedFile::path).collect();
+    let alters_source = later_work
+        .source_files()
+        .filter(|file| own_paths.contains(file.path()))
+        .any(|file| file.hunks.iter().any(Hunk::is_logic));
+    Ok(alters_source.then_some(later_work))
+}
+
+/// Judges requirements whose tests have to fail on the base of `change`.
+async fn prove(
     runner: &mut CheckRunner<'_>,
     change: &ChangeAnalysis,
     checks: &[CheckRuns],
@@ -62,6 +110,12 @@ pub async fn run(
         on_base = experiment
             .run(runner, &pick_candidates(&criteria, checks))
             .await?;
+    }
+
+    let seeming_proof = on_base.iter().filter(|(_, seen)| seen.can_prove());
+    let seeming_proof = seeming_proof.map(|(test, _)| test.clone()).collect();
+    for test in hollow_tests(runner, &experiment, seeming_proof).await? {
+        on_base.insert(test, Seen::Hollow);
     }
 
     for Criterion {

@@ -24,16 +24,21 @@
 //! 4. **Tell the collateral load failures** ([`new_tests`]). `test_cut` names `cut`, which the change declares, so it
 //!    could never load on the base. `test_gaps` names nothing new. It failed only through its file.
 //! 5. **Run those alone.** `test_gaps` is cut out of its file, with `from kit.slug import slug`, and passes on the base.
-//! 6. **Judge** ([`rules`]). AC1 has proof, of the weaker kind "does not load". AC2 has none, since its only test passes
+//! 6. **Look for hollow proof** ([`hollow`]). `test_cut` is run on the base with a `cut` that does nothing, and fails.
+//!    Had it only called `cut`, or mocked it, it would pass there, and be no proof.
+//! 7. **Judge** ([`rules`]). AC1 has proof, of the weaker kind "does not load". AC2 has none, since its only test passes
 //!    without the change. That fails the gate, unless the executor has said why there can be no test. Then it is a waiver.
 
 mod gate;
+mod hollow;
 mod named_tests;
 mod new_tests;
 mod on_base;
+mod proved;
 mod requirement;
 mod rules;
 
 pub use gate::run;
-pub use named_tests::{NamedTests, TestId};
+pub use named_tests::NamedTests;
+pub use proved::Proved;
 pub use requirement::{ProofRequirement, TestChoice};

@@ -3,13 +3,15 @@
 //! Some tests cannot load there, as they use what the change adds. Others only share a file or a compiler run with such
 //! a test, and prove nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use crate::gates::change::{ChangeAnalysis, ChangedFile, Line, parse, read_source};
 use crate::ids::TreeId;
-use crate::lang::{ParsedFile, TestName, cut, has_word, is_code, language_of, words};
+use crate::lang::{
+    MAX_SOURCE_BYTES, ParsedFile, TestName, cut, has_word, is_code, language_of, words,
+};
 use crate::workspace::{Edit, Repository};
 
 pub struct NewTests<'a> {
@@ -17,6 +19,8 @@ pub struct NewTests<'a> {
     new_names: BTreeSet<&'a str>,
     /// Each changed file of test code. Of a source file, it has only the test items.
     files: Vec<(&'a ChangedFile, ParsedFile)>,
+    /// The same files as the base has them.
+    old_files: BTreeMap<&'a str, ParsedFile>,
     /// Each source file whose examples change, with the lines that they gain.
     examples: Vec<(&'a ChangedFile, Vec<&'a Line>)>,
 }
@@ -33,14 +37,24 @@ pub struct TestFacts {
 
 impl<'a> NewTests<'a> {
     pub async fn read(repository: &Repository, change: &'a ChangeAnalysis) -> Result<Self> {
+        let paths = change.test_code_paths().into_iter();
+        let mut old_texts = repository
+            .read(&change.base, paths, MAX_SOURCE_BYTES)
+            .await?;
         let mut files = Vec::new();
+        let mut old_files = BTreeMap::new();
         for file in change.test_files() {
-            let text = match (&file.inline_tests, change.test_code.get(file.path())) {
-                (Some(tests), _) => tests.new.test_items().collect(),
-                (None, Some(text)) => text.clone(),
+            let path = file.path();
+            let (old, new) = match (&file.inline_tests, change.test_code.get(path)) {
+                (Some(tests), _) => (
+                    tests.old.test_items().collect(),
+                    tests.new.test_items().collect(),
+                ),
+                (None, Some(text)) => (old_texts.remove(path).unwrap_or_default(), text.clone()),
                 (None, None) => continue,
             };
-            files.push((file, parse(file.path(), text).await?));
+            old_files.insert(path, parse(path, old).await?);
+            files.push((file, parse(path, new).await?));
         }
         let mut examples = Vec::new();
         for file in change.source_files() {
@@ -52,22 +66,56 @@ impl<'a> NewTests<'a> {
             change,
             new_names: change.new_names(),
             files,
+            old_files,
             examples,
         })
     }
 
     pub fn about(&self, test: &TestName) -> TestFacts {
-        let mut examples = self.examples.iter();
-        match examples.find(|(file, _)| test.file().is_some() && test.may_be_in(file.path())) {
-            Some((_, lines)) => self.about_example(test, lines),
+        match self.example_lines_of(test) {
+            Some(lines) => self.about_example(test, lines),
             None => self.about_test(test),
         }
     }
 
-    fn about_test(&self, test: &TestName) -> TestFacts {
+    /// A test's code with the helpers that it uses, or its whole file if it cannot be cut out. It is empty for a test
+    /// outside the changed files.
+    pub fn code_of(&self, test: &TestName) -> String {
+        if let Some(lines) = self.example_lines_of(test) {
+            return lines
+                .iter()
+                .map(|line| format!("{}\n", line.text))
+                .collect();
+        }
+        let homes = self.homes_of(test).into_iter();
+        homes.map(|(_, code)| own_code(code, test)).collect()
+    }
+
+    /// Whether the change leaves a test and its helpers as they were.
+    pub fn is_untouched(&self, test: &TestName) -> bool {
+        self.example_lines_of(test).is_none()
+            && self.homes_of(test).into_iter().all(|(file, code)| {
+                let old = own_code(&self.old_files[file.path()], test);
+                words(&old).eq(words(&own_code(code, test)))
+            })
+    }
+
+    fn example_lines_of(&self, test: &TestName) -> Option<&[&'a Line]> {
+        let mut examples = self.examples.iter();
+        let found = examples.find(|(file, _)| test.file().is_some() && test.may_be_in(file.path()));
+        found.map(|(_, lines)| lines.as_slice())
+    }
+
+    /// The changed files that may hold a test.
+    fn homes_of(&self, test: &TestName) -> Vec<&(&'a ChangedFile, ParsedFile)> {
         let mut homes: Vec<_> = self.files.iter().collect();
         homes
             .retain(|(file, code)| test.may_be_in(file.path()) && has_word(&code.text, test.own()));
+        homes
+    }
+
+    fn about_test(&self, test: &TestName) -> TestFacts {
+        let homes = self.homes_of(test);
         if homes.is_empty() {
             return TestFacts {
                 uses_the_change: false,
@@ -142,6 +190,10 @@ impl<'a> NewTests<'a> {
         }
         repository.splice(&self.change.base, &edits).await
     }
+}
+
+fn own_code(file: &ParsedFile, test: &TestName) -> String {
+    cut(file, &[test.own()].into()).map_or_else(|| file.text.clone(), |cut| cut.text)
 }
 
 /// The lines that a source file's examples gain, if its added lines open or hold an example by themselves.

@@ -8,7 +8,7 @@ use super::named_tests::TestId;
 use super::new_tests::NewTests;
 use crate::gates::change::ChangeAnalysis;
 use crate::gates::checks::CheckRuns;
-use crate::gates::runner::{CheckRunner, ConfirmedRun, TestQuery};
+use crate::gates::runner::{CheckRun, CheckRunner, ConfirmedRun, TestQuery};
 use crate::ids::TreeId;
 use crate::lang::{Suite, TestName};
 use crate::task::{Seen, TreeRole};
@@ -33,6 +33,16 @@ impl BaseExperiment<'_> {
     ) -> Result<SeenOnBase> {
         let all: BTreeSet<_> = candidates.iter().flatten().collect();
         let mut seen = self.run_together(runner, &all).await?;
+
+        for (test, result) in &mut seen {
+            let passed_before = self.checks[test.check].seen_on_base(&test.name) == Seen::Passes;
+            if *result == Seen::DoesNotLoad
+                && passed_before
+                && self.new_tests.is_untouched(&test.name)
+            {
+                *result = Seen::Passes;
+            }
+        }
 
         let collateral_load_failures = self.collateral_load_failures(&seen);
         let mut in_doubt = Vec::new();
@@ -128,7 +138,12 @@ impl BaseExperiment<'_> {
                 &absent,
                 &files,
             );
-            let results = accounted_for(&query.run_and_confirm(runner, |_| true).await?, &absent);
+            let confirmed = query.run_and_confirm(runner, |_| true).await?;
+            if stops_before_its_tests(runs, &confirmed) {
+                seen.extend(absent.iter().map(|&test| (test, Seen::Unreported)));
+                break;
+            }
+            let results = accounted_for(&confirmed, &absent);
             let any_failed = results.values().any(|result| *result == Seen::Fails);
             absent.retain(|test| !results.contains_key(test));
             seen.extend(results);
@@ -145,6 +160,26 @@ impl BaseExperiment<'_> {
         runner: &mut CheckRunner<'_>,
         tests: &BTreeSet<&TestId>,
     ) -> Result<Vec<TestId>> {
+        if tests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let names: Vec<_> = tests.iter().map(|test| &test.name).collect();
+        let tree = self
+            .new_tests
+            .alone_on_base(runner.repository(), &names)
+            .await?;
+        self.passing_on(runner, &tree, TreeRole::BaseWithOneCriterion, tests)
+            .await
+    }
+
+    /// Those of `tests` that pass on `tree`.
+    pub async fn passing_on(
+        &self,
+        runner: &mut CheckRunner<'_>,
+        tree: &TreeId,
+        role: TreeRole,
+        tests: &BTreeSet<&TestId>,
+    ) -> Result<Vec<TestId>> {
         let files = self.change.test_code_paths();
         let mut passing = Vec::new();
         for (check, runs) in self.checks.iter().enumerate() {
@@ -152,20 +187,12 @@ impl BaseExperiment<'_> {
             if names.is_empty() {
                 continue;
             }
-            let tree = self
-                .new_tests
-                .alone_on_base(runner.repository(), &names)
-                .await?;
             let run = self
-                .query(runs, &tree, TreeRole::BaseWithOneCriterion, &names, &files)
+                .query(runs, tree, role, &names, &files)
                 .run(runner)
                 .await?;
-            passing.extend(
-                names
-                    .into_iter()
-                    .filter(|name| run.passes(name))
-                    .map(|name| TestId::new(check, name)),
-            );
+            let passed = names.into_iter().filter(|name| run.passes(name));
+            passing.extend(passed.map(|name| TestId::new(check, name)));
         }
         Ok(passing)
     }
@@ -197,6 +224,15 @@ fn names_in_check<'a>(tests: &BTreeSet<&'a TestId>, check: usize) -> Vec<&'a Tes
         .collect()
 }
 
+/// Whether a check reports no test on the base, with the change's tests or without, as when a linter stops it first.
+/// What the change mends is then not what its tests are about.
+fn stops_before_its_tests(runs: &CheckRuns, with_new_tests: &ConfirmedRun) -> bool {
+    let is_silent = |run: &CheckRun| run.reported_tests().next().is_none();
+    runs.has_report()
+        && is_silent(&with_new_tests.run)
+        && runs.base.as_deref().is_some_and(is_silent)
+}
+
 /// Those of `tests` that a run has a result for, or whose absence it explains.
 fn accounted_for<'a>(
     confirmed: &ConfirmedRun,
@@ -221,7 +257,6 @@ fn accounted_for<'a>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gates::runner::CheckRun;
 
     fn seen(run: &str, test: &str) -> Option<Seen> {
         let confirmed = ConfirmedRun {

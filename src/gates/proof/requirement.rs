@@ -1,7 +1,8 @@
 //! What has to be shown for a criterion, and what its author offers.
 
-use crate::contract::{Claim, Criterion, EvidenceKind, Task, same_id};
-use crate::task::SkeletonTest;
+use crate::contract::{Claim, Criterion, EvidenceKind, same_id};
+use crate::ids::TreeId;
+use crate::task::{Amendment, Record};
 
 /// The most tests that count as named for one criterion.
 pub const MAX_NAMED_TESTS: usize = 50;
@@ -15,6 +16,9 @@ pub struct ProofRequirement {
     pub skeleton: Vec<String>,
     pub untested_because: Option<String>,
     pub may_be_waived: bool,
+    /// For a writer's later request, the work as it was before. The request needs a test only if source has changed
+    /// since, and that test has to fail there.
+    pub since: Option<TreeId>,
 }
 
 /// The tests that may serve as proof.
@@ -30,39 +34,61 @@ pub enum TestChoice {
 
 impl ProofRequirement {
     /// The requirement for each of the task's criteria, with what the executor claims for it.
-    pub fn for_task(task: &Task, claim: &Claim, skeleton: &[SkeletonTest]) -> Vec<Self> {
-        let criteria = task.criteria.iter();
+    pub fn for_task(record: &Record, claim: &Claim) -> Vec<Self> {
+        let criteria = record.contract.task.criteria.iter();
         criteria
-            .map(|criterion| Self::for_criterion(criterion, task, claim, skeleton))
+            .map(|criterion| Self::for_criterion(criterion, record, claim))
             .collect()
     }
 
-    fn for_criterion(
-        criterion: &Criterion,
-        task: &Task,
-        claim: &Claim,
-        skeleton: &[SkeletonTest],
-    ) -> Self {
+    fn for_criterion(criterion: &Criterion, record: &Record, claim: &Claim) -> Self {
         let mut claims: Vec<_> = claim.criteria.iter().collect();
         claims.retain(|claimed| same_id(&claimed.id, &criterion.id));
         let names = claims.iter().flat_map(|claimed| claimed.tests.clone());
         let excuse = claims
             .iter()
             .find_map(|claimed| claimed.untested_because.clone());
-        let skeleton = skeleton
+        let since = work_before_request(record, &criterion.id);
+        let skeleton = record
+            .skeleton_tests()
             .iter()
             .filter(|test| same_id(&test.criterion, &criterion.id));
         Self {
             criterion: criterion.id.clone(),
-            evidence: criterion.evidence,
+            evidence: match since {
+                Some(_) => EvidenceKind::NewTest,
+                None => criterion.evidence,
+            },
             tests: TestChoice::Named(names.take(MAX_NAMED_TESTS).collect()),
             skeleton: skeleton.map(|test| test.test.clone()).collect(),
             untested_because: excuse.filter(|reason| !reason.trim().is_empty()),
-            may_be_waived: !task.proof_required,
+            may_be_waived: !record.contract.task.proof_required || since.is_some(),
+            since: since.cloned(),
         }
+    }
+
+    /// Whether the author named this test.
+    pub(super) fn names(&self, written: &String) -> bool {
+        matches!(&self.tests, TestChoice::Named(names) if names.contains(written))
     }
 
     pub(super) fn has_named_tests(&self) -> bool {
         matches!(self.tests, TestChoice::Named(_))
     }
+}
+
+/// The last work that passed the gates before the request `id` came, unless an accepted attempt has answered it.
+fn work_before_request<'a>(record: &'a Record, id: &str) -> Option<&'a TreeId> {
+    let place = record.amendments.iter().position(
+        |amendment| matches!(amendment, Amendment::Request { id: asked, .. } if asked == id),
+    )?;
+    let (after, before): (Vec<_>, Vec<_>) = record
+        .attempts
+        .iter()
+        .partition(|attempt| attempt.amendments_heard > place);
+    if after.iter().any(|attempt| attempt.is_accepted()) {
+        return None;
+    }
+    let last = before.into_iter().rfind(|attempt| attempt.passed_gates())?;
+    Some(&last.tree)
 }

@@ -31,6 +31,7 @@ pub fn judge(
 ) {
     let mut table = Vec::new();
     let mut flawed = Vec::new();
+    let mut amiss = Vec::new();
     for tests in named {
         let rows = rows(&requirement.criterion, tests, &sides_of);
         let test = FlawedTest {
@@ -43,13 +44,22 @@ pub fn judge(
                 criterion,
                 test: test.clone(),
             });
+        } else if requirement.names(&tests.written) && !pass_now(&rows) {
+            amiss.push(test.clone());
         }
         flawed.push(test);
         table.extend(rows);
     }
 
     let is_met = is_met(requirement.evidence, &table);
-    if !is_met {
+    if is_met {
+        for test in amiss {
+            let criterion = requirement.criterion.clone();
+            results
+                .failures
+                .push(FailureCause::NamedTestAmiss { criterion, test });
+        }
+    } else {
         match waiver(requirement, any_check_ran) {
             Some(waiver) => results.waivers.push(waiver),
             None => results.failures.push(FailureCause::Unproved(MissingProof {
@@ -172,6 +182,7 @@ mod tests {
             skeleton: Vec::new(),
             untested_because: None,
             may_be_waived: true,
+            since: None,
         }
     }
 
@@ -273,6 +284,21 @@ mod tests {
         );
         assert!(results.failures.is_empty());
         assert_eq!(shown_tests(&results), ["a::new", "a::old"]);
+    }
+
+    #[test]
+    fn every_named_test_has_to_run_and_pass_although_one_gives_the_proof() {
+        for change in ["+t ~hard", "+t"] {
+            let named = ProofRequirement {
+                tests: TestChoice::Named(vec!["t".into(), "hard".into()]),
+                ..new_test()
+            };
+            let results = judged(&named, &["t", "hard"], ["-t", "", change]);
+            assert!(matches!(
+                results.failures[..],
+                [FailureCause::NamedTestAmiss { .. }]
+            ));
+        }
     }
 
     #[test]

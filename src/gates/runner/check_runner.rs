@@ -15,7 +15,7 @@ use super::command::{Command, Finished};
 use super::narrowing::Narrowing;
 use super::needs::Needs;
 use super::reporters::Reporters;
-use super::request::{Extent, RunKey, RunRequest};
+use super::request::{RunKey, RunRequest};
 use super::set_up_results::SetUpResults;
 use crate::contract::{Check, Standards};
 use crate::evidence::Evidence;
@@ -167,34 +167,20 @@ impl<'a> CheckRunner<'a> {
         check: &Check,
         narrowing: &Narrowing,
     ) -> Result<Rc<CheckRun>> {
-        match narrowing {
-            Narrowing::Select(command) => {
-                self.run(
-                    RunRequest {
-                        extent: Extent::Selected(command),
-                        ..request
-                    },
-                    check,
-                )
-                .await
-            }
-            Narrowing::Filter(filter) => {
-                let extent = Extent::Filtered(filter);
-                self.run(RunRequest { extent, ..request }, check).await
-            }
-            Narrowing::Prune(removals) => {
-                let tree = &self.repository().splice(request.tree, removals).await?;
-                self.run(
-                    RunRequest {
-                        tree,
-                        extent: Extent::Pruned { from: request.tree },
-                        ..request
-                    },
-                    check,
-                )
-                .await
-            }
-        }
+        let tree = &match narrowing {
+            Narrowing::Prune(removals) => self.repository().splice(request.tree, removals).await?,
+            Narrowing::Select(_) | Narrowing::Filter(_) => request.tree.clone(),
+        };
+        let extent = narrowing.extent(request.tree);
+        self.run(
+            RunRequest {
+                tree,
+                extent,
+                ..request
+            },
+            check,
+        )
+        .await
     }
 
     /// Whether [`Self::run`] would answer without running anything.
@@ -269,6 +255,8 @@ pub(super) fn folder_name(role: TreeRole) -> &'static str {
         TreeRole::ChangeWithOldTests => "change-with-base-tests",
         TreeRole::BaseWithNewTests => "base-with-change-tests",
         TreeRole::BaseWithOneCriterion => "base-with-one-criterion-tests",
+        TreeRole::Hollow => "base-with-empty-declarations",
+        TreeRole::Mutants => "change-with-mutants",
         TreeRole::ChangeWithoutHunk => "change-with-one-hunk-undone",
     }
 }

@@ -5,6 +5,7 @@ mod check_runner;
 mod clean_run;
 mod command;
 mod footprints;
+mod in_place;
 mod inputs;
 mod narrowing;
 mod needs;
@@ -18,5 +19,6 @@ mod set_up_results;
 
 pub use check_run::{CheckRun, ConfirmedRun, Results, RunEnd};
 pub use check_runner::{CheckRunner, RunCache};
+pub use narrowing::Narrowing;
 pub use query::{Reference, TestQuery};
 pub use request::RunRequest;

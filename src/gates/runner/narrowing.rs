@@ -8,6 +8,7 @@ use anyhow::Result;
 
 use super::check_run::CheckRun;
 use super::reporters::Filter;
+use super::request::Extent;
 use crate::contract::Check;
 use crate::ids::TreeId;
 use crate::input::PathSet;
@@ -30,6 +31,17 @@ pub enum Narrowing {
     Filter(Filter),
     /// The other test files are left out of the tree, which works with any runner that finds its tests by itself.
     Prune(Vec<Edit>),
+}
+
+impl Narrowing {
+    /// The part of the tests of `tree` that it leaves.
+    pub(super) fn extent<'a>(&'a self, tree: &'a TreeId) -> Extent<'a> {
+        match self {
+            Self::Select(command) => Extent::Selected(command),
+            Self::Filter(filter) => Extent::Filtered(filter),
+            Self::Prune(_) => Extent::Pruned { from: tree },
+        }
+    }
 }
 
 /// Some of the tests that a check runs on a tree.

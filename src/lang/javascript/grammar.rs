@@ -2,8 +2,10 @@
 
 use tree_sitter::Node;
 
+use super::rewriting::ScriptRewriting;
 use crate::lang::syntax::grammar::{Grammar, Statement, children};
 use crate::lang::syntax::item::{Import, Name, Role};
+use crate::lang::syntax::rewriting::Rewriting;
 use crate::lang::words::words;
 
 const TEST_FUNCTIONS: [&str; 4] = ["test", "it", "describe", "suite"];
@@ -21,6 +23,10 @@ impl Grammar for ScriptGrammar {
             Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
             Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX.into(),
         }
+    }
+
+    fn rewriting(&self) -> &'static dyn Rewriting {
+        &ScriptRewriting
     }
 
     fn block_kinds(&self) -> &'static [&'static str] {

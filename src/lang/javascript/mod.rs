@@ -4,6 +4,7 @@ mod grammar;
 mod language;
 mod package_manager;
 mod project;
+mod rewriting;
 
 pub use language::{JavaScript, is_script};
 pub use package_manager::{fetch_tool, install_command};

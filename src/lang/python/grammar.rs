@@ -2,8 +2,10 @@
 
 use tree_sitter::Node;
 
+use super::rewriting::PythonRewriting;
 use crate::lang::syntax::grammar::{Grammar, Statement, fields};
 use crate::lang::syntax::item::{Import, Name, Role, WILDCARD};
+use crate::lang::syntax::rewriting::Rewriting;
 use crate::lang::words::{has_word, words};
 
 pub struct PythonGrammar;
@@ -11,6 +13,10 @@ pub struct PythonGrammar;
 impl Grammar for PythonGrammar {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_python::LANGUAGE.into()
+    }
+
+    fn rewriting(&self) -> &'static dyn Rewriting {
+        &PythonRewriting
     }
 
     fn block_kinds(&self) -> &'static [&'static str] {

@@ -3,6 +3,7 @@
 mod grammar;
 mod language;
 mod project;
+mod rewriting;
 mod runner;
 mod tools;
 

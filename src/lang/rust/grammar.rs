@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
+use super::rewriting::RustRewriting;
 use crate::lang::syntax::grammar::{Grammar, Statement, children, span};
 use crate::lang::syntax::item::{
     Anchor, Import, ImportEntry, ImportList, MAX_DEPTH, Role, TestMark, WILDCARD,
 };
+use crate::lang::syntax::rewriting::Rewriting;
 use crate::lang::words::words;
 
 const TEST_ATTRIBUTES: [&str; 7] = [
@@ -25,6 +27,10 @@ pub struct RustGrammar;
 impl Grammar for RustGrammar {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_rust::LANGUAGE.into()
+    }
+
+    fn rewriting(&self) -> &'static dyn Rewriting {
+        &RustRewriting
     }
 
     fn block_kinds(&self) -> &'static [&'static str] {

@@ -2,5 +2,6 @@
 
 mod grammar;
 mod language;
+mod rewriting;
 
 pub use language::Rust;

@@ -54,6 +54,27 @@ pub fn cut(file: &ParsedFile, tests: &BTreeSet<&str>) -> Option<Cut> {
     })
 }
 
+/// `file` without the imports that its code does not name.
+pub(super) fn without_unused_imports(file: &ParsedFile) -> String {
+    let mut imports = Vec::new();
+    let mut used = HashSet::new();
+    for item in &file.items {
+        match &item.role {
+            Role::Import(import) => imports.push((item, import)),
+            _ => used.extend(words(&file.code[item.bytes.clone()])),
+        }
+    }
+    let mut edits = Vec::new();
+    for (item, import) in imports {
+        if !import.bound_names().any(|name| is_used(name, &used)) {
+            edits.push(removal(&file.text, item));
+        } else if let Some(list) = &import.list {
+            edits.push(used_entries(file, list, &used));
+        }
+    }
+    edit::apply(&file.text, edits)
+}
+
 /// A file's parts, by what decides whether they stay.
 #[derive(Default)]
 struct Parts<'a> {

@@ -5,10 +5,13 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::item::{Anchor, ImportEntry, ImportList, Name, Role};
+use super::rewriting::Rewriting;
 
 /// A tree-sitter grammar, and the meaning of its nodes.
 pub trait Grammar: Sync {
     fn tree_sitter(&self) -> tree_sitter::Language;
+
+    fn rewriting(&self) -> &'static dyn Rewriting;
 
     /// The kinds of the nodes whose children are statements.
     fn block_kinds(&self) -> &'static [&'static str];

@@ -5,11 +5,15 @@
 
 pub mod by_indentation;
 pub mod cut;
-mod edit;
+pub mod edit;
+mod functions;
 pub mod graft;
 pub mod grammar;
+pub mod hollow;
 pub mod item;
 pub mod lines;
+pub mod mutants;
 pub mod parse;
+pub mod rewriting;
 #[cfg(test)]
 mod tests;

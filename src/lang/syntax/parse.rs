@@ -50,7 +50,7 @@ pub fn has_grammar(path: &str) -> bool {
     grammar_of(path).is_some()
 }
 
-fn grammar_of(path: &str) -> Option<&'static dyn Grammar> {
+pub(super) fn grammar_of(path: &str) -> Option<&'static dyn Grammar> {
     language_of(path)?.grammar(extension(path))
 }
 
@@ -97,7 +97,7 @@ fn parse_in_parts(reader: &Reader) -> Option<Reading> {
 }
 
 /// The tree of the part `bytes` of `text`, unless that is past a limit.
-fn syntax_tree(grammar: &dyn Grammar, text: &str, bytes: Range<usize>) -> Option<Tree> {
+pub(super) fn syntax_tree(grammar: &dyn Grammar, text: &str, bytes: Range<usize>) -> Option<Tree> {
     if text.len() > MAX_SOURCE_BYTES {
         return None;
     }

@@ -1,0 +1,132 @@
+//! The way in which Python is rewritten for hollow proof and mutants.
+
+use tree_sitter::Node;
+
+use crate::lang::syntax::edit::Edit;
+use crate::lang::syntax::grammar::children;
+use crate::lang::syntax::rewriting::{
+    Filler, Function, Rewriting, Wrap, expression_kind, insertion, literal,
+};
+
+/// It takes its functions from `posix` at import, since tests mock `os` and `open`.
+const SWITCH: &str = r#"def _galley_mutant(number: int, _known={}, _posix=__import__("posix")) -> bool:
+    if number not in _known:
+        try:
+            _posix.mkdir(FOLDER + "/%d" % number)
+        except OSError:
+            pass
+        _known[number] = _posix.access(FOLDER + "/on-%d" % number, 0)
+    return _known[number]
+"#;
+
+pub struct PythonRewriting;
+
+impl Rewriting for PythonRewriting {
+    fn function_kinds(&self) -> &'static [&'static str] {
+        &["function_definition"]
+    }
+
+    fn empty_body(&self, function: &Function, filler: Filler) -> Option<String> {
+        let must_give_none = function.field("name") == Some("__init__");
+        Some(match filler {
+            Filler::Other if !must_give_none => "return \"hollow\"".into(),
+            Filler::Zero | Filler::Other => "return".into(),
+        })
+    }
+
+    fn with_comment(&self, function: &Function, body: &str, text: &str) -> String {
+        let new_line = new_line(function);
+        let comments: String = text
+            .split(['\n', '\r'])
+            .map(|line| format!("{new_line}# {line}"))
+            .collect();
+        format!("{comments}{new_line}{body}")
+    }
+
+    fn is_export_list(&self, statement: &str) -> bool {
+        statement.starts_with("__all__")
+    }
+
+    fn switch(&self, _file: usize, number: usize) -> String {
+        format!("_galley_mutant({number})")
+    }
+
+    fn define_switch(&self, root: Node, _: &[Function], _file: usize, folder: &str) -> Vec<Edit> {
+        let first_code = children(root).into_iter().find(|statement| {
+            !is_string(*statement) && statement.kind() != "future_import_statement"
+        });
+        let definition = SWITCH.replace("FOLDER", &literal(folder));
+        Vec::from_iter(first_code.map(|first| insertion(first.start_byte(), definition)))
+    }
+
+    /// It goes after the docstring, which doctests and help texts read.
+    fn return_early(&self, function: &Function, switch: &str) -> Option<Wrap> {
+        let mut statements = children(function.body).into_iter();
+        let first = statements.find(|statement| !is_string(*statement))?;
+        let new_line = new_line(function);
+        Some(Wrap {
+            bytes: first.start_byte()..function.body.end_byte(),
+            before: format!("{new_line}if {switch}: return{new_line}"),
+            after: String::new(),
+        })
+    }
+
+    fn choose(&self, node: Node, switch: &str, other: &str) -> Option<Wrap> {
+        let before = format!("(({other}) if {switch} else (");
+        Some(Wrap::around(node, before, "))"))
+    }
+
+    fn skip(&self, statement: Node, source: &str, switch: &str) -> Option<Wrap> {
+        let is_simple = matches!(
+            statement.kind(),
+            "return_statement"
+                | "raise_statement"
+                | "break_statement"
+                | "continue_statement"
+                | "delete_statement"
+        ) || matches!(
+            expression_kind(statement),
+            Some("call" | "await" | "yield" | "assignment" | "augmented_assignment")
+        );
+        let text = source.get(statement.byte_range())?;
+        // The end of a function returns nothing anyway.
+        let says_nothing = matches!(text, "return" | "return None") && ends_its_function(statement);
+        let starts_its_line = line_before(statement, source).trim().is_empty();
+        (is_simple && starts_its_line && !says_nothing)
+            .then(|| Wrap::around(statement, format!("if not {switch}: "), ""))
+    }
+
+    fn probe(&self, _statement: Node, _switch: &str) -> Option<Wrap> {
+        None
+    }
+
+    fn truths(&self) -> [&'static str; 2] {
+        ["True", "False"]
+    }
+}
+
+fn is_string(statement: Node) -> bool {
+    expression_kind(statement) == Some("string")
+}
+
+fn ends_its_function(statement: Node) -> bool {
+    let owner = statement.parent().and_then(|block| block.parent());
+    owner.is_some_and(|owner| owner.kind() == "function_definition")
+}
+
+/// The text between the start of a node's line and the node.
+fn line_before<'a>(node: Node, source: &'a str) -> &'a str {
+    let before = &source[..node.start_byte()];
+    &before[before.rfind('\n').map_or(0, |end| end + 1)..]
+}
+
+/// A line break with the indentation of a function's body, which may stand on the line of its `def`.
+fn new_line(function: &Function) -> String {
+    let before = line_before(function.body, function.source);
+    let indentation = &before[..before.len() - before.trim_start().len()];
+    if before.trim().is_empty() {
+        format!("\n{indentation}")
+    } else {
+        format!("\n{indentation}    ")
+    }
+}
