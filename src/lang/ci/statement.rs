@@ -277,7 +277,7 @@ fn blank(step: &Step, number: usize, folder: &str) -> Statement {
 
 /// A script that keeps an exit status for later, or defines a function, only works as a whole.
 fn separable_statements(text: &str) -> Vec<String> {
-    if compiled!(r"\$\?|PIPESTATUS|set \+e|trap |\bexit\b|\(\) *\{").is_match(text) {
+    if compiled!(r"\$\?|PIPESTATUS|set \+e|trap |(^|[\s;])exit(\s|;|$)|\(\) *\{").is_match(text) {
         return vec![text.trim().to_owned()];
     }
     script::statements(text)

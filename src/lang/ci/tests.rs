@@ -257,6 +257,13 @@ fn a_script_that_keeps_an_exit_status_stays_whole() {
 }
 
 #[test]
+fn a_comparison_of_generated_files_stays_with_what_writes_them() {
+    let steps = "\n  - run: ./unittest.sh\n  - run: git diff --exit-code";
+    let checks = "unittest [tests]: ./unittest.sh && git diff --exit-code\n";
+    assert_eq!(of_steps(steps, &[]), checks);
+}
+
+#[test]
 fn actions_stand_for_their_commands() {
     let ruby =
         "\n  - {uses: ruby/setup-ruby@v1, with: {bundler-cache: true}}\n  - run: bundle exec rake";
