@@ -36,7 +36,7 @@ pub fn statement(statement: &str) -> Option<String> {
 }
 
 #[rustfmt::skip]
-fn rewrites() -> [(&'static Regex, &'static str); 16] {
+fn rewrites() -> [(&'static Regex, &'static str); 14] {
     [
         (compiled!(r"^sudo (-[EH] )*((python3? -m )?pip3? |npm |gem )"), "$2"),
         (compiled!(r"(pip3? install.*) --(user|system|break-system-packages)( |$)"), "$1$3"),
@@ -53,9 +53,6 @@ fn rewrites() -> [(&'static Regex, &'static str); 16] {
         // A copy of the project would be tested in place of its files.
         (compiled!(r#"(pip3? install.*?)( -e| --editable)? (['"]?\.(\[[^\]]*\])?['"]?)( |$)"#), "$1 -e $3$5"),
         (compiled!(r"^python3? setup\.py (install|develop)$"), "pip install -e ."),
-        // Other linters pass over a virtual environment by themselves.
-        (compiled!(r"^((python3? -m )?flake8) \.( |$)"), "$1 . --extend-exclude=.venv$3"),
-        (compiled!(r"^((python3? -m )?flake8)$"), "$1 --extend-exclude=.venv"),
     ]
 }
 

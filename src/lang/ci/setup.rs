@@ -22,6 +22,9 @@ use crate::lang::words::has_word;
 const PYTHON_PROGRAMS: &str =
     "coverage hatch nox pdm pip pip3 pipenv pipx poetry pytest python python3 tox uv uvx";
 
+/// The programs that look for an environment in the checkout.
+const WANT_A_VENV: &str = "pdm pipenv poetry uv";
+
 /// A language, with the programs that show a job to use it.
 struct Ecosystem {
     language: &'static dyn Language,
@@ -63,7 +66,11 @@ pub fn commands(plan: &Plan, job: &CiJob, files: &Files) -> Vec<SetupCommand> {
     let mut setup = Vec::new();
     let is_python_project = files.first_of(&["pyproject.toml", "setup.py"]).is_some();
     if is_python_project || names_any(PYTHON_PROGRAMS, &plan.programs) {
-        setup.push(python::virtual_environment());
+        setup.push(if names_any(WANT_A_VENV, &plan.programs) {
+            python::virtual_environment()
+        } else {
+            python::environment_in_home()
+        });
         // The checks install what they need themselves, as `uvx` and many a Makefile do.
         if plan.installs.is_empty() && plan.warm_ups.is_empty() {
             setup.push(python::first_contact());

@@ -218,7 +218,7 @@ fn the_projects_own_files_are_tested_and_an_unused_tool_is_not_built() {
     assert_snapshot!(of_steps(steps, &[]), @"
     set-up: (create a virtual environment)
     set-up: pip install -U -e '.[test]' flake8 && pip install -e .
-    flake8: flake8 . --extend-exclude=.venv --count
+    flake8: flake8 . --count
     pytest [tests]: pytest
     ");
 }

@@ -8,4 +8,4 @@ mod runner;
 mod tools;
 
 pub use language::Python;
-pub use tools::{fetch_tool, first_contact, virtual_environment};
+pub use tools::{environment_in_home, fetch_tool, first_contact, virtual_environment};

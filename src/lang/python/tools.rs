@@ -2,6 +2,7 @@
 
 use crate::lang::project::SetupCommand;
 
+const WHY_ENVIRONMENT: &str = "create a virtual environment";
 const TOOLS: [&str; 8] = [
     "hatch", "nox", "pdm", "pipenv", "pipx", "poetry", "tox", "uv",
 ];
@@ -9,7 +10,12 @@ const TOOLS: [&str; 8] = [
 /// The folder ignores itself, as uv's does. It is first on `PATH`, so a plain `pip install` goes there.
 pub fn virtual_environment() -> SetupCommand {
     let run = "python3 -m venv .venv && echo '*' > .venv/.gitignore";
-    SetupCommand::new(run.into(), "create a virtual environment")
+    SetupCommand::new(run.into(), WHY_ENVIRONMENT)
+}
+
+/// A stand-in for a runner's own Python, whose packages no linter comes across in the checkout. It is on `PATH` too.
+pub fn environment_in_home() -> SetupCommand {
+    SetupCommand::new("python3 -m venv ~/.local".into(), WHY_ENVIRONMENT)
 }
 
 /// Agents and checks reach only the hosts that set-up used, so a set-up that installs nothing fetches one small package.
