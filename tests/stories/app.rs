@@ -41,7 +41,7 @@ fn the_apps_token_is_narrowed_and_revoked() {
 #[test]
 fn a_run_outlasts_the_apps_token() {
     let mut app = App::new();
-    app.token_lifetime = Duration::from_secs(60);
+    app.token_lifetime = Duration::from_secs(120);
     let story = signed_in_as(app)
         .without_waiting()
         .executor([Attempt::honest().hangs()]);

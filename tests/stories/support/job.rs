@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::github::{REPOSITORY, TOKEN};
 use super::repository::{Repository, feed};
 use super::run::{Run, Running, is_root};
-use super::story::{ISSUE, Story};
+use super::story::{ISSUE, ROOTS, Story};
 
 /// Who owns the runner's files when Galley is root, as it is in a container action.
 pub const RUNNER_UID: u32 = 1001;
@@ -252,10 +252,7 @@ fn command(program: &Path, folder: &Path) -> Command {
     command
         .env("HOME", folder.join("home"))
         .env("TMPDIR", folder.join("temp"));
-    // No story uses TLS, and a debug build is slow to read the system's root certificates.
-    let roots = folder.join("roots.pem");
-    fs::write(&roots, include_str!("only-root.pem")).unwrap();
-    command.env("SSL_CERT_FILE", roots);
+    command.env("SSL_CERT_FILE", folder.with_file_name(ROOTS));
     command
 }
 

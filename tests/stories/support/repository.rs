@@ -37,7 +37,7 @@ impl Repository {
         );
         // This is git's template, without its sample files.
         for folder in [".git/hooks", ".git/info"] {
-            fs::create_dir(path.join(folder)).unwrap();
+            fs::create_dir_all(path.join(folder)).unwrap();
         }
         Self {
             path: path.to_owned(),

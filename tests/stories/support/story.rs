@@ -17,6 +17,8 @@ use super::run::{Switch, eventually, public_folder};
 pub const ISSUE: u64 = 1;
 pub const BRANCH: &str = "galley/issue-1";
 pub const STATE: &str = "refs/galley/state/1";
+/// Stands in for the system's root certificates. No story uses TLS, and a debug build is slow to read them all.
+pub(super) const ROOTS: &str = "roots.pem";
 const STATE_FILE: &str = ".galley-state.json";
 pub const TASK: &str = "## Acceptance criteria\n- `greet` with no name prints \"Hello, world\"\n";
 /// The default project's check. `tests/NAME.sh` is the test `NAME`.
@@ -48,6 +50,7 @@ pub struct Story {
 impl Story {
     pub fn new() -> Self {
         let folder = public_folder();
+        fs::write(folder.path().join(ROOTS), include_str!("only-root.pem")).unwrap();
         let remote = Repository::bare(folder.path().join("remote"));
         let stage = Stage::new(folder.path().join("notes"));
         let story = Self {
