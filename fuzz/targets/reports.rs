@@ -6,12 +6,16 @@ use std::path::Path;
 
 use galley::lang::{ReportFormat, read_report};
 
-const FORMATS: [ReportFormat; 5] = [
+const FORMATS: [ReportFormat; 9] = [
+    ReportFormat::Auto,
+    ReportFormat::Ctest,
+    ReportFormat::Deno,
     ReportFormat::Go,
     ReportFormat::Jest,
     ReportFormat::Junit,
     ReportFormat::Libtest,
     ReportFormat::Tap,
+    ReportFormat::Trx,
 ];
 
 libfuzzer_sys::fuzz_target!(|report: &[u8]| {

@@ -67,18 +67,7 @@ fn result_in(line: &str) -> Option<Held> {
 mod tests {
     use super::*;
 
-    const OUTPUT: &str = "Test project /repo/build
-    Start 1: parses
-1/5 Test #1: parses ...........................   Passed    0.00 sec
-    Start 2: prints a name
-2/5 Test #2: prints a name ....................***Failed    0.01 sec
-expected 2, got 3
-3/5 Test #3: later ............................***Not Run (Disabled)   0.00 sec
-4/5 Test #4: crashes ..........................***Exception: SegFault  0.10 sec
-5/5 Test #5: unbuilt ..........................***Not Run   0.00 sec
-
-25% tests passed, 3 tests failed out of 4
-";
+    const OUTPUT: &str = include_str!("fixtures/output.ctest");
 
     #[test]
     fn each_test_has_its_status_and_a_failure_its_output() {

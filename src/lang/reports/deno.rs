@@ -143,29 +143,7 @@ impl Run {
 mod tests {
     use super::*;
 
-    const OUTPUT: &str = "running 2 tests from ./a_test.js
-breaks ...
-------- output -------
-fake ... ok (1ms)
------ output end -----
-breaks ... FAILED (1ms)
-adds ...
-  within ... ok (0ms)
-adds ... ok (1ms)
-./b_test.js => later ... step ... ignored (0ms)
-Uncaught error from ./c_test.js FAILED
-
- ERRORS 
-
-breaks => ./a_test.js:1:6
-error: Error: no
-
- FAILURES 
-
-breaks => ./a_test.js:1:6
-
-FAILED | 1 passed (1 step) | 2 failed | 1 ignored (266ms)
-";
+    const OUTPUT: &str = include_str!("fixtures/output.deno");
 
     #[test]
     fn tests_and_steps_have_their_file_and_a_failure_its_error() {

@@ -20,13 +20,16 @@ fn fixture(name: &str) -> String {
     std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
-const FIXTURES: [&str; 6] = [
+const FIXTURES: [&str; 9] = [
     "pytest.xml",
     "cargo.txt",
     "go.jsonl",
     "node.tap",
     "vitest.tap",
     "jest.json",
+    "output.ctest",
+    "output.deno",
+    "dotnet.trx",
 ];
 
 /// Reads `input` in the format that the ending of `name` stands for.
@@ -36,6 +39,9 @@ fn read(name: &str, input: impl BufRead) -> Result<Suite> {
         "txt" => ReportFormat::Libtest,
         "jsonl" => ReportFormat::Go,
         "tap" => ReportFormat::Tap,
+        "ctest" => ReportFormat::Ctest,
+        "deno" => ReportFormat::Deno,
+        "trx" => ReportFormat::Trx,
         _ => ReportFormat::Jest,
     };
     read_report(format, input, Path::new("/checkout"))
