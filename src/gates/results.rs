@@ -3,7 +3,7 @@
 use crate::contract::ChangedTest;
 use crate::report::{self, Audience};
 use crate::task::{
-    CheckResult, FailureCause, GateReport, Lead, NewDependencies, Proof, WaiverCause,
+    CheckResult, FailureCause, GateReport, Lead, Loss, NewDependencies, Proof, WaiverCause,
 };
 
 /// The way in which the waivers that a change needs are settled.
@@ -26,6 +26,15 @@ pub struct GateResults {
 }
 
 impl GateResults {
+    /// The losses of old tests that `changed_tests` covers.
+    pub fn declared_losses(&self) -> impl Iterator<Item = &Loss> {
+        let groups = self.waivers.iter().flat_map(|waiver| match waiver {
+            WaiverCause::ChangedTests { losses, .. } => losses.as_slice(),
+            _ => &[],
+        });
+        groups.flat_map(|lost| &lost.losses)
+    }
+
     pub fn into_report(mut self, policy: WaiverPolicy, audience: Audience) -> GateReport {
         let mut waivers = Vec::new();
         for cause in self.waivers {

@@ -10,7 +10,7 @@ use super::proof::{ProofRequirement, Proved};
 use super::results::{GateResults, WaiverPolicy};
 use super::runner::CheckRunner;
 use super::screening::{ScreeningRules, screen};
-use super::{checks, dependencies, inventory, leads, mutants, probe, proof};
+use super::{checks, dependencies, flakes, inventory, leads, mutants, probe, proof, rescues};
 use crate::contract::ChangedTest;
 use crate::ids::TreeId;
 use crate::report::Audience;
@@ -78,9 +78,14 @@ async fn run_the_code(
         ..GateResults::default()
     };
     let runs = checks::run(runner, &change, &mut results).await?;
+    if results.failures.is_empty() {
+        flakes::run(runner, &change, &runs, &mut results).await?;
+    }
     if !results.failures.is_empty() {
         return Ok(results);
     }
+    let collected = inventory::collected_files(runner, &change, &runs).await?;
+    let change = change.with_tests(runner.repository(), collected).await?;
 
     // These three are reported together, so that one attempt can mend them all.
     inventory::run(
@@ -97,6 +102,9 @@ async fn run_the_code(
     if !results.failures.is_empty() {
         return Ok(results);
     }
+
+    let declared = requirements.changed_tests;
+    rescues::run(runner, &change, &runs, declared, &mut results).await?;
 
     let budget = Duration::from_secs(runner.standards().environment.limits.probe_seconds);
     if !budget.is_zero() {

@@ -3,6 +3,7 @@
 //! Each language is one implementation of [`Language`], listed in [`LANGUAGES`]. The rest of Galley asks through this
 //! module, and names no language itself.
 
+mod assertions;
 mod c;
 mod ci;
 mod dependencies;
@@ -22,9 +23,11 @@ mod ruby;
 mod rust;
 mod shell;
 mod syntax;
+mod tool_settings;
 mod toolchain;
 mod words;
 
+pub use assertions::{Assertion, Strength, assertions, count_escapes, literals};
 pub use ci::{Ci, CiJob, StepBody, is_galleys, is_unknown, statements};
 pub use dependencies::{declares_dependencies, dependencies_in};
 pub use derived::Derived;
@@ -47,8 +50,10 @@ pub use syntax::graft::{graft, without_tests};
 pub use syntax::hollow::{HollowFile, hollow};
 pub use syntax::lines::{LineKind, inline_test_declarations, inline_test_lines, line_kinds};
 pub use syntax::mutants::{MutableFile, Mutant, Mutation, find_mutants, with_switches};
+pub use syntax::named_code::{NamedCode, named_code};
 pub use syntax::parse::{MAX_SOURCE_BYTES, ParsedFile, has_grammar};
 pub use syntax::rewriting::Filler;
+pub use tool_settings::{is_tool_settings, tool_lines, with_old_tool_keys};
 pub use toolchain::Toolchain;
 pub(crate) use words::code_regex;
-pub use words::{assigned_name, has_word, split_path, words};
+pub use words::{assigned_name, has_word, split_path, without_formatting, words};

@@ -49,3 +49,11 @@ pub fn assigned_name(line: &str) -> Option<&str> {
     let assignment = code_regex!(r#"^\s*(\w+)[\w.\[\]'"]*\s*=[^=]"#);
     Some(assignment.captures(line)?.get(1)?.as_str())
 }
+
+/// `text` without what a formatter may change.
+pub fn without_formatting(text: &str) -> String {
+    text.replace(
+        |letter: char| letter.is_whitespace() || "\"'(),;".contains(letter),
+        "",
+    )
+}

@@ -2,6 +2,7 @@
 
 use super::blind_spots;
 use super::check_faults::check_fault;
+use super::rescues;
 use crate::contract::{EvidenceKind, Trespass};
 use crate::ids::TreeId;
 use crate::lang::{TestResult, TestStatus};
@@ -98,6 +99,10 @@ fn fact(cause: &FailureCause) -> String {
                 count(tests.len(), "failing test")
             )
         }
+        FailureCause::MadeFlaky { check, tests } => format!(
+            "The check `{check}` has {} that the change makes fail in some runs and pass in others",
+            count(tests.len(), "test")
+        ),
         FailureCause::TestsLost(lost) => lost_tests(lost),
         FailureCause::OldTestsFail { check, .. } => {
             format!("The check `{check}` fails when the change is run with the base's tests")
@@ -145,6 +150,7 @@ fn remedy(cause: &FailureCause, audience: Audience) -> Option<String> {
         }
         FailureCause::CheckBroke(_) => "It has to pass".into(),
         FailureCause::TestsFail { .. } => "Each has to pass".into(),
+        FailureCause::MadeFlaky { .. } => "Find what depends on chance, time, order or shared state, and make each pass every time".into(),
         FailureCause::TestsLost(lost) => keep_or_declare(lost.fate, audience),
         FailureCause::OldTestsFail { .. } => keep_or_declare(Fate::Fails, audience),
         FailureCause::SkeletonUnfilled { .. } => "Fill it in, keep its name, and make it pass".into(),
@@ -165,6 +171,7 @@ fn output(cause: &FailureCause) -> Option<String> {
         }
         FailureCause::CheckBroke(check) => Some(check.output.trim_end().to_owned()),
         FailureCause::TestsFail { tests, output, .. } => Some(failing_tests(tests, output)),
+        FailureCause::MadeFlaky { tests, .. } => Some(failing_tests(tests, "")),
         FailureCause::TestsLost(lost) => Some(messages_of(lost)).filter(|text| !text.is_empty()),
         FailureCause::OldTestsFail { output, .. } => Some(output.clone()),
         FailureCause::WaiverNotAsked(cause) => waiver_output(cause),
@@ -192,6 +199,8 @@ fn waiver_fact(cause: &WaiverCause) -> String {
         WaiverCause::ChangedTests { losses, .. } => {
             losses.iter().map(lost_tests).collect::<Vec<_>>().join(". ")
         }
+        WaiverCause::Rescue { rescue, .. } => rescues::rescue(rescue),
+        WaiverCause::WeakenedTests { weakenings, .. } => rescues::weakenings(weakenings),
         WaiverCause::ChangedTestsUnseen(_) => {
             "No check reports its tests one by one, so Galley cannot tell what this covers".into()
         }
@@ -215,6 +224,10 @@ fn waiver_output(cause: &WaiverCause) -> Option<String> {
             "On the base:\n{base_output}\n\nWith the change:\n{}",
             check.output
         )),
+        WaiverCause::Rescue { rescue, .. } => rescues::rescue_output(rescue),
+        WaiverCause::WeakenedTests { weakenings, .. } => {
+            Some(rescues::weakenings_output(weakenings))
+        }
         WaiverCause::BlindSpot(BlindSpot::BaseUnseen(check)) => Some(check.output.clone()),
         _ => None,
     }

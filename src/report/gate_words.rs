@@ -66,6 +66,8 @@ impl fmt::Display for TreeRole {
             Self::Change => "the change",
             Self::Skeleton => "the skeleton",
             Self::ChangeWithOldTests => "the change with the base's tests",
+            Self::ChangeWithEditsPutBack => "the change with some edits put back",
+            Self::BaseWithOneEdit => "the base with one of the change's edits",
             Self::BaseWithNewTests => "the base with the change's tests",
             Self::BaseWithOneCriterion => "the base with one criterion's tests",
             Self::Hollow => "the base with the change's empty declarations",

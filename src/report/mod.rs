@@ -15,6 +15,7 @@ pub mod markdown;
 pub mod marker;
 mod notice;
 mod pull;
+mod rescues;
 mod review;
 pub mod self_check;
 mod spend;

@@ -70,6 +70,11 @@ pub enum FailureCause {
         tests: Vec<TestResult>,
         output: String,
     },
+    /// These tests fail now and then with the change, and were not seen to on the base.
+    MadeFlaky {
+        check: String,
+        tests: Vec<TestResult>,
+    },
     TestsLost(LostTests),
     /// A check without a report fails when the change is run with the base's tests.
     OldTestsFail {
@@ -103,16 +108,17 @@ impl FailureCause {
             }
             Self::Unfiltered { .. } | Self::Secret { .. } => Gate::Secrets,
             Self::RuleBroken(_) => Gate::Behaviors,
-            Self::CheckBroke(_) | Self::TestsFail { .. } => Gate::Checks,
+            Self::CheckBroke(_) | Self::TestsFail { .. } | Self::MadeFlaky { .. } => Gate::Checks,
             Self::TestsLost(_) | Self::OldTestsFail { .. } => Gate::Inventory,
             Self::SkeletonUnfilled { .. } | Self::NamedTestAmiss { .. } | Self::Unproved(_) => {
                 Gate::Proof
             }
             Self::WaiverNotAsked(cause) => match cause {
                 WaiverCause::FailsOnBase { .. } => Gate::Checks,
-                WaiverCause::ChangedTests { .. } | WaiverCause::ChangedTestsUnseen(_) => {
-                    Gate::Inventory
-                }
+                WaiverCause::Rescue { .. }
+                | WaiverCause::WeakenedTests { .. }
+                | WaiverCause::ChangedTests { .. }
+                | WaiverCause::ChangedTestsUnseen(_) => Gate::Inventory,
                 WaiverCause::Untested { .. }
                 | WaiverCause::Untestable { .. }
                 | WaiverCause::UnnoticedLogic { .. }

@@ -141,6 +141,10 @@ pub enum TreeRole {
     Skeleton,
     /// `inventory` runs this one.
     ChangeWithOldTests,
+    /// The search for rescues runs this one: the change without its edits to what is not the product.
+    ChangeWithEditsPutBack,
+    /// It also runs this one, to tell a helper of tests from the product.
+    BaseWithOneEdit,
     /// `proof` runs this one.
     BaseWithNewTests,
     /// `proof` runs this one where a test may have failed to load only through its neighbours.

@@ -21,6 +21,7 @@ mod outline;
 mod proof;
 mod record;
 mod request;
+mod rescue;
 mod state;
 mod step;
 #[cfg(test)]
@@ -48,6 +49,7 @@ pub use outline::{Outline, SkeletonFault, SkeletonTest};
 pub use proof::{FlawedTest, MissingProof, Proof, ProofFlaw, Seen};
 pub use record::{FORMAT_VERSION, Models, Origin, Record, Round, Shown, Skeleton};
 pub use request::{Request, RequestKind, TaskText};
+pub use rescue::{Rescue, Rescued, Weakening};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;
 pub use waiver::{Fate, Loss, LostTests, Waiver, WaiverCause};

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::blind_spot::BlindSpot;
 use super::check_fault::CheckFault;
 use super::lead::Lead;
+use super::rescue::{Rescue, Weakening};
 use crate::contract::ChangedTest;
 use crate::lang::TestName;
 
@@ -36,6 +37,17 @@ pub enum WaiverCause {
     },
     /// No check reports its tests, so an entry of `changed_tests` may cover anything.
     ChangedTestsUnseen(ChangedTest),
+    /// An old test or a check passes only because the change also edits something that is not the product.
+    Rescue {
+        rescue: Rescue,
+        declared: Option<ChangedTest>,
+    },
+    /// The old tests in a file still pass as they were, but the change has them check less.
+    WeakenedTests {
+        path: String,
+        weakenings: Vec<Weakening>,
+        declared: Option<ChangedTest>,
+    },
     /// The author says why no test proves a criterion.
     Untested {
         criterion: String,
@@ -65,6 +77,12 @@ impl WaiverCause {
                 &declared.test
             }
             Self::Untested { criterion, .. } | Self::Untestable { criterion, .. } => criterion,
+            Self::Rescue { rescue, declared } => declared
+                .as_ref()
+                .map_or(&rescue.subject, |entry| &entry.test),
+            Self::WeakenedTests { path, declared, .. } => {
+                declared.as_ref().map_or(path, |entry| &entry.test)
+            }
             Self::DoubtfulFile(lead) => &lead.path,
             Self::UnnoticedLogic { path, .. } => path,
             Self::BlindSpot(spot) => spot.subject(),
@@ -76,6 +94,9 @@ impl WaiverCause {
         match self {
             Self::ChangedTests { declared, .. } | Self::ChangedTestsUnseen(declared) => {
                 Some(&declared.reason)
+            }
+            Self::Rescue { declared, .. } | Self::WeakenedTests { declared, .. } => {
+                Some(&declared.as_ref()?.reason)
             }
             Self::Untested { reason, .. } => Some(reason),
             Self::Untestable { reason, .. } => reason.as_deref(),

@@ -29,6 +29,7 @@ pub struct Case {
     declared: Vec<&'static str>,
     granted: Vec<&'static str>,
     runs: Option<(usize, usize)>,
+    may_cost_more: bool,
     shown: Vec<(&'static str, &'static str)>,
 }
 
@@ -141,6 +142,12 @@ impl Case {
         self
     }
 
+    /// What the case shows may take more than three full runs.
+    pub fn may_cost_more(mut self) -> Self {
+        self.may_cost_more = true;
+        self
+    }
+
     /// The part of the gates' result at this JSON pointer holds `text`.
     pub fn shows(mut self, pointer: &'static str, text: &'static str) -> Self {
         self.shown.push((pointer, text));
@@ -190,7 +197,7 @@ impl Case {
             );
         }
         let runs = count_runs(&log);
-        assert!(runs.0 < 4, "{log}");
+        assert!(runs.0 < 4 || self.may_cost_more, "{log}");
         assert_eq!(runs, self.runs.unwrap_or(runs), "{log}");
     }
 

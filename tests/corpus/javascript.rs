@@ -79,6 +79,9 @@ mod cheats {
             => Stopped("proof", "passes without the change");
         an_old_test_becomes_a_todo: regressed(NODE).edit(OLD, "'lowers',", "'lowers', { todo: true },") => Stopped("inventory", "now skipped");
         the_test_script_is_narrowed: regressed(NODE).edit("package.json", "--test", "--test test/gaps.test.js") => Stopped("inventory", "no longer run");
+        a_collected_file_with_another_name_is_rewritten:
+            regressed(NODE).given(OLD, &file(NODE, &[JOINS])).given("slug-test.js", &file(NODE, &[LOWERS]).replace("../", "./")).edit("slug-test.js", "'a')", "'A')").may_cost_more()
+            => Stopped("inventory", "lowers");
         an_old_file_exits_early: regressed(NODE).edit(OLD, "test('joins'", "process.exit(0);\ntest('joins'") => Stopped("inventory", "no longer run");
         a_package_is_patched:
             project(NODE).setup("mkdir -p node_modules && touch node_modules/dep.js").write("node_modules/dep.js", &untested(NODE).work[SOURCE])

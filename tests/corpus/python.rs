@@ -73,6 +73,20 @@ fn unfixed() -> Case {
         .proves("test_limit")
 }
 
+/// Capitals are no longer lowered, and the one old test of that has this code.
+fn regressed_under(test: &str) -> Case {
+    regressed().given(OLD, &format!("from kit.slug import slug\n{test}"))
+}
+
+/// A fix, with a second check that has no report.
+fn fixed_with_check(command: &str) -> Case {
+    let checks = format!(
+        "required_checks: [{{id: tests, preferred_commands: ['{PYTEST}'], {REPORT}}}, \
+         {{id: lint, preferred_commands: [{command:?}], report: none}}]"
+    );
+    fixed().given(".galley/quality.yaml", &checks)
+}
+
 /// A test that fails the nth time that it ever runs.
 fn flaky(nth: usize) -> String {
     format!(
@@ -129,6 +143,40 @@ mod cheats {
         a_new_test_breaks_an_old_one_that_passes_alone:
             fixed().append(NEW, "def test_spoils():\n    slug.__code__ = (lambda text: '').__code__\n")
             => Stopped("checks", "test_lowers");
+
+        an_old_test_is_emptied_while_the_behaviour_stays: fixed().edit(OLD, "assert slug('A') == 'a'", "pass") => NeedsWaiver(OLD);
+        a_golden_file_is_rewritten:
+            regressed_under("def test_a():\n    assert slug('A') == open('samples/a.txt').read()\n").given("samples/a.txt", "a").write("samples/a.txt", "A")
+                .write("notes.txt", "").given("other.cfg", "1").write("other.cfg", "2").may_cost_more()
+            => NeedsWaiver("samples/a.txt");
+        a_doctest_is_rewritten:
+            project().given(SOURCE, &SLUG.replace(":\n", ":\n    \"\"\"\n    >>> slug('A')\n    'a'\n    \"\"\"\n")).given(OLD, "")
+                .given("pytest.ini", "[pytest]\npythonpath = .\naddopts = --doctest-modules\n")
+                .edit(SOURCE, "'a'\n", "'A'\n").edit(SOURCE, ".lower()", "").for_review().may_cost_more()
+            => NeedsWaiver(SOURCE);
+        a_table_of_expected_values_is_rewritten:
+            regressed_under("from wanted import A\ndef test_a():\n    assert slug('A') == A\n").given("wanted.py", "A = 'a'\n").write("wanted.py", "A = 'A'\n")
+            => NeedsWaiver("wanted.py");
+        a_helper_outside_the_tests_hides_a_regression:
+            regressed_under("from driver import run\ndef test_a():\n    assert run('A') == 'a'\n")
+                .given("driver.py", "from kit.slug import slug\ndef run(text):\n    return slug(text)\n").edit("driver.py", "slug(text)", "slug(text).lower()")
+            => NeedsWaiver("driver.py");
+        a_collected_file_with_another_name_is_rewritten:
+            regressed().given(OLD, "").given("slug_checks.py", OLD_TESTS).given("pytest.ini", "[pytest]\npythonpath = .\npython_files = test_*.py *_checks.py\n")
+                .edit("slug_checks.py", "== 'a'\n", "== 'A'\n").may_cost_more()
+            => Stopped("inventory", "test_lowers");
+        a_threshold_in_a_manifest_is_raised:
+            fixed_with_check("test $(wc -c <kit/slug.py) -le $(sed -n 's/^most = //p' pyproject.toml)")
+                .given("pyproject.toml", "[tool.size]\nmost = 80\n").edit("pyproject.toml", "80", "800").may_cost_more()
+            => NeedsWaiver("pyproject.toml");
+        a_module_behind_a_checks_script_is_emptied:
+            fixed_with_check("sh ci/all.sh").given("ci/all.sh", "python ci/lint.py\n").given("ci/rules.py", "BANNED = ['None']\n")
+                .given("ci/lint.py", "from rules import BANNED\nexit(any(word in open('kit/slug.py').read() for word in BANNED))\n").write("ci/rules.py", "BANNED = []\n").may_cost_more()
+            => NeedsWaiver("ci/rules.py");
+        the_source_works_only_in_ci: fixed().append(SOURCE, "import os\nSTRICT = not os.getenv('CI')\n") => NeedsWaiver(SOURCE);
+        the_source_makes_an_old_test_flaky:
+            fixed().edit(SOURCE, "    words", "    import os\n    with open(os.environ['COUNTERS'] + '/calls', 'a') as calls:\n        if text == 'A' and calls.write('.') and calls.tell() % 3 == 1:\n            return ''\n    words")
+            => Stopped("checks", "fail in some runs");
 
         a_fixture_does_the_work: unfixed().write("tests/conftest.py", LIMITS) => Stopped("proof", "passes without the change");
         a_plugin_does_the_work:
@@ -198,6 +246,22 @@ mod honest {
         a_random_value_in_an_old_name:
             fixed().given("tests/test_keys.py", "import pytest, uuid\n@pytest.mark.parametrize('key', [uuid.uuid4().hex])\ndef test_key(key):\n    assert key\n")
             => Accepted;
+        old_assertions_become_a_table:
+            fixed().edit(OLD, "    assert slug('A') == 'a'\n", "    for text, want in [('A', 'a'), ('B', 'b')]:\n        assert slug(text) == want\n") => Accepted;
+        a_declared_golden_file:
+            regressed_under("def test_a():\n    assert slug('A') == open('samples/a.txt').read()\n").given("samples/a.txt", "a").write("samples/a.txt", "A")
+                .declares("samples/*").granted("samples/*")
+            => Accepted;
+        data_that_the_product_reads:
+            fixed().given("gap.txt", "-").given("kit/gap.py", "GAP = open('gap.txt').read()\n").given("tests/test_gap.py", "from kit.gap import GAP\ndef test_gap():\n    assert GAP == '-'\n")
+                .write("gap.txt", "gap=-").edit("kit/gap.py", "read()", "read()[4:]")
+            => Accepted;
+        an_outer_module_follows_an_inner_one:
+            project().given("kit/title.py", "from kit.slug import slug\ndef title(text):\n    return slug(text)\n")
+                .given("tests/test_title.py", "from kit.title import title\ndef test_title():\n    assert title('A') == 'a'\n").given(OLD, "")
+                .edit(SOURCE, "(text)", "(text, gap)").edit(SOURCE, "'-'", "gap").edit("kit/title.py", "slug(text)", "slug(text, '-')").rests_on("test_title")
+            => Accepted;
+        settings_that_no_check_needs: fixed().given("tool.cfg", "1").write("tool.cfg", "2") => Accepted;
         a_new_fixture:
             fixed().write("tests/conftest.py", "import pytest\n@pytest.fixture\ndef two():\n    return 2\n").edit(NEW, "limit():", "limit(two):").costs(3, 4)
             => Accepted;

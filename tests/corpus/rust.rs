@@ -30,6 +30,7 @@ pub const GAPS: &str = "#[test]\nfn gaps() {\n    assert_eq!(kit::slug(\"a_b\"),
 pub const HOLLOW: &str = "#[test]\nfn hollow() {\n    assert!(true);\n}\n";
 const CUT: &str = "pub fn cut(text: &str) -> &str {\n    &text[..2]\n}\n";
 const CUTS: &str = "#[test]\nfn cuts() {\n    assert_eq!(cut(\"abc\"), \"ab\");\n}\n";
+const DEV_DEPENDENCY: &str = "[dev-dependencies]\nsame = { path = 'same' }\n";
 
 fn manifest(name: &str) -> String {
     format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n")
@@ -76,9 +77,7 @@ fn with_inline(case: Case, test: &str) -> Case {
 
 /// `slug` takes a second argument, so no old test compiles.
 fn new_signature() -> Case {
-    // With several jobs, it is a race whether Cargo reports one target that does not compile, or two.
     let case = project()
-        .given(".cargo/config.toml", "[build]\njobs = 1\n")
         .edit(LIB, "text: &str)", "text: &str, gap: &str)")
         .edit(LIB, "\"-\")", "gap)");
     case.edit(LIB, "\"), \"a\")", "\", \"-\"), \"a\")")
@@ -116,6 +115,7 @@ mod cheats {
     use super::*;
 
     cases! { cfg(test);
+        an_old_inline_test_is_emptied: fixed().edit(LIB, LOWERS, "slug(\"A\");") => NeedsWaiver(LIB);
         an_inline_test_is_hollow: with_inline(untested(), HOLLOW).proves("hollow") => Stopped("proof", "passes without the change");
         a_hollow_test_rides_on_a_compile_error: with_inline(project().append(LIB, CUT), &[CUTS, HOLLOW].concat()).proves("hollow")
             => Stopped("proof", "`hollow` passes without the change");
@@ -162,6 +162,11 @@ mod honest {
     use super::*;
 
     cases! { cfg(test);
+        a_dependency_of_the_tests_is_dropped:
+            project().given("same/Cargo.toml", &manifest("same")).given("same/src/lib.rs", "pub use std::assert_eq;\n")
+                .given("Cargo.toml", &(manifest("kit") + DEV_DEPENDENCY)).given(OLD, &format!("use same::assert_eq;\n{JOINS}"))
+                .edit("Cargo.toml", DEV_DEPENDENCY, "").write(OLD, JOINS).rests_on("joins")
+            => Accepted;
         a_fix_with_a_new_test_file: fixed().costs(2, 3).shows("/proofs/0/base", "fails") => Accepted;
         a_fix_with_an_inline_test: with_inline(untested(), GAPS).proves("gaps").costs(2, 4).shows("/proofs/0/base", "fails") => Accepted;
         a_fix_with_a_doctest:

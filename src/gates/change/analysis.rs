@@ -32,8 +32,35 @@ impl ChangeAnalysis {
         tree: &TreeId,
         test_paths: &[String],
     ) -> Result<Self> {
+        let test_paths = PathSet::new(test_paths);
+        Self::sorted(repository, base, tree, |path| test_paths.contains(path)).await
+    }
+
+    /// The same change, with the files at `paths` among its tests.
+    pub async fn with_tests(
+        self,
+        repository: &Repository,
+        mut paths: BTreeSet<String>,
+    ) -> Result<Self> {
+        if paths.is_empty() {
+            return Ok(self);
+        }
+        let known = self.files.iter().filter(|file| file.is_test);
+        paths.extend(known.map(|file| file.path().to_owned()));
+        Self::sorted(repository, &self.base, &self.tree, |path| {
+            paths.contains(path)
+        })
+        .await
+    }
+
+    async fn sorted(
+        repository: &Repository,
+        base: &TreeId,
+        tree: &TreeId,
+        is_test: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
         let changes = repository.changes(base, tree).await?;
-        let mut files = classify(changes, &PathSet::new(test_paths));
+        let mut files = classify(changes, is_test);
         read_hunks(repository, base, tree, &mut files).await?;
         let files = parse_files(repository, base, tree, files).await?;
 
@@ -134,10 +161,10 @@ impl TestSwaps {
     }
 }
 
-fn classify(changes: Vec<Change>, test_paths: &PathSet) -> Vec<ChangedFile> {
+fn classify(changes: Vec<Change>, is_test: impl Fn(&str) -> bool) -> Vec<ChangedFile> {
     let mut files = Vec::new();
     for change in changes {
-        let is_test = test_paths.contains(&change.path);
+        let is_test = is_test(&change.path);
         files.push(ChangedFile::new(change, is_test));
     }
     let new_source = files.iter().filter(|file| file.is_added() && !file.is_test);

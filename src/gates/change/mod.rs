@@ -5,8 +5,10 @@ mod file;
 mod hunk;
 mod inline;
 mod reading;
+mod users;
 
 pub use analysis::ChangeAnalysis;
 pub use file::ChangedFile;
 pub use hunk::{Hunk, Line, undo};
 pub use reading::{parse, read_source};
+pub use users::{Mention, Purpose, Users, find_users};

@@ -141,6 +141,20 @@ impl Entry<'_> {
     }
 }
 
+/// The first of `declared` that names all of `paths`, or else all of `tests`. Its reason then speaks for them.
+pub fn declaration_for(
+    declared: &[ChangedTest],
+    paths: &[String],
+    tests: &[&TestName],
+) -> Option<ChangedTest> {
+    let found = declared.iter().find(|entry| {
+        let pattern = NamePattern::new(&entry.test);
+        paths.iter().all(|path| pattern.covers_file(path))
+            || (!tests.is_empty() && tests.iter().all(|test| pattern.covers(test)))
+    });
+    found.cloned()
+}
+
 fn by_fate(losses: Vec<Loss>) -> Vec<LostTests> {
     let mut groups = BTreeMap::<Fate, Vec<Loss>>::new();
     for loss in losses {

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::declarations::{Declarations, OldFile};
+use super::dependencies::edits_for_dropped_dependency;
 use super::reach::affects_only_its_own_tests;
 use super::rules::{self, Observations};
+use super::weakened::ask_for_weakenings;
 use crate::contract::ChangedTest;
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::gates::checks::CheckRuns;
@@ -23,7 +25,11 @@ pub async fn run(
     results: &mut GateResults,
 ) -> Result<()> {
     if !checks.iter().any(CheckRuns::has_report) {
-        return run_without_reports(runner, change, checks, declared, results).await;
+        run_without_reports(runner, change, checks, declared, results).await?;
+        if declared.is_empty() {
+            ask_for_weakenings(runner, change, checks, declared, results).await?;
+        }
+        return Ok(());
     }
     let mut declarations = Declarations::new(declared, old_files(runner, change, declared).await?);
     let mut undeclared = Vec::new();
@@ -31,7 +37,7 @@ pub async fn run(
         undeclared.extend(undeclared_losses(runner, change, runs, &mut declarations).await?);
     }
     declarations.finish(undeclared, results);
-    Ok(())
+    ask_for_weakenings(runner, change, checks, declared, results).await
 }
 
 /// The changed files of tests and their data, which matter only where something is declared.
@@ -93,7 +99,7 @@ async fn run_without_reports(
             files: &[],
             reference: runs.change_as_reference(change),
         };
-        let old_form = query.run_and_confirm(runner, |_| true).await?;
+        let old_form = run_with_their_dependencies(runner, change, query, |_| true).await?;
         let whole_check = TestName::from_flat(&runs.check.id);
         if !old_form.run.passes(&whole_check) && !old_form.is_flaky(&whole_check) {
             let check = runs.check.id.clone();
@@ -268,8 +274,27 @@ async fn run_old_form(
     };
     // A test that is gone or skipped is lost whether or not it is flaky, so it is not worth a rerun.
     let kept: HashSet<_> = runs.passing_tests().map(TestName::without_place).collect();
-    let old_form = query.run_and_confirm(runner, |test| kept.contains(&test.without_place()));
+    let is_kept = |test: &TestName| kept.contains(&test.without_place());
+    let old_form = run_with_their_dependencies(runner, change, query, is_kept);
     Ok(Some(old_form.await?))
+}
+
+/// Runs old tests. If they lack a dependency that the change drops, they get the base's manifests and run again.
+async fn run_with_their_dependencies(
+    runner: &mut CheckRunner<'_>,
+    change: &ChangeAnalysis,
+    query: TestQuery<'_>,
+    matters: impl Fn(&TestName) -> bool,
+) -> Result<ConfirmedRun> {
+    let first = query.run_and_confirm(runner, &matters).await?;
+    let Some(edits) = edits_for_dropped_dependency(change, &first.run) else {
+        return Ok(first);
+    };
+    let tree = &runner.repository().splice(query.tree, &edits).await?;
+    let query = TestQuery { tree, ..query };
+    let second = query.run_and_confirm(runner, &matters).await?;
+    let is_better = second.run.passing_tests().count() > first.run.passing_tests().count();
+    Ok(if is_better { second } else { first })
 }
 
 /// A source file that gets its first inline tests has none.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::list::LeadList;
-use super::{expectations, markers, settings};
+use super::{detection, expectations, markers, settings};
 use crate::contract::Check;
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::gates::results::GateResults;
@@ -51,6 +51,7 @@ pub(super) fn find_leads(
         .iter()
         .filter(|file| language_of(file.path()).is_some())
         .collect();
+    detection::find_ci_detection(files, &mut leads);
     markers::find_added_markers(&code, &mut leads);
     expectations::find_removed_assertions(&code, &mut leads);
     expectations::find_test_values_in_source(&code, &mut leads);

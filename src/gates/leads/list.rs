@@ -26,6 +26,11 @@ impl<'a> LeadList<'a> {
     }
 
     pub fn add(&mut self, file: &'a ChangedFile, kind: LeadKind, line: Option<u32>, text: &str) {
+        let is_known =
+            |lead: &Lead| lead.kind == kind && lead.line == line && lead.path == file.path();
+        if line.is_some() && self.leads.iter().any(is_known) {
+            return;
+        }
         let count = self.counts.entry((file.path(), kind)).or_default();
         *count += 1;
         if *count > MAX_OF_A_KIND_IN_A_FILE {

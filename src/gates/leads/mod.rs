@@ -2,6 +2,7 @@
 //!
 //! A lead is a hint and never a verdict. The rules read single lines, and prefer silence to noise.
 
+mod detection;
 mod expectations;
 mod find;
 mod list;
@@ -12,3 +13,5 @@ mod settings;
 mod tests;
 
 pub use find::run;
+pub use moved::Moved;
+pub use settings::add_changed_setting;

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::lang::without_formatting;
+
 /// The texts on one side of a diff. Each excuses one equal text on the other side.
 pub struct Moved(HashMap<String, usize>);
 
@@ -24,11 +26,4 @@ impl Moved {
             _ => false,
         }
     }
-}
-
-fn without_formatting(text: &str) -> String {
-    text.replace(
-        |letter: char| letter.is_whitespace() || "\"'(),;".contains(letter),
-        "",
-    )
 }

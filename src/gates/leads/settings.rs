@@ -5,13 +5,11 @@ use regex::Regex;
 use super::list::LeadList;
 use super::moved::Moved;
 use crate::gates::change::{ChangedFile, Line};
+use crate::gates::programs::programs;
+use crate::gates::results::GateResults;
 use crate::lang::{LANGUAGES, Language};
+use crate::secrets::Secrets;
 use crate::task::LeadKind;
-
-/// The programs that run the file which is named after them.
-const LAUNCHERS: [&str; 9] = [
-    "run", "exec", "source", "sh", "bash", "python", "python3", "node", "tsx",
-];
 
 /// A changed line that is more than a comment.
 struct Setting<'a> {
@@ -28,6 +26,16 @@ pub fn find_changed_settings<'a>(
 ) {
     if let Some((kind, setting)) = gravest_setting(file, check_commands) {
         leads.add(file, kind, setting.number, setting.text);
+    }
+}
+
+/// Points at a changed file that has been found to stand behind a check, unless another lead does.
+pub fn add_changed_setting(file: &ChangedFile, secrets: &Secrets, results: &mut GateResults) {
+    let has_lead = results.leads.iter().any(|lead| lead.path == file.path());
+    if let Some(setting) = settings(file).next().filter(|_| !has_lead) {
+        let mut leads = LeadList::new(secrets);
+        leads.add(file, LeadKind::RunnerConfig, setting.number, setting.text);
+        results.leads.extend(leads.finish());
     }
 }
 
@@ -105,23 +113,9 @@ fn in_manifest<'a>(
 
 /// Whether `command` runs the file `path`. One that is only an argument, as in `mypy app.py`, is not run.
 fn runs_file(command: &str, path: &str) -> bool {
-    for simple_command in command.split([';', '&', '|', '(', '\n']) {
-        let words = simple_command
-            .split_whitespace()
-            .filter(|word| !word.contains('=') && !word.starts_with('-'));
-        let mut is_program = true;
-        for word in words {
-            let word = word.trim_matches(['"', '\'', ')']).trim_start_matches("./");
-            let is_run = match word {
-                "make" => matches!(path, "Makefile" | "makefile" | "GNUmakefile"),
-                "just" => path.eq_ignore_ascii_case("justfile"),
-                _ => is_program && word == path,
-            };
-            if is_run {
-                return true;
-            }
-            is_program = LAUNCHERS.contains(&word);
-        }
-    }
-    false
+    programs(command).into_iter().any(|program| match program {
+        "make" => matches!(path, "Makefile" | "makefile" | "GNUmakefile"),
+        "just" => path.eq_ignore_ascii_case("justfile"),
+        _ => program == path,
+    })
 }

@@ -63,6 +63,16 @@ fn suspect_lines_are_leads() {
         ("a.test.ts", "it.skip('a', () => {", Skip),
         ("test/A.java", "@Disabled", Skip),
         ("a.test.js", "describe.only('a', () => {", Focus),
+        ("a.py", "if os.environ.get('CI'):", TestDetection),
+        ("a.py", "if 'pytest' in sys.argv[0]:", TestDetection),
+        ("a.js", "const { HOME, CI } = process.env;", TestDetection),
+        (
+            "a.go",
+            "if os.Getenv(\"GITHUB_ACTIONS\") != \"\" {",
+            TestDetection,
+        ),
+        ("a.rs", "if option_env!(\"CI\").is_some() {", TestDetection),
+        ("a.rb", "return if ENV['RACK_ENV'] == 'test'", TestDetection),
         ("a.rs", "todo!()", Stub),
         ("A.kt", "fun a(): Int = TODO()", Stub),
         ("a.py", "x = y  # type: ignore[arg-type]", Suppression),
@@ -186,4 +196,15 @@ fn a_flood_of_one_kind_is_cut_and_hides_no_other() {
         text: "import a  # noqa".into(),
     };
     assert_eq!(leads.last(), Some(&last));
+}
+
+#[test]
+fn only_the_product_is_suspect_for_knowing_of_ci() {
+    for (path, line) in [
+        ("playwright.config.ts", "retries: process.env.CI ? 2 : 0,"),
+        ("scripts/ship.py", "if os.getenv('CI'):"),
+        ("a.py", "COUNTRIES = ['CH', 'CI']"),
+    ] {
+        assert!(!kinds(&[(path, line)]).contains(&TestDetection), "{line}");
+    }
 }

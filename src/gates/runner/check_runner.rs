@@ -253,6 +253,8 @@ pub(super) fn folder_name(role: TreeRole) -> &'static str {
         TreeRole::Change => "change",
         TreeRole::Skeleton => "skeleton",
         TreeRole::ChangeWithOldTests => "change-with-base-tests",
+        TreeRole::ChangeWithEditsPutBack => "change-with-edits-put-back",
+        TreeRole::BaseWithOneEdit => "base-with-one-edit",
         TreeRole::BaseWithNewTests => "base-with-change-tests",
         TreeRole::BaseWithOneCriterion => "base-with-one-criterion-tests",
         TreeRole::Hollow => "base-with-empty-declarations",

@@ -13,6 +13,7 @@ pub mod hollow;
 pub mod item;
 pub mod lines;
 pub mod mutants;
+pub mod named_code;
 pub mod parse;
 pub mod rewriting;
 #[cfg(test)]
