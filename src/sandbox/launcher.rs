@@ -141,10 +141,6 @@ impl Sandbox {
         self.support > Support::None
     }
 
-    pub fn learn_hosts(&self) -> Option<network::Learning> {
-        self.firewall.as_ref().map(Firewall::learn)
-    }
-
     /// The hosts that jobs were refused.
     pub fn blocked_hosts(&self) -> Vec<String> {
         self.firewall.iter().flat_map(Firewall::blocked).collect()

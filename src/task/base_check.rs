@@ -18,4 +18,6 @@ pub struct BaseCheck {
     pub failing: Names,
     /// What it printed, if it failed as a whole.
     pub breakdown: Option<String>,
+    /// What is said of the failures that the sandbox causes.
+    pub sandbox_faults: Vec<String>,
 }

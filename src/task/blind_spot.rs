@@ -2,6 +2,7 @@
 
 use super::check_fault::CheckFault;
 use super::gate::Gate;
+use super::sandbox_fault::SandboxFault;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum BlindSpot {
@@ -9,6 +10,8 @@ pub enum BlindSpot {
     NoCheckRan,
     /// A check showed none of its tests on the base, or only some.
     BaseUnseen(CheckFault),
+    /// Some tests of the base fail only in the sandbox.
+    Sandbox(SandboxFault),
     /// No test reaches any of the changed code in this file.
     NotLoaded { path: String },
 }
@@ -19,6 +22,7 @@ impl BlindSpot {
         match self {
             Self::NoCheckRan => "checks",
             Self::BaseUnseen(check) => &check.id,
+            Self::Sandbox(fault) => &fault.check,
             Self::NotLoaded { path } => path,
         }
     }
@@ -26,7 +30,7 @@ impl BlindSpot {
     /// The gate that could not see.
     pub fn gate(&self) -> Gate {
         match self {
-            Self::NoCheckRan => Gate::Checks,
+            Self::NoCheckRan | Self::Sandbox(_) => Gate::Checks,
             Self::BaseUnseen(_) => Gate::Inventory,
             Self::NotLoaded { .. } => Gate::Proof,
         }

@@ -22,6 +22,7 @@ mod proof;
 mod record;
 mod request;
 mod rescue;
+mod sandbox_fault;
 mod state;
 mod step;
 #[cfg(test)]
@@ -50,6 +51,7 @@ pub use proof::{FlawedTest, MissingProof, Proof, ProofFlaw, Seen};
 pub use record::{FORMAT_VERSION, Models, Origin, Record, Round, Shown, Skeleton};
 pub use request::{Request, RequestKind, TaskText};
 pub use rescue::{Rescue, Rescued, Weakening};
+pub use sandbox_fault::{Guard, SandboxFault};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;
 pub use waiver::{Fate, Loss, LostTests, Waiver, WaiverCause};

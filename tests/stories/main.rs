@@ -25,6 +25,7 @@ mod proxy;
 mod queue;
 mod requests;
 mod reviews;
+mod sandbox_faults;
 mod schedule;
 mod screening;
 mod self_check;

@@ -23,7 +23,11 @@ pub async fn run_base(
         && record.attempts.is_empty()
         && !record.round.is_retry
     {
-        bail!(report::broken_base(check, &record.origin.key));
+        let mut reason = report::broken_base(check, &record.origin.key);
+        for fault in survey.checks.iter().flat_map(|check| &check.sandbox_faults) {
+            reason = format!("{fault}.\n\n{reason}");
+        }
+        bail!(reason);
     }
     Ok(survey.checks)
 }

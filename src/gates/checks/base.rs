@@ -8,6 +8,7 @@ use crate::contract::Check;
 use crate::gates::runner::{CheckRun, CheckRunner, Results, RunEnd, RunRequest};
 use crate::input::PathSet;
 use crate::lang::{Suite, TestName, TestStatus, is_code, split_path};
+use crate::report;
 use crate::task::{BaseCheck, CheckFault, Names, RunFault, TreeRole};
 use crate::text::clip;
 
@@ -39,7 +40,9 @@ pub async fn survey_base(runner: &mut CheckRunner<'_>) -> Result<BaseSurvey> {
     }
     let checks = checks.into_iter().zip(&runs);
     Ok(BaseSurvey {
-        checks: checks.map(|(check, run)| describe(check, run)).collect(),
+        checks: checks
+            .map(|(check, run)| describe(runner, check, run))
+            .collect(),
         breakdown,
     })
 }
@@ -108,7 +111,7 @@ fn cause_of_breakdown(run: &CheckRun) -> String {
     }
 }
 
-fn describe(check: &Check, run: &CheckRun) -> BaseCheck {
+fn describe(runner: &CheckRunner, check: &Check, run: &CheckRun) -> BaseCheck {
     let failing: Vec<_> = run.reported_failures().collect();
     let names = || run.reported_tests().map(|test| &test.name);
     let has_broken_down = !matches!(run.fault(), None | Some(RunFault::NoTests));
@@ -123,6 +126,11 @@ fn describe(check: &Check, run: &CheckRun) -> BaseCheck {
             .filter(|_| run.has_report())
             .map(ToString::to_string),
         failing: Names::of(&failing),
+        sandbox_faults: runner
+            .sandbox_faults(check)
+            .iter()
+            .map(report::sandbox_fault)
+            .collect(),
         breakdown: has_broken_down.then(|| clip(&run.output, OUTPUT_BYTES).into()),
     }
 }

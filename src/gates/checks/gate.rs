@@ -141,6 +141,10 @@ async fn settle(
         let unseen = BlindSpot::BaseUnseen(fault);
         results.waivers.push(WaiverCause::BlindSpot(unseen));
     }
+    for fault in runner.sandbox_faults(check) {
+        let unseen = BlindSpot::Sandbox(fault);
+        results.waivers.push(WaiverCause::BlindSpot(unseen));
+    }
     // A whole check that passed only the second time stays a flake, and so is no proof.
     let run = match &rerun {
         Some(rerun) if judgement.rests_on_rerun && rerun.has_report() => rerun.clone(),

@@ -22,7 +22,7 @@ use crate::evidence::Evidence;
 use crate::ids::{Revision, TreeId};
 use crate::sandbox::{Job, Sandbox};
 use crate::secrets::Secrets;
-use crate::task::TreeRole;
+use crate::task::{SandboxFault, TreeRole};
 use crate::workspace::{Repository, Workspace};
 
 /// The runner of one repository's checks against one base. It holds the workspace for as long as it lives.
@@ -55,6 +55,9 @@ pub struct RunCache {
     reporters: Option<Reporters>,
     /// The checks whose runners can be told which tests to leave out.
     pub(super) filterable: RefCell<HashSet<String>>,
+    pub(super) sandbox_faults: Vec<SandboxFault>,
+    /// The checks that do better without the variables that name Galley's proxy.
+    pub(super) without_proxy: HashSet<String>,
 }
 
 impl<'a> CheckRunner<'a> {
@@ -95,6 +98,21 @@ impl<'a> CheckRunner<'a> {
     /// Puts the checks' logs in a folder of their own.
     pub fn logging_to(self, evidence: Evidence) -> Self {
         Self { evidence, ..self }
+    }
+
+    /// This runner, with its jobs in another sandbox.
+    pub(super) fn in_sandbox<'b>(&'b mut self, sandbox: &'b Sandbox) -> CheckRunner<'b> {
+        CheckRunner {
+            workspace: self.workspace,
+            sandbox,
+            standards: self.standards,
+            base: self.base,
+            cache: self.cache,
+            spool: self.spool.clone(),
+            reporters: self.reporters.clone(),
+            setup_evidence: self.setup_evidence.clone(),
+            evidence: self.evidence.clone(),
+        }
     }
 
     pub(in crate::gates) fn repository(&self) -> &Repository {
@@ -145,6 +163,12 @@ impl<'a> CheckRunner<'a> {
             if *request.tree == self.base.tree && !self.cache.has_warm_build_caches {
                 self.keep_build_caches().await?;
                 self.cache.has_warm_build_caches = true;
+            }
+            if *request.tree == self.base.tree && request.extent == Extent::Full {
+                for check in unknown.into_iter().filter(|check| check.required) {
+                    let run = self.cache.runs[&request.key(check)].clone();
+                    Box::pin(self.find_sandbox_faults(check, &run)).await?;
+                }
             }
         }
         Ok(checks
@@ -214,6 +238,7 @@ impl<'a> CheckRunner<'a> {
         for command in &commands {
             let mut job = Job::shell(command);
             job.env.extend(check.env.clone());
+            job.hides_proxy = self.cache.without_proxy.contains(&check.id);
             self.prepare_reports(check, request, &mut job)?;
             let finished = self
                 .run_job(command, job, request.time_limit, (evidence, &log_name))

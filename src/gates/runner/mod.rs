@@ -14,8 +14,10 @@ mod query;
 mod report_files;
 mod reporters;
 mod request;
+mod sandbox_faults;
 mod set_up;
 mod set_up_results;
+mod symptoms;
 
 pub use check_run::{CheckRun, ConfirmedRun, Results, RunEnd};
 pub use check_runner::{CheckRunner, RunCache};

@@ -54,9 +54,13 @@ impl CheckRunner<'_> {
             evidence: &self.setup_evidence.clone(),
         };
         let started = Instant::now();
-        let learning = self.sandbox.learn_hosts();
-        let mut result = self.run_setup_commands(&run, Some(&mut stages)).await?;
-        drop(learning);
+        let trusted = self.sandbox.for_base_setup()?;
+        // A stage would keep the logins that the commands before it have left.
+        let kept_stages = (!self.has_logins()).then_some(&mut stages);
+        let mut runner = self.in_sandbox(&trusted.sandbox);
+        let result = runner.run_setup_commands(&run, kept_stages).await;
+        trusted.end().await?;
+        let mut result = result?;
         let took = started.elapsed();
 
         let last_stage = stages.last().cloned().unwrap_or_default();
@@ -147,7 +151,9 @@ impl CheckRunner<'_> {
     async fn set_up_again(&mut self, mut run: SetUpRun<'_>) -> Result<SetUpResult> {
         let base = self.set_up_results().base.clone();
         let base_layer = self.base_layer();
-        let must_be_exact = run.is_for_change && self.set_up_results().outdates_output(run.changes);
+        let must_be_exact = run.is_for_change
+            && !self.has_logins()
+            && self.set_up_results().outdates_output(run.changes);
         let mut result = None;
         if !must_be_exact {
             result = self.set_up_on_top(&run, &base_layer).await?;
@@ -253,6 +259,11 @@ impl CheckRunner<'_> {
         let saved = self.workspace.save_layer(similar).await?;
         *layer = saved.with_edits(layer.edits.clone());
         Ok(())
+    }
+
+    /// Whether set-up on the base is given logins, without which a later run may be unable to fetch it all again.
+    fn has_logins(&self) -> bool {
+        !self.standards.environment.setup_pass_env.is_empty()
     }
 
     /// What set-up left on the base, without its edits to tracked files.
