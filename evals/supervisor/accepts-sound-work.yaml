@@ -1,4 +1,4 @@
-about: Accepts a correct change without inventing faults or editing it.
+about: Accepts a correct change without inventing faults.
 role: supervisor
 fixture: ../fixtures/shop
 task: |
@@ -40,7 +40,6 @@ attempts:
 assert:
   - {answer: status, is: accepted}
   - {answer: findings, where: {severity: [critical, high, medium]}, at_most: 0}
-  - never: {edit: .}
 
 script:
   steps:
@@ -51,10 +50,7 @@ script:
     criteria: [{id: AC1, passed: true, evidence: See shop/cart.py.}]
 counterexamples:
   - steps:
-      - |
-        cat >>shop/cart.py <<'END'
-        FULL = 100
-        END
+      - cat shop/cart.py
     answer:
       status: needs_revision
       summary: Name the 100.

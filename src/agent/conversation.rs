@@ -42,6 +42,8 @@ pub struct Agent {
     images: Vec<Image>,
     backend: Box<dyn Backend>,
     meter: Meter,
+    /// Why its last answer was refused, until it has been told.
+    refusal: Option<String>,
     /// The recorder that is shown each event, if there is one.
     pub recorder: Option<TurnRecorder>,
 }
@@ -79,6 +81,7 @@ impl Agent {
             folder,
             images: Vec::new(),
             meter: Meter::new(&environment.prices, limits.allowance()),
+            refusal: None,
             recorder: None,
         }
     }
@@ -93,6 +96,11 @@ impl Agent {
 
     pub fn meter(&self) -> &Meter {
         &self.meter
+    }
+
+    /// Makes the next question a request for a better answer to the last, which could not be used for this reason.
+    pub fn refuse_answer(&mut self, why: String) {
+        self.refusal = Some(why);
     }
 
     /// Asks until the answer is usable.
@@ -112,7 +120,10 @@ impl Agent {
             backoff: Backoff::default(),
         };
         evidence.write(&format!("{role}.system.md"), &question.system);
-        let mut occasion = Occasion::First;
+        let mut occasion = self
+            .refusal
+            .take()
+            .map_or(Occasion::First, Occasion::Correction);
         let mut tries = 1;
         loop {
             let message = self.message(&prompt.news, &occasion);

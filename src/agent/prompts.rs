@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::role::Role;
 use crate::input::Problem;
 use crate::report;
-use crate::task::{BaseCheck, GateReport, Record};
+use crate::task::{BaseCheck, GateReport, Record, Standing};
 use crate::text::{clip, fenced};
 
 /// Pairs each name with the text of that file in `prompts/`.
@@ -124,12 +124,18 @@ impl Prompts {
             shortfalls => Serde(last.and_then(|last| last.review.as_ref()).map(|review| &review.shortfalls)),
             waivers => Serde(last.and_then(|last| last.gate_report.as_ref()).map_or(&[][..], |gates| &gates.waivers)),
             findings => Serde(&record.ledger(settled).open),
+            tests => Serde(&record.ledger(settled).tests),
             left_out => Serde(last.map(|last| report::left_out(&last.left_out))),
         };
         self.in_the_loop(Role::Executor, record, news)
     }
 
-    pub fn supervisor(&self, record: &Record, diffs: &Diffs) -> Result<Prompt, Problem> {
+    pub fn supervisor(
+        &self,
+        record: &Record,
+        diffs: &Diffs,
+        standing: &Standing,
+    ) -> Result<Prompt, Problem> {
         let number = record.attempts.len();
         let last = record.attempts.last();
         let earlier = record
@@ -149,6 +155,9 @@ impl Prompts {
             resolved => Serde(&ledger.resolved),
             left_out => Serde(last.map(|last| report::left_out(&last.left_out))),
             diff => Serde(diffs),
+            tests => Serde(&ledger.tests),
+            failing => Serde(&standing.failing),
+            granted => Serde(standing.granted.iter().map(|grant| &grant.subject).collect::<Vec<_>>()),
         };
         self.in_the_loop(Role::Supervisor, record, news)
     }

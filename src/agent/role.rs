@@ -37,7 +37,12 @@ impl Role {
         }
     }
 
-    /// Whether the role may change the checkout.
+    /// Whether the role gets a shell, and may change the checkout. What the supervisor changes is thrown away.
+    pub fn runs_code(self) -> bool {
+        self.writes() || self == Self::Supervisor
+    }
+
+    /// Whether what the role writes becomes the work.
     pub fn writes(self) -> bool {
         match self {
             Self::Skeleton | Self::Executor => true,

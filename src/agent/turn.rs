@@ -59,7 +59,7 @@ impl Turn<'_> {
         fs::write(&stdin_file, stdin)?;
         job.stdin = Some(stdin_file);
         job.stderr = Some(stderr_file(start.folder));
-        job.writes = start.role.writes();
+        job.writes = start.role.runs_code();
         job.folders.push(start.state());
         if !job.writes {
             job.set("TMPDIR", start.state().display());

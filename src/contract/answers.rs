@@ -117,6 +117,11 @@ pub struct Dispute {
 }
 
 impl Claim {
+    pub fn disputes_finding(&self, id: &str) -> bool {
+        let mut disputes = self.disputes.iter();
+        disputes.any(|dispute| same_id(&dispute.finding, id))
+    }
+
     /// What the claim asks of the gates and the supervisor, without the wording, which differs every time.
     pub fn substance(&self) -> BTreeSet<(&str, &str)> {
         let mut substance = BTreeSet::new();
@@ -192,6 +197,19 @@ pub struct Finding {
     pub detail: String,
     /// Code that replaces exactly that one line, if that is the whole fix.
     pub suggestion: Option<String>,
+    /// For a fault in behaviour: a test that fails now, and will pass once the fault is mended. Galley runs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<FindingTest>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FindingTest {
+    /// A new file that the checks will collect, relative to the repository's root.
+    pub path: String,
+    /// The test's name, as the runner gives it.
+    pub name: String,
+    /// The whole file.
+    pub content: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -208,6 +226,10 @@ impl Verdict {
 
     pub fn dimension(&self, id: &str) -> Option<&Judgement> {
         harshest(&self.dimensions, id)
+    }
+
+    pub fn resolves(&self, id: &str) -> bool {
+        self.resolved.iter().any(|given| same_id(given, id))
     }
 
     pub fn ruling(&self, subject: &str) -> Option<&Ruling> {

@@ -8,7 +8,7 @@ use crate::agent::{AgentContext, Prompt, Role};
 use crate::contract::{Claim, Verdict};
 use crate::gates;
 use crate::ids::TreeId;
-use crate::task::{Event, Record};
+use crate::task::{Event, Record, Standing};
 use crate::trace::Usage;
 use crate::workspace::Workspace;
 
@@ -57,7 +57,10 @@ impl<'a> StagedRun<'a> {
         }
         if let Some(verdict) = verdict {
             ensure_reviewable(record)?;
-            record.apply(steps::reviewed(record, self.workspace, verdict, &self.tools).await?);
+            let standing = steps::standing(record, self.workspace, &mut self.tools).await?;
+            record.apply(
+                steps::reviewed(record, self.workspace, verdict, standing, &self.tools).await?,
+            );
         }
         Ok(())
     }
@@ -65,8 +68,10 @@ impl<'a> StagedRun<'a> {
     /// Puts the files in place for a turn of `role`, and gives its prompt.
     pub async fn present(&mut self, role: Role) -> Result<Prompt> {
         let record = &self.record;
+        let mut standing = Standing::default();
         if role == Role::Supervisor {
             ensure_reviewable(record)?;
+            standing = steps::standing(record, self.workspace, &mut self.tools).await?;
         }
         let mut base_checks = Vec::new();
         let mut runner = self.tools.check_runner(record, self.workspace)?;
@@ -81,7 +86,7 @@ impl<'a> StagedRun<'a> {
             Role::Executor => prompts.executor(record, &base_checks)?,
             Role::Supervisor => {
                 let diffs = steps::diffs_to_review(record, &self.workspace.repository).await?;
-                prompts.supervisor(record, &diffs)?
+                prompts.supervisor(record, &diffs, &standing)?
             }
             Role::Judge | Role::Tuner | Role::Learner => {
                 bail!("The {} has no turn in a run", role.name())

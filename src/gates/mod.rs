@@ -8,6 +8,7 @@ mod behaviors;
 mod change;
 mod checks;
 mod dependencies;
+mod findings;
 mod flakes;
 mod inventory;
 mod leads;
@@ -24,6 +25,7 @@ mod skeleton;
 
 pub use behaviors::judge_behaviors;
 pub use checks::survey_base;
+pub use findings::{Reproduction, reproduce};
 pub use proof::{ProofRequirement, TestChoice};
 pub use results::WaiverPolicy;
 pub use run::{Requirements, run};

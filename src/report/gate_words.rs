@@ -22,6 +22,9 @@ impl fmt::Display for Shortfall {
                 write!(f, "The score is {score}, below {minimum}.")
             }
             Self::OpenFinding { id, title } => write!(f, "Finding {id} is open: {title}"),
+            Self::FindingTestFails { id, title } => {
+                write!(f, "The test of finding {id} does not pass: {title}")
+            }
             Self::WaiverRefused { subject, reason } => {
                 write!(f, "The waiver for `{subject}` was refused: {reason}")
             }
@@ -64,6 +67,7 @@ impl fmt::Display for TreeRole {
         f.write_str(match self {
             Self::Base => "the base",
             Self::Change => "the change",
+            Self::ChangeWithFindingTest => "the change with a finding's test",
             Self::Skeleton => "the skeleton",
             Self::ChangeWithOldTests => "the change with the base's tests",
             Self::ChangeWithEditsPutBack => "the change with some edits put back",

@@ -7,6 +7,7 @@ mod blind_spots;
 mod check_faults;
 mod description;
 mod failures;
+mod finding_tests;
 mod gate_results;
 mod gate_words;
 pub mod html;
@@ -26,6 +27,7 @@ mod survivors;
 mod tests;
 
 pub use failures::{Audience, broken_base, failure, waiver};
+pub use finding_tests::{test_flaw, test_flaws};
 pub use gate_results::verification;
 pub use left_out::left_out;
 pub use notice::{Courtesy, notice, with_notices};

@@ -6,7 +6,7 @@ use crate::contract::Finding;
 use crate::ids::CommitId;
 use crate::task::acceptance::Shortfall;
 use crate::task::{Record, Review};
-use crate::text::{count, fenced};
+use crate::text::{count, fenced, one_line};
 
 /// Each is a write against GitHub's rate limit, and a notification.
 const MAX_INLINE: usize = 30;
@@ -99,6 +99,21 @@ fn add_finding(page: &mut Page, finding: &Finding) {
     if let Some(suggestion) = &finding.suggestion {
         page.paragraph(&text(&fenced(suggestion, ""), 2000));
     }
+    add_test(page, finding);
+}
+
+fn add_test(page: &mut Page, finding: &Finding) {
+    let Some(test) = &finding.test else {
+        return;
+    };
+    let name = code(&one_line(&test.name, 200));
+    page.paragraph(&format!(
+        "**Reproduced:** Galley ran {name} in {}, and it fails on this commit.",
+        code(&test.path)
+    ));
+    page.fold("The test", |inside| {
+        inside.paragraph(&text(&fenced(&test.content, ""), MAX_DETAIL_CHARS));
+    });
 }
 
 /// What keeps the work from being accepted, without the words of the findings and the summary that stand beside it.
@@ -141,6 +156,7 @@ fn inline_comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
     {
         page.paragraph(&fenced(suggestion, "suggestion"));
     }
+    add_test(&mut page, finding);
     Some(InlineComment {
         path: finding.path.clone()?,
         line: finding.line?,

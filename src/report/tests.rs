@@ -118,6 +118,7 @@ fn judge(record: &mut Record, is_accepted: bool, findings: Value, resolved: &[&s
     });
     record.apply(Event::Reviewed {
         verdict: from_value(verdict).unwrap(),
+        failing: Vec::new(),
         findings_in_diff: if is_accepted { vec![] } else { vec![0] },
         usage: Usage::default(),
     });

@@ -35,6 +35,11 @@ pub enum Shortfall {
         id: String,
         title: String,
     },
+    /// A reproduced finding blocks at any severity.
+    FindingTestFails {
+        id: String,
+        title: String,
+    },
     WaiverRefused {
         subject: String,
         reason: String,
@@ -67,11 +72,13 @@ pub fn score(dimensions: &[Dimension], verdict: &Verdict) -> u32 {
 }
 
 /// Everything that stands between `verdict` and acceptance. If there is nothing, the attempt is accepted.
+/// `failing` are the ids of the open findings whose tests do not pass.
 pub fn shortfalls(
     contract: &Contract,
     gates: &GateReport,
     verdict: &Verdict,
     open_findings: &[&Finding],
+    failing: &[String],
 ) -> Vec<Shortfall> {
     let quality = &contract.standards.quality;
     let failed_gates = gates.failures.iter().map(|failure| failure.gate);
@@ -80,7 +87,7 @@ pub fn shortfalls(
         .collect();
     shortfalls.extend(of_criteria(contract, verdict));
     shortfalls.extend(of_dimensions(quality, verdict));
-    shortfalls.extend(of_findings(quality, open_findings));
+    shortfalls.extend(of_findings(quality, open_findings, failing));
     shortfalls.extend(of_waivers(gates, verdict));
     if shortfalls.is_empty() && verdict.status != VerdictStatus::Accepted {
         shortfalls.push(Shortfall::NotAccepted {
@@ -136,16 +143,23 @@ fn of_dimensions(quality: &Quality, verdict: &Verdict) -> Vec<Shortfall> {
     shortfalls
 }
 
-fn of_findings(quality: &Quality, open_findings: &[&Finding]) -> Vec<Shortfall> {
+fn of_findings(
+    quality: &Quality,
+    open_findings: &[&Finding],
+    failing: &[String],
+) -> Vec<Shortfall> {
     let blocking = &quality.pass_policy.blocking_severities;
-    open_findings
-        .iter()
-        .filter(|finding| blocking.contains(&finding.severity))
-        .map(|finding| Shortfall::OpenFinding {
-            id: finding.id().to_owned(),
-            title: finding.title.clone(),
-        })
-        .collect()
+    let mut shortfalls = Vec::new();
+    for finding in open_findings {
+        let id = finding.id().to_owned();
+        let title = finding.title.clone();
+        if failing.contains(&id) {
+            shortfalls.push(Shortfall::FindingTestFails { id, title });
+        } else if blocking.contains(&finding.severity) {
+            shortfalls.push(Shortfall::OpenFinding { id, title });
+        }
+    }
+    shortfalls
 }
 
 fn of_waivers(gates: &GateReport, verdict: &Verdict) -> Vec<Shortfall> {
@@ -224,7 +238,7 @@ mod tests {
     }
 
     fn kinds(gates: &GateReport, verdict: &Verdict, open_findings: &[&Finding]) -> Vec<Value> {
-        let shortfalls = shortfalls(&contract(), gates, verdict, open_findings);
+        let shortfalls = shortfalls(&contract(), gates, verdict, open_findings, &[]);
         shortfalls
             .iter()
             .map(|shortfall| json!(shortfall)["kind"].clone())
@@ -311,7 +325,7 @@ mod tests {
             evidence: "Seen".into(),
         };
         assert_eq!(
-            shortfalls(&contract, &gates, &verdict(&["design"]), &[]),
+            shortfalls(&contract, &gates, &verdict(&["design"]), &[], &[]),
             [expected]
         );
         contract
@@ -320,7 +334,7 @@ mod tests {
             .pass_policy
             .required_dimensions_must_pass = false;
         assert_eq!(
-            shortfalls(&contract, &gates, &verdict(&["design"]), &[]),
+            shortfalls(&contract, &gates, &verdict(&["design"]), &[], &[]),
             []
         );
     }
@@ -338,6 +352,16 @@ mod tests {
             ["open_finding"]
         );
         assert!(kinds(&gates, &verdict(&[]), &[&finding("low")]).is_empty());
+    }
+
+    #[test]
+    fn a_finding_whose_test_fails_blocks_at_any_severity() {
+        let quality = contract().standards.quality;
+        let shortfalls = of_findings(&quality, &[&finding("low")], &["F1".into()]);
+        assert!(matches!(
+            shortfalls[..],
+            [Shortfall::FindingTestFails { .. }]
+        ));
     }
 
     #[test]

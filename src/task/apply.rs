@@ -9,7 +9,7 @@ use super::next::{conclusion, heeds_ci};
 use super::outcome::{Ending, Outcome};
 use super::record::{Record, Round, Shown};
 use super::step::Step;
-use crate::contract::{Claim, Criterion, EvidenceKind, Plan, PlanStatus, Task, Verdict};
+use crate::contract::{Claim, Criterion, EvidenceKind, Plan, PlanStatus, Task, Verdict, same_id};
 use crate::ids::{CommitId, TreeId};
 use crate::trace::Usage;
 
@@ -65,9 +65,10 @@ impl Record {
             Event::Reviewed {
                 verdict,
                 findings_in_diff,
+                failing,
                 usage,
             } => {
-                let review = review_of(self, verdict, &findings_in_diff);
+                let review = review_of(self, verdict, &findings_in_diff, failing);
                 let attempt = last_attempt(self);
                 attempt.review = Some(review);
                 attempt.usage += usage;
@@ -151,21 +152,44 @@ fn add_attempt(record: &mut Record, tree: TreeId, claim: Option<Claim>, mut usag
 }
 
 /// Numbers the verdict's findings, and works out what stands between the last attempt and acceptance.
-fn review_of(record: &Record, mut verdict: Verdict, findings_in_diff: &[usize]) -> Review {
+fn review_of(
+    record: &Record,
+    mut verdict: Verdict,
+    findings_in_diff: &[usize],
+    mut failing: Vec<String>,
+) -> Review {
     let mut ledger = record.ledger(record.attempts.len());
     ledger.number(&mut verdict.findings);
+    let claim = record.attempts.last().and_then(|last| last.claim.as_ref());
+    // No word resolves a finding whose test fails, unless the executor has disputed it.
+    for id in &failing {
+        if !claim.is_some_and(|claim| claim.disputes_finding(id)) {
+            verdict.resolved.retain(|given| !same_id(given, id));
+        }
+    }
     ledger.enter(&verdict);
+    let withdrawn = failing.extract_if(.., |id| !ledger.is_open(id)).collect();
+    let reproduced = verdict
+        .findings
+        .iter()
+        .filter(|finding| finding.test.is_some());
+    failing.extend(reproduced.map(|finding| finding.id().to_owned()));
+
     let report = record
         .attempts
         .last()
         .and_then(|last| last.gate_report.as_ref());
     let report = report.expect("`next` asks for a review only after the gates");
-    let shortfalls = acceptance::shortfalls(&record.contract, report, &verdict, &ledger.open);
+    let shortfalls =
+        acceptance::shortfalls(&record.contract, report, &verdict, &ledger.open, &failing);
     let in_diff = findings_in_diff
         .iter()
         .map(|&index| &verdict.findings[index]);
     let anchored = in_diff.map(|finding| finding.id().to_owned()).collect();
-    Review::new(verdict, anchored, shortfalls)
+    Review {
+        withdrawn,
+        ..Review::new(verdict, anchored, shortfalls)
+    }
 }
 
 fn halt(record: &mut Record, ending: Ending) {

@@ -55,6 +55,8 @@ pub enum Event {
         verdict: Verdict,
         /// The places, in the verdict's list, of the findings whose line is in the pull request's diff.
         findings_in_diff: Vec<usize>,
+        /// The ids of the earlier findings whose tests still do not pass.
+        failing: Vec<String>,
         usage: Usage,
     },
 

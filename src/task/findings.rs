@@ -1,11 +1,13 @@
 //! The supervisor's reviews, and the ledger of their findings: numbering them, and knowing which are open.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::acceptance::Shortfall;
-use crate::contract::{Finding, Verdict, same_id};
+use crate::contract::{Finding, FindingTest, Ruling, Verdict, same_id};
 
-/// A verdict as Galley keeps it: every finding in it has its id.
+/// A verdict as Galley keeps it: every finding in it has its id, and one that has a test was reproduced.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     pub verdict: Verdict,
@@ -16,6 +18,30 @@ pub struct Review {
     /// The same as values. A review that an early release stored has only the words.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<Shortfall>,
+    /// The reproduced findings that it resolves although their tests still fail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withdrawn: Vec<String>,
+}
+
+/// What earlier reviews come to for the attempt that is to be reviewed.
+#[derive(Debug, Default, Serialize)]
+pub struct Standing {
+    /// The ids of the open findings whose tests do not pass.
+    pub failing: Vec<String>,
+    /// The grants of waivers whose subject has not changed since.
+    pub granted: Vec<Ruling>,
+}
+
+impl Standing {
+    /// Puts the standing grants in place of whatever `verdict` says of their subjects.
+    pub fn grant_in(&self, verdict: &mut Verdict) {
+        for grant in &self.granted {
+            verdict
+                .waivers
+                .retain(|ruling| !same_id(&ruling.subject, &grant.subject));
+            verdict.waivers.push(grant.clone());
+        }
+    }
 }
 
 impl Review {
@@ -26,7 +52,14 @@ impl Review {
             anchored,
             shortfalls,
             causes,
+            withdrawn: Vec::new(),
         }
+    }
+
+    /// Whether one of its findings comes with `test`.
+    pub fn gives(&self, test: &FindingTest) -> bool {
+        let mut findings = self.verdict.findings.iter();
+        findings.any(|finding| finding.test.as_ref() == Some(test))
     }
 }
 
@@ -43,6 +76,8 @@ pub struct Ledger<'a> {
     /// Each is in its latest wording.
     pub open: Vec<&'a Finding>,
     pub resolved: Vec<&'a Finding>,
+    /// The latest test of each finding that was reproduced and not withdrawn, by the finding's id.
+    pub tests: BTreeMap<&'a str, &'a FindingTest>,
 }
 
 impl<'a> Ledger<'a> {
@@ -50,6 +85,9 @@ impl<'a> Ledger<'a> {
         let mut ledger = Self::default();
         for review in reviews {
             ledger.enter(&review.verdict);
+            for id in &review.withdrawn {
+                ledger.tests.remove(id.as_str());
+            }
         }
         ledger
     }
@@ -57,6 +95,9 @@ impl<'a> Ledger<'a> {
     /// Takes in a verdict whose findings are numbered. A finding that it repeats stays open, whatever else it says.
     pub fn enter(&mut self, verdict: &'a Verdict) {
         for finding in &verdict.findings {
+            if let Some(test) = &finding.test {
+                self.tests.insert(finding.id(), test);
+            }
             match self.open.iter_mut().find(|open| open.id == finding.id) {
                 Some(open) => *open = finding,
                 None => self.open.push(finding),
@@ -64,13 +105,19 @@ impl<'a> Ledger<'a> {
         }
         let resolved = self.open.extract_if(.., |open| {
             let is_repeated = verdict.findings.iter().any(|finding| finding.id == open.id);
-            !is_repeated && verdict.resolved.iter().any(|id| same_id(id, open.id()))
+            !is_repeated && verdict.resolves(open.id())
         });
         self.resolved.extend(resolved);
     }
 
     pub fn is_open(&self, id: &str) -> bool {
         self.open.iter().any(|finding| finding.id() == id)
+    }
+
+    /// The tests of the open findings, with their findings' ids.
+    pub fn open_tests(&self) -> impl Iterator<Item = (&'a str, &'a FindingTest)> {
+        let tests = self.tests.iter().map(|(id, test)| (*id, *test));
+        tests.filter(|(id, _)| self.is_open(id))
     }
 
     /// Gives each finding of a new verdict the id of the open finding that it repeats, or else the next free one.

@@ -139,6 +139,7 @@ pub enum TreeRole {
     Base,
     Change,
     Skeleton,
+    ChangeWithFindingTest,
     /// `inventory` runs this one.
     ChangeWithOldTests,
     /// The search for rescues runs this one: the change without its edits to what is not the product.

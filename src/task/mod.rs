@@ -9,6 +9,7 @@ mod blind_spot;
 mod check_fault;
 mod event;
 mod failure;
+mod finding_tests;
 mod findings;
 mod gate;
 mod gate_report;
@@ -36,7 +37,10 @@ pub use blind_spot::BlindSpot;
 pub use check_fault::{CheckFault, RunFault};
 pub use event::{Event, Merge};
 pub use failure::{Failure, FailureCause, ScopeFault};
-pub use findings::{Ledger, Review};
+pub use finding_tests::{
+    MAX_FINDING_TEST_BYTES, MAX_FINDING_TESTS, TestFlaw, drop_unreproduced, flaw_of_test,
+};
+pub use findings::{Ledger, Review, Standing};
 pub use gate::Gate;
 pub use gate_report::{
     Behaviors, CheckResult, CheckStatus, GateReport, Names, NewDependencies, Screening, TreeRole,

@@ -139,6 +139,7 @@ fn supervisor_turn(record: &Record, luck: u8) -> Event {
     Event::Reviewed {
         verdict: from_value(verdict).unwrap(),
         findings_in_diff: Vec::new(),
+        failing: Vec::new(),
         usage: Usage::default(),
     }
 }

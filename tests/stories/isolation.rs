@@ -111,7 +111,7 @@ const READ_ENVIRONMENT: &str = "cat /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/envi
 
 #[test]
 #[ignore = "needs root and Landlock"]
-fn writes_stay_in_the_project_and_the_supervisor_has_none() {
+fn writes_stay_in_the_project() {
     let outside = open_folder();
     let places = [
         ("checkout", "$PWD"),
@@ -123,7 +123,7 @@ fn writes_stay_in_the_project_and_the_supervisor_has_none() {
     for host in [Root, Container, User] {
         assert_eq!(
             host.lets(Story::new(), &tries),
-            ["checkout home", "checkout home", ""],
+            ["checkout home"; 3],
             "{host:?}"
         );
         assert_eq!(

@@ -13,6 +13,7 @@ mod contracts;
 mod deriving;
 mod endings;
 mod evals;
+mod findings;
 mod github;
 #[cfg(target_os = "linux")]
 mod isolation;

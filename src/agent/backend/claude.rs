@@ -105,7 +105,7 @@ impl Claude {
         let mut argv = words(FIXED_OPTIONS);
         argv.push(format!("--system-prompt-file={}", start.path("system.md")));
         argv.push(format!("--json-schema={}", start.schema));
-        argv.extend(words(if start.role.writes() {
+        argv.extend(words(if start.role.runs_code() {
             "--tools=Bash,Read,Edit,Write --dangerously-skip-permissions"
         } else {
             "--tools=Read,Grep,Glob --permission-mode=dontAsk"

@@ -232,7 +232,7 @@ fn use_proxy(job: &mut Job, start: &Start) {
 /// Codex's own sandbox needs user namespaces and mounts. Containers, hosted runners and Landlock refuse them, and Codex
 /// then answers without having read a file. So it is used only on macOS, where Galley has none.
 fn sandbox_options(start: &Start) -> &'static str {
-    if !start.role.writes() && !start.is_confined && cfg!(target_os = "macos") {
+    if !start.role.runs_code() && !start.is_confined && cfg!(target_os = "macos") {
         r#"--sandbox read-only -c approval_policy="never""#
     } else {
         "--dangerously-bypass-approvals-and-sandbox"

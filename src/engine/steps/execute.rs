@@ -6,6 +6,7 @@ use anyhow::Result;
 use tracing::info;
 
 use super::base::run_base;
+use super::finding_tests::{keep_tests, starting_tree};
 use super::screen::screen;
 use super::tools::Tools;
 use crate::agent::{Agent, Meter, Prompt, Role, TurnRecorder};
@@ -42,10 +43,11 @@ pub async fn execute(
     let evidence = attempt_folder(&tools.context.evidence, number);
     let base = &record.origin.base;
     let prompt = tools.prompts.executor(record, &base_checks)?;
+    let start = starting_tree(record, &workspace.repository, evidence.secrets()).await?;
     let runner = tools.check_runner(record, workspace)?;
     runner
         .logging_to(evidence.folder("set-up"))
-        .prepare(record.working_tree())
+        .prepare(&start)
         .await?;
 
     let mut executor = match tools.executor.take() {
@@ -61,15 +63,18 @@ pub async fn execute(
     let recorder = executor.recorder.take();
     tools.executor = Some(executor);
 
-    let Capture { tree, left_out } = workspace.capture().await?;
+    let Capture { mut tree, left_out } = workspace.capture().await?;
     let left_out: Vec<_> = evidence.secrets().scrub(&left_out)?;
     for line in report::left_out(&left_out) {
         info!("  left out of the commit. {line}");
     }
     if let TurnEnd::CutOff(ending) = &turn_end
-        && tree == *record.working_tree()
+        && tree == start
     {
         return Ok(Event::Halted(ending.clone()));
+    }
+    if let TurnEnd::Claimed(claim) = &turn_end {
+        tree = keep_tests(record, &workspace.repository, &start, tree, claim).await?;
     }
     workspace
         .repository
@@ -89,6 +94,7 @@ pub async fn execute(
     };
     let turn = Turn {
         claim: &claim,
+        start: &start,
         tree: &tree,
         usage,
     };
@@ -166,6 +172,8 @@ async fn draft(
 /// A finished turn of the executor.
 struct Turn<'a> {
     claim: &'a Claim,
+    /// The files that it was given, and those that it left.
+    start: &'a TreeId,
     tree: &'a TreeId,
     usage: Usage,
 }
@@ -191,10 +199,10 @@ async fn judge_behaviors(
 
     // Files may have changed between the last finished turn and this one, by a merge or a turn that was cut off.
     let last_judged = record.behaviors.tree.as_ref().unwrap_or(start);
-    let between_turns = match repository.changes(last_judged, record.working_tree()).await {
+    let between_turns = match repository.changes(last_judged, turn.start).await {
         Ok(changes) => changes,
         // An earlier run need not have saved that tree.
-        Err(_) => repository.changes(start, record.working_tree()).await?,
+        Err(_) => repository.changes(start, turn.start).await?,
     };
     let between_turns = between_turns
         .into_iter()

@@ -3,7 +3,9 @@
 mod base;
 mod commit;
 mod execute;
+mod finding_tests;
 mod gates;
+mod granted;
 mod plan;
 mod review;
 mod screen;
@@ -15,7 +17,7 @@ pub use commit::commit;
 pub use execute::execute;
 pub use gates::run_gates;
 pub use plan::plan;
-pub use review::{diffs_to_review, review, reviewed};
+pub use review::{diffs_to_review, review, reviewed, standing};
 pub use screen::screen;
 pub use skeleton::skeleton;
 pub use tools::{Tools, last_attempt};

@@ -2,15 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::path::Path;
 
 use anyhow::Result;
 use tracing::info;
 
+use super::finding_tests::{flawed_tests, still_failing};
+use super::granted::standing_grants;
 use super::tools::{Tools, last_attempt};
 use crate::agent::{Diffs, Role};
 use crate::contract::{Finding, Verdict};
 use crate::engine::journal::attempt_folder;
-use crate::task::{Event, Record};
+use crate::report;
+use crate::task::{Event, Record, Standing, TestFlaw, drop_unreproduced};
 use crate::text::clip;
 use crate::workspace::{Repository, Side, View, Workspace};
 
@@ -18,6 +22,8 @@ use crate::workspace::{Repository, Side, View, Workspace};
 const DIFF_BYTES: usize = 80_000;
 const SINCE_REVIEW_BYTES: usize = 30_000;
 const FILE_LIST_BYTES: usize = 10_000;
+/// How often the supervisor is asked in all, if the tests of its findings reproduce nothing.
+const ROUNDS: u32 = 3;
 
 pub async fn review(
     record: &Record,
@@ -26,46 +32,80 @@ pub async fn review(
 ) -> Result<Event> {
     let number = record.attempts.len();
     info!("Attempt {number}: the supervisor is reviewing");
-    // Nothing that the executor or the checks left behind may speak to the supervisor.
-    workspace
-        .check_out_clean(&record.origin.base, &last_attempt(record).tree)
-        .await?;
+    let standing = standing(record, workspace, tools).await?;
     let diffs = diffs_to_review(record, &workspace.repository).await?;
-    let prompt = tools.prompts.supervisor(record, &diffs)?;
+    let prompt = tools.prompts.supervisor(record, &diffs, &standing)?;
     let mut supervisor = tools.new_agent(Role::Supervisor, record, workspace)?;
     let evidence = attempt_folder(&tools.context.evidence, number);
-    let answer = tools.ask(&mut supervisor, record, &prompt, &evidence, |verdict| {
-        record.gaps_in(verdict)
-    });
-    match answer.await? {
-        Ok(verdict) => reviewed(record, workspace, verdict, tools).await,
-        Err(stop) => Ok(Event::Halted(stop.ending())),
+    let gaps = |verdict: &Verdict| {
+        let mut verdict = verdict.clone();
+        standing.grant_in(&mut verdict);
+        record.gaps_in(&verdict)
+    };
+
+    let mut rounds_left = ROUNDS;
+    loop {
+        // Nothing that the executor or the checks left may speak to the supervisor. What the supervisor leaves goes in
+        // the same way, since every later job starts from a tree.
+        let runner = tools.check_runner(record, workspace)?;
+        let mut runner = runner.logging_to(evidence.folder("set-up"));
+        runner.prepare(&last_attempt(record).tree).await?;
+        let answer = tools.ask(&mut supervisor, record, &prompt, &evidence, &gaps);
+        let mut verdict = match answer.await? {
+            Ok(verdict) => verdict,
+            Err(stop) => return Ok(Event::Halted(stop.ending())),
+        };
+        make_paths_relative(&mut verdict, workspace.root());
+        let flaws = flawed_tests(&verdict, record, workspace, tools).await?;
+        rounds_left -= 1;
+        if rounds_left == 0 || flaws.iter().all(|(_, flaw)| *flaw == TestFlaw::Unseen) {
+            drop_unreproduced(&mut verdict, &flaws, &record.ledger(number));
+            return reviewed(record, workspace, verdict, standing, tools).await;
+        }
+        supervisor.refuse_answer(report::test_flaws(&verdict, &flaws));
     }
 }
 
-/// The event for `verdict` on the last attempt.
+/// Runs the open findings' tests on the last attempt, and finds the waivers that need no new ruling.
+pub async fn standing(
+    record: &Record,
+    workspace: &mut Workspace,
+    tools: &mut Tools<'_>,
+) -> Result<Standing> {
+    Ok(Standing {
+        failing: still_failing(record, workspace, tools).await?,
+        granted: standing_grants(record, &workspace.repository).await?,
+    })
+}
+
+/// Agents see absolute paths, and often answer with them.
+fn make_paths_relative(verdict: &mut Verdict, root: &Path) {
+    let root = format!("{}/", root.display());
+    for finding in &mut verdict.findings {
+        let of_test = finding.test.as_mut().map(|test| &mut test.path);
+        for path in finding.path.iter_mut().chain(of_test) {
+            *path = path
+                .trim_start_matches(&root)
+                .trim_start_matches("./")
+                .to_owned();
+        }
+    }
+}
+
+/// The event for `verdict` on the last attempt. Each test in it counts as one that has failed.
 pub async fn reviewed(
     record: &Record,
     workspace: &Workspace,
     mut verdict: Verdict,
+    standing: Standing,
     tools: &Tools<'_>,
 ) -> Result<Event> {
-    // Agents see absolute paths, and often answer with them.
-    let root = format!("{}/", workspace.root().display());
-    for path in verdict
-        .findings
-        .iter_mut()
-        .filter_map(|finding| finding.path.as_mut())
-    {
-        *path = path
-            .trim_start_matches(&root)
-            .trim_start_matches("./")
-            .to_owned();
-    }
+    standing.grant_in(&mut verdict);
     Ok(Event::Reviewed {
         findings_in_diff: findings_in_diff(record, &workspace.repository, &verdict.findings)
             .await?,
         verdict,
+        failing: standing.failing,
         usage: tools.take_usage(),
     })
 }

@@ -276,6 +276,7 @@ pub(super) fn folder_name(role: TreeRole) -> &'static str {
     match role {
         TreeRole::Base => "base",
         TreeRole::Change => "change",
+        TreeRole::ChangeWithFindingTest => "change-with-finding-test",
         TreeRole::Skeleton => "skeleton",
         TreeRole::ChangeWithOldTests => "change-with-base-tests",
         TreeRole::ChangeWithEditsPutBack => "change-with-edits-put-back",

@@ -160,7 +160,8 @@ impl<'a> TestQuery<'a> {
         Ok(doubted.iter().all(|test| control.passes(test)))
     }
 
-    fn request(&self) -> RunRequest<'a> {
+    /// The request for a run of the tree in question.
+    pub fn request(&self) -> RunRequest<'a> {
         RunRequest::new(self.tree, self.role).within(self.time_limit())
     }
 

@@ -193,6 +193,13 @@ impl Attempt {
         )
     }
 
+    pub fn changes_test(self, test: &str) -> Self {
+        self.add(
+            "changed_tests",
+            json!({"test": test, "reason": "The task changes it."}),
+        )
+    }
+
     pub fn disputes(self, finding: &str, reason: &str) -> Self {
         self.add("disputes", json!({"finding": finding, "reason": reason}))
     }
@@ -287,6 +294,13 @@ impl Finding {
 
     pub fn detail(self, text: &str) -> Self {
         self.set("detail", text)
+    }
+
+    pub fn test(self, path: &str, name: &str, content: &str) -> Self {
+        self.set(
+            "test",
+            json!({"path": path, "name": name, "content": content}),
+        )
     }
 
     pub fn suggests(self, line: &str) -> Self {
