@@ -164,7 +164,8 @@ impl<'a> CheckRunner<'a> {
                 self.keep_build_caches().await?;
                 self.cache.has_warm_build_caches = true;
             }
-            if *request.tree == self.base.tree && request.extent == Extent::Full {
+            let is_whole = request.extent == Extent::Full && !request.stops_at_first_failure;
+            if is_whole && *request.tree == self.base.tree {
                 for check in unknown.into_iter().filter(|check| check.required) {
                     let run = self.cache.runs[&request.key(check)].clone();
                     Box::pin(self.find_sandbox_faults(check, &run)).await?;
