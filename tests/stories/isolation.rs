@@ -582,3 +582,15 @@ fn what_works_in_an_ordinary_step_works_in_a_check() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs root, ip, python3 and Linux 5.19"]
+fn a_test_that_only_the_limit_on_hosts_fails_is_a_blind_spot() {
+    let _neighbour = Neighbour::new();
+    let story = Story::new()
+        .file("tests/fetches.sh", &fetch(ELSEWHERE))
+        .supervisor([Verdict::accept().waiver("tests", true)]);
+    story.label().expect("accepted");
+    let line = format!("confines the network. Add `network: {{allow: [{ELSEWHERE}]}}`");
+    story.pull().body.has("(`fetches`)").has(&line);
+}
