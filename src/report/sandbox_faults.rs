@@ -1,6 +1,7 @@
 //! The words for tests that Galley's sandbox keeps from passing.
 
-use crate::task::{Guard, Names, SandboxFault};
+use crate::lang::TestName;
+use crate::task::{Guard, SandboxFault};
 use crate::text::{count, one_line};
 
 const TESTS_NAMED: usize = 5;
@@ -51,18 +52,18 @@ fn setting(key: &str, values: &[String]) -> String {
     format!("`{key}: [{}]`", values.join(", "))
 }
 
-fn tests(check: &str, names: &Names) -> String {
-    if names.total == 0 {
+fn tests(check: &str, names: &[TestName]) -> String {
+    if names.is_empty() {
         return format!("the check `{check}`");
     }
-    let first = names.first.iter().take(TESTS_NAMED);
+    let first = names.iter().take(TESTS_NAMED);
     let mut shown: Vec<_> = first
-        .map(|name| format!("`{}`", one_line(name, 150)))
+        .map(|name| format!("`{}`", one_line(name.as_str(), 150)))
         .collect();
-    if names.total > shown.len() {
+    if names.len() > shown.len() {
         shown.push("…".into());
     }
-    let tests = count(names.total, "test");
+    let tests = count(names.len(), "test");
     format!("{tests} of the check `{check}` ({})", shown.join(", "))
 }
 
@@ -83,10 +84,7 @@ mod tests {
         let words = guards.map(|guard| {
             sandbox_fault(&SandboxFault {
                 check: "unit".into(),
-                tests: Names {
-                    first: vec!["loads".into()],
-                    total: 1,
-                },
+                tests: vec![TestName::from_flat("loads")],
                 guard,
             })
         });

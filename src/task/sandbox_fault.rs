@@ -1,12 +1,12 @@
 //! Tests of the base that fail because of Galley's sandbox, and so say nothing of a change.
 
-use super::gate_report::Names;
+use crate::lang::TestName;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SandboxFault {
     pub check: String,
     /// There are none if the check fails as a whole.
-    pub tests: Names,
+    pub tests: Vec<TestName>,
     pub guard: Guard,
 }
 

@@ -15,7 +15,7 @@ use super::command::{Command, Finished};
 use super::narrowing::Narrowing;
 use super::needs::Needs;
 use super::reporters::Reporters;
-use super::request::{RunKey, RunRequest};
+use super::request::{Extent, RunKey, RunRequest};
 use super::set_up_results::SetUpResults;
 use crate::contract::{Check, Standards};
 use crate::evidence::Evidence;

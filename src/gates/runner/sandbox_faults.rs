@@ -19,7 +19,7 @@ use crate::contract::Check;
 use crate::lang::TestStatus;
 use crate::report;
 use crate::sandbox::{Lifted, Sandbox};
-use crate::task::{Guard, Names, SandboxFault, TreeRole};
+use crate::task::{Guard, SandboxFault, TreeRole};
 
 /// A check's full run on the base, and those of its symptoms that nothing explains yet.
 struct Case<'a> {
@@ -40,13 +40,10 @@ impl<'a> Case<'a> {
         if symptoms.is_empty() {
             return;
         }
-        let tests: Vec<_> = symptoms
-            .iter()
-            .filter_map(|symptom| symptom.test())
-            .collect();
+        let tests = symptoms.iter().filter_map(|symptom| symptom.test());
         self.faults.push(SandboxFault {
             check: self.check.id.clone(),
-            tests: Names::of(&tests),
+            tests: tests.map(|test| test.name.clone()).collect(),
             guard,
         });
     }
