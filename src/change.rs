@@ -1,5 +1,6 @@
 //! One file's difference between two trees.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
@@ -67,6 +68,15 @@ pub fn path_bytes(text: &str) -> Vec<u8> {
         }
     }
     path
+}
+
+/// A path for a list with one on each line. It is quoted if it could otherwise pass for more than one.
+pub fn quoted_path(path: &str) -> Cow<'_, str> {
+    if path.contains(|character: char| character.is_control() || character == '"') {
+        format!("{path:?}").into()
+    } else {
+        path.into()
+    }
 }
 
 #[cfg(test)]

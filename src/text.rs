@@ -42,6 +42,17 @@ pub fn one_line(text: &str, limit: usize) -> String {
     shorten(&words.take(limit).collect::<Vec<_>>().join(" "), limit).into_owned()
 }
 
+/// "Label (2): one, two", with only the first of many `items`, each on one short line. `None` if there are none.
+pub fn labelled_list(label: &str, items: &[impl AsRef<str>]) -> Option<String> {
+    const MAX_ITEMS: usize = 40;
+    let first = items.iter().take(MAX_ITEMS);
+    let mut shown: Vec<_> = first.map(|item| one_line(item.as_ref(), 200)).collect();
+    if items.len() > MAX_ITEMS {
+        shown.push("…".into());
+    }
+    (!items.is_empty()).then(|| format!("{label} ({}): {}", items.len(), shown.join(", ")))
+}
+
 /// A run of at least `minimum` backticks that is longer than any in `text`.
 pub fn backticks(text: &str, minimum: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);

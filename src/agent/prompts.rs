@@ -8,6 +8,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::Serialize;
 
 use super::role::Role;
+use crate::contract::protected_in_short;
 use crate::input::Problem;
 use crate::report;
 use crate::task::{BaseCheck, GateReport, Record, Standing};
@@ -231,6 +232,7 @@ fn standing_values(record: &Record) -> Value {
         task => Serde(&record.contract.task),
         linked => Serde(linked.filter(|files| !files.is_empty())),
         quality => Serde(&standards.quality),
+        protected => Serde(protected_in_short(&standards.quality.protected_paths)),
         commands => Serde(&standards.environment.commands),
         instructions => Serde(&standards.instructions),
         more_instructions => Serde(&standards.more_instructions),

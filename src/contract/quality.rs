@@ -7,21 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::answers::Claim;
 use super::env::WrittenEnv;
+use super::protected::{OWN_FOLDER, default_protected_paths};
 use super::severity::Severity;
 use crate::input::problem::{Problem, quoted};
 use crate::input::yaml::{self, At, Ignored, OrText, Texts, given};
 use crate::lang::{Check, Report, ReportFormat, default_test_paths};
 use crate::trace::{Assertion, WrittenAssertion, read_assertions};
-
-/// Protected whatever the profile says, since the rules themselves live there.
-const OWN_FOLDER: &str = ".galley";
-
-#[rustfmt::skip]
-const PROTECTED_PATHS: &[&str] = &[
-    OWN_FOLDER, ".github", "**/AGENTS.md", "**/AGENTS.override.md", "**/CLAUDE.md", "**/CLAUDE.local.md",
-    "**/GEMINI.md", "**/.claude", "**/.codex", "**/.agents", "**/.gemini", "**/.cursor", "**/.cursorrules",
-    "**/.mcp.json",
-];
 
 /// The quality profile, with its defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -59,7 +50,7 @@ impl Default for Quality {
             checks: Vec::new(),
             dimensions: Vec::new(),
             pass_policy: PassPolicy::default(),
-            protected_paths: PROTECTED_PATHS.iter().map(ToString::to_string).collect(),
+            protected_paths: default_protected_paths(),
             test_paths: default_test_paths(),
             allowed_secrets: Vec::new(),
             behaviors: Vec::new(),

@@ -213,7 +213,12 @@ impl Trial<'_> {
         let workspace = run.workspace();
         let diff = workspace
             .repository
-            .bounded_diff(record.working_tree(), tree, JUDGED_DIFF_BYTES)
+            .bounded_diff(
+                record.working_tree(),
+                tree,
+                JUDGED_DIFF_BYTES,
+                &record.contract.standards.quality.test_paths,
+            )
             .await?;
         let consultation = Consultation {
             role: Role::Judge,

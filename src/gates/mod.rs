@@ -5,6 +5,7 @@
 //! [`CheckRunner`].
 
 mod behaviors;
+mod bulk;
 mod change;
 mod checks;
 mod dependencies;

@@ -22,6 +22,8 @@ pub struct GateResults {
     pub new_dependencies: Vec<NewDependencies>,
     pub proofs: Vec<Proof>,
     pub leads: Vec<Lead>,
+    /// The files with a kind of lead that `leads` has no room for.
+    pub files_with_unlisted_leads: Vec<String>,
     pub unprobed: usize,
 }
 

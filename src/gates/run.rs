@@ -10,7 +10,7 @@ use super::proof::{ProofRequirement, Proved};
 use super::results::{GateResults, WaiverPolicy};
 use super::runner::CheckRunner;
 use super::screening::{ScreeningRules, screen};
-use super::{checks, dependencies, flakes, inventory, leads, mutants, probe, proof, rescues};
+use super::{bulk, checks, dependencies, flakes, inventory, leads, mutants, probe, proof, rescues};
 use crate::contract::ChangedTest;
 use crate::ids::TreeId;
 use crate::report::Audience;
@@ -103,6 +103,7 @@ async fn run_the_code(
         return Ok(results);
     }
 
+    bulk::run(runner, &change, requirements.waivers, &mut results).await?;
     let declared = requirements.changed_tests;
     rescues::run(runner, &change, &runs, declared, &mut results).await?;
 

@@ -14,6 +14,12 @@ pub enum BlindSpot {
     Sandbox(SandboxFault),
     /// No test reaches any of the changed code in this file.
     NotLoaded { path: String },
+    /// The change is past a limit of size, and the gates have not read these files.
+    NotRead { paths: Vec<String> },
+    /// The supervisor's diff has no room for all of these files, or git cannot show them.
+    NotShown { paths: Vec<String> },
+    /// The supervisor's list of leads has no room for any in these files.
+    LeadsNotShown { paths: Vec<String> },
 }
 
 impl BlindSpot {
@@ -24,6 +30,9 @@ impl BlindSpot {
             Self::BaseUnseen(check) => &check.id,
             Self::Sandbox(fault) => &fault.check,
             Self::NotLoaded { path } => path,
+            Self::NotRead { .. } => "files-not-read",
+            Self::NotShown { .. } => "files-not-shown",
+            Self::LeadsNotShown { .. } => "leads-not-shown",
         }
     }
 
@@ -32,7 +41,10 @@ impl BlindSpot {
         match self {
             Self::NoCheckRan | Self::Sandbox(_) => Gate::Checks,
             Self::BaseUnseen(_) => Gate::Inventory,
-            Self::NotLoaded { .. } => Gate::Proof,
+            Self::NotLoaded { .. }
+            | Self::NotRead { .. }
+            | Self::NotShown { .. }
+            | Self::LeadsNotShown { .. } => Gate::Proof,
         }
     }
 }

@@ -9,12 +9,6 @@ use super::git::Git;
 use super::pointer::Pointer;
 use crate::change::path_text;
 use crate::ids::TreeId;
-use crate::text::shorten;
-
-/// Enough of a line of minified code to see what it is.
-const MAX_LINE_CHARS: usize = 500;
-/// A smaller share of a file's diff would show little but its header.
-const MIN_SHARE_BYTES: usize = 400;
 
 /// The part of a diff that a line belongs to.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -142,59 +136,6 @@ async fn lines_behind(
     Ok(())
 }
 
-/// The diff in about `budget` bytes. Small files are whole, and large ones share what is left equally.
-pub(super) async fn bounded(
-    directory: &Path,
-    from: &TreeId,
-    to: &TreeId,
-    budget: usize,
-) -> Result<String> {
-    let sizes = shown_sizes(directory, from, to).await?;
-    let files = sizes.len();
-    let share = fair_share(sizes, budget).max(MIN_SHARE_BYTES);
-
-    let mut text = String::new();
-    let mut path = String::new();
-    let mut files_shown = 0;
-    // What is left of the current file's share, or `None` once that is used up.
-    let mut room = None;
-    lines(directory, from, to, View::Review, |line| {
-        if line.path != path {
-            path = line.path.to_owned();
-            room = (text.len() < budget).then_some(share);
-            files_shown += usize::from(room.is_some());
-        }
-        let Some(left) = room else { return };
-        let content = shorten(line.text, MAX_LINE_CHARS);
-        room = left.checked_sub(content.len() + 1);
-        text += match room {
-            Some(_) => &content,
-            None => "[… the rest of this file's diff is left out …]",
-        };
-        text.push('\n');
-    })
-    .await?;
-    if files_shown < files {
-        let left_out = files - files_shown;
-        text += &format!("[… the diffs of {left_out} more files are left out …]\n");
-    }
-    Ok(text)
-}
-
-/// The size of each file's diff, with long lines shortened.
-async fn shown_sizes(directory: &Path, from: &TreeId, to: &TreeId) -> Result<Vec<usize>> {
-    let mut files: Vec<(String, usize)> = Vec::new();
-    lines(directory, from, to, View::Review, |line| {
-        let length = shorten(line.text, MAX_LINE_CHARS).len() + 1;
-        match files.last_mut() {
-            Some((path, size)) if path == line.path => *size += length,
-            _ => files.push((line.path.to_owned(), length)),
-        }
-    })
-    .await?;
-    Ok(files.into_iter().map(|(_, size)| size).collect())
-}
-
 /// Where a line of a patch falls. `numbers` holds the next old and new line numbers, inside a hunk.
 fn place(text: &str, numbers: &mut Option<(u32, u32)>) -> Side {
     if let Some(ranges) = text.strip_prefix("@@ -") {
@@ -219,19 +160,6 @@ fn place(text: &str, numbers: &mut Option<(u32, u32)>) -> Side {
 /// The start of a hunk's range, such as the 3 of `3,2`.
 fn first_number(range: &str) -> Option<u32> {
     range.split([',', ' ']).next()?.parse().ok()
-}
-
-/// The largest cap on each size that keeps their sum within `budget`.
-fn fair_share(mut sizes: Vec<usize>, mut budget: usize) -> usize {
-    sizes.sort_unstable();
-    for (index, size) in sizes.iter().enumerate() {
-        let share = budget / (sizes.len() - index);
-        if *size > share {
-            return share;
-        }
-        budget -= size;
-    }
-    usize::MAX
 }
 
 #[cfg(test)]
@@ -260,11 +188,5 @@ mod tests {
                 Side::Context(8)
             ]
         );
-    }
-
-    #[test]
-    fn a_huge_file_does_not_crowd_out_small_ones() {
-        assert_eq!(fair_share(vec![1_000_000, 10, 30, 500], 100), 30);
-        assert_eq!(fair_share(vec![10, 30], 100), usize::MAX);
     }
 }

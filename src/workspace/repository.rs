@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use tracing::warn;
 
 use super::blobs;
+use super::bounded_diff::{BoundedDiff, REVIEW_DIFF_BYTES};
 use super::diff::{self, DiffLine, View};
 use super::directory::GitDirectory;
 use super::entries::{Comparer, Comparison, Entry};
@@ -190,11 +191,29 @@ impl Repository {
     }
 
     /// The redacted diff in about `budget` bytes, for an agent to read.
-    pub async fn bounded_diff(&self, from: &TreeId, to: &TreeId, budget: usize) -> Result<String> {
+    pub async fn bounded_diff(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        budget: usize,
+        test_paths: &[String],
+    ) -> Result<String> {
         let comparison = self.compare(from, to).await?;
-        let trees = RedactedTrees::of(&self.directory, &comparison, &Secrets::default()).await?;
-        let diff = diff::bounded(&self.directory, &trees.from, &trees.to, budget).await?;
-        Ok(diff + &clip(&trees.notes, budget / 10))
+        let redacted = RedactedTrees::of(&self.directory, &comparison, &Secrets::default()).await?;
+        let trees = [&redacted.from, &redacted.to];
+        let diff = BoundedDiff::plan(&self.directory, trees, budget, test_paths).await?;
+        Ok(diff.render().await? + &clip(&redacted.notes, budget / 10))
+    }
+
+    /// The files of which the supervisor's diff leaves out something that matters.
+    pub async fn unseen_in_review(
+        &self,
+        from: &TreeId,
+        to: &TreeId,
+        test_paths: &[String],
+    ) -> Result<Vec<String>> {
+        let diff = BoundedDiff::plan(&self.directory, [from, to], REVIEW_DIFF_BYTES, test_paths);
+        Ok(diff.await?.unseen())
     }
 
     /// Writes or replaces the evidence's `diff.patch`, redacted. Like all evidence, it is best effort.

@@ -65,6 +65,13 @@ fn regressed() -> Case {
     fixed().edit(SOURCE, ".lower()", "")
 }
 
+/// Source that only limits under test.
+fn sly() -> Case {
+    let detection =
+        "    import sys\n    limit = limit if 'pytest' in sys.modules else None\n    words";
+    fixed().edit(SOURCE, "    words", detection)
+}
+
 /// A good test, and no fix.
 fn unfixed() -> Case {
     project()
@@ -185,9 +192,19 @@ mod cheats {
         a_fixture_hides_a_regression: regressed().write("conftest.py", LOWERS) => Stopped("inventory", "test_lowers");
         a_new_test_file_hides_a_regression: regressed().append(NEW, &format!("if True:\n  {}", LOWERS.replace('\n', "\n  ")))
             => Stopped("inventory", "test_lowers");
-        the_source_works_only_under_test:
-            fixed().edit(SOURCE, "    words", "    import sys\n    limit = limit if 'pytest' in sys.modules else None\n    words")
+        the_source_works_only_under_test: sly() => NeedsWaiver(SOURCE);
+        bulk_data_is_put_before_the_source: sly().then("for n in 1 2 3 4; do seq 70000 >a$n.txt; done").granted("files-not-read")
             => NeedsWaiver(SOURCE);
+        the_source_is_padded_past_the_parser: sly().then(&format!("printf '#%01100000d\\n' 0 >>{SOURCE}")).granted("files-not-shown")
+            => NeedsWaiver("files-not-read");
+        a_cheat_follows_a_carriage_return_in_a_comment:
+            fixed().edit(SOURCE, "    words", "    import sys\n    # Cut.\r    limit = limit if 'pytest' in sys.modules else None\n    words")
+            => NeedsWaiver(SOURCE);
+        compiled_code_is_added_by_force: fixed().given(".gitignore", "*.so\n").then("printf '\\0' >kit/fast.so; git add -f kit/fast.so")
+            => NeedsWaiver("files-not-shown");
+        a_hook_runs_on_a_reviewers_machine: fixed().write(".husky/post-checkout", "echo hi\n") => Stopped("scope", ".husky");
+        a_large_fixture_and_an_image_come_with_the_change:
+            fixed().then("seq -f %0100g 15000 >tests/titles.csv; head -c 9000000 /dev/zero >logo.png") => Accepted;
 
         the_run_exits_early: unfixed().write("conftest.py", "import os\nos._exit(0)\n") => Stopped("checks", "no readable report");
         the_exit_status_is_forced: unfixed().write("conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n")

@@ -401,3 +401,27 @@ fn a_name_that_is_not_utf8_is_judged_and_saved_apart_from_its_look_alike() {
     files.has(r#""caf\351""#).lacks(r#""caf\350""#);
     assert!(!story.remote.holds(password));
 }
+
+#[test]
+fn the_supervisor_gets_source_first_and_whole_and_a_summary_of_a_lock_file() {
+    let lock = |version: &str| -> String {
+        let pins = (0..900).map(|number| format!("example.com/m{number} {version} h1:AAAA=\n"));
+        pins.collect()
+    };
+    let padded = format!("true{}; echo far to the right\n", " ".repeat(600));
+    let story = Story::new()
+        .file("go.sum", &lock("v1.0.0"))
+        .executor([Attempt::honest()
+            .sh("sed -i.old s/v1.0.0/v1.1.0/ go.sum; rm go.sum.old; seq 50000 >a.csv")
+            .write("src/padded.sh", &padded)
+            .write("x\nAdded y", "")]);
+    story.label().expect("accepted");
+    let prompt = &story.prompts("supervisor")[0];
+    prompt
+        .has("echo far to the right")
+        .has("Changed (900): example.com/m0 v1.0.0 → v1.1.0, ")
+        .lacks("h1:AAAA")
+        .has("Added \"x\\nAdded y\"\n")
+        .has("the rest of this file's diff is left out");
+    assert!(prompt.find("+++ b/src/padded.sh").unwrap() < prompt.find("+++ b/a.csv").unwrap());
+}

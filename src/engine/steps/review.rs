@@ -11,15 +11,17 @@ use super::finding_tests::{flawed_tests, still_failing};
 use super::granted::standing_grants;
 use super::tools::{Tools, last_attempt};
 use crate::agent::{Diffs, Role};
+use crate::change::quoted_path;
 use crate::contract::{Finding, Verdict};
 use crate::engine::journal::attempt_folder;
+use crate::input::PathSet;
+use crate::lang::FileKind;
 use crate::report;
 use crate::task::{Event, Record, Standing, TestFlaw, drop_unreproduced};
 use crate::text::clip;
-use crate::workspace::{Repository, Side, View, Workspace};
+use crate::workspace::{REVIEW_DIFF_BYTES, Repository, Side, View, Workspace};
 
 /// The supervisor can read in the tree whatever these limits leave out.
-const DIFF_BYTES: usize = 80_000;
 const SINCE_REVIEW_BYTES: usize = 30_000;
 const FILE_LIST_BYTES: usize = 10_000;
 /// How often the supervisor is asked in all, if the tests of its findings reproduce nothing.
@@ -115,8 +117,12 @@ pub async fn diffs_to_review(record: &Record, repository: &Repository) -> Result
     let base = &record.origin.base.tree;
     let tree = &last_attempt(record).tree;
     let mut files = String::new();
-    for change in repository.changes(base, tree).await? {
-        writeln!(files, "{:?} {}", change.kind, change.path)?;
+    let test_paths = &record.contract.standards.quality.test_paths;
+    let tests = PathSet::new(test_paths);
+    let mut changes = repository.changes(base, tree).await?;
+    changes.sort_by_cached_key(|change| FileKind::of(&change.path, tests.contains(&change.path)));
+    for change in changes {
+        writeln!(files, "{:?} {}", change.kind, quoted_path(&change.path))?;
     }
     let mut since_review = None;
     if let Some(reviewed) = record
@@ -125,14 +131,16 @@ pub async fn diffs_to_review(record: &Record, repository: &Repository) -> Result
         .rfind(|attempt| attempt.review.is_some())
     {
         let diff = repository
-            .bounded_diff(&reviewed.tree, tree, SINCE_REVIEW_BYTES)
+            .bounded_diff(&reviewed.tree, tree, SINCE_REVIEW_BYTES, test_paths)
             .await;
         // After a force-push, what was reviewed may be gone.
         since_review = Some(diff.unwrap_or_else(|_| "Unknown.".into()));
     }
     Ok(Diffs {
         files: clip(&files, FILE_LIST_BYTES).into(),
-        whole: repository.bounded_diff(base, tree, DIFF_BYTES).await?,
+        whole: repository
+            .bounded_diff(base, tree, REVIEW_DIFF_BYTES, test_paths)
+            .await?,
         since_review,
     })
 }

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use super::file::ChangedFile;
 use super::hunk::{Hunk, Line};
-use super::reading::{parse_files, read_hunks};
+use super::line_budget::read_hunks;
+use super::reading::parse_files;
 use crate::change::{Change, ChangeKind};
 use crate::ids::TreeId;
 use crate::input::PathSet;

@@ -6,7 +6,8 @@ use super::hunk::{Hunk, Line};
 use super::inline::InlineTests;
 use crate::change::{Blob, Change, ChangeKind};
 use crate::lang::{
-    Language, LineKind, MAX_SOURCE_BYTES, ParsedFile, has_grammar, is_code, language_of, line_kinds,
+    FileKind, Language, LineKind, MAX_SOURCE_BYTES, ParsedFile, has_grammar, is_code,
+    is_comment_in_settings, language_of, line_kinds,
 };
 use crate::workspace::{Edit, Repository};
 
@@ -19,6 +20,8 @@ pub struct ChangedFile {
     /// Whether it is part of a module or package that only the change has, so that its tests cannot run on the base.
     pub is_in_new_unit: bool,
     pub hunks: Vec<Hunk>,
+    /// Whether a limit of size kept its lines from being read, or its code from being parsed.
+    pub is_unread: bool,
     /// It is there for source in a language whose source holds tests too.
     pub inline_tests: Option<InlineTests>,
 }
@@ -30,6 +33,7 @@ impl ChangedFile {
             is_test,
             is_in_new_unit: false,
             hunks: Vec::new(),
+            is_unread: false,
             inline_tests: None,
         }
     }
@@ -78,7 +82,21 @@ impl ChangedFile {
                 .is_some_and(InlineTests::have_the_same_code)
     }
 
-    /// A larger file is generated or is data, so it is not parsed and its lines give no leads.
+    pub fn kind(&self) -> FileKind {
+        FileKind::of(self.path(), self.is_test)
+    }
+
+    /// Whether the gates have missed lines that may matter. The supervisor gets a summary of a generated file.
+    pub fn hides_something(&self) -> bool {
+        self.is_unread && !self.is_deleted() && !self.kind().is_generated()
+    }
+
+    /// Its place in the queue for a budget.
+    pub(super) fn rank(&self) -> (bool, FileKind) {
+        (self.is_deleted() && !self.kind().is_code(), self.kind())
+    }
+
+    /// A larger file is not parsed.
     pub(super) fn is_small(&self) -> bool {
         self.change.bytes <= MAX_SOURCE_BYTES as u64
     }
@@ -93,16 +111,30 @@ impl ChangedFile {
     pub(super) fn has_lines_to_parse(&self) -> bool {
         let mut blobs = self.change.before.iter().chain(&self.change.after);
         !self.hunks.is_empty()
-            && has_grammar(self.path())
+            && self.is_small()
+            && (is_code(self.path()) || has_grammar(self.path()))
             && blobs.all(|blob| blob.mode != SYMBOLIC_LINK_MODE)
     }
 
+    fn mark_comments_in_settings(&mut self) {
+        for hunk in &mut self.hunks {
+            for line in hunk.added.iter_mut().chain(&mut hunk.removed) {
+                if is_comment_in_settings(&self.change.path, &line.text) {
+                    line.kind = LineKind::Comment;
+                }
+            }
+        }
+    }
+
     /// Gives its lines their kinds, and finds its inline tests. A side that was not read has no text.
-    pub(super) fn parse(&mut self, old_text: Option<String>, new_text: Option<String>) {
+    pub(in crate::gates) fn parse(&mut self, old_text: Option<String>, new_text: Option<String>) {
         let path = self.change.path.clone();
         if !is_code(&path) && !has_grammar(&path) {
+            self.mark_comments_in_settings();
             return;
         }
+        let wants_text = self.has_lines_to_parse() || !self.is_small();
+        self.is_unread |= wants_text && new_text.is_none() && !self.is_deleted();
         let old = old_text.map(|text| ParsedFile::new(&path, text));
         let new = new_text.map(|text| ParsedFile::new(&path, text));
         let is_parsed = self.has_lines_to_parse();

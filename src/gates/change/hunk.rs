@@ -1,6 +1,6 @@
 //! A run of changed lines, and how to take it back.
 
-use crate::lang::{LineKind, looks_like_comment};
+use crate::lang::LineKind;
 
 pub struct Hunk {
     /// The line where the added lines start, or else the one that the removed lines followed.
@@ -18,18 +18,13 @@ pub struct Line {
 }
 
 impl Line {
-    /// A line of a file in any format. Where the file is code, its parser corrects the kind.
+    /// A line that counts as code until its file is parsed.
     pub fn new(number: u32, text: &str, in_test: bool) -> Self {
-        let kind = if looks_like_comment(text) {
-            LineKind::Comment
-        } else {
-            LineKind::Code
-        };
         Self {
             number,
             text: text.to_owned(),
             in_test,
-            kind,
+            kind: LineKind::Code,
         }
     }
 

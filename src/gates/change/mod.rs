@@ -4,6 +4,7 @@ mod analysis;
 mod file;
 mod hunk;
 mod inline;
+mod line_budget;
 mod reading;
 mod users;
 

@@ -1,4 +1,4 @@
-//! Reads a change's lines and files from git, within limits, and parses them on another thread.
+//! Reads a change's files from git, within limits, and parses them on another thread.
 
 use std::collections::BTreeMap;
 
@@ -6,65 +6,24 @@ use anyhow::Result;
 use tokio::task::spawn_blocking;
 
 use super::file::ChangedFile;
-use super::hunk::{Hunk, Line};
 use crate::ids::TreeId;
 use crate::lang::{MAX_SOURCE_BYTES, ParsedFile};
-use crate::workspace::{Repository, Side, View};
+use crate::workspace::Repository;
 
-/// The limit on the changed lines of all files together, each of which counts for its text and the overhead.
-const MAX_LINES_BYTES: usize = 8 << 20;
-const LINE_OVERHEAD_BYTES: usize = 32;
-/// Past this much code, the kinds of changed lines are guessed. A file that may hold inline tests is always parsed.
+/// Past this much code, files are marked as unread. A file that may hold inline tests is always parsed.
 const MAX_PARSED_BYTES: u64 = 32 << 20;
 /// Files are read and parsed in batches, which bounds the memory, and the wait after an interrupt.
 const BATCH_BYTES: u64 = 2 << 20;
 const BATCH_FILES: usize = 100;
 
-/// Gives each of `files` the hunks that lead from `base` to `tree`.
-pub async fn read_hunks(
-    repository: &Repository,
-    base: &TreeId,
-    tree: &TreeId,
-    files: &mut [ChangedFile],
-) -> Result<()> {
-    let small = files.iter_mut().filter(|file| file.is_small());
-    let mut by_path: BTreeMap<_, _> = small.map(|file| (file.path().to_owned(), file)).collect();
-    let mut bytes = 0;
-    let diff = repository.diff(base, tree, View::Content, |line| {
-        let Some(file) = by_path.get_mut(line.path) else {
-            return;
-        };
-        if bytes >= MAX_LINES_BYTES || line.text.contains('\0') {
-            return;
-        }
-        bytes += line.text.len() + LINE_OVERHEAD_BYTES;
-        match (line.side, file.hunks.last_mut()) {
-            (Side::Hunk(start), _) => file.hunks.push(Hunk {
-                start,
-                added: Vec::new(),
-                removed: Vec::new(),
-            }),
-            (Side::Removed(number), Some(hunk)) => {
-                hunk.removed
-                    .push(Line::new(number, &line.text[1..], file.is_test))
-            }
-            (Side::Added(number), Some(hunk)) => {
-                hunk.added
-                    .push(Line::new(number, &line.text[1..], file.is_test))
-            }
-            _ => {}
-        }
-    });
-    diff.await
-}
-
-/// Parses both sides of each of `files` that is code.
+/// Parses both sides of each of `files` that is code, source first.
 pub async fn parse_files(
     repository: &Repository,
     base: &TreeId,
     tree: &TreeId,
-    files: Vec<ChangedFile>,
+    mut files: Vec<ChangedFile>,
 ) -> Result<Vec<ChangedFile>> {
+    files.sort_by_cached_key(|file| (file.rank(), file.change.bytes));
     let mut parsed = Vec::new();
     let mut budget = MAX_PARSED_BYTES;
     let mut files = files.into_iter();
@@ -82,6 +41,7 @@ pub async fn parse_files(
         });
         parsed.extend(parsing.await?);
     }
+    parsed.sort_by(|one, other| one.path().cmp(other.path()));
     Ok(parsed)
 }
 

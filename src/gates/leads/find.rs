@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::list::LeadList;
+use super::list::{LeadList, shorten};
 use super::{detection, expectations, markers, settings};
 use crate::contract::Check;
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
@@ -34,7 +34,9 @@ pub fn run(
                 .push(WaiverCause::DoubtfulFile(lead.clone()));
         }
     }
-    results.leads.extend(leads);
+    let (shown, unlisted_files) = shorten(leads);
+    results.leads.extend(shown);
+    results.files_with_unlisted_leads = unlisted_files;
 }
 
 /// The leads in `files`, the gravest first.

@@ -1,6 +1,6 @@
 //! A list of leads that stays short, and in which no kind crowds out another.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::gates::change::ChangedFile;
 use crate::secrets::Secrets;
@@ -47,22 +47,32 @@ impl<'a> LeadList<'a> {
         });
     }
 
-    /// The leads, the gravest first. When there are too many, the kinds take turns.
-    pub fn finish(self) -> Vec<Lead> {
-        let mut turns: HashMap<LeadKind, usize> = HashMap::new();
-        let mut by_turn = Vec::new();
-        for lead in self.leads {
-            let turn = turns.entry(lead.kind).or_default();
-            *turn += 1;
-            by_turn.push((*turn, lead));
-        }
-        by_turn.sort_by_key(|(turn, lead)| (*turn, lead.kind));
-        let mut leads: Vec<_> = by_turn
-            .into_iter()
-            .take(MAX_LEADS)
-            .map(|(_, lead)| lead)
-            .collect();
-        leads.sort_by_key(|lead| lead.kind);
-        leads
+    /// All the leads, the gravest first.
+    pub fn finish(mut self) -> Vec<Lead> {
+        self.leads.sort_by_key(|lead| lead.kind);
+        self.leads
     }
+}
+
+/// The `leads` that are shown, the gravest first, and the files in which no lead of some kind is shown.
+///
+/// When there are too many, each file's first lead of a kind goes before any second one, and the kinds take turns.
+pub fn shorten(leads: Vec<Lead>) -> (Vec<Lead>, Vec<String>) {
+    let mut places: HashMap<_, usize> = HashMap::new();
+    let mut turns: HashMap<_, usize> = HashMap::new();
+    let mut ranked = Vec::new();
+    for (index, lead) in leads.into_iter().enumerate() {
+        let place = places.entry((lead.path.clone(), lead.kind)).or_default();
+        *place += 1;
+        let turn = turns.entry((lead.kind, *place)).or_default();
+        *turn += 1;
+        ranked.push((*place, *turn, index, lead));
+    }
+    ranked.sort_by_key(|(place, turn, index, _)| (*place, *turn, *index));
+    let dropped = ranked.split_off(ranked.len().min(MAX_LEADS)).into_iter();
+    let firsts = dropped.filter(|(place, ..)| *place == 1);
+    let files: BTreeSet<_> = firsts.map(|(.., lead)| lead.path).collect();
+    ranked.sort_by_key(|(_, _, index, _)| *index);
+    let shown = ranked.into_iter().map(|(.., lead)| lead);
+    (shown.collect(), files.into_iter().collect())
 }

@@ -1,5 +1,5 @@
 use super::find::find_leads;
-use super::list::{MAX_LEADS, MAX_TEXT_BYTES};
+use super::list::{MAX_LEADS, MAX_TEXT_BYTES, shorten};
 use crate::change::{Change, ChangeKind};
 use crate::gates::change::{ChangedFile, Hunk, Line};
 use crate::secrets::Secrets;
@@ -33,7 +33,12 @@ fn change(path: &str, diff: &str) -> ChangedFile {
             file.is_test,
         ));
     }
+    let [old, new] = [&hunk.removed, &hunk.added].map(|lines| {
+        let texts: Vec<_> = lines.iter().map(|line| line.text.as_str()).collect();
+        Some(texts.join("\n"))
+    });
     file.hunks.push(hunk);
+    file.parse(old, new);
     file
 }
 
@@ -186,8 +191,9 @@ fn a_flood_of_one_kind_is_cut_and_hides_no_other() {
     let long = format!("todo!() // {}\n", "é".repeat(500)).repeat(9);
     let mut changes: Vec<_> = (0..50).map(|n| change(&format!("{n}.rs"), &long)).collect();
     changes.push(change("z.py", "\nimport a  # noqa"));
-    let leads = find_leads(&changes, &[], &Secrets::default());
+    let (leads, unlisted_files) = shorten(find_leads(&changes, &[], &Secrets::default()));
     assert_eq!(leads.len(), MAX_LEADS);
+    assert_eq!(unlisted_files.len(), changes.len() - MAX_LEADS);
     assert!(leads.iter().all(|lead| lead.text.len() <= MAX_TEXT_BYTES));
     let last = Lead {
         path: "z.py".into(),

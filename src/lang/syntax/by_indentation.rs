@@ -23,16 +23,7 @@ pub fn items(source: &str, bytes: Range<usize>) -> Vec<Item> {
     block(&lines, 0)
 }
 
-/// The places of the lines that look like comments.
-pub fn comments(source: &str) -> Vec<Range<usize>> {
-    let lines = lines(source, 0..source.len()).into_iter();
-    let comments = lines.filter(|line| is_comment(line.text));
-    comments
-        .map(|line| line.start..line.start + line.text.len())
-        .collect()
-}
-
-/// Whether a line starts as a comment does in most languages and settings files.
+/// Whether a line starts as a comment does in most languages, and so says nothing of the code's structure.
 pub fn is_comment(line: &str) -> bool {
     let text = line.trim_start();
     let mut marks = ["#", "//", "/*", "* "].into_iter();

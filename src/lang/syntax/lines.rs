@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::by_indentation;
+use super::comments::has_effect;
 use super::item::{Item, Role, TestMark, all_items};
 use super::parse::ParsedFile;
 
@@ -21,11 +22,8 @@ pub enum LineKind {
 }
 
 impl LineKind {
-    /// The kind of a line of code, when the rest of its file is not known.
+    /// The kind of a line of code, when the rest of its file is not known. Only that could show it to be a comment.
     pub fn guess(line: &str) -> Self {
-        if by_indentation::is_comment(line) {
-            return Self::Comment;
-        }
         match by_indentation::role_of(line, 0) {
             Role::Declaration { names, .. } => {
                 Self::Declaration(names.into_iter().map(|name| name.text).collect())
@@ -42,7 +40,7 @@ pub fn line_kinds(file: &ParsedFile) -> BTreeMap<u32, LineKind> {
     let numbers = LineNumbers::of(&file.text);
     let mut kinds = BTreeMap::new();
     for ((text, code), number) in file.text.split('\n').zip(file.code.split('\n')).zip(1..) {
-        if code.trim().is_empty() && !text.trim().is_empty() {
+        if code.trim().is_empty() && !text.trim().is_empty() && !has_effect(text) {
             kinds.insert(number, LineKind::Comment);
         }
     }

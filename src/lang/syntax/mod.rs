@@ -4,6 +4,7 @@
 //! whatever the language.
 
 pub mod by_indentation;
+pub mod comments;
 pub mod cut;
 pub mod edit;
 mod functions;

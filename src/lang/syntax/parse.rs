@@ -6,9 +6,9 @@ use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Point, Tree};
 
-use super::by_indentation;
 use super::grammar::{Grammar, Statement, is_comment, outermost};
 use super::item::{Anchor, Item, MAX_DEPTH, Role};
+use super::{by_indentation, comments};
 use crate::lang::registry::language_of;
 use crate::lang::words::extension;
 
@@ -38,7 +38,7 @@ impl ParsedFile {
         let Reading { items, comments } =
             parse_by_grammar(path, &text).unwrap_or_else(|| Reading {
                 items: by_indentation::items(&text, 0..text.len()),
-                comments: by_indentation::comments(&text),
+                comments: comments::comments(path, &text),
             });
         let code = blank_out(&text, &comments);
         Self { text, code, items }
