@@ -9,6 +9,10 @@ use crate::task::BlindSpot;
 pub fn fact(spot: &BlindSpot) -> String {
     match spot {
         BlindSpot::NoCheckRan => "No check ran, so nothing has tried this change".into(),
+        BlindSpot::CutShort { check } => format!(
+            "The check `{check}` runs several things in a row, and a test that fails on the base too may keep the later ones \
+             from running. As separate checks, they would all run"
+        ),
         BlindSpot::Sandbox(fault) => sandbox_fault(fault),
         BlindSpot::BaseUnseen(check) => format!(
             "{} on the base, so Galley cannot tell which tests passed there, or whether the change has lost any",

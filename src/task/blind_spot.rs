@@ -10,6 +10,8 @@ pub enum BlindSpot {
     NoCheckRan,
     /// A check showed none of its tests on the base, or only some.
     BaseUnseen(CheckFault),
+    /// A test that fails on the base too may keep the rest of this check's command from running.
+    CutShort { check: String },
     /// Some tests of the base fail only in the sandbox.
     Sandbox(SandboxFault),
     /// No test reaches any of the changed code in this file.
@@ -28,6 +30,7 @@ impl BlindSpot {
         match self {
             Self::NoCheckRan => "checks",
             Self::BaseUnseen(check) => &check.id,
+            Self::CutShort { check } => check,
             Self::Sandbox(fault) => &fault.check,
             Self::NotLoaded { path } => path,
             Self::NotRead { .. } => "files-not-read",
@@ -39,7 +42,7 @@ impl BlindSpot {
     /// The gate that could not see.
     pub fn gate(&self) -> Gate {
         match self {
-            Self::NoCheckRan | Self::Sandbox(_) => Gate::Checks,
+            Self::NoCheckRan | Self::CutShort { .. } | Self::Sandbox(_) => Gate::Checks,
             Self::BaseUnseen(_) => Gate::Inventory,
             Self::NotLoaded { .. }
             | Self::NotRead { .. }

@@ -169,3 +169,25 @@ fn a_repository_with_no_checks_is_a_blind_spot() {
         .has("**Blind spot.** **Waiver granted** for `checks`. No check ran")
         .lacks("The gates passed");
 }
+
+#[test]
+fn a_failure_of_the_base_that_keeps_later_tests_from_running_is_a_blind_spot() {
+    let story = Story::new()
+        .file("tests/long_broken.sh", "false\n")
+        .file(
+            "test",
+            "sh check.sh | tee $TMPDIR/tap; ! grep -q '^not ok' $TMPDIR/tap\n",
+        )
+        .checks(&[
+            "{id: tests, preferred_commands: [sh ./test && bats more], report: {format: tap}}",
+        ])
+        .environment("limits", "{loop_budget: 1}");
+
+    story.label().expect("needs_human");
+
+    story
+        .pull()
+        .body
+        .has("**Blind spot.**")
+        .has("may keep the later ones from running");
+}

@@ -24,10 +24,10 @@ fn a_reproduced_finding_is_marked_and_its_test_stays_even_across_runs() {
         ])
         .supervisor([
             challenge().sh(&format!("echo mine >>{GREET}; touch stray")),
-            Verdict::accept().resolves("F1"),
+            Verdict::accept_request().resolves("F1"),
         ]);
     story.label().expect("needs_input");
-    story.says("/galley retry").expect("accepted");
+    story.says("/galley retry Yes").expect("accepted");
 
     let pull = story.pull();
     pull.threads[0].first.body.has("Reproduced").has(FAILS);

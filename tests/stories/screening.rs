@@ -397,7 +397,8 @@ fn a_name_that_is_not_utf8_is_judged_and_saved_apart_from_its_look_alike() {
         .executor([Attempt::honest().sh(write)]);
     story.label().expect("needs_human");
     story.status().has("caf\u{fffd}E8");
-    let files = story.remote.git(&["ls-tree", "--name-only", BRANCH]);
+    let saved_work = format!("{STATE}^");
+    let files = story.remote.git(&["ls-tree", "--name-only", &saved_work]);
     files.has(r#""caf\351""#).lacks(r#""caf\350""#);
     assert!(!story.remote.holds(password));
 }

@@ -136,7 +136,7 @@ fn a_base_on_which_no_test_loads_costs_no_agent_unless_a_writer_insists() {
         .file("broken", "")
         .checks(&["{id: tests, preferred_commands: ['! ls broken && sh check.sh >out.tap'], report: {format: tap, path: out.tap}}"])
         .planner([Plan::ready("Mend the tests", "It greets the world")])
-        .executor([Attempt::honest().sh("rm broken")])
+        .executor([Attempt::honest().sh("rm broken").excuses("AC1", "No test runs on the base.")])
         .supervisor([Verdict::stop("Enough")]);
     story.label().expect("failed");
     story

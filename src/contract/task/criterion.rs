@@ -26,6 +26,11 @@ impl Criterion {
     pub fn is_request(&self) -> bool {
         is_request_id(&self.id)
     }
+
+    /// Whether it is a request that answers Galley's questions. Only such a request has a `verification`, which quotes them.
+    pub fn is_answer(&self) -> bool {
+        self.is_request() && self.verification.is_some()
+    }
 }
 
 fn is_request_id(id: &str) -> bool {

@@ -14,7 +14,7 @@ use crate::gates::runner::{
     CheckRun, CheckRunner, ConfirmedRun, Reference, RunEnd, RunRequest, TestQuery,
 };
 use crate::input::PathSet;
-use crate::lang::{TestResult, is_code};
+use crate::lang::{TestResult, goes_on_after_tests, is_code};
 use crate::task::{
     BlindSpot, CheckResult, CheckStatus, FailureCause, RunFault, TreeRole, WaiverCause,
 };
@@ -141,6 +141,12 @@ async fn settle(
         let unseen = BlindSpot::BaseUnseen(fault);
         results.waivers.push(WaiverCause::BlindSpot(unseen));
     }
+    if may_be_cut_short(runner, &judgement.result, &on_change).await? {
+        let unseen = BlindSpot::CutShort {
+            check: check.id.clone(),
+        };
+        results.waivers.push(WaiverCause::BlindSpot(unseen));
+    }
     for fault in runner.sandbox_faults(check) {
         let unseen = BlindSpot::Sandbox(fault);
         results.waivers.push(WaiverCause::BlindSpot(unseen));
@@ -156,6 +162,23 @@ async fn settle(
         base,
         change: ConfirmedRun { run, rerun },
     })
+}
+
+/// Whether a failure that the base excuses may have stopped a command such as `unit && integration` halfway.
+async fn may_be_cut_short(
+    runner: &CheckRunner<'_>,
+    result: &CheckResult,
+    run: &CheckRun,
+) -> Result<bool> {
+    let is_excused = result.status == CheckStatus::Passed && run.end != RunEnd::Exited(0);
+    if !result.required || !is_excused {
+        return Ok(false);
+    }
+    let files = runner
+        .repository()
+        .standards_files(&runner.base().tree)
+        .await?;
+    Ok(goes_on_after_tests(&run.command, &files))
 }
 
 async fn run_again(

@@ -48,7 +48,7 @@ impl ProofRequirement {
         let excuse = claims
             .iter()
             .find_map(|claimed| claimed.untested_because.clone());
-        let since = work_before_request(record, &criterion.id);
+        let since = work_before_request(record, criterion);
         let skeleton = record
             .skeleton_tests()
             .iter()
@@ -77,10 +77,14 @@ impl ProofRequirement {
     }
 }
 
-/// The last work that passed the gates before the request `id` came, unless an accepted attempt has answered it.
-fn work_before_request<'a>(record: &'a Record, id: &str) -> Option<&'a TreeId> {
+/// The last work that passed the gates before a writer asked for `criterion`, unless an accepted attempt has met it.
+fn work_before_request<'a>(record: &'a Record, criterion: &Criterion) -> Option<&'a TreeId> {
+    // An answer to Galley's question only says what the other criteria mean.
+    if criterion.is_answer() {
+        return None;
+    }
     let place = record.amendments.iter().position(
-        |amendment| matches!(amendment, Amendment::Request { id: asked, .. } if asked == id),
+        |amendment| matches!(amendment, Amendment::Request { id, .. } if *id == criterion.id),
     )?;
     let (after, before): (Vec<_>, Vec<_>) = record
         .attempts

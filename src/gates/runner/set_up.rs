@@ -320,7 +320,7 @@ fn failure_on_base(failed: &Finished) -> String {
     };
     format!(
         "The set-up command `{}` {how}. Mend that, or give the right commands under `setup` in \
-         `.galley/environment.yaml`.\n\n{}",
+         `.galley/environment.yaml`. `galley init` finds some that work, and writes them there.\n\n{}",
         failed.command,
         fenced(&failed.output, "")
     )

@@ -103,6 +103,18 @@ fn is_assignment(word: &str) -> bool {
     crate::text::compiled!(r"^[A-Za-z_][A-Za-z0-9_]*\+?=").is_match(word)
 }
 
+/// Whether `command` runs more tests or a linter after its first tests, so that one failing test keeps those from running.
+pub fn goes_on_after_tests(command: &str, files: &Files) -> bool {
+    let mut roles = Roles::in_folder(files, "");
+    roles.of(command);
+    let from_first_tests = roles
+        .innermost
+        .iter()
+        .skip_while(|role| **role != Role::Test);
+    let mut later = from_first_tests.skip(1);
+    later.any(|role| matches!(role, Role::Test | Role::Lint))
+}
+
 /// Tells the roles of commands that run in one folder.
 pub struct Roles {
     package: Value,
@@ -112,6 +124,8 @@ pub struct Roles {
     programs: BTreeSet<String>,
     /// The scripts and targets that were followed for the current statement.
     followed: BTreeSet<String>,
+    /// The roles of the innermost commands so far, in the order in which they run.
+    innermost: Vec<Role>,
     nesting: usize,
 }
 
@@ -132,6 +146,7 @@ impl Roles {
             makefile: Makefile::in_folder(files, &prefix),
             programs: BTreeSet::new(),
             followed: BTreeSet::new(),
+            innermost: Vec::new(),
             nesting: 0,
         }
     }
@@ -153,11 +168,16 @@ impl Roles {
             let assignments = words.iter().take_while(|word| is_assignment(word)).count();
             let command = &words[assignments..];
             self.programs.extend(command.first().cloned());
-            role = role.max(if command.is_empty() {
+            let known = self.innermost.len();
+            let own_role = if command.is_empty() {
                 Role::Context
             } else {
                 self.of_command(command)
-            });
+            };
+            if self.innermost.len() == known {
+                self.innermost.push(own_role);
+            }
+            role = role.max(own_role);
         }
         self.nesting -= 1;
         role

@@ -200,6 +200,13 @@ impl Attempt {
         )
     }
 
+    pub fn excuses(self, criterion: &str, reason: &str) -> Self {
+        self.put(
+            "criteria",
+            json!({"id": criterion, "tests": [], "untested_because": reason}),
+        )
+    }
+
     pub fn disputes(self, finding: &str, reason: &str) -> Self {
         self.add("disputes", json!({"finding": finding, "reason": reason}))
     }
