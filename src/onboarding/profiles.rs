@@ -45,12 +45,11 @@ pub fn quality(checks: &[Check]) -> Result<String> {
 /// The text of `.galley/environment.yaml`.
 pub fn environment(setup: &[SetupCommand], pass_env: &[String]) -> Result<String> {
     let mut text = String::from("# yaml-language-server: $schema=schemas/environment.json\n\n");
-    if !setup.is_empty() {
-        let commands: Vec<_> = setup.iter().map(written_command).collect();
-        text += "# Agents and checks can reach only the hosts that these commands use, and those in `network.allow`.\n";
-        text += &yaml(&json!({"setup": {"commands": commands}}), "")?;
-        text += "\n";
-    }
+    // Even an empty list is written, or a run would derive a set-up that does not go with these checks.
+    let commands: Vec<_> = setup.iter().map(written_command).collect();
+    text += "# Agents and checks can reach only the hosts that these commands use, and those in `network.allow`.\n";
+    text += &yaml(&json!({"setup": {"commands": commands}}), "")?;
+    text += "\n";
     if !pass_env.is_empty() {
         text += "# Variables of the workflow that agents and checks may see.\n";
         text += &yaml(&json!({"pass_env": pass_env}), "")?;

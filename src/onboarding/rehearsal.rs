@@ -201,7 +201,12 @@ fn diagnose(check: &Check, run: &CheckRun) -> Diagnosis {
             )
         }
         (RunEnd::Exited(0), Results::Reported(_)) if failing.is_empty() => {
-            Diagnosis::ok(subject, format!("{} passed", count(passed, "test")))
+            let mut fact = format!("{} passed", count(passed, "test"));
+            let skipped = run.reported_tests().count() - passed;
+            if skipped > 0 {
+                fact += &format!(", and {skipped} skipped");
+            }
+            Diagnosis::ok(subject, fact)
         }
         (_, Results::Reported(_)) if passed > 0 && !failing.is_empty() => Diagnosis::warning(
             subject,

@@ -237,3 +237,15 @@ fn only_the_classic_rule_that_governs_galleys_branch_counts() {
     assert!(!is_kept_out(&[("galley/*", false), ("**/*", true)]));
     assert!(!is_kept_out(&[("**/*", true), ("galley/issue-1", false)]));
 }
+
+#[test]
+fn a_job_that_needs_no_set_up_gets_none_from_the_manifests() {
+    let ci = "on: pull_request\njobs: {test: {runs-on: ubuntu-latest, steps: [{run: make test}]}}";
+    let given = [
+        (CI, ci),
+        ("Makefile", "test:\n\t./t\n"),
+        ("port/go.mod", ""),
+    ];
+    let standards = proposal(&given).standards(&files(&given)).unwrap();
+    assert_eq!(standards.environment.setup, []);
+}

@@ -46,10 +46,17 @@ pub fn has_manifest(project: &Project) -> bool {
     is_manifest(&project.source)
 }
 
+/// Whether a project builds and tests itself, as one of CMake's does. A Makefile may only start those in its folders.
+fn is_declared(project: &Project) -> bool {
+    let mut languages = LANGUAGES.into_iter();
+    has_manifest(project)
+        || languages.any(|language| language.manifests().package == project.source)
+}
+
 /// The root's projects, and those in its folders where the root has no tests of its own.
 pub fn projects(files: &Files, caveats: &mut Vec<String>) -> Result<Vec<Project>, Problem> {
     let mut root = projects_in(files, None)?;
-    let declared = root.iter().filter(|project| has_manifest(project));
+    let declared = root.iter().filter(|project| is_declared(project));
     let root_checks: Vec<_> = declared.flat_map(|project| &project.checks).collect();
     let root_has_tests = root_checks.iter().any(|check| runs_tests(check));
     if root_has_tests && !delegates_tests(files) {

@@ -350,3 +350,16 @@ fn a_broken_manifest_matters_only_when_it_is_needed() {
         ""
     );
 }
+
+#[test]
+fn a_project_of_cmakes_takes_in_no_stranger_from_its_folders() {
+    let files = [
+        ("CMakeLists.txt", "enable_testing()"),
+        ("contrib/port/go.mod", ""),
+    ];
+    let commands = derived(&files);
+    assert!(
+        commands.contains("ctest") && !commands.contains("contrib"),
+        "{commands}"
+    );
+}
