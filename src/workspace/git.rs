@@ -177,6 +177,16 @@ impl Git {
         self.start()
     }
 
+    /// The system gives the same error for a missing program and a missing working folder.
+    fn why_it_cannot_start(&self) -> String {
+        match self.command.as_std().get_current_dir() {
+            Some(folder) if !folder.is_dir() => {
+                format!("cannot run git, since {} is gone", folder.display())
+            }
+            _ => "cannot run git. Install it".to_owned(),
+        }
+    }
+
     fn start(&mut self) -> Result<Running> {
         let mut child = self
             .command
@@ -187,7 +197,7 @@ impl Git {
             .process_group(0)
             .kill_on_drop(true)
             .spawn()
-            .context("cannot run git. Install it")?;
+            .with_context(|| self.why_it_cannot_start())?;
         let stdout = child.stdout.take().expect("it is piped");
         Ok(Running {
             subcommand: self.subcommand.clone(),

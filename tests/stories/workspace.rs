@@ -376,10 +376,9 @@ fn a_checkout_that_was_made_under_a_tight_umask_can_be_worked_in() {
 #[ignore = "needs root"]
 fn a_fault_of_the_sandbox_is_not_a_program_that_is_not_installed() {
     let story = Story::new()
-        .environment(
-            "setup",
-            "{commands: ['chmod -R u+w . && rm -rf \"$PWD\"', 'true']}",
-        )
+        .checks(&[
+            "{id: tests, preferred_commands: ['chmod -R u+w . && rm -rf \"$PWD\"; exit 127', 'true'], report: none}",
+        ])
         .executor([]);
     // Only a job that may write the checkout's parent can take it away.
     let temp = public_folder();

@@ -283,7 +283,7 @@ impl Finding {
     pub fn new(title: &str) -> Self {
         Self(json!({
             "id": null, "severity": "high", "path": GREET, "line": 3, "title": title,
-            "detail": "A caller would see the wrong greeting.", "suggestion": null,
+            "detail": "A caller would see the wrong greeting.", "suggestion": null, "test": null,
         }))
     }
 
