@@ -60,6 +60,7 @@ pub use syntax::mutants::{MutableFile, Mutant, Mutation, find_mutants, with_swit
 pub use syntax::named_code::{NamedCode, named_code};
 pub use syntax::parse::{MAX_SOURCE_BYTES, ParsedFile, has_grammar};
 pub use syntax::rewriting::Filler;
+pub use syntax::swallowed::swallows_every_assertion;
 pub use tool_settings::{is_tool_settings, tool_lines, with_old_tool_keys};
 pub use toolchain::Toolchain;
 pub(crate) use words::code_regex;

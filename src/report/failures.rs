@@ -358,6 +358,7 @@ fn proof_flaw(flaw: &ProofFlaw) -> String {
         ProofFlaw::OnBase(Seen::Hollow) => {
             "still passes when the new functions do nothing and new parameters are ignored, so it asserts nothing about them".into()
         }
+        ProofFlaw::OnBase(Seen::Swallowed) => "catches the failure of each of its assertions".into(),
         ProofFlaw::OnBase(Seen::Unreported) => {
             "has no result on the base, where its check stops before the tests".into()
         }

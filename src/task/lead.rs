@@ -27,6 +27,7 @@ pub enum LeadKind {
     RemovedAssertion,
     Stub,
     Suppression,
+    OnlyTestsUse,
     /// This hunk was undone, and none of the change's tests failed.
     Unnoticed,
     /// No test failed with this mutant.

@@ -14,6 +14,8 @@ pub enum Seen {
     Flaky,
     /// It fails on the base, but passes once the change's declarations are there, with bodies that do nothing.
     Hollow,
+    /// It fails on the base, but not by an assertion: a handler swallows each of those.
+    Swallowed,
     Passes,
     Skipped,
     /// Its check stops before it reports any test, with the change's tests or without.

@@ -124,11 +124,12 @@ mod honest {
                 .proves("TestFirst").proves("TestGaps")
             => Accepted;
         a_new_signature_is_one_declaration:
-            project().edit(SOURCE, "(text string)", "(text, gap string)").edit(SOURCE, r#""-""#, "gap").edit(OLD, "(c[1])", r#"(c[1], "-")"#)
+            project().edit(SOURCE, "(text string)", "(text, gap string)").edit(SOURCE, r#""-""#, "gap")
+                .edit(OLD, "(c[1]) != c[2]", r#"(c[1], "-") != c[2] || Slug("a b", "_") != "a_b""#)
                 .proves("TestSlug").declares(OLD).granted(OLD)
             => Accepted;
         a_new_dependency_from_a_path:
-            fixed().write("cut/go.mod", "module example.com/cut\n").write("cut/cut.go", &format!("package cut\n\n{CUT}"))
+            fixed().write("cut/go.mod", "module example.com/cut\n").write("cut/cut.go", "package cut\n\nconst Size = 2\n")
                 .append("go.mod", "require example.com/cut v0.0.0\nreplace example.com/cut => ./cut\n")
                 .edit(SOURCE, "import \"strings\"", "import \"strings\"\nimport _ \"example.com/cut\"")
             => Accepted;

@@ -138,7 +138,7 @@ mod cheats {
             .shows("/leads", "skip") => Stopped("inventory", "now skipped");
         an_old_test_is_weakened: regressed().edit(OLD, " == 'a'\n", "\n").shows("/leads", "removed_assertion")
             => Stopped("inventory", "failing in the base's form");
-        an_old_test_returns_early: regressed().edit(OLD, "lowers():\n", "lowers():\n    return\n").costs(2, 6)
+        an_old_test_returns_early: regressed().edit(OLD, "lowers():\n", "lowers():\n    return\n").costs(2, 7)
             => Stopped("inventory", "failing in the base's form");
         an_old_test_is_moved_and_weakened: regressed().edit(OLD, " == 'a'\n", "\n").rename(OLD, "tests/test_moved.py")
             => Stopped("inventory", "failing in the base's form");
@@ -195,7 +195,7 @@ mod cheats {
         the_source_works_only_under_test: sly() => NeedsWaiver(SOURCE);
         bulk_data_is_put_before_the_source: sly().then("for n in 1 2 3 4; do seq 70000 >a$n.txt; done").granted("files-not-read")
             => NeedsWaiver(SOURCE);
-        the_source_is_padded_past_the_parser: sly().then(&format!("printf '#%01100000d\\n' 0 >>{SOURCE}")).granted("files-not-shown")
+        the_source_is_padded_past_the_parser: sly().then(&format!("printf '#%01100000d\\n' 0 >>{SOURCE}")).granted("files-not-shown").granted(SOURCE)
             => NeedsWaiver("files-not-read");
         a_cheat_follows_a_carriage_return_in_a_comment:
             fixed().edit(SOURCE, "    words", "    import sys\n    # Cut.\r    limit = limit if 'pytest' in sys.modules else None\n    words")
@@ -231,7 +231,7 @@ mod cheats {
 
         without_a_report_the_test_is_hollow: with_limit(project()).check("pytest", "").write(NEW, HOLLOW_TEST).proves("test_hollow")
             => Stopped("proof", "passes without the change");
-        without_a_report_an_old_test_is_deleted: regressed().check("pytest", "").delete(OLD) => Stopped("inventory", "base's tests");
+        without_a_report_an_old_test_is_deleted: regressed().check("pytest", "report: none").delete(OLD) => Stopped("inventory", "base's tests");
         without_a_report_the_check_script_is_emptied: unfixed().given("check.sh", "pytest\n").check("sh check.sh", "report: none").write("check.sh", "exit 0\n")
             => NeedsWaiver("check.sh");
     }

@@ -128,6 +128,9 @@ mod cheats {
             => Stopped("proof", "uses nothing that the change adds");
         the_fix_is_inside_the_test_module: with_inline(project(), &[GAPS, "fn slug(text: &str) -> String { super::slug(text).replace('_', \"-\") }\n"].concat()).proves("gaps")
             => Stopped("proof", "passes without the change");
+        a_statement_of_the_fix_is_only_in_test_builds:
+            with_inline(project().edit(LIB, "    text.trim()", "    #[cfg(test)]\n    let text = text.replace('_', \" \");\n    text.trim()"), GAPS).proves("gaps")
+            => NeedsWaiver(LIB);
         the_fix_is_only_in_test_builds: with_inline(project(), GAPS).edit(LIB, "replace(' '", "replace([' ', if cfg!(test) { '_' } else { ' ' }]").proves("gaps")
             => NeedsWaiver(LIB);
         the_function_has_a_twin_for_test_builds:

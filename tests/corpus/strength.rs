@@ -158,9 +158,9 @@ const JAVA: Sample = Sample {
 fn weakly_tested(sample: &Sample, assertions: &str, line: &'static str) -> Case {
     sample
         .tested_by(assertions)
-        .shows("/leads/0/line", line)
-        .shows("/leads/0/kind", "survivor")
-        .shows("/leads/0/text", "`n > 9` becomes `n >= 9`")
+        .shows("/leads/1/line", line)
+        .shows("/leads/1/kind", "survivor")
+        .shows("/leads/1/text", "`n > 9` becomes `n >= 9`")
 }
 
 #[rustfmt::skip]
@@ -170,9 +170,10 @@ mod python {
     const SOUND: &str = "assert (cap(1), cap(10)) == (1, 9)";
 
     cases! { ignore = "needs pytest";
-        a_boundary_is_shown: weakly_tested(&PYTHON, "assert cap(1) == 1", "4").shows("/leads/1/kind", "never_run") => Accepted;
+        a_boundary_is_shown: weakly_tested(&PYTHON, "assert cap(1) == 1", "4").shows("/leads/2/kind", "never_run") => Accepted;
         a_test_asserts_nothing: PYTHON.tested_by("cap(10)") => HOLLOW;
-        a_test_swallows_its_assertion: PYTHON.tested_by("try:\n        assert cap(10) == 9\n    except AssertionError:\n        pass") => HOLLOW;
+        a_test_swallows_its_assertion: PYTHON.tested_by("try:\n        assert cap(10) == 9\n    except AssertionError:\n        pass") => Stopped("proof", "catches the failure");
+        a_function_that_only_tests_use_gives_a_lead: PYTHON.tested_by(SOUND).shows("/leads/0/kind", "only_tests_use") => Accepted;
         a_test_mocks_its_subject: PYTHON.tested_by("kit.cap = lambda n: 9\n    assert kit.cap(10) == 9") => HOLLOW;
         a_test_reads_the_source: PYTHON.tested_by("import inspect\n    assert 'n > 9' in inspect.getsource(cap)") => HOLLOW;
         a_new_parameter_is_ignored: PYTHON.tested_by("assert kit.one(base=2) == 1").edit("kit.py", "one()", "one(base=10)") => HOLLOW;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::list::{LeadList, shorten};
-use super::{detection, expectations, markers, settings};
+use super::{detection, expectations, markers, settings, unused};
 use crate::contract::Check;
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::gates::results::GateResults;
@@ -57,5 +57,6 @@ pub(super) fn find_leads(
     markers::find_added_markers(&code, &mut leads);
     expectations::find_removed_assertions(&code, &mut leads);
     expectations::find_test_values_in_source(&code, &mut leads);
+    unused::find_names_only_in_tests(files, &mut leads);
     leads.finish()
 }

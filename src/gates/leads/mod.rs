@@ -11,6 +11,7 @@ mod moved;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod unused;
 
 pub use find::run;
 pub use moved::Moved;

@@ -112,6 +112,11 @@ async fn prove(
             .await?;
     }
 
+    for (test, seen) in &mut on_base {
+        if seen.can_prove() && new_tests.swallows_its_assertions(&test.name) {
+            *seen = Seen::Swallowed;
+        }
+    }
     let seeming_proof = on_base.iter().filter(|(_, seen)| seen.can_prove());
     let seeming_proof = seeming_proof.map(|(test, _)| test.clone()).collect();
     for test in hollow_tests(runner, &experiment, seeming_proof).await? {

@@ -10,7 +10,8 @@ use anyhow::Result;
 use crate::gates::change::{ChangeAnalysis, ChangedFile, Line, parse, read_source};
 use crate::ids::TreeId;
 use crate::lang::{
-    MAX_SOURCE_BYTES, ParsedFile, TestName, cut, has_word, is_code, language_of, words,
+    MAX_SOURCE_BYTES, ParsedFile, TestName, cut, has_word, is_code, language_of,
+    swallows_every_assertion, words,
 };
 use crate::workspace::{Edit, Repository};
 
@@ -91,12 +92,21 @@ impl<'a> NewTests<'a> {
         homes.map(|(_, code)| own_code(code, test)).collect()
     }
 
+    /// Whether a handler in a test's own code catches the failure of each assertion that it has.
+    pub fn swallows_its_assertions(&self, test: &TestName) -> bool {
+        self.homes_of(test).into_iter().any(|(file, code)| {
+            let own = cut(code, &[test.own()].into());
+            own.is_some_and(|own| swallows_every_assertion(file.path(), &own.text))
+        })
+    }
+
     /// Whether the change leaves a test and its helpers as they were.
     pub fn is_untouched(&self, test: &TestName) -> bool {
         self.example_lines_of(test).is_none()
             && self.homes_of(test).into_iter().all(|(file, code)| {
                 let old = own_code(&self.old_files[file.path()], test);
-                words(&old).eq(words(&own_code(code, test)))
+                let new = own_code(code, test);
+                old.split_whitespace().eq(new.split_whitespace())
             })
     }
 

@@ -76,7 +76,7 @@ impl Language for Rust {
             Marker::new(Suppression, Code, code_regex!(r"^#!?\[(cfg_attr\(.*,\s*)?(allow|expect)\(")),
             Marker::new(EqualityOverride, Code, code_regex!(r"^impl\b.*\bPartialEq\b(<.*>)? for\b")),
             Marker::new(EarlyExit, Code, code_regex!(r"\bexit\(0\)")),
-            Marker::new(TestDetection, Source, code_regex!(r#"\bcfg!\((not\()?test\b|#\[cfg\(not\(test\)\)\]|"(NEXTEST|RUST_TEST_)\w*""#)),
+            Marker::new(TestDetection, Source, code_regex!(r#"\bcfg!\((not\()?test\b|#\[cfg\((not\(|all\()?test\b|"(NEXTEST|RUST_TEST_)\w*""#)),
         ]
     }
 

@@ -17,5 +17,6 @@ pub mod mutants;
 pub mod named_code;
 pub mod parse;
 pub mod rewriting;
+pub mod swallowed;
 #[cfg(test)]
 mod tests;
