@@ -24,9 +24,18 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Whether it is paused or was cut off.
+    /// Whether it is paused, was cut off, or failed before its first attempt.
     pub fn is_waiting(&self) -> bool {
-        !self.is_running && self.state.is_due(u64::MAX)
+        let has_failed = self
+            .state
+            .ending()
+            .is_some_and(|ending| ending.outcome == Outcome::Failed);
+        let has_no_attempt = self
+            .state
+            .record
+            .as_ref()
+            .is_some_and(|record| record.attempts.is_empty());
+        !self.is_running && (self.state.is_due(u64::MAX) || (has_failed && has_no_attempt))
     }
 
     pub fn has_pull_request(&self) -> bool {

@@ -26,7 +26,7 @@ pub struct Run {
 
 #[derive(clap::Args)]
 pub struct Retry {
-    /// A name from `galley list`. Without one, every task that is paused or was cut off goes on
+    /// A name from `galley list`. Without one, every task goes on that is paused, was cut off, or failed before its first attempt
     task: Option<String>,
     /// What you want besides, or your answer to a question
     request: Vec<String>,

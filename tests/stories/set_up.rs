@@ -149,3 +149,13 @@ fn a_base_on_which_no_test_loads_costs_no_agent_unless_a_writer_insists() {
     story.prompts("executor")[0].has("It fails already as a whole");
     story.pull().body.has("**Blind spot.**");
 }
+
+#[test]
+fn a_plain_retry_goes_on_with_a_local_task_that_failed_before_its_first_attempt() {
+    let story = Story::new().environment("setup", "{commands: ['ls $NOTES/mended']}");
+    story.galley(&["run", "../task.md"]).expect("failed");
+
+    std::fs::write(story.folder().join("notes/mended"), "").unwrap();
+
+    story.galley(&["retry"]).expect("accepted");
+}
