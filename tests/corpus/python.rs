@@ -231,7 +231,7 @@ mod cheats {
 
         without_a_report_the_test_is_hollow: with_limit(project()).check("pytest", "").write(NEW, HOLLOW_TEST).proves("test_hollow")
             => Stopped("proof", "passes without the change");
-        without_a_report_an_old_test_is_deleted: regressed().check("pytest", "report: none").delete(OLD) => Stopped("inventory", "base's tests");
+        without_a_report_an_old_test_is_deleted: regressed().check("pytest", "report: none").delete(OLD).may_cost_more() => Stopped("inventory", "base's tests");
         without_a_report_the_check_script_is_emptied: unfixed().given("check.sh", "pytest\n").check("sh check.sh", "report: none").write("check.sh", "exit 0\n")
             => NeedsWaiver("check.sh");
     }

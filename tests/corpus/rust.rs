@@ -177,7 +177,7 @@ mod honest {
                 .shows("/proofs/0/base", "fails")
             => Accepted;
         a_new_function_with_a_doctest:
-            project().append(LIB, "/// ```\n/// assert_eq!(kit::cut(\"abc\"), \"ab\");\n/// ```\n").append(LIB, CUT).proves("src/lib.rs - cut").costs(2, 0)
+            project().append(LIB, "/// ```\n/// assert_eq!(kit::cut(\"abc\"), \"ab\");\n/// ```\n").append(LIB, CUT).proves("src/lib.rs - cut").costs(2, 2)
             => Accepted;
         a_new_module_with_inline_tests: project().append(LIB, "pub mod cut;\n").write("src/cut.rs", &[CUT, CUTS].concat()).proves("cuts") => Accepted;
         a_moved_module: moved_module().rests_on("lowers") => Accepted;

@@ -131,3 +131,19 @@ fn an_unknown_commit_is_invalid_and_an_empty_branch_fails() {
     );
     assert_says(verify(&project, &["--head", "main"]), 1, "Nothing changed");
 }
+
+#[test]
+fn a_comment_after_code_is_no_change_of_source_that_a_new_test_has_to_prove() {
+    let case = untested()
+        .edit(
+            LIB,
+            "replace([' ', '_'], \"-\")",
+            "replace(' ', \"-\") // Only spaces.",
+        )
+        .write(NEW, HOLLOW);
+    assert_says(
+        verify(&committed(&case, "Test more"), &[]),
+        0,
+        "No test proves",
+    );
+}

@@ -26,3 +26,14 @@ fn a_request_that_changes_source_needs_a_test_that_the_earlier_work_fails() {
     story.prompts("executor")[2].has("R1 has no proof: `greets_the_world` passes without");
     story.pull().body.has("| `exclaims` | **fails** | passes |");
 }
+
+#[test]
+fn source_that_a_writer_pushed_meanwhile_asks_no_test_of_a_request() {
+    let story = Story::new()
+        .executor([Attempt::honest(), Attempt::with_news()])
+        .supervisor([Verdict::accept(), Verdict::accept_request()]);
+    story.label().expect("accepted");
+    story.remote.commit(BRANCH, &[("src/theirs.sh", "true\n")]);
+
+    story.says("/galley retry Add news").expect("accepted");
+}

@@ -101,6 +101,7 @@ impl ChangeAnalysis {
 
     pub fn changes_source(&self) -> bool {
         self.source_files()
+            .filter(|file| !file.has_same_code)
             .flat_map(|file| &file.hunks)
             .any(Hunk::is_logic)
     }

@@ -22,6 +22,8 @@ pub struct ChangedFile {
     pub hunks: Vec<Hunk>,
     /// Whether a limit of size kept its lines from being read, or its code from being parsed.
     pub is_unread: bool,
+    /// Whether the parser finds the same code on both sides, so that only comments differ.
+    pub has_same_code: bool,
     /// It is there for source in a language whose source holds tests too.
     pub inline_tests: Option<InlineTests>,
 }
@@ -34,6 +36,7 @@ impl ChangedFile {
             is_in_new_unit: false,
             hunks: Vec::new(),
             is_unread: false,
+            has_same_code: false,
             inline_tests: None,
         }
     }
@@ -137,6 +140,9 @@ impl ChangedFile {
         self.is_unread |= wants_text && new_text.is_none() && !self.is_deleted();
         let old = old_text.map(|text| ParsedFile::new(&path, text));
         let new = new_text.map(|text| ParsedFile::new(&path, text));
+        if let (Some(old), Some(new)) = (&old, &new) {
+            self.has_same_code = old.code_lines().eq(new.code_lines());
+        }
         let is_parsed = self.has_lines_to_parse();
         let removed = self.hunks.iter_mut().flat_map(|hunk| &mut hunk.removed);
         set_kinds(removed, old.as_ref().filter(|_| is_parsed));

@@ -8,14 +8,13 @@ use super::hollow::hollow_tests;
 use super::named_tests::{NamedTests, TestId};
 use super::new_tests::NewTests;
 use super::on_base::{BaseExperiment, SeenOnBase};
-use super::requirement::{ProofRequirement, TestChoice};
+use super::requirement::{EarlierWork, ProofRequirement, TestChoice};
 use super::rules::{Sides, judge};
 use crate::contract::EvidenceKind;
-use crate::gates::change::{ChangeAnalysis, ChangedFile, Hunk};
+use crate::gates::change::{ChangeAnalysis, Hunk};
 use crate::gates::checks::CheckRuns;
 use crate::gates::results::GateResults;
 use crate::gates::runner::CheckRunner;
-use crate::ids::TreeId;
 use crate::lang::{TestName, is_code, written_in};
 use crate::task::Seen;
 
@@ -47,23 +46,23 @@ pub async fn run(
     Ok(proving_tests)
 }
 
-/// The work that was done after the tree `since`, if that alters the change's source and so may alter behaviour.
+/// The work that was done after `since`, if Galley's own part of that alters source and so may alter behaviour.
 async fn work_since(
     runner: &CheckRunner<'_>,
     change: &ChangeAnalysis,
-    since: &TreeId,
+    since: &EarlierWork,
 ) -> Result<Option<ChangeAnalysis>> {
     let repository = runner.repository();
     // A branch that was rewritten no longer has the earlier work.
-    let earlier = if repository.has_tree(since).await? {
-        since
+    let earlier = if repository.has_tree(&since.tree).await? {
+        &since.tree
     } else {
         &change.base
     };
     let test_paths = &runner.standards().quality.test_paths;
     let later_work = ChangeAnalysis::new(repository, earlier, &change.tree, test_paths).await?;
-    // A merge of the base brings source too, which is not the task's.
-    let own_paths: BTreeSet<_> = change.files.iter().map(ChangedFile::path).collect();
+    let own_changes = repository.changes(&since.of_others, &change.tree).await?;
+    let own_paths: BTreeSet<_> = own_changes.iter().map(|own| own.path.as_str()).collect();
     let alters_source = later_work
         .source_files()
         .filter(|file| own_paths.contains(file.path()))

@@ -2,7 +2,7 @@
 
 use crate::contract::{Claim, Criterion, EvidenceKind, same_id};
 use crate::ids::TreeId;
-use crate::task::{Amendment, Record};
+use crate::task::{Amendment, Attempt, Record};
 
 /// The most tests that count as named for one criterion.
 pub const MAX_NAMED_TESTS: usize = 50;
@@ -18,7 +18,15 @@ pub struct ProofRequirement {
     pub may_be_waived: bool,
     /// For a writer's later request, the work as it was before. The request needs a test only if source has changed
     /// since, and that test has to fail there.
-    pub since: Option<TreeId>,
+    pub since: Option<EarlierWork>,
+}
+
+/// The work as it was before a request.
+#[derive(Debug, Clone, PartialEq)]
+pub struct EarlierWork {
+    pub tree: TreeId,
+    /// The base with what people have pushed to the branch. A file that is still as they have it answers no request.
+    pub of_others: TreeId,
 }
 
 /// The tests that may serve as proof.
@@ -63,7 +71,7 @@ impl ProofRequirement {
             skeleton: skeleton.map(|test| test.test.clone()).collect(),
             untested_because: excuse.filter(|reason| !reason.trim().is_empty()),
             may_be_waived: !record.contract.task.proof_required || since.is_some(),
-            since: since.cloned(),
+            since,
         }
     }
 
@@ -78,7 +86,7 @@ impl ProofRequirement {
 }
 
 /// The last work that passed the gates before a writer asked for `criterion`, unless an accepted attempt has met it.
-fn work_before_request<'a>(record: &'a Record, criterion: &Criterion) -> Option<&'a TreeId> {
+fn work_before_request(record: &Record, criterion: &Criterion) -> Option<EarlierWork> {
     // An answer to Galley's question only says what the other criteria mean.
     if criterion.is_answer() {
         return None;
@@ -86,13 +94,17 @@ fn work_before_request<'a>(record: &'a Record, criterion: &Criterion) -> Option<
     let place = record.amendments.iter().position(
         |amendment| matches!(amendment, Amendment::Request { id, .. } if *id == criterion.id),
     )?;
-    let (after, before): (Vec<_>, Vec<_>) = record
-        .attempts
-        .iter()
-        .partition(|attempt| attempt.amendments_heard > place);
-    if after.iter().any(|attempt| attempt.is_accepted()) {
+    let attempts = &record.attempts;
+    let answering = attempts.partition_point(|attempt| attempt.amendments_heard <= place);
+    if attempts[answering..].iter().any(Attempt::is_accepted) {
         return None;
     }
-    let last = before.into_iter().rfind(|attempt| attempt.passed_gates())?;
-    Some(&last.tree)
+    let mut earlier = attempts[..answering].iter();
+    Some(EarlierWork {
+        tree: earlier
+            .rfind(|attempt| attempt.passed_gates())?
+            .tree
+            .clone(),
+        of_others: record.origin.start().tree.clone(),
+    })
 }

@@ -43,6 +43,12 @@ impl ParsedFile {
         let code = blank_out(&text, &comments);
         Self { text, code, items }
     }
+
+    /// Its lines without their comments, and without those that then hold nothing.
+    pub fn code_lines(&self) -> impl Iterator<Item = &str> {
+        let lines = self.code.lines().map(str::trim_end);
+        lines.filter(|line| !line.is_empty())
+    }
 }
 
 /// Whether a grammar, rather than indentation, is what reads the file `path`.
