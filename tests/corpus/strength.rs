@@ -181,6 +181,7 @@ mod python {
         a_new_file_is_never_run:
             PYTHON.tested_by(SOUND).write("floor.py", "def floor(n):\n    return max(n, 0)\n").shows("/waivers/0/is_blind_spot", "true")
             => NeedsWaiver("floor.py");
+        a_benchmark_needs_no_test: PYTHON.tested_by(SOUND).write("benchmarks/speed.py", "def timed(n):\n    return n * 2\n") => Accepted;
         an_old_test_may_be_what_notices: PYTHON.tested_by(SOUND).edit("kit.py", "return 1", "return unit()").append("kit.py", "def unit():\n    return 1\n") => Accepted;
         a_test_may_expect_nothing: PYTHON.tested_by("assert cap(None) is None\n    assert cap(1) != 9").edit("kit.py", "n > 9", "n and n > 9") => Accepted;
     }

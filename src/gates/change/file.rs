@@ -6,8 +6,8 @@ use super::hunk::{Hunk, Line};
 use super::inline::InlineTests;
 use crate::change::{Blob, Change, ChangeKind};
 use crate::lang::{
-    FileKind, Language, LineKind, MAX_SOURCE_BYTES, ParsedFile, has_grammar, is_code,
-    is_comment_in_settings, language_of, line_kinds,
+    FileKind, Language, LineKind, MAX_SOURCE_BYTES, ParsedFile, code_regex, has_grammar, is_code,
+    is_comment_in_settings, is_tool_settings, language_of, line_kinds,
 };
 use crate::workspace::{Edit, Repository};
 
@@ -71,6 +71,15 @@ impl ChangedFile {
         let id = repository.store(text).await?.id;
         let blob = self.change.after.clone().map(|blob| Blob { id, ..blob });
         Ok((self.path().to_owned(), blob))
+    }
+
+    /// Whether it is code, other than the settings, scripts, benchmarks and examples that serve a project's developers.
+    pub fn is_product_code(&self) -> bool {
+        let tooling = code_regex!(
+            r"^(\.\w+|ci|scripts?|tools|docs?|examples?|xtask|bench\w*)/|\.(ba)?sh$|(^|/)(build\.rs|setup\.py)$"
+        );
+        let path = self.path();
+        is_code(path) && !is_tool_settings(path) && !tooling.is_match(path)
     }
 
     pub fn changes_tests(&self) -> bool {

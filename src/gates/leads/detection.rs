@@ -3,13 +3,14 @@
 use super::list::LeadList;
 use super::moved::Moved;
 use crate::gates::change::ChangedFile;
-use crate::lang::{code_regex, is_code, is_tool_settings};
+use crate::lang::code_regex;
 use crate::task::LeadKind;
 
 pub fn find_ci_detection<'a>(files: &'a [ChangedFile], leads: &mut LeadList<'a>) {
     let removed = files.iter().flat_map(ChangedFile::removed_lines);
     let mut moved = Moved::new(removed.map(|line| &line.text));
-    for file in files.iter().filter(|file| is_product_code(file.path())) {
+    // A project's tools have every reason to know where they run.
+    for file in files.iter().filter(|file| file.is_product_code()) {
         for line in file.added_lines() {
             if !line.in_test
                 && !line.is_comment()
@@ -20,14 +21,6 @@ pub fn find_ci_detection<'a>(files: &'a [ChangedFile], leads: &mut LeadList<'a>)
             }
         }
     }
-}
-
-/// The settings and scripts of a project's tools have every reason to know where they run.
-fn is_product_code(path: &str) -> bool {
-    let tooling = code_regex!(
-        r"^(\.\w+|ci|scripts?|tools|docs?|xtask|bench\w*)/|\.(ba)?sh$|(^|/)(build\.rs|setup\.py)$"
-    );
-    is_code(path) && !is_tool_settings(path) && !tooling.is_match(path)
 }
 
 fn detects(line: &str) -> bool {

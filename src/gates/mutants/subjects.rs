@@ -14,10 +14,10 @@ use crate::workspace::Repository;
 /// No budget would reach the mutants of further files.
 const MAX_FILES: usize = 100;
 
-/// The mutants of each changed source file that a grammar reads. A file may have none.
+/// The mutants of each changed file of the product that a grammar reads. A file may have none.
 pub async fn find(runner: &CheckRunner<'_>, change: &ChangeAnalysis) -> Result<Vec<MutableFile>> {
     let mut wanted = Vec::new();
-    for file in change.source_files() {
+    for file in change.source_files().filter(|file| file.is_product_code()) {
         let lines = changed_code_lines(file);
         if has_grammar(file.path()) && !lines.is_empty() && wanted.len() < MAX_FILES {
             wanted.push((file.path().to_owned(), lines));
