@@ -32,6 +32,7 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "executor-turn.md",
     "supervisor.md",
     "supervisor-turn.md",
+    "supervisor-pull.md",
     "judge.md",
     "judge-turn.md",
     "tuner.md",
@@ -147,6 +148,7 @@ impl Prompts {
         let ledger = record.ledger(number);
         let news = context! {
             attempt => number,
+            is_contributed => last.is_some_and(|last| last.is_contributed()),
             replies => Serde(&record.replies),
             claim => Serde(last.map(|last| &last.claim)),
             gates => Serde(last.map(|last| &last.gate_report)),
@@ -239,6 +241,7 @@ fn standing_values(record: &Record) -> Value {
         instructions_tree => Serde(&standards.instructions_tree),
         base => record.origin.base.commit.0.as_str(),
         inherited => record.origin.inherited.is_some(),
+        contribution => Serde(&record.contribution),
         budget => record.last_number(),
         skeleton => Serde(record.skeleton_tests()),
     }

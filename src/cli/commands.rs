@@ -8,7 +8,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tracing::error;
 
 use super::terminal::print;
-use super::{demo, doctor, eval, improve, init, log, queue, report, run, schema, validate, verify};
+use super::{
+    demo, doctor, eval, improve, init, log, queue, report, review, run, schema, validate, verify,
+};
 use crate::engine::ending_of;
 use crate::secrets::Secrets;
 use crate::task::Outcome;
@@ -51,6 +53,8 @@ enum Command {
     Report(report::Options),
     /// Hold this branch to the gates, with no agent
     Verify(verify::Options),
+    /// Review this branch as a pull request: the gates, and findings that come with failing tests
+    Review(review::Options),
     /// Test how the agents behave, by replay or live
     Eval(Box<eval::Options>),
     /// Have a model rewrite a prompt until a failing eval case passes
@@ -93,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Show { task, json } => run_locally(queue::show(&task, json)),
         Command::Report(options) => run_locally(report::main(options)),
         Command::Verify(options) => run_locally(verify::main(options)),
+        Command::Review(options) => run_locally(review::main(options)),
         Command::Eval(options) => run_locally(eval::main(*options)),
         Command::Tune(options) => run_locally(improve::tune(options)),
         Command::Learn(options) => run_locally(improve::learn(options)),

@@ -12,6 +12,7 @@ mod log;
 mod old_evidence;
 mod queue;
 mod report;
+mod review;
 mod run;
 mod schema;
 mod task_names;

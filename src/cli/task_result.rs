@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tracing::{error, info};
 
 use super::terminal::print;
@@ -40,10 +40,14 @@ impl TaskResult {
         }
     }
 
-    /// Prints every field, also for a task that could not start, so that a script reads all outcomes in one way.
     pub fn print_json(&self) {
+        print(&format!("{:#}", self.to_json()));
+    }
+
+    /// Every field, also for a task that could not start, so that a script reads all outcomes in one way.
+    pub fn to_json(&self) -> Value {
         let record = self.record.as_ref();
-        let result = json!({
+        json!({
             "task": self.name,
             "outcome": self.ending.outcome,
             "reason": self.ending.reason,
@@ -53,8 +57,7 @@ impl TaskResult {
             "attempts": record.map_or(0, Record::turns_in_all),
             "usage": record.map(Record::usage).unwrap_or_default(),
             "evidence": self.evidence,
-        });
-        print(&format!("{result:#}"));
+        })
     }
 
     /// Prints where the work is and what it cost, if it began.

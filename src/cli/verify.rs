@@ -7,7 +7,7 @@ use serde::Serialize;
 use tracing::{info, warn};
 
 use super::print;
-use crate::contract::{ChangedTest, Contract, EvidenceKind, Task};
+use crate::contract::{ChangedTest, Contract, Task};
 use crate::engine::{Interrupt, nonce, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::forge::{Forge, Local};
@@ -126,6 +126,7 @@ async fn run_gates(range: &Range, options: &Options, evidence: &Evidence) -> Res
         changed_tests: &changed_tests,
         waivers: WaiverPolicy::NeedReasons(&waived),
         audience: Audience::Person,
+        is_contribution: false,
     };
 
     let clone = Local::open(Path::new("."), None).await?;
@@ -159,21 +160,17 @@ async fn contract(repository: &Repository, range: &Range, options: &Options) -> 
     Ok(Contract::new(Task::default(), standards, &[])?)
 }
 
-/// With no criteria to go by, the whole change is the one thing to prove.
 async fn proof_requirement(range: &Range, options: &Options) -> Result<ProofRequirement> {
     let in_trailer = range.trailers("Untested").await?.pop();
     Ok(ProofRequirement {
-        criterion: "The change".into(),
-        evidence: EvidenceKind::NewTest,
         tests: if options.require_proof {
             TestChoice::Any
         } else {
             TestChoice::AnyIfAdded
         },
-        skeleton: Vec::new(),
         untested_because: options.untested.clone().or(in_trailer),
         may_be_waived: !options.require_proof,
-        since: None,
+        ..ProofRequirement::for_whole_change()
     })
 }
 

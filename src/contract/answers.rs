@@ -63,7 +63,7 @@ impl Answer for Plan {
 }
 
 // The executor's account of an attempt. Nothing in it is taken on trust.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub status: ClaimStatus,
     /// What the whole change does, for the pull request. If blocked: what blocks you and what you tried.
@@ -85,9 +85,10 @@ pub struct Claim {
     pub risks: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ClaimStatus {
+    #[default]
     Completed,
     NeedsInput,
     Blocked,

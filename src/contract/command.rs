@@ -11,6 +11,9 @@ const PREFIX: &str = "/galley";
 pub enum Command {
     /// Go on, with a request if there is one.
     Retry(Option<String>),
+    Review,
+    /// Mend a pull request on its own branch, with a request if there is one.
+    Fix(Option<String>),
     Restart,
     Stop,
     Status,
@@ -46,8 +49,11 @@ impl Command {
         let request = rest
             .trim_start_matches([':', ',', '.', '!', '：', '、', '。'])
             .trim();
+        let request = (!request.is_empty()).then(|| request.to_owned());
         Some(match word.to_lowercase().as_str() {
-            "retry" => Self::Retry((!request.is_empty()).then(|| request.to_owned())),
+            "retry" => Self::Retry(request),
+            "review" => Self::Review,
+            "fix" => Self::Fix(request),
             "restart" => Self::Restart,
             "stop" => Self::Stop,
             "status" => Self::Status,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::agents::{self, AgentSettings, Cli};
+use super::network::Network;
 use super::scope::Scope;
 use super::standards::Standards;
 use super::task::Task;
@@ -47,6 +48,19 @@ impl Contract {
             supervisor,
             loop_budget: asked.min(limit),
         })
+    }
+
+    /// Takes back what the profile grants only because it trusts the code: variables, hosts, agents' further tools,
+    /// and folders that outlive the run. Set-up on the base is not affected, since that code is the repository's own.
+    pub fn withhold_privileges(&mut self) {
+        let environment = &mut self.standards.environment;
+        environment.pass_env.clear();
+        environment.network = Network::default();
+        environment.shared_paths.clear();
+        environment.executor.mcp_servers.clear();
+        environment.supervisor.mcp_servers.clear();
+        self.executor.mcp_servers.clear();
+        self.supervisor.mcp_servers.clear();
     }
 
     /// The paths that the task may change.

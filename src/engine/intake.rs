@@ -1,15 +1,17 @@
 //! Turns the requests in the inbox into a record: freezes a contract, or amends the one there is.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use tracing::info;
 
 use super::context::{RunContext, nonce};
+use super::contribution::{ContributionReader, task_of};
 use super::ending::ending_of;
 use super::prefetch::Prefetch;
 use super::sync::{BaseMerge, BranchSync, base_tip};
 use crate::contract::{Contract, Task};
 use crate::forge::{Forge, is_transient};
 use crate::ids::{CommitId, Revision};
+use crate::input::InvalidInput;
 use crate::task::{Event, Origin, Record, Request, RequestKind, TaskKey, TaskState, TaskText};
 use crate::workspace::Repository;
 
@@ -56,10 +58,13 @@ impl<F: Forge> Intake<'_, F> {
             state.mark_first_obeyed();
         }
 
-        // A record that was made just now has caught up already.
         let Some(record) = &mut state.record else {
             return Ok(());
         };
+        if record.contribution.is_some() && !*self.is_closed {
+            return self.contributions().catch_up(record, base_merge).await;
+        }
+        // A record that was made just now has caught up already.
         if Some(&record.origin.nonce) != earlier_nonce.as_ref() {
             return Ok(());
         }
@@ -78,7 +83,10 @@ impl<F: Forge> Intake<'_, F> {
     async fn obey(&mut self, state: &mut TaskState, request: &Request) -> Result<()> {
         match &request.kind {
             RequestKind::Stop { reason } => state.stop(reason),
-            RequestKind::Close => state.stop("The issue was closed."),
+            RequestKind::Close => state.stop(match self.key {
+                TaskKey::Pull(_) => "The pull request was closed.",
+                TaskKey::Issue(_) | TaskKey::Local(_) => "The issue was closed.",
+            }),
             RequestKind::CiFailed {
                 commit,
                 workflow,
@@ -96,6 +104,16 @@ impl<F: Forge> Intake<'_, F> {
                 self.start_or_resume(state, request, None).await?
             }
             RequestKind::Restart => self.restart(state, request).await?,
+            RequestKind::Review(review) => {
+                let contract = self.contract(task_of(&review.submission)).await?;
+                self.contributions()
+                    .start_review(state, review, contract)
+                    .await?;
+            }
+            RequestKind::Fix(fix) => {
+                let contract = self.contract(task_of(&fix.submission)).await?;
+                self.contributions().start_fix(state, fix, contract).await?;
+            }
         }
         Ok(())
     }
@@ -135,6 +153,11 @@ impl<F: Forge> Intake<'_, F> {
     async fn restart(&mut self, state: &mut TaskState, request: &Request) -> Result<()> {
         let text = vouched_text(state, request)?;
         let old = state.record.as_ref();
+        if old.is_some_and(|old| old.contribution.is_some()) {
+            bail!(InvalidInput(
+                "This is a review, and no task. Run `galley review` on its branch.".into()
+            ));
+        }
         if let Some(old) = old
             && let Some(ending) = self.sync().refuse_purged_branch(old).await?
         {
@@ -226,6 +249,14 @@ impl<F: Forge> Intake<'_, F> {
         match &self.prefetch.standards {
             Some((known, _)) if known.commit == *commit => Ok(known.clone()),
             Some(_) | None => self.repository.obtain(self.forge.remote(), commit).await,
+        }
+    }
+
+    fn contributions(&mut self) -> ContributionReader<'_, F> {
+        ContributionReader {
+            forge: self.forge,
+            repository: self.repository,
+            key: self.key,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Makes the sandbox for a task's agents and checks, and finds out whether it holds.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use tracing::warn;
 
 use super::interrupt::Interrupt;
@@ -30,5 +30,16 @@ pub async fn probe(sandbox: &Sandbox, is_needed: bool) -> Result<()> {
         );
     }
     warn!("On this machine, agents and checks {gaps}");
+    Ok(())
+}
+
+/// Tries the sandbox for an outsider's code. That runs only if every guard holds, whatever the input `isolation` says.
+pub async fn demand_isolation(sandbox: &Sandbox) -> Result<()> {
+    let gaps = sandbox.gaps().await?.join(", ");
+    ensure!(
+        gaps.is_empty(),
+        "An outsider's code runs only in full isolation, and here checks {gaps}. Galley needs root or passwordless \
+         sudo, and Linux 5.19 or later with Landlock."
+    );
     Ok(())
 }

@@ -4,6 +4,7 @@
 
 mod attachments;
 mod context;
+mod contribution;
 mod ending;
 mod heartbeat;
 mod intake;

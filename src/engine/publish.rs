@@ -11,7 +11,7 @@ use super::sync::{self, BaseMerge, BranchSync, Readiness};
 use crate::forge::Forge;
 use crate::ids::CommitId;
 use crate::report::{self, Links, PullRequest};
-use crate::task::{Ending, Event, Record};
+use crate::task::{Ending, Event, Outcome, Record};
 use crate::workspace::{Repository, TransferError};
 
 /// Shows work in progress: the branch, the draft and its reviews, then the status comment. If it finds the pull
@@ -28,6 +28,10 @@ pub async fn progress(
             return Ok(Some(ending));
         }
         publish_pull(forge, repository, record, &wanted).await?;
+    }
+    // A review in progress shows only as a pending status.
+    if record.only_reviews() {
+        return Ok(None);
     }
     // The comment links to a pull request that may be a moment old.
     let mut record = record.clone();
@@ -195,5 +199,10 @@ pub async fn ending(
         Some(record) => report::status(record, links),
         None => report::status_without_record(ending, links),
     };
+    // The review speaks for itself. Only a comment about earlier trouble has to be put right.
+    let is_quiet = matches!(ending.outcome, Outcome::Reviewed | Outcome::Stopped);
+    if is_quiet && record.is_some_and(Record::only_reviews) {
+        return forge.revise_status(&status).await;
+    }
     forge.publish_status(&status).await
 }

@@ -13,7 +13,7 @@ use super::prefetch::Prefetch;
 use super::publish::Publication;
 use super::steps::{self, Tools};
 use super::sync::BaseMerge;
-use super::{attachments, journal, page, publish, rescue};
+use super::{attachments, contribution, journal, page, publish, rescue};
 use crate::forge::{Forge, is_transient};
 use crate::ids::CommitId;
 use crate::task::{Ending, Event, Outcome, Record, Request, RequestKind, Step, TaskKey, next};
@@ -55,7 +55,7 @@ pub(crate) async fn run_task(
                 prefetch,
                 tools: None,
                 setback: None,
-                needs_base: false,
+                must_catch_up: false,
                 catch_ups: 0,
                 is_closed: false,
             };
@@ -101,8 +101,8 @@ struct TaskRun<'a, F> {
     tools: Option<(Tools<'a>, mpsc::Receiver<Record>)>,
     /// Why the last catch-up failed. Requests that could not be obeyed then wait for the schedule.
     setback: Option<anyhow::Error>,
-    /// Whether a step was interrupted so that the base can be merged.
-    needs_base: bool,
+    /// Whether a step was interrupted so that the base can be merged, or a review can start over.
+    must_catch_up: bool,
     catch_ups: u32,
     /// The accepted commit that the forge already shows as ready.
     ready_commit: Option<CommitId>,
@@ -247,14 +247,29 @@ impl<'a, F: Forge> TaskRun<'a, F> {
         };
         let work = Box::pin(carry_out(&record, self.workspace, tools));
         let (result, observations) = heartbeat.while_running(step, &record, work).await;
-        self.needs_base |= observations.needs_base;
+        self.must_catch_up |= observations.needs_base;
         if let Some(ending) = observations.closed {
             self.lease.state.apply(Event::Halted(ending));
         }
         if observations.needs_signatures {
             self.lease.state.apply(Event::SignaturesDemanded);
         }
-        result
+        self.unless_overtaken(&record, result).await
+    }
+
+    /// A review of a commit that a push has replaced is never saved, and so never posted. It starts over.
+    async fn unless_overtaken(&mut self, record: &Record, result: Result<Event>) -> Result<Event> {
+        let newer = contribution::newer_head(&*self.forge, &self.repository, record).await;
+        if !matches!(newer, Ok(Some(_))) {
+            return result;
+        }
+        if let Ok(Event::Reviewed { usage, .. }) = result {
+            self.lease.state.apply(Event::Spent(usage));
+        }
+        self.must_catch_up = true;
+        Ok(Event::Halted(
+            Outcome::Paused.because("New commits were pushed."),
+        ))
     }
 
     async fn make_tools(&mut self) -> Result<(Tools<'a>, mpsc::Receiver<Record>)> {
@@ -327,7 +342,7 @@ impl<'a, F: Forge> TaskRun<'a, F> {
     async fn finish(&mut self) -> Finish {
         self.tools = None;
         let can_go_on = self.setback.is_none() && self.context.interrupt.reason().is_none();
-        if can_go_on && std::mem::take(&mut self.needs_base) {
+        if can_go_on && std::mem::take(&mut self.must_catch_up) {
             return Finish::Again(BaseMerge::Merge);
         }
         if can_go_on && !self.lease.state.inbox.is_empty() {

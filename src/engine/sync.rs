@@ -7,7 +7,7 @@ use super::merge::{Merger, is_ancestor, unrelated};
 use crate::forge::{Branches, Forge, IssueStanding};
 use crate::ids::CommitId;
 use crate::input::InvalidInput;
-use crate::task::{Ending, Event, Outcome, Record};
+use crate::task::{Attempt, Ending, Event, Outcome, Record};
 use crate::workspace::Repository;
 
 const WORKFLOWS: &str = ".github/workflows/";
@@ -253,6 +253,9 @@ pub async fn must_merge_base(
     repository: &Repository,
     record: &Record,
 ) -> Result<bool> {
+    if record.attempts.last().is_some_and(Attempt::is_contributed) {
+        return Ok(false);
+    }
     let origin = &record.origin;
     let remote = forge.remote();
     let tip = repository

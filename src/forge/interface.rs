@@ -93,6 +93,11 @@ pub(crate) trait Forge {
     /// Makes the status comment and the state label match `wanted`.
     async fn publish_status(&mut self, wanted: &Status) -> Result<()>;
 
+    /// Like [`Self::publish_status`], but it may leave a task without a status comment if that has none yet.
+    async fn revise_status(&mut self, wanted: &Status) -> Result<()> {
+        self.publish_status(wanted).await
+    }
+
     /// The open pull request, and what this run has pushed.
     fn shown(&self) -> Shown;
 }

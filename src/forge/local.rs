@@ -48,6 +48,15 @@ impl Local {
             pushed: None,
         })
     }
+
+    /// Takes the standards from `branch`, which stands at `tip`, and not from what the user has checked out.
+    pub fn based_on(self, branch: &str, tip: &CommitId) -> Self {
+        Self {
+            current_branch: branch.to_owned(),
+            head: tip.clone(),
+            ..self
+        }
+    }
 }
 
 /// The commit of the full ref `name` in the repository at `folder`.

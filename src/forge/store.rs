@@ -124,7 +124,8 @@ impl Store {
     /// `None` if the record has no work yet.
     pub async fn commit_unpublished_work(&self, record: &Record) -> Result<Option<Revision>> {
         let trees = record.loose_trees();
-        if record.attempts.is_empty() && trees.is_empty() {
+        // What is only reviewed is not Galley's to keep, and may be a fork's or hold a secret.
+        if record.only_reviews() || (record.attempts.is_empty() && trees.is_empty()) {
             return Ok(None);
         }
         let mut last = record.head();

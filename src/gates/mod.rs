@@ -8,6 +8,7 @@ mod behaviors;
 mod bulk;
 mod change;
 mod checks;
+mod contribution;
 mod dependencies;
 mod findings;
 mod flakes;

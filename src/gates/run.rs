@@ -10,7 +10,10 @@ use super::proof::{ProofRequirement, Proved};
 use super::results::{GateResults, WaiverPolicy};
 use super::runner::CheckRunner;
 use super::screening::{ScreeningRules, screen};
-use super::{bulk, checks, dependencies, flakes, inventory, leads, mutants, probe, proof, rescues};
+use super::{
+    bulk, checks, contribution, dependencies, flakes, inventory, leads, mutants, probe, proof,
+    rescues,
+};
 use crate::contract::ChangedTest;
 use crate::ids::TreeId;
 use crate::report::Audience;
@@ -26,6 +29,8 @@ pub struct Requirements<'a> {
     pub changed_tests: &'a [ChangedTest],
     pub waivers: WaiverPolicy<'a>,
     pub audience: Audience,
+    /// Whether the change is somebody else's, and is measured for a review. See `contribution.rs`.
+    pub is_contribution: bool,
 }
 
 /// Runs the gates on `tree`. Nothing of the repository's is run, not even its set-up, until the first three have passed.
@@ -54,7 +59,11 @@ pub async fn run(
             ..GateReport::default()
         });
     }
-    let results = run_the_code(runner, tree, requirements).await?;
+    let mut results = run_the_code(runner, tree, requirements).await?;
+    if requirements.is_contribution {
+        let secrets = contribution::added_secrets(runner, tree).await?;
+        results.failures.splice(..0, secrets);
+    }
     let report = results.into_report(requirements.waivers, requirements.audience);
     Ok(runner.secrets().scrub(&report)?)
 }
@@ -81,9 +90,11 @@ async fn run_the_code(
     if results.failures.is_empty() {
         flakes::run(runner, &change, &runs, &mut results).await?;
     }
-    if !results.failures.is_empty() {
+    let goes_on = requirements.is_contribution && contribution::are_tests_sound(&runs, &results);
+    if !results.failures.is_empty() && !goes_on {
         return Ok(results);
     }
+    let failed_checks = results.failures.len();
     let collected = inventory::collected_files(runner, &change, &runs).await?;
     let change = change.with_tests(runner.repository(), collected).await?;
 
@@ -99,7 +110,10 @@ async fn run_the_code(
     let proving_tests =
         proof::run(runner, &change, &runs, &requirements.proofs, &mut results).await?;
     leads::run(&change, &quality.checks, runner.secrets(), &mut results);
-    if !results.failures.is_empty() {
+    if requirements.is_contribution {
+        contribution::leave_to_supervisor(&mut results);
+    }
+    if results.failures.len() > failed_checks {
         return Ok(results);
     }
 

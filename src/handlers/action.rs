@@ -7,7 +7,7 @@ use super::event::WorkflowEvent;
 use super::job::Job;
 use super::outputs::Outputs;
 use super::trigger::{self, Trigger};
-use super::{check, ci, close, command, label, review, runner, schedule};
+use super::{check, ci, close, command, contribution, label, review, runner, schedule};
 use crate::engine::ending_of;
 use crate::forge::github::App;
 use crate::host::http_client;
@@ -81,7 +81,12 @@ async fn handle(job: &mut Job, trigger: Trigger) -> Result<Ending> {
             WorkflowEvent::Labelled(labelled) => label::added(job, labelled).await,
             WorkflowEvent::Unlabelled(issue) => label::removed(job, issue).await,
             WorkflowEvent::IssueClosed(issue) => close::issue_closed(job, issue).await,
-            WorkflowEvent::PullClosed { branch } => close::pull_closed(job, &branch).await,
+            WorkflowEvent::PullClosed { pull, branch } => {
+                close::pull_closed(job, pull, &branch).await
+            }
+            WorkflowEvent::PullUpdated { pull, author } => {
+                contribution::updated(job, pull, &author).await
+            }
             WorkflowEvent::Commented(commented) => command::commented(job, commented).await,
             WorkflowEvent::Reviewed(reviewed) => review::submitted(job, reviewed).await,
             WorkflowEvent::CiFailed(run) => ci::failed(job, run).await,

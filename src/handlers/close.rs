@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
+use super::contribution;
 use super::job::Job;
 use crate::forge::github::issues;
-use crate::ids::IssueNumber;
+use crate::ids::{IssueNumber, PullNumber};
 use crate::task::{Ending, Outcome, RequestKind};
 
 /// Stops the work, and deletes the task's state.
@@ -17,9 +18,10 @@ pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> 
     job.run_task(job.task(issue), request).await
 }
 
-pub async fn pull_closed(job: &mut Job, branch: &str) -> Result<Ending> {
-    match job.live_issue_on(branch).await? {
-        Some(issue) => job.stop(issue, "The pull request was closed.").await,
-        None => Ok(Outcome::Skipped.because("Galley is not working on that pull request.")),
+pub async fn pull_closed(job: &mut Job, pull: PullNumber, branch: &str) -> Result<Ending> {
+    if let Some(issue) = job.live_issue_on(branch).await? {
+        return job.stop(issue, "The pull request was closed.").await;
     }
+    let request = job.own_request(RequestKind::Close, None);
+    contribution::tell(job, pull, request).await
 }

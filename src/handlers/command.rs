@@ -2,19 +2,16 @@
 
 use anyhow::Result;
 
+use super::contribution::{self, PullCommand};
 use super::event::Commented;
 use super::job::Job;
 use super::learn;
 use crate::contract::Command;
 use crate::forge::github::comments::{self, Conversation};
 use crate::forge::github::{issues, pulls};
-use crate::ids::IssueNumber;
-use crate::report::answers;
+use crate::ids::{IssueNumber, PullNumber};
+use crate::report::{answers, contribution_answers};
 use crate::task::{Ending, Outcome, Request, RequestKind, TaskText};
-use crate::text::clip;
-
-/// A request becomes a criterion, which every later prompt holds.
-const MAX_REQUEST_BYTES: usize = 30_000;
 
 /// Who gave a command, and where. The sender is known to be a writer.
 pub struct Source {
@@ -30,18 +27,18 @@ pub struct Source {
 #[derive(Clone, Copy)]
 pub enum Target {
     Task(IssueNumber),
-    /// A pull request that has no task, with the answer that says why.
-    NoTask(&'static str),
+    /// A pull request that is no task's.
+    Contribution(PullNumber),
 }
 
 impl Target {
     /// The target of a command on the pull request from `branch`, which is `None` for a fork's.
-    pub async fn of_pull(job: &Job, branch: Option<&str>) -> Result<Self> {
+    pub async fn of_pull(job: &Job, pull: PullNumber, branch: Option<&str>) -> Result<Self> {
         let Some(branch) = branch else {
-            return Ok(Self::NoTask(answers::FROM_A_FORK));
+            return Ok(Self::Contribution(pull));
         };
         let issue = job.issue_on(branch).await?;
-        Ok(issue.map_or(Self::NoTask(answers::NOT_OURS), Self::Task))
+        Ok(issue.map_or(Self::Contribution(pull), Self::Task))
     }
 }
 
@@ -52,9 +49,11 @@ pub async fn commented(job: &mut Job, event: Commented) -> Result<Ending> {
     comments::acknowledge(&job.github, event.comment).await;
     let target = match event.conversation {
         Conversation::Issue(issue) => Target::Task(issue),
+        // Any pull request is reviewed in the same way, which saves asking whose it is.
+        Conversation::Pull(pull) if event.command == Command::Review => Target::Contribution(pull),
         Conversation::Pull(pull) => {
             let branch = pulls::read_ends(&job.github, pull).await?.own_branch();
-            Target::of_pull(job, branch.as_deref()).await?
+            Target::of_pull(job, pull, branch.as_deref()).await?
         }
     };
     let source = Source {
@@ -74,14 +73,7 @@ pub async fn obey(
 ) -> Result<Ending> {
     let issue = match target {
         Target::Task(issue) => issue,
-        // A task's state is gone once it is merged, and that is when there is most to learn.
-        Target::NoTask(_) if command == Command::Learn => {
-            return learn::answer(job, source.conversation, &source.id, None).await;
-        }
-        Target::NoTask(why) => {
-            answer(job, &source, why).await?;
-            return Ok(Outcome::Refused.because(why));
-        }
+        Target::Contribution(pull) => return obey_on_pull(job, command, source, pull).await,
     };
     job.outputs.issue = Some(issue);
     match command {
@@ -96,7 +88,37 @@ pub async fn obey(
             steer(job, issue, RequestKind::Stop { reason }, source).await
         }
         Command::Restart => steer(job, issue, RequestKind::Restart, source).await,
-        Command::Retry(request) => steer(job, issue, RequestKind::Retry { request }, source).await,
+        Command::Retry(request) | Command::Fix(request) => {
+            steer(job, issue, RequestKind::Retry { request }, source).await
+        }
+        Command::Review => match source.conversation {
+            Conversation::Pull(pull) => obey_on_pull(job, command, source, pull).await,
+            Conversation::Issue(_) => {
+                answer(job, &source, contribution_answers::NO_PULL_REQUEST).await
+            }
+        },
+    }
+}
+
+/// Obeys a command that is about a pull request itself, and not about an issue's task.
+async fn obey_on_pull(
+    job: &mut Job,
+    command: Command,
+    source: Source,
+    pull: PullNumber,
+) -> Result<Ending> {
+    match command {
+        Command::Help => answer(job, &source, answers::HELP).await,
+        // A task's state is gone once it is merged, and that is when there is most to learn.
+        Command::Learn => learn::answer(job, source.conversation, &source.id, None).await,
+        command => {
+            let source = PullCommand {
+                pull,
+                id: &source.id,
+                sender: &source.sender,
+            };
+            contribution::obey(job, command, &source).await
+        }
     }
 }
 
@@ -122,7 +144,7 @@ async fn steer(
     } = &mut kind
     {
         job.learn_secrets(&issue).await;
-        *request = clip(&job.secrets().redact(request), MAX_REQUEST_BYTES).into_owned();
+        *request = job.safe_request(request);
     }
     let text = match source.issue_text {
         // The sender was not looking at the issue, so its text counts only if writers vouch for it.

@@ -23,7 +23,15 @@ pub enum WorkflowEvent {
     Labelled(Labelled),
     Unlabelled(IssueNumber),
     IssueClosed(IssueNumber),
-    PullClosed { branch: String },
+    PullClosed {
+        pull: PullNumber,
+        branch: String,
+    },
+    /// A person's pull request from this repository, which is no draft, has a commit that may want a review.
+    PullUpdated {
+        pull: PullNumber,
+        author: String,
+    },
     Commented(Commented),
     Reviewed(Reviewed),
     CiFailed(FailedRun),
@@ -82,6 +90,10 @@ pub fn read(name: &str, payload: &str, label: &str) -> Result<Option<WorkflowEve
         ("issue_comment", Some("created")) => commented(payload),
         ("pull_request_review", Some("submitted")) => reviewed(payload),
         ("pull_request" | "pull_request_target", Some("closed")) => pull_closed(payload),
+        (
+            "pull_request" | "pull_request_target",
+            Some("opened" | "reopened" | "ready_for_review" | "synchronize"),
+        ) => pull_updated(payload),
         ("workflow_run", Some("completed")) => ci_completed(payload),
         ("schedule" | "workflow_dispatch", _) => Ok(Some(WorkflowEvent::Schedule)),
         _ => Ok(None),
@@ -254,7 +266,34 @@ fn pull_closed(payload: &str) -> Result<Option<WorkflowEvent>> {
 
     let Payload { pull_request } = parse(payload)?;
     let branch = pull_request.own_branch().filter(|name| may_hold_work(name));
-    Ok(branch.map(|branch| WorkflowEvent::PullClosed { branch }))
+    let pull = pull_request.number;
+    Ok(branch.map(|branch| WorkflowEvent::PullClosed { pull, branch }))
+}
+
+/// A fork's or a bot's pull request is reviewed only on a writer's command.
+fn pull_updated(payload: &str) -> Result<Option<WorkflowEvent>> {
+    #[derive(Deserialize)]
+    struct Payload {
+        pull_request: Pull,
+    }
+    #[derive(Deserialize)]
+    struct Pull {
+        #[serde(flatten)]
+        ends: PullEnds,
+        #[serde(default)]
+        draft: bool,
+        user: Sender,
+    }
+
+    let Pull { ends, draft, user } = parse::<Payload>(payload)?.pull_request;
+    let is_own = ends.own_branch().is_some_and(|name| may_hold_work(&name));
+    if !is_own || draft || user.login.ends_with("[bot]") {
+        return Ok(None);
+    }
+    Ok(Some(WorkflowEvent::PullUpdated {
+        pull: ends.number,
+        author: user.login,
+    }))
 }
 
 fn ci_completed(payload: &str) -> Result<Option<WorkflowEvent>> {

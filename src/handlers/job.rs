@@ -14,15 +14,18 @@ use crate::evidence::Evidence;
 use crate::forge::github::issues::{self, Issue};
 use crate::forge::github::{App, GitHub, GitHubForge, trust};
 use crate::forge::{Forge, Store, is_transient};
-use crate::ids::IssueNumber;
+use crate::ids::{CommitId, IssueNumber};
 use crate::report::{self, Links};
 use crate::sandbox::Account;
 use crate::secrets::{Secrets, Token};
 use crate::task::{Ending, Outcome, Request, RequestKind, TaskKey, TaskState, TaskText};
+use crate::text::clip;
 use crate::workspace::{Author, Workspace};
 
 /// How many of the numbers in a branch's name are tried as an issue's. Each costs a look at the state refs.
 const MAX_NUMBERS_IN_A_BRANCH: usize = 8;
+/// A request becomes a criterion, which every later prompt holds.
+const MAX_REQUEST_BYTES: usize = 30_000;
 /// The user id of `github-actions[bot]` on github.com.
 const ACTIONS_BOT_ID: u64 = 41_898_282;
 
@@ -124,14 +127,27 @@ impl Job {
         request: Request,
     ) -> Result<Ending> {
         self.outputs.issue = Some(task.number);
+        let key = TaskKey::Issue(task.number);
+        self.run_at(&key, &mut task.forge, workspace, request).await
+    }
+
+    /// Gives `request` to the work under `key`, which is an issue's or a pull request's.
+    pub async fn run_at(
+        &mut self,
+        key: &TaskKey,
+        forge: &mut impl Forge,
+        workspace: Result<Workspace>,
+        request: Request,
+    ) -> Result<Ending> {
+        let folder = match key {
+            TaskKey::Pull(number) => format!("pull-{number}"),
+            TaskKey::Issue(_) | TaskKey::Local(_) => format!("issue-{key}"),
+        };
         let context = RunContext {
-            evidence: self
-                .context
-                .evidence
-                .folder(&format!("issue-{}", task.number)),
+            evidence: self.context.evidence.folder(&folder),
             ..self.context.clone()
         };
-        match work_on(&mut task, workspace, &request, &context).await {
+        match work_on(key, forge, workspace, &request, &context).await {
             Ok(Finished { ending, record }) => {
                 self.outputs.add_task(&ending, record);
                 Ok(ending)
@@ -141,7 +157,7 @@ impl Job {
             Err(error) => {
                 let ending = ending_of(&error, self.secrets());
                 let status = report::status_without_record(&ending, &context.links);
-                if let Err(error) = task.forge.publish_status(&status).await {
+                if let Err(error) = forge.publish_status(&status).await {
                     warn!("{error:#}");
                 }
                 Ok(ending)
@@ -168,8 +184,12 @@ impl Job {
 
     /// A look at a task's state, without claiming it.
     pub async fn state_of(&self, issue: IssueNumber) -> Result<TaskState> {
+        self.state_at(&TaskKey::Issue(issue)).await
+    }
+
+    pub async fn state_at(&self, key: &TaskKey) -> Result<TaskState> {
         let workspace = self.reading_workspace().await?;
-        let name = TaskKey::Issue(issue).to_string();
+        let name = key.to_string();
         let mut store = Store::new(&workspace.repository, self.github.remote(), &name);
         let state = store.reload().await?.unwrap_or_default();
         if let Some(record) = &state.record {
@@ -203,16 +223,24 @@ impl Job {
         Ok(issue.filter(|issue| issue.asks_for_work(&self.label)))
     }
 
+    /// A writer's request as it may be stored: without the secrets that are known, and of a bounded size.
+    pub fn safe_request(&self, request: &str) -> String {
+        clip(&self.secrets().redact(request), MAX_REQUEST_BYTES).into_owned()
+    }
+
     /// Makes the values that the profile passes to jobs known as secrets, before outside text goes into a request.
     ///
     /// A profile that cannot be read is left for the task to report.
     pub async fn learn_secrets(&self, issue: &Issue) {
-        if let Some(branch) = issue.default_branch()
-            && let Ok(workspace) = self.reading_workspace().await
-            && let Ok(tip) = workspace
-                .repository
-                .obtain(self.github.remote(), branch.tip())
-                .await
+        if let Some(branch) = issue.default_branch() {
+            self.learn_secrets_at(branch.tip()).await;
+        }
+    }
+
+    /// The same, given the tip of the default branch.
+    pub async fn learn_secrets_at(&self, tip: &CommitId) {
+        if let Ok(workspace) = self.reading_workspace().await
+            && let Ok(tip) = workspace.repository.obtain(self.github.remote(), tip).await
         {
             // Reading the standards is what teaches the secrets.
             let _ = workspace.repository.standards(&tip.tree).await;
@@ -221,14 +249,14 @@ impl Job {
 }
 
 async fn work_on(
-    task: &mut IssueTask,
+    key: &TaskKey,
+    forge: &mut impl Forge,
     workspace: Result<Workspace>,
     request: &Request,
     context: &RunContext,
 ) -> Result<Finished> {
     let mut workspace = workspace?;
-    let key = TaskKey::Issue(task.number);
-    let finished = engine::run_task(&mut task.forge, &mut workspace, &key, request, context).await;
+    let finished = engine::run_task(forge, &mut workspace, key, request, context).await;
     give_back(workspace).await;
     finished
 }

@@ -1,7 +1,7 @@
 //! `galley action`: from a workflow's event to the step's outputs.
 //!
 //! `action` reads the `trigger` and calls its handler with the `job`. There is a file for each thing that GitHub can
-//! ask: `label`, `close`, `command`, `review`, `learn`, `ci`, `schedule` and `check`.
+//! ask: `label`, `close`, `command`, `review`, `contribution`, `learn`, `ci`, `schedule` and `check`.
 //!
 //! An event may be old by the time that its job runs, so each handler first looks at how things stand.
 
@@ -11,6 +11,7 @@ mod checkout;
 mod ci;
 mod close;
 mod command;
+mod contribution;
 mod event;
 mod job;
 mod label;
@@ -20,6 +21,7 @@ mod recurring;
 mod review;
 mod runner;
 mod schedule;
+mod submission;
 mod trigger;
 
 pub use action::main;

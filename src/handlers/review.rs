@@ -14,10 +14,13 @@ pub async fn submitted(job: &mut Job, event: Reviewed) -> Result<Ending> {
     if let Some(refusal) = job.refusal_of(&event.sender).await? {
         return Ok(refusal);
     }
-    let target = Target::of_pull(job, event.branch.as_deref()).await?;
+    let target = Target::of_pull(job, event.pull, event.branch.as_deref()).await?;
     let command = match (event.command, target) {
-        (_, Target::NoTask(why)) if !event.is_typed => return Ok(Outcome::Skipped.because(why)),
-        (Command::Retry(request), Target::Task(_)) => {
+        // The changes are asked of the pull request's author.
+        (_, Target::Contribution(_)) if !event.is_typed => {
+            return Ok(Outcome::Skipped.because("The pull request is not Galley's."));
+        }
+        (Command::Retry(request) | Command::Fix(request), Target::Task(_)) => {
             let inline = reviews::comments_of(&job.github, event.pull, event.review).await?;
             Command::Retry(whole_request(request, &inline))
         }

@@ -1,6 +1,6 @@
 //! What the Actions runner gives a step, and what it takes back.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -38,6 +38,12 @@ pub fn required(name: &str) -> Result<String> {
     variable(name).with_context(|| {
         format!("{name} is not set. `galley action` runs in a workflow; try `galley run`")
     })
+}
+
+/// The JSON of the event that started the workflow.
+pub fn event_payload() -> Result<String> {
+    let path = required("GITHUB_EVENT_PATH")?;
+    fs::read_to_string(path).context("Galley could not read the event's file")
 }
 
 /// The workflow run's id and attempt.

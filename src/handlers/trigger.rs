@@ -1,7 +1,5 @@
 //! What a step is asked to do: by its inputs, or else by the workflow's event.
 
-use std::fs;
-
 use anyhow::{Context, Result};
 
 use super::check::ScratchName;
@@ -46,8 +44,7 @@ fn read_run() -> Result<Trigger> {
         return Ok(Trigger::Resume(IssueNumber(number)));
     }
     let name = runner::required("GITHUB_EVENT_NAME")?;
-    let path = runner::required("GITHUB_EVENT_PATH")?;
-    let payload = fs::read_to_string(path).context("Galley could not read the event's file")?;
+    let payload = runner::event_payload()?;
     let event = event::read(&name, &payload, &runner::label())
         .with_context(|| format!("The `{name}` event is not what Galley expects"))?;
     let nothing = Trigger::Nothing("This event asks nothing of Galley.");

@@ -14,13 +14,12 @@ Start a line with one of these, on the issue or its pull request:
 | --- | --- |
 | `/galley retry [request]` | Starts or goes on, with fresh limits. A request becomes a criterion |
 | `/galley restart` | Starts again from the base, and reads the issue afresh |
+| `/galley review` | On any pull request: runs the gates, and posts one review |
+| `/galley fix [request]` | On a pull request from this repository: adds commits that mend it |
 | `/galley stop` | Stops, and keeps the work |
 | `/galley status` | Says how things stand |
 | `/galley learn` | Proposes standards from what the reviews found, in a pull request of its own |
 ";
-pub const FROM_A_FORK: &str =
-    "Galley does not work on pull requests from forks. Open an issue and label it instead.";
-pub const NOT_OURS: &str = "This pull request is not Galley's, so Galley leaves it alone. Open an issue and label it instead.";
 pub const ISSUE_CLOSED: &str = "The issue is closed. Reopen it first.";
 pub const NOTHING_TO_LEARN_FROM: &str = "Galley has no record of this issue, as it keeps none once an issue is closed. \
     Comment `/galley learn` on the pull request instead.";

@@ -104,9 +104,7 @@ fn fact(cause: &FailureCause) -> String {
             count(tests.len(), "test")
         ),
         FailureCause::TestsLost(lost) => lost_tests(lost),
-        FailureCause::OldTestsFail { check, .. } => {
-            format!("The check `{check}` fails when the change is run with the base's tests")
-        }
+        FailureCause::OldTestsFail { check, .. } => old_tests_fail(check),
         FailureCause::SkeletonUnfilled { criterion, test } => {
             format!(
                 "The skeleton test `{}` for {criterion} {}",
@@ -199,6 +197,7 @@ fn waiver_fact(cause: &WaiverCause) -> String {
         WaiverCause::ChangedTests { losses, .. } => {
             losses.iter().map(lost_tests).collect::<Vec<_>>().join(". ")
         }
+        WaiverCause::OldTestsFail { check, .. } => old_tests_fail(check),
         WaiverCause::Rescue { rescue, .. } => rescues::rescue(rescue),
         WaiverCause::WeakenedTests { weakenings, .. } => rescues::weakenings(weakenings),
         WaiverCause::ChangedTestsUnseen(_) => {
@@ -224,6 +223,7 @@ fn waiver_output(cause: &WaiverCause) -> Option<String> {
             "On the base:\n{base_output}\n\nWith the change:\n{}",
             check.output
         )),
+        WaiverCause::OldTestsFail { output, .. } => Some(output.clone()),
         WaiverCause::Rescue { rescue, .. } => rescues::rescue_output(rescue),
         WaiverCause::WeakenedTests { weakenings, .. } => {
             Some(rescues::weakenings_output(weakenings))
@@ -231,6 +231,10 @@ fn waiver_output(cause: &WaiverCause) -> Option<String> {
         WaiverCause::BlindSpot(BlindSpot::BaseUnseen(check)) => Some(check.output.clone()),
         _ => None,
     }
+}
+
+fn old_tests_fail(check: &str) -> String {
+    format!("The check `{check}` fails when the change is run with the base's tests")
 }
 
 fn scope_fault(fault: &ScopeFault) -> String {

@@ -141,6 +141,10 @@ pub fn proof_cells(report: &GateReport, proof: &Proof) -> [String; 3] {
 /// Adds what no test notices, the checks that need a look, and the rest folded away.
 pub fn add_checks(page: &mut Page, report: &GateReport) {
     add_survivors(page, report);
+    add_check_tables(page, report);
+}
+
+pub fn add_check_tables(page: &mut Page, report: &GateReport) {
     let (fine, others): (Vec<_>, Vec<_>) = report
         .checks
         .iter()

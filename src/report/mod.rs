@@ -5,6 +5,8 @@
 pub mod answers;
 mod blind_spots;
 mod check_faults;
+pub mod contribution_answers;
+mod contribution_review;
 mod description;
 mod failures;
 mod finding_tests;
@@ -26,6 +28,7 @@ mod survivors;
 #[cfg(test)]
 mod tests;
 
+pub use contribution_review::latest_review;
 pub use failures::{Audience, broken_base, failure, waiver};
 pub use finding_tests::{test_flaw, test_flaws};
 pub use gate_results::verification;

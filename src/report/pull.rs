@@ -1,5 +1,6 @@
 //! The branch, the commits and the pull request as the record wants them.
 
+use super::contribution_review::{self, latest_review};
 use super::description::description;
 use super::markdown::defuse;
 use super::review::{self, PostedReview};
@@ -21,6 +22,7 @@ pub struct PullRequest {
     pub branch: String,
     pub base_branch: String,
     pub title: String,
+    /// Its description. For somebody else's, which keeps its own, the latest review.
     pub body: String,
     pub is_ready: bool,
     /// Who is asked for a review once it is ready.
@@ -37,6 +39,8 @@ pub enum CommitState {
     Pending,
     Accepted,
     NotAccepted,
+    /// No gate failed, but acceptance takes the supervisor too, and there is no model for it.
+    Unsupervised,
 }
 
 impl CommitState {
@@ -44,6 +48,8 @@ impl CommitState {
     fn of(attempt: &Attempt, ending: Option<&Ending>) -> Self {
         match ending.map(|ending| ending.outcome) {
             Some(Outcome::Accepted) => Self::Accepted,
+            Some(Outcome::Reviewed) if attempt.is_accepted() => Self::Accepted,
+            Some(Outcome::Reviewed) if attempt.shortfalls().is_empty() => Self::Unsupervised,
             None | Some(Outcome::Paused | Outcome::Stopped) if attempt.shortfalls().is_empty() => {
                 Self::Pending
             }
@@ -57,6 +63,7 @@ impl CommitState {
             Self::Pending => "Not judged yet",
             Self::Accepted => "No gate failed, and the supervisor accepted",
             Self::NotAccepted => "Not accepted",
+            Self::Unsupervised => "No gate failed, but no supervisor has reviewed it",
         }
     }
 }
@@ -68,17 +75,23 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
     let state = CommitState::of(&record.attempts[index], ending.as_ref());
     let commit = record.head().commit;
     Some(PullRequest {
-        is_tip: record.next_parents()[0] == commit,
+        is_tip: record.next_parents()[0] == commit && !record.attempts[index].is_contributed(),
         commit,
         branch: record.origin.branch.clone(),
         base_branch: record.origin.base_branch.clone(),
         title: title(record),
-        body: description(record, index, ending.as_ref()),
-        is_ready: state == CommitState::Accepted,
+        body: match record.contribution {
+            Some(_) => latest_review(record).unwrap_or_default(),
+            None => description(record, index, ending.as_ref()),
+        },
+        is_ready: state == CommitState::Accepted && !record.only_reviews(),
         reviewers: record.contract.standards.environment.pr.reviewers.clone(),
         state,
         reviews: (0..record.attempts.len())
-            .filter_map(|index| review::review(record, index))
+            .filter_map(|index| match record.contribution {
+                Some(_) => contribution_review::review(record, index),
+                None => review::review(record, index),
+            })
             .collect(),
         resolved: review::resolved_threads(record),
     })

@@ -9,7 +9,7 @@ use crate::task::{Record, Review};
 use crate::text::{count, fenced, one_line};
 
 /// Each is a write against GitHub's rate limit, and a notification.
-const MAX_INLINE: usize = 30;
+pub const MAX_INLINE: usize = 30;
 const MAX_DETAIL_CHARS: usize = 6000;
 
 /// A review as it should be on the pull request.
@@ -88,13 +88,17 @@ fn body(record: &Record, index: usize, review: &Review, inline: &[&Finding]) -> 
     page.finish()
 }
 
-fn add_finding(page: &mut Page, finding: &Finding) {
-    let place = match (&finding.path, finding.line) {
+/// Where a finding is, as it follows its headline.
+pub fn place(finding: &Finding) -> String {
+    match (&finding.path, finding.line) {
         (Some(path), Some(line)) => format!(" at {}", code(&format!("{path}:{line}"))),
         (Some(path), None) => format!(" in {}", code(path)),
         (None, _) => String::new(),
-    };
-    page.paragraph(&format!("---\n{}{place}", headline(finding)));
+    }
+}
+
+pub fn add_finding(page: &mut Page, finding: &Finding) {
+    page.paragraph(&format!("---\n{}{}", headline(finding), place(finding)));
     page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
     if let Some(suggestion) = &finding.suggestion {
         page.paragraph(&text(&fenced(suggestion, ""), 2000));
@@ -145,7 +149,7 @@ fn obstacles(review: &Review) -> Vec<String> {
     obstacles
 }
 
-fn inline_comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
+pub fn inline_comment(record: &Record, finding: &Finding) -> Option<InlineComment> {
     let mut page = Page::default();
     page.paragraph(&marker::finding(&record.origin.nonce, finding.id()));
     page.paragraph(&headline(finding));
@@ -173,7 +177,7 @@ pub fn resolved_threads(record: &Record) -> Vec<String> {
         .collect()
 }
 
-fn has_thread(record: &Record, finding: &Finding) -> bool {
+pub fn has_thread(record: &Record, finding: &Finding) -> bool {
     let attempts = record.attempts.iter();
     attempts
         .filter_map(|attempt| attempt.review.as_ref())

@@ -137,6 +137,7 @@ fn add_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) {
 fn heading_of(outcome: Outcome) -> &'static str {
     match outcome {
         Outcome::Accepted => "✅ Galley is done",
+        Outcome::Reviewed => "🔍 Galley has reviewed this",
         Outcome::NeedsInput => "❓ Galley has a question",
         Outcome::Paused => "⏸️ Galley is paused",
         Outcome::Stopped => "⏹️ Galley has stopped",
@@ -153,7 +154,7 @@ fn label_of(outcome: Outcome) -> Option<&'static str> {
         Outcome::Accepted => Some(DONE),
         Outcome::NeedsInput | Outcome::Invalid => Some(NEEDS_INPUT),
         Outcome::Paused => Some(PAUSED),
-        Outcome::Stopped => None,
+        Outcome::Stopped | Outcome::Reviewed => None,
         Outcome::Failed
         | Outcome::NeedsHuman
         | Outcome::Checked
@@ -166,6 +167,7 @@ fn way_to_go_on(ending: &Ending) -> String {
     let advice = match ending.outcome {
         Outcome::Paused => return when_it_resumes(ending.resume_at),
         Outcome::Accepted => "To ask for more, comment `/galley retry` and what you want.",
+        Outcome::Reviewed => "To have Galley mend what it found, comment `/galley fix`.",
         Outcome::NeedsInput => "Comment `/galley retry` and your answer.",
         Outcome::Stopped => "To go on, comment `/galley retry`.",
         Outcome::Invalid | Outcome::Failed => "Mend that, then comment `/galley retry`.",

@@ -37,7 +37,7 @@ pub fn add_survivors(page: &mut Page, report: &GateReport) {
     page.list("What no test notices", items);
 }
 
-fn item(lead: &Lead) -> String {
+pub fn item(lead: &Lead) -> String {
     let place = format!("{}:{}", lead.path, lead.line.unwrap_or(1));
     let what = match lead.kind {
         LeadKind::Unnoticed => format!("{}: {}", lead.kind, code(&lead.text)),

@@ -550,8 +550,6 @@ fn commands_are_answered_in_plain_words() {
         answers::standards_proposed(PullNumber(3)),
         answers::retrospective_failed("No <key>."),
         answers::recurring_issue(".galley/tasks/a.yaml", "goal: Greet\n"),
-        answers::FROM_A_FORK.into(),
-        answers::NOT_OURS.into(),
         answers::ISSUE_CLOSED.into(),
         answers::NOTHING_TO_LEARN_FROM.into(),
         answers::HELP.into(),
@@ -576,8 +574,6 @@ fn commands_are_answered_in_plain_words() {
     goal: Greet
     ```
 
-    Galley does not work on pull requests from forks. Open an issue and label it instead.
-    This pull request is not Galley's, so Galley leaves it alone. Open an issue and label it instead.
     The issue is closed. Reopen it first.
     Galley has no record of this issue, as it keeps none once an issue is closed. Comment `/galley learn` on the pull request instead.
     Start a line with one of these, on the issue or its pull request:
@@ -586,6 +582,8 @@ fn commands_are_answered_in_plain_words() {
     | --- | --- |
     | `/galley retry [request]` | Starts or goes on, with fresh limits. A request becomes a criterion |
     | `/galley restart` | Starts again from the base, and reads the issue afresh |
+    | `/galley review` | On any pull request: runs the gates, and posts one review |
+    | `/galley fix [request]` | On a pull request from this repository: adds commits that mend it |
     | `/galley stop` | Stops, and keeps the work |
     | `/galley status` | Says how things stand |
     | `/galley learn` | Proposes standards from what the reviews found, in a pull request of its own |

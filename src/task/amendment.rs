@@ -16,6 +16,8 @@ pub enum Amendment {
         reason: String,
     },
     TaskEdited,
+    /// A writer's wish that Galley mend somebody else's change.
+    Fix,
     /// A merge left conflict markers in these files.
     Conflicts {
         paths: Vec<String>,

@@ -3,6 +3,7 @@
 use super::acceptance;
 use super::amendment::Amendment;
 use super::attempt::Attempt;
+use super::contribution_rules::{ask_for_fix, confine_outsider, take_head};
 use super::event::{Event, Merge};
 use super::findings::Review;
 use super::next::{conclusion, heeds_ci};
@@ -73,6 +74,7 @@ impl Record {
                 attempt.review = Some(review);
                 attempt.usage += usage;
             }
+            Event::LeftUnsupervised(reason) => last_attempt(self).unsupervised = Some(reason),
 
             Event::Halted(ending) => halt(self, ending),
             Event::StepFailed { step, ending } => note_failure(self, &step, ending),
@@ -100,10 +102,13 @@ impl Record {
                 workflow,
                 log,
             } => note_ci_failure(self, &commit, workflow, log),
+            Event::Contributed(head) => take_head(self, *head),
+            Event::FixAsked(failed_ci) => ask_for_fix(self, failed_ci),
             Event::TaskEdited(task) => replace_task(self, *task),
             Event::ContractRenewed(contract) => {
                 self.signs |= contract.standards.environment.pr.signed_commits;
                 self.contract = *contract;
+                confine_outsider(self);
             }
             Event::RepliesRead(replies) => self.replies = replies,
             Event::BaseRenamed(name) => self.origin.base_branch = name,
@@ -161,9 +166,12 @@ fn review_of(
     let mut ledger = record.ledger(record.attempts.len());
     ledger.number(&mut verdict.findings);
     let claim = record.attempts.last().and_then(|last| last.claim.as_ref());
-    // No word resolves a finding whose test fails, unless the executor has disputed it.
+    // No word resolves a finding whose test fails, unless it was disputed. On somebody else's change, a writer
+    // does that in its thread.
     for id in &failing {
-        if !claim.is_some_and(|claim| claim.disputes_finding(id)) {
+        let is_answered =
+            record.contribution.is_some() && record.replies.iter().any(|reply| reply.about == *id);
+        if !is_answered && !claim.is_some_and(|claim| claim.disputes_finding(id)) {
             verdict.resolved.retain(|given| !same_id(given, id));
         }
     }

@@ -7,7 +7,7 @@ use super::findings::Review;
 use super::gate_report::{GateReport, Screening};
 use super::left_out::LeftOut;
 use crate::contract::Claim;
-use crate::ids::{CommitId, TreeId};
+use crate::ids::{CommitId, Revision, TreeId};
 use crate::trace::Usage;
 
 /// A tree on its way to acceptance. The optional fields are filled in order, a step at a time.
@@ -32,6 +32,12 @@ pub struct Attempt {
     pub commit: Option<CommitId>,
     pub parents: Vec<CommitId>,
     pub review: Option<Review>,
+    /// For somebody else's commit, the commit at which it leaves its base.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contributed_on: Option<Revision>,
+    /// Why such a commit's review has only the gates' part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsupervised: Option<String>,
     pub usage: Usage,
 }
 
@@ -49,8 +55,19 @@ impl Attempt {
             commit: None,
             parents: Vec::new(),
             review: None,
+            contributed_on: None,
+            unsupervised: None,
             usage,
         }
+    }
+
+    /// Whether it is somebody else's commit, and no work of Galley's.
+    pub fn is_contributed(&self) -> bool {
+        self.contributed_on.is_some()
+    }
+
+    pub fn is_reviewed(&self) -> bool {
+        self.review.is_some() || self.unsupervised.is_some()
     }
 
     pub fn is_accepted(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Everything that can happen to a task. [`Record::apply`](super::Record::apply) writes an event into the record.
 
 use super::amendment::Reply;
+use super::contribution::{ContributedHead, FailedCi};
 use super::gate_report::{Behaviors, GateReport, Screening};
 use super::left_out::LeftOut;
 use super::outcome::Ending;
@@ -59,6 +60,8 @@ pub enum Event {
         failing: Vec<String>,
         usage: Usage,
     },
+    /// No model can review somebody else's commit, for this reason.
+    LeftUnsupervised(String),
 
     // What the loop sees around a step.
     /// The work ends for a reason that the loop's own rules do not give: a signal, a fault, a person's word.
@@ -96,6 +99,9 @@ pub enum Event {
         workflow: String,
         log: String,
     },
+    /// Galley is to review or mend this commit of somebody else's.
+    Contributed(Box<ContributedHead>),
+    FixAsked(Vec<FailedCi>),
     TaskEdited(Box<Task>),
     /// The standards were read again, since a writer may have mended them.
     ContractRenewed(Box<Contract>),

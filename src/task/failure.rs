@@ -118,6 +118,7 @@ impl FailureCause {
                 WaiverCause::Rescue { .. }
                 | WaiverCause::WeakenedTests { .. }
                 | WaiverCause::ChangedTests { .. }
+                | WaiverCause::OldTestsFail { .. }
                 | WaiverCause::ChangedTestsUnseen(_) => Gate::Inventory,
                 WaiverCause::Untested { .. }
                 | WaiverCause::Untestable { .. }

@@ -7,6 +7,8 @@ mod attempt;
 mod base_check;
 mod blind_spot;
 mod check_fault;
+mod contribution;
+mod contribution_rules;
 mod event;
 mod failure;
 mod finding_tests;
@@ -35,6 +37,10 @@ pub use attempt::Attempt;
 pub use base_check::BaseCheck;
 pub use blind_spot::BlindSpot;
 pub use check_fault::{CheckFault, RunFault};
+pub use contribution::{
+    ContributedHead, Contribution, FailedCi, FixRequest, Provenance, Purpose, ReviewRequest,
+    Submission,
+};
 pub use event::{Event, Merge};
 pub use failure::{Failure, FailureCause, ScopeFault};
 pub use finding_tests::{

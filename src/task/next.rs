@@ -1,6 +1,7 @@
 //! Which step comes next, as a pure function of the record.
 
 use super::attempt::Attempt;
+use super::contribution_rules::step_for_contribution;
 use super::outcome::{Ending, Outcome};
 use super::record::Record;
 use super::step::Step;
@@ -75,8 +76,11 @@ fn main_step(record: &Record) -> Step {
 }
 
 fn step_toward_acceptance(record: &Record) -> Step {
+    if let Some(step) = step_for_contribution(record) {
+        return step;
+    }
     let task = &record.contract.task;
-    if task.criteria.iter().all(Criterion::is_request) {
+    if record.contribution.is_none() && task.criteria.iter().all(Criterion::is_request) {
         return Step::Plan;
     }
     let has_work = !record.attempts.is_empty() || record.origin.inherited.is_some();

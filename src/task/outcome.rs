@@ -8,6 +8,8 @@ pub enum Outcome {
     Accepted,
     /// `mode: check` found nothing that would keep a task from working.
     Checked,
+    /// Somebody else's change has its review, whatever that says.
+    Reviewed,
     NeedsInput,
     Paused,
     Stopped,
@@ -23,6 +25,7 @@ impl Outcome {
         match self {
             Self::Accepted => "accepted",
             Self::Checked => "checked",
+            Self::Reviewed => "reviewed",
             Self::NeedsInput => "needs_input",
             Self::Paused => "paused",
             Self::Stopped => "stopped",
@@ -38,6 +41,7 @@ impl Outcome {
         match self {
             Self::Accepted
             | Self::Checked
+            | Self::Reviewed
             | Self::NeedsInput
             | Self::Paused
             | Self::Stopped

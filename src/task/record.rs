@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::acceptance;
 use super::amendment::{Amendment, Reply};
 use super::attempt::Attempt;
+use super::contribution::Contribution;
 use super::findings::Ledger;
-use super::gate_report::Behaviors;
+use super::gate_report::{Behaviors, GateReport};
 use super::key::TaskKey;
 use super::outcome::Ending;
 use super::outline::{Outline, SkeletonTest};
@@ -46,6 +47,9 @@ pub struct Record {
     pub version: u32,
     pub origin: Origin,
     pub contract: Contract,
+    /// Present if the change is somebody else's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contribution: Option<Contribution>,
     /// `None` until they have been looked for.
     pub attachments: Option<Attachments>,
     /// What was spent outside any attempt: by the planner, on the skeleton, or on turns that left nothing.
@@ -85,7 +89,7 @@ pub struct Models {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shown {
     pub pull: Option<PullNumber>,
-    /// The last commit that Galley put on the branch.
+    /// The last commit that Galley put on the branch, or found at the head of somebody else's.
     pub pushed: Option<CommitId>,
 }
 
@@ -114,6 +118,7 @@ impl Record {
             signs: contract.standards.environment.pr.signed_commits,
             origin,
             contract,
+            contribution: None,
             attachments: None,
             planning: Usage::default(),
             models: Models::default(),
@@ -188,7 +193,14 @@ impl Record {
 
     /// What a verdict on the last attempt should still say.
     pub fn gaps_in(&self, verdict: &Verdict) -> Option<String> {
-        let report = self.attempts.last()?.gate_report.as_ref()?;
+        let last = self.attempts.last()?;
+        // Nobody has asked for the waivers of somebody else's commit. One without a ruling is shown as such.
+        let no_waivers = GateReport::default();
+        let report = if last.is_contributed() {
+            &no_waivers
+        } else {
+            last.gate_report.as_ref()?
+        };
         let omitted = acceptance::omissions(&self.contract, report, verdict);
         if omitted.is_empty() {
             return None;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::contribution::{FixRequest, ReviewRequest};
 use super::event::Event;
 use crate::contract::Task;
 use crate::ids::CommitId;
@@ -29,6 +30,10 @@ pub enum RequestKind {
         request: Option<String>,
     },
     Restart,
+    /// Review somebody else's change.
+    Review(Box<ReviewRequest>),
+    /// Add commits to it.
+    Fix(Box<FixRequest>),
     Stop {
         reason: String,
     },
@@ -56,7 +61,13 @@ impl RequestKind {
                 workflow,
                 log,
             }),
-            Self::Start | Self::Resume | Self::Restart | Self::Stop { .. } | Self::Close => None,
+            Self::Start
+            | Self::Resume
+            | Self::Restart
+            | Self::Review(_)
+            | Self::Fix(_)
+            | Self::Stop { .. }
+            | Self::Close => None,
         }
     }
 

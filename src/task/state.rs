@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::contribution::{Purpose, ReviewRequest};
 use super::event::Event;
-use super::next::{heeds_ci, next};
+use super::next::{conclusion, heeds_ci, next};
 use super::outcome::{Ending, Outcome};
 use super::record::{FORMAT_VERSION, Record};
 use super::request::{Request, RequestKind, TaskText};
@@ -119,6 +120,12 @@ impl TaskState {
         if let Some(reason) = self.why_nothing_to_act_on(request) {
             return Admission::Ignore(reason);
         }
+        if let RequestKind::Review(review) = &request.kind
+            && let Some(reason) = self.why_no_review(review, is_held)
+            && (is_held || !self.is_due(now))
+        {
+            return Admission::Ignore(reason);
+        }
         let repeats_start = self.repeats_start(request, is_held);
         let only_resumes =
             request.kind == RequestKind::Resume || repeats_start || self.has_seen(request);
@@ -162,8 +169,38 @@ impl TaskState {
             | RequestKind::Start
             | RequestKind::Retry { .. }
             | RequestKind::Restart
+            | RequestKind::Review(_)
+            | RequestKind::Fix(_)
             | RequestKind::Stop { .. } => None,
         }
+    }
+
+    /// Why `review` would add nothing to what is done or under way.
+    pub fn why_no_review(&self, review: &ReviewRequest, is_held: bool) -> Option<&'static str> {
+        let record = self.record.as_ref()?;
+        let outcome = conclusion(record).map(|ending| ending.outcome);
+        let is_open = is_held || outcome.is_none_or(|outcome| outcome == Outcome::Paused);
+        if record.purpose() == Some(Purpose::Fix) && is_open {
+            return Some("Galley is mending this pull request, and reviews it as part of that.");
+        }
+        if record.head().commit != review.submission.head {
+            return None;
+        }
+        match outcome {
+            None if is_held => Some("Galley is reviewing that commit."),
+            Some(
+                Outcome::Reviewed | Outcome::Accepted | Outcome::NeedsHuman | Outcome::NeedsInput,
+            ) if !review.is_typed => Some("Galley has judged that commit already."),
+            _ => None,
+        }
+    }
+
+    /// The record of a fix whose accepted work is not on the branch yet. A further `/galley fix` goes on with it.
+    pub fn unfinished_fix(&self) -> Option<&Record> {
+        let record = self.record.as_ref()?;
+        let is_pushed = record.shown.pushed == Some(record.head().commit);
+        let is_finished = is_pushed && self.outcome() == Some(Outcome::Accepted);
+        (record.purpose() == Some(Purpose::Fix) && !is_finished).then_some(record)
     }
 
     /// Whether `request` is a second job for one label, or a label that is put back on finished work.

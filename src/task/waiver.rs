@@ -37,6 +37,11 @@ pub enum WaiverCause {
     },
     /// No check reports its tests, so an entry of `changed_tests` may cover anything.
     ChangedTestsUnseen(ChangedTest),
+    /// A check without a report fails when somebody else's change is run with the base's tests.
+    OldTestsFail {
+        check: String,
+        output: String,
+    },
     /// An old test or a check passes only because the change also edits something that is not the product.
     Rescue {
         rescue: Rescue,
@@ -73,6 +78,7 @@ impl WaiverCause {
     pub fn subject(&self) -> &str {
         match self {
             Self::FailsOnBase { check, .. } => &check.id,
+            Self::OldTestsFail { check, .. } => check,
             Self::ChangedTests { declared, .. } | Self::ChangedTestsUnseen(declared) => {
                 &declared.test
             }
@@ -93,7 +99,7 @@ impl WaiverCause {
     pub fn reason(&self) -> Option<&str> {
         match self {
             Self::ChangedTests { declared, .. } | Self::ChangedTestsUnseen(declared) => {
-                Some(&declared.reason)
+                Some(declared.reason.as_str()).filter(|reason| !reason.is_empty())
             }
             Self::Rescue { declared, .. } | Self::WeakenedTests { declared, .. } => {
                 Some(&declared.as_ref()?.reason)
@@ -101,6 +107,7 @@ impl WaiverCause {
             Self::Untested { reason, .. } => Some(reason),
             Self::Untestable { reason, .. } => reason.as_deref(),
             Self::FailsOnBase { .. }
+            | Self::OldTestsFail { .. }
             | Self::DoubtfulFile(_)
             | Self::UnnoticedLogic { .. }
             | Self::BlindSpot(_) => None,

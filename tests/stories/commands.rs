@@ -93,8 +93,8 @@ fn status_and_help_are_answered_where_they_were_asked_and_once() {
 }
 
 #[test]
-fn a_command_on_a_forks_or_a_strangers_pull_request_is_refused() {
-    for (is_from_fork, why) in [(true, "from forks"), (false, "is not Galley's")] {
+fn a_retry_on_a_forks_or_a_strangers_pull_request_is_told_the_right_commands() {
+    for is_from_fork in [true, false] {
         let pull = Pull {
             head: BRANCH.into(),
             base: "main".into(),
@@ -107,7 +107,7 @@ fn a_command_on_a_forks_or_a_strangers_pull_request_is_refused() {
         story
             .says_on(PULL, "maintainer", "/galley retry")
             .expect("refused");
-        last_comment(&story, PULL).has(why);
+        last_comment(&story, PULL).has("`/galley review`");
         story
             .reviews("maintainer", "changes_requested", "No.", &[])
             .expect("skipped");

@@ -27,8 +27,16 @@ pub async fn run_gates(
         changed_tests: &claim.changed_tests,
         waivers: WaiverPolicy::LeftToSupervisor,
         audience: Audience::Agent,
+        is_contribution: record.contribution.is_some(),
     };
-    let evidence = attempt_folder(&tools.context.evidence, number).folder("checks");
+    let evidence = attempt_folder(&tools.context.evidence, number);
+    if let Some(base) = &attempt.contributed_on {
+        let repository = &workspace.repository;
+        repository
+            .write_patch(&base.tree, &attempt.tree, &evidence)
+            .await;
+    }
+    let evidence = evidence.folder("checks");
     gate_without_output(record, workspace, async |workspace, tree| {
         let runner = tools.check_runner(record, workspace)?;
         gates::run(

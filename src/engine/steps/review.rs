@@ -1,4 +1,4 @@
-//! The supervisor reviews an attempt that passed the gates.
+//! The supervisor reviews an attempt that passed the gates, or somebody else's commit, whatever the gates found.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -14,10 +14,11 @@ use crate::agent::{Diffs, Role};
 use crate::change::quoted_path;
 use crate::contract::{Finding, Verdict};
 use crate::engine::journal::attempt_folder;
+use crate::ids::TreeId;
 use crate::input::PathSet;
 use crate::lang::FileKind;
 use crate::report;
-use crate::task::{Event, Record, Standing, TestFlaw, drop_unreproduced};
+use crate::task::{Attempt, Event, Record, Standing, TestFlaw, drop_unreproduced};
 use crate::text::clip;
 use crate::workspace::{REVIEW_DIFF_BYTES, Repository, Side, View, Workspace};
 
@@ -33,6 +34,12 @@ pub async fn review(
     tools: &mut Tools<'_>,
 ) -> Result<Event> {
     let number = record.attempts.len();
+    if record.only_reviews()
+        && let Some(lack) = tools.context.credentials.lack(&record.contract.supervisor)
+    {
+        info!("The review has only the gates' part. {lack}");
+        return Ok(Event::LeftUnsupervised(lack));
+    }
     info!("Attempt {number}: the supervisor is reviewing");
     let standing = standing(record, workspace, tools).await?;
     let diffs = diffs_to_review(record, &workspace.repository).await?;
@@ -130,11 +137,14 @@ pub async fn diffs_to_review(record: &Record, repository: &Repository) -> Result
         .iter()
         .rfind(|attempt| attempt.review.is_some())
     {
-        let diff = repository
-            .bounded_diff(&reviewed.tree, tree, SINCE_REVIEW_BYTES, test_paths)
-            .await;
+        let diff = async {
+            let seen = on_this_base(reviewed, base, repository).await?;
+            repository
+                .bounded_diff(&seen, tree, SINCE_REVIEW_BYTES, test_paths)
+                .await
+        };
         // After a force-push, what was reviewed may be gone.
-        since_review = Some(diff.unwrap_or_else(|_| "Unknown.".into()));
+        since_review = Some(diff.await.unwrap_or_else(|_| "Unknown.".into()));
     }
     Ok(Diffs {
         files: clip(&files, FILE_LIST_BYTES).into(),
@@ -143,6 +153,22 @@ pub async fn diffs_to_review(record: &Record, repository: &Repository) -> Result
             .await?,
         since_review,
     })
+}
+
+/// The files of `reviewed` as if it had been rebased onto `base`, so that the base's own news is not taken for the
+/// author's.
+async fn on_this_base(
+    reviewed: &Attempt,
+    base: &TreeId,
+    repository: &Repository,
+) -> Result<TreeId> {
+    match &reviewed.contributed_on {
+        Some(old_base) if old_base.tree != *base => {
+            let merged = repository.merge(&old_base.tree, &reviewed.tree, base);
+            Ok(merged.await?.tree)
+        }
+        Some(_) | None => Ok(reviewed.tree.clone()),
+    }
 }
 
 /// The indexes of the findings whose line GitHub will show in the pull request.

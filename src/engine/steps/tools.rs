@@ -12,7 +12,7 @@ use crate::agent::{Agent, AgentContext, Image, Meter, Prompt, Prompts, Role, Sto
 use crate::contract::Answer;
 use crate::engine::context::RunContext;
 use crate::engine::interrupt::Interrupt;
-use crate::engine::isolation::{probe, sandbox_for};
+use crate::engine::isolation::{demand_isolation, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{CheckRunner, RunCache};
 use crate::host::wait;
@@ -76,7 +76,10 @@ impl<'a> Tools<'a> {
     /// Fails, before anything is spent, for what would keep the agents from running safely or at all.
     /// `is_isolated` says that the sandbox was seen to hold under the default profile.
     pub async fn preflight(&self, record: &Record, is_isolated: bool) -> Result<()> {
-        if let Err(stop) = self.agents.preflight(&record.contract) {
+        // A review needs no executor, and has the gates' part even without a supervisor.
+        if !record.only_reviews()
+            && let Err(stop) = self.agents.preflight(&record.contract)
+        {
             bail!(stop.ending().reason);
         }
         let opens_folders = !record
@@ -86,6 +89,9 @@ impl<'a> Tools<'a> {
             .shared_paths
             .is_empty();
         if !is_isolated || opens_folders {
+            if record.is_outsiders() {
+                return demand_isolation(&self.agents.sandbox).await;
+            }
             probe(&self.agents.sandbox, self.context.needs_isolation).await?;
         }
         Ok(())

@@ -113,6 +113,13 @@ impl BranchPair {
         })
     }
 
+    /// Forgets the branch's other pull requests, which lead to other bases.
+    pub(super) fn keep_only(&mut self, number: PullNumber) {
+        self.pull_requests
+            .nodes
+            .retain(|pull| pull.number == number);
+    }
+
     pub(super) fn summary(&self) -> Branches {
         Branches {
             base_tip: self.base.as_ref().map(Branch::tip).cloned(),

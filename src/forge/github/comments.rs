@@ -31,7 +31,7 @@ impl Conversation {
         }
     }
 
-    fn permission(self) -> Permission {
+    pub(super) fn permission(self) -> Permission {
         match self {
             Self::Issue(_) => Permission::Issues,
             Self::Pull(_) => Permission::PullRequests,

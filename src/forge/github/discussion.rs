@@ -21,7 +21,11 @@ const MAX_REPLY_BYTES: usize = 3000;
 
 /// The latest things that writers have said in the open threads.
 pub(super) async fn replies(github: &GitHub, pull: PullNumber) -> Result<Vec<Reply>> {
-    let threads = reviews::threads(github, pull).await?;
+    replies_in(github, &reviews::threads(github, pull).await?).await
+}
+
+/// The same for threads that were read already.
+pub(super) async fn replies_in(github: &GitHub, threads: &[Thread]) -> Result<Vec<Reply>> {
     let mut said = Vec::new();
     for thread in threads.iter().filter(|thread| !thread.is_resolved) {
         for post in &thread.comments.nodes {

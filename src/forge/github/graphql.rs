@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::error::ApiError;
 use super::json::nullable;
+use crate::report::marker;
 
 /// A whole answer. GraphQL reports refusals and limits in `errors`, under status 200.
 #[derive(Deserialize)]
@@ -133,6 +134,12 @@ impl Post {
     /// Whether Galley wrote it under `marker`. Anyone can copy a marker, so the author counts too.
     pub fn is_marked(&self, marker: &str) -> bool {
         self.viewer_did_author && self.body.starts_with(marker)
+    }
+
+    /// The marker under which Galley wrote it.
+    pub fn marker(&self) -> Option<&str> {
+        let first_line = self.body.lines().next();
+        first_line.filter(|_| self.is_marked(marker::START))
     }
 
     /// The login of its author, if that is a person.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::advice::{Advise, Permission};
+use super::advice::Advise;
 use super::comments::{self, CommentId, Conversation};
 use super::courtesies::Courtesies;
 use super::issues::Issue;
@@ -25,12 +25,7 @@ impl IssuePublisher {
         let present = LABELS.into_iter().filter(|label| issue.has_label(label));
         Self {
             number: issue.number,
-            comment: StatusComment {
-                conversation: Conversation::Issue(issue.number),
-                id: issue.status_comment,
-                body: None,
-                is_in_doubt: false,
-            },
+            comment: StatusComment::new(Conversation::Issue(issue.number), issue.status_comment),
             labels: StateLabels {
                 issue: issue.number,
                 known: present.map(|label| (label, Presence::Sure)).collect(),
@@ -60,7 +55,7 @@ impl IssuePublisher {
     }
 }
 
-struct StatusComment {
+pub struct StatusComment {
     conversation: Conversation,
     id: Option<CommentId>,
     /// What this run last wrote in it.
@@ -70,12 +65,25 @@ struct StatusComment {
 }
 
 impl StatusComment {
-    async fn write(&mut self, github: &GitHub, body: &str) -> Result<()> {
+    pub fn new(conversation: Conversation, id: Option<CommentId>) -> Self {
+        Self {
+            conversation,
+            id,
+            body: None,
+            is_in_doubt: false,
+        }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.id.is_some() || self.is_in_doubt
+    }
+
+    pub async fn write(&mut self, github: &GitHub, body: &str) -> Result<()> {
         if self.body.as_deref() != Some(body) {
             self.body = None;
             self.edit_or_post(github, body)
                 .await
-                .trying_to("write on the issue", Permission::Issues)?;
+                .trying_to("write on the issue", self.conversation.permission())?;
             self.body = Some(body.to_owned());
         }
         Ok(())

@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 
 use super::branches::{BranchPair, OpenPull};
 use super::commits::{self, CommitStatus, StatusState};
+use super::contributions::PullFacts;
 use super::courtesies::Courtesies;
 use super::error::has_status;
 use super::pulls::{self, NewPull, Opening, Readiness};
 use super::repository::GitHub;
-use super::reviews;
+use super::reviews::{self, OwnThreads};
 use crate::ids::{CommitId, PullNumber};
 use crate::report::{CommitState, Courtesy, PullRequest};
 use crate::task::Shown;
@@ -30,6 +31,24 @@ pub struct PullPublisher {
 }
 
 impl PullPublisher {
+    /// The publisher for somebody else's pull request, which was read with its reviews and threads.
+    pub fn of_contribution(facts: &PullFacts) -> Self {
+        let pull = facts.open_pull().map(|pull| {
+            let posted = facts.reviews.nodes.iter().filter_map(|post| post.marker());
+            KnownPull {
+                done: posted.map(String::from).collect(),
+                has_unread_reviews: facts.reviews.next_cursor().is_some(),
+                threads: reviews::own_threads(&facts.review_threads.nodes),
+                ..KnownPull::new(pull, Opening::AlreadyOpen)
+            }
+        });
+        Self {
+            branch: facts.branch.clone(),
+            pull,
+            ..Self::default()
+        }
+    }
+
     /// Takes in what GitHub says of `branch`, and keeps what is still true of what was published.
     pub fn learn(&mut self, branch: &str, pair: &BranchPair) {
         if self.branch != branch || pair.work.is_none() {
@@ -90,8 +109,7 @@ impl PullPublisher {
             pull.set_readiness(github, Readiness::Draft, courtesies)
                 .await?;
         }
-        pull.post_reviews(github, wanted).await?;
-        pull.resolve_threads(github, wanted, courtesies).await?;
+        pull.publish_reviews(github, wanted, courtesies).await?;
         let (described, judged) = tokio::join!(
             pull.describe(github, &wanted.body),
             set_status(github, &mut self.status, wanted),
@@ -105,6 +123,23 @@ impl PullPublisher {
                 .await?;
         }
         Ok(())
+    }
+
+    /// Writes the reviews and their threads, and nothing else of a pull request that is open.
+    pub async fn publish_reviews(
+        &mut self,
+        github: &GitHub,
+        wanted: &PullRequest,
+        courtesies: &mut Courtesies,
+    ) -> Result<()> {
+        match &mut self.pull {
+            Some(pull) => pull.publish_reviews(github, wanted, courtesies).await,
+            None => Ok(()),
+        }
+    }
+
+    pub async fn publish_verdict(&mut self, github: &GitHub, wanted: &PullRequest) -> Result<()> {
+        set_status(github, &mut self.status, wanted).await
     }
 }
 
@@ -120,7 +155,7 @@ async fn set_status(
     let status = CommitStatus {
         context: STATUS_CONTEXT,
         state: match wanted.state {
-            CommitState::Pending => StatusState::Pending,
+            CommitState::Pending | CommitState::Unsupervised => StatusState::Pending,
             CommitState::Accepted => StatusState::Success,
             CommitState::NotAccepted => StatusState::Failure,
         },
@@ -140,6 +175,8 @@ struct KnownPull {
     done: HashSet<String>,
     /// Whether it may have reviews of Galley's that `done` lacks.
     has_unread_reviews: bool,
+    /// Those of its threads that were read with it.
+    threads: OwnThreads,
     can_be_draft: bool,
     has_asked_reviewers: bool,
 }
@@ -151,6 +188,7 @@ impl KnownPull {
             body: None,
             done: HashSet::new(),
             has_unread_reviews: opening == Opening::AlreadyOpen,
+            threads: OwnThreads::new(),
             can_be_draft: opening != Opening::NotAsDraft,
             has_asked_reviewers: false,
         }
@@ -178,6 +216,16 @@ impl KnownPull {
             self.body = Some(body.to_owned());
         }
         Ok(())
+    }
+
+    async fn publish_reviews(
+        &mut self,
+        github: &GitHub,
+        wanted: &PullRequest,
+        courtesies: &mut Courtesies,
+    ) -> Result<()> {
+        self.post_reviews(github, wanted).await?;
+        self.resolve_threads(github, wanted, courtesies).await
     }
 
     async fn post_reviews(&mut self, github: &GitHub, wanted: &PullRequest) -> Result<()> {
@@ -208,16 +256,23 @@ impl KnownPull {
         wanted: &PullRequest,
         courtesies: &mut Courtesies,
     ) -> Result<()> {
-        let markers = &wanted.resolved;
-        if markers.iter().all(|marker| self.done.contains(marker)) {
-            return Ok(());
-        }
-        let resolve = reviews::resolve_threads(github, self.pull.number, markers);
+        let mut markers = wanted.resolved.clone();
+        markers.retain(|marker| !self.done.contains(marker));
+        let resolve = async {
+            if markers
+                .iter()
+                .all(|marker| self.threads.contains_key(marker))
+            {
+                reviews::resolve_among(github, &self.threads, &markers).await
+            } else {
+                reviews::resolve_threads(github, self.pull.number, &markers).await
+            }
+        };
         if courtesies
             .attempt(Courtesy::ResolveThreads, resolve)
             .await?
         {
-            self.done.extend(markers.iter().cloned());
+            self.done.extend(markers);
         }
         Ok(())
     }

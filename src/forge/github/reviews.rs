@@ -1,9 +1,11 @@
 //! Reviews of a pull request, and their threads.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::advice::{Advise, Permission};
 use super::error::has_status;
@@ -11,9 +13,6 @@ use super::graphql::{Nodes, Post};
 use super::repository::GitHub;
 use crate::ids::PullNumber;
 use crate::report::{InlineComment, PostedReview};
-
-const RESOLVE: &str =
-    "mutation($id: ID!) { resolveReviewThread(input: {threadId: $id}) { clientMutationId } }";
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 pub struct ReviewId(pub u64);
@@ -47,41 +46,53 @@ pub(super) async fn list(github: &GitHub, pull: PullNumber) -> Result<Vec<Post>>
         .trying_to("read the reviews", Permission::PullRequests)
 }
 
-pub(super) async fn threads(github: &GitHub, pull: PullNumber) -> Result<Vec<Thread>> {
+/// The fields of a [`Thread`].
+pub(super) fn thread_fields() -> String {
     let post = Post::FIELDS;
-    let fields = format!("id isResolved path comments(first: 100) {{ nodes {{ {post} }} }}");
+    format!("id isResolved path comments(first: 100) {{ nodes {{ {post} }} }}")
+}
+
+pub(super) async fn threads(github: &GitHub, pull: PullNumber) -> Result<Vec<Thread>> {
     github
-        .query_list(&list_query("reviewThreads", &fields), pull.0)
+        .query_list(&list_query("reviewThreads", &thread_fields()), pull.0)
         .await
         .trying_to("read the review threads", Permission::PullRequests)
 }
 
 /// Posts a review. If GitHub cannot place its inline comments, they go into its body.
 pub async fn post(github: &GitHub, pull: PullNumber, review: &PostedReview) -> Result<()> {
-    let mut posted = create(github, pull, review, &review.body, &review.comments).await;
+    // Always a comment: the author of a pull request can neither approve it nor request changes.
+    let anywhere = json!({"event": "COMMENT", "body": review.body_alone});
+    let mut on_commit = anywhere.clone();
+    on_commit["commit_id"] = json!(review.commit);
+    let mut whole = on_commit.clone();
+    whole["body"] = json!(review.body);
+    whole["comments"] = review.comments.iter().map(inline_comment).collect();
+
+    let is_refused =
+        |posted: &Result<()>| posted.as_ref().is_err_and(|error| has_status(error, 422));
+    let mut posted = create(github, pull, review, whole).await;
     // One anchor that GitHub's diff lacks refuses the whole review, without saying which.
-    if !review.comments.is_empty() && posted.as_ref().is_err_and(|error| has_status(error, 422)) {
-        posted = create(github, pull, review, &review.body_alone, &[]).await;
+    if !review.comments.is_empty() && is_refused(&posted) {
+        posted = create(github, pull, review, on_commit).await;
+    }
+    // A force-push may have taken the commit out of the pull request.
+    if is_refused(&posted) {
+        posted = create(github, pull, review, anywhere).await;
     }
     posted.trying_to("post the review", Permission::PullRequests)
+}
+
+fn inline_comment(comment: &InlineComment) -> Value {
+    json!({"path": comment.path, "line": comment.line, "side": "RIGHT", "body": comment.body})
 }
 
 async fn create(
     github: &GitHub,
     pull: PullNumber,
     review: &PostedReview,
-    body: &str,
-    comments: &[InlineComment],
+    request: Value,
 ) -> Result<()> {
-    let comments: Vec<_> = comments
-        .iter()
-        .map(|comment| {
-            json!({"path": comment.path, "line": comment.line, "side": "RIGHT", "body": comment.body})
-        })
-        .collect();
-    // Always a comment: the author of a pull request can neither approve it nor request changes.
-    let request =
-        json!({"commit_id": review.commit, "event": "COMMENT", "body": body, "comments": comments});
     github
         .client
         .create(&format!("/pulls/{pull}/reviews"), request, async || {
@@ -93,27 +104,58 @@ async fn create(
     Ok(())
 }
 
+/// The threads that Galley started, by their markers. One that is resolved has no id here.
+pub(super) type OwnThreads = HashMap<String, Option<String>>;
+
+pub(super) fn own_threads(threads: &[Thread]) -> OwnThreads {
+    let mut own = OwnThreads::new();
+    for thread in threads {
+        if let Some(marker) = thread.comments.nodes.first().and_then(Post::marker) {
+            let open_id = (!thread.is_resolved).then(|| thread.id.clone());
+            own.insert(marker.to_owned(), open_id);
+        }
+    }
+    own
+}
+
 /// Resolves the open threads that Galley started under one of `markers`, and tells how many there were.
 pub async fn resolve_threads(
     github: &GitHub,
     pull: PullNumber,
     markers: &[String],
 ) -> Result<usize> {
-    let mut resolved = 0;
-    for thread in threads(github, pull).await? {
-        let Some(first) = thread.comments.nodes.first() else {
-            continue;
-        };
-        if !thread.is_resolved && markers.iter().any(|marker| first.is_marked(marker)) {
-            github
-                .client
-                .mutate(RESOLVE, json!({"id": thread.id}))
-                .await
-                .trying_to("resolve a thread", Permission::Contents)?;
-            resolved += 1;
-        }
+    resolve_among(github, &own_threads(&threads(github, pull).await?), markers).await
+}
+
+/// The same for threads that are known already. It takes one request, however many they are.
+pub(super) async fn resolve_among(
+    github: &GitHub,
+    threads: &OwnThreads,
+    markers: &[String],
+) -> Result<usize> {
+    let open_ids = markers
+        .iter()
+        .filter_map(|marker| threads.get(marker)?.as_ref());
+    let mut parameters = Vec::new();
+    let mut fields = String::new();
+    let mut variables = Map::new();
+    for (index, id) in open_ids.enumerate() {
+        let name = format!("thread{index}");
+        parameters.push(format!("${name}: ID!"));
+        fields += &format!(
+            "{name}: resolveReviewThread(input: {{threadId: ${name}}}) {{ clientMutationId }} "
+        );
+        variables.insert(name, json!(id));
     }
-    Ok(resolved)
+    if !parameters.is_empty() {
+        let mutation = format!("mutation({}) {{ {fields}}}", parameters.join(", "));
+        github
+            .client
+            .mutate(&mutation, variables.into())
+            .await
+            .trying_to("resolve a thread", Permission::Contents)?;
+    }
+    Ok(parameters.len())
 }
 
 /// An inline comment of somebody's review.

@@ -1,15 +1,21 @@
 //! Workflow runs: whether one is over, and why one failed.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use serde::Deserialize;
+use tracing::warn;
 
 use super::advice::{Advise, Permission};
 use super::job_log::JobLog;
 use super::json::nullable;
 use super::repository::GitHub;
+use crate::ids::CommitId;
 use crate::secrets::Secrets;
+use crate::task::FailedCi;
 
 const MAX_FAILED_JOBS: usize = 3;
+const MAX_FAILED_WORKFLOWS: usize = 3;
 
 /// Whether an attempt of a run is over.
 pub async fn has_ended(github: &GitHub, run: u64, attempt: u64) -> Result<bool> {
@@ -52,6 +58,40 @@ struct Job {
 struct Step {
     name: String,
     conclusion: Conclusion,
+}
+
+/// The workflows whose latest run on `commit` failed, with their logs. A list that cannot be read stops no fix.
+pub async fn failures_on(github: &GitHub, commit: &CommitId, secrets: &Secrets) -> Vec<FailedCi> {
+    #[derive(Deserialize)]
+    struct Listing {
+        /// The newest first.
+        workflow_runs: Vec<Run>,
+    }
+    #[derive(Deserialize)]
+    struct Run {
+        id: u64,
+        name: Option<String>,
+        conclusion: Conclusion,
+    }
+
+    let path = format!("/actions/runs?head_sha={commit}&per_page=100");
+    let mut runs = match github.client.get::<Listing>(&path).await {
+        Ok(listing) => listing.workflow_runs,
+        Err(error) => {
+            warn!("Galley cannot tell whether CI has failed. It needs `actions: read`: {error}");
+            return Vec::new();
+        }
+    };
+    let mut seen = HashSet::new();
+    runs.retain(|run| seen.insert(run.name.clone()) && run.conclusion.is_failure());
+    let mut failures = Vec::new();
+    for run in runs.into_iter().take(MAX_FAILED_WORKFLOWS) {
+        failures.push(FailedCi {
+            workflow: run.name.unwrap_or_default(),
+            log: failure_log(github, run.id, secrets).await,
+        });
+    }
+    failures
 }
 
 /// The failed steps of a run, each with the lines that led up to its error. Credentials are redacted.

@@ -41,4 +41,4 @@ mod rules;
 pub use gate::run;
 pub use named_tests::NamedTests;
 pub use proved::Proved;
-pub use requirement::{ProofRequirement, TestChoice};
+pub use requirement::{ProofRequirement, TestChoice, WHOLE_CHANGE};

@@ -6,6 +6,8 @@ use crate::task::{Amendment, Attempt, Record};
 
 /// The most tests that count as named for one criterion.
 pub const MAX_NAMED_TESTS: usize = 50;
+/// What stands in for a criterion where there is none.
+pub const WHOLE_CHANGE: &str = "The change";
 
 #[derive(Debug, Clone)]
 pub struct ProofRequirement {
@@ -44,9 +46,25 @@ impl ProofRequirement {
     /// The requirement for each of the task's criteria, with what the executor claims for it.
     pub fn for_task(record: &Record, claim: &Claim) -> Vec<Self> {
         let criteria = record.contract.task.criteria.iter();
-        criteria
-            .map(|criterion| Self::for_criterion(criterion, record, claim))
-            .collect()
+        let of_criteria = criteria.map(|criterion| Self::for_criterion(criterion, record, claim));
+        let of_contribution = record
+            .contribution
+            .as_ref()
+            .map(|_| Self::for_whole_change());
+        of_contribution.into_iter().chain(of_criteria).collect()
+    }
+
+    /// With no criteria to go by, the whole change is the one thing to prove.
+    pub fn for_whole_change() -> Self {
+        Self {
+            criterion: WHOLE_CHANGE.into(),
+            evidence: EvidenceKind::NewTest,
+            tests: TestChoice::AnyIfAdded,
+            skeleton: Vec::new(),
+            untested_because: None,
+            may_be_waived: true,
+            since: None,
+        }
     }
 
     fn for_criterion(criterion: &Criterion, record: &Record, claim: &Claim) -> Self {

@@ -5,4 +5,5 @@ mod scope;
 mod screen;
 mod secrets;
 
-pub use screen::{ScreeningRules, screen};
+pub use screen::{ScreeningRules, cut_short, screen};
+pub use secrets::exposed_secrets;

@@ -79,7 +79,7 @@ pub async fn screen(
     })
 }
 
-fn cut_short(causes: &mut Vec<FailureCause>) {
+pub fn cut_short(causes: &mut Vec<FailureCause>) {
     if let Some(first_left_out) = causes.get(MAX_FAILURES) {
         let rest = FailureCause::More {
             gate: first_left_out.gate(),

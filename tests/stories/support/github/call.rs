@@ -23,6 +23,7 @@ pub enum Call {
     DownloadUpload,
     ListIssues,
     ListJobs,
+    ListRuns,
     ListCollaborators,
     ProbePulls,
     ProbeStatuses,
@@ -55,7 +56,8 @@ pub enum Call {
 }
 
 /// A GraphQL operation is known by a field that only it asks for.
-const OPERATIONS: [(&str, Call); 10] = [
+const OPERATIONS: [(&str, Call); 11] = [
+    ("closingIssuesReferences(", Call::ReadPull),
     ("page: comments(", Call::ReadComments),
     ("resolveReviewThread(", Call::ResolveThread),
     ("markPullRequestReadyForReview(", Call::MarkReady),
@@ -110,6 +112,7 @@ impl Call {
                 ],
             ) => (Self::MintToken, ""),
             ("DELETE", ["", "api", "v3", "installation", "token"]) => (Self::RevokeToken, ""),
+            ("GET", ["rest", "actions", "runs"]) => (Self::ListRuns, ""),
             ("GET", ["rest", "actions", "runs", run]) => (Self::ReadRun, *run),
             ("GET", ["rest", "actions", "runs", run, "jobs"]) => (Self::ListJobs, *run),
             ("GET", ["rest", "actions", "jobs", job, "logs"]) => (Self::ReadLog, *job),

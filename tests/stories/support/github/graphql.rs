@@ -7,6 +7,8 @@ use super::state::{Comment, Event, Review, Thread};
 use super::{BOT, Issue, Pull, REPOSITORY, State};
 use crate::support::server::{Reply, Request};
 
+const LONG_AGO: &str = "2023-11-14T22:13:20Z";
+
 /// A refusal, which GraphQL sends under status 200.
 pub fn error(kind: &str, message: &str) -> Reply {
     Reply::json(
@@ -84,12 +86,14 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
             ),
             ("Repository", "issue") => describe_issue(state.issues.get_key_value(&number?)?),
             ("Repository", "issues") => issues(state, arguments),
-            ("Repository", "pullRequest") => describe_pull(state.pulls.get_key_value(&number?)?),
+            ("Repository", "pullRequest") => {
+                describe_pull(state, state.pulls.get_key_value(&number?)?)
+            }
             ("Repository", "pullRequests") => state
                 .pulls
                 .iter()
                 .filter(|(_, pull)| arguments["headRefName"] == *pull.head)
-                .map(describe_pull)
+                .map(|pull| describe_pull(state, pull))
                 .collect(),
             (kind, _) => panic!("unknown field: {kind}.{field}"),
         },
@@ -145,7 +149,11 @@ fn describe_labelling((label, event): &(String, Event)) -> Value {
     })
 }
 
-fn describe_pull((number, pull): (&u64, &Pull)) -> Value {
+fn describe_pull(state: &State, (number, pull): (&u64, &Pull)) -> Value {
+    let closed_issues = state
+        .issues
+        .iter()
+        .filter(|(issue, _)| pull.closes.contains(issue));
     json!({
         "id": format!("PR_{number}"),
         "number": number,
@@ -153,8 +161,17 @@ fn describe_pull((number, pull): (&u64, &Pull)) -> Value {
         "isDraft": pull.is_draft,
         "isCrossRepository": pull.is_from_fork,
         "body": pull.body,
-        "viewerDidAuthor": true,
-        "author": actor(BOT),
+        "title": pull.title,
+        "createdAt": LONG_AGO,
+        "lastEditedAt": null,
+        "headRefName": pull.head,
+        "headRefOid": pull.tip(&state.repository),
+        "headRepository": {"pushedAt": pull.pushed_at},
+        "baseRef": reference(state, &pull.base),
+        "commits": [{"commit": {"committedDate": LONG_AGO}}],
+        "closingIssuesReferences": closed_issues.map(describe_issue).collect::<Value>(),
+        "viewerDidAuthor": pull.author.is_none(),
+        "author": actor(pull.author.as_deref().unwrap_or(BOT)),
         "reviewThreads": pull.threads.iter().map(describe_thread).collect::<Value>(),
         "reviews": pull.reviews.iter().map(describe_review).collect::<Value>(),
         "comments": pull.comments.iter().map(describe_comment).collect::<Value>(),

@@ -79,6 +79,11 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
                 > 0;
             json!({"status": if is_running { "in_progress" } else { "completed" }, "run_attempt": 1})
         }
+        Call::ListRuns => {
+            let failed = state.failed_runs.keys().rev();
+            let runs = failed.map(|id| json!({"id": id, "name": "CI", "conclusion": "failure"}));
+            json!({"workflow_runs": runs.collect::<Value>()})
+        }
         Call::ListJobs => {
             let steps = json!([{"name": "Build", "conclusion": "success"}, {"name": "Lint", "conclusion": "failure"}]);
             json!({"jobs": [{"id": number_in(subject), "name": "linux", "conclusion": "failure", "steps": steps}]})
@@ -331,11 +336,7 @@ fn check_new_pull(state: &State, pull: &Pull) -> Answer<()> {
 /// The ids of a pull request's commits, one to a line. `None` if its head or its base is gone.
 fn commits_of(state: &State, pull: &Pull) -> Option<String> {
     let repository = &state.repository;
-    let range = format!(
-        "{}..{}",
-        repository.tip(&pull.base)?,
-        repository.tip(&pull.head)?
-    );
+    let range = format!("{}..{}", repository.tip(&pull.base)?, pull.tip(repository)?);
     Some(repository.git(&["rev-list", &range]))
 }
 
@@ -350,9 +351,10 @@ fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
             "Can not approve or request changes on your own pull request",
         ));
     }
-    let commit = text(input, "commit_id", 40)?;
     let body = text(input, "body", MAX_BODY_CHARS)?;
     let pull = state.pull(number).clone();
+    let head = pull.tip(&state.repository).unwrap_or_default();
+    let commit = input["commit_id"].as_str().unwrap_or(&head);
     if !commits_of(state, &pull).is_some_and(|commits| commits.contains(commit)) {
         return Err(Refusal::unprocessable(
             "The commitOID is not part of the pull request",

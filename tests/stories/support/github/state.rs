@@ -87,6 +87,12 @@ pub struct Pull {
     pub is_draft: bool,
     pub is_closed: bool,
     pub is_from_fork: bool,
+    /// `None` for Galley's own.
+    pub author: Option<String>,
+    /// The numbers of the issues that it closes.
+    pub closes: Vec<u64>,
+    /// When its fork was last pushed to.
+    pub pushed_at: Option<Timestamp>,
     pub comments: Vec<Comment>,
     pub reviews: Vec<Review>,
     pub threads: Vec<Thread>,
@@ -219,7 +225,7 @@ impl State {
     }
 
     /// A new event. Each is a second after the last, since GitHub's times are no finer.
-    fn event(&mut self, actor: &str) -> Event {
+    pub fn event(&mut self, actor: &str) -> Event {
         self.clock += Duration::from_secs(1);
         Event {
             actor: actor.into(),
@@ -281,6 +287,16 @@ impl Thread {
 }
 
 impl Pull {
+    /// The ref that holds its head. GitHub keeps a fork's commits in this repository too, but on no branch.
+    pub fn head_ref(&self) -> String {
+        let place = if self.is_from_fork { "pull" } else { "heads" };
+        format!("refs/{place}/{}", self.head)
+    }
+
+    pub fn tip(&self, repository: &Repository) -> Option<String> {
+        repository.resolve(&self.head_ref())
+    }
+
     /// As the REST API and events describe it.
     pub fn describe(&self, number: u64) -> serde_json::Value {
         serde_json::json!({

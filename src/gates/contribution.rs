@@ -1,0 +1,81 @@
+//! How the gates differ for somebody else's change, whose author declares nothing and has published it already.
+
+use anyhow::Result;
+
+use super::checks::CheckRuns;
+use super::proof::WHOLE_CHANGE;
+use super::results::GateResults;
+use super::runner::CheckRunner;
+use super::screening::{cut_short, exposed_secrets};
+use crate::contract::ChangedTest;
+use crate::ids::TreeId;
+use crate::task::{CheckStatus, FailureCause, LostTests, WaiverCause};
+
+/// With more losses of one kind than this, the supervisor rules on them together.
+const MAX_SEPARATE_LOSSES: usize = 5;
+
+/// The secrets that `tree` adds to the base. They fail the change, but stop no other gate.
+pub async fn added_secrets(runner: &CheckRunner<'_>, tree: &TreeId) -> Result<Vec<FailureCause>> {
+    let repository = runner.repository();
+    let base = &runner.base().tree;
+    let changes = repository.changes(base, tree).await?;
+    let allowed = &runner.standards().quality.allowed_secrets;
+    let found = exposed_secrets(repository, base, tree, &changes, runner.secrets(), allowed);
+    let mut causes: Vec<_> = found.await?.into_iter().map(|(_, cause)| cause).collect();
+    // The author's git ran its filters, even those that Galley does not run.
+    causes.retain(|cause| matches!(cause, FailureCause::Secret { .. }));
+    cut_short(&mut causes);
+    Ok(causes)
+}
+
+/// Whether the tests can still be measured: only checks that hold none, such as a linter, have failed.
+pub fn are_tests_sound(runs: &[CheckRuns], results: &GateResults) -> bool {
+    let mut failed = results.checks.iter();
+    !failed.any(|result| {
+        result.status == CheckStatus::Failed && runs.iter().any(|runs| runs.check.id == result.id)
+    })
+}
+
+/// Turns what an executor would have had to declare into waivers for the supervisor to rule on.
+///
+/// Tests that prove nothing fail nothing either, since a refactoring has no others. The table of proofs shows them.
+pub fn leave_to_supervisor(results: &mut GateResults) {
+    for cause in std::mem::take(&mut results.failures) {
+        match cause {
+            FailureCause::TestsLost(lost) => results.waivers.extend(waivers_for(lost)),
+            FailureCause::OldTestsFail { check, output } => {
+                let waiver = WaiverCause::OldTestsFail { check, output };
+                results.waivers.push(waiver);
+            }
+            FailureCause::Unproved(missing) if missing.criterion == WHOLE_CHANGE => {}
+            other => results.failures.push(other),
+        }
+    }
+}
+
+fn waivers_for(lost: LostTests) -> Vec<WaiverCause> {
+    let size = if lost.losses.len() <= MAX_SEPARATE_LOSSES {
+        1
+    } else {
+        lost.losses.len()
+    };
+    let mut waivers = Vec::new();
+    for losses in lost.losses.chunks(size) {
+        let first = &losses[0].subject;
+        let test = match losses.len() {
+            1 => first.to_string(),
+            all => format!("{first} and {} more", all - 1),
+        };
+        waivers.push(WaiverCause::ChangedTests {
+            declared: ChangedTest {
+                test,
+                reason: String::new(),
+            },
+            losses: vec![LostTests {
+                fate: lost.fate,
+                losses: losses.to_vec(),
+            }],
+        });
+    }
+    waivers
+}
