@@ -5,15 +5,18 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Tag};
 
 use super::criterion::WrittenCriterion;
-use super::items::{after_bullet, is_item, split_id};
+use super::items::{after_bullet, indent_width, is_item, split_id};
 use super::page::{Line, Page, events};
+use super::struck::without_struck;
+use super::{scenarios, tables};
 use crate::input::yaml::At;
 use crate::text::compiled;
 
-/// One criterion for each top-level item, or for each line if there is no list. Other text goes to `prose`.
+/// One criterion for each top-level item, or for each line if there is no list, and for each scenario and table. Other
+/// text goes to `prose`.
 pub fn read(body: &[Line], prose: &mut Vec<Line>) -> Vec<WrittenCriterion> {
-    let body = unfenced(body);
-    let plain = with_plain_bullets(body);
+    let body = with_rows_as_items(&without_struck(unfenced(body)));
+    let plain = with_plain_bullets(&body);
     let entries = entries(&plain);
     let mut done = 0;
     for Range { start, end } in &entries {
@@ -45,35 +48,106 @@ fn unfenced(body: &[Line]) -> &[Line] {
 }
 
 fn is_fence(line: &Line) -> bool {
-    compiled!(r"(?i)^```(markdown|md|text)?\s*$").is_match(&line.text)
+    compiled!(r"(?i)^```(markdown|md|text|gherkin|feature|cucumber)?\s*$").is_match(&line.text)
 }
 
-/// The lines of each top-level item. Without a list, each line of a paragraph that does not end in a colon.
+/// The section with each table that lists criteria written as a list.
+fn with_rows_as_items(body: &[Line]) -> Vec<Line> {
+    let mut lines = body.to_vec();
+    for table in Blocks::of(body).tables.into_iter().rev() {
+        if let Some(items) = tables::rows_as_items(&body[table.clone()]) {
+            lines.splice(table, items);
+        }
+    }
+    lines
+}
+
+/// The lines of a section's outermost blocks, by their kind.
+#[derive(Default)]
+struct Blocks {
+    items: Vec<Range<usize>>,
+    /// Each line of a paragraph, by itself.
+    sentences: Vec<Range<usize>>,
+    tables: Vec<Range<usize>>,
+    code: Vec<Range<usize>>,
+}
+
+impl Blocks {
+    fn of(lines: &[Line]) -> Self {
+        let page = Page::new(lines);
+        let mut blocks = Self::default();
+        let mut block_end = 0;
+        for (event, range) in events(&page.text) {
+            let Event::Start(tag) = event else { continue };
+            if matches!(tag, Tag::List(_)) || range.start < block_end {
+                continue;
+            }
+            let span = page.lines(&range);
+            match tag {
+                Tag::Item => blocks.items.push(span),
+                Tag::Paragraph => blocks.sentences.extend(span.map(|line| line..line + 1)),
+                Tag::Table(_) => blocks.tables.push(span),
+                Tag::CodeBlock(_) => blocks.code.push(span),
+                _ => {}
+            }
+            block_end = range.end;
+        }
+        blocks
+    }
+}
+
+/// The lines of each criterion, in order.
 fn entries(lines: &[Line]) -> Vec<Range<usize>> {
-    let page = Page::new(lines);
-    let mut items = Vec::new();
-    let mut paragraph_lines = Vec::new();
-    let mut block_end = 0;
-    for (event, range) in events(&page.text) {
-        let Event::Start(tag) = event else { continue };
-        if matches!(tag, Tag::List(_)) || range.start < block_end {
-            continue;
-        }
-        match tag {
-            Tag::Item => items.push(page.lines(&range)),
-            Tag::Paragraph => paragraph_lines.extend(page.lines(&range)),
-            _ => {}
-        }
-        block_end = range.end;
+    let blocks = Blocks::of(lines);
+    let is_statement = |sentence: &Range<usize>| {
+        let line = &lines[sentence.start];
+        !leads_in(line) && !line.text.starts_with("Feature:")
+    };
+    let mut entries = if blocks.items.is_empty() {
+        let statements = blocks.sentences.into_iter().filter(is_statement);
+        scenarios::join(lines, &statements.collect::<Vec<_>>())
+    } else {
+        let mut listed = scenarios::join(lines, &blocks.items);
+        // Beside a list, a sentence is only a remark, but a scenario is not.
+        let sentences = scenarios::join(lines, &blocks.sentences).into_iter();
+        listed.extend(sentences.filter(|entry| entry.len() > 1));
+        listed
+    };
+    for table in blocks.tables {
+        entries.push(lead_in_of(lines, &table).unwrap_or(table.start)..table.end);
     }
-    if !items.is_empty() {
-        return items;
+    for code in blocks.code {
+        entries.extend(lead_in_of(lines, &code).map(|start| start..code.end));
     }
-    paragraph_lines
-        .into_iter()
-        .filter(|&index| !lines[index].text.trim_end().ends_with([':', '：']))
-        .map(|index| index..index + 1)
-        .collect()
+    without_overlaps(entries)
+}
+
+fn leads_in(line: &Line) -> bool {
+    let text = line.text.trim_end().trim_end_matches('*');
+    text.ends_with([':', '：'])
+}
+
+/// The line that introduces `block`. The examples of a scenario belong to its last step.
+fn lead_in_of(lines: &[Line], block: &Range<usize>) -> Option<usize> {
+    let before = |end: usize| lines[..end].iter().rposition(|line| !line.is_blank());
+    let lead_in = before(block.start).filter(|&index| leads_in(&lines[index]))?;
+    if compiled!(r"(?i)^\W*(for )?examples?\W*$").is_match(&lines[lead_in].text) {
+        return before(lead_in).or(Some(lead_in));
+    }
+    Some(lead_in)
+}
+
+/// `entries` in order, with those that share a line made one.
+fn without_overlaps(mut entries: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    entries.sort_by_key(|entry| entry.start);
+    let mut merged: Vec<Range<usize>> = Vec::new();
+    for entry in entries {
+        match merged.last_mut() {
+            Some(last) if entry.start < last.end => last.end = last.end.max(entry.end),
+            Some(_) | None => merged.push(entry),
+        }
+    }
+    merged
 }
 
 /// Rewrites every kind of top-level bullet as `- `, and indents what belongs under it, for the parser's sake.
@@ -104,10 +178,7 @@ fn with_plain_bullets(body: &[Line]) -> Vec<Line> {
             _ if is_top => text.to_owned(),
             _ => " ".repeat(indent.saturating_sub(top_indent)) + text,
         };
-        plain.push(Line {
-            number: line.number,
-            text,
-        });
+        plain.push(line.with_text(text));
     }
     plain
 }
@@ -122,14 +193,6 @@ fn in_fenced_code(lines: &[Line]) -> Vec<bool> {
         }
     }
     is_code
-}
-
-/// The indentation in columns. A tab or a full-width space counts as four.
-fn indent_width(text: &str) -> usize {
-    text.chars()
-        .take_while(|c| c.is_whitespace())
-        .map(|c| if matches!(c, '\t' | '\u{3000}') { 4 } else { 1 })
-        .sum()
 }
 
 /// The criterion of one item, or `None` for an empty bullet that a template left.

@@ -3,6 +3,7 @@
 use icu_normalizer::ComposingNormalizerBorrowed;
 use pulldown_cmark::{Event, Tag};
 
+use super::everyday::{dismiss_look_alikes, names_a_file};
 use super::items::{after_bullet, is_item};
 use super::page::{Line, Page, events};
 use crate::input::Problem;
@@ -15,6 +16,12 @@ pub enum Field {
     Criteria,
     Allowed,
     Forbidden,
+}
+
+impl Field {
+    pub fn is_paths(self) -> bool {
+        matches!(self, Self::Allowed | Self::Forbidden)
+    }
 }
 
 /// Headings by their letters alone. Those without a field are common enough to end any section.
@@ -39,6 +46,10 @@ const HEADINGS: &[(Option<Field>, &[&str])] = &[
     ]),
 ];
 
+/// Those of [`HEADINGS`] that a bug report may use in another sense.
+#[rustfmt::skip]
+const EVERYDAY: &[&str] = &["goal", "goals", "objective", "目標", "ac", "acs", "allowedfiles", "forbiddenfiles"];
+
 /// The level of a line in bold, which is below that of `######`.
 pub const BOLD_LEVEL: usize = 7;
 /// The level of a plain label, such as `Goal:`.
@@ -51,6 +62,8 @@ pub struct Heading {
     pub height: usize,
     /// Whether it is one of [`HEADINGS`].
     pub is_known: bool,
+    /// Whether it is one of [`EVERYDAY`].
+    pub is_everyday: bool,
     pub field: Option<Field>,
     /// What follows on the same line, as in `**Goal:** cap it`.
     pub value: String,
@@ -65,9 +78,20 @@ impl Heading {
             level,
             height,
             is_known: known.is_some(),
-            field: known.and_then(|(field, _)| *field),
+            is_everyday: known.is_some_and(|(_, spelling)| EVERYDAY.contains(&spelling)),
+            field: known.and_then(|(field, _)| field),
             value: value.trim().into(),
         }
+    }
+
+    /// What is left of it if its name means nothing to Galley. A label with its value is then no heading.
+    pub fn without_meaning(self) -> Option<Self> {
+        let is_heading = self.level < BOLD_LEVEL || self.value.is_empty();
+        is_heading.then_some(Self {
+            is_known: false,
+            field: None,
+            ..self
+        })
     }
 
     /// The heading that `line` serves as, although Markdown does not make it one.
@@ -105,18 +129,19 @@ impl Heading {
     }
 }
 
-/// The entry of [`HEADINGS`] for `name`, which may give two languages, as in `Goal / 目的`.
-fn look_up(name: &str) -> Option<&'static (Option<Field>, &'static [&'static str])> {
+/// The field and the spelling that [`HEADINGS`] has for `name`, which may give two languages, as in `Goal / 目的`.
+fn look_up(name: &str) -> Option<(Option<Field>, &'static str)> {
     let name = ComposingNormalizerBorrowed::new_nfkc().normalize(name);
     let name = compiled!(r"\([^()]*\)").replace_all(&name, "");
-    // `AC1` starts a criterion, not a section.
-    if compiled!(r"(?i)ac[- ]?\d").is_match(&name) {
+    // `AC1` starts a criterion, not a section, and a heading that is struck through starts nothing.
+    if compiled!(r"(?i)ac[- ]?\d|~~").is_match(&name) {
         return None;
     }
     name.split('/').map(letters).find_map(|name| {
-        HEADINGS
-            .iter()
-            .find(|(_, spellings)| spellings.iter().any(|known| is_meant(&name, known)))
+        HEADINGS.iter().find_map(|(field, spellings)| {
+            let spelling = spellings.iter().find(|known| is_meant(&name, known))?;
+            Some((*field, *spelling))
+        })
     })
 }
 
@@ -173,6 +198,7 @@ pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
             return Err(problem.on_line(Some(line.number)));
         }
     }
+    dismiss_look_alikes(lines, &mut headings);
     Ok(headings)
 }
 
@@ -187,15 +213,12 @@ fn misplaced_part(line: &str) -> Option<Problem> {
             fix,
         ));
     }
-    match Heading::new(after_bullet(line)?, LABEL_LEVEL, 1).field? {
-        Field::Allowed | Field::Forbidden => {
-            let fix =
-                "If it names paths for Galley, remove its bullet or number. If not, reword it.";
-            Some(Problem::new(
-                "this list item looks like the heading of a section",
-                fix,
-            ))
-        }
-        Field::Goal | Field::Criteria => None,
-    }
+    let heading = Heading::new(after_bullet(line)?, LABEL_LEVEL, 1);
+    let is_meant = !heading.is_everyday || names_a_file(&heading.value);
+    (heading.field?.is_paths() && is_meant).then(|| {
+        Problem::new(
+            "this list item looks like the heading of a section",
+            "If it names paths for Galley, remove its bullet or number. If not, reword it.",
+        )
+    })
 }

@@ -3,6 +3,7 @@
 use super::criterion::WrittenCriterion;
 use super::headings::Field;
 use super::page::{Line, join};
+use super::struck::without_struck;
 use super::{criteria_list, path_list, sections};
 use crate::input::Problem;
 use crate::input::yaml::At;
@@ -39,17 +40,17 @@ impl IssueText {
             let mut prose = Vec::new();
             match section.field {
                 Some(Field::Goal) if goal_section == GoalSection::IsTheGoal => {
-                    goals.push(join(&body))
+                    goals.push(join(&without_struck(&body)))
                 }
                 Some(Field::Criteria) => {
                     text.criteria.extend(criteria_list::read(&body, &mut prose))
                 }
                 Some(Field::Allowed) => text
                     .allowed_paths
-                    .extend(path_list::read(&body, &mut prose)?),
+                    .extend(path_list::read(&without_struck(&body), &mut prose)?),
                 Some(Field::Forbidden) => text
                     .forbidden_paths
-                    .extend(path_list::read(&body, &mut prose)?),
+                    .extend(path_list::read(&without_struck(&body), &mut prose)?),
                 Some(Field::Goal) | None => prose = body,
             }
             if section.field.is_none() || !prose.iter().all(Line::is_blank) {

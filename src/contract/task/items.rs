@@ -20,7 +20,7 @@ pub fn after_bullet(line: &str) -> Option<&str> {
 /// Splits `AC1: text` into its number and its text.
 pub fn split_id(text: &str) -> Option<(&str, &str)> {
     let id = compiled!(
-        r"(?i)^(?:\#+\s+)?(?:\*\*|__|\[)?AC[- ]?([0-9]{1,4}(?:\.[0-9]{1,3})*)(?:\*\*|__|\])?(?:\s*[:：.)–—-](?:\*\*|__)?\s*|\s+|$)"
+        r"(?i)^(?:\#+\s+)?(?:\*\*|__|\[)?AC[- ]?([0-9]{1,4}(?:\.[0-9]{1,3})*)(?:\*\*|__|\])?(?:\s*[:：.)–—-](?:\*\*|__\s)?\s*|\s+|$)"
     );
     let found = id.captures(text)?;
     Some((found.get(1)?.as_str(), &text[found.get_match().end()..]))
@@ -29,4 +29,12 @@ pub fn split_id(text: &str) -> Option<(&str, &str)> {
 /// Whether `line` starts an item, with a bullet or with an id.
 pub fn is_item(line: &str) -> bool {
     after_bullet(line).is_some() || split_id(line).is_some()
+}
+
+/// The indentation in columns. A tab or a full-width space counts as four.
+pub fn indent_width(text: &str) -> usize {
+    text.chars()
+        .take_while(|c| c.is_whitespace())
+        .map(|c| if matches!(c, '\t' | '\u{3000}') { 4 } else { 1 })
+        .sum()
 }

@@ -1,11 +1,13 @@
 //! The task: what is wanted, how to tell that it is done, and where the change may go.
 //!
 //! An issue is read in steps. `visible` drops what a reader does not see, `yaml_block` takes out a task written as
-//! YAML, `headings` and `sections` cut the rest into sections, and `criteria_list` and `path_list` read those.
+//! YAML, `headings`, `everyday` and `sections` cut the rest into sections, and `criteria_list` and `path_list` read
+//! those, without what is `struck` through.
 
 mod criteria_list;
 mod criterion;
 mod definition;
+mod everyday;
 mod headings;
 mod issue;
 mod items;
@@ -13,7 +15,12 @@ mod links;
 mod page;
 mod path_list;
 mod recurring;
+mod scenarios;
 mod sections;
+#[cfg(test)]
+mod shape_tests;
+mod struck;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod visible;

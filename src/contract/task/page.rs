@@ -15,6 +15,18 @@ impl Line {
     pub fn is_blank(&self) -> bool {
         self.text.trim().is_empty()
     }
+
+    /// Other text, that stands for this line.
+    pub fn with_text(&self, text: String) -> Self {
+        Self {
+            number: self.number,
+            text,
+        }
+    }
+
+    pub fn unindented(&self) -> Self {
+        self.with_text(self.text.trim_start().to_owned())
+    }
 }
 
 /// Lines joined into a text that can be parsed.
@@ -37,6 +49,11 @@ impl Page {
         page
     }
 
+    /// Where the line at `index` starts in the text.
+    pub fn start_of(&self, index: usize) -> usize {
+        self.starts[index]
+    }
+
     /// The indices of the lines that these bytes touch.
     pub fn lines(&self, bytes: &Range<usize>) -> Range<usize> {
         // The range of a list item runs on into the indentation of the next.
@@ -47,11 +64,14 @@ impl Page {
     }
 }
 
-/// Parses with the extensions that GitHub has and that change what is a block or a link.
+/// Parses with the extensions that GitHub has and that change what is a block, a link or struck through.
 pub fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
     Parser::new_ext(
         text,
-        Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_TASKLISTS,
+        Options::ENABLE_TABLES
+            | Options::ENABLE_FOOTNOTES
+            | Options::ENABLE_TASKLISTS
+            | Options::ENABLE_STRIKETHROUGH,
     )
     .into_offset_iter()
 }

@@ -103,7 +103,10 @@ fn an_indented_block_holds_a_task() {
         })
     };
     assert_eq!(texts(&task(&indented(YAML))), ["It is capped"]);
-    assert_eq!(problem(&indented("goal: x\nscop: y")).line, Some(4));
+    assert_eq!(
+        problem(&indented("goal: x\nscop: {allowed_paths: y}")).line,
+        Some(4)
+    );
 }
 
 #[test]
@@ -461,7 +464,7 @@ fn hidden_text_reaches_no_field() {
     }
     let task = Task::from_issue(
         "a\u{202e}b",
-        "c\u{200b}\u{e0041}\u{1b}d\n```yaml\ngoal: \"e\\u200bf\"\n```",
+        "c\u{200b}\u{e0041}\u{1b}d\n```yaml\ngoal: \"e\\u200bf\"\nproof: required\n```",
     )
     .unwrap();
     assert_eq!([task.title, task.background, task.goal], ["ab", "cd", "ef"]);
@@ -497,7 +500,7 @@ fn mistakes_in_an_issue_name_cause_and_fix() {
     let problems = [
         "```yaml\ngoal: x\nacceptance_criteria:\n  - text: a: b\n```",
         "```\nGoal: x\n```",
-        "```yaml\ngoal: a\n```\n```yaml\ngoal: b\n```",
+        "```yaml\nacceptance_criteria: [a]\n```\n```yaml\nacceptance_criteria: [b]\n```",
         "```yaml\nacceptance_criteria: [a]\n```\n## Acceptance criteria\n- b",
         YAML,
         "- **Goal:** x\n- **Forbidden paths:** old",
@@ -658,6 +661,12 @@ fn markdown() -> impl Strategy<Value = String> {
         "AC1",
         "(evidence: review)",
         "&amp;",
+        "~~",
+        "<s>",
+        "</s>",
+        "\nGiven ",
+        "\nThen ",
+        "\n|Criteria|\n|-|\n",
     ];
     prop::collection::vec(prop::sample::select(PIECES), 0..30).prop_map(|pieces| pieces.concat())
 }

@@ -24,7 +24,7 @@ impl YamlBlock {
     pub fn take_from(lines: &mut Vec<Line>) -> Result<Option<Self>, Problem> {
         let mut tasks = yaml_blocks(lines)
             .into_iter()
-            .filter(|block| is_task(&block.text));
+            .filter(|block| is_task(&block.text) && block.is_meant_for_galley(lines));
         let Some(first) = tasks.next() else {
             return Ok(None);
         };
@@ -39,6 +39,19 @@ impl YamlBlock {
         }
         lines.drain(first.lines.clone());
         Ok(Some(first))
+    }
+
+    /// Many programs have a setting named `goal`. So it takes a key that only a task has, unless the block is all that
+    /// `lines` say.
+    fn is_meant_for_galley(&self, lines: &[Line]) -> bool {
+        let own_key = compiled!(
+            r#"(?imx) \b( accept\w*[-_\ ]crit\w* | execution_policy | acceptance_skeleton | [af]\w*(ed|en)_paths ) ["']?\s*[:：]
+                | ^\s*(executor|supervisor):\s*(claude|codex|\{|$) | ^\s*proof:\s*(required|waivable)"#
+        );
+        let mut others = lines[..self.lines.start]
+            .iter()
+            .chain(&lines[self.lines.end..]);
+        own_key.is_match(&self.text) || others.all(Line::is_blank)
     }
 
     /// Moves a problem from its line in the block to that line in the issue.
