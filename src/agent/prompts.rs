@@ -115,8 +115,16 @@ impl Prompts {
             .attempts
             .iter()
             .rfind(|attempt| attempt.claim.is_some());
+        let last_claim = last.and_then(|last| last.claim.as_ref());
+        let standards = &record.contract.standards;
+        // A prompt holds only so many.
+        let mut findings = record.ledger(settled).open;
+        findings.sort_by_key(|finding| !finding.blocks(&standards.quality));
         let news = context! {
             attempt => settled + 1,
+            last_answer => Serde(last_claim.and_then(|claim| serde_json::to_string(claim).ok())),
+            pull_template => Serde(standards.pull_template.as_ref().filter(|_| record.contribution.is_none())),
+            title_frame => Serde(standards.environment.pr.title_frame()),
             base_checks => Serde(base_checks),
             setup => Serde(&record.contract.standards.environment.setup),
             unfinished => record.attempts.last().is_some_and(|last| last.claim.is_none()),
@@ -125,7 +133,7 @@ impl Prompts {
             failures => Serde(last.into_iter().flat_map(|last| last.failures()).collect::<Vec<_>>()),
             shortfalls => Serde(last.and_then(|last| last.review.as_ref()).map(|review| &review.shortfalls)),
             waivers => Serde(last.and_then(|last| last.gate_report.as_ref()).map_or(&[][..], |gates| &gates.waivers)),
-            findings => Serde(&record.ledger(settled).open),
+            findings => Serde(findings),
             tests => Serde(&record.ledger(settled).tests),
             left_out => Serde(last.map(|last| report::left_out(&last.left_out))),
         };
@@ -226,13 +234,18 @@ fn lead_lines(gates: &GateReport) -> Vec<String> {
 /// The values that are the same on every turn.
 fn standing_values(record: &Record) -> Value {
     let standards = &record.contract.standards;
-    let linked = record
-        .attachments
-        .as_ref()
-        .map(|attachments| &attachments.files);
+    let task = &record.contract.task;
+    let attachments = record.attachments.clone().unwrap_or_default();
+    // A plain reply to a question is a criterion already.
+    let mut comments = task.discussion.comments.clone();
+    comments.retain(|comment| task.criteria.iter().all(|known| known.text != *comment));
     context! {
-        task => Serde(&record.contract.task),
-        linked => Serde(linked.filter(|files| !files.is_empty())),
+        task => Serde(task),
+        issue => Serde(record.origin.key.issue()),
+        comments => Serde(comments),
+        comments_left_out => task.discussion.by_others + task.discussion.too_old,
+        linked => Serde(attachments.files),
+        uploaded => Serde(attachments.texts),
         quality => Serde(&standards.quality),
         protected => Serde(protected_in_short(&standards.quality.protected_paths)),
         commands => Serde(&standards.environment.commands),

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::quality::Quality;
 use super::severity::Severity;
 use super::task::EvidenceKind;
 
@@ -66,6 +67,15 @@ impl Answer for Plan {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
     pub status: ClaimStatus,
+    /// Of the pull request: what the whole change does, not the bug. Imperative, under 70 characters.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    /// The same, for only what you changed in this attempt.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub commit_title: String,
+    /// The pull request template, filled in. Empty if you were given none.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub filled_template: String,
     /// What the whole change does, for the pull request. If blocked: what blocks you and what you tried.
     pub summary: String,
     /// Only with needs_input.
@@ -201,6 +211,17 @@ pub struct Finding {
     /// For a fault in behaviour: a test that fails now, and will pass once the fault is mended. Galley runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<FindingTest>,
+}
+
+impl Finding {
+    /// Whether it keeps a change from being accepted. One that a test reproduces does at any severity.
+    pub fn blocks(&self, quality: &Quality) -> bool {
+        self.test.is_some()
+            || quality
+                .pass_policy
+                .blocking_severities
+                .contains(&self.severity)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -28,14 +28,23 @@ impl Command {
         if !comment.to_lowercase().contains(PREFIX) {
             return None;
         }
+        Self::split(comment).1
+    }
+
+    /// What `comment` says before its command, and the command. Without one, that is all that it shows.
+    pub fn split(comment: &str) -> (String, Option<Self>) {
         let text = visible_text(comment);
         let is_quoted = quoted_bytes(&text);
         let line_ends = text.match_indices('\n').map(|(end, _)| end + 1);
-        std::iter::once(0)
+        let found = std::iter::once(0)
             .chain(line_ends)
             .map(|start| text[start..].trim_start_matches([' ', '\t', '\u{a0}', '\u{3000}']))
-            .filter(|rest| !is_quoted[text.len() - rest.len()])
-            .find_map(Self::at_start_of)
+            .map(|rest| text.len() - rest.len())
+            .filter(|&start| !is_quoted[start])
+            .find_map(|start| Some((start, Self::at_start_of(&text[start..])?)));
+        let (start, command) = found.unzip();
+        let before = &text[..start.unwrap_or(text.len())];
+        (before.trim().to_owned(), command)
     }
 
     fn at_start_of(text: &str) -> Option<Self> {

@@ -16,7 +16,7 @@ const MAX_TITLE_CHARS: usize = 256;
 /// Git keeps a ref in a file, whose name may have 255 bytes.
 const MAX_BRANCH_BYTES: usize = 200;
 
-/// The profile's `pr`. `branch`, `title` and `commit_message` are templates over `issue`, `title` and `goal`.
+/// The profile's `pr`. `branch`, `title` and `commit_message` are templates over a [`Naming`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PrSettings {
     pub base: Option<String>,
@@ -41,6 +41,26 @@ impl Default for PrSettings {
     }
 }
 
+/// What a template can refer to.
+pub struct Naming {
+    pub issue: String,
+    /// That of the change. A branch is named before there is one, so it gets the issue's.
+    pub title: String,
+    pub issue_title: String,
+    pub goal: String,
+}
+
+impl Naming {
+    pub fn new(issue: &str, title: &str, goal: &str) -> Self {
+        Self {
+            issue: issue.into(),
+            title: title.into(),
+            issue_title: title.into(),
+            goal: goal.into(),
+        }
+    }
+}
+
 impl PrSettings {
     /// The task's branch. It is always a valid name.
     pub fn branch(&self, issue: &str, task: &Task) -> String {
@@ -50,35 +70,41 @@ impl PrSettings {
         }
     }
 
-    pub fn title(&self, issue: &str, task: &Task) -> String {
-        headline(&render_or_title(&self.title, issue, task), MAX_TITLE_CHARS)
+    pub fn title(&self, naming: &Naming) -> String {
+        headline(&render_or_title(&self.title, naming), MAX_TITLE_CHARS)
     }
 
-    pub fn commit_message(&self, issue: &str, task: &Task) -> String {
-        render_or_title(&self.commit_message, issue, task)
+    pub fn commit_message(&self, naming: &Naming) -> String {
+        render_or_title(&self.commit_message, naming)
+    }
+
+    /// The template that adds to the change's title, if one does.
+    pub fn title_frame(&self) -> Option<&str> {
+        let subject = self.commit_message.lines().next().unwrap_or_default();
+        [self.title.as_str(), subject]
+            .into_iter()
+            .find(|template| *template != TITLE)
     }
 }
 
-fn render(
-    template: &str,
-    issue: &str,
-    title: &str,
-    goal: &str,
-) -> Result<String, minijinja::Error> {
+fn render(template: &str, naming: &Naming) -> Result<String, minijinja::Error> {
     let mut engine = minijinja::Environment::new();
     engine.set_undefined_behavior(UndefinedBehavior::Strict);
-    Ok(engine
-        .render_str(template, context! { issue, title, goal })?
-        .trim()
-        .to_owned())
+    let values = context! {
+        issue => naming.issue.as_str(),
+        title => naming.title.as_str(),
+        issue_title => naming.issue_title.as_str(),
+        goal => naming.goal.as_str(),
+    };
+    Ok(engine.render_str(template, values)?.trim().to_owned())
 }
 
-/// The rendered template, or else the task's title. A template that worked when it was loaded can still fail on one
-/// task, say by indexing a short title.
-fn render_or_title(template: &str, issue: &str, task: &Task) -> String {
-    match render(template, issue, &task.title, &task.goal) {
+/// The rendered template, or else the title. A template that worked when it was loaded can still fail on one task, say
+/// by indexing a short title.
+fn render_or_title(template: &str, naming: &Naming) -> String {
+    match render(template, naming) {
         Ok(text) if !text.is_empty() => text,
-        _ => task.title.clone(),
+        _ => naming.title.clone(),
     }
 }
 
@@ -88,7 +114,8 @@ fn branch_name(
     title: &str,
     goal: &str,
 ) -> Result<String, minijinja::Error> {
-    let text = render(template, issue, &part_of_name(title), &part_of_name(goal))?;
+    let naming = Naming::new(issue, &part_of_name(title), &part_of_name(goal));
+    let text = render(template, &naming)?;
     Ok(ref_name(&text))
 }
 
@@ -123,11 +150,11 @@ fn join_filled(parts: impl Iterator<Item = String>, separator: &str) -> String {
 pub(super) struct WrittenPr {
     /// The branch that pull requests target. Default: the repository's default branch.
     base: Option<At<String>>,
-    /// A template over `issue`, `title` and `goal`. Default: `galley/issue-{{ issue }}`.
+    /// A template over `issue`, `title`, `issue_title` and `goal`. Default: `galley/issue-{{ issue }}`.
     branch: Option<At<String>>,
-    /// A template, like `branch`. Default: `{{ title }}`.
+    /// A template, like `branch`, in which `title` is that of the change. Default: `{{ title }}`.
     title: Option<At<String>>,
-    /// A template, like `branch`. Default: `{{ title }}`.
+    /// A template, like `title`. Default: `{{ title }}`.
     commit_message: Option<At<String>>,
     /// Who is asked to review an accepted pull request.
     reviewers: Option<Texts>,
@@ -156,7 +183,10 @@ impl WrittenPr {
 
 /// Checks a template by rendering it.
 fn template(written: At<String>) -> Result<String, Problem> {
-    if let Err(error) = render(&written.value, "1", SAMPLE_TITLE, SAMPLE_TITLE) {
+    if let Err(error) = render(
+        &written.value,
+        &Naming::new("1", SAMPLE_TITLE, SAMPLE_TITLE),
+    ) {
         let cause = format!(
             "the template {} fails: {}",
             quoted(&written.value),
@@ -164,7 +194,7 @@ fn template(written: At<String>) -> Result<String, Problem> {
         );
         return Err(written.problem(
             cause,
-            "It can use `{{ issue }}`, `{{ title }}` and `{{ goal }}`.",
+            "It can use `{{ issue }}`, `{{ title }}`, `{{ issue_title }}` and `{{ goal }}`.",
         ));
     }
     Ok(written.value)

@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::{Environment, WrittenEnvironment};
 use super::instructions::{Instructions, is_instruction_file};
+use super::pull_template::{is_pull_template, pull_template};
 use super::quality::{Quality, WrittenQuality};
 use crate::ids::TreeId;
 use crate::input::problem::check_decoded;
 use crate::input::{Problem, yaml};
-use crate::lang::{Derived, Files, is_manifest};
+use crate::lang::{Derived, Files, has_ci, is_manifest};
 
 impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
     fn from_iter<I: IntoIterator<Item = (P, T)>>(files: I) -> Self {
@@ -41,6 +42,11 @@ pub struct Standards {
     pub instructions_tree: Option<TreeId>,
     /// The templates in `.galley/prompts/`, by file name.
     pub prompts: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pull_template: Option<String>,
+    /// Whether the repository has workflows of its own for a pull request.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_ci: bool,
     /// Every manifest and lock file, which tells the workspace that a manifest is part of.
     pub manifests: BTreeSet<String>,
     /// Sentences for the user: what was derived, and what has no effect.
@@ -54,6 +60,7 @@ impl Standards {
             || is_profile(path, "environment")
             || prompt_name(path).is_some()
             || is_instruction_file(path)
+            || is_pull_template(path)
             || Derived::reads(path)
     }
 
@@ -103,6 +110,8 @@ impl Standards {
             more_instructions: instructions.named,
             instructions_tree: None,
             prompts,
+            pull_template: pull_template(files),
+            has_ci: has_ci(files),
             manifests,
             notes,
         })

@@ -240,7 +240,7 @@ fn mistakes_in_the_environment_profile_name_cause_and_fix() {
     .galley/environment.yaml:2: checks do not belong in this file. Move `required_checks` to .galley/quality.yaml.
     .galley/environment.yaml:1: `-x` is not a branch name. Name a branch, such as `main`.
     .galley/environment.yaml:1: two issues could get the same branch. Put `{{ issue }}` in `branch`.
-    .galley/environment.yaml:1: the template `{{ name }}` fails: undefined value. It can use `{{ issue }}`, `{{ title }}` and `{{ goal }}`.
+    .galley/environment.yaml:1: the template `{{ name }}` fails: undefined value. It can use `{{ issue }}`, `{{ title }}`, `{{ issue_title }}` and `{{ goal }}`.
     .galley/environment.yaml:1: `a, b` is not a login or team. List each reviewer as its own entry.
     ");
 }
@@ -500,8 +500,9 @@ fn templates_name_the_branch_and_the_pull_request() {
     .environment
     .pr;
     assert_eq!(pr.branch("7", &task), "ai/fix-a-b-goal-7");
-    assert_eq!(pr.title("7", &task), "[7] Fix: a/b {{ goal }}?");
-    assert_eq!(pr.commit_message("7", &task), task.title);
+    let naming = Naming::new("7", &task.title, &task.goal);
+    assert_eq!(pr.title(&naming), "[7] Fix: a/b {{ goal }}?");
+    assert_eq!(pr.commit_message(&naming), task.title);
 }
 
 proptest! {

@@ -1,13 +1,14 @@
-//! Brings what the issue points at into the contract: files of the repository, and uploaded images.
+//! Brings what the issue points at into the contract: files of the repository, and uploads.
 
 use anyhow::{Result, bail, ensure};
 use imagesize::ImageType;
 
 use crate::agent::Image;
-use crate::contract::{Attachments, MAX_IMAGES, MAX_LINKED_BYTES};
+use crate::contract::{Attachments, MAX_LINKED_BYTES, MAX_UPLOADS, UploadKind};
 use crate::forge::Forge;
+use crate::secrets::Secrets;
 use crate::task::{Event, Record};
-use crate::text::{clip, one_line};
+use crate::text::{clip, one_line, without_invisible};
 use crate::workspace::{Repository, Workspace};
 
 /// Anthropic refuses a whole request over one image with a longer side.
@@ -30,20 +31,42 @@ pub async fn fetch(
         None if links.is_empty() => Attachments::default(),
         None => linked_files(record, forge, &workspace.repository).await?,
     };
-    links.retain(|link| forge.hosts_image(link));
 
     let mut images = Vec::new();
     let mut notes = Vec::new();
-    for (index, link) in links.into_iter().enumerate() {
-        match fetch_image(forge, workspace, link, index, &mut attachments).await {
-            Ok(image) => images.push(image),
-            Err(error) => notes.push(format!(
-                "Agents do not see the attachment {}: {error}.",
-                one_line(link, 200)
-            )),
+    for kind in [UploadKind::Image, UploadKind::File] {
+        let of_kind = links
+            .iter()
+            .filter(|link| forge.upload_kind(link) == Some(kind));
+        for (index, &link) in of_kind.enumerate() {
+            let fetched = async {
+                ensure!(index < MAX_UPLOADS, "only the first {MAX_UPLOADS} are used");
+                let bytes = forge.upload(link).await?;
+                if kind == UploadKind::Image {
+                    images
+                        .push(keep_image(workspace, link, &bytes, index, &mut attachments).await?);
+                } else {
+                    attachments.texts.insert(link.into(), text_of(&bytes)?);
+                }
+                Ok(())
+            };
+            if let Err(error) = fetched.await {
+                let link = one_line(link, 200);
+                notes.push(format!("Agents do not see the attachment {link}: {error}."));
+            }
         }
     }
     Ok((Event::Attached { attachments, notes }, images))
+}
+
+/// Both ends of an uploaded text, without secrets. Windows saves logs as UTF-16.
+fn text_of(bytes: &[u8]) -> Result<String> {
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    let text = clip(&text, MAX_READ_BYTES);
+    ensure!(!text.contains('\0'), "it is not a text file");
+    let visible = without_invisible(&text);
+    let redacted = Secrets::default().redact(&visible);
+    Ok(clip(&redacted, MAX_LINKED_BYTES).into())
 }
 
 /// The text files of the base that the task links to.
@@ -68,29 +91,27 @@ async fn linked_files(
     })
 }
 
-async fn fetch_image(
-    forge: &impl Forge,
+async fn keep_image(
     workspace: &Workspace,
     link: &str,
+    bytes: &[u8],
     index: usize,
     attachments: &mut Attachments,
 ) -> Result<Image> {
-    ensure!(index < MAX_IMAGES, "only the first {MAX_IMAGES} are used");
-    let bytes = forge.image(link).await?;
-    let format = match imagesize::image_type(&bytes) {
+    let format = match imagesize::image_type(bytes) {
         Ok(ImageType::Png) => "png",
         Ok(ImageType::Jpeg) => "jpeg",
         Ok(ImageType::Gif) => "gif",
         Ok(ImageType::Webp) => "webp",
         _ => bail!("it is no PNG, JPEG, GIF or WebP image"),
     };
-    let size = imagesize::blob_size(&bytes)?;
+    let size = imagesize::blob_size(bytes)?;
     ensure!(
         size.width.max(size.height) <= MAX_SIDE,
         "a side of it is over {MAX_SIDE} pixels"
     );
 
-    let id = workspace.repository.store(&bytes).await?.id;
+    let id = workspace.repository.store(bytes).await?.id;
     let first_id = attachments.images.entry(link.into()).or_insert(id.clone());
     ensure!(*first_id == id, "it has changed since the work began");
 

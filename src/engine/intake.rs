@@ -229,7 +229,7 @@ impl<F: Forge> Intake<'_, F> {
     }
 
     /// The contract for `task`, under the standards that the default branch has now, whatever was checked out.
-    async fn contract(&self, task: Task) -> Result<Contract> {
+    async fn contract(&self, mut task: Task) -> Result<Contract> {
         let (_, tip) = self.forge.default_branch()?;
         let standards = match &self.prefetch.standards {
             Some((read_at, standards)) if read_at.commit == tip => standards.clone(),
@@ -238,6 +238,8 @@ impl<F: Forge> Intake<'_, F> {
                 self.repository.standards(&tip.tree).await?
             }
         };
+        // Only now are the secrets known that the standards pass to jobs.
+        task.discussion = self.forge.discussion().await?;
         Ok(Contract::new(
             task,
             standards,

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use crate::contract::{Discussion, UploadKind};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
 use crate::task::{Holder, Reply, Shown};
@@ -69,13 +70,18 @@ pub(crate) trait Forge {
         message: &str,
     ) -> Result<Option<CommitId>>;
 
-    /// Whether `link` is to something that was uploaded to the forge.
-    fn hosts_image(&self, _link: &str) -> bool {
-        false
+    /// What writers have said under the issue.
+    async fn discussion(&self) -> Result<Discussion> {
+        Ok(Discussion::default())
     }
 
-    /// The bytes of an image that the forge hosts.
-    async fn image(&self, link: &str) -> Result<Vec<u8>> {
+    /// `None` unless `link` is to something that was uploaded to the forge.
+    fn upload_kind(&self, _link: &str) -> Option<UploadKind> {
+        None
+    }
+
+    /// The bytes of an upload.
+    async fn upload(&self, link: &str) -> Result<Vec<u8>> {
         bail!("{link} is not hosted here")
     }
 

@@ -80,7 +80,7 @@ impl<'a> Reviewed<'a> {
             ));
         }
         page.list("", self.blind_spots());
-        let findings = self.new_findings();
+        let mut findings = self.new_findings();
         let entries = findings.iter().map(|finding| entry(finding));
         page.list("Findings", entries);
         self.add_failures(&mut page);
@@ -89,11 +89,8 @@ impl<'a> Reviewed<'a> {
         page.list("Needs your eye", self.needs_attention());
         self.add_proof(&mut page);
         self.add_survivors(&mut page);
-        for finding in findings {
-            if !inline.contains(&finding) {
-                review::add_finding(&mut page, finding);
-            }
-        }
+        findings.retain(|finding| !inline.contains(finding));
+        review::add_findings(&mut page, self.record, &findings);
         gate_results::add_check_tables(&mut page, self.gates);
         page.footer(&self.signature());
         page.finish()

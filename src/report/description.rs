@@ -4,8 +4,10 @@
 
 use super::markdown::{Page, line, mark, text};
 use super::review::headline;
-use super::{gate_results, left_out, spend};
+use super::template::add_template;
+use super::{criteria, gate_results, left_out, marker, spend};
 use crate::contract::{Contract, Criterion, EvidenceKind, Judgement, Verdict};
+use crate::task::acceptance::Shortfall;
 use crate::task::{Attempt, Ending, GateReport, Outcome, Record, Seen, acceptance};
 
 const MAX_ITEMS: usize = 20;
@@ -18,17 +20,24 @@ pub fn description(record: &Record, index: usize, ending: Option<&Ending>) -> St
     let verdict = attempt.review.as_ref().map(|review| &review.verdict);
 
     let mut page = Page::default();
-    add_standing(&mut page, record, report, ending);
+    add_standing(&mut page, record, attempt, ending);
     page.list("Needs your eye", needs_attention(record, attempt, verdict));
     if let Some(claim) = &attempt.claim
-        && !claim.summary.trim().is_empty()
+        && !is_said_in(ending, &claim.summary)
     {
         page.paragraph("### What changed");
         page.paragraph(&text(&claim.summary, 4000));
     }
-    let criteria = record.contract.task.criteria.iter();
-    let rows = criteria.flat_map(|criterion| criterion_rows(criterion, report, verdict));
+    let criteria = &record.contract.task.criteria;
+    let rows = criteria
+        .iter()
+        .flat_map(|criterion| criterion_rows(criterion, report, verdict));
     page.table("Criteria", CRITERIA_COLUMNS, rows);
+    criteria::add_in_full(&mut page, criteria);
+    if let Some(template) = &record.contract.standards.pull_template {
+        let filled = attempt.claim.as_ref().map(|claim| &*claim.filled_template);
+        add_template(&mut page, template, filled.unwrap_or_default());
+    }
     let resolved = record.ledger(index + 1).resolved;
     page.list("Resolved in review", resolved.into_iter().map(headline));
     if let Some(claim) = &attempt.claim {
@@ -51,13 +60,8 @@ fn items(texts: &[String]) -> impl Iterator<Item = String> {
 }
 
 /// Adds the first lines: whether the work is accepted, and if it was given up, why.
-fn add_standing(
-    page: &mut Page,
-    record: &Record,
-    report: Option<&GateReport>,
-    ending: Option<&Ending>,
-) {
-    let is_blind = report.is_some_and(GateReport::has_blind_spots);
+fn add_standing(page: &mut Page, record: &Record, attempt: &Attempt, ending: Option<&Ending>) {
+    let is_blind = attempt.has_blind_spots();
     let closes = match record.origin.key.issue() {
         Some(number) => format!(" Closes #{number}."),
         None => String::new(),
@@ -72,21 +76,82 @@ fn add_standing(
         Some(ending) if ending.outcome == Outcome::Accepted => page.paragraph(&format!(
             "✅ **Accepted.** The gates passed and the supervisor agreed.{closes}"
         )),
+        Some(ending) if ending.outcome == Outcome::NeedsInput => {
+            page.paragraph(&format!(
+                "❓ **Galley has a question.** Answer it in a comment. This draft keeps the work so far.{closes}"
+            ));
+            page.list("", items(&ending.details));
+            page.paragraph(marker::QUESTION);
+        }
         Some(ending) => {
             page.paragraph(&format!(
                 "⚠️ **Not accepted.** This draft keeps the work so far.{closes}"
             ));
             page.paragraph(&text(&ending.reason, 2000));
-            page.list("", items(&ending.details));
+            let details = ending.details.iter();
+            let news = details.filter(|detail| !is_listed_below(attempt, ending, detail));
+            let news: Vec<_> = news.map(|detail| for_people(record, detail)).collect();
+            page.list("", items(&news));
         }
     }
 }
 
-/// Waivers, the supervisor's objections, and what the checks leave in doubt.
+/// Whether the reason for `ending` quotes `words`, or there are none.
+fn is_said_in(ending: Option<&Ending>, words: &str) -> bool {
+    let words = words.trim();
+    words.is_empty() || ending.is_some_and(|ending| ending.reason.ends_with(words))
+}
+
+/// Whether `detail` of `ending` is a shortfall of `attempt` that the description states elsewhere.
+fn is_listed_below(attempt: &Attempt, ending: &Ending, detail: &str) -> bool {
+    let Some(review) = &attempt.review else {
+        return false;
+    };
+    let mut shortfalls = review.shortfalls.iter().zip(&review.causes);
+    match shortfalls.find(|(words, _)| *words == detail) {
+        Some((_, Shortfall::NotAccepted { summary })) => is_said_in(Some(ending), summary),
+        Some((_, cause)) => matches!(
+            cause,
+            Shortfall::CriterionNotMet { .. }
+                | Shortfall::DimensionNotMet { .. }
+                | Shortfall::OpenFinding { .. }
+                | Shortfall::FindingTestFails { .. }
+                | Shortfall::WaiverRefused { .. }
+        ),
+        None => false,
+    }
+}
+
+/// An ending's `detail`. If it is a gate's failure, the advice in it was for the executor, and is left out.
+pub(super) fn for_people(record: &Record, detail: &str) -> String {
+    let mut failures = record.attempts.iter().flat_map(Attempt::failures);
+    let failure = failures.find(|failure| failure.message == detail);
+    match failure.and_then(|failure| failure.summary.as_ref()) {
+        Some(summary) => format!("{}.", summary.trim_end_matches('.')),
+        None => detail.to_owned(),
+    }
+}
+
+/// Blind spots, findings that block, waivers, the supervisor's other objections, and what the checks leave in doubt.
+/// If the page is too long, it is the end that goes.
 fn needs_attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>) -> Vec<String> {
+    let waivers = attempt
+        .gate_report
+        .iter()
+        .flat_map(|report| &report.waivers);
+    let (blind_spots, waivers): (Vec<_>, Vec<_>) = waivers.partition(|waiver| waiver.is_blind_spot);
+    let open = record.ledger(record.attempts.len()).open.into_iter();
+    let quality = &record.contract.standards.quality;
+    let (blocking, minor): (Vec<_>, Vec<_>) = open.partition(|finding| finding.blocks(quality));
+
     let mut items = Vec::new();
-    if let Some(report) = &attempt.gate_report {
-        items.extend(gate_results::waivers(report, verdict));
+    for (waivers, findings) in [(blind_spots, blocking), (waivers, minor)] {
+        for waiver in waivers {
+            items.push(gate_results::waiver_item(waiver, verdict));
+        }
+        for finding in findings {
+            items.push(format!("Open: {}", headline(finding)));
+        }
     }
     if let Some(verdict) = verdict {
         let judgements = verdict.criteria.iter().chain(&verdict.dimensions);
@@ -95,9 +160,6 @@ fn needs_attention(record: &Record, attempt: &Attempt, verdict: Option<&Verdict>
                 .filter(|judgement| !judgement.passed)
                 .map(not_met),
         );
-    }
-    for finding in record.ledger(record.attempts.len()).open {
-        items.push(format!("Open: {}", headline(finding)));
     }
     match &attempt.gate_report {
         Some(report) => items.extend(gate_results::caveats(report)),
@@ -136,7 +198,7 @@ fn criterion_rows(
         Some(report) if is_passed && is_unseen(criterion, report) => "⚠️".into(),
         _ => mark_of(judgement),
     };
-    rows[0][1] = format!("{} {}", bold_id(&criterion.id), line(&criterion.text, 600));
+    rows[0][1] = criteria::in_brief(criterion);
     rows
 }
 
@@ -184,7 +246,7 @@ fn mark_of(judgement: Option<&Judgement>) -> String {
     mark(judgement.map(|judgement| judgement.passed)).to_owned()
 }
 
-/// Adds the supervisor's reasons, folded away. Those against the change are also among what needs the reader's eye.
+/// Adds the supervisor's reasons, folded away. Those against the change are among what needs the reader's eye.
 fn add_judgements(page: &mut Page, contract: &Contract, verdict: &Verdict) {
     let dimensions = &contract.standards.quality.dimensions;
     let mut rows = Vec::new();
@@ -207,6 +269,12 @@ fn add_judgements(page: &mut Page, contract: &Contract, verdict: &Verdict) {
 }
 
 fn judgement_row(subject: String, judgement: Option<&Judgement>) -> [String; 3] {
-    let evidence = judgement.map(|judgement| line(&judgement.evidence, 600));
+    let evidence = judgement.map(|judgement| {
+        if judgement.passed {
+            line(&judgement.evidence, 600)
+        } else {
+            "*see above*".into()
+        }
+    });
     [mark_of(judgement), subject, evidence.unwrap_or_default()]
 }

@@ -50,26 +50,22 @@ pub fn waivers(report: &GateReport, verdict: Option<&Verdict>) -> Vec<String> {
     waivers.map(|waiver| waiver_item(waiver, verdict)).collect()
 }
 
-fn waiver_item(waiver: &Waiver, verdict: Option<&Verdict>) -> String {
-    let ruling = verdict.and_then(|verdict| verdict.ruling(&waiver.subject));
-    let state = match ruling {
-        None => "asked",
-        Some(ruling) if ruling.granted => "granted",
-        Some(_) => "refused",
-    };
-    let subject = code(&waiver.subject);
-    let mut item = format!(
-        "**Waiver {state}** for {subject}. {}",
-        line(&waiver.fact, 800)
-    );
+/// What Galley saw, and under it what the author and the supervisor say to that.
+pub fn waiver_item(waiver: &Waiver, verdict: Option<&Verdict>) -> String {
+    let mut item = format!("{}: {}", code(&waiver.subject), line(&waiver.fact, 800));
     if waiver.is_blind_spot {
         item.insert_str(0, "**Blind spot.** ");
     }
     if let Some(reason) = &waiver.reason {
-        item += &format!(" The reason given: {}", line(reason, 400));
+        item += &format!("\n  - The author's reason: {}", line(reason, 400));
     }
-    if let Some(ruling) = ruling {
-        item += &format!(" The supervisor: {}", line(&ruling.reason, 400));
+    if let Some(ruling) = verdict.and_then(|verdict| verdict.ruling(&waiver.subject)) {
+        let decision = if ruling.granted {
+            "The supervisor waived this"
+        } else {
+            "**The supervisor did not waive this**"
+        };
+        item += &format!("\n  - {decision}: {}", line(&ruling.reason, 400));
     }
     item
 }

@@ -32,7 +32,9 @@ pub fn text(source: &str, limit: usize) -> String {
 /// The same on one line, fit for a list item or a table's cell.
 pub fn line(source: &str, limit: usize) -> String {
     // The dot keeps the line from being read as the start of a code block.
-    render(&format!(".{}", one_line(source, limit)))[1..].to_owned()
+    let joined =
+        compiled!(r"\s*[\p{Cc}\u{2028}\u{2029}][\s\p{Cc}]*").replace_all(source.trim(), " ");
+    render(&format!(".{}", shorten(&joined, limit)))[1..].to_owned()
 }
 
 /// A code span of one short line.
@@ -43,9 +45,17 @@ pub fn code(source: &str) -> String {
     } else {
         shorten(source.trim(), 300)
     };
-    let ticks = backticks(&content, 1);
-    let content = defuse_code(&content);
-    let space = if content.is_empty() || content.contains('`') {
+    code_span(&content)
+}
+
+/// A code span that shows exactly `content`, which is one line.
+fn code_span(content: &str) -> String {
+    let ticks = backticks(content, 1);
+    let content = defuse_code(content);
+    // Markdown takes a space off each end of a span that has one at both.
+    let is_padded =
+        content.starts_with(' ') && content.ends_with(' ') && !content.trim().is_empty();
+    let space = if content.is_empty() || content.contains('`') || is_padded {
         " "
     } else {
         ""
@@ -66,7 +76,7 @@ pub fn mark(passed: Option<bool>) -> &'static str {
 fn render(source: &str) -> String {
     let mut output = String::new();
     let mut rendered_up_to = 0;
-    for (range, code) in pieces_of_code(source) {
+    for (range, code) in with_literals(source, pieces_of_code(source)) {
         output += &escape(&source[rendered_up_to..range.start]);
         if code.starts_with('\n') {
             output.truncate(output.trim_end().len());
@@ -81,13 +91,38 @@ fn render(source: &str) -> String {
     output.trim().replace("\n\n\n", "\n\n")
 }
 
+/// `pieces`, and between them as code what Markdown would garble: a name such as `__init__`, and a quotation in which
+/// the number of spaces matters.
+fn with_literals(source: &str, pieces: Vec<(Range<usize>, String)>) -> Vec<(Range<usize>, String)> {
+    let candidate =
+        compiled!(r#"(?-u:\B)(?:"[ !#-~]*"|'[ -&(-~]*')|(?-u:[\w./]*\b__\w+__\b(?:[./]\w+)*)"#);
+    let mut all = Vec::new();
+    let mut start = 0;
+    for piece in pieces.into_iter().map(Some).chain([None]) {
+        let end = piece
+            .as_ref()
+            .map_or(source.len(), |(range, _)| range.start);
+        for found in candidate.find_iter(&source[start..end]) {
+            if found.as_str().contains("  ") || found.as_str().contains("__") {
+                all.push((
+                    start + found.start()..start + found.end(),
+                    code_span(found.as_str()),
+                ));
+            }
+        }
+        start = piece.as_ref().map_or(end, |(range, _)| range.end);
+        all.extend(piece);
+    }
+    all
+}
+
 /// The code spans and fenced blocks of `source`, each with its place and its safe form.
 fn pieces_of_code(source: &str) -> Vec<(Range<usize>, String)> {
     let mut pieces = Vec::new();
     let mut open_block: Option<String> = None;
     for (event, range) in Parser::new(source).into_offset_iter() {
         match (event, &mut open_block) {
-            (Event::Code(content), _) => pieces.push((range, code(&content))),
+            (Event::Code(content), _) => pieces.push((range, code_span(&content))),
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))), _) => {
                 open_block = Some(String::new());
             }
@@ -103,12 +138,19 @@ fn pieces_of_code(source: &str) -> Vec<(Range<usize>, String)> {
     pieces
 }
 
-/// Puts a backslash before each character that could start HTML, a link, code, mathematics or a heading.
+/// Puts a backslash before each character that could start HTML, a link, code, mathematics or a heading, and
+/// before an underscore that could start emphasis, since that is more often part of a name.
 fn escape(source: &str) -> String {
     let mut output = String::new();
     let mut starts_line = true;
+    let mut is_in_a_word = false;
     for character in defuse(source).chars() {
-        if r"\`<[&~$".contains(character) || (starts_line && "#=".contains(character)) {
+        let opens_emphasis = character == '_' && !is_in_a_word;
+        is_in_a_word = character.is_alphanumeric() || (character == '_' && is_in_a_word);
+        if opens_emphasis
+            || r"\`<[&~$".contains(character)
+            || (starts_line && "#=".contains(character))
+        {
             output.push('\\');
         }
         starts_line = character == '\n' || (starts_line && character == ' ');
@@ -229,6 +271,13 @@ mod tests {
     }
 
     #[test]
+    fn spaces_and_underscores_are_shown_as_written() {
+        let source =
+            "a/__init__.py gives \"a  b\" for `a  b `,\n  not _this_ or \"that\" in snake_case";
+        insta::assert_snapshot!(line(source, 200), @r#"`a/__init__.py` gives `"a  b"` for `a  b `, not \_this_ or "that" in snake_case"#);
+    }
+
+    #[test]
     fn a_page_stays_within_githubs_limit_and_says_so() {
         let mut page = Page::default();
         page.list("Long", (0..1000).map(|_| "長".repeat(100)));
@@ -239,7 +288,7 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 3000, ..ProptestConfig::default() })]
         #[test]
-        fn no_text_becomes_markup(source in r"(`|```|~~~|\\|\n|\n\n| |    |- |> |\||<b>|<!--|\[a\]\(b\)|@ab|#1|&#64;|a){0,12}") {
+        fn no_text_becomes_markup(source in r"(`|```|~~~|\\|\n|\n\n| |    |- |> |\||<b>|<!--|\[a\]\(b\)|@ab|#1|&#64;|__a__|\x22|a){0,12}") {
             let mut page = Page::default();
             page.paragraph(&text(&source, 100));
             page.table("T", ["a", "b"], [[line(&source, 100), code(&source)]].into_iter());

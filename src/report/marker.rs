@@ -6,6 +6,8 @@
 pub const START: &str = "<!-- galley:";
 /// The marker of an issue's status comment.
 pub const STATUS: &str = "<!-- galley:status -->";
+/// In a description, the sign that Galley waits for an answer. A workflow can tell by it that a comment may be one.
+pub const QUESTION: &str = "<!-- galley:question -->";
 const END: &str = " -->";
 
 /// The marker of the answer to the command `id`.

@@ -7,6 +7,7 @@ mod blind_spots;
 mod check_faults;
 pub mod contribution_answers;
 mod contribution_review;
+mod criteria;
 mod description;
 mod failures;
 mod finding_tests;
@@ -18,6 +19,7 @@ pub mod markdown;
 pub mod marker;
 mod notice;
 mod pull;
+mod pull_text;
 mod rescues;
 mod review;
 mod sandbox_faults;
@@ -25,8 +27,11 @@ pub mod self_check;
 mod spend;
 mod status;
 mod survivors;
+mod template;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+mod writing_tests;
 
 pub use contribution_review::latest_review;
 pub use failures::{Audience, broken_base, failure, waiver};
@@ -35,6 +40,7 @@ pub use gate_results::verification;
 pub use left_out::left_out;
 pub use notice::{Courtesy, notice, with_notices};
 pub use pull::{CommitState, PullRequest, commit_message, pull_request};
+pub use pull_text::PullText;
 pub use review::{InlineComment, PostedReview};
 pub use sandbox_faults::sandbox_fault;
 pub use spend::cost;

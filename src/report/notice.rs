@@ -15,6 +15,7 @@ pub enum Courtesy {
     /// The label that starts Galley, on an issue that was started by a command.
     AddLabel,
     SetStateLabel,
+    StartCi,
 }
 
 /// What was left undone and what to do about it, as plain text. `reason` is GitHub's.
@@ -43,6 +44,10 @@ pub fn notice(courtesy: Courtesy, reason: &str) -> String {
         Courtesy::SetStateLabel => (
             "The issue's `galley:` label could not be set",
             "Go by this comment instead. Galley needs `issues: write` for that.",
+        ),
+        Courtesy::StartCi => (
+            "CI does not start by itself on Galley's commits",
+            "Approve the waiting workflow runs, or close and reopen the pull request. If Galley signs in as a GitHub App, they do start.",
         ),
     };
     format!("{undone} ({}). {remedy}", reason.trim_end_matches('.'))

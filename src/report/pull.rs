@@ -4,12 +4,11 @@ use super::contribution_review::{self, latest_review};
 use super::description::description;
 use super::markdown::defuse;
 use super::review::{self, PostedReview};
+use crate::contract::{Claim, Naming};
 use crate::ids::CommitId;
 use crate::task::{Attempt, Ending, Outcome, Record, next};
-use crate::text::{one_line, shorten};
+use crate::text::{compiled, one_line};
 
-/// GitHub's limit for a title.
-const GITHUB_TITLE_CHARS: usize = 256;
 /// Less than GitHub allows, since defusing adds some.
 const MAX_TITLE_CHARS: usize = 200;
 
@@ -25,6 +24,8 @@ pub struct PullRequest {
     /// Its description. For somebody else's, which keeps its own, the latest review.
     pub body: String,
     pub is_ready: bool,
+    /// Whether the repository has workflows that a person's push would start.
+    pub has_ci: bool,
     /// Who is asked for a review once it is ready.
     pub reviewers: Vec<String>,
     pub state: CommitState,
@@ -79,12 +80,13 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
         commit,
         branch: record.origin.branch.clone(),
         base_branch: record.origin.base_branch.clone(),
-        title: title(record),
+        title: title(record, index),
         body: match record.contribution {
             Some(_) => latest_review(record).unwrap_or_default(),
             None => description(record, index, ending.as_ref()),
         },
         is_ready: state == CommitState::Accepted && !record.only_reviews(),
+        has_ci: record.contract.standards.has_ci,
         reviewers: record.contract.standards.environment.pr.reviewers.clone(),
         state,
         reviews: (0..record.attempts.len())
@@ -97,21 +99,66 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
     })
 }
 
-fn title(record: &Record) -> String {
+/// The title of the whole change, as it stood with the attempt at `index`.
+fn title(record: &Record, index: usize) -> String {
     let settings = &record.contract.standards.environment.pr;
-    let title = settings.title(&record.origin.key.to_string(), &record.contract.task);
-    let title = one_line(&title, MAX_TITLE_CHARS);
-    shorten(&defuse(&title), GITHUB_TITLE_CHARS).into_owned()
+    settings.title(&naming(record, change_title(record, index)))
 }
 
 /// The message for the commit of the attempt at `index`.
-///
-/// It holds nothing that an agent wrote, other than through the template's `goal`.
 pub fn commit_message(record: &Record, index: usize) -> String {
-    let mut task = record.contract.task.clone();
-    task.title = defuse(&one_line(&task.title, MAX_TITLE_CHARS)).into_owned();
-    task.goal = defuse(&task.goal).into_owned();
     let settings = &record.contract.standards.environment.pr;
-    let message = settings.commit_message(&record.origin.key.to_string(), &task);
-    format!("{}\n\nGalley-Attempt: {}\n", message.trim(), index + 1)
+    let message = settings.commit_message(&naming(record, &commit_title(record, index)));
+    // Git reads trailers only from the last paragraph.
+    let trailers = compiled!(r"\n\n([\w-]+: .*\n([ \t]+.*\n)*)+\z");
+    let message = format!("{}\n", message.trim());
+    let gap = if trailers.is_match(&message) {
+        ""
+    } else {
+        "\n"
+    };
+    format!("{message}{gap}Galley-Attempt: {}\n", index + 1)
+}
+
+/// The executor's latest title up to the attempt at `index`, or else the task's.
+fn change_title(record: &Record, index: usize) -> &str {
+    let newest_first = record.attempts[..=index].iter().rev();
+    let claims = newest_first.filter_map(|attempt| attempt.claim.as_ref());
+    let mut titles = claims.map(|claim| claim.title.trim());
+    let title = titles.find(|title| !title.is_empty());
+    title.unwrap_or(&record.contract.task.title)
+}
+
+/// What the commit of the attempt at `index` adds to the branch.
+fn commit_title(record: &Record, index: usize) -> String {
+    let origin = &record.origin;
+    let attempt = &record.attempts[index];
+    // The first commit holds all the attempts before it.
+    if record.published().is_none() && origin.inherited.is_none() {
+        return change_title(record, index).to_owned();
+    }
+    if !attempt.is_turn && record.next_parents().len() > 1 {
+        return format!("Merge {} into {}", origin.base_branch, origin.branch);
+    }
+    match &attempt.claim {
+        Some(Claim { commit_title, .. }) if !commit_title.trim().is_empty() => commit_title.clone(),
+        Some(_) | None => change_title(record, index).to_owned(),
+    }
+}
+
+/// The values for the profile's templates. They are defused one by one, so that a template comes out as it is written.
+fn naming(record: &Record, title: &str) -> Naming {
+    let task = &record.contract.task;
+    Naming {
+        issue: record.origin.key.to_string(),
+        title: inert(&one_line(title, MAX_TITLE_CHARS)),
+        issue_title: inert(&one_line(&task.title, MAX_TITLE_CHARS)),
+        goal: inert(&task.goal),
+    }
+}
+
+/// `text` so that it closes no issue, mentions nobody, and does not tell CI to skip the commit.
+fn inert(text: &str) -> String {
+    let skips_ci = compiled!(r"(?i-u)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]");
+    skips_ci.replace_all(&defuse(text), "($1)").into_owned()
 }

@@ -11,6 +11,8 @@ use crate::text::{count, fenced, one_line};
 /// Each is a write against GitHub's rate limit, and a notification.
 pub const MAX_INLINE: usize = 30;
 const MAX_DETAIL_CHARS: usize = 6000;
+/// Half a page, since escaping makes text longer.
+const ROOM_FOR_BLOCKING_CHARS: usize = 32_000;
 
 /// A review as it should be on the pull request.
 #[derive(Debug, Clone, PartialEq)]
@@ -51,11 +53,18 @@ pub fn review(record: &Record, index: usize) -> Option<PostedReview> {
 /// The findings that get a thread. One that is repeated has its thread already.
 fn inline_findings<'a>(record: &Record, index: usize, review: &'a Review) -> Vec<&'a Finding> {
     let earlier = record.ledger(index);
-    let findings = review.verdict.findings.iter();
-    findings
+    by_weight(record, review)
+        .into_iter()
         .filter(|finding| is_anchored(review, finding) && !earlier.is_open(finding.id()))
         .take(MAX_INLINE)
         .collect()
+}
+
+/// The findings of `review`, with those that block first, since it is the last ones for which room runs out.
+fn by_weight<'a>(record: &Record, review: &'a Review) -> Vec<&'a Finding> {
+    let mut findings: Vec<_> = review.verdict.findings.iter().collect();
+    findings.sort_by_key(|finding| !finding.blocks(&record.contract.standards.quality));
+    findings
 }
 
 /// Whether `review` placed `finding` on a line of the diff.
@@ -79,13 +88,22 @@ fn body(record: &Record, index: usize, review: &Review, inline: &[&Finding]) -> 
     page.paragraph(&format!("### {heading} (attempt {number})"));
     page.paragraph(&text(&review.verdict.summary, 4000));
     page.list("In the way", obstacles(review));
+    let mut findings = by_weight(record, review);
+    findings.retain(|finding| !inline.contains(finding));
+    add_findings(&mut page, record, &findings);
     page.list("Resolved", resolved_now.into_iter().map(headline));
-    for finding in &review.verdict.findings {
-        if !inline.contains(&finding) {
-            add_finding(&mut page, finding);
-        }
-    }
     page.finish()
+}
+
+/// Adds `findings` in their order. Those that block share the room, so that each of them has a place.
+pub fn add_findings(page: &mut Page, record: &Record, findings: &[&Finding]) {
+    let quality = &record.contract.standards.quality;
+    let blocking = findings.iter().filter(|finding| finding.blocks(quality));
+    let share = ROOM_FOR_BLOCKING_CHARS / blocking.count().max(1);
+    for finding in findings {
+        // A finding has up to three long parts.
+        add_finding(page, finding, MAX_DETAIL_CHARS.min(share / 3));
+    }
 }
 
 /// Where a finding is, as it follows its headline.
@@ -97,16 +115,16 @@ pub fn place(finding: &Finding) -> String {
     }
 }
 
-pub fn add_finding(page: &mut Page, finding: &Finding) {
+fn add_finding(page: &mut Page, finding: &Finding, limit: usize) {
     page.paragraph(&format!("---\n{}{}", headline(finding), place(finding)));
-    page.paragraph(&text(&finding.detail, MAX_DETAIL_CHARS));
+    page.paragraph(&text(&finding.detail, limit));
     if let Some(suggestion) = &finding.suggestion {
-        page.paragraph(&text(&fenced(suggestion, ""), 2000));
+        page.paragraph(&text(&fenced(suggestion, ""), limit));
     }
-    add_test(page, finding);
+    add_test(page, finding, limit);
 }
 
-fn add_test(page: &mut Page, finding: &Finding) {
+fn add_test(page: &mut Page, finding: &Finding, limit: usize) {
     let Some(test) = &finding.test else {
         return;
     };
@@ -116,7 +134,7 @@ fn add_test(page: &mut Page, finding: &Finding) {
         code(&test.path)
     ));
     page.fold("The test", |inside| {
-        inside.paragraph(&text(&fenced(&test.content, ""), MAX_DETAIL_CHARS));
+        inside.paragraph(&text(&fenced(&test.content, ""), limit));
     });
 }
 
@@ -160,7 +178,7 @@ pub fn inline_comment(record: &Record, finding: &Finding) -> Option<InlineCommen
     {
         page.paragraph(&fenced(suggestion, "suggestion"));
     }
-    add_test(&mut page, finding);
+    add_test(&mut page, finding, MAX_DETAIL_CHARS);
     Some(InlineComment {
         path: finding.path.clone()?,
         line: finding.line?,

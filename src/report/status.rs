@@ -2,9 +2,11 @@
 
 use jiff::Timestamp;
 
+use super::description::for_people;
 use super::markdown::{Page, code, line, mark, text};
 use super::pull::pull_request;
-use super::{marker, spend};
+use super::{criteria, marker, spend};
+use crate::contract::Discussion;
 use crate::task::{Attempt, Ending, Outcome, Record, Step, next};
 use crate::text::count;
 
@@ -43,11 +45,14 @@ pub fn status(record: &Record, links: &Links) -> Status {
         page.paragraph(&whereabouts(record));
         (Some(WORKING), "Galley".to_owned())
     };
-    page.list("Criteria", criteria(record));
+    page.list("Criteria", judged_criteria(record));
+    criteria::add_in_full(&mut page, &record.contract.task.criteria);
     page.table("Attempts", ["", "Gates", "Review"], attempt_rows(record));
+    let unheard = unheard_comments(&record.contract.task.discussion);
     let notes = record
         .blocked_hosts
         .iter()
+        .chain(&unheard)
         .chain(&record.contract.standards.notes);
     page.list("Notes", notes.map(|note| line(note, 600)));
     page.footer(&with_log_link(&signature, links));
@@ -128,7 +133,11 @@ fn add_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) {
     page.paragraph(&heading);
     page.paragraph(&text(&ending.reason, 8000));
     let details = ending.details.iter().take(MAX_DETAILS);
-    page.list("", details.map(|detail| line(detail, 1000)));
+    let details = details.map(|detail| match record {
+        Some(record) => line(&for_people(record, detail), 1000),
+        None => line(detail, 1000),
+    });
+    page.list("", details);
     page.paragraph(format!("{whereabouts} {}", way_to_go_on(ending)).trim_start());
 }
 
@@ -188,18 +197,35 @@ fn when_it_resumes(resume_at: Option<u64>) -> String {
     )
 }
 
+/// A note on each kind of comment that agents do not get.
+fn unheard_comments(discussion: &Discussion) -> Vec<String> {
+    let mut notes = Vec::new();
+    if discussion.by_others > 0 {
+        notes.push(format!(
+            "Galley left out {} by people without write permission. Agents see one that a writer quotes.",
+            count(discussion.by_others, "comment")
+        ));
+    }
+    if discussion.too_old > 0 {
+        notes.push(format!(
+            "Galley left out {} by writers, for lack of room.",
+            count(discussion.too_old, "older comment")
+        ));
+    }
+    notes
+}
+
 /// Each criterion, marked as the latest review judged it.
-fn criteria(record: &Record) -> Vec<String> {
+fn judged_criteria(record: &Record) -> Vec<String> {
     let mut attempts = record.attempts.iter().rev();
     let review = attempts.find_map(|attempt| attempt.review.as_ref());
     let mut items = Vec::new();
     for criterion in &record.contract.task.criteria {
         let judgement = review.and_then(|review| review.verdict.criterion(&criterion.id));
         items.push(format!(
-            "{} **{}** {}",
+            "{} {}",
             mark(judgement.map(|judgement| judgement.passed)),
-            line(&criterion.id, 40),
-            line(&criterion.text, 600)
+            criteria::in_brief(criterion)
         ));
     }
     items

@@ -18,7 +18,7 @@ const TASK: &str = "## Acceptance criteria\n\
     - It reads well (evidence: review)\n";
 const PROFILE: &str = "required_checks: []\nreview_dimensions: [{id: fit, pass: It fits in}]\n";
 
-fn new_record() -> Record {
+pub(super) fn new_record() -> Record {
     let files = [(".galley/quality.yaml", PROFILE)].into_iter().collect();
     let task = Task::from_issue("Greet, and fix #7", TASK).unwrap();
     let contract = Contract::new(task, Standards::read(&files).unwrap(), &[Cli::Claude]);
@@ -69,7 +69,7 @@ fn gate_report(failures: Value) -> GateReport {
 }
 
 /// Takes a new attempt through the gates, which find `failures`.
-fn attempt(record: &mut Record, failures: Value) {
+pub(super) fn attempt(record: &mut Record, failures: Value) {
     let claim = json!({
         "status": "completed", "summary": "Added a default.", "decisions": ["Kept the comma"], "risks": ["None"],
     });
@@ -91,7 +91,7 @@ fn attempt(record: &mut Record, failures: Value) {
     record.apply(Event::GatesRan(gate_report(failures)));
 }
 
-fn publish(record: &mut Record) {
+pub(super) fn publish(record: &mut Record) {
     let attempt = record.attempts.len() - 1;
     let commit = CommitId(attempt.to_string());
     let pushed = Some(commit.clone());
@@ -103,7 +103,7 @@ fn publish(record: &mut Record) {
 }
 
 /// Gives the last attempt a verdict. Only its first finding is on a line of the diff.
-fn judge(record: &mut Record, is_accepted: bool, findings: Value, resolved: &[&str]) {
+pub(super) fn judge(record: &mut Record, is_accepted: bool, findings: Value, resolved: &[&str]) {
     let verdict = json!({
         "status": if is_accepted { "accepted" } else { "needs_revision" },
         "summary": "Looked at it.",

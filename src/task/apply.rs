@@ -107,6 +107,9 @@ impl Record {
             Event::TaskEdited(task) => replace_task(self, *task),
             Event::ContractRenewed(contract) => {
                 self.signs |= contract.standards.environment.pr.signed_commits;
+                if contract.task.links() != self.contract.task.links() {
+                    self.attachments = None;
+                }
                 self.contract = *contract;
                 confine_outsider(self);
             }

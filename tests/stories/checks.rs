@@ -53,7 +53,11 @@ fn a_check_without_a_report_that_fails_on_the_base_too_needs_a_waiver() {
     story.pull().reviews[0]
         .body
         .has("The waiver for `lint` was refused");
-    story.pull().body.has("**Waiver granted** for `lint`");
+    story
+        .pull()
+        .body
+        .has("`lint`: The check")
+        .has("The supervisor waived this");
 }
 
 #[test]
@@ -166,7 +170,7 @@ fn a_repository_with_no_checks_is_a_blind_spot() {
         .pull()
         .body
         .has("⚠️ **Accepted, with blind spots.**")
-        .has("**Blind spot.** **Waiver granted** for `checks`. No check ran")
+        .has("**Blind spot.** `checks`: No check ran")
         .lacks("The gates passed");
 }
 

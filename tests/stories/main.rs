@@ -36,4 +36,6 @@ mod submodules;
 mod support;
 mod survival;
 mod terminal;
+mod whole_issue;
 mod workspace;
+mod writing;

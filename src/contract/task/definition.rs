@@ -11,6 +11,7 @@ use super::visible::visible_lines;
 use super::written::{Proof, WrittenTask};
 use super::yaml_block::YamlBlock;
 use crate::contract::agents::{AgentChoice, WrittenChoice};
+use crate::contract::discussion::Discussion;
 use crate::input::problem::{Problem, check_readable, headline};
 use crate::input::yaml::{self, Texts, given, path_patterns};
 use crate::text::without_invisible;
@@ -24,6 +25,8 @@ pub struct Task {
     pub title: String,
     /// The visible text that is not in another field.
     pub background: String,
+    #[serde(default, skip_serializing_if = "Discussion::is_empty")]
+    pub discussion: Discussion,
     pub goal: String,
     /// Empty until the planner has drafted them, if the author gave none.
     pub criteria: Vec<Criterion>,
@@ -85,6 +88,7 @@ impl Task {
                 .iter()
                 .map(|criterion| criterion.text.as_str()),
         );
+        texts.extend(self.discussion.comments.iter().map(String::as_str));
         links::addresses(&texts)
     }
 

@@ -65,6 +65,7 @@ fn every_key_of_a_yaml_task_is_read() {
         },
         skeleton: true,
         proof_required: true,
+        ..Task::default()
     };
     assert_eq!(task, Ok(expected));
 }

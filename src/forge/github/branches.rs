@@ -10,6 +10,7 @@ use super::json::nullable;
 use super::repository::GitHub;
 use crate::forge::interface::Branches;
 use crate::ids::{CommitId, PullNumber};
+use crate::report::PullText;
 
 /// The fields of a [`Branch`].
 pub(super) const BRANCH: &str =
@@ -17,10 +18,11 @@ pub(super) const BRANCH: &str =
 /// The fields of a [`BranchPair`] other than `base`. It takes `$ref` and `$branch`.
 pub(super) const WORK: &str = "fragment Work on Repository {
   work: ref(qualifiedName: $ref) { ...Branch }
-  pullRequests(headRefName: $branch, last: 100) { nodes { id number state isDraft isCrossRepository } }
+  pullRequests(headRefName: $branch, last: 100) { nodes { id number state isDraft isCrossRepository title body } }
 }";
 const PAIR: &str =
     "query Branches($owner: String!, $name: String!, $base: String!, $ref: String!, $branch: String!) {
+  viewer { login }
   repository(owner: $owner, name: $name) { base: ref(qualifiedName: $base) { ...Branch } ...Work }
 }";
 const DEFAULT: &str = "query DefaultBranch($owner: String!, $name: String!) {
@@ -79,6 +81,8 @@ struct PullNode {
     state: PullState,
     is_draft: bool,
     is_cross_repository: bool,
+    title: String,
+    body: String,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -118,6 +122,15 @@ impl BranchPair {
         self.pull_requests
             .nodes
             .retain(|pull| pull.number == number);
+    }
+
+    /// The title and description of the pull request `number`.
+    pub(super) fn text_of(&self, number: PullNumber) -> Option<PullText> {
+        let pull = self.own_pulls().find(|pull| pull.number == number)?;
+        Some(PullText {
+            title: pull.title.clone(),
+            body: pull.body.clone(),
+        })
     }
 
     pub(super) fn summary(&self) -> Branches {

@@ -54,25 +54,35 @@ pub(super) struct Comment {
     /// GraphQL gives a number of this size as a string.
     #[serde(deserialize_with = "nullable")]
     full_database_id: Option<String>,
+    /// Whether a maintainer has hidden it, as spam or as outdated.
+    pub is_minimized: bool,
     #[serde(flatten)]
-    post: Post,
+    pub post: Post,
+}
+
+impl Comment {
+    pub fn fields() -> String {
+        format!("fullDatabaseId isMinimized {}", Post::FIELDS)
+    }
+
+    pub fn id(&self) -> Result<CommentId> {
+        let id = self.full_database_id.as_deref().unwrap_or_default().parse();
+        let id = id.context("GitHub gave a comment no number in `fullDatabaseId`")?;
+        Ok(CommentId(id))
+    }
 }
 
 /// The fields of a page of [`Comment`]s.
 pub(super) fn page_fields() -> String {
-    let post = Post::FIELDS;
-    format!("nodes {{ fullDatabaseId {post} }} pageInfo {{ hasNextPage endCursor }}")
+    let fields = Comment::fields();
+    format!("nodes {{ {fields} }} pageInfo {{ hasNextPage endCursor }}")
 }
 
 /// The one of `comments` that Galley wrote under `marker`.
 pub(super) fn own_among(comments: &[Comment], marker: &str) -> Result<Option<CommentId>> {
     let mut comments = comments.iter();
-    let Some(own) = comments.find(|comment| comment.post.is_marked(marker)) else {
-        return Ok(None);
-    };
-    let id = own.full_database_id.as_deref().unwrap_or_default().parse();
-    let id = id.context("GitHub gave a comment no number in `fullDatabaseId`")?;
-    Ok(Some(CommentId(id)))
+    let own = comments.find(|comment| comment.post.is_marked(marker));
+    own.map(Comment::id).transpose()
 }
 
 /// The comment that Galley wrote under `marker`. Only GraphQL tells which comments are the token's own.
@@ -81,6 +91,10 @@ pub(super) async fn find_own(
     conversation: Conversation,
     marker: &str,
 ) -> Result<Option<CommentId>> {
+    own_among(&list(github, conversation).await?, marker)
+}
+
+pub(super) async fn list(github: &GitHub, conversation: Conversation) -> Result<Vec<Comment>> {
     let parent = match conversation {
         Conversation::Issue(_) => "issue",
         Conversation::Pull(_) => "pullRequest",
@@ -93,8 +107,7 @@ pub(super) async fn find_own(
   }}
 }}"
     );
-    let comments = github.query_list(&query, conversation.number()).await?;
-    own_among(&comments, marker)
+    github.query_list(&query, conversation.number()).await
 }
 
 /// Posts `body`, which starts with `marker`.

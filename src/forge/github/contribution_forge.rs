@@ -9,6 +9,7 @@ use super::issue_publisher::StatusComment;
 use super::pull_publisher::PullPublisher;
 use super::repository::GitHub;
 use super::{branches, commits, discussion, permissions, runs};
+use crate::contract::Discussion;
 use crate::forge::interface::{Branches, Forge};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status, marker, with_notices};
@@ -106,6 +107,14 @@ impl Forge for ContributionForge {
         Ok(Some(commit.id))
     }
 
+    async fn discussion(&self) -> Result<Discussion> {
+        // A review makes few requests, and each person who has commented would be one more.
+        if self.purpose == Purpose::Review {
+            return Ok(Discussion::default());
+        }
+        discussion::under_issue(&self.github, &self.pull.facts.comments.nodes).await
+    }
+
     async fn replies(&mut self) -> Result<Vec<Reply>> {
         let threads = &self.pull.facts.review_threads;
         if self.purpose == Purpose::Review && threads.next_cursor().is_none() {
@@ -127,6 +136,9 @@ impl Forge for ContributionForge {
         );
         let github = &self.github;
         self.work.push(github, repository, wanted).await?;
+        if wanted.is_tip && wanted.has_ci {
+            self.courtesies.note_unstarted_ci(github);
+        }
         self.work
             .publish_reviews(github, wanted, &mut self.courtesies)
             .await?;

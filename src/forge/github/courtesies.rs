@@ -6,6 +6,7 @@ use anyhow::Result;
 use tracing::warn;
 
 use super::error::refusal;
+use super::repository::GitHub;
 use crate::report::{Courtesy, notice};
 
 /// The courtesies that GitHub has refused in this run, each with what the user is told.
@@ -40,6 +41,14 @@ impl Courtesies {
         let notice = notice(courtesy, reason);
         warn!("{notice}");
         self.refused.insert(courtesy, notice);
+    }
+
+    /// Notes that Galley's pushes start no CI, if that is so, and gives the notice.
+    pub fn note_unstarted_ci(&mut self, github: &GitHub) -> Option<&str> {
+        if github.has_jobs_token() && !self.was_refused(Courtesy::StartCi) {
+            self.note(Courtesy::StartCi, "it has only `GITHUB_TOKEN`");
+        }
+        self.refused.get(&Courtesy::StartCi).map(String::as_str)
     }
 
     /// Drops the notice of a courtesy that is no longer wanted.

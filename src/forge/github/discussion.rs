@@ -1,15 +1,16 @@
-//! What was said on a pull request, for agents to read. Only writers and Galley itself are heard.
+//! What was said on an issue or a pull request, for agents to read. Only writers and Galley itself are heard.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::advice::{Advise, Permission};
+use super::comments::Comment;
 use super::graphql::{Nodes, Post};
 use super::repository::GitHub;
 use super::reviews::{self, Thread};
 use super::trust::writers_among;
-use crate::contract::visible_text;
+use crate::contract::{Command, Discussion, visible_text};
 use crate::ids::PullNumber;
 use crate::report::marker;
 use crate::secrets::Secrets;
@@ -18,6 +19,26 @@ use crate::text::clip;
 
 const MAX_REPLIES: usize = 40;
 const MAX_REPLY_BYTES: usize = 3000;
+
+/// What writers say in `comments`, without their commands. It asks GitHub only about those who say something.
+pub(super) async fn under_issue(github: &GitHub, comments: &[Comment]) -> Result<Discussion> {
+    let mut said = Vec::new();
+    for Comment { post, .. } in comments.iter().filter(|comment| !comment.is_minimized) {
+        let (words, _) = Command::split(&post.body);
+        if !is_galleys(post) && !words.is_empty() {
+            said.push((post.person(), words));
+        }
+    }
+    let newest_first: Vec<_> = said.iter().rev().filter_map(|(login, _)| *login).collect();
+    let writers = writers_among(github, &newest_first).await?;
+    let secrets = Secrets::default();
+    let by_writers: Vec<_> = said
+        .iter()
+        .filter(|(login, _)| login.is_some_and(|login| writers.contains(login)))
+        .map(|(_, words)| secrets.redact(words).into_owned())
+        .collect();
+    Ok(Discussion::new(&by_writers, said.len() - by_writers.len()))
+}
 
 /// The latest things that writers have said in the open threads.
 pub(super) async fn replies(github: &GitHub, pull: PullNumber) -> Result<Vec<Reply>> {
@@ -80,7 +101,7 @@ enum Speaker {
 }
 
 #[derive(Deserialize)]
-struct Discussion {
+struct PullPosts {
     #[serde(flatten)]
     description: Post,
     reviews: Nodes<Post>,
@@ -126,11 +147,11 @@ pub async fn remarks(github: &GitHub, pull: PullNumber) -> Result<Vec<Remark>> {
     Ok(remarks)
 }
 
-async fn read_discussion(github: &GitHub, pull: PullNumber) -> Result<Discussion> {
+async fn read_discussion(github: &GitHub, pull: PullNumber) -> Result<PullPosts> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Answer {
-        pull_request: Discussion,
+        pull_request: PullPosts,
     }
 
     let post = Post::FIELDS;

@@ -3,12 +3,14 @@
 use anyhow::{Context, Result};
 
 use super::branches::{self, Branch, BranchPair, NO_COMMIT};
+use super::comments::Comment;
 use super::courtesies::Courtesies;
 use super::issue_publisher::IssuePublisher;
 use super::issues::{self, Issue};
 use super::pull_publisher::PullPublisher;
 use super::repository::GitHub;
-use super::{commits, discussion, images, labels, permissions, runs};
+use super::{commits, discussion, labels, permissions, runs, uploads};
+use crate::contract::{Discussion, UploadKind};
 use crate::forge::interface::{Branches, Forge, IssueStanding, Standing};
 use crate::ids::{CommitId, IssueNumber, TreeId};
 use crate::report::{Courtesy, PullRequest, Status};
@@ -28,6 +30,7 @@ struct TaskIssue {
     /// The label that asks for work.
     label: String,
     publisher: IssuePublisher,
+    comments: Vec<Comment>,
     default_branch: Option<Branch>,
     /// The default branch and the issue's usual branch, which came with the issue. They are used once.
     prefetched: Option<BranchPair>,
@@ -38,6 +41,7 @@ impl TaskIssue {
         Self {
             label: label.to_owned(),
             publisher: IssuePublisher::new(&issue),
+            comments: issue.comments,
             default_branch: issue.branches.base.clone(),
             prefetched: Some(issue.branches),
         }
@@ -157,13 +161,18 @@ impl Forge for GitHubForge {
         Ok(Some(commit.id))
     }
 
-    fn hosts_image(&self, link: &str) -> bool {
-        images::attachment(&self.github, link).is_some()
+    async fn discussion(&self) -> Result<Discussion> {
+        let comments = self.issue.as_ref().map_or(&[][..], |issue| &issue.comments);
+        discussion::under_issue(&self.github, comments).await
     }
 
-    async fn image(&self, link: &str) -> Result<Vec<u8>> {
+    fn upload_kind(&self, link: &str) -> Option<UploadKind> {
+        uploads::find(&self.github, link).map(|(_, kind)| kind)
+    }
+
+    async fn upload(&self, link: &str) -> Result<Vec<u8>> {
         let issue = self.issue.as_ref().map(TaskIssue::number);
-        images::download(&self.github, link, issue).await
+        uploads::download(&self.github, link, issue).await
     }
 
     async fn replies(&mut self) -> Result<Vec<Reply>> {

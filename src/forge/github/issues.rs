@@ -44,6 +44,7 @@ pub struct Issue {
     pub is_open: bool,
     text: TaskText,
     pub(super) history: History,
+    pub(super) comments: Vec<Comment>,
     pub(super) status_comment: Option<CommentId>,
     /// The default branch, and the issue's [`usual_branch`].
     pub(super) branches: BranchPair,
@@ -120,6 +121,7 @@ async fn query_issue(github: &GitHub, number: IssueNumber) -> Result<Option<Issu
     let comment_fields = comments::page_fields();
     let query = format!(
         "query Issue($owner: String!, $name: String!, $number: Int!, $ref: String!, $branch: String!) {{
+  viewer {{ login }}
   repository(owner: $owner, name: $name) {{
     base: defaultBranchRef {{ ...Branch }} ...Work
     issue(number: $number) {{ state title body ...History comments(first: 100) {{ {comment_fields} }} }}
@@ -134,11 +136,10 @@ async fn query_issue(github: &GitHub, number: IssueNumber) -> Result<Option<Issu
         return Ok(None);
     };
 
-    let mut status_comment = comments::own_among(&issue.comments.nodes, marker::STATUS)?;
-    if status_comment.is_none() && issue.comments.next_cursor().is_some() {
-        let conversation = Conversation::Issue(number);
-        status_comment = comments::find_own(github, conversation, marker::STATUS).await?;
-    }
+    let comments = match issue.comments.next_cursor() {
+        Some(_) => comments::list(github, Conversation::Issue(number)).await?,
+        None => issue.comments.nodes,
+    };
     Ok(Some(Issue {
         number,
         is_open: issue.state == IssueState::Open,
@@ -147,7 +148,8 @@ async fn query_issue(github: &GitHub, number: IssueNumber) -> Result<Option<Issu
             body: issue.body,
         },
         history: issue.history,
-        status_comment,
+        status_comment: comments::own_among(&comments, marker::STATUS)?,
+        comments,
         branches: answer.branches,
     }))
 }

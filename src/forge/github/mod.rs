@@ -18,7 +18,6 @@ pub mod discussion;
 mod error;
 mod forge;
 mod graphql;
-mod images;
 mod issue_publisher;
 pub mod issues;
 mod job_log;
@@ -34,6 +33,7 @@ pub mod reviews;
 pub mod runs;
 pub mod settings;
 pub mod trust;
+mod uploads;
 
 pub use address::Address;
 pub use advice::Advice;

@@ -13,7 +13,7 @@ use super::pulls::{self, NewPull, Opening, Readiness};
 use super::repository::GitHub;
 use super::reviews::{self, OwnThreads};
 use crate::ids::{CommitId, PullNumber};
-use crate::report::{CommitState, Courtesy, PullRequest};
+use crate::report::{CommitState, Courtesy, PullRequest, PullText, with_notices};
 use crate::task::Shown;
 use crate::workspace::Repository;
 
@@ -27,6 +27,8 @@ pub struct PullPublisher {
     tip: Option<CommitId>,
     pushed: Option<CommitId>,
     pull: Option<KnownPull>,
+    /// Its title and description, if they were read since it was last published.
+    just_read: Option<PullText>,
     status: Option<(CommitId, CommitState)>,
 }
 
@@ -56,6 +58,7 @@ impl PullPublisher {
         }
         branch.clone_into(&mut self.branch);
         self.tip = pair.summary().work_tip;
+        self.just_read = pair.open_pull().and_then(|pull| pair.text_of(pull.number));
         self.pull = match (self.pull.take(), pair.open_pull()) {
             (_, None) => None,
             (Some(known), Some(pull)) if known.pull.number == pull.number => {
@@ -101,9 +104,13 @@ impl PullPublisher {
         wanted: &PullRequest,
         courtesies: &mut Courtesies,
     ) -> Result<()> {
+        let just_read = self.just_read.take();
+        let text = text_of(github, wanted, courtesies);
         let pull = match &mut self.pull {
             Some(pull) => pull,
-            None => self.pull.insert(KnownPull::open(github, wanted).await?),
+            None => self
+                .pull
+                .insert(KnownPull::open(github, wanted, &text).await?),
         };
         if !wanted.is_ready {
             pull.set_readiness(github, Readiness::Draft, courtesies)
@@ -111,7 +118,7 @@ impl PullPublisher {
         }
         pull.publish_reviews(github, wanted, courtesies).await?;
         let (described, judged) = tokio::join!(
-            pull.describe(github, &wanted.body),
+            pull.describe(github, text, just_read),
             set_status(github, &mut self.status, wanted),
         );
         described?;
@@ -143,6 +150,18 @@ impl PullPublisher {
     }
 }
 
+/// Galley's title and description. If its pushes start no CI, both those and the status comment say so.
+fn text_of(github: &GitHub, wanted: &PullRequest, courtesies: &mut Courtesies) -> PullText {
+    let mut body = wanted.body.clone();
+    if wanted.has_ci {
+        body = with_notices(&body, courtesies.note_unstarted_ci(github).into_iter());
+    }
+    PullText {
+        title: wanted.title.clone(),
+        body,
+    }
+}
+
 async fn set_status(
     github: &GitHub,
     known: &mut Option<(CommitId, CommitState)>,
@@ -170,7 +189,8 @@ async fn set_status(
 /// An open pull request, and what this run has written on it.
 struct KnownPull {
     pull: OpenPull,
-    body: Option<String>,
+    /// Galley's part of the title and description.
+    text: Option<PullText>,
     /// The markers of posted reviews and resolved threads.
     done: HashSet<String>,
     /// Whether it may have reviews of Galley's that `done` lacks.
@@ -185,7 +205,7 @@ impl KnownPull {
     fn new(pull: OpenPull, opening: Opening) -> Self {
         Self {
             pull,
-            body: None,
+            text: None,
             done: HashSet::new(),
             has_unread_reviews: opening == Opening::AlreadyOpen,
             threads: OwnThreads::new(),
@@ -194,27 +214,42 @@ impl KnownPull {
         }
     }
 
-    async fn open(github: &GitHub, wanted: &PullRequest) -> Result<Self> {
+    async fn open(github: &GitHub, wanted: &PullRequest, text: &PullText) -> Result<Self> {
+        let stamped = text.stamped();
         let new = NewPull {
             base: &wanted.base_branch,
             branch: &wanted.branch,
-            title: &wanted.title,
-            body: &wanted.body,
+            title: &stamped.title,
+            body: &stamped.body,
         };
         let (pull, opening) = pulls::open(github, &new, Readiness::Draft).await?;
         let mut known = Self::new(pull, opening);
         if opening != Opening::AlreadyOpen {
-            known.body = Some(wanted.body.clone());
+            known.text = Some(text.clone());
         }
         Ok(known)
     }
 
-    async fn describe(&mut self, github: &GitHub, body: &str) -> Result<()> {
-        if self.body.as_deref() != Some(body) {
-            self.body = None;
-            pulls::set_description(github, self.pull.number, body).await?;
-            self.body = Some(body.to_owned());
+    /// Renews Galley's part of the title and description. People may have added to them at any time.
+    async fn describe(
+        &mut self,
+        github: &GitHub,
+        text: PullText,
+        just_read: Option<PullText>,
+    ) -> Result<()> {
+        if self.text.as_ref() == Some(&text) {
+            return Ok(());
         }
+        self.text = None;
+        let current = match just_read {
+            Some(current) => current,
+            None => pulls::read_text(github, self.pull.number).await?,
+        };
+        let renewed = text.in_place_of(&current);
+        if renewed != current {
+            pulls::set_text(github, self.pull.number, &renewed).await?;
+        }
+        self.text = Some(text);
         Ok(())
     }
 

@@ -11,6 +11,7 @@ use super::error::is_refusal;
 use super::json::nullable;
 use super::repository::GitHub;
 use crate::ids::PullNumber;
+use crate::report::PullText;
 
 const READY: &str = "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }";
 const DRAFT: &str = "mutation($id: ID!) { convertPullRequestToDraft(input: {pullRequestId: $id}) { clientMutationId } }";
@@ -85,11 +86,33 @@ async fn find(github: &GitHub, new: &NewPull<'_>) -> Result<Option<OpenPull>> {
     Ok(pair.open_pull())
 }
 
-pub async fn set_description(github: &GitHub, pull: PullNumber, body: &str) -> Result<()> {
+pub(super) async fn read_text(github: &GitHub, pull: PullNumber) -> Result<PullText> {
+    #[derive(Deserialize)]
+    struct Pull {
+        title: String,
+        /// An empty description is null.
+        #[serde(deserialize_with = "nullable")]
+        body: Option<String>,
+    }
+
+    let Pull { title, body } = github
+        .client
+        .get(&format!("/pulls/{pull}"))
+        .await
+        .trying_to("read the pull request", Permission::PullRequests)?;
+    let body = body.unwrap_or_default();
+    Ok(PullText { title, body })
+}
+
+pub async fn set_text(github: &GitHub, pull: PullNumber, text: &PullText) -> Result<()> {
     let path = format!("/pulls/{pull}");
     github
         .client
-        .update(Method::PATCH, &path, json!({"body": body}))
+        .update(
+            Method::PATCH,
+            &path,
+            json!({"title": text.title, "body": text.body}),
+        )
         .await
         .trying_to("edit the pull request", Permission::PullRequests)
 }

@@ -1,7 +1,7 @@
 //! One repository on GitHub.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use reqwest::Url;
@@ -15,6 +15,9 @@ use super::graphql::Page;
 use crate::secrets::Token;
 use crate::workspace::Remote;
 
+/// Whose token `GITHUB_TOKEN` is.
+const ACTIONS_BOT: &str = "github-actions[bot]";
+
 /// A repository, and the token that reaches it. It knows nothing of any task, and clones share all that it learns.
 #[derive(Clone)]
 pub struct GitHub {
@@ -24,6 +27,8 @@ pub struct GitHub {
     pub(super) run_url: Option<String>,
     /// Whether each person who was looked up may write.
     pub(super) writers: Arc<Mutex<HashMap<String, bool>>>,
+    /// Whose the token is, once a query has asked for `viewer`.
+    viewer: Arc<OnceLock<String>>,
     remote: Remote,
     owner: String,
     name: String,
@@ -32,6 +37,12 @@ pub struct GitHub {
 #[derive(Deserialize)]
 struct Data<T> {
     repository: T,
+    viewer: Option<Viewer>,
+}
+
+#[derive(Deserialize)]
+struct Viewer {
+    login: String,
 }
 
 impl GitHub {
@@ -52,6 +63,7 @@ impl GitHub {
             web_url: web_url.parse()?,
             run_url,
             writers: Arc::default(),
+            viewer: Arc::default(),
             remote: Remote {
                 url: format!("{web_url}.git"),
                 token: Some(token),
@@ -66,6 +78,11 @@ impl GitHub {
         &self.remote
     }
 
+    /// Whether the token is known to be the job's own, which starts no workflow and can change none.
+    pub fn has_jobs_token(&self) -> bool {
+        self.viewer.get().is_some_and(|login| login == ACTIONS_BOT)
+    }
+
     /// Runs a query that takes `$owner` and `$name`, and gives its `repository`.
     pub(super) async fn query<T: DeserializeOwned>(
         &self,
@@ -73,7 +90,7 @@ impl GitHub {
         variables: Value,
     ) -> Result<T> {
         let data: Data<T> = self.client.query(query, self.with_name(variables)).await?;
-        Ok(data.repository)
+        Ok(self.repository_in(data))
     }
 
     /// Like [`Self::query`], with the names of the fields that are null because they do not exist.
@@ -85,7 +102,7 @@ impl GitHub {
         let variables = self.with_name(variables);
         let (data, absent): (Data<T>, _) =
             self.client.query_with_absences(query, variables).await?;
-        Ok((data.repository, absent))
+        Ok((self.repository_in(data), absent))
     }
 
     /// All pages of a list of the issue or pull request `number`.
@@ -117,6 +134,13 @@ impl GitHub {
                 return Ok(items);
             }
         }
+    }
+
+    fn repository_in<T>(&self, data: Data<T>) -> T {
+        if let Some(viewer) = data.viewer {
+            self.viewer.get_or_init(|| viewer.login);
+        }
+        data.repository
     }
 
     fn with_name(&self, mut variables: Value) -> Value {

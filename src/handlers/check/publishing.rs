@@ -14,7 +14,7 @@ use crate::forge::github::reviews;
 use crate::handlers::job::Job;
 use crate::ids::{CommitId, Revision};
 use crate::onboarding::Diagnosis;
-use crate::report::self_check;
+use crate::report::{PullText, self_check};
 use crate::task::TaskState;
 use crate::workspace::{Repository, TransferError};
 
@@ -207,7 +207,11 @@ impl<'a> ScratchWork<'a> {
             body: self_check::COMMENT,
         };
         let (pull, opening) = pulls::open(self.github, &new, Readiness::Draft).await?;
-        pulls::set_description(self.github, pull.number, self_check::EXPLANATION).await?;
+        let text = PullText {
+            title: self.name.title(),
+            body: self_check::EXPLANATION.into(),
+        };
+        pulls::set_text(self.github, pull.number, &text).await?;
         Ok((pull, opening))
     }
 }

@@ -211,6 +211,15 @@ impl Attempt {
         self.add("disputes", json!({"finding": finding, "reason": reason}))
     }
 
+    /// Gives the titles of the whole change and of this attempt's commit.
+    pub fn titled(self, title: &str, commit_title: &str) -> Self {
+        self.set("title", title).set("commit_title", commit_title)
+    }
+
+    pub fn fills_template(self, text: &str) -> Self {
+        self.set("filled_template", text)
+    }
+
     pub fn decision(self, text: &str) -> Self {
         self.add("decisions", text)
     }

@@ -233,17 +233,21 @@ impl Story {
         )
     }
 
-    /// The repository's one pull request.
+    /// The repository's one pull request, without the fingerprints at the end of its description.
     #[track_caller]
     pub fn pull(&self) -> Pull {
-        only(
+        let mut pull = only(
             self.github()
                 .pulls
                 .values()
                 .filter(|pull| !pull.is_from_fork)
                 .cloned(),
             "pull request",
-        )
+        );
+        if let Some(stamp) = pull.body.rfind("\n<!-- galley:wrote ") {
+            pull.body.truncate(stamp);
+        }
+        pull
     }
 
     /// The state of `galley/verdict` on the pull request's head.

@@ -97,7 +97,7 @@ impl Call {
             ("GET", ["git", "info", "lfs", "objects", id]) => (Self::DownloadLarge, *id),
             ("PUT", ["git", "info", "lfs", "objects", id]) => (Self::UploadLarge, *id),
             ("GET", ["", "logs", job]) => (Self::DownloadLog, *job),
-            ("GET", ["", "user-attachments", "assets", name]) => (Self::DownloadUpload, *name),
+            ("GET", ["", "user-attachments", .., name]) => (Self::DownloadUpload, *name),
             ("GET", ["rest", "installation"]) => (Self::ReadInstallation, ""),
             (
                 "POST",

@@ -58,6 +58,9 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
                 );
                 json!({"__typename": "Repository"})
             }
+            ("Root", "viewer") => {
+                json!({"login": if state.app.is_some() { "app[bot]" } else { BOT }})
+            }
             ("Root", "resolveReviewThread") => {
                 let mut threads = state.pulls.values_mut().flat_map(|pull| &mut pull.threads);
                 threads
@@ -160,6 +163,7 @@ fn describe_pull(state: &State, (number, pull): (&u64, &Pull)) -> Value {
         "state": openness(pull.is_closed),
         "isDraft": pull.is_draft,
         "isCrossRepository": pull.is_from_fork,
+        "title": pull.title,
         "body": pull.body,
         "title": pull.title,
         "createdAt": LONG_AGO,
@@ -203,6 +207,7 @@ fn thread_id(thread: &Thread) -> String {
 fn describe_comment(comment: &Comment) -> Value {
     json!({
         "fullDatabaseId": comment.id.to_string(),
+        "isMinimized": comment.is_hidden,
         "viewerDidAuthor": comment.author == BOT,
         "body": comment.body,
         "author": actor(&comment.author),

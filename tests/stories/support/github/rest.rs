@@ -137,6 +137,7 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             describe(state, number_in(subject))
         }
         Call::EditPull => {
+            state.pull(number_in(subject)).title = text(input, "title", MAX_TITLE_CHARS)?.into();
             state.pull(number_in(subject)).body = text(input, "body", MAX_BODY_CHARS)?.into();
             describe(state, number_in(subject))
         }

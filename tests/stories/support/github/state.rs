@@ -76,6 +76,7 @@ pub struct Comment {
     /// Its earlier bodies, oldest first.
     pub history: Vec<String>,
     pub reactions: Vec<String>,
+    pub is_hidden: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -269,6 +270,7 @@ impl State {
             body: body.into(),
             history: Vec::new(),
             reactions: Vec::new(),
+            is_hidden: false,
         }
     }
 }
@@ -301,6 +303,7 @@ impl Pull {
     pub fn describe(&self, number: u64) -> serde_json::Value {
         serde_json::json!({
             "number": number, "node_id": format!("PR_{number}"), "draft": self.is_draft,
+            "title": self.title, "body": self.body,
             "head": {"ref": self.head, "repo": {"id": 1 + u64::from(self.is_from_fork)}},
             "base": {"ref": self.base, "repo": {"id": 1}},
         })

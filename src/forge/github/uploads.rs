@@ -1,4 +1,4 @@
-//! Images that were attached to an issue. Nothing is fetched from any host but GitHub's own.
+//! Images and files that were attached to an issue. Nothing is fetched from any host but GitHub's own.
 
 use anyhow::{Context, Result, bail, ensure};
 use http::header::LOCATION;
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::client::{Login, without_url};
 use super::repository::GitHub;
-use crate::contract::MAX_IMAGE_BYTES;
+use crate::contract::UploadKind;
 use crate::ids::IssueNumber;
 
 const MAX_REDIRECTS: usize = 3;
@@ -15,20 +15,26 @@ const IMAGE_HOSTS: [&str; 2] = [
     "user-images.githubusercontent.com",
     "private-user-images.githubusercontent.com",
 ];
-/// Where github.com sends a request for an attachment.
-const ASSET_HOST: &str = "github-production-user-asset-6210df.s3.amazonaws.com";
+/// Where github.com sends a request for an upload.
+const STORAGE_HOSTS: [&str; 3] = [
+    "github-production-user-asset-6210df.s3.amazonaws.com",
+    "github-production-repository-file-5c1aeb.s3.amazonaws.com",
+    "objects.githubusercontent.com",
+];
 
-/// The address of `link`, if that is to something that was uploaded to GitHub.
-pub fn attachment(github: &GitHub, link: &str) -> Option<Url> {
+/// The address and kind of `link`, if that is to something that was uploaded to GitHub.
+pub fn find(github: &GitHub, link: &str) -> Option<(Url, UploadKind)> {
     let url = Url::parse(link).ok()?;
-    is_attachment(&url, &github.web_url).then_some(url)
+    let kind = kind_of(&url, &github.web_url)?;
+    Some((url, kind))
 }
 
 pub async fn download(github: &GitHub, link: &str, issue: Option<IssueNumber>) -> Result<Vec<u8>> {
-    let url = attachment(github, link).context("it is not on GitHub")?;
+    let (url, kind) = find(github, link).context("it is not on GitHub")?;
     let mut response = follow(github, url.clone()).await;
-    // In a private repository only the rendered issue has an address that works.
+    // In a private repository only the rendered issue has an address of an image that works.
     if response.is_err()
+        && kind == UploadKind::Image
         && let Some(issue) = issue
         && let Ok(Some(signed)) = signed_address(github, issue, &url).await
     {
@@ -36,16 +42,16 @@ pub async fn download(github: &GitHub, link: &str, issue: Option<IssueNumber>) -
     }
     let mut response = response?;
 
-    let mut image = Vec::new();
+    let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(without_url)? {
-        image.extend(chunk);
+        bytes.extend(chunk);
         ensure!(
-            image.len() <= MAX_IMAGE_BYTES,
+            bytes.len() <= kind.max_bytes(),
             "it is larger than {} MB",
-            MAX_IMAGE_BYTES as f64 / 1e6
+            kind.max_bytes() as f64 / 1e6
         );
     }
-    Ok(image)
+    Ok(bytes)
 }
 
 /// The address that the rendered issue has in place of `url`.
@@ -61,7 +67,8 @@ async fn signed_address(github: &GitHub, issue: IssueNumber, url: &Url) -> Resul
     let attributes = rendered.body_html.split('"');
     Ok(attributes
         .filter(|attribute| attribute.contains(name))
-        .filter_map(|attribute| attachment(github, &attribute.replace("&amp;", "&")))
+        .filter_map(|attribute| find(github, &attribute.replace("&amp;", "&")))
+        .map(|(signed, _)| signed)
         .find(|signed| signed != url))
 }
 
@@ -80,9 +87,10 @@ async fn follow(github: &GitHub, mut url: Url) -> Result<reqwest::Response> {
             _ if status.is_success() => return Ok(response),
             _ => bail!("GitHub answered {status}"),
         }
-        let is_asset = url.scheme() == "https" && url.host_str() == Some(ASSET_HOST);
+        let host = url.host_str().unwrap_or_default();
+        let is_storage = url.scheme() == "https" && STORAGE_HOSTS.contains(&host);
         ensure!(
-            is_asset || is_attachment(&url, &github.web_url),
+            is_storage || kind_of(&url, &github.web_url).is_some(),
             "it leads away from GitHub"
         );
     }
@@ -90,14 +98,23 @@ async fn follow(github: &GitHub, mut url: Url) -> Result<reqwest::Response> {
 }
 
 /// Only uploads count, since the token could read much else on the server.
-fn is_attachment(url: &Url, repository: &Url) -> bool {
-    if url.origin() == repository.origin() {
-        let own_assets = format!("{}/assets/", repository.path());
-        let folders = ["/user-attachments/assets/", "/storage/user/", &own_assets];
-        return folders.iter().any(|folder| url.path().starts_with(folder));
+fn kind_of(url: &Url, repository: &Url) -> Option<UploadKind> {
+    if url.origin() != repository.origin() {
+        let host = url.host_str().unwrap_or_default();
+        let is_image = url.scheme() == "https" && IMAGE_HOSTS.contains(&host);
+        return is_image.then_some(UploadKind::Image);
     }
-    let host = url.host_str().unwrap_or_default();
-    url.scheme() == "https" && IMAGE_HOSTS.contains(&host)
+    let own = repository.path();
+    let folders = [
+        ("/user-attachments/assets/", UploadKind::Image),
+        ("/storage/user/", UploadKind::Image),
+        (&format!("{own}/assets/"), UploadKind::Image),
+        ("/user-attachments/files/", UploadKind::File),
+        (&format!("{own}/files/"), UploadKind::File),
+    ];
+    let mut folders = folders.into_iter();
+    let (_, kind) = folders.find(|(folder, _)| url.path().starts_with(folder))?;
+    Some(kind)
 }
 
 #[cfg(test)]
@@ -106,7 +123,7 @@ mod tests {
 
     fn is_attached(url: &str) -> bool {
         let repository = Url::parse("https://github.com/acme/widgets").unwrap();
-        is_attachment(&Url::parse(url).unwrap(), &repository)
+        kind_of(&Url::parse(url).unwrap(), &repository).is_some()
     }
 
     #[test]
@@ -114,14 +131,16 @@ mod tests {
         let uploads = [
             "https://github.com/user-attachments/assets/1",
             "https://user-images.githubusercontent.com/1.png",
+            "https://github.com/user-attachments/files/1/crash.log",
         ];
         let others = [
+            "https://github.com/acme/private/files/1/crash.log",
             "https://github.com/user-attachments/assets/../../acme/private/raw/main/plan.png",
             "https://github.com.example/user-attachments/assets/1",
             "https://github.com@example.com/user-attachments/assets/1",
             "http://user-images.githubusercontent.com/1.png",
         ];
-        assert_eq!(uploads.map(is_attached), [true; 2]);
-        assert_eq!(others.map(is_attached), [false; 4]);
+        assert_eq!(uploads.map(is_attached), [true; 3]);
+        assert_eq!(others.map(is_attached), [false; 5]);
     }
 }
