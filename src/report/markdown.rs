@@ -31,10 +31,10 @@ pub fn text(source: &str, limit: usize) -> String {
 
 /// The same on one line, fit for a list item or a table's cell.
 pub fn line(source: &str, limit: usize) -> String {
-    // The dot keeps the line from being read as the start of a code block.
+    // The comma keeps the line from being read as the start of a code block.
     let joined =
         compiled!(r"\s*[\p{Cc}\u{2028}\u{2029}][\s\p{Cc}]*").replace_all(source.trim(), " ");
-    render(&format!(".{}", shorten(&joined, limit)))[1..].to_owned()
+    render(&format!(",{}", shorten(&joined, limit)))[1..].to_owned()
 }
 
 /// A code span of one short line.

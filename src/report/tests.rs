@@ -297,12 +297,14 @@ fn an_accepted_pull_request_starts_with_what_needs_a_maintainers_eye() {
     let pull = pull_request(&accepted()).unwrap();
     assert!(pull.is_ready && pull.state == CommitState::Accepted);
     assert_eq!(pull.resolved, ["<!-- galley:nonce:F1 -->"]);
-    assert_snapshot!(pull.body, @r"
+    assert_snapshot!(pull.body, @"
     ✅ **Accepted.** The gates passed and the supervisor agreed. Closes #1.
 
     ### Needs your eye
 
-    - **Waiver granted** for `test_name`. It was changed. The reason given: A new default The supervisor: It follows
+    - `test_name`: It was changed.
+      - The author's reason: A new default
+      - The supervisor waived this: It follows
     - Already failing on the base: `test_old` and 2 more
 
     ### What changed
@@ -370,7 +372,7 @@ fn a_pull_request_that_was_given_up_says_what_is_open() {
     let pull = pull_request(&record).unwrap();
     assert!(!pull.is_ready && pull.state == CommitState::NotAccepted);
     let (top, _) = pull.body.split_once("### What changed").unwrap();
-    assert_snapshot!(top, @r"
+    assert_snapshot!(top, @"
     ⚠️ **Not accepted.** This draft keeps the work so far. Closes #1.
 
     No attempts are left.
@@ -379,10 +381,12 @@ fn a_pull_request_that_was_given_up_says_what_is_open() {
 
     ### Needs your eye
 
-    - **Waiver granted** for `test_name`. It was changed. The reason given: A new default The supervisor: It follows
-    - Not met: **AC3** Read it
     - Open: **F1 · high** No quotes
     - Open: **F2 · medium** No news
+    - `test_name`: It was changed.
+      - The author's reason: A new default
+      - The supervisor waived this: It follows
+    - Not met: **AC3** Read it
     - Already failing on the base: `test_old` and 2 more
     ");
 }
@@ -462,7 +466,7 @@ fn a_review_has_its_findings_inline_where_they_can_be_placed() {
 #[test]
 fn a_verification_lists_failures_proofs_and_checks() {
     let failures = json!([{"gate": "checks", "message": "`tests` fails.", "output": "1 failed"}]);
-    assert_snapshot!(verification(&gate_report(failures)), @r"
+    assert_snapshot!(verification(&gate_report(failures)), @"
     ❌ **A gate failed.**
 
     **checks:** `tests` fails.
@@ -473,7 +477,8 @@ fn a_verification_lists_failures_proofs_and_checks() {
 
     ### Needs your eye
 
-    - **Waiver asked** for `test_name`. It was changed. The reason given: A new default
+    - `test_name`: It was changed.
+      - The author's reason: A new default
     - Already failing on the base: `test_old` and 2 more
 
     ### Proof
