@@ -12,6 +12,8 @@ on: # zizmor: ignore[dangerous-triggers]
     types: [closed]
   pull_request_review:
     types: [submitted]
+  pull_request_review_comment:
+    types: [created]
   workflow_run:
     workflows: [CI] # the `name` of each workflow whose failures Galley should mend
     types: [completed]
@@ -36,7 +38,9 @@ jobs:
       github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
       || github.event.label.name == 'galley'
       || (github.event.action == 'closed' && contains(github.event.issue.labels.*.name, 'galley'))
-      || (contains(github.event.comment.body, '/galley') && !startsWith(github.event.comment.body, '<!-- galley:'))
+      || (github.event.comment && !startsWith(github.event.comment.body, '<!-- galley:')
+      && (contains(github.event.comment.body, '/galley') || contains(github.event.issue.labels.*.name, 'galley:needs-input')
+      || contains(github.event.issue.body, '<!-- galley:question -->')))
       || (startsWith(github.event.pull_request.head.ref, 'galley/') && github.event.pull_request.head.repo.id == github.event.repository.id
       && (github.event.action == 'closed' || github.event.review.state == 'changes_requested' || contains(github.event.review.body, '/galley')))
       || github.event.workflow_run.conclusion == 'failure' || github.event.workflow_run.conclusion == 'timed_out'

@@ -39,6 +39,8 @@ const TEMPLATES: &[(&str, &str)] = templates![
     "tuner-turn.md",
     "learner.md",
     "learner-turn.md",
+    "answerer.md",
+    "answerer-turn.md",
 ];
 
 /// What an agent is told.
@@ -120,6 +122,12 @@ impl Prompts {
         // A prompt holds only so many.
         let mut findings = record.ledger(settled).open;
         findings.sort_by_key(|finding| !finding.blocks(&standards.quality));
+        let mut failures: Vec<_> = last.into_iter().flat_map(|last| last.failures()).collect();
+        // A writer may have opened a path since.
+        failures.retain(|failure| {
+            let path = failure.protected_path.as_ref();
+            path.is_none_or(|path| record.contract.scope().trespass(path).is_some())
+        });
         let news = context! {
             attempt => settled + 1,
             last_answer => Serde(last_claim.and_then(|claim| serde_json::to_string(claim).ok())),
@@ -130,7 +138,7 @@ impl Prompts {
             unfinished => record.attempts.last().is_some_and(|last| last.claim.is_none()),
             amendments => Serde(&record.amendments[last.map_or(0, |last| last.amendments_heard)..]),
             replies => Serde(&record.replies),
-            failures => Serde(last.into_iter().flat_map(|last| last.failures()).collect::<Vec<_>>()),
+            failures => Serde(failures),
             shortfalls => Serde(last.and_then(|last| last.review.as_ref()).map(|review| &review.shortfalls)),
             waivers => Serde(last.and_then(|last| last.gate_report.as_ref()).map_or(&[][..], |gates| &gates.waivers)),
             findings => Serde(findings),
@@ -173,7 +181,7 @@ impl Prompts {
         self.in_the_loop(Role::Supervisor, record, news)
     }
 
-    /// The prompt of the judge, the tuner or the learner, who have no contract.
+    /// The prompt of a role that has no contract, such as the judge.
     pub fn outside_the_loop(&self, role: Role, values: &impl Serialize) -> Result<Prompt, Problem> {
         let values = Value::from(Serde(values));
         Ok(Prompt {

@@ -2,7 +2,7 @@
 
 use crate::contract::{AgentSettings, Contract};
 
-/// An agent's job. The last three are outside the loop, in evals.
+/// An agent's job. Those from the judge on are outside the loop.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Planner,
@@ -12,10 +12,11 @@ pub enum Role {
     Judge,
     Tuner,
     Learner,
+    Answerer,
 }
 
 impl Role {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 8] = [
         Self::Planner,
         Self::Skeleton,
         Self::Executor,
@@ -23,6 +24,7 @@ impl Role {
         Self::Judge,
         Self::Tuner,
         Self::Learner,
+        Self::Answerer,
     ];
 
     pub fn name(self) -> &'static str {
@@ -34,6 +36,7 @@ impl Role {
             Self::Judge => "judge",
             Self::Tuner => "tuner",
             Self::Learner => "learner",
+            Self::Answerer => "answerer",
         }
     }
 
@@ -46,7 +49,12 @@ impl Role {
     pub fn writes(self) -> bool {
         match self {
             Self::Skeleton | Self::Executor => true,
-            Self::Planner | Self::Supervisor | Self::Judge | Self::Tuner | Self::Learner => false,
+            Self::Planner
+            | Self::Supervisor
+            | Self::Judge
+            | Self::Tuner
+            | Self::Learner
+            | Self::Answerer => false,
         }
     }
 

@@ -88,6 +88,9 @@ pub struct Claim {
     pub changed_tests: Vec<ChangedTest>,
     #[serde(default)]
     pub disputes: Vec<Dispute>,
+    /// One for each review thread and open finding that you dealt with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replies: Vec<ThreadAnswer>,
     /// Choices that the task left open.
     #[serde(default)]
     pub decisions: Vec<String>,
@@ -125,6 +128,14 @@ pub struct Dispute {
     /// Its id, such as F1.
     pub finding: String,
     pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ThreadAnswer {
+    /// Its number, or the finding's id.
+    pub thread: String,
+    /// What you did about it, or why nothing.
+    pub text: String,
 }
 
 impl Claim {
@@ -263,6 +274,19 @@ impl Verdict {
 }
 
 impl Answer for Verdict {}
+
+// The answer to `/galley ask`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Explanation {
+    /// In Markdown.
+    pub reply: String,
+}
+
+impl Answer for Explanation {
+    fn flaw(&self) -> Option<&'static str> {
+        self.reply.trim().is_empty().then_some("reply is empty")
+    }
+}
 
 /// The judgement of `id`. If it is judged twice, the failure counts.
 fn harshest<'a>(judgements: &'a [Judgement], id: &str) -> Option<&'a Judgement> {

@@ -3,8 +3,11 @@
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::task::visible_text;
+use crate::text::compiled;
 
 const PREFIX: &str = "/galley";
+/// What a command in a review thread asks, if its comment does not say.
+const ABOUT_THE_THREAD: &str = "Deal with the review thread here.";
 
 /// What a comment asks of Galley.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,6 +17,9 @@ pub enum Command {
     Review,
     /// Mend a pull request on its own branch, with a request if there is one.
     Fix(Option<String>),
+    Ask(String),
+    /// Open these protected paths to the task. They are not checked yet.
+    Allow(Vec<String>),
     Restart,
     Stop,
     Status,
@@ -47,6 +53,29 @@ impl Command {
         (before.trim().to_owned(), command)
     }
 
+    /// What a comment in a review thread says to agents: its words without the command, but with any request.
+    pub fn words_in_thread(comment: &str) -> String {
+        let (before, command) = Self::split(comment);
+        let Some(Self::Retry(request) | Self::Fix(request)) = command else {
+            return before;
+        };
+        match format!("{before}\n\n{}", request.unwrap_or_default()).trim() {
+            "" => ABOUT_THE_THREAD.into(),
+            words => words.into(),
+        }
+    }
+
+    /// The command in a review thread's `comment`. A request or a question starts with the thread's `place`.
+    pub fn find_in_thread(comment: &str, place: &str) -> Option<Self> {
+        let request = Some(format!("{place}: {}", Self::words_in_thread(comment)));
+        Some(match Self::find(comment)? {
+            Self::Retry(_) => Self::Retry(request),
+            Self::Fix(_) => Self::Fix(request),
+            Self::Ask(question) => Self::Ask(format!("{place}: {question}")),
+            other => other,
+        })
+    }
+
     fn at_start_of(text: &str) -> Option<Self> {
         let (prefix, rest) = text.split_at_checked(PREFIX.len())?;
         if !prefix.eq_ignore_ascii_case(PREFIX) || rest.starts_with(|c: char| !c.is_whitespace()) {
@@ -63,6 +92,8 @@ impl Command {
             "retry" => Self::Retry(request),
             "review" => Self::Review,
             "fix" => Self::Fix(request),
+            "ask" => request.map_or(Self::Help, Self::Ask),
+            "allow" => Self::Allow(paths_in(rest)),
             "restart" => Self::Restart,
             "stop" => Self::Stop,
             "status" => Self::Status,
@@ -70,6 +101,23 @@ impl Command {
             _ => Self::Help,
         })
     }
+}
+
+/// The paths on the first line of `text`, or in a list right under it. One that holds a space is in backticks or quotes.
+fn paths_in(text: &str) -> Vec<String> {
+    let mut lines = text.trim_start_matches([':', '：']).lines();
+    let first = lines.next();
+    let listed = lines.map_while(|line| line.trim().strip_prefix(['-', '*'])?.strip_prefix(' '));
+    let word = compiled!(r#"`([^`]+)`|"([^"]+)"|((?:\{[^{}\s]*\}|[^\s,`"])+)"#);
+    let mut paths = Vec::new();
+    for line in first.into_iter().chain(listed) {
+        // A full stop that ends the line is no path, and must not be taken for the root.
+        for found in word.captures_iter(line.trim_end().trim_end_matches('.')) {
+            let (_, [path]) = found.extract();
+            paths.push(path.to_owned());
+        }
+    }
+    paths
 }
 
 /// For each byte of `text`, and for its end, whether it is inside code, a quote or a block of HTML.
@@ -114,6 +162,33 @@ mod tests {
         );
         assert_eq!(Command::find("/galley retrying"), Some(Command::Help));
         assert_eq!(Command::find("/galley\nstop"), Some(Command::Help));
+    }
+
+    #[test]
+    fn paths_to_allow_are_read_however_they_are_listed() {
+        let paths = [".a/b", "c d", "*.{e,f}"].map(String::from);
+        for comment in [
+            "/galley allow .a/b `c d` *.{e,f}\nThanks, go on",
+            "/galley allow: .a/b, \"c d\", `*.{e,f}`.",
+            "/galley allow\r\n- .a/b\r\n- `c d`\r\n- *.{e,f}\r\n\r\n- Not this",
+        ] {
+            assert_eq!(Command::find(comment), Some(Command::Allow(paths.to_vec())));
+        }
+    }
+
+    #[test]
+    fn a_command_in_a_thread_takes_its_place_and_the_words_before_it() {
+        let in_thread = |comment| Command::find_in_thread(comment, "a.rs:3");
+        assert_eq!(
+            in_thread("It leaks.\n/galley fix"),
+            Some(Command::Fix(Some("a.rs:3: It leaks.".into())))
+        );
+        assert_eq!(
+            in_thread("/galley retry"),
+            Some(Command::Retry(Some(format!("a.rs:3: {ABOUT_THE_THREAD}"))))
+        );
+        assert_eq!(in_thread("/galley ask"), Some(Command::Help));
+        assert_eq!(in_thread("It leaks."), None);
     }
 
     #[test]

@@ -36,7 +36,7 @@ pub use instructions::{MAX_IMPORT_DEPTH, unread_imports};
 pub use limits::Limits;
 pub use network::Network;
 pub use pr::{Naming, PrSettings};
-pub use protected::protected_in_short;
+pub use protected::{is_galleys_own, protected_in_short};
 pub use quality::{Dimension, PassPolicy, Quality};
 pub use scope::{Scope, Trespass};
 pub use severity::Severity;

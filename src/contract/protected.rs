@@ -3,6 +3,12 @@
 /// Protected whatever the profile says, since the rules themselves live there.
 pub const OWN_FOLDER: &str = ".galley";
 
+/// Whether `path` is in [`OWN_FOLDER`], in any letter case.
+pub fn is_galleys_own(path: &str) -> bool {
+    let first = path.split('/').next();
+    first.is_some_and(|folder| folder.eq_ignore_ascii_case(OWN_FOLDER))
+}
+
 /// What steers Galley, GitHub and agents.
 const RULES: &str = ".galley .github **/AGENTS.md **/AGENTS.override.md **/CLAUDE.md **/CLAUDE.local.md \
     **/GEMINI.md **/.claude **/.codex **/.agents **/.gemini **/.cursor **/.cursorrules **/.mcp.json";

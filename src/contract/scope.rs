@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::protected::is_galleys_own;
 use super::standards::Standards;
 use super::task::Task;
 use crate::input::PathSet;
@@ -16,6 +17,8 @@ pub struct Scope {
     allowed: Option<PathSet>,
     forbidden: PathSet,
     protected: PathSet,
+    /// What a writer has opened, although it is protected or not among the allowed paths.
+    unprotected: PathSet,
     manifests: BTreeSet<String>,
 }
 
@@ -34,21 +37,32 @@ impl Scope {
             allowed: (!task.allowed_paths.is_empty()).then(|| PathSet::new(&task.allowed_paths)),
             forbidden: PathSet::any_case(&task.forbidden_paths),
             protected: PathSet::any_case(&standards.quality.protected_paths),
+            unprotected: PathSet::new(&task.unprotected),
             manifests: standards.manifests.clone(),
         }
     }
 
     /// Why `path` may not change, or `None` if it may.
     pub fn trespass(&self, path: &str) -> Option<Trespass> {
-        if let Some(pattern) = self.protected.find(path) {
+        let is_opened = self.unprotected.contains(path) && !is_galleys_own(path);
+        if let Some(pattern) = self.protected.find(path).filter(|_| !is_opened) {
             return Some(Trespass::Protected(pattern.to_owned()));
         }
         if let Some(pattern) = self.forbidden.find(path) {
             return Some(Trespass::Forbidden(pattern.to_owned()));
         }
         let allowed = self.allowed.as_ref()?;
-        let is_allowed = allowed.contains(path) || self.locks_a_manifest_in(allowed, path);
+        let is_allowed =
+            is_opened || allowed.contains(path) || self.locks_a_manifest_in(allowed, path);
         (!is_allowed).then_some(Trespass::NotAllowed)
+    }
+
+    /// Whether all that `pattern` covers is protected or forbidden, as far as its spelling shows.
+    pub fn closes(&self, pattern: &str) -> bool {
+        matches!(
+            self.trespass(pattern),
+            Some(Trespass::Protected(_) | Trespass::Forbidden(_))
+        )
     }
 
     /// Whether `path` is the lock file of an allowed manifest. A lock file belongs to the manifests beside it, and to

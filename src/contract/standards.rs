@@ -13,7 +13,7 @@ use super::quality::{Quality, WrittenQuality};
 use crate::ids::TreeId;
 use crate::input::problem::check_decoded;
 use crate::input::{Problem, yaml};
-use crate::lang::{Derived, Files, has_ci, is_manifest};
+use crate::lang::{Ci, Derived, Files, is_manifest};
 
 impl<P: Into<String>, T: Into<String>> FromIterator<(P, T)> for Files {
     fn from_iter<I: IntoIterator<Item = (P, T)>>(files: I) -> Self {
@@ -111,7 +111,7 @@ impl Standards {
             instructions_tree: None,
             prompts,
             pull_template: pull_template(files),
-            has_ci: has_ci(files),
+            has_ci: Ci::exists(files),
             manifests,
             notes,
         })

@@ -103,6 +103,12 @@ impl<F: Forge> Intake<'_, F> {
             RequestKind::Start | RequestKind::Resume => {
                 self.start_or_resume(state, request, None).await?
             }
+            RequestKind::Allow { paths } => {
+                if self.key.issue().is_some() {
+                    self.start_or_resume(state, request, None).await?;
+                }
+                state.apply(Event::Allowed(paths.clone()));
+            }
             RequestKind::Restart => self.restart(state, request).await?,
             RequestKind::Review(review) => {
                 let contract = self.contract(task_of(&review.submission)).await?;

@@ -88,7 +88,7 @@ impl<'a> StagedRun<'a> {
                 let diffs = steps::diffs_to_review(record, &self.workspace.repository).await?;
                 prompts.supervisor(record, &diffs, &standing)?
             }
-            Role::Judge | Role::Tuner | Role::Learner => {
+            Role::Judge | Role::Tuner | Role::Learner | Role::Answerer => {
                 bail!("The {} has no turn in a run", role.name())
             }
         })

@@ -23,8 +23,8 @@ pub struct Agents {
     probed: OnceCell<()>,
 }
 
-/// A question for a role outside the loop: the judge, the tuner or the learner.
-pub(super) struct Consultation<'a> {
+/// A question for a role outside the loop, such as the judge.
+pub struct Consultation<'a> {
     pub role: Role,
     /// The standards that choose the agent and its prompts.
     pub standards: &'a Standards,
@@ -100,7 +100,7 @@ impl Agents {
     }
 
     /// Puts one question to a new agent with the supervisor's settings.
-    pub(super) async fn consult<A: Answer>(
+    pub async fn consult<A: Answer>(
         &self,
         consultation: Consultation<'_>,
         workspace: &mut Workspace,

@@ -30,7 +30,7 @@ mod trial;
 pub mod tune;
 mod written;
 
-pub use agents::Agents;
+pub use agents::{Agents, Consultation};
 pub use case::Case;
 pub use case_role::CaseRole;
 pub use history::History;

@@ -2,26 +2,16 @@
 
 use anyhow::Result;
 
-use super::contribution::{self, PullCommand};
 use super::event::Commented;
 use super::job::Job;
-use super::learn;
+use super::source::Source;
+use super::{allow, ask, contribution, learn};
 use crate::contract::Command;
 use crate::forge::github::comments::{self, Conversation};
 use crate::forge::github::{issues, pulls};
 use crate::ids::{IssueNumber, PullNumber};
 use crate::report::{answers, contribution_answers};
-use crate::task::{Ending, Outcome, Request, RequestKind, TaskText};
-
-/// Who gave a command, and where. The sender is known to be a writer.
-pub struct Source {
-    /// The same for every delivery of the event.
-    pub id: String,
-    pub sender: String,
-    pub conversation: Conversation,
-    /// The issue as the sender saw it, if they were looking at it.
-    pub issue_text: Option<TaskText>,
-}
+use crate::task::{Ending, Outcome, Request, RequestKind};
 
 /// What a command is about.
 #[derive(Clone, Copy)]
@@ -46,23 +36,42 @@ pub async fn commented(job: &mut Job, event: Commented) -> Result<Ending> {
     if let Some(refusal) = job.refusal_of(&event.sender).await? {
         return Ok(refusal);
     }
-    comments::acknowledge(&job.github, event.comment).await;
     let target = match event.conversation {
         Conversation::Issue(issue) => Target::Task(issue),
-        // Any pull request is reviewed in the same way, which saves asking whose it is.
-        Conversation::Pull(pull) if event.command == Command::Review => Target::Contribution(pull),
-        Conversation::Pull(pull) => {
+        // Any pull request is reviewed or asked about in the same way, which saves asking whose it is.
+        Conversation::Pull(pull) | Conversation::Thread(pull, _)
+            if matches!(event.command, Command::Review | Command::Ask(_)) =>
+        {
+            Target::Contribution(pull)
+        }
+        Conversation::Pull(pull) | Conversation::Thread(pull, _) => {
             let branch = pulls::read_ends(&job.github, pull).await?.own_branch();
             Target::of_pull(job, pull, branch.as_deref()).await?
         }
     };
+    if !event.is_typed && !takes_an_answer(job, target).await? {
+        return Ok(Outcome::Skipped.because("Galley has no question open here."));
+    }
+    comments::acknowledge(&job.github, event.conversation, event.comment).await;
+    // Comments in threads are numbered apart from the others.
+    let kind = match event.conversation {
+        Conversation::Thread(..) => "inline",
+        Conversation::Issue(_) | Conversation::Pull(_) => "comment",
+    };
     let source = Source {
-        id: format!("comment-{}", event.comment.0),
+        id: format!("{kind}-{}", event.comment.0),
         sender: event.sender,
         conversation: event.conversation,
         issue_text: event.issue_text,
     };
     obey(job, event.command, source, target).await
+}
+
+async fn takes_an_answer(job: &Job, target: Target) -> Result<bool> {
+    match target {
+        Target::Task(issue) => Ok(job.state_of(issue).await?.takes_an_answer()),
+        Target::Contribution(_) => Ok(false),
+    }
 }
 
 pub async fn obey(
@@ -77,24 +86,33 @@ pub async fn obey(
     };
     job.outputs.issue = Some(issue);
     match command {
-        Command::Help => answer(job, &source, answers::HELP).await,
+        Command::Help => source.answer(job, answers::HELP).await,
         Command::Status => {
             let standing = answers::standing(&job.state_of(issue).await?, &job.context.links);
-            answer(job, &source, &standing).await
+            source.answer(job, &standing).await
         }
         Command::Learn => learn::answer(job, source.conversation, &source.id, Some(issue)).await,
         Command::Stop => {
             let reason = format!("{} asked Galley to stop.", source.sender);
             steer(job, issue, RequestKind::Stop { reason }, source).await
         }
+        Command::Ask(question) => ask::answer(job, &question, &source).await,
+        Command::Allow(written) => match allow::read(job, &written).await? {
+            Ok(paths) => steer(job, issue, RequestKind::Allow { paths }, source).await,
+            Err(why) => source.refuse(job, &why).await,
+        },
         Command::Restart => steer(job, issue, RequestKind::Restart, source).await,
         Command::Retry(request) | Command::Fix(request) => {
             steer(job, issue, RequestKind::Retry { request }, source).await
         }
         Command::Review => match source.conversation {
-            Conversation::Pull(pull) => obey_on_pull(job, command, source, pull).await,
+            Conversation::Pull(pull) | Conversation::Thread(pull, _) => {
+                obey_on_pull(job, command, source, pull).await
+            }
             Conversation::Issue(_) => {
-                answer(job, &source, contribution_answers::NO_PULL_REQUEST).await
+                source
+                    .answer(job, contribution_answers::NO_PULL_REQUEST)
+                    .await
             }
         },
     }
@@ -108,23 +126,12 @@ async fn obey_on_pull(
     pull: PullNumber,
 ) -> Result<Ending> {
     match command {
-        Command::Help => answer(job, &source, answers::HELP).await,
+        Command::Help => source.answer(job, answers::HELP).await,
         // A task's state is gone once it is merged, and that is when there is most to learn.
         Command::Learn => learn::answer(job, source.conversation, &source.id, None).await,
-        command => {
-            let source = PullCommand {
-                pull,
-                id: &source.id,
-                sender: &source.sender,
-            };
-            contribution::obey(job, command, &source).await
-        }
+        Command::Ask(question) => ask::answer(job, &question, &source).await,
+        command => contribution::obey(job, command, pull, &source).await,
     }
-}
-
-async fn answer(job: &Job, source: &Source, text: &str) -> Result<Ending> {
-    comments::answer(&job.github, source.conversation, &source.id, text).await?;
-    Ok(Outcome::Skipped.because(answers::ANSWERED))
 }
 
 /// Gives the task a request.
@@ -136,7 +143,7 @@ async fn steer(
 ) -> Result<Ending> {
     let issue = issues::read(&job.github, number).await?;
     if !issue.is_open {
-        answer(job, &source, answers::ISSUE_CLOSED).await?;
+        source.answer(job, answers::ISSUE_CLOSED).await?;
         return Ok(Outcome::Skipped.because(answers::ISSUE_CLOSED));
     }
     if let RequestKind::Retry {

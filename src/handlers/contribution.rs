@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::job::Job;
-use super::submission;
+use super::source::Source;
+use super::{allow, submission};
 use crate::contract::Command;
-use crate::forge::github::comments::{self, Conversation};
 use crate::forge::github::contributions::{self, Pull};
 use crate::forge::github::{ContributionForge, runs};
 use crate::ids::PullNumber;
@@ -14,14 +14,6 @@ use crate::task::{
     Ending, FixRequest, Outcome, Purpose, Request, RequestKind, ReviewRequest, Submission, TaskKey,
     TaskState,
 };
-
-/// A writer's command on a pull request.
-pub struct PullCommand<'a> {
-    pub pull: PullNumber,
-    /// The same for every delivery of the event.
-    pub id: &'a str,
-    pub sender: &'a str,
-}
 
 /// What a command asks Galley to do with the change.
 enum Work {
@@ -56,23 +48,33 @@ pub async fn updated(job: &mut Job, number: PullNumber, author: &str) -> Result<
     run(job, pull, Purpose::Review, request).await
 }
 
-pub async fn obey(job: &mut Job, command: Command, source: &PullCommand<'_>) -> Result<Ending> {
+pub async fn obey(
+    job: &mut Job,
+    command: Command,
+    number: PullNumber,
+    source: &Source,
+) -> Result<Ending> {
     let work = match command {
         Command::Review => Work::Review,
         Command::Fix(request) => Work::Fix {
             request,
             is_restart: false,
         },
-        other => return steer(job, other, source).await,
+        other => return steer(job, other, number, source).await,
     };
-    start(job, work, source).await
+    start(job, work, number, source).await
 }
 
 /// Obeys a command that is about whatever Galley last did on the pull request.
-async fn steer(job: &mut Job, command: Command, source: &PullCommand<'_>) -> Result<Ending> {
-    let state = job.state_at(&TaskKey::Pull(source.pull)).await?;
+async fn steer(
+    job: &mut Job,
+    command: Command,
+    number: PullNumber,
+    source: &Source,
+) -> Result<Ending> {
+    let state = job.state_at(&TaskKey::Pull(number)).await?;
     if state == TaskState::default() {
-        return refuse(job, source, words::NOT_STARTED).await;
+        return source.refuse(job, words::NOT_STARTED).await;
     }
     let is_restart = command == Command::Restart;
     let work = match (command, purpose_of(&state)) {
@@ -87,31 +89,42 @@ async fn steer(job: &mut Job, command: Command, source: &PullCommand<'_>) -> Res
         (Command::Retry(None) | Command::Restart, Purpose::Review) => Work::Review,
         (Command::Stop, purpose) => {
             let reason = format!("{} asked Galley to stop.", source.sender);
-            let pull = contributions::read(&job.github, source.pull).await?;
+            let pull = contributions::read(&job.github, number).await?;
             let request = source.request(RequestKind::Stop { reason });
             return run(job, pull, purpose, request).await;
         }
+        (Command::Allow(written), Purpose::Fix) => {
+            let paths = match allow::read(job, &written).await? {
+                Ok(paths) => paths,
+                Err(why) => return source.refuse(job, &why).await,
+            };
+            let pull = contributions::read(&job.github, number).await?;
+            let request = source.request(RequestKind::Allow { paths });
+            return run(job, pull, Purpose::Fix, request).await;
+        }
         (Command::Status, _) => {
-            answer(job, source, &answers::standing(&state, &job.context.links)).await?;
+            source
+                .answer(job, &answers::standing(&state, &job.context.links))
+                .await?;
             return Ok(Outcome::Skipped.because(answers::ANSWERED));
         }
-        _ => return refuse(job, source, words::NOT_STARTED).await,
+        _ => return source.refuse(job, words::NOT_STARTED).await,
     };
-    start(job, work, source).await
+    start(job, work, number, source).await
 }
 
-async fn start(job: &mut Job, work: Work, source: &PullCommand<'_>) -> Result<Ending> {
-    let pull = contributions::read(&job.github, source.pull).await?;
+async fn start(job: &mut Job, work: Work, number: PullNumber, source: &Source) -> Result<Ending> {
+    let pull = contributions::read(&job.github, number).await?;
     if !pull.facts.is_open() {
-        answer(job, source, words::CLOSED).await?;
+        source.answer(job, words::CLOSED).await?;
         return Ok(Outcome::Skipped.because(words::CLOSED));
     }
     if matches!(work, Work::Fix { .. }) && pull.facts.is_from_fork {
-        return refuse(job, source, words::NO_FIX_FOR_A_FORK).await;
+        return source.refuse(job, words::NO_FIX_FOR_A_FORK).await;
     }
     job.learn_secrets_at(pull.default_branch.tip()).await;
-    let Some(submission) = submission::vouched(job, &pull.facts, source.sender).await? else {
-        return refuse(job, source, words::PUSHED_SINCE).await;
+    let Some(submission) = submission::vouched(job, &pull.facts, &source.sender).await? else {
+        return source.refuse(job, words::PUSHED_SINCE).await;
     };
     match work {
         Work::Review => {
@@ -124,7 +137,9 @@ async fn start(job: &mut Job, work: Work, source: &PullCommand<'_>) -> Result<En
         }
         // A pull request from one lasting branch to another must not get Galley to push to the default branch.
         Work::Fix { .. } if submission.branch == pull.default_branch.name => {
-            refuse(job, source, words::NO_FIX_FOR_THE_DEFAULT_BRANCH).await
+            source
+                .refuse(job, words::NO_FIX_FOR_THE_DEFAULT_BRANCH)
+                .await
         }
         Work::Fix {
             request,
@@ -188,24 +203,4 @@ async fn run(job: &mut Job, pull: Pull, purpose: Purpose, request: Request) -> R
     let mut forge = ContributionForge::new(job.github.clone(), pull, purpose, judged_elsewhere);
     let workspace = job.borrow_checkout().await;
     job.run_at(&key, &mut forge, workspace, request).await
-}
-
-impl PullCommand<'_> {
-    fn request(&self, kind: RequestKind) -> Request {
-        Request {
-            id: self.id.to_owned(),
-            kind,
-            text: None,
-        }
-    }
-}
-
-async fn answer(job: &Job, source: &PullCommand<'_>, text: &str) -> Result<()> {
-    let conversation = Conversation::Pull(source.pull);
-    comments::answer(&job.github, conversation, source.id, text).await
-}
-
-async fn refuse(job: &Job, source: &PullCommand<'_>, why: &str) -> Result<Ending> {
-    answer(job, source, why).await?;
-    Ok(Outcome::Refused.because(why))
 }

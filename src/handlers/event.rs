@@ -13,10 +13,10 @@ use crate::forge::github::comments::{CommentId, Conversation};
 use crate::forge::github::json::{self, nullable};
 use crate::forge::github::labels::{self, Label};
 use crate::forge::github::pulls::{PullEnds, RepositoryId};
-use crate::forge::github::reviews::ReviewId;
+use crate::forge::github::reviews::{ReviewComment, ReviewId};
 use crate::forge::github::runs::Conclusion;
 use crate::ids::{CommitId, IssueNumber, PullNumber};
-use crate::report::marker;
+use crate::report::{NEEDS_INPUT_LABEL, marker};
 use crate::task::TaskText;
 
 pub enum WorkflowEvent {
@@ -45,12 +45,14 @@ pub struct Labelled {
     pub text: TaskText,
 }
 
-/// A comment that holds a command.
+/// A comment that holds a command, or that may answer a question of Galley's and then stands for a retry.
 pub struct Commented {
     pub comment: CommentId,
     pub conversation: Conversation,
     pub sender: String,
     pub command: Command,
+    /// Whether the sender typed the command.
+    pub is_typed: bool,
     /// On an issue, the issue as it stood when the sender wrote.
     pub issue_text: Option<TaskText>,
 }
@@ -88,6 +90,7 @@ pub fn read(name: &str, payload: &str, label: &str) -> Result<Option<WorkflowEve
         ("issues", Some("unlabeled")) if is_about(label, payload)? => unlabelled(payload).map(Some),
         ("issues", Some("closed")) => issue_closed(payload, label),
         ("issue_comment", Some("created")) => commented(payload),
+        ("pull_request_review_comment", Some("created")) => commented_in_thread(payload),
         ("pull_request_review", Some("submitted")) => reviewed(payload),
         ("pull_request" | "pull_request_target", Some("closed")) => pull_closed(payload),
         (
@@ -201,8 +204,17 @@ fn commented(payload: &str) -> Result<Option<WorkflowEvent>> {
     }
 
     let Words { comment } = parse(payload)?;
-    let Some(command) = Command::find(&comment.body).filter(|_| !is_galleys(&comment.body)) else {
+    if is_galleys(&comment.body) {
         return Ok(None);
+    }
+    let typed = Command::find(&comment.body);
+    let is_typed = typed.is_some();
+    let command = match typed {
+        Some(command) => command,
+        None => match plain_answer(&comment.body, payload)? {
+            Some(answer) => Command::Retry(Some(answer)),
+            None => return Ok(None),
+        },
     };
     let Payload { issue, sender } = parse(payload)?;
     let (conversation, issue_text) = match issue.pull_request {
@@ -217,8 +229,94 @@ fn commented(payload: &str) -> Result<Option<WorkflowEvent>> {
         conversation,
         sender: sender.login,
         command,
+        is_typed,
         issue_text,
     })))
+}
+
+/// The words of a person's comment, if the event shows that Galley is waiting for an answer there.
+fn plain_answer(comment: &str, payload: &str) -> Result<Option<String>> {
+    #[derive(Deserialize)]
+    struct Payload {
+        issue: Option<Issue>,
+        sender: Option<Sender>,
+    }
+    #[derive(Deserialize)]
+    struct Issue {
+        #[serde(default)]
+        labels: Vec<Label>,
+        body: Option<String>,
+    }
+
+    let Payload {
+        issue: Some(issue),
+        sender: Some(sender),
+    } = parse(payload)?
+    else {
+        return Ok(None);
+    };
+    let is_waiting = labels::include(&issue.labels, NEEDS_INPUT_LABEL)
+        || issue
+            .body
+            .is_some_and(|body| body.contains(marker::QUESTION));
+    if !is_waiting || sender.login.ends_with("[bot]") {
+        return Ok(None);
+    }
+    let words = visible_text(comment).trim().to_owned();
+    // A comment that starts with a mention is for that person, such as the reporter who may know the answer.
+    let mut own_lines = words
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('>'));
+    let is_for_galley = own_lines.next().is_some_and(|line| {
+        let names_galley = ["@galley", "@github-actions"]
+            .iter()
+            .any(|name| line.starts_with(name));
+        names_galley || !line.starts_with('@')
+    });
+    Ok(is_for_galley.then_some(words))
+}
+
+/// For a fork's pull request, GitHub gives this event no secret and a token that cannot write, so nothing can be done.
+fn commented_in_thread(payload: &str) -> Result<Option<WorkflowEvent>> {
+    #[derive(Deserialize)]
+    struct Words {
+        comment: Comment,
+    }
+    #[derive(Deserialize)]
+    struct Comment {
+        id: CommentId,
+        /// The thread's first comment, unless that is this one.
+        in_reply_to_id: Option<CommentId>,
+        #[serde(flatten)]
+        inline: ReviewComment,
+    }
+    #[derive(Deserialize)]
+    struct Payload {
+        pull_request: PullEnds,
+        sender: Sender,
+    }
+
+    let Words { comment } = parse(payload)?;
+    let body = &comment.inline.body;
+    let command = Command::find_in_thread(body, &comment.inline.place());
+    let Some(command) = command.filter(|_| !is_galleys(body)) else {
+        return Ok(None);
+    };
+    let Payload {
+        pull_request,
+        sender,
+    } = parse(payload)?;
+    let first = comment.in_reply_to_id.unwrap_or(comment.id);
+    let commented = Commented {
+        comment: comment.id,
+        conversation: Conversation::Thread(pull_request.number, first),
+        sender: sender.login,
+        command,
+        is_typed: true,
+        issue_text: None,
+    };
+    let is_own = pull_request.own_branch().is_some();
+    Ok(is_own.then_some(WorkflowEvent::Commented(commented)))
 }
 
 fn reviewed(payload: &str) -> Result<Option<WorkflowEvent>> {

@@ -73,7 +73,7 @@ async fn gather(
         None => None,
     };
     let pull = match (conversation, &record) {
-        (Conversation::Pull(pull), _) => Some(pull),
+        (Conversation::Pull(pull) | Conversation::Thread(pull, _), _) => Some(pull),
         (Conversation::Issue(_), Some(record)) => record.shown.pull,
         (Conversation::Issue(_), None) => return Ok(None),
     };

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 
-use super::command::{self, Source, Target};
+use super::command::{self, Target};
 use super::event::Reviewed;
 use super::job::Job;
-use crate::contract::{Command, visible_text};
+use super::source::Source;
+use crate::contract::Command;
 use crate::forge::github::comments::Conversation;
 use crate::forge::github::reviews::{self, ReviewComment};
 use crate::task::{Ending, Outcome};
@@ -35,15 +36,13 @@ pub async fn submitted(job: &mut Job, event: Reviewed) -> Result<Ending> {
     command::obey(job, command, source, target).await
 }
 
-/// The review's own words, then each inline comment with its place.
+/// The review's own words, then each inline comment with its place. One that holds a command has its own event.
 fn whole_request(words: Option<String>, inline: &[ReviewComment]) -> Option<String> {
     let mut parts = Vec::from_iter(words);
     for comment in inline {
-        let place = match comment.line() {
-            Some(line) => format!("{}:{line}", comment.path),
-            None => comment.path.clone(),
-        };
-        parts.push(format!("{place}: {}", visible_text(&comment.body)));
+        if let (words, None) = Command::split(&comment.body) {
+            parts.push(format!("{}: {words}", comment.place()));
+        }
     }
     Some(parts.join("\n\n")).filter(|request| !request.is_empty())
 }

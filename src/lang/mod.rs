@@ -31,9 +31,7 @@ mod toolchain;
 mod words;
 
 pub use assertions::{Assertion, Strength, assertions, count_escapes, literals};
-pub use ci::{
-    Ci, CiJob, StepBody, goes_on_after_tests, has_ci, is_galleys, is_unknown, statements,
-};
+pub use ci::{Ci, CiJob, StepBody, goes_on_after_tests, is_galleys, is_unknown, statements};
 pub use dependencies::{declares_dependencies, dependencies_in};
 pub use derived::Derived;
 pub use file_kind::{FileKind, is_compiled};

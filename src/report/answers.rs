@@ -1,11 +1,13 @@
 //! Galley's answers to commands, and the issues that it opens.
 
 use super::markdown::{code, text};
-use super::marker;
 use super::status::{Links, status, status_without_record};
+use super::{marker, spend};
 use crate::ids::PullNumber;
+use crate::input::Problem;
 use crate::task::TaskState;
 use crate::text::fenced;
+use crate::trace::Usage;
 
 pub const HELP: &str = "\
 Start a line with one of these, on the issue or its pull request:
@@ -13,6 +15,8 @@ Start a line with one of these, on the issue or its pull request:
 | Command | What Galley does |
 | --- | --- |
 | `/galley retry [request]` | Starts or goes on, with fresh limits. A request becomes a criterion |
+| `/galley ask QUESTION` | Answers from the code and the discussion, and changes nothing |
+| `/galley allow PATH...` | Lets this task change these protected paths, and goes on |
 | `/galley restart` | Starts again from the base, and reads the issue afresh |
 | `/galley review` | On any pull request: runs the gates, and posts one review |
 | `/galley fix [request]` | On a pull request from this repository: adds commits that mend it |
@@ -23,10 +27,41 @@ Start a line with one of these, on the issue or its pull request:
 pub const ISSUE_CLOSED: &str = "The issue is closed. Reopen it first.";
 pub const NOTHING_TO_LEARN_FROM: &str = "Galley has no record of this issue, as it keeps none once an issue is closed. \
     Comment `/galley learn` on the pull request instead.";
+pub const NAME_PATHS: &str =
+    "Name the paths on the same line, as in `/galley allow .github/dependabot.yml`.";
+pub const OWN_FOLDER_STAYS_CLOSED: &str = "`.galley` stays closed to every task, since it holds the rules that judge the task. Change it yourself.";
+pub const TOKEN_CHANGES_NO_WORKFLOW: &str = "GitHub never lets `GITHUB_TOKEN` push a change to a workflow. \
+    Make that change yourself, or give Galley a token that may write workflows.";
 const JUST_STARTING: &str = "Galley is just starting on this.";
 const NOT_STARTED: &str = "Galley has not worked on this. Comment `/galley retry` to start.";
 /// The reason with which a job ends that had only to answer.
 pub const ANSWERED: &str = "The command is answered.";
+
+pub fn not_a_path(problem: &Problem) -> String {
+    text(
+        &format!(
+            "Nothing is allowed, since {}. {}",
+            problem.cause, problem.fix
+        ),
+        2000,
+    )
+}
+
+/// An agent's `reply` to a question.
+pub fn explanation(reply: &str, spent: Usage) -> String {
+    let cost = spend::cost(spent);
+    format!(
+        "{}\n\n---\nA model read the code, and ran nothing · {cost}\n",
+        text(reply, 20_000)
+    )
+}
+
+pub fn no_answer(reason: &str) -> String {
+    format!(
+        "Galley could not answer. {} Ask again once that is mended.",
+        text(reason, 2000)
+    )
+}
 
 pub fn standards_proposed(pull: PullNumber) -> String {
     format!("Galley proposes changes to the standards in #{pull}.")

@@ -76,7 +76,7 @@ fn add_standing(page: &mut Page, record: &Record, attempt: &Attempt, ending: Opt
         Some(ending) if ending.outcome == Outcome::Accepted => page.paragraph(&format!(
             "✅ **Accepted.** The gates passed and the supervisor agreed.{closes}"
         )),
-        Some(ending) if ending.outcome == Outcome::NeedsInput => {
+        Some(ending) if ending.outcome == Outcome::NeedsInput && record.origin.key.issue().is_some() => {
             page.paragraph(&format!(
                 "❓ **Galley has a question.** Answer it in a comment. This draft keeps the work so far.{closes}"
             ));

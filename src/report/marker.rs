@@ -15,6 +15,11 @@ pub fn answer(id: &str) -> String {
     format!("{START}answer:{id}{END}")
 }
 
+/// The marker of a reply in a thread. `occasion` names what it replies to.
+pub fn reply(occasion: &str) -> String {
+    format!("{START}reply:{occasion}{END}")
+}
+
 /// The marker of the review of attempt `number`. `nonce` tells a task's restarts apart.
 pub fn review(nonce: &str, number: usize) -> String {
     format!("{START}{nonce}:review-{number}{END}")

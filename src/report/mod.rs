@@ -30,6 +30,7 @@ mod survivors;
 mod template;
 #[cfg(test)]
 mod tests;
+mod thread_replies;
 #[cfg(test)]
 mod writing_tests;
 
@@ -44,5 +45,8 @@ pub use pull_text::PullText;
 pub use review::{InlineComment, PostedReview};
 pub use sandbox_faults::sandbox_fault;
 pub use spend::cost;
-pub use status::{LABELS, Links, Status, status, status_without_record, step_summary};
+pub use status::{
+    LABELS, Links, NEEDS_INPUT_LABEL, Status, status, status_without_record, step_summary,
+};
 pub use survivors::{mutated_code, mutation};
+pub use thread_replies::{PostedReply, ThreadStart};

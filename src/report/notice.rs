@@ -11,6 +11,7 @@ pub enum Courtesy {
     MarkReady,
     MarkDraft,
     ResolveThreads,
+    ReplyInThreads,
     AskReviewers,
     /// The label that starts Galley, on an issue that was started by a command.
     AddLabel,
@@ -32,6 +33,10 @@ pub fn notice(courtesy: Courtesy, reason: &str) -> String {
         Courtesy::ResolveThreads => (
             "The threads of mended findings could not be resolved",
             "Resolve them yourself. Galley needs `contents: write` and `pull-requests: write` for that.",
+        ),
+        Courtesy::ReplyInThreads => (
+            "The executor's replies could not be posted in their threads",
+            "They are in the run's evidence. Galley needs `pull-requests: write` for that.",
         ),
         Courtesy::AskReviewers => (
             "Some of `pr.reviewers` could not be asked",

@@ -4,6 +4,7 @@ use super::contribution_review::{self, latest_review};
 use super::description::description;
 use super::markdown::defuse;
 use super::review::{self, PostedReview};
+use super::thread_replies::{self, PostedReply};
 use crate::contract::{Claim, Naming};
 use crate::ids::CommitId;
 use crate::task::{Attempt, Ending, Outcome, Record, next};
@@ -30,6 +31,7 @@ pub struct PullRequest {
     pub reviewers: Vec<String>,
     pub state: CommitState,
     pub reviews: Vec<PostedReview>,
+    pub replies: Vec<PostedReply>,
     /// The markers of the threads that should be resolved.
     pub resolved: Vec<String>,
 }
@@ -95,6 +97,7 @@ pub fn pull_request(record: &Record) -> Option<PullRequest> {
                 None => review::review(record, index),
             })
             .collect(),
+        replies: thread_replies::replies(record, ending.as_ref()),
         resolved: review::resolved_threads(record),
     })
 }

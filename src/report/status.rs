@@ -7,14 +7,14 @@ use super::markdown::{Page, code, line, mark, text};
 use super::pull::pull_request;
 use super::{criteria, marker, spend};
 use crate::contract::Discussion;
-use crate::task::{Attempt, Ending, Outcome, Record, Step, next};
+use crate::task::{Attempt, Ending, Outcome, Record, Step, TaskKey, next};
 use crate::text::count;
 
 /// The state labels. An issue has one of them at most.
-pub const LABELS: [&str; 5] = [WORKING, DONE, NEEDS_INPUT, NEEDS_HUMAN, PAUSED];
+pub const LABELS: [&str; 5] = [WORKING, DONE, NEEDS_INPUT_LABEL, NEEDS_HUMAN, PAUSED];
 const WORKING: &str = "galley:working";
 const DONE: &str = "galley:done";
-const NEEDS_INPUT: &str = "galley:needs-input";
+pub const NEEDS_INPUT_LABEL: &str = "galley:needs-input";
 const NEEDS_HUMAN: &str = "galley:needs-human";
 const PAUSED: &str = "galley:paused";
 const MAX_DETAILS: usize = 30;
@@ -138,10 +138,45 @@ fn add_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) {
         None => line(detail, 1000),
     });
     page.list("", details);
-    page.paragraph(format!("{whereabouts} {}", way_to_go_on(ending)).trim_start());
+    let advice = match record {
+        Some(record)
+            if ending.outcome == Outcome::NeedsInput && record.origin.key.issue().is_some() =>
+        {
+            "Answer in a comment, or comment `/galley retry` and your answer.".to_owned()
+        }
+        Some(_) | None => way_to_go_on(ending),
+    };
+    if let Some(record) = record
+        && matches!(ending.outcome, Outcome::NeedsHuman | Outcome::NeedsInput)
+    {
+        page.paragraph(&offer_to_allow(record));
+    }
+    page.paragraph(format!("{whereabouts} {advice}").trim_start());
 }
 
-// `Checked`, `Skipped` and `Refused` are outcomes of a job, and no task ends with them.
+/// How to open the protected paths that are in the task's way. It is empty if none is.
+fn offer_to_allow(record: &Record) -> String {
+    let mut paths = record.protected_paths_wanted();
+    if paths.is_empty() {
+        return String::new();
+    }
+    for path in paths.iter_mut().filter(|path| path.contains([' ', ','])) {
+        *path = format!("\"{path}\"");
+    }
+    let paths = paths.join(" ");
+    match record.origin.key {
+        TaskKey::Local(_) => format!(
+            "The work needs {}. To let it change that, narrow `protected_paths` in the quality profile.",
+            code(&paths)
+        ),
+        TaskKey::Issue(_) | TaskKey::Pull(_) => format!(
+            "A protected path is in the way. To open it to this task alone, comment {}.",
+            code(&format!("/galley allow {paths}"))
+        ),
+    }
+}
+
+// `Answered`, `Checked`, `Skipped` and `Refused` are outcomes of a job, and no task ends with them.
 
 fn heading_of(outcome: Outcome) -> &'static str {
     match outcome {
@@ -152,20 +187,23 @@ fn heading_of(outcome: Outcome) -> &'static str {
         Outcome::Stopped => "⏹️ Galley has stopped",
         Outcome::Invalid => "⚠️ Galley cannot read this task",
         Outcome::Failed => "❌ Galley failed",
-        Outcome::NeedsHuman | Outcome::Checked | Outcome::Skipped | Outcome::Refused => {
-            "🙋 Galley needs a maintainer"
-        }
+        Outcome::NeedsHuman
+        | Outcome::Answered
+        | Outcome::Checked
+        | Outcome::Skipped
+        | Outcome::Refused => "🙋 Galley needs a maintainer",
     }
 }
 
 fn label_of(outcome: Outcome) -> Option<&'static str> {
     match outcome {
         Outcome::Accepted => Some(DONE),
-        Outcome::NeedsInput | Outcome::Invalid => Some(NEEDS_INPUT),
+        Outcome::NeedsInput | Outcome::Invalid => Some(NEEDS_INPUT_LABEL),
         Outcome::Paused => Some(PAUSED),
         Outcome::Stopped | Outcome::Reviewed => None,
         Outcome::Failed
         | Outcome::NeedsHuman
+        | Outcome::Answered
         | Outcome::Checked
         | Outcome::Skipped
         | Outcome::Refused => Some(NEEDS_HUMAN),
@@ -180,7 +218,11 @@ fn way_to_go_on(ending: &Ending) -> String {
         Outcome::NeedsInput => "Comment `/galley retry` and your answer.",
         Outcome::Stopped => "To go on, comment `/galley retry`.",
         Outcome::Invalid | Outcome::Failed => "Mend that, then comment `/galley retry`.",
-        Outcome::NeedsHuman | Outcome::Checked | Outcome::Skipped | Outcome::Refused => {
+        Outcome::NeedsHuman
+        | Outcome::Answered
+        | Outcome::Checked
+        | Outcome::Skipped
+        | Outcome::Refused => {
             "Comment `/galley retry`, with advice if you have any, or `/galley restart`."
         }
     };

@@ -16,6 +16,10 @@ pub enum Amendment {
         reason: String,
     },
     TaskEdited,
+    /// A writer has opened these protected paths to the task.
+    Allowed {
+        paths: Vec<String>,
+    },
     /// A writer's wish that Galley mend somebody else's change.
     Fix,
     /// A merge left conflict markers in these files.
@@ -34,4 +38,9 @@ pub struct Reply {
     /// The finding or the file that the thread is about.
     pub about: String,
     pub text: String,
+    /// The ids of the thread's first comment and of this one. An early release stored neither.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comment: Option<u64>,
 }

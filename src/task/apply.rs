@@ -10,7 +10,10 @@ use super::next::{conclusion, heeds_ci};
 use super::outcome::{Ending, Outcome};
 use super::record::{Record, Round, Shown};
 use super::step::Step;
-use crate::contract::{Claim, Criterion, EvidenceKind, Plan, PlanStatus, Task, Verdict, same_id};
+use super::thread_replies::note_replies;
+use crate::contract::{
+    Claim, Contract, Criterion, EvidenceKind, Plan, PlanStatus, Task, Verdict, same_id,
+};
 use crate::ids::{CommitId, TreeId};
 use crate::trace::Usage;
 
@@ -32,6 +35,7 @@ impl Record {
                 self.behaviors = behaviors;
                 add_attempt(self, tree, Some(claim), usage);
                 last_attempt(self).left_out = left_out;
+                note_replies(self);
             }
             Event::Progressed { tree, usage } => add_attempt(self, tree, None, usage),
             Event::CutOff {
@@ -96,6 +100,7 @@ impl Record {
                 self.halt.take_if(|halt| halt.outcome == Outcome::Paused);
             }
             Event::Retried { request } => retry(self, request),
+            Event::Allowed(paths) => allow(self, paths),
             Event::Insisted => self.round.is_retry = true,
             Event::CiFailed {
                 commit,
@@ -105,14 +110,7 @@ impl Record {
             Event::Contributed(head) => take_head(self, *head),
             Event::FixAsked(failed_ci) => ask_for_fix(self, failed_ci),
             Event::TaskEdited(task) => replace_task(self, *task),
-            Event::ContractRenewed(contract) => {
-                self.signs |= contract.standards.environment.pr.signed_commits;
-                if contract.task.links() != self.contract.task.links() {
-                    self.attachments = None;
-                }
-                self.contract = *contract;
-                confine_outsider(self);
-            }
+            Event::ContractRenewed(contract) => renew_contract(self, *contract),
             Event::RepliesRead(replies) => self.replies = replies,
             Event::BaseRenamed(name) => self.origin.base_branch = name,
             Event::BranchDisowned(tip) => {
@@ -305,6 +303,29 @@ fn retry(record: &mut Record, request: Option<String>) {
     }
 }
 
+fn allow(record: &mut Record, paths: Vec<String>) {
+    let is_accepted = conclusion(record).is_some_and(|ending| ending.outcome == Outcome::Accepted);
+    let unprotected = &mut record.contract.task.unprotected;
+    unprotected.retain(|known| !paths.contains(known));
+    unprotected.extend(paths.clone());
+    // Finished work has no use for them, until more is asked.
+    if !is_accepted {
+        record.amendments.push(Amendment::Allowed { paths });
+    }
+    retry(record, None);
+}
+
+/// Puts a contract that was read again in place of the old one. What writers have opened stays open.
+fn renew_contract(record: &mut Record, mut contract: Contract) {
+    record.signs |= contract.standards.environment.pr.signed_commits;
+    if contract.task.links() != record.contract.task.links() {
+        record.attachments = None;
+    }
+    contract.task.unprotected = std::mem::take(&mut record.contract.task.unprotected);
+    record.contract = contract;
+    confine_outsider(record);
+}
+
 /// Makes a writer's request a criterion. `question` is the ending that the request answers, if there is one.
 fn add_request(record: &mut Record, text: String, question: Option<Ending>) {
     let criteria = &mut record.contract.task.criteria;
@@ -348,6 +369,7 @@ fn replace_task(record: &mut Record, mut task: Task) {
             .filter(|criterion| criterion.is_request())
             .cloned(),
     );
+    task.unprotected = std::mem::take(&mut record.contract.task.unprotected);
     record.contract.task = task;
     record.skeleton = None;
     record.attachments = None;

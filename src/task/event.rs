@@ -94,6 +94,8 @@ pub enum Event {
     },
     /// That writer asked for a retry in so many words, and did not just start the task.
     Insisted,
+    /// A writer opened these protected paths to the task, which goes on with fresh limits.
+    Allowed(Vec<String>),
     CiFailed {
         commit: CommitId,
         workflow: String,

@@ -25,6 +25,9 @@ pub struct Failure {
     /// What is wrong, by itself. A failure that an early release stored has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub summary: Option<String>,
+    /// The path, if it is only its protection that fails `scope`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protected_path: Option<String>,
 }
 
 impl Failure {
@@ -34,6 +37,7 @@ impl Failure {
             message,
             output: None,
             summary: None,
+            protected_path: None,
         }
     }
 }

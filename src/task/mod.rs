@@ -7,6 +7,7 @@ mod attempt;
 mod base_check;
 mod blind_spot;
 mod check_fault;
+mod closed_paths;
 mod contribution;
 mod contribution_rules;
 mod event;
@@ -30,6 +31,7 @@ mod state;
 mod step;
 #[cfg(test)]
 mod tests;
+mod thread_replies;
 mod waiver;
 
 pub use amendment::{Amendment, Reply};
@@ -64,4 +66,5 @@ pub use rescue::{Rescue, Rescued, Weakening};
 pub use sandbox_fault::{Guard, SandboxFault};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;
+pub use thread_replies::{Occasion, ThreadReply};
 pub use waiver::{Fate, Loss, LostTests, Waiver, WaiverCause};

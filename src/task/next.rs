@@ -1,6 +1,7 @@
 //! Which step comes next, as a pure function of the record.
 
 use super::attempt::Attempt;
+use super::closed_paths::nothing_may_change;
 use super::contribution_rules::step_for_contribution;
 use super::outcome::{Ending, Outcome};
 use super::record::Record;
@@ -78,6 +79,9 @@ fn main_step(record: &Record) -> Step {
 fn step_toward_acceptance(record: &Record) -> Step {
     if let Some(step) = step_for_contribution(record) {
         return step;
+    }
+    if let Some(ending) = nothing_may_change(record) {
+        return Step::Finish(ending);
     }
     let task = &record.contract.task;
     if record.contribution.is_none() && task.criteria.iter().all(Criterion::is_request) {

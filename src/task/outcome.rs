@@ -10,6 +10,8 @@ pub enum Outcome {
     Checked,
     /// Somebody else's change has its review, whatever that says.
     Reviewed,
+    /// `/galley ask` has its answer.
+    Answered,
     NeedsInput,
     Paused,
     Stopped,
@@ -26,6 +28,7 @@ impl Outcome {
             Self::Accepted => "accepted",
             Self::Checked => "checked",
             Self::Reviewed => "reviewed",
+            Self::Answered => "answered",
             Self::NeedsInput => "needs_input",
             Self::Paused => "paused",
             Self::Stopped => "stopped",
@@ -42,6 +45,7 @@ impl Outcome {
             Self::Accepted
             | Self::Checked
             | Self::Reviewed
+            | Self::Answered
             | Self::NeedsInput
             | Self::Paused
             | Self::Stopped

@@ -13,7 +13,8 @@ use super::gate_report::{Behaviors, GateReport};
 use super::key::TaskKey;
 use super::outcome::Ending;
 use super::outline::{Outline, SkeletonTest};
-use crate::contract::{Attachments, Contract, Verdict};
+use super::thread_replies::ThreadReply;
+use crate::contract::{Attachments, Contract, Criterion, Verdict};
 use crate::ids::{CommitId, PullNumber, Revision, TreeId};
 use crate::trace::{Allowance, Usage};
 
@@ -62,6 +63,8 @@ pub struct Record {
     pub behaviors: Behaviors,
     pub amendments: Vec<Amendment>,
     pub replies: Vec<Reply>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub thread_replies: Vec<ThreadReply>,
     pub round: Round,
     /// The parents of the next commit, if that is not just the last one.
     pub parents: Vec<CommitId>,
@@ -127,6 +130,7 @@ impl Record {
             behaviors: Behaviors::default(),
             amendments: Vec::new(),
             replies: Vec::new(),
+            thread_replies: Vec::new(),
             round: Round::default(),
             parents: Vec::new(),
             merged_at: 0,
@@ -211,8 +215,12 @@ impl Record {
         ))
     }
 
-    /// Whether a finding has a thread on the pull request, in which a writer could have replied.
+    /// Whether the pull request may have a thread that bears on the work: a finding's, or one that a request came from.
     pub fn has_threads(&self) -> bool {
+        let mut criteria = self.contract.task.criteria.iter();
+        if self.shown.pull.is_some() && criteria.any(Criterion::is_request) {
+            return true;
+        }
         let mut reviews = self
             .attempts
             .iter()

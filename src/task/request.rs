@@ -30,6 +30,10 @@ pub enum RequestKind {
         request: Option<String>,
     },
     Restart,
+    /// Open these protected paths to the task, and go on.
+    Allow {
+        paths: Vec<String>,
+    },
     /// Review somebody else's change.
     Review(Box<ReviewRequest>),
     /// Add commits to it.
@@ -52,6 +56,7 @@ impl RequestKind {
     pub fn as_amendment(&self) -> Option<Event> {
         match self.clone() {
             Self::Retry { request } => Some(Event::Retried { request }),
+            Self::Allow { paths } => Some(Event::Allowed(paths)),
             Self::CiFailed {
                 commit,
                 workflow,

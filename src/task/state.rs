@@ -90,6 +90,13 @@ impl TaskState {
         self.ending().map(|ending| ending.outcome)
     }
 
+    /// Whether a writer's plain comment may be the answer to a question. If the work has gone on, it may add to one.
+    pub fn takes_an_answer(&self) -> bool {
+        let is_open =
+            |ending: Ending| ending.outcome == Outcome::NeedsInput && !ending.details.is_empty();
+        self.record.is_some() && self.ending().is_none_or(is_open)
+    }
+
     /// The accepted commit, once the forge shows it as such.
     pub fn ready_commit(&self) -> Option<CommitId> {
         let record = self.record.as_ref()?;
@@ -168,6 +175,7 @@ impl TaskState {
             RequestKind::Resume
             | RequestKind::Start
             | RequestKind::Retry { .. }
+            | RequestKind::Allow { .. }
             | RequestKind::Restart
             | RequestKind::Review(_)
             | RequestKind::Fix(_)

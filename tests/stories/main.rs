@@ -35,6 +35,7 @@ mod signatures;
 mod submodules;
 mod support;
 mod survival;
+mod talking;
 mod terminal;
 mod whole_issue;
 mod workspace;

@@ -33,6 +33,9 @@ pub struct Task {
     /// Empty allows every path.
     pub allowed_paths: Vec<String>,
     pub forbidden_paths: Vec<String>,
+    /// The protected paths that a writer has opened to this task, with `/galley allow`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unprotected: Vec<String>,
     pub loop_budget: Option<u32>,
     pub timeout_ms: Option<u64>,
     pub executor: AgentChoice,

@@ -26,6 +26,7 @@ const PAIR: &str =
   repository(owner: $owner, name: $name) { base: ref(qualifiedName: $base) { ...Branch } ...Work }
 }";
 const DEFAULT: &str = "query DefaultBranch($owner: String!, $name: String!) {
+  viewer { login }
   repository(owner: $owner, name: $name) { base: defaultBranchRef { ...Branch } }
 }";
 pub(super) const NO_COMMIT: &str = "The repository has no commit yet";

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use http::Method;
 use serde::Deserialize;
 use serde_json::json;
@@ -10,31 +10,34 @@ use tracing::warn;
 
 use super::advice::{Advise, Permission};
 use super::error::if_found;
-use super::graphql::Post;
-use super::json::nullable;
+use super::graphql::Comment;
+pub use super::graphql::CommentId;
 use super::repository::GitHub;
+use super::reviews;
 use crate::ids::{IssueNumber, PullNumber};
 use crate::report::marker;
 
-/// An issue or a pull request, as a place to comment.
+/// A place to comment.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Conversation {
     Issue(IssueNumber),
     Pull(PullNumber),
+    /// The review thread that starts with this comment.
+    Thread(PullNumber, CommentId),
 }
 
 impl Conversation {
     fn number(self) -> u64 {
         match self {
             Self::Issue(number) => number.0,
-            Self::Pull(number) => number.0,
+            Self::Pull(number) | Self::Thread(number, _) => number.0,
         }
     }
 
     pub(super) fn permission(self) -> Permission {
         match self {
             Self::Issue(_) => Permission::Issues,
-            Self::Pull(_) => Permission::PullRequests,
+            Self::Pull(_) | Self::Thread(..) => Permission::PullRequests,
         }
     }
 }
@@ -42,33 +45,6 @@ impl Conversation {
 impl fmt::Display for Conversation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "#{}", self.number())
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-pub struct CommentId(pub u64);
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Comment {
-    /// GraphQL gives a number of this size as a string.
-    #[serde(deserialize_with = "nullable")]
-    full_database_id: Option<String>,
-    /// Whether a maintainer has hidden it, as spam or as outdated.
-    pub is_minimized: bool,
-    #[serde(flatten)]
-    pub post: Post,
-}
-
-impl Comment {
-    pub fn fields() -> String {
-        format!("fullDatabaseId isMinimized {}", Post::FIELDS)
-    }
-
-    pub fn id(&self) -> Result<CommentId> {
-        let id = self.full_database_id.as_deref().unwrap_or_default().parse();
-        let id = id.context("GitHub gave a comment no number in `fullDatabaseId`")?;
-        Ok(CommentId(id))
     }
 }
 
@@ -98,6 +74,7 @@ pub(super) async fn list(github: &GitHub, conversation: Conversation) -> Result<
     let parent = match conversation {
         Conversation::Issue(_) => "issue",
         Conversation::Pull(_) => "pullRequest",
+        Conversation::Thread(pull, first) => return reviews::thread(github, pull, first).await,
     };
     let fields = page_fields();
     let query = format!(
@@ -122,7 +99,11 @@ pub(super) async fn post(
         id: CommentId,
     }
 
-    let path = format!("/issues/{}/comments", conversation.number());
+    let number = conversation.number();
+    let path = match conversation {
+        Conversation::Thread(_, first) => format!("/pulls/{number}/comments/{}/replies", first.0),
+        Conversation::Issue(_) | Conversation::Pull(_) => format!("/issues/{number}/comments"),
+    };
     let posted = github
         .client
         .create(&path, json!({"body": body}), async || {
@@ -142,8 +123,12 @@ pub(super) async fn edit(github: &GitHub, comment: CommentId, body: &str) -> Res
 }
 
 /// Shows that a command was seen. A failure stops nothing.
-pub async fn acknowledge(github: &GitHub, comment: CommentId) {
-    let path = format!("/issues/comments/{}/reactions", comment.0);
+pub async fn acknowledge(github: &GitHub, conversation: Conversation, comment: CommentId) {
+    let kind = match conversation {
+        Conversation::Thread(..) => "pulls",
+        Conversation::Issue(_) | Conversation::Pull(_) => "issues",
+    };
+    let path = format!("/{kind}/comments/{}/reactions", comment.0);
     let reaction = json!({"content": "eyes"});
     if let Err(error) = github.client.update(Method::POST, &path, reaction).await {
         warn!("Galley could not react to the comment: {error}");

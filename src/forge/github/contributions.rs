@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::advice::{Advise, Permission};
 use super::branches::{BRANCH, Branch, NO_COMMIT, OpenPull};
-use super::comments::{self, Comment};
-use super::graphql::{Actor, Nodes, Page, Post, person};
+use super::comments;
+use super::graphql::{Actor, Comment, Nodes, Page, Post, person};
 use super::json::nullable;
 use super::repository::GitHub;
 use super::reviews::{self, Thread};
@@ -141,6 +141,7 @@ pub async fn read(github: &GitHub, pull: PullNumber) -> Result<Pull> {
     let post = Post::FIELDS;
     let query = format!(
         "query Contribution($owner: String!, $name: String!, $number: Int!) {{
+  viewer {{ login }}
   repository(owner: $owner, name: $name) {{
     defaultBranchRef {{ ...Branch }}
     pullRequest(number: $number) {{

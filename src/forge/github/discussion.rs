@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::advice::{Advise, Permission};
-use super::comments::Comment;
-use super::graphql::{Nodes, Post};
+use super::graphql::{Comment, Nodes, Post};
 use super::repository::GitHub;
 use super::reviews::{self, Thread};
 use super::trust::writers_among;
@@ -49,11 +48,13 @@ pub(super) async fn replies(github: &GitHub, pull: PullNumber) -> Result<Vec<Rep
 pub(super) async fn replies_in(github: &GitHub, threads: &[Thread]) -> Result<Vec<Reply>> {
     let mut said = Vec::new();
     for thread in threads.iter().filter(|thread| !thread.is_resolved) {
-        for post in &thread.comments.nodes {
-            if let Some(login) = post.person()
-                && !is_galleys(post)
+        for comment in &thread.comments.nodes {
+            let words = Command::words_in_thread(&comment.post.body);
+            if let Some(login) = comment.post.person()
+                && !is_galleys(&comment.post)
+                && !words.is_empty()
             {
-                said.push((login, thread, post));
+                said.push((login, thread, comment, words));
             }
         }
     }
@@ -63,11 +64,12 @@ pub(super) async fn replies_in(github: &GitHub, threads: &[Thread]) -> Result<Ve
 
     let secrets = Secrets::default();
     let mut replies = Vec::new();
-    for (_, thread, post) in &said[said.len().saturating_sub(MAX_REPLIES)..] {
-        let text = visible_text(&post.body);
+    for (_, thread, comment, text) in &said[said.len().saturating_sub(MAX_REPLIES)..] {
         replies.push(Reply {
             about: subject(thread).to_owned(),
-            text: clip(&secrets.redact(&text), MAX_REPLY_BYTES).into_owned(),
+            text: clip(&secrets.redact(text), MAX_REPLY_BYTES).into_owned(),
+            thread: Some(thread.comments.nodes[0].id()?.0),
+            comment: Some(comment.id()?.0),
         });
     }
     Ok(replies)
@@ -75,7 +77,7 @@ pub(super) async fn replies_in(github: &GitHub, threads: &[Thread]) -> Result<Ve
 
 /// The id of the finding that Galley started the thread with, or else the thread's file.
 fn subject(thread: &Thread) -> &str {
-    let first = thread.comments.nodes.first();
+    let first = thread.comments.nodes.first().map(|first| &first.post);
     let own = first.filter(|post| post.viewer_did_author);
     let finding = own.and_then(|post| marker::finding_in(&post.body));
     finding.unwrap_or(&thread.path)
@@ -86,7 +88,7 @@ fn is_galleys(post: &Post) -> bool {
     post.viewer_did_author && (post.person().is_none() || post.body.starts_with(marker::START))
 }
 
-/// One post, for a retrospective.
+/// One post, for a retrospective or a question.
 #[derive(Serialize)]
 pub struct Remark {
     by: Speaker,
@@ -124,11 +126,27 @@ pub async fn remarks(github: &GitHub, pull: PullNumber) -> Result<Vec<Remark>> {
         posts.push((String::new(), post));
     }
     for thread in &threads {
-        for post in &thread.comments.nodes {
-            posts.push((format!("On {}: ", thread.path), post));
+        for comment in &thread.comments.nodes {
+            posts.push((format!("On {}: ", thread.path), &comment.post));
         }
     }
+    heard(github, posts).await
+}
 
+/// The same for an issue's comments.
+pub(super) async fn remarks_in(github: &GitHub, comments: &[Comment]) -> Result<Vec<Remark>> {
+    let shown = comments.iter().filter(|comment| !comment.is_minimized);
+    heard(
+        github,
+        shown
+            .map(|comment| (String::new(), &comment.post))
+            .collect(),
+    )
+    .await
+}
+
+/// Those of `posts` that are by a writer or by Galley. Each comes after the words that give its place.
+async fn heard(github: &GitHub, posts: Vec<(String, &Post)>) -> Result<Vec<Remark>> {
     let people: Vec<_> = posts.iter().filter_map(|(_, post)| post.person()).collect();
     let writers = writers_among(github, &people).await?;
     let mut remarks = Vec::new();

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::branches::{self, Branch, BranchPair, NO_COMMIT};
-use super::comments::Comment;
 use super::courtesies::Courtesies;
+use super::graphql::Comment;
 use super::issue_publisher::IssuePublisher;
 use super::issues::{self, Issue};
 use super::pull_publisher::PullPublisher;

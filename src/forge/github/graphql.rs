@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::SystemTime;
 
+use anyhow::{Context, Result};
 use http::HeaderMap;
 use serde::Deserialize;
 use serde_json::Value;
@@ -145,6 +146,34 @@ impl Post {
     /// The login of its author, if that is a person.
     pub fn person(&self) -> Option<&str> {
         person(self.author.as_ref())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+pub struct CommentId(pub u64);
+
+/// A comment on an issue or a pull request, or in a review thread.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Comment {
+    /// GraphQL gives a number of this size as a string.
+    #[serde(deserialize_with = "nullable")]
+    full_database_id: Option<String>,
+    /// Whether a maintainer has hidden it, as spam or as outdated.
+    pub is_minimized: bool,
+    #[serde(flatten)]
+    pub post: Post,
+}
+
+impl Comment {
+    pub fn fields() -> String {
+        format!("fullDatabaseId isMinimized {}", Post::FIELDS)
+    }
+
+    pub fn id(&self) -> Result<CommentId> {
+        let id = self.full_database_id.as_deref().unwrap_or_default().parse();
+        let id = id.context("GitHub gave a comment no number in `fullDatabaseId`")?;
+        Ok(CommentId(id))
     }
 }
 

@@ -9,9 +9,10 @@ use serde_json::json;
 
 use super::advice::{Advise, Permission};
 use super::branches::{BRANCH, Branch, BranchPair, WORK, full_name};
-use super::comments::{self, Comment, CommentId, Conversation};
+use super::comments::{self, CommentId, Conversation};
+use super::discussion::{self, Remark};
 use super::error::ApiError;
-use super::graphql::{Nodes, Page};
+use super::graphql::{Comment, Nodes, Page};
 use super::json::nullable;
 use super::labels::{self, Label};
 use super::repository::GitHub;
@@ -63,6 +64,11 @@ impl Issue {
     /// Whether it is open and has `label`.
     pub fn asks_for_work(&self, label: &str) -> bool {
         self.is_open && self.has_label(label)
+    }
+
+    /// What writers and Galley have said under it.
+    pub async fn remarks(&self, github: &GitHub) -> Result<Vec<Remark>> {
+        discussion::remarks_in(github, &self.comments).await
     }
 
     /// Its present text, if writers vouch for it: see [`History::vouchers`].

@@ -32,6 +32,7 @@ mod retry;
 pub mod reviews;
 pub mod runs;
 pub mod settings;
+mod thread_replies;
 pub mod trust;
 mod uploads;
 

@@ -12,6 +12,7 @@ use super::error::has_status;
 use super::pulls::{self, NewPull, Opening, Readiness};
 use super::repository::GitHub;
 use super::reviews::{self, OwnThreads};
+use super::thread_replies;
 use crate::ids::{CommitId, PullNumber};
 use crate::report::{CommitState, Courtesy, PullRequest, PullText, with_notices};
 use crate::task::Shown;
@@ -191,7 +192,7 @@ struct KnownPull {
     pull: OpenPull,
     /// Galley's part of the title and description.
     text: Option<PullText>,
-    /// The markers of posted reviews and resolved threads.
+    /// The markers of posted reviews and replies, and of resolved threads.
     done: HashSet<String>,
     /// Whether it may have reviews of Galley's that `done` lacks.
     has_unread_reviews: bool,
@@ -260,6 +261,7 @@ impl KnownPull {
         courtesies: &mut Courtesies,
     ) -> Result<()> {
         self.post_reviews(github, wanted).await?;
+        self.post_replies(github, wanted, courtesies).await?;
         self.resolve_threads(github, wanted, courtesies).await
     }
 
@@ -281,6 +283,22 @@ impl KnownPull {
                 self.has_unread_reviews = false;
                 self.done.insert(review.marker.clone());
             }
+        }
+        Ok(())
+    }
+
+    async fn post_replies(
+        &mut self,
+        github: &GitHub,
+        wanted: &PullRequest,
+        courtesies: &mut Courtesies,
+    ) -> Result<()> {
+        let mut due: Vec<_> = wanted.replies.iter().collect();
+        due.retain(|reply| !self.done.contains(&reply.marker));
+        let post = thread_replies::post(github, self.pull.number, &due);
+        if !due.is_empty() && courtesies.attempt(Courtesy::ReplyInThreads, post).await? {
+            self.done
+                .extend(due.iter().map(|reply| reply.marker.clone()));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::advice::{Advise, Permission};
 use super::error::has_status;
-use super::graphql::{Nodes, Post};
+use super::graphql::{Comment, CommentId, Nodes, Post};
 use super::repository::GitHub;
 use crate::ids::PullNumber;
 use crate::report::{InlineComment, PostedReview};
@@ -23,7 +23,7 @@ pub(super) struct Thread {
     id: String,
     pub is_resolved: bool,
     pub path: String,
-    pub comments: Nodes<Post>,
+    pub comments: Nodes<Comment>,
 }
 
 /// The query for the list `field` of a pull request, as [`GitHub::query_list`] takes it.
@@ -48,8 +48,8 @@ pub(super) async fn list(github: &GitHub, pull: PullNumber) -> Result<Vec<Post>>
 
 /// The fields of a [`Thread`].
 pub(super) fn thread_fields() -> String {
-    let post = Post::FIELDS;
-    format!("id isResolved path comments(first: 100) {{ nodes {{ {post} }} }}")
+    let comment = Comment::fields();
+    format!("id isResolved path comments(first: 100) {{ nodes {{ {comment} }} }}")
 }
 
 pub(super) async fn threads(github: &GitHub, pull: PullNumber) -> Result<Vec<Thread>> {
@@ -57,6 +57,18 @@ pub(super) async fn threads(github: &GitHub, pull: PullNumber) -> Result<Vec<Thr
         .query_list(&list_query("reviewThreads", &thread_fields()), pull.0)
         .await
         .trying_to("read the review threads", Permission::PullRequests)
+}
+
+/// The comments of the thread that starts with the comment `first`.
+pub(super) async fn thread(
+    github: &GitHub,
+    pull: PullNumber,
+    first: CommentId,
+) -> Result<Vec<Comment>> {
+    let all = threads(github, pull).await?.into_iter();
+    let mut comments = all.map(|thread| thread.comments.nodes);
+    let found = comments.find(|said| said.iter().any(|one| one.id().is_ok_and(|id| id == first)));
+    Ok(found.unwrap_or_default())
 }
 
 /// Posts a review. If GitHub cannot place its inline comments, they go into its body.
@@ -110,7 +122,12 @@ pub(super) type OwnThreads = HashMap<String, Option<String>>;
 pub(super) fn own_threads(threads: &[Thread]) -> OwnThreads {
     let mut own = OwnThreads::new();
     for thread in threads {
-        if let Some(marker) = thread.comments.nodes.first().and_then(Post::marker) {
+        if let Some(marker) = thread
+            .comments
+            .nodes
+            .first()
+            .and_then(|first| first.post.marker())
+        {
             let open_id = (!thread.is_resolved).then(|| thread.id.clone());
             own.insert(marker.to_owned(), open_id);
         }
@@ -169,8 +186,12 @@ pub struct ReviewComment {
 }
 
 impl ReviewComment {
-    pub fn line(&self) -> Option<u64> {
-        self.line.or(self.original_line)
+    /// Its file, and its line if it has one.
+    pub fn place(&self) -> String {
+        match self.line.or(self.original_line) {
+            Some(line) => format!("{}:{line}", self.path),
+            None => self.path.clone(),
+        }
     }
 }
 

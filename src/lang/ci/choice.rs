@@ -53,6 +53,12 @@ struct Candidate<'a> {
 }
 
 impl Ci {
+    /// Whether a pull request starts any workflow other than Galley's own.
+    pub fn exists(files: &Files) -> bool {
+        let workflows = workflows(files, &mut Vec::new());
+        workflows.iter().any(Workflow::runs_for_any_branch)
+    }
+
     pub fn read(files: &Files) -> Self {
         let mut notes = Vec::new();
         let workflows = workflows(files, &mut notes);

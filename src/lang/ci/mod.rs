@@ -30,4 +30,4 @@ pub use expression::is_unknown;
 pub use job::{CiJob, StepBody};
 pub use role::goes_on_after_tests;
 pub use script::statements;
-pub use workflow::{has_ci, is_galleys, is_workflow_or_action};
+pub use workflow::{is_galleys, is_workflow_or_action};

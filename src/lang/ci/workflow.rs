@@ -69,15 +69,6 @@ pub fn workflows(files: &Files, notes: &mut Vec<String>) -> Vec<Workflow> {
     workflows
 }
 
-/// Whether a new branch and its pull request start any workflow other than Galley's own.
-pub fn has_ci(files: &Files) -> bool {
-    workflows(files, &mut Vec::new()).iter().any(|workflow| {
-        let branches = workflow.content["on"]["push"]["branches"].as_array();
-        let is_for_any_branch = branches.is_none_or(|names| names.iter().any(|name| name == "**"));
-        workflow.trigger == Trigger::PullRequest || is_for_any_branch
-    })
-}
-
 /// `on` may be one event, a list or a mapping.
 fn trigger(on: &Value) -> Option<Trigger> {
     let lists = |event: &str| match on {
@@ -102,6 +93,13 @@ fn trigger(on: &Value) -> Option<Trigger> {
 }
 
 impl Workflow {
+    /// Whether a new branch or its pull request starts it.
+    pub fn runs_for_any_branch(&self) -> bool {
+        let branches = self.content["on"]["push"]["branches"].as_array();
+        self.trigger == Trigger::PullRequest
+            || branches.is_none_or(|names| names.iter().any(|name| name == "**"))
+    }
+
     /// The name that GitHub knows it by, which is its path if it has none.
     pub fn name(&self) -> &str {
         self.content["name"].as_str().unwrap_or(&self.path)

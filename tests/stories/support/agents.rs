@@ -220,6 +220,11 @@ impl Attempt {
         self.set("filled_template", text)
     }
 
+    pub fn replies_in(mut self, thread: &str, text: &str) -> Self {
+        self.answer["replies"] = json!([{"thread": thread, "text": text}]);
+        self
+    }
+
     pub fn decision(self, text: &str) -> Self {
         self.add("decisions", text)
     }

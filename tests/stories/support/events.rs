@@ -25,10 +25,28 @@ impl Story {
         let mut github = self.github();
         let id = github.comment(number, sender, body);
         let issue = match github.issues.get(&number) {
-            Some(issue) => json!({"number": number, "title": issue.title, "body": issue.body}),
-            None => json!({"number": number, "title": "A", "body": null, "pull_request": {}}),
+            Some(issue) => {
+                json!({"number": number, "title": issue.title, "body": issue.body, "labels": named(&issue.labels)})
+            }
+            None => {
+                json!({"number": number, "title": "A", "body": github.pulls[&number].body, "pull_request": {}})
+            }
         };
         json!({"action": "created", "sender": {"login": sender}, "comment": {"id": id, "body": body}, "issue": issue})
+    }
+
+    /// Starts a thread on the line that an honest attempt changes.
+    pub fn says_inline(&self, sender: &str, body: &str) -> Run {
+        let mut github = self.github();
+        let comment = github.new_comment(sender, body);
+        let event = json!({
+            "action": "created", "sender": {"login": sender}, "pull_request": github.pull(PULL).describe(PULL),
+            "comment": {"id": comment.id, "body": body, "path": super::GREET, "line": 3},
+        });
+        let thread = Thread::new(super::GREET, 3, comment);
+        github.pull(PULL).threads.push(thread);
+        drop(github);
+        self.deliver("pull_request_review_comment", &event)
     }
 
     /// Submits a review in the given `state`, with comments on lines of `src/greet.sh`.
@@ -100,4 +118,8 @@ impl Story {
     pub fn schedule(&self) -> Run {
         self.deliver("schedule", &json!({}))
     }
+}
+
+fn named(labels: &[String]) -> Value {
+    labels.iter().map(|name| json!({"name": name})).collect()
 }

@@ -48,6 +48,7 @@ pub enum Call {
     OpenPull,
     EditPull,
     PostReview,
+    PostReply,
     ResolveThread,
     AskReviewers,
     SetStatus,
@@ -121,7 +122,10 @@ impl Call {
             ("POST", ["rest", "issues"]) => (Self::OpenIssue, ""),
             ("PATCH", ["rest", "issues", issue]) => (Self::CloseIssue, *issue),
             ("GET", ["rest", "labels", name]) => (Self::ReadLabel, *name),
-            ("POST", ["rest", "issues", "comments", id, "reactions"]) => (Self::React, *id),
+            ("POST", ["rest", "issues" | "pulls", "comments", id, "reactions"]) => {
+                (Self::React, *id)
+            }
+            ("POST", ["rest", "pulls", _, "comments", id, "replies"]) => (Self::PostReply, *id),
             ("GET", ["rest", "pulls", pull]) => (Self::ReadPull, *pull),
             ("GET", ["rest", "pulls", _, "reviews", id, "comments"]) => {
                 (Self::ReadReviewComments, *id)
@@ -166,9 +170,11 @@ impl Call {
             Self::PostComment | Self::EditComment | Self::AddLabel | Self::RemoveLabel => {
                 &["issues"]
             }
-            Self::OpenPull | Self::EditPull | Self::PostReview | Self::AskReviewers => {
-                &["pull-requests"]
-            }
+            Self::OpenPull
+            | Self::EditPull
+            | Self::PostReview
+            | Self::PostReply
+            | Self::AskReviewers => &["pull-requests"],
             Self::ResolveThread | Self::MarkReady | Self::MarkDraft => {
                 &["pull-requests", "contents"]
             }

@@ -142,6 +142,7 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
             describe(state, number_in(subject))
         }
         Call::PostReview => post_review(state, number_in(subject), input)?,
+        Call::PostReply => post_reply(state, number_in(subject), input)?,
         Call::AskReviewers => ask_reviewers(state, number_in(subject), input)?,
         Call::SetStatus => set_status(state, subject, input)?,
         _ => unreachable!("{call:?} is not a REST call"),
@@ -247,7 +248,12 @@ fn make_commit(state: &State, input: &Value) -> Value {
 }
 
 fn find_comment(state: &mut State, id: u64) -> Answer<&mut Comment> {
-    let on_pulls = state.pulls.values_mut().flat_map(|pull| &mut pull.comments);
+    let on_pulls = state.pulls.values_mut().flat_map(|pull| {
+        let threads = pull.threads.iter_mut();
+        let inline = threads
+            .flat_map(|thread| std::iter::once(&mut thread.first).chain(&mut thread.replies));
+        inline.chain(&mut pull.comments)
+    });
     let mut comments = state
         .issues
         .values_mut()
@@ -391,6 +397,16 @@ fn post_review(state: &mut State, number: u64, input: &Value) -> Answer {
     state.pull(number).threads.extend(threads);
     state.pull(number).reviews.push(review.clone());
     Ok(describe_review(&review))
+}
+
+/// Replies in the thread that starts with the comment `first`. GitHub takes no reply to a reply.
+fn post_reply(state: &mut State, first: u64, input: &Value) -> Answer {
+    let reply = state.new_comment(BOT, text(input, "body", MAX_BODY_CHARS)?);
+    let posted = json!({"id": reply.id});
+    let mut threads = state.pulls.values_mut().flat_map(|pull| &mut pull.threads);
+    let thread = threads.find(|thread| thread.first.id == first);
+    thread.ok_or_else(Refusal::not_found)?.replies.push(reply);
+    Ok(posted)
 }
 
 /// The lines of the new file that a hunk's header covers.
