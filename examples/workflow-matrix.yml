@@ -18,6 +18,7 @@ jobs:
       actions: read # whether a run is alive
       contents: write # delete the state of closed issues
       issues: write # open issues for recurring tasks
+      pull-requests: read # whether those that Galley has reviewed are closed
     outputs:
       matrix: ${{ steps.galley.outputs.matrix }}
     steps:

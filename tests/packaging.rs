@@ -219,7 +219,9 @@ fn the_examples_differ_only_in_the_action_that_they_use() {
 #[test]
 fn the_examples_use_real_inputs_outlast_a_run_and_queue_nothing() {
     let action = yaml("action.yml");
-    for workflow in ["examples/workflow.yml", "examples/workflow-matrix.yml"].map(yaml) {
+    for workflow in
+        ["", "-matrix", "-review"].map(|kind| yaml(&format!("examples/workflow{kind}.yml")))
+    {
         for job in workflow["jobs"].as_object().unwrap().values() {
             let step = galleys_step(job);
             assert!(keys(&step["with"]).is_subset(&keys(&action["inputs"])));

@@ -118,7 +118,9 @@ pub async fn learn(Learn { tasks, output }: Learn) -> Result<Outcome> {
     let mut remarks = Vec::new();
     if let Some(github) = &github {
         for pull in records.iter().filter_map(|record| record.shown.pull) {
-            remarks.extend(discussion::remarks(github, pull).await?);
+            remarks.extend(
+                discussion::remarks(github, pull, discussion::RemarksFor::Retrospective).await?,
+            );
         }
     }
     let mut workspace = Workspace::beside(here, Account::unprivileged()?).await?;

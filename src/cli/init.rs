@@ -13,7 +13,9 @@ use crate::engine::Interrupt;
 use crate::onboarding::committed::{self, PROFILES};
 use crate::onboarding::rehearsal::Stage;
 use crate::onboarding::settings::{ALLOW_PULLS, names_no_owner};
-use crate::onboarding::{self, DEFAULT_ACTION, Diagnosis, Flavour, WORKFLOW, trial};
+use crate::onboarding::{
+    self, DEFAULT_ACTION, Diagnosis, Flavour, REVIEW_WORKFLOW, WORKFLOW, trial,
+};
 use crate::task::Outcome;
 use crate::text::pattern;
 
@@ -28,6 +30,9 @@ const USUAL_STEPS: [&str; 6] = [
     "Open an issue with the form \"Task for Galley\", and add the label.",
 ];
 
+const REVIEWS_ON_OFFER: &str = "`/galley review` reviews any pull request. \
+    To have each writer's reviewed by itself, run `galley init --review`.";
+
 #[derive(clap::Args)]
 pub struct Options {
     /// The copy of Galley that the workflow uses
@@ -39,6 +44,9 @@ pub struct Options {
     /// Use the container action, whatever the toolchain
     #[arg(long)]
     container: bool,
+    /// Also write the workflow that reviews each writer's pull request
+    #[arg(long)]
+    review: bool,
     /// Replace files that exist, without asking
     #[arg(long)]
     force: bool,
@@ -79,6 +87,13 @@ pub async fn main(options: Options) -> Result<Outcome> {
     for (path, content) in proposal.files()? {
         files.push(place(&stage.root, path, &content, &options)?);
     }
+    let mut notes = proposal.notes;
+    if wants_reviews(&stage.root, &options)? {
+        let workflow = &proposal.review_workflow;
+        files.push(place(&stage.root, REVIEW_WORKFLOW, workflow, &options)?);
+    } else {
+        notes.push(REVIEWS_ON_OFFER.into());
+    }
     let standards = stage.standards()??;
     if may_keep_profiles && !options.no_checks {
         checks = doctor::rehearse(&mut stage, &standards, &interrupt).await?;
@@ -92,7 +107,7 @@ pub async fn main(options: Options) -> Result<Outcome> {
         next_steps: next_steps(outcome, lacks_owner(&stage.root)),
         files,
         flavour: proposal.flavour,
-        notes: proposal.notes,
+        notes,
         checks,
     };
     print(&if options.json {
@@ -143,6 +158,15 @@ fn place(root: &Path, path: &str, content: &str, options: &Options) -> Result<(S
     Ok((existing, fate))
 }
 
+/// A review costs money on every push, so it is never turned on unasked.
+fn wants_reviews(root: &Path, options: &Options) -> Result<bool> {
+    if options.review || root.join(REVIEW_WORKFLOW).exists() {
+        return Ok(true);
+    }
+    let may_ask = !options.force && !options.json;
+    Ok(may_ask && agrees("Should Galley review each writer's pull request, on every push?")?)
+}
+
 fn write(root: &Path, path: &str, content: &str) -> Result<()> {
     let file = root.join(path);
     fs::create_dir_all(file.parent().unwrap_or(root))
@@ -172,9 +196,9 @@ fn next_steps(outcome: Outcome, lacks_owner: bool) -> Vec<String> {
         steps.push("Mend the problems above.".to_owned());
     }
     if lacks_owner {
-        steps.push(format!(
-            "In {WORKFLOW}, replace OWNER with the owner of the copy of Galley that you use."
-        ));
+        steps.push(
+            "In .github/workflows/galley*.yml, replace OWNER with the owner of the copy of Galley that you use.".into(),
+        );
     }
     steps.extend(USUAL_STEPS.map(String::from));
     steps
@@ -269,7 +293,7 @@ mod tests {
 
         Left to do:
         1. Mend the problems above.
-        2. In .github/workflows/galley.yml, replace OWNER with the owner of the copy of Galley that you use.
+        2. In .github/workflows/galley*.yml, replace OWNER with the owner of the copy of Galley that you use.
         3. Commit .galley and .github, and push them to the default branch.
         4. Let Galley try itself, with no model: `gh workflow run galley.yml -f mode=check`. The run's summary has a fix for whatever is missing, such as the next three steps.
         5. Give it a key: `gh secret set ANTHROPIC_API_KEY`, the same for OPENAI_API_KEY, or both.

@@ -50,13 +50,14 @@ impl Contract {
         })
     }
 
-    /// Takes back what the profile grants only because it trusts the code: variables, hosts, agents' further tools,
-    /// and folders that outlive the run. Set-up on the base is not affected, since that code is the repository's own.
+    /// Takes back what the profile grants only because it trusts the code: variables, files, hosts, agents' further
+    /// tools, and folders that outlive the run. Set-up on the base keeps its logins, since that code is the repository's.
     pub fn withhold_privileges(&mut self) {
         let environment = &mut self.standards.environment;
         environment.pass_env.clear();
         environment.network = Network::default();
         environment.shared_paths.clear();
+        environment.readable_paths.clear();
         environment.executor.mcp_servers.clear();
         environment.supervisor.mcp_servers.clear();
         self.executor.mcp_servers.clear();

@@ -11,7 +11,7 @@ use crate::contract::{Contract, Explanation, Task, visible_text};
 use crate::engine::ending_of;
 use crate::eval::{Agents, Consultation};
 use crate::forge::github::comments::{self, Conversation};
-use crate::forge::github::discussion::{self, Remark};
+use crate::forge::github::discussion::{self, Remark, RemarksFor};
 use crate::forge::github::{commits, contributions, issues};
 use crate::ids::{CommitId, IssueNumber, PullNumber};
 use crate::report::{self, answers, contribution_answers};
@@ -104,7 +104,7 @@ async fn of_pull(job: &Job, number: PullNumber, sender: &str) -> Result<Option<T
         subject: format!("Pull request #{number}"),
         text: format!("{}\n\n{}", submission.title, submission.description),
         work: None,
-        remarks: discussion::remarks(&job.github, number).await?,
+        remarks: discussion::remarks(&job.github, number, RemarksFor::Question).await?,
         is_outsiders: submission.provenance == Provenance::Outsider,
         default_tip: pull.default_branch.tip().clone(),
         change: Some((fork.unwrap_or(submission.base_tip), submission.head)),

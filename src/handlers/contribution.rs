@@ -127,6 +127,10 @@ async fn start(job: &mut Job, work: Work, number: PullNumber, source: &Source) -
         return source.refuse(job, words::PUSHED_SINCE).await;
     };
     match work {
+        Work::Review if job.state_at(&TaskKey::Pull(number)).await?.is_fixing() => {
+            source.answer(job, words::FIXING).await?;
+            Ok(Outcome::Skipped.because(words::FIXING))
+        }
         Work::Review => {
             let review = ReviewRequest {
                 submission,

@@ -74,6 +74,8 @@ pub struct FailedRun {
     pub branch: String,
     pub commit: CommitId,
     pub workflow: String,
+    /// The open pull requests of its branch.
+    pub pulls: Vec<PullNumber>,
 }
 
 /// What the event `name` asks, if anything. `label` is the one that starts Galley.
@@ -411,10 +413,17 @@ fn ci_completed(payload: &str) -> Result<Option<WorkflowEvent>> {
         head_sha: CommitId,
         #[serde(deserialize_with = "nullable")]
         head_repository: Option<RepositoryId>,
+        #[serde(default)]
+        pull_requests: Vec<Option<Pull>>,
+    }
+    #[derive(Deserialize)]
+    struct Pull {
+        number: PullNumber,
     }
 
     let payload: Payload = parse(payload)?;
     let run = payload.workflow_run;
+    let pulls = run.pull_requests.iter().flatten();
     let is_own = run.head_repository == Some(payload.repository);
     match run.head_branch {
         Some(branch) if is_own && run.conclusion.is_failure() && may_hold_work(&branch) => {
@@ -423,6 +432,7 @@ fn ci_completed(payload: &str) -> Result<Option<WorkflowEvent>> {
                 branch,
                 commit: run.head_sha,
                 workflow: run.name.unwrap_or_default(),
+                pulls: pulls.map(|pull| pull.number).collect(),
             })))
         }
         _ => Ok(None),

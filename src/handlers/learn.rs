@@ -8,7 +8,7 @@ use crate::eval::Agents;
 use crate::eval::learn::{Experience, Learnt, learn};
 use crate::forge::github::branches::{self, Branch};
 use crate::forge::github::comments::{self, Conversation};
-use crate::forge::github::discussion;
+use crate::forge::github::discussion::{self, RemarksFor};
 use crate::ids::IssueNumber;
 use crate::report::answers;
 use crate::task::{Ending, Outcome};
@@ -78,7 +78,7 @@ async fn gather(
         (Conversation::Issue(_), None) => return Ok(None),
     };
     let remarks = match pull {
-        Some(pull) => discussion::remarks(&job.github, pull).await?,
+        Some(pull) => discussion::remarks(&job.github, pull, RemarksFor::Retrospective).await?,
         None => Vec::new(),
     };
     Ok(Some(Experience {

@@ -67,7 +67,8 @@ impl Outputs {
     fn lines(&self, ending: &Ending, evidence: Option<&Path>) -> String {
         let record = self.record.as_ref();
         let pull = record.and_then(|record| record.shown.pull);
-        let pushed = record.filter(|record| record.shown.pushed.is_some());
+        let pushed =
+            record.filter(|record| record.shown.pushed.is_some() && !record.only_reviews());
         let attempts = record.map_or(0, Record::turns_in_all);
         let cost = record.map_or(0.0, |record| record.usage().cost_usd);
         let evidence = evidence.map(runner::outside_container);

@@ -6,13 +6,13 @@ use anyhow::Result;
 use tracing::{info, warn};
 
 use super::job::Job;
-use super::recurring;
+use super::{contribution, recurring};
 use crate::engine::ending_of;
 use crate::forge::Store;
 use crate::forge::github::backlog::{self, LabelledIssue};
 use crate::forge::github::{GitHub, issues, runs};
 use crate::host::now;
-use crate::ids::IssueNumber;
+use crate::ids::{IssueNumber, PullNumber};
 use crate::task::{Ending, Outcome, RequestKind, TaskKey, TaskState};
 use crate::text::count;
 use crate::workspace::Repository;
@@ -24,6 +24,8 @@ const MAX_RUN_LOOKUPS: usize = 6;
 
 /// The state of each issue that has one, or why it cannot be read.
 type States = BTreeMap<IssueNumber, Result<TaskState>>;
+/// The same for other people's pull requests.
+type PullStates = BTreeMap<PullNumber, Result<TaskState>>;
 
 /// Lists the due issues for a job matrix.
 pub async fn plan(job: &mut Job) -> Result<Ending> {
@@ -59,6 +61,12 @@ fn severity(ending: &Ending) -> (u8, bool) {
 pub async fn resume(job: &mut Job, number: IssueNumber) -> Result<Ending> {
     job.outputs.issue = Some(number);
     let issue = issues::find(&job.github, number).await?;
+    // Issues and pull requests share their numbers.
+    let pull = PullNumber(number.0);
+    if issue.is_none() && job.state_at(&TaskKey::Pull(pull)).await? != TaskState::default() {
+        let request = job.own_request(RequestKind::Resume, None);
+        return contribution::tell(job, pull, request).await;
+    }
     let Some(issue) = issue.filter(|issue| issue.asks_for_work(&job.label)) else {
         let label = &job.label;
         let reason = format!("Issue {number} is not an open issue with the label `{label}`.");
@@ -78,7 +86,7 @@ async fn due_issues(job: &Job) -> Result<Vec<IssueNumber>> {
         read_states(&job.github, repository),
     );
     let mut backlog = backlog?;
-    let mut states = states?;
+    let (mut states, pull_states) = states?;
     for number in recurring::open_due(job, repository, &backlog.default_branch).await? {
         backlog.issues.push(LabelledIssue {
             number,
@@ -101,6 +109,10 @@ async fn due_issues(job: &Job) -> Result<Vec<IssueNumber>> {
             due.push(number);
         }
     }
+    match due_pulls(&job.github, repository, pull_states, &mut holders).await {
+        Ok(pulls) => due.extend(pulls.into_iter().map(|pull| IssueNumber(pull.0))),
+        Err(error) => warn!("The work on other people's pull requests is left as it is: {error:#}"),
+    }
     due.truncate(MAX_DUE);
 
     if let Err(error) = delete_closed(&job.github, repository, states, &mut holders).await {
@@ -109,11 +121,41 @@ async fn due_issues(job: &Job) -> Result<Vec<IssueNumber>> {
     Ok(due)
 }
 
-async fn read_states(github: &GitHub, repository: &Repository) -> Result<States> {
-    let states = Store::list(repository, github.remote()).await?.into_iter();
-    Ok(states
-        .filter_map(|(name, state)| Some((IssueNumber(name.parse().ok()?), state)))
-        .collect())
+async fn read_states(github: &GitHub, repository: &Repository) -> Result<(States, PullStates)> {
+    let mut of_issues = States::new();
+    let mut of_pulls = PullStates::new();
+    for (name, state) in Store::list(repository, github.remote()).await? {
+        if let Ok(number) = name.parse() {
+            of_issues.insert(IssueNumber(number), state);
+        } else if let Some(Ok(number)) = name.strip_prefix("pull/").map(str::parse) {
+            of_pulls.insert(PullNumber(number), state);
+        }
+    }
+    Ok((of_issues, of_pulls))
+}
+
+/// The open pull requests whose review or fix is due. On the way, the states of closed ones are deleted.
+async fn due_pulls(
+    github: &GitHub,
+    repository: &Repository,
+    states: PullStates,
+    holders: &mut Holders<'_>,
+) -> Result<Vec<PullNumber>> {
+    let numbers: Vec<_> = states.keys().copied().collect();
+    let closed = backlog::closed_pulls_among(github, &numbers).await?;
+    let mut due = Vec::new();
+    let mut obsolete = Vec::new();
+    for (pull, state) in states {
+        match state {
+            Ok(state) if holders.is_held(&state).await => {}
+            _ if closed.contains(&pull) => obsolete.push(TaskKey::Pull(pull).to_string()),
+            Ok(state) if state.is_due(now()) => due.push(pull),
+            Ok(_) => {}
+            Err(error) => warn!("The state of pull request {pull} cannot be read: {error:#}"),
+        }
+    }
+    Store::delete_all(repository, github.remote(), &obsolete).await?;
+    Ok(due)
 }
 
 /// Deletes those of `states` whose issues are closed. An issue that only lost its label may get it back.

@@ -35,6 +35,7 @@ struct Words {
 
 #[derive(Deserialize)]
 struct SeenPull {
+    #[serde(default)]
     title: String,
     body: Option<String>,
     head: Option<SeenHead>,

@@ -16,5 +16,5 @@ mod workflow;
 mod yaml;
 
 pub use diagnosis::{Diagnosis, Level};
-pub use proposal::{Proposal, WORKFLOW, propose};
+pub use proposal::{Proposal, REVIEW_WORKFLOW, WORKFLOW, propose};
 pub use workflow::{DEFAULT_ACTION, Flavour};

@@ -10,6 +10,8 @@ use crate::lang::Ci;
 
 /// The path of the workflow that runs Galley.
 pub const WORKFLOW: &str = ".github/workflows/galley.yml";
+/// The path of the one that reviews writers' pull requests, if the user wants it.
+pub const REVIEW_WORKFLOW: &str = ".github/workflows/galley-review.yml";
 const ISSUE_FORM_PATH: &str = ".github/ISSUE_TEMPLATE/galley.yml";
 const ISSUE_FORM: &str = include_str!("../../examples/issue-form.yml");
 
@@ -21,6 +23,7 @@ pub struct Proposal {
     setup: Vec<SetupCommand>,
     pass_env: Vec<String>,
     workflow: String,
+    pub review_workflow: String,
     pub flavour: Flavour,
     /// Sentences for the user: what was chosen, and why.
     pub notes: Vec<String>,
@@ -60,6 +63,7 @@ pub fn propose(files: &Files, action: &str, flavour: Option<Flavour>) -> Result<
             setup: derived.setup(),
             pass_env: job.env.keys().cloned().collect(),
             workflow: workflow::write(flavour, action, &steps, &job, &to_mend)?,
+            review_workflow: workflow::write_review(flavour, action, &steps, &job)?,
             flavour,
             notes,
         });

@@ -32,13 +32,33 @@ pub fn write(
         Flavour::Container => include_str!("../../examples/workflow.yml"),
         Flavour::Native => include_str!("../../examples/workflow-native.yml"),
     };
-    let mut text = String::new();
-    for line in example.lines() {
-        text += &fit_line(line, toolchains, job)?;
-    }
+    let mut text = fit(example, action, toolchains, job)?;
     if !to_mend.is_empty() {
         let names: Value = to_mend.iter().map(|name| as_pattern(name)).collect();
         text = text.replace("workflows: [CI]", &format!("workflows: {names}"));
+    }
+    Ok(text)
+}
+
+/// The example workflow that reviews writers' pull requests, with the same action, toolchains and services.
+pub fn write_review(
+    flavour: Flavour,
+    action: &str,
+    toolchains: &[Value],
+    job: &Job,
+) -> Result<String> {
+    let example =
+        include_str!("../../examples/workflow-review.yml").replace(" workflow.yml", " galley.yml");
+    match flavour {
+        Flavour::Container => fit(&example, action, &[], job),
+        Flavour::Native => fit(&example, &native_form(action), toolchains, job),
+    }
+}
+
+fn fit(example: &str, action: &str, toolchains: &[Value], job: &Job) -> Result<String> {
+    let mut text = String::new();
+    for line in example.lines() {
+        text += &fit_line(line, toolchains, job)?;
     }
     Ok(text
         .replace(&native_form(DEFAULT_ACTION), &native_form(action))

@@ -11,3 +11,4 @@ pub const PUSHED_SINCE: &str = "Something was pushed after this command, so Gall
     Look at the pull request as it is now, and give the command again.";
 pub const NO_PULL_REQUEST: &str =
     "Only a pull request can be reviewed. Comment `/galley review` there.";
+pub const FIXING: &str = "Galley is mending this pull request, and reviews it as part of that. To end that, comment `/galley stop`.";

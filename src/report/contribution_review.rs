@@ -203,7 +203,7 @@ impl<'a> Reviewed<'a> {
                 paths(&contribution.conflicts)
             ));
         }
-        if !contribution.protected.is_empty() {
+        if !contribution.protected.is_empty() && !self.record.is_outsiders() {
             notes.push(format!(
                 "**Changes protected files:** {}. This review goes by the default branch's settings.",
                 paths(&contribution.protected)
@@ -293,6 +293,9 @@ impl<'a> Reviewed<'a> {
         {
             words += &format!(", and says what is new since {earlier:.7}");
         }
+        if self.record.is_outsiders() {
+            words += " · run without the profile's variables, files and hosts";
+        }
         if self.attempt.usage.tokens() > 0 {
             words += &format!(" · {}", spend::cost(self.attempt.usage));
         }
@@ -313,6 +316,7 @@ fn entry(finding: &Finding) -> String {
 fn failure_words(failure: &Failure) -> String {
     let fact = line(failure.summary.as_ref().unwrap_or(&failure.message), 1000);
     match failure.gate {
+        Gate::Scope => format!("{fact}. Galley passes no outsider's change to it."),
         Gate::Secrets => format!("{fact}. If it is real, revoke it: it stays in git's history."),
         _ => format!("{fact}."),
     }

@@ -46,7 +46,7 @@ pub(super) fn heeds_ci(record: &Record, commit: &CommitId) -> bool {
     let is_accepted = step
         .into_ending()
         .is_some_and(|ending| ending.outcome == Outcome::Accepted);
-    (is_in_review || is_accepted) && record.head().commit == *commit
+    (is_in_review || is_accepted) && !record.only_reviews() && record.head().commit == *commit
 }
 
 /// Work is pushed for its review. Work that ends unaccepted is pushed too, and left as a draft. Work that is only

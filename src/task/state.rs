@@ -187,8 +187,7 @@ impl TaskState {
     pub fn why_no_review(&self, review: &ReviewRequest, is_held: bool) -> Option<&'static str> {
         let record = self.record.as_ref()?;
         let outcome = conclusion(record).map(|ending| ending.outcome);
-        let is_open = is_held || outcome.is_none_or(|outcome| outcome == Outcome::Paused);
-        if record.purpose() == Some(Purpose::Fix) && is_open {
+        if self.is_fixing() || (is_held && record.purpose() == Some(Purpose::Fix)) {
             return Some("Galley is mending this pull request, and reviews it as part of that.");
         }
         if record.head().commit != review.submission.head {
@@ -201,6 +200,14 @@ impl TaskState {
             ) if !review.is_typed => Some("Galley has judged that commit already."),
             _ => None,
         }
+    }
+
+    /// Whether a fix of somebody else's change is running, or will be resumed.
+    pub fn is_fixing(&self) -> bool {
+        self.record.as_ref().is_some_and(|record| {
+            let goes_on = conclusion(record).is_none_or(|ending| ending.outcome == Outcome::Paused);
+            record.purpose() == Some(Purpose::Fix) && goes_on
+        })
     }
 
     /// The record of a fix whose accepted work is not on the branch yet. A further `/galley fix` goes on with it.

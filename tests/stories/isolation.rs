@@ -526,6 +526,39 @@ fn the_profile_opens_one_host_or_all() {
 }
 
 #[test]
+#[ignore = "needs root, ip, python3 and Linux 5.19"]
+fn a_forks_set_up_and_tests_reach_no_host_although_the_profile_opens_all() {
+    let _neighbour = Neighbour::new();
+    let set_up = format!(
+        "mkdir -p deps; if {}; then touch deps/reached; fi\n",
+        fetch(ELSEWHERE)
+    );
+    let files = [
+        ("set-up.sh", &*set_up),
+        ("tests/set_up_reached.sh", "[ -e deps/reached ]\n"),
+        ("tests/reaches.sh", &fetch(ELSEWHERE)),
+    ];
+    for is_from_fork in [true, false] {
+        let story = Story::new()
+            .environment("supervisor", "claude")
+            .environment("network", "open")
+            .file("set-up.sh", "true\n")
+            .environment("setup", "{commands: [sh set-up.sh]}");
+        let story = if is_from_fork {
+            story.proposed_from_a_fork(&files)
+        } else {
+            story.proposed_by("maintainer", &files)
+        };
+        story.asks("/galley review").expect("reviewed");
+        story.last_review().has(if is_from_fork {
+            "has 2 failing tests"
+        } else {
+            "No gate failed"
+        });
+    }
+}
+
+#[test]
 #[ignore = "needs root, ip, python3, user namespaces and Linux 6.7"]
 fn what_works_in_an_ordinary_step_works_in_a_check() {
     let _neighbour = Neighbour::new();

@@ -41,10 +41,14 @@ fn expect_everything_once(story: &Story) {
     assert!(story.state()["holder"].is_null());
 }
 
-/// False if the task has no more than `writes` writes.
-fn survives_death_at(writes: usize, is_after: bool) -> bool {
+/// Kills the run that `start` starts at one of its writes. False if it has no more than `writes` of them.
+fn kill_at(
+    story: Story,
+    writes: usize,
+    is_after: bool,
+    start: impl FnOnce(&Story) -> Run,
+) -> (Story, bool) {
     const NEXT_TOKEN: &str = "dummy-token-of-the-next-job";
-    let story = two_attempts();
     let switch = story.switch.clone();
     let death = Fault::when(Call::is_write).skip(writes).cut(move |github| {
         switch.send(Signal::SIGKILL);
@@ -56,12 +60,17 @@ fn survives_death_at(writes: usize, is_after: bool) -> bool {
     } else {
         death
     });
-    let has_died = story.label().code.is_none();
+    let has_died = start(&story).code.is_none();
     story.github().faults.clear();
     let token = story.github().token;
     let story = story.input("github_token", token);
     eprintln!("Killed at write {writes}, after its effect: {is_after}");
+    (story, has_died)
+}
 
+/// False if the task has no more than `writes` writes.
+fn survives_death_at(writes: usize, is_after: bool) -> bool {
+    let (story, has_died) = kill_at(two_attempts(), writes, is_after, Story::label);
     let attempts = story.state()["record"]["attempts"]
         .as_array()
         .cloned()
@@ -97,6 +106,98 @@ fn a_run_that_is_killed_after_any_one_write_is_finished_by_the_next() {
             .count()
             > 20
     );
+}
+
+/// A pull request that has been reviewed once. Until it has `NEWS`, its supervisor has a finding.
+fn reviewed_once() -> Story {
+    let story = Story::new()
+        .always(
+            Attempt::idle().write("NEWS", "A default.\n"),
+            Verdict::revise(Finding::new("No news")).unless(
+                "[ -e NEWS ]",
+                Verdict::accept()
+                    .resolves("F1")
+                    .finding(Finding::new("A nit").severity("low")),
+            ),
+        )
+        .proposed_by("maintainer", &[FALLBACK, WORLD_TEST]);
+    story.asks("/galley review").expect("reviewed");
+    story
+}
+
+/// The same pull request, on its way to a second review by `command`.
+fn before_command(command: &str) -> Story {
+    let story = reviewed_once();
+    if command == "/galley review" {
+        story.author_pushes(&[("NEWS", "A default.\n")]);
+    }
+    story
+}
+
+#[track_caller]
+fn expect_second_review_once(story: &Story) {
+    let pull = story.their_pull();
+    let resolved: Vec<_> = pull
+        .threads
+        .iter()
+        .map(|thread| thread.is_resolved)
+        .collect();
+    assert_eq!((pull.reviews.len(), resolved), (2, vec![true, false]));
+    assert_eq!(
+        (story.remote.commits(TOPIC), story.verdict()),
+        (2, "success".into())
+    );
+    let own = pull
+        .comments
+        .iter()
+        .filter(|comment| comment.author != "maintainer");
+    assert!(own.count() <= 1 && story.pull_state()["holder"].is_null());
+}
+
+/// False if obeying `command` takes no more than `writes` writes.
+fn command_survives_death_at(command: &str, writes: usize, is_after: bool) -> bool {
+    let story = before_command(command);
+    let event = story.commented(PULL, "maintainer", command);
+    let deliver = |story: &Story| story.deliver("issue_comment", &event);
+    let (story, has_died) = kill_at(story, writes, is_after, deliver);
+
+    // Until the claim, nothing but the job itself knows of the command.
+    if story.schedule().exits_with(0).outputs["outcome"] == "skipped" {
+        deliver(&story).exits_with(0);
+    }
+    expect_second_review_once(&story);
+    let [executor, supervisor] = turns(&story);
+    assert!(executor <= 2 && supervisor <= 3);
+    has_died
+}
+
+#[test]
+#[ignore = "plays a review and a fix for each of their writes"]
+fn a_review_or_a_fix_that_is_killed_at_any_one_write_is_finished_by_the_next_run() {
+    for (command, least_writes) in [("/galley review", 8), ("/galley fix", 12)] {
+        for is_after in [false, true] {
+            let deaths =
+                (0..).take_while(|writes| command_survives_death_at(command, *writes, is_after));
+            assert!(deaths.count() >= least_writes, "{command}");
+        }
+    }
+}
+
+#[test]
+fn a_review_or_a_fix_whose_writes_all_lose_their_first_answer_happens_once() {
+    for command in ["/galley review", "/galley fix"] {
+        let mut story = before_command(command).without_waiting();
+        for call in [
+            Call::Push,
+            Call::PostReview,
+            Call::ResolveThread,
+            Call::SetStatus,
+        ] {
+            story = story.fault(Fault::at(call).after_effect().status(502));
+        }
+        story.asks(command).exits_with(0);
+        expect_second_review_once(&story);
+    }
 }
 
 /// Picks one call in `one_in`, by a linear congruential generator.

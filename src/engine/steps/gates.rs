@@ -7,8 +7,8 @@ use super::tools::{Tools, last_attempt};
 use super::trim::gate_without_output;
 use crate::engine::journal::attempt_folder;
 use crate::gates::{self, ProofRequirement, Requirements, WaiverPolicy};
-use crate::report::Audience;
-use crate::task::{Event, Record};
+use crate::report::{self, Audience};
+use crate::task::{Event, Failure, FailureCause, Record, ScopeFault};
 use crate::workspace::Workspace;
 
 pub async fn run_gates(
@@ -39,12 +39,29 @@ pub async fn run_gates(
     let evidence = evidence.folder("checks");
     gate_without_output(record, workspace, async |workspace, tree| {
         let runner = tools.check_runner(record, workspace)?;
-        gates::run(
-            &mut runner.logging_to(evidence.clone()),
-            tree,
-            &requirements,
-        )
-        .await
+        let mut runner = runner.logging_to(evidence.clone());
+        let mut report = gates::run(&mut runner, tree, &requirements).await?;
+        report.failures.splice(..0, outsiders_trespasses(record));
+        Ok(report)
     })
     .await
+}
+
+/// A protected file may be a script that the gates or the supervisor run, so an outsider's edit of one never passes.
+fn outsiders_trespasses(record: &Record) -> Vec<Failure> {
+    let contribution = record.contribution.iter();
+    let of_outsider = contribution.filter(|_| record.is_outsiders() && record.only_reviews());
+    let scope = record.contract.scope();
+    let mut failures = Vec::new();
+    for path in of_outsider.flat_map(|contribution| &contribution.protected) {
+        if let Some(trespass) = scope.trespass(path) {
+            let cause = FailureCause::OutOfScope {
+                path: path.clone(),
+                fault: ScopeFault::Trespass(trespass),
+                inherited: None,
+            };
+            failures.push(report::failure(&cause, Audience::Person));
+        }
+    }
+    failures
 }

@@ -1,6 +1,7 @@
 //! Many issues at once, in few requests, for the schedule.
 
 use std::collections::HashMap;
+use std::fmt::Display;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -9,11 +10,11 @@ use serde_json::json;
 use super::advice::{Advise, Permission};
 use super::branches::{BRANCH, Branch, NO_COMMIT};
 use super::graphql::Page;
-use super::issues::{IssueState, unless_absent};
+use super::issues::unless_absent;
 use super::json::nullable;
 use super::repository::GitHub;
 use super::trust::{HISTORY, History, writers_among};
-use crate::ids::IssueNumber;
+use crate::ids::{IssueNumber, PullNumber};
 
 const LABELLED: &str = "query Labelled($owner: String!, $name: String!, $label: String!, $after: String) {
   repository(owner: $owner, name: $name) {
@@ -92,16 +93,32 @@ async fn judge(github: &GitHub, listed: &[ListedIssue], label: &str) -> Result<V
 
 /// Those of `numbers` of which GitHub says that they are closed, or do not exist.
 pub async fn closed_among(github: &GitHub, numbers: &[IssueNumber]) -> Result<Vec<IssueNumber>> {
+    not_open_among(github, "issue", numbers).await
+}
+
+/// The same for pull requests. One that is merged is closed.
+pub async fn closed_pulls_among(
+    github: &GitHub,
+    numbers: &[PullNumber],
+) -> Result<Vec<PullNumber>> {
+    not_open_among(github, "pullRequest", numbers).await
+}
+
+async fn not_open_among<N: Copy + Display>(
+    github: &GitHub,
+    kind: &str,
+    numbers: &[N],
+) -> Result<Vec<N>> {
     #[derive(Deserialize)]
     struct Stated {
-        state: IssueState,
+        state: String,
     }
 
     let mut closed = Vec::new();
     for numbers in numbers.chunks(ISSUES_IN_A_QUERY) {
         let fields: String = numbers
             .iter()
-            .map(|number| format!("i{number}: issue(number: {number}) {{ state }} "))
+            .map(|number| format!("i{number}: {kind}(number: {number}) {{ state }} "))
             .collect();
         let query = format!(
             "query States($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {fields}}} }}"
@@ -111,7 +128,7 @@ pub async fn closed_among(github: &GitHub, numbers: &[IssueNumber]) -> Result<Ve
         for number in numbers {
             let field = format!("i{number}");
             let issue = unless_absent(issues.remove(&field).flatten(), &field, &absent)?;
-            if issue.is_none_or(|issue| issue.state == IssueState::Closed) {
+            if issue.is_none_or(|issue| matches!(&*issue.state, "CLOSED" | "MERGED")) {
                 closed.push(*number);
             }
         }

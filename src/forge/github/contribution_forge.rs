@@ -120,7 +120,11 @@ impl Forge for ContributionForge {
         if self.purpose == Purpose::Review && threads.next_cursor().is_none() {
             return discussion::replies_in(&self.github, &threads.nodes).await;
         }
-        discussion::replies(&self.github, self.pull.facts.number).await
+        let mut replies = discussion::replies(&self.github, self.pull.facts.number).await?;
+        if self.purpose == Purpose::Fix {
+            replies.extend(contributions::writers_reviews(&self.github, &self.pull.facts).await?);
+        }
+        Ok(replies)
     }
 
     async fn has_ended(&self, holder: &Holder) -> bool {

@@ -12,7 +12,15 @@ use super::graphql::{Actor, Comment, Nodes, Page, Post, person};
 use super::json::nullable;
 use super::repository::GitHub;
 use super::reviews::{self, Thread};
+use super::trust::writers_among;
+use crate::contract::visible_text;
 use crate::ids::{CommitId, IssueNumber, PullNumber};
+use crate::secrets::Secrets;
+use crate::task::Reply;
+use crate::text::clip;
+
+const MAX_REVIEWS: usize = 5;
+const MAX_REVIEW_BYTES: usize = 3000;
 
 /// A pull request as it was read.
 pub struct Pull {
@@ -164,4 +172,25 @@ pub async fn read(github: &GitHub, pull: PullNumber) -> Result<Pull> {
         default_branch: answer.default_branch_ref.context(NO_COMMIT)?,
         facts: answer.pull_request,
     })
+}
+
+/// What writers have said in their latest reviews, outside any thread.
+pub(super) async fn writers_reviews(github: &GitHub, pull: &PullFacts) -> Result<Vec<Reply>> {
+    let mut posts: Vec<_> = pull.reviews.nodes.iter().collect();
+    posts.retain(|post| post.marker().is_none() && !post.body.trim().is_empty());
+    let people: Vec<_> = posts.iter().filter_map(|post| post.person()).collect();
+    let writers = writers_among(github, &people).await?;
+    posts.retain(|post| post.person().is_some_and(|login| writers.contains(login)));
+
+    let mut replies = Vec::new();
+    for post in &posts[posts.len().saturating_sub(MAX_REVIEWS)..] {
+        let text = visible_text(&post.body);
+        replies.push(Reply {
+            about: "the pull request as a whole".into(),
+            text: clip(&Secrets::default().redact(&text), MAX_REVIEW_BYTES).into_owned(),
+            thread: None,
+            comment: None,
+        });
+    }
+    Ok(replies)
 }

@@ -103,15 +103,27 @@ enum Speaker {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct PullPosts {
     #[serde(flatten)]
     description: Post,
+    is_cross_repository: bool,
     reviews: Nodes<Post>,
     comments: Nodes<Post>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum RemarksFor {
+    Question,
+    Retrospective,
+}
+
 /// The description, reviews, comments and threads of a pull request.
-pub async fn remarks(github: &GitHub, pull: PullNumber) -> Result<Vec<Remark>> {
+pub async fn remarks(
+    github: &GitHub,
+    pull: PullNumber,
+    purpose: RemarksFor,
+) -> Result<Vec<Remark>> {
     let (discussion, threads) = tokio::try_join!(
         read_discussion(github, pull),
         reviews::threads(github, pull)
@@ -129,6 +141,10 @@ pub async fn remarks(github: &GitHub, pull: PullNumber) -> Result<Vec<Remark>> {
         for comment in &thread.comments.nodes {
             posts.push((format!("On {}: ", thread.path), &comment.post));
         }
+    }
+    // A fork's code and text may have steered what Galley said there, so no standard may come of it.
+    if discussion.is_cross_repository && purpose == RemarksFor::Retrospective {
+        posts.retain(|(_, post)| !is_galleys(post));
     }
     heard(github, posts).await
 }
@@ -177,7 +193,7 @@ async fn read_discussion(github: &GitHub, pull: PullNumber) -> Result<PullPosts>
         "query Discussion($owner: String!, $name: String!, $number: Int!) {{
   repository(owner: $owner, name: $name) {{
     pullRequest(number: $number) {{
-      {post} reviews(last: 100) {{ nodes {{ {post} }} }} comments(last: 100) {{ nodes {{ {post} }} }}
+      isCrossRepository {post} reviews(last: 100) {{ nodes {{ {post} }} }} comments(last: 100) {{ nodes {{ {post} }} }}
     }}
   }}
 }}"

@@ -37,7 +37,11 @@ impl PullPublisher {
     /// The publisher for somebody else's pull request, which was read with its reviews and threads.
     pub fn of_contribution(facts: &PullFacts) -> Self {
         let pull = facts.open_pull().map(|pull| {
-            let posted = facts.reviews.nodes.iter().filter_map(|post| post.marker());
+            let threads = facts.review_threads.nodes.iter();
+            // A thread's first comment has the marker under which it is resolved, which may still be to do.
+            let replies = threads.flat_map(|thread| thread.comments.nodes.iter().skip(1));
+            let posts = replies.map(|reply| &reply.post).chain(&facts.reviews.nodes);
+            let posted = posts.filter_map(|post| post.marker());
             KnownPull {
                 done: posted.map(String::from).collect(),
                 has_unread_reviews: facts.reviews.next_cursor().is_some(),

@@ -29,10 +29,12 @@ impl Story {
                 json!({"number": number, "title": issue.title, "body": issue.body, "labels": named(&issue.labels)})
             }
             None => {
-                json!({"number": number, "title": "A", "body": github.pulls[&number].body, "pull_request": {}})
+                let pull = &github.pulls[&number];
+                json!({"number": number, "title": pull.title, "body": pull.body, "pull_request": {}})
             }
         };
-        json!({"action": "created", "sender": {"login": sender}, "comment": {"id": id, "body": body}, "issue": issue})
+        let comment = json!({"id": id, "body": body, "created_at": github.event(sender).time});
+        json!({"action": "created", "sender": {"login": sender}, "comment": comment, "issue": issue})
     }
 
     /// Starts a thread on the line that an honest attempt changes.
@@ -103,11 +105,15 @@ impl Story {
 
     /// The workflow "CI" fails on a commit of Galley's branch.
     pub fn ci_fails(&self, commit: &str, log: &str) -> Run {
+        self.ci_fails_on(BRANCH, commit, log)
+    }
+
+    pub fn ci_fails_on(&self, branch: &str, commit: &str, log: &str) -> Run {
         let id = 9000 + self.github().failed_runs.len() as u64;
         self.github().failed_runs.insert(id, log.into());
         let run = json!({
-            "id": id, "name": "CI", "conclusion": "failure", "head_branch": BRANCH, "head_sha": commit,
-            "head_repository": {"id": 1},
+            "id": id, "name": "CI", "conclusion": "failure", "head_branch": branch, "head_sha": commit,
+            "head_repository": {"id": 1}, "pull_requests": [{"number": PULL}],
         });
         self.deliver(
             "workflow_run",

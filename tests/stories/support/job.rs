@@ -66,12 +66,11 @@ impl Story {
 
     /// Like [`Self::label`], on a runner whose user has no sudo.
     pub fn label_without_root(&self) -> Run {
-        self.start_job_with(
-            "issues",
-            &self.labelled("maintainer", "galley"),
-            unprivileged,
-        )
-        .finish()
+        self.deliver_without_root("issues", &self.labelled("maintainer", "galley"))
+    }
+
+    pub fn deliver_without_root(&self, event: &str, payload: &Value) -> Run {
+        self.start_job_with(event, payload, unprivileged).finish()
     }
 
     /// Like [`Self::label`], with no more capabilities than the container action has.

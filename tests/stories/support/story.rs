@@ -19,7 +19,7 @@ pub const BRANCH: &str = "galley/issue-1";
 pub const STATE: &str = "refs/galley/state/1";
 /// Stands in for the system's root certificates. No story uses TLS, and a debug build is slow to read them all.
 pub(super) const ROOTS: &str = "roots.pem";
-const STATE_FILE: &str = ".galley-state.json";
+pub(super) const STATE_FILE: &str = ".galley-state.json";
 pub const TASK: &str = "## Acceptance criteria\n- `greet` with no name prints \"Hello, world\"\n";
 /// The default project's check. `tests/NAME.sh` is the test `NAME`.
 pub const TESTS_CHECK: &str =

@@ -57,7 +57,7 @@ pub enum Call {
 }
 
 /// A GraphQL operation is known by a field that only it asks for.
-const OPERATIONS: [(&str, Call); 11] = [
+const OPERATIONS: [(&str, Call); 12] = [
     ("closingIssuesReferences(", Call::ReadPull),
     ("page: comments(", Call::ReadComments),
     ("resolveReviewThread(", Call::ResolveThread),
@@ -67,6 +67,7 @@ const OPERATIONS: [(&str, Call); 11] = [
     ("reviews(", Call::ReadReviews),
     ("issues(", Call::ListIssues),
     ("issue(", Call::ReadIssue),
+    ("pullRequest(", Call::ReadPull),
     ("pullRequests(", Call::ReadBranches),
     ("defaultBranchRef", Call::ReadBranches),
 ];
