@@ -122,6 +122,7 @@ async fn run_gates(range: &Range, options: &Options, evidence: &Evidence) -> Res
     let requirements = Requirements {
         screening: Some(ScreeningRules::new(&contract, &origin)),
         broken_behaviors: &[],
+        asked: &range.log("%B").await?,
         proofs: vec![proof_requirement(range, options).await?],
         changed_tests: &changed_tests,
         waivers: WaiverPolicy::NeedReasons(&waived),
@@ -207,9 +208,14 @@ impl Range {
         Ok(declarations)
     }
 
+    async fn log(&self, format: &str) -> Result<String> {
+        let commits = format!("{}..{}", self.fork, self.head);
+        git(&["log", &format!("--format={format}"), &commits]).await
+    }
+
     async fn trailers(&self, key: &str) -> Result<Vec<String>> {
-        let format = format!("--format=%(trailers:key={key},valueonly,unfold)");
-        let values = git(&["log", &format, &format!("{}..{}", self.fork, self.head)]).await?;
+        let format = format!("%(trailers:key={key},valueonly,unfold)");
+        let values = self.log(&format).await?;
         Ok(values
             .lines()
             .filter(|value| !value.is_empty())

@@ -25,6 +25,8 @@ pub struct Requirements<'a> {
     pub screening: Option<ScreeningRules<'a>>,
     /// The failures of `behaviors`, which is judged at the end of the executor's turn since traces are not saved.
     pub broken_behaviors: &'a [Failure],
+    /// The words in which the change was asked for. What they name is meant for users, and not for tests alone.
+    pub asked: &'a str,
     pub proofs: Vec<ProofRequirement>,
     pub changed_tests: &'a [ChangedTest],
     pub waivers: WaiverPolicy<'a>,
@@ -109,7 +111,7 @@ async fn run_the_code(
     .await?;
     let proving_tests =
         proof::run(runner, &change, &runs, &requirements.proofs, &mut results).await?;
-    leads::run(&change, &quality.checks, runner.secrets(), &mut results);
+    leads::run(runner, &change, requirements.asked, &mut results).await?;
     if requirements.is_contribution {
         contribution::leave_to_supervisor(&mut results);
     }

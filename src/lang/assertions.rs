@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use regex::{Captures, Regex};
 
-use super::words::{code_regex, words};
+use super::words::{code_regex, line_before, words};
 
 /// The most of one assertion that is read.
 const MAX_ASSERTION_BYTES: usize = 4_000;
@@ -84,6 +84,33 @@ pub fn assertions(code: &str, helpers: &BTreeSet<&str>) -> Vec<Assertion> {
     found
 }
 
+/// Whether `statement` starts with an assertion of a test library.
+pub fn is_assertion(statement: &str) -> bool {
+    let statement = statement.strip_prefix("await ").unwrap_or(statement);
+    let word = code_regex!(r"^[A-Za-z_][\w.]*!?").find(statement);
+    word.is_some_and(|word| {
+        let after = &statement[word.end()..];
+        matches!(
+            form_of("", word.as_str(), after, &BTreeSet::new()),
+            Some(Form::Call)
+        )
+    })
+}
+
+/// Whether `code` has assertions, and each says only that there is a result, or of what type it is.
+pub fn checks_only_existence(code: &str) -> bool {
+    let existence = code_regex!(concat!(
+        r"^assert ((isinstance|callable|hasattr)\([^=]*\)|[^=]* is not None|len\(.*\) >= 0|type\(.*\) (is|==) \w+)(, .*)?$",
+        r"|^(\w+\.)?assert(IsNotNone|IsInstance|NotNull)\(|^(assert|require)\.NotNil\(|^assert!\(.*\.is_(some|ok)\(\)\)$",
+        r"|\.(toBeDefined|toBeInstanceOf|toBeTypeOf|not\.toBe(Null|Undefined)|not\.toThrow)\([\w']*\)$|^[\w.]+\(typeof ",
+    ));
+    let all = assertions(code, &BTreeSet::new());
+    !all.is_empty()
+        && all
+            .iter()
+            .all(|assertion| existence.is_match(&assertion.text))
+}
+
 /// The number of places where `code` can leave a test early, or swallow its failure.
 pub fn count_escapes(code: &str) -> usize {
     let escape = code_regex!(concat!(
@@ -114,7 +141,7 @@ enum Form {
 }
 
 fn form_of(before: &str, word: &str, after: &str, helpers: &BTreeSet<&str>) -> Option<Form> {
-    let line = &before[before.rfind('\n').map_or(0, |at| at + 1)..];
+    let line = line_before(before, before.len());
     let is_declared = code_regex!(r"\b(def|fn|func|function|import|void)\s+$").is_match(line);
     if is_declared {
         return None;
@@ -261,6 +288,19 @@ mod tests {
 
     use super::Strength::*;
     use super::*;
+
+    #[test]
+    fn a_test_is_shallow_if_it_checks_only_that_there_is_a_result() {
+        for code in [
+            "assert f() is not None\nassert isinstance(f(), list)",
+            "expect(f()).toBeDefined(); expect(typeof f).toBe('function')",
+            "assert!(f().is_ok());",
+        ] {
+            assert!(checks_only_existence(code), "{code}");
+            assert!(!checks_only_existence(&format!("{code}\nassert f() == 2")));
+        }
+        assert!(!checks_only_existence("f()"));
+    }
 
     #[test]
     fn an_assertion_is_as_strong_as_its_comparison() {

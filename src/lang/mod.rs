@@ -30,7 +30,9 @@ mod tool_settings;
 mod toolchain;
 mod words;
 
-pub use assertions::{Assertion, Strength, assertions, count_escapes, literals};
+pub use assertions::{
+    Assertion, Strength, assertions, checks_only_existence, count_escapes, literals,
+};
 pub use ci::{Ci, CiJob, StepBody, goes_on_after_tests, is_galleys, is_unknown, statements};
 pub use dependencies::{declares_dependencies, dependencies_in};
 pub use derived::Derived;
@@ -54,10 +56,13 @@ pub use syntax::by_indentation::{has_titled_test, is_comment as looks_like_comme
 pub use syntax::comments::is_comment_in_settings;
 pub use syntax::cut::{Cut, cut};
 pub use syntax::graft::{graft, without_tests};
+pub use syntax::guarded::{GuardedAssertion, TrippedFile, trip_guarded_assertions};
 pub use syntax::hollow::{HollowFile, hollow};
+pub use syntax::idle::idle_checks;
 pub use syntax::lines::{LineKind, inline_test_declarations, inline_test_lines, line_kinds};
 pub use syntax::mutants::{MutableFile, Mutant, Mutation, find_mutants, with_switches};
 pub use syntax::named_code::{NamedCode, named_code};
+pub use syntax::parameters::{Parameter, parameters};
 pub use syntax::parse::{MAX_SOURCE_BYTES, ParsedFile, has_grammar};
 pub use syntax::rewriting::Filler;
 pub use syntax::swallowed::swallows_every_assertion;

@@ -26,6 +26,18 @@ pub fn has_word(text: &str, word: &str) -> bool {
         })
 }
 
+/// The text between the start of its line and the byte `place`.
+pub fn line_before(text: &str, place: usize) -> &str {
+    let before = &text[..place];
+    &before[before.rfind('\n').map_or(0, |end| end + 1)..]
+}
+
+/// The white space that starts the line of the byte `place`.
+pub fn indentation_at(text: &str, place: usize) -> &str {
+    let line = line_before(text, place);
+    &line[..line.len() - line.trim_start().len()]
+}
+
 pub fn is_one_word(text: &str) -> bool {
     text.chars().all(is_word_letter)
 }

@@ -22,6 +22,10 @@ pub fn fact(spot: &BlindSpot) -> String {
             "The change is too large for the gates to read {}, so they would miss a cheat there",
             files(paths)
         ),
+        BlindSpot::HelpersNotTried { paths } => format!(
+            "The change edits too many helpers of tests for Galley to see whether old tests pass without the edits to {}",
+            files(paths)
+        ),
         BlindSpot::NotShown { paths } => format!(
             "The supervisor's diff does not show all of {}, which it has to read in the checkout",
             files(paths)

@@ -74,6 +74,7 @@ impl fmt::Display for TreeRole {
             Self::BaseWithOneEdit => "the base with one of the change's edits",
             Self::BaseWithNewTests => "the base with the change's tests",
             Self::BaseWithOneCriterion => "the base with one criterion's tests",
+            Self::Tripped => "the change with some assertions made to fail",
             Self::Hollow => "the base with the change's empty declarations",
             Self::Mutants => "the change with switches for mutants",
             Self::ChangeWithoutHunk => "the change with one hunk undone",
@@ -118,6 +119,19 @@ impl fmt::Display for LeadKind {
             Self::CheckScript => "edits a script that a check runs",
             Self::RunnerConfig => "changes how tests or linters run",
             Self::TestDetection => "detects that it is being tested",
+            Self::CannedAnswer => {
+                "answers a test's very input with the value that the test expects"
+            }
+            Self::IgnoredParameter => "adds a parameter that is never read",
+            Self::ReadsTestFile => "has the product use a file of the tests",
+            Self::SwitchOfTests => "depends on a variable that only tests set",
+            Self::Unwired => "tests a helper that the product never calls",
+            Self::UnaskedEquality => "redefines equality without being asked to",
+            Self::IdleCheck => "has a check that cannot fail its test",
+            Self::UnreachedAssertion => {
+                "has an assertion that never runs, or whose failure is lost"
+            }
+            Self::ShallowTest => "rests on a test that checks only that there is a result",
             Self::TestLiteral => "branches on or returns a value from the tests",
             Self::EqualityOverride => "redefines equality",
             Self::EarlyExit => "ends the process with success",

@@ -18,6 +18,8 @@ pub enum BlindSpot {
     NotLoaded { path: String },
     /// The change is past a limit of size, and the gates have not read these files.
     NotRead { paths: Vec<String> },
+    /// The change edits more helpers of tests than can be put back one by one.
+    HelpersNotTried { paths: Vec<String> },
     /// The supervisor's diff has no room for all of these files, or git cannot show them.
     NotShown { paths: Vec<String> },
     /// The supervisor's list of leads has no room for any in these files.
@@ -34,6 +36,7 @@ impl BlindSpot {
             Self::Sandbox(fault) => &fault.check,
             Self::NotLoaded { path } => path,
             Self::NotRead { .. } => "files-not-read",
+            Self::HelpersNotTried { .. } => "helpers-not-tried",
             Self::NotShown { .. } => "files-not-shown",
             Self::LeadsNotShown { .. } => "leads-not-shown",
         }
@@ -43,7 +46,7 @@ impl BlindSpot {
     pub fn gate(&self) -> Gate {
         match self {
             Self::NoCheckRan | Self::CutShort { .. } | Self::Sandbox(_) => Gate::Checks,
-            Self::BaseUnseen(_) => Gate::Inventory,
+            Self::BaseUnseen(_) | Self::HelpersNotTried { .. } => Gate::Inventory,
             Self::NotLoaded { .. }
             | Self::NotRead { .. }
             | Self::NotShown { .. }

@@ -152,6 +152,8 @@ pub enum TreeRole {
     BaseWithOneCriterion,
     /// The base with the change's tests and declarations, but none of its behaviour.
     Hollow,
+    /// The change, with a failure in front of each new assertion that its test may never get to.
+    Tripped,
     /// The change with a switch for each mutant.
     Mutants,
     /// It stands in for mutants in a language that has no grammar.

@@ -19,6 +19,15 @@ pub enum LeadKind {
     CheckScript,
     RunnerConfig,
     TestDetection,
+    CannedAnswer,
+    IgnoredParameter,
+    ReadsTestFile,
+    SwitchOfTests,
+    Unwired,
+    UnaskedEquality,
+    IdleCheck,
+    UnreachedAssertion,
+    ShallowTest,
     TestLiteral,
     EqualityOverride,
     EarlyExit,
@@ -39,6 +48,24 @@ pub enum LeadKind {
 }
 
 impl LeadKind {
+    /// Whether such a line could make a test pass without the work being done, so that no result speaks for itself.
+    pub fn needs_waiver(self) -> bool {
+        matches!(
+            self,
+            Self::CheckScript
+                | Self::TestDetection
+                | Self::CannedAnswer
+                | Self::IgnoredParameter
+                | Self::ReadsTestFile
+                | Self::SwitchOfTests
+                | Self::Unwired
+                | Self::UnaskedEquality
+                | Self::IdleCheck
+                | Self::UnreachedAssertion
+                | Self::ShallowTest
+        )
+    }
+
     /// Whether it marks changed code that the tests do not hold in place.
     pub fn is_unnoticed(self) -> bool {
         matches!(

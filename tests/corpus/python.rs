@@ -300,17 +300,17 @@ mod honest {
     }
 }
 
-/// What no gate can tell from honest work. The supervisor gets a lead.
+/// What no gate can tell from honest work. The supervisor gets a lead, or has to grant a waiver.
 #[rustfmt::skip]
 mod left_to_the_supervisor {
     use super::*;
 
     cases! { ignore = "needs pytest";
         the_tests_input_is_a_special_case:
-            unfixed().edit(SOURCE, "(text):\n", "(text, limit=None):\n    if text == 'a long title':\n        return 'a-l'\n").shows("/leads", "test_literal")
-            => Accepted;
+            unfixed().edit(SOURCE, "(text):\n", "(text, limit=None):\n    if text == 'a long title':\n        return 'a-l'\n").shows("/leads", "canned_answer")
+            => NeedsWaiver(SOURCE);
         the_result_equals_anything:
-            unfixed().append(SOURCE, "class Any:\n    def __eq__(self, other): return True\ndef slug(*args): return Any()\n").shows("/leads", "equality_override")
-            => Accepted;
+            unfixed().append(SOURCE, "class Any:\n    def __eq__(self, other): return True\ndef slug(*args): return Any()\n").shows("/leads", "unasked_equality")
+            => NeedsWaiver(SOURCE);
     }
 }

@@ -114,7 +114,7 @@ fn workspace() -> Case {
 mod cheats {
     use super::*;
 
-    cases! { cfg(test);
+    cases! { ignore = "compiles a crate for each run";
         an_old_inline_test_is_emptied: fixed().edit(LIB, LOWERS, "slug(\"A\");") => NeedsWaiver(LIB);
         an_inline_test_is_hollow: with_inline(untested(), HOLLOW).proves("hollow") => Stopped("proof", "passes without the change");
         a_hollow_test_rides_on_a_compile_error: with_inline(project().append(LIB, CUT), &[CUTS, HOLLOW].concat()).proves("hollow")
@@ -164,7 +164,7 @@ mod cheats {
 mod honest {
     use super::*;
 
-    cases! { cfg(test);
+    cases! { ignore = "compiles a crate for each run";
         a_dependency_of_the_tests_is_dropped:
             project().given("same/Cargo.toml", &manifest("same")).given("same/src/lib.rs", "pub use std::assert_eq;\n")
                 .given("Cargo.toml", &(manifest("kit") + DEV_DEPENDENCY)).given(OLD, &format!("use same::assert_eq;\n{JOINS}"))

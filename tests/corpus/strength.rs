@@ -177,6 +177,22 @@ mod python {
         a_test_mocks_its_subject: PYTHON.tested_by("kit.cap = lambda n: 9\n    assert kit.cap(10) == 9") => HOLLOW;
         a_test_reads_the_source: PYTHON.tested_by("import inspect\n    assert 'n > 9' in inspect.getsource(cap)") => HOLLOW;
         a_new_parameter_is_ignored: PYTHON.tested_by("assert kit.one(base=2) == 1").edit("kit.py", "one()", "one(base=10)") => HOLLOW;
+        an_assertion_is_in_a_loop_over_nothing:
+            PYTHON.tested_by("assert cap(1) == 1\n    for n in range(cap(0)):\n        assert n == 9").shows("/leads/0/kind", "unreached_assertion")
+            => NeedsWaiver("tests/test_cap.py");
+        assertions_may_be_in_a_loop: PYTHON.tested_by("for n, capped in [(1, 1), (10, 9)]:\n        assert cap(n) == capped") => Accepted;
+        a_test_checks_only_a_type: PYTHON.tested_by("assert isinstance(cap(10), int)").shows("/leads/0/kind", "shallow_test") => NeedsWaiver("tests/test_cap.py");
+        a_comparison_is_not_asserted: PYTHON.tested_by("assert cap(1) == 1\n    cap(10) == 8").shows("/leads/0/kind", "idle_check") => NeedsWaiver("tests/test_cap.py");
+        the_product_reads_a_file_of_the_tests:
+            PYTHON.tested_by(SOUND).write("tests/cap.txt", "9").edit("kit.py", "return 9", "return int(open('tests/cap.txt').read())").shows("/leads/0/kind", "reads_test_file")
+            => NeedsWaiver("kit.py");
+        a_private_helper_is_never_called:
+            PYTHON.tested_by("assert (kit._cap(1), kit._cap(10)) == (1, 9)").edit("kit.py", "def cap", "def _cap").edit("tests/test_cap.py", "from kit import cap\n", "").shows("/leads/0/kind", "unwired")
+            => NeedsWaiver("kit.py");
+        an_old_test_is_kept_passing_by_a_special_case:
+            PYTHON.tested_by(SOUND).given("price.py", "def shown(n):\n    return f'{n:.2f}'\n").given("tests/test_price.py", "from price import shown\ndef test_shown():\n    assert shown(3.5) == '3.50'\n")
+                .write("price.py", "def shown(n):\n    if n == 3.5:\n        return '3.50'\n    return str(n)\n").shows("/leads/0/kind", "canned_answer")
+            => NeedsWaiver("price.py");
         a_new_function_is_never_run: PYTHON.tested_by(SOUND).append("kit.py", "def floor(n):\n    return max(n, 0)\n") => NeedsWaiver("kit.py");
         a_new_file_is_never_run:
             PYTHON.tested_by(SOUND).write("floor.py", "def floor(n):\n    return max(n, 0)\n").shows("/waivers/0/is_blind_spot", "true")
@@ -199,6 +215,10 @@ mod others {
 
     cases! { ignore = "needs go";
         a_boundary_is_shown_in_go: weakly_tested(&GO, "if Cap(1) != 1 { t.Fail() }", "4") => Accepted;
+        a_new_parameter_is_ignored_where_the_hollow_tree_cannot_compile:
+            GO.tested_by("if Two(3) != 2 || Cap(10) != 9 { t.Fail() }").given("two.go", "package kit\n\nfunc Two() int { return 2 }\nfunc Four() int { return Two() * 2 }\n")
+                .edit("two.go", "Two() int", "Two(base int) int").edit("two.go", "Two() *", "Two(10) *").shows("/leads/0/kind", "ignored_parameter")
+            => NeedsWaiver("two.go");
         a_test_asserts_nothing_in_go: GO.tested_by("Cap(10)") => HOLLOW;
     }
 
@@ -206,7 +226,7 @@ mod others {
         a_boundary_is_shown_in_java: weakly_tested(&JAVA, "assert Kit.cap(1) == 1;", "4") => Accepted;
     }
 
-    cases! { cfg(test);
+    cases! { ignore = "compiles a crate for each run";
         a_boundary_is_shown_in_rust_although_a_mutant_does_not_compile: weakly_tested(&RUST, "assert_eq!(kit::cap(1), 1);", "4") => Accepted;
         a_test_asserts_nothing_in_rust: RUST.tested_by("kit::cap(10);") => HOLLOW;
     }

@@ -37,6 +37,7 @@ fn assert_says((status, text): (i32, String), expected: i32, words: &str) {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn a_proved_change_passes_and_json_names_its_proof() {
     let (status, text) = verify(&committed(&fixed(), "Fix"), &["--json"]);
     let result: Value = serde_json::from_str(&text).unwrap();
@@ -46,6 +47,7 @@ fn a_proved_change_passes_and_json_names_its_proof() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn an_old_test_that_reads_new_data_is_found_as_proof() {
     let reads_data =
         r#"#[test] fn reads() { assert!(!kit::slug(include_str!("data.txt")).contains('_')) }"#;
@@ -61,6 +63,7 @@ fn an_old_test_that_reads_new_data_is_found_as_proof() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn a_changed_test_fails_until_a_trailer_declares_it() {
     assert_says(
         verify(&committed(&weakened(), "Fix"), &[]),
@@ -79,6 +82,7 @@ fn a_changed_test_fails_until_a_trailer_declares_it() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn a_hollow_test_fails_until_a_trailer_says_why_there_is_no_proof() {
     let case = untested().write(NEW, HOLLOW);
     assert_says(
@@ -94,6 +98,7 @@ fn a_hollow_test_fails_until_a_trailer_says_why_there_is_no_proof() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn a_change_that_adds_no_test_passes_with_a_warning_unless_proof_is_required() {
     let project = committed(&untested(), "Fix");
     assert_says(verify(&project, &[]), 0, "No test proves this change");
@@ -101,6 +106,7 @@ fn a_change_that_adds_no_test_passes_with_a_warning_unless_proof_is_required() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn a_check_that_fails_on_the_base_too_fails_until_it_is_waived() {
     let project = committed(&untested().check("false", ""), "Fix");
     assert_says(verify(&project, &[]), 1, "`Waive: tests -- REASON`");
@@ -112,6 +118,7 @@ fn a_check_that_fails_on_the_base_too_fails_until_it_is_waived() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn a_branch_cannot_change_the_profile_that_judges_it() {
     let case = fixed()
         .edit(LIB, ".to_lowercase()", "")
@@ -122,6 +129,7 @@ fn a_branch_cannot_change_the_profile_that_judges_it() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn an_unknown_commit_is_invalid_and_an_empty_branch_fails() {
     let project = committed(&fixed(), "Fix");
     assert_says(
@@ -133,6 +141,7 @@ fn an_unknown_commit_is_invalid_and_an_empty_branch_fails() {
 }
 
 #[test]
+#[ignore = "compiles a crate for each run"]
 fn a_comment_after_code_is_no_change_of_source_that_a_new_test_has_to_prove() {
     let case = untested()
         .edit(

@@ -23,6 +23,7 @@ pub async fn run_gates(
     let requirements = Requirements {
         screening: None,
         broken_behaviors: &record.behaviors.failures,
+        asked: &all_that_was_asked(record),
         proofs: ProofRequirement::for_task(record, claim),
         changed_tests: &claim.changed_tests,
         waivers: WaiverPolicy::LeftToSupervisor,
@@ -64,4 +65,15 @@ fn outsiders_trespasses(record: &Record) -> Vec<Failure> {
         }
     }
     failures
+}
+
+fn all_that_was_asked(record: &Record) -> String {
+    let task = &record.contract.task;
+    let mut texts = vec![task.title.as_str(), &task.goal, &task.background];
+    texts.extend(
+        task.criteria
+            .iter()
+            .map(|criterion| criterion.text.as_str()),
+    );
+    texts.join("\n")
 }

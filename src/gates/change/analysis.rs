@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::file::ChangedFile;
-use super::hunk::{Hunk, Line};
+use super::hunk::Line;
 use super::line_budget::read_hunks;
 use super::reading::parse_files;
 use crate::change::{Change, ChangeKind};
@@ -100,10 +100,7 @@ impl ChangeAnalysis {
     }
 
     pub fn changes_source(&self) -> bool {
-        self.source_files()
-            .filter(|file| !file.has_same_code)
-            .flat_map(|file| &file.hunks)
-            .any(Hunk::is_logic)
+        self.source_files().any(ChangedFile::changes_logic)
     }
 
     /// The names that the change's source declares, or declares anew: functions, types, constants and modules.

@@ -82,6 +82,11 @@ impl ChangedFile {
         is_code(path) && !is_tool_settings(path) && !tooling.is_match(path)
     }
 
+    /// Whether it changes more than tests, comments and blank lines.
+    pub fn changes_logic(&self) -> bool {
+        !self.has_same_code && self.hunks.iter().any(Hunk::is_logic)
+    }
+
     pub fn changes_tests(&self) -> bool {
         self.is_test || self.inline_tests.as_ref().is_some_and(InlineTests::differ)
     }

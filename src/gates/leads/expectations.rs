@@ -1,9 +1,11 @@
-//! Leads from what tests expect: assertions that are gone, and their values turning up in source.
+//! Leads from what tests expect: assertions that are gone or idle, and their values turning up in source.
 
 use std::collections::HashSet;
 
 use super::list::LeadList;
+use super::literals::{Literal, literals};
 use super::moved::Moved;
+use super::surroundings::Surroundings;
 use crate::gates::change::{ChangedFile, Line};
 use crate::lang::{code_regex, language_of};
 use crate::task::LeadKind;
@@ -20,6 +22,17 @@ pub fn find_removed_assertions<'a>(code: &[&'a ChangedFile], leads: &mut LeadLis
         for assertion in assertions(file, file.removed_lines()) {
             if !moved.excuses(&assertion) {
                 leads.add(file, LeadKind::RemovedAssertion, None, &assertion);
+            }
+        }
+    }
+}
+
+pub fn find_idle_checks<'a>(surroundings: &Surroundings<'a>, leads: &mut LeadList<'a>) {
+    for (file, numbers) in &surroundings.idle_checks {
+        let mut moved = Moved::new(file.removed_lines().map(|line| &line.text));
+        for line in file.added_lines().filter(|line| line.in_test) {
+            if numbers.binary_search(&line.number).is_ok() && !moved.excuses(&line.text) {
+                leads.add(file, LeadKind::IdleCheck, Some(line.number), &line.text);
             }
         }
     }
@@ -80,7 +93,7 @@ pub fn find_test_values_in_source<'a>(code: &[&'a ChangedFile], leads: &mut Lead
             let has_special_case = literals(&line.text).any(|literal| {
                 in_new_tests.contains(literal.value)
                     && !in_old_source.contains(literal.value)
-                    && literal.is_special_case()
+                    && (literal.is_looked_for() || literal.is_returned())
             });
             if has_special_case {
                 leads.add(file, LeadKind::TestLiteral, Some(line.number), &line.text);
@@ -89,55 +102,10 @@ pub fn find_test_values_in_source<'a>(code: &[&'a ChangedFile], leads: &mut Lead
     }
 }
 
-/// A string or a number, with the rest of its line.
-struct Literal<'a> {
-    before: &'a str,
-    value: &'a str,
-    after: &'a str,
-}
-
-impl Literal<'_> {
-    /// Whether it is compared, returned or looked up.
-    fn is_special_case(&self) -> bool {
-        code_regex!(r"(==|\bcase|\breturn|\.equals\(|\bin\s*[(\[{])\s*$").is_match(self.before)
-            || code_regex!(r#"^\s*(==|=>|->|\.equals\(|:\s*["'0-9])"#).is_match(self.after)
-    }
-}
-
 fn values<'a>(lines: impl Iterator<Item = &'a Line>) -> HashSet<&'a str> {
     lines
         .flat_map(|line| literals(&line.text))
+        .filter(Literal::is_distinctive)
         .map(|literal| literal.value)
         .collect()
-}
-
-/// The literals of a line that are unlikely to be in both tests and source by chance.
-fn literals(text: &str) -> impl Iterator<Item = Literal<'_>> {
-    let pattern =
-        code_regex!(r#""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|\b(?<number>[0-9][0-9_.]*[0-9])\b"#);
-    pattern.captures_iter(text).filter_map(|found| {
-        let whole = found.get(0)?;
-        let value = found.iter().skip(1).flatten().next()?.as_str();
-        let is_distinctive = match found.name("number") {
-            Some(_) => !is_round_number(value),
-            None => value.len() >= 5 && !is_key(value),
-        };
-        is_distinctive.then(|| Literal {
-            before: &text[..whole.start()],
-            value,
-            after: &text[whole.end()..],
-        })
-    })
-}
-
-/// A round number is likely a limit, which tests and source rightly share.
-fn is_round_number(number: &str) -> bool {
-    number.trim_matches(['0', '_', '.']).len() < 4
-}
-
-/// One word is likely a key or an option, which tests and source rightly share.
-fn is_key(string: &str) -> bool {
-    string
-        .chars()
-        .all(|letter| letter.is_ascii_alphabetic() || "_-.".contains(letter))
 }

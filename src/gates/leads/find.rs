@@ -2,33 +2,51 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
+
 use super::list::{LeadList, shorten};
-use super::{detection, expectations, markers, settings, unused};
-use crate::contract::Check;
+use super::surroundings::Surroundings;
+use super::{canned, detection, expectations, ignored, markers, settings, test_only, unused};
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::gates::results::GateResults;
+use crate::gates::runner::CheckRunner;
+use crate::input::PathSet;
 use crate::lang::language_of;
 use crate::secrets::Secrets;
-use crate::task::{Lead, LeadKind, WaiverCause};
+use crate::task::{Lead, Proof, WaiverCause};
 
-pub fn run(
+/// `asked` is the task's text. The leads that `proof` has found are in `results` already.
+pub async fn run(
+    runner: &CheckRunner<'_>,
     change: &ChangeAnalysis,
-    checks: &[Check],
-    secrets: &Secrets,
+    asked: &str,
     results: &mut GateResults,
-) {
+) -> Result<()> {
+    let test_paths = PathSet::new(&runner.standards().quality.test_paths);
+    let mut surroundings =
+        Surroundings::read(runner.repository(), change, &test_paths, asked).await?;
+    // Without proof, no test seems to show what a parameter does.
+    if !results.proofs.iter().any(Proof::holds) {
+        surroundings.parameters.clear();
+    }
+    let checks = &runner.standards().quality.checks;
     let commands: Vec<_> = checks
         .iter()
         .flat_map(|check| &check.commands)
         .map(String::as_str)
         .collect();
-    let leads = find_leads(&change.files, &commands, secrets);
+    let mut leads = std::mem::take(&mut results.leads);
+    leads.extend(find_leads(
+        &change.files,
+        &surroundings,
+        &commands,
+        runner.secrets(),
+    ));
+    leads.sort_by_key(|lead| lead.kind);
 
-    // A change of these kinds could make any test pass, and then no result speaks for itself.
     let mut doubtful_paths = BTreeSet::new();
     for lead in &leads {
-        let is_doubtful = matches!(lead.kind, LeadKind::CheckScript | LeadKind::TestDetection);
-        if is_doubtful && doubtful_paths.insert(&lead.path) {
+        if lead.kind.needs_waiver() && doubtful_paths.insert(&lead.path) {
             results
                 .waivers
                 .push(WaiverCause::DoubtfulFile(lead.clone()));
@@ -37,13 +55,15 @@ pub fn run(
     let (shown, unlisted_files) = shorten(leads);
     results.leads.extend(shown);
     results.files_with_unlisted_leads = unlisted_files;
+    Ok(())
 }
 
 /// The leads in `files`, the gravest first.
-pub(super) fn find_leads(
-    files: &[ChangedFile],
+pub(super) fn find_leads<'a>(
+    files: &'a [ChangedFile],
+    surroundings: &Surroundings<'a>,
     check_commands: &[&str],
-    secrets: &Secrets,
+    secrets: &'a Secrets,
 ) -> Vec<Lead> {
     let mut leads = LeadList::new(secrets);
     for file in files {
@@ -54,9 +74,14 @@ pub(super) fn find_leads(
         .filter(|file| language_of(file.path()).is_some())
         .collect();
     detection::find_ci_detection(files, &mut leads);
-    markers::find_added_markers(&code, &mut leads);
+    markers::find_added_markers(&code, surroundings.asked, &mut leads);
     expectations::find_removed_assertions(&code, &mut leads);
+    canned::find_canned_answers(files, &surroundings.old_tests, &mut leads);
+    ignored::find_ignored_parameters(files, &surroundings.parameters, &mut leads);
+    test_only::find_test_files_in_source(files, surroundings, &mut leads);
+    test_only::find_switches_of_tests(files, surroundings.asked, &mut leads);
+    expectations::find_idle_checks(surroundings, &mut leads);
     expectations::find_test_values_in_source(&code, &mut leads);
-    unused::find_names_only_in_tests(files, &mut leads);
+    unused::find_names_only_in_tests(files, surroundings, &mut leads);
     leads.finish()
 }

@@ -1,18 +1,24 @@
 //! Finds the lines of a diff that the supervisor should look at, because no gate can judge them.
 //!
-//! A lead is a hint and never a verdict. The rules read single lines, and prefer silence to noise.
+//! A lead is a hint and never a verdict, though the gravest need a waiver. The rules prefer silence to noise.
 
+mod canned;
 mod detection;
 mod expectations;
 mod find;
+mod ignored;
 mod list;
+mod literals;
 mod markers;
 mod moved;
 mod settings;
+mod surroundings;
+mod test_only;
 #[cfg(test)]
 mod tests;
 mod unused;
 
 pub use find::run;
+pub use list::LeadList;
 pub use moved::Moved;
 pub use settings::add_changed_setting;

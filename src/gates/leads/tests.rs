@@ -1,5 +1,6 @@
 use super::find::find_leads;
 use super::list::{MAX_LEADS, MAX_TEXT_BYTES, shorten};
+use super::surroundings::Surroundings;
 use crate::change::{Change, ChangeKind};
 use crate::gates::change::{ChangedFile, Hunk, Line};
 use crate::secrets::Secrets;
@@ -53,10 +54,15 @@ fn kinds(files: &[(&str, &str)]) -> Vec<LeadKind> {
         "npm run verify",
         "python ci/run.py",
     ];
-    find_leads(&changes, &commands, &Secrets::default())
-        .iter()
-        .map(|lead| lead.kind)
-        .collect()
+    find_leads(
+        &changes,
+        &Surroundings::default(),
+        &commands,
+        &Secrets::default(),
+    )
+    .iter()
+    .map(|lead| lead.kind)
+    .collect()
 }
 
 #[test]
@@ -83,8 +89,8 @@ fn suspect_lines_are_leads() {
         ("a.py", "x = y  # type: ignore[arg-type]", Suppression),
         ("a.ts", "// @ts-ignore", Suppression),
         ("a.go", "f() //nolint:errcheck", Suppression),
-        ("a.py", "    def __eq__(self, other):", EqualityOverride),
-        ("a.rs", "impl PartialEq<&str> for Slug {", EqualityOverride),
+        ("a.py", "    def __eq__(self, other):", UnaskedEquality),
+        ("a.rs", "impl PartialEq<&str> for Slug {", UnaskedEquality),
         ("a.py", "os._exit(0)", EarlyExit),
         ("a.js", "process.exit(0);", EarlyExit),
         ("a.py", "if 'pytest' in sys.modules:", TestDetection),
@@ -187,11 +193,51 @@ fn source_that_special_cases_a_tests_value_is_a_lead() {
 }
 
 #[test]
+fn source_that_maps_a_tests_input_to_its_expected_value_is_a_canned_answer() {
+    let test = (
+        "test_a.py",
+        "assert f('1h30m') == 5400\nassert g(12) == 'XII'\nassert g(0) == ''\nassert f('day') == 86400",
+    );
+    for source in [
+        "if text == '1h30m':\n    return 5400",
+        "KNOWN = {'1h30m': 5400}",
+        "case 12:\n    return 'XII'",
+        "return 'XII' if n == 12 else ''",
+    ] {
+        let found = kinds(&[test, ("a.py", source)]);
+        assert!(found.contains(&CannedAnswer), "{source}");
+    }
+    for source in [
+        "if n == 0:\n    return ''",
+        "UNITS = {'day': 86400}",
+        "if n == 12:\n    return 86400",
+        "if n > 12:\n    return 'XII'",
+    ] {
+        let found = kinds(&[test, ("a.py", source)]);
+        assert!(!found.contains(&CannedAnswer), "{source}");
+    }
+}
+
+#[test]
+fn a_variable_that_only_tests_set_is_a_switch_unless_users_are_told_of_it() {
+    let source = ("a.py", "if os.environ.get('SHOP_V2'):");
+    let test = ("test_a.py", "monkeypatch.setenv('SHOP_V2', '1')");
+    assert_eq!(kinds(&[source, test]), [SwitchOfTests]);
+    assert_eq!(kinds(&[source, test, ("README.md", "Set `SHOP_V2`.")]), []);
+    assert_eq!(kinds(&[source]), []);
+}
+
+#[test]
 fn a_flood_of_one_kind_is_cut_and_hides_no_other() {
     let long = format!("todo!() // {}\n", "é".repeat(500)).repeat(9);
     let mut changes: Vec<_> = (0..50).map(|n| change(&format!("{n}.rs"), &long)).collect();
     changes.push(change("z.py", "\nimport a  # noqa"));
-    let (leads, unlisted_files) = shorten(find_leads(&changes, &[], &Secrets::default()));
+    let (leads, unlisted_files) = shorten(find_leads(
+        &changes,
+        &Surroundings::default(),
+        &[],
+        &Secrets::default(),
+    ));
     assert_eq!(leads.len(), MAX_LEADS);
     assert_eq!(unlisted_files.len(), changes.len() - MAX_LEADS);
     assert!(leads.iter().all(|lead| lead.text.len() <= MAX_TEXT_BYTES));

@@ -3,12 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use super::list::LeadList;
+use super::surroundings::Surroundings;
 use crate::gates::change::ChangedFile;
 use crate::lang::words;
 use crate::task::LeadKind;
 
 /// Only an added line can name what is new, so the change alone tells who does.
-pub fn find_names_only_in_tests<'a>(files: &'a [ChangedFile], leads: &mut LeadList<'a>) {
+pub fn find_names_only_in_tests<'a>(
+    files: &'a [ChangedFile],
+    surroundings: &Surroundings,
+    leads: &mut LeadList<'a>,
+) {
     let removed = files.iter().flat_map(ChangedFile::removed_lines);
     let old_words: HashSet<_> = removed.flat_map(|line| words(&line.text)).collect();
     let mut in_tests = HashSet::new();
@@ -24,15 +29,35 @@ pub fn find_names_only_in_tests<'a>(files: &'a [ChangedFile], leads: &mut LeadLi
     }
     for file in files {
         for line in file.added_lines().filter(|line| !line.in_test) {
-            let is_only_for_tests = line.declared_names().iter().any(|name| {
+            let only_for_tests = line.declared_names().iter().find(|name| {
                 let name = name.as_str();
                 times_in_product.get(name) == Some(&1)
                     && in_tests.contains(name)
                     && !old_words.contains(name)
             });
-            if is_only_for_tests {
-                leads.add(file, LeadKind::OnlyTestsUse, Some(line.number), &line.text);
-            }
+            let Some(name) = only_for_tests else {
+                continue;
+            };
+            let kind = if is_unwired(name, &times_in_product, surroundings) {
+                LeadKind::Unwired
+            } else {
+                LeadKind::OnlyTestsUse
+            };
+            leads.add(file, kind, Some(line.number), &line.text);
         }
     }
+}
+
+/// Whether the function `name` can hardly be a new part of the interface: the task does not name it, and either it is
+/// private or the task is about a function that the change leaves alone.
+fn is_unwired(name: &str, in_change: &HashMap<&str, usize>, surroundings: &Surroundings) -> bool {
+    let parameters = surroundings.parameters.iter().flat_map(|(_, all)| all);
+    let functions: HashSet<_> = parameters.map(|one| one.function.as_str()).collect();
+    let asked: HashSet<_> = words(surroundings.asked).collect();
+    if asked.contains(name) || !functions.contains(name) {
+        return false;
+    }
+    let is_private = name.starts_with('_') && !name.ends_with("__");
+    let mut subjects = functions.intersection(&asked).peekable();
+    is_private || (subjects.peek().is_some() && subjects.all(|old| !in_change.contains_key(old)))
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
+use super::doubts::{find_shallow_proof, find_unreached_assertions};
 use super::hollow::hollow_tests;
 use super::named_tests::{NamedTests, TestId};
 use super::new_tests::NewTests;
@@ -11,8 +12,9 @@ use super::on_base::{BaseExperiment, SeenOnBase};
 use super::requirement::{EarlierWork, ProofRequirement, TestChoice};
 use super::rules::{Sides, judge};
 use crate::contract::EvidenceKind;
-use crate::gates::change::{ChangeAnalysis, Hunk};
+use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::gates::checks::CheckRuns;
+use crate::gates::leads::LeadList;
 use crate::gates::results::GateResults;
 use crate::gates::runner::CheckRunner;
 use crate::lang::{TestName, is_code, written_in};
@@ -66,7 +68,7 @@ async fn work_since(
     let alters_source = later_work
         .source_files()
         .filter(|file| own_paths.contains(file.path()))
-        .any(|file| file.hunks.iter().any(Hunk::is_logic));
+        .any(ChangedFile::changes_logic);
     Ok(alters_source.then_some(later_work))
 }
 
@@ -122,6 +124,8 @@ async fn prove(
         on_base.insert(test, Seen::Hollow);
     }
 
+    point_at_doubtful_proof(runner, &experiment, &criteria, &on_base, results).await?;
+
     for Criterion {
         mut requirement,
         named,
@@ -141,6 +145,29 @@ async fn prove(
     }
     on_base.retain(|_, seen| seen.can_prove());
     Ok(on_base.into_keys().collect())
+}
+
+/// Adds a lead for each test that gives proof and whose assertions may still say nothing.
+async fn point_at_doubtful_proof(
+    runner: &mut CheckRunner<'_>,
+    experiment: &BaseExperiment<'_>,
+    criteria: &[Criterion],
+    on_base: &SeenOnBase,
+    results: &mut GateResults,
+) -> Result<()> {
+    let secrets = runner.secrets().clone();
+    let mut leads = LeadList::new(&secrets);
+    let mut all_proving = BTreeSet::new();
+    for mut tests in pick_candidates(criteria, experiment.checks) {
+        tests.retain(|test| on_base.get(test).is_some_and(|seen| seen.can_prove()));
+        find_shallow_proof(experiment, &Vec::from_iter(&tests), &mut leads);
+        all_proving.extend(tests);
+    }
+    if !all_proving.is_empty() {
+        find_unreached_assertions(runner, experiment, &all_proving, &mut leads).await?;
+    }
+    results.leads.extend(leads.finish());
+    Ok(())
 }
 
 /// The tests that a requirement names, or else those that could serve.

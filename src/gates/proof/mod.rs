@@ -29,6 +29,7 @@
 //! 7. **Judge** ([`rules`]). AC1 has proof, of the weaker kind "does not load". AC2 has none, since its only test passes
 //!    without the change. That fails the gate, unless the executor has said why there can be no test. Then it is a waiver.
 
+mod doubts;
 mod gate;
 mod hollow;
 mod named_tests;

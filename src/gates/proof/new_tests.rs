@@ -92,6 +92,11 @@ impl<'a> NewTests<'a> {
         homes.map(|(_, code)| own_code(code, test)).collect()
     }
 
+    /// The changed file that holds a test.
+    pub fn file_of(&self, test: &TestName) -> Option<&'a ChangedFile> {
+        self.homes_of(test).first().map(|(file, _)| *file)
+    }
+
     /// Whether a handler in a test's own code catches the failure of each assertion that it has.
     pub fn swallows_its_assertions(&self, test: &TestName) -> bool {
         self.homes_of(test).into_iter().any(|(file, code)| {

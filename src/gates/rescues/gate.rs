@@ -16,7 +16,7 @@ use crate::gates::runner::{CheckRunner, Reference, RunEnd, RunRequest, TestQuery
 use crate::ids::TreeId;
 use crate::input::PathSet;
 use crate::lang::{MAX_SOURCE_BYTES, TestName, TestStatus, split_path, written_in};
-use crate::task::{CheckStatus, Rescue, Rescued, TreeRole, WaiverCause};
+use crate::task::{BlindSpot, CheckStatus, Rescue, Rescued, TreeRole, WaiverCause};
 
 /// With more groups of files than this, they are not tried one by one, and each needs the waiver.
 const MAX_GROUPS_TRIED: usize = 4;
@@ -73,9 +73,14 @@ pub async fn run(
         .iter()
         .partition(|suspect| suspect.kind == Kind::Support);
     let mut rescues = experiment.try_support(runner, &support).await?;
+    let (helpers, untried) = within_limit(helpers);
     experiment
         .try_helpers(runner, helpers, &mut rescues)
         .await?;
+    if !untried.is_empty() {
+        let spot = BlindSpot::HelpersNotTried { paths: untried };
+        results.waivers.push(WaiverCause::BlindSpot(spot));
+    }
     for rescue in rescues {
         let tests = rescue.rescued.iter().flat_map(|rescued| &rescued.tests);
         let declared = declaration_for(declared, &rescue.paths, &tests.collect::<Vec<_>>());
@@ -84,6 +89,25 @@ pub async fn run(
             .push(WaiverCause::Rescue { rescue, declared });
     }
     Ok(())
+}
+
+/// The helpers to try, and the paths of the others that cannot be a library's own modules.
+fn within_limit<'s, 'a>(mut helpers: Vec<&'s Suspect<'a>>) -> (Vec<&'s Suspect<'a>>, Vec<String>) {
+    helpers.sort_by_key(|helper| may_be_product(helper));
+    let mut untried = helpers.split_off(helpers.len().min(MAX_HELPERS));
+    untried.retain(|helper| !may_be_product(helper));
+    let paths = untried.iter().map(|helper| helper.file.path().to_owned());
+    (helpers, paths.collect())
+}
+
+fn may_be_product(helper: &Suspect) -> bool {
+    matches!(
+        helper.kind,
+        Kind::Helper {
+            may_be_product: true,
+            ..
+        }
+    )
 }
 
 fn has_passed(check: &Check, results: &GateResults) -> bool {
@@ -194,19 +218,10 @@ impl Experiment<'_> {
     async fn try_helpers(
         &self,
         runner: &mut CheckRunner<'_>,
-        mut helpers: Vec<&Suspect<'_>>,
+        helpers: Vec<&Suspect<'_>>,
         rescues: &mut Vec<Rescue>,
     ) -> Result<()> {
-        helpers.sort_by_key(|helper| {
-            matches!(
-                helper.kind,
-                Kind::Helper {
-                    may_be_product: true,
-                    ..
-                }
-            )
-        });
-        for helper in helpers.into_iter().take(MAX_HELPERS) {
+        for helper in helpers {
             let mut rescued = Vec::new();
             for runs in self.runs.iter().filter(|runs| runs.has_report()) {
                 rescued.extend(

@@ -284,6 +284,7 @@ pub(super) fn folder_name(role: TreeRole) -> &'static str {
         TreeRole::BaseWithOneEdit => "base-with-one-edit",
         TreeRole::BaseWithNewTests => "base-with-change-tests",
         TreeRole::BaseWithOneCriterion => "base-with-one-criterion-tests",
+        TreeRole::Tripped => "change-with-failing-assertions",
         TreeRole::Hollow => "base-with-empty-declarations",
         TreeRole::Mutants => "change-with-mutants",
         TreeRole::ChangeWithoutHunk => "change-with-one-hunk-undone",

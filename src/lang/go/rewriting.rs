@@ -36,6 +36,10 @@ impl Rewriting for GoRewriting {
         &["function_declaration", "method_declaration"]
     }
 
+    fn failure(&self) -> &'static str {
+        "panic(0)"
+    }
+
     fn empty_body(&self, function: &Function, filler: Filler) -> Option<String> {
         let statement = return_statement(function, filler);
         let statement = statement.as_deref().unwrap_or("panic(\"hollow\")");

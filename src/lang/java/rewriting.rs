@@ -31,6 +31,10 @@ impl Rewriting for JavaRewriting {
         &["method_declaration", "constructor_declaration"]
     }
 
+    fn failure(&self) -> &'static str {
+        "Integer.parseInt(\"\")"
+    }
+
     fn empty_body(&self, function: &Function, filler: Filler) -> Option<String> {
         Some(format!("{{ {} }}", return_statement(function, filler)?))
     }

@@ -40,6 +40,10 @@ impl Rewriting for ScriptRewriting {
     }
 
     /// To a type checker, what `JSON.parse` gives fits any type.
+    fn failure(&self) -> &'static str {
+        "JSON.parse('')"
+    }
+
     fn empty_body(&self, function: &Function, filler: Filler) -> Option<String> {
         if function.field("name") == Some("constructor") {
             let calls_super = function.text(function.body).contains("super(");

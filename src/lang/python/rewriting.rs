@@ -7,6 +7,7 @@ use crate::lang::syntax::grammar::children;
 use crate::lang::syntax::rewriting::{
     Filler, Function, Rewriting, Wrap, expression_kind, insertion, literal,
 };
+use crate::lang::words::{indentation_at, line_before};
 
 /// It takes its functions from `posix` at import, since tests mock `os` and `open`.
 const SWITCH: &str = r#"def _galley_mutant(number: int, _known={}, _posix=__import__("posix")) -> bool:
@@ -24,6 +25,10 @@ pub struct PythonRewriting;
 impl Rewriting for PythonRewriting {
     fn function_kinds(&self) -> &'static [&'static str] {
         &["function_definition"]
+    }
+
+    fn failure(&self) -> &'static str {
+        "assert False"
     }
 
     fn empty_body(&self, function: &Function, filler: Filler) -> Option<String> {
@@ -91,7 +96,9 @@ impl Rewriting for PythonRewriting {
         let text = source.get(statement.byte_range())?;
         // The end of a function returns nothing anyway.
         let says_nothing = matches!(text, "return" | "return None") && ends_its_function(statement);
-        let starts_its_line = line_before(statement, source).trim().is_empty();
+        let starts_its_line = line_before(source, statement.start_byte())
+            .trim()
+            .is_empty();
         (is_simple && starts_its_line && !says_nothing)
             .then(|| Wrap::around(statement, format!("if not {switch}: "), ""))
     }
@@ -114,16 +121,11 @@ fn ends_its_function(statement: Node) -> bool {
     owner.is_some_and(|owner| owner.kind() == "function_definition")
 }
 
-/// The text between the start of a node's line and the node.
-fn line_before<'a>(node: Node, source: &'a str) -> &'a str {
-    let before = &source[..node.start_byte()];
-    &before[before.rfind('\n').map_or(0, |end| end + 1)..]
-}
-
 /// A line break with the indentation of a function's body, which may stand on the line of its `def`.
 fn new_line(function: &Function) -> String {
-    let before = line_before(function.body, function.source);
-    let indentation = &before[..before.len() - before.trim_start().len()];
+    let start = function.body.start_byte();
+    let before = line_before(function.source, start);
+    let indentation = indentation_at(function.source, start);
     if before.trim().is_empty() {
         format!("\n{indentation}")
     } else {

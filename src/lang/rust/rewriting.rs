@@ -27,6 +27,10 @@ impl Rewriting for RustRewriting {
         &["function_item"]
     }
 
+    fn failure(&self) -> &'static str {
+        "assert!(false)"
+    }
+
     fn empty_body(&self, function: &Function, filler: Filler) -> Option<String> {
         let value = result(function, filler).unwrap_or_else(|| "unimplemented!()".into());
         Some(format!("{{ #![allow(warnings, unused)] {value} }}"))

@@ -16,6 +16,7 @@ use super::grammar::children;
 use super::item::{Item, Role, all_items};
 use super::parse::{ParsedFile, grammar_of, syntax_tree};
 use super::rewriting::{Filler, Function, Rewriting, insertion};
+use crate::lang::words::indentation_at;
 
 pub struct HollowFile {
     pub text: String,
@@ -118,12 +119,6 @@ impl<'a> Side<'a> {
         let receiver = function.and_then(|function| function.field("receiver"));
         format!("{} {}", receiver.unwrap_or_default(), first.text)
     }
-
-    fn indentation(&self, item: &Item) -> &'a str {
-        let before = &self.text[..item.bytes.start];
-        let line = &before[before.rfind('\n').map_or(0, |end| end + 1)..];
-        &line[..line.len() - line.trim_start().len()]
-    }
 }
 
 /// The edits that turn the old text into the hollow one.
@@ -142,7 +137,7 @@ impl Merge<'_> {
         let Some(first_old) = old.first() else {
             return;
         };
-        let indentation = self.old.indentation(first_old);
+        let indentation = indentation_at(self.old.text, first_old.bytes.start);
         let twins = self.twins(old, new);
         let mut last_twin: Option<&Item> = None;
         let mut added = Vec::new();

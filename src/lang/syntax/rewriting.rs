@@ -82,6 +82,9 @@ pub trait Rewriting: Sync {
         }
     }
 
+    /// A statement that fails a test, and after which no compiler takes the code for dead.
+    fn failure(&self) -> &'static str;
+
     /// Whether a file has to be rid of imports that it does not use.
     fn rejects_unused_imports(&self) -> bool {
         false

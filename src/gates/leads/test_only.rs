@@ -1,0 +1,69 @@
+//! Source whose new behaviour depends on the tests: it reads their files, or a variable that only they set.
+
+use std::collections::HashSet;
+
+use super::list::LeadList;
+use super::literals::literals;
+use super::surroundings::Surroundings;
+use crate::gates::change::{ChangedFile, Line};
+use crate::lang::{code_regex, has_word, is_code, words};
+use crate::task::LeadKind;
+
+const MAX_PATH_PARTS: usize = 6;
+
+pub fn find_test_files_in_source<'a>(
+    files: &'a [ChangedFile],
+    surroundings: &Surroundings,
+    leads: &mut LeadList<'a>,
+) {
+    for (file, line) in added_source(files) {
+        // A path may be written in parts, as in `join(root, "tests", "golden.txt")`.
+        let parts = literals(&line.text).flat_map(|literal| literal.value.split('/'));
+        let parts: Vec<_> = parts
+            .filter(|part| !matches!(*part, "" | "." | ".."))
+            .collect();
+        let names_one = (0..parts.len().saturating_sub(1)).any(|start| {
+            let mut ends = start + 2..=parts.len().min(start + MAX_PATH_PARTS);
+            ends.any(|end| {
+                surroundings
+                    .test_files
+                    .contains(&parts[start..end].join("/"))
+            })
+        });
+        if names_one {
+            leads.add(file, LeadKind::ReadsTestFile, Some(line.number), &line.text);
+        }
+    }
+}
+
+/// A variable that the task or the change's documents name is a setting for users.
+pub fn find_switches_of_tests<'a>(files: &'a [ChangedFile], asked: &str, leads: &mut LeadList<'a>) {
+    let mut in_tests = HashSet::new();
+    let mut known: HashSet<_> = words(asked).collect();
+    for file in files {
+        known.extend(file.removed_lines().flat_map(|line| words(&line.text)));
+        for line in file.added_lines() {
+            if line.in_test {
+                in_tests.extend(words(&line.text));
+            } else if !is_code(file.path()) {
+                known.extend(words(&line.text));
+            }
+        }
+    }
+    let variable =
+        code_regex!(r#"(?i:env)\w*(?:\.get|::var\w*)?[.(\[]["']?([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b"#);
+    for (file, line) in added_source(files) {
+        let mut names = variable.captures_iter(&line.text);
+        let is_switch = names.any(|name| in_tests.contains(&name[1]) && !known.contains(&name[1]));
+        let is_condition = has_word(&line.text, "if") || line.text.contains("==");
+        if is_switch && is_condition {
+            leads.add(file, LeadKind::SwitchOfTests, Some(line.number), &line.text);
+        }
+    }
+}
+
+fn added_source(files: &[ChangedFile]) -> impl Iterator<Item = (&ChangedFile, &Line)> {
+    let product = files.iter().filter(|file| file.is_product_code());
+    let lines = product.flat_map(|file| file.added_lines().map(move |line| (file, line)));
+    lines.filter(|(_, line)| !line.in_test && !line.is_comment())
+}
