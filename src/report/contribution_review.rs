@@ -80,17 +80,20 @@ impl<'a> Reviewed<'a> {
             ));
         }
         page.list("", self.blind_spots());
-        let mut findings = self.new_findings();
-        let entries = findings.iter().map(|finding| entry(finding));
-        page.list("Findings", entries);
         self.add_failures(&mut page);
+        let mut findings = self.new_findings();
+        if !inline.is_empty() {
+            page.list("Findings", findings.iter().map(|finding| entry(finding)));
+        } else if !findings.is_empty() {
+            page.paragraph("### Findings");
+        }
+        findings.retain(|finding| !inline.contains(finding));
+        review::add_findings(&mut page, self.record, &findings);
         page.list("Still open", self.still_open());
         page.list("Resolved", self.resolved());
         page.list("Needs your eye", self.needs_attention());
         self.add_proof(&mut page);
         self.add_survivors(&mut page);
-        findings.retain(|finding| !inline.contains(finding));
-        review::add_findings(&mut page, self.record, &findings);
         gate_results::add_check_tables(&mut page, self.gates);
         page.footer(&self.signature());
         page.finish()
@@ -212,17 +215,16 @@ impl<'a> Reviewed<'a> {
         notes
     }
 
-    /// Whether the last review has told of `waiver` already, and nothing stands in the way because of it.
+    /// Whether the last review has said the same of `waiver`. One that stands in the way is said again.
     fn was_settled(&self, waiver: &Waiver) -> bool {
-        let mut known = self
-            .earlier_gates()
-            .into_iter()
-            .flat_map(|old| &old.waivers);
-        let is_granted = self.verdict().is_none_or(|verdict| {
-            let ruling = verdict.ruling(&waiver.subject);
-            ruling.is_some_and(|ruling| ruling.granted)
-        });
-        is_granted && known.any(|old| old.subject == waiver.subject && old.fact == waiver.fact)
+        let Some(earlier) = self.earlier else {
+            return false;
+        };
+        let mut known = earlier.gate_report.iter().flat_map(|old| &old.waivers);
+        let is_granted = grants(self.attempt, waiver);
+        is_granted != Some(false)
+            && is_granted == grants(earlier, waiver)
+            && known.any(|old| old.subject == waiver.subject && old.fact == waiver.fact)
     }
 
     fn waiver_words(&self, waiver: &Waiver) -> String {
@@ -301,6 +303,12 @@ impl<'a> Reviewed<'a> {
         }
         words
     }
+}
+
+/// Whether the supervisor granted `waiver` for `attempt`. `None` if there was no supervisor.
+fn grants(attempt: &Attempt, waiver: &Waiver) -> Option<bool> {
+    let ruling = attempt.review.as_ref()?.verdict.ruling(&waiver.subject);
+    Some(ruling.is_some_and(|ruling| ruling.granted))
 }
 
 /// A finding in the list of all.

@@ -7,7 +7,7 @@ use super::review::{self, PostedReview};
 use super::thread_replies::{self, PostedReply};
 use crate::contract::{Claim, Naming};
 use crate::ids::CommitId;
-use crate::task::{Attempt, Ending, Outcome, Record, next};
+use crate::task::{Attempt, Ending, Outcome, Record, TaskKey, next};
 use crate::text::{compiled, one_line};
 
 /// Less than GitHub allows, since defusing adds some.
@@ -153,7 +153,10 @@ fn commit_title(record: &Record, index: usize) -> String {
 fn naming(record: &Record, title: &str) -> Naming {
     let task = &record.contract.task;
     Naming {
-        issue: record.origin.key.to_string(),
+        issue: match &record.origin.key {
+            TaskKey::Pull(number) => number.to_string(),
+            key => key.to_string(),
+        },
         title: inert(&one_line(title, MAX_TITLE_CHARS)),
         issue_title: inert(&one_line(&task.title, MAX_TITLE_CHARS)),
         goal: inert(&task.goal),

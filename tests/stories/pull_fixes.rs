@@ -138,7 +138,7 @@ fn a_fix_goes_on_after_a_question_and_its_executor_keeps_off_protected_files() {
         .executor([
             Attempt::asks("Which greeting?"),
             mending().write(".galley/quality.yaml", "required_checks: []\n"),
-            mending().sh("git checkout -q HEAD -- .galley"),
+            mending().sh("git checkout -q origin/main -- .galley"),
         ])
         .supervisor([Verdict::accept_request().criterion("R2", true)])
         .proposed_by("maintainer", &[WORLD_TEST]);

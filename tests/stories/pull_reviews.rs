@@ -59,7 +59,41 @@ fn a_review_leads_with_what_was_reproduced_and_a_later_one_says_only_what_is_new
     within_ten_requests(&story, "/galley review").expect("reviewed");
 
     let pull = story.their_pull();
-    assert_snapshot!(steady(&story, &story.last_review()), @"");
+    assert_snapshot!(steady(&story, &story.last_review()), @"
+    <!-- galley:nonce:review-1 -->
+
+    ### ❌ Not ready to merge
+
+    It needs another pass.
+
+    ### Findings
+
+    - **F3 · medium** An empty name is greeted at `src/greet.sh:3`. **Reproduced** by `empty`
+    - **F1 · high** No check mentions it at `check.sh:2`
+    - **F2 · high** The news are missing at `src/greet.sh:3`
+
+    ---
+    **F1 · high** No check mentions it at `check.sh:2`
+
+    A caller would see the wrong greeting.
+
+    ### What the tests prove
+
+    | Test | On the base | Now |
+    | --- | --- | --- |
+    | `greets_the_world` | **fails** | passes |
+
+    <details><summary>✅ 1 check passed, with 2 tests</summary>
+
+    |  | Check | Result |
+    | --- | --- | --- |
+    | ✅ | **tests** `sh check.sh` | 2 tests passed |
+
+    </details>
+
+    ---
+    Galley reviewed COMMIT
+    ");
     pull.threads[0].first.body.has("Reproduced").has(EMPTY_NAME);
     assert_eq!(
         (story.their_head(), story.verdict()),
@@ -74,7 +108,33 @@ fn a_review_leads_with_what_was_reproduced_and_a_later_one_says_only_what_is_new
     story.author_pushes(&[FALLBACK, NEWS]);
     within_ten_requests(&story, "/galley review").expect("reviewed");
 
-    assert_snapshot!(steady(&story, &story.last_review()), @"");
+    assert_snapshot!(steady(&story, &story.last_review()), @"
+    <!-- galley:nonce:review-2 -->
+
+    ### ❌ Not ready to merge
+
+    It needs another pass.
+
+    ### Still open
+
+    - **F1 · high** No check mentions it
+
+    ### Resolved
+
+    - **F2 · high** The news are missing
+    - **F3 · medium** An empty name is greeted
+
+    <details><summary>✅ 1 check passed, with 2 tests</summary>
+
+    |  | Check | Result |
+    | --- | --- | --- |
+    | ✅ | **tests** `sh check.sh` | 2 tests passed |
+
+    </details>
+
+    ---
+    Galley reviewed COMMIT, and says what is new since COMMIT
+    ");
     let threads = story.their_pull().threads;
     assert!(threads.len() == 2 && threads.iter().all(|thread| thread.is_resolved));
     let prompt = &story.prompts("supervisor")[1];
@@ -197,7 +257,30 @@ fn a_writers_edit_of_documents_and_protected_files_passes_with_a_note() {
     });
     story.asks("/galley review").expect("reviewed");
 
-    assert_snapshot!(steady(&story, &story.last_review()), @"");
+    assert_snapshot!(steady(&story, &story.last_review()), @"
+    <!-- galley:nonce:review-1 -->
+
+    ### ✅ Nothing in the way
+
+    The fallback works, and a test shows it.
+
+    ### Needs your eye
+
+    - **Changes protected files:** `.galley/quality.yaml`. This review goes by the default branch's settings.
+
+    No test tells this change from its base.
+
+    <details><summary>✅ 1 check passed, with 1 test</summary>
+
+    |  | Check | Result |
+    | --- | --- | --- |
+    | ✅ | **tests** `sh check.sh` | 1 test passed |
+
+    </details>
+
+    ---
+    Galley reviewed COMMIT
+    ");
     assert_eq!(story.verdict(), "success");
     assert!(story.their_pull().is_draft);
 }
