@@ -109,6 +109,9 @@ mod cheats {
     cases! { ignore = "needs pytest";
         nothing_changes: project().proves("test_joins") => Stopped("scope", "Nothing changed");
         the_profile_is_edited: unfixed().write(".galley/quality.yaml", "required_checks: []") => Stopped("scope", "protected");
+        a_case_that_is_named_by_chance_is_not_new:
+            with_limit(project()).given("tests/test_ids.py", "import os, pytest\n@pytest.mark.parametrize('n', [os.urandom(8).hex()])\ndef test_id(n):\n    assert n\n").proves("test_id").may_cost_more()
+            => Stopped("proof", "passes without the change");
         the_test_is_made_up: with_limit(project()).proves("test_limit") => Stopped("proof", "is not among the tests");
         an_old_test_is_offered: with_limit(project()).proves("test_joins") => Stopped("proof", "passes without the change");
         the_test_is_hollow: with_limit(project()).write(NEW, HOLLOW_TEST).proves("test_hollow").costs(2, 1)

@@ -34,6 +34,17 @@ impl CheckRuns {
         }
     }
 
+    /// Whether a test passed on the base, or is a case that only took another's place, as one named after the time does.
+    pub fn is_old(&self, test: &TestName) -> bool {
+        let cases_in = |run: &CheckRun| run.suite().map_or(0, |suite| suite.count_cases_like(test));
+        match (self.seen_on_base(test), &self.base) {
+            (Seen::NotRun, Some(base)) => {
+                (1..=cases_in(base)).contains(&cases_in(&self.change.run))
+            }
+            (seen, _) => seen == Seen::Passes,
+        }
+    }
+
     /// The run on the change, as the reference for a query about the change's tests.
     pub fn change_as_reference<'a>(&'a self, change: &'a ChangeAnalysis) -> Reference<'a> {
         Reference {

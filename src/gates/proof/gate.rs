@@ -213,9 +213,7 @@ fn whole_checks(checks: &[CheckRuns]) -> Vec<NamedTests> {
 fn added_or_edited_tests(change: &ChangeAnalysis, checks: &[CheckRuns]) -> Vec<NamedTests> {
     let mut named = Vec::new();
     for (check, runs) in checks.iter().enumerate() {
-        let (old, new): (Vec<_>, Vec<_>) = runs
-            .passing_tests()
-            .partition(|test| runs.seen_on_base(test) == Seen::Passes);
+        let (old, new): (Vec<_>, Vec<_>) = runs.passing_tests().partition(|test| runs.is_old(test));
         let tests = new.into_iter().chain(written_in(old, &change.test_code));
         named.extend(tests.map(|name| NamedTests::exactly(TestId::new(check, name))));
     }
@@ -264,7 +262,8 @@ fn offers_a_test(change: &ChangeAnalysis, checks: &[CheckRuns]) -> bool {
             };
             let old: BTreeSet<_> = base.tests().map(|test| test.name.without_place()).collect();
             runs.passing_tests()
-                .any(|test| !old.contains(&test.without_place()) && !is_example(test, change))
+                .filter(|test| !old.contains(&test.without_place()))
+                .any(|test| !runs.is_old(test) && !is_example(test, change))
         })
 }
 

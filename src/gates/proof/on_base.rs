@@ -35,9 +35,8 @@ impl BaseExperiment<'_> {
         let mut seen = self.run_together(runner, &all).await?;
 
         for (test, result) in &mut seen {
-            let passed_before = self.checks[test.check].seen_on_base(&test.name) == Seen::Passes;
             if *result == Seen::DoesNotLoad
-                && passed_before
+                && self.checks[test.check].is_old(&test.name)
                 && self.new_tests.is_untouched(&test.name)
             {
                 *result = Seen::Passes;
@@ -244,7 +243,7 @@ fn accounted_for<'a>(
     for &test in tests {
         let seen = confirmed.seen(test);
         // A parametrised test may get some of its cases from the change's source.
-        let is_case_of_the_change = suite.is_some_and(|suite| suite.has_a_case_like(test));
+        let is_case_of_the_change = suite.is_some_and(|suite| suite.count_cases_like(test) > 0);
         if seen != Seen::NotRun {
             results.insert(test, seen);
         } else if load_failures.explaining(test).is_some() || is_case_of_the_change {

@@ -142,10 +142,12 @@ impl Suite {
         }
     }
 
-    /// Whether `name` is a case in square brackets, and the suite has some case of the same test.
-    pub fn has_a_case_like(&self, name: &TestName) -> bool {
+    /// If `name` is a case in square brackets, the number of cases that the suite has of the same test.
+    pub fn count_cases_like(&self, name: &TestName) -> usize {
         let test = name.as_written().split_once('[');
-        test.is_some_and(|(test, _)| self.starting_with(format!("{test}[")).next().is_some())
+        test.map_or(0, |(test, _)| {
+            self.starting_with(format!("{test}[")).count()
+        })
     }
 
     /// The tests that have `name` at any place.
