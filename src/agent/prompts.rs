@@ -11,7 +11,7 @@ use super::role::Role;
 use crate::contract::protected_in_short;
 use crate::input::Problem;
 use crate::report;
-use crate::task::{BaseCheck, GateReport, Record, Standing};
+use crate::task::{BaseCheck, GateReport, PlanStage, Record, Standing};
 use crate::text::{clip, fenced};
 
 /// Pairs each name with the text of that file in `prompts/`.
@@ -24,6 +24,7 @@ macro_rules! templates {
 const TEMPLATES: &[(&str, &str)] = templates![
     "contract.md",
     "replies.md",
+    "series.md",
     "planner.md",
     "planner-turn.md",
     "skeleton.md",
@@ -104,7 +105,12 @@ impl Prompts {
     }
 
     pub fn planner(&self, record: &Record) -> Result<Prompt, Problem> {
-        self.in_the_loop(Role::Planner, record, context! {})
+        let draft = record.proposal.plan.as_ref();
+        let news = context! {
+            draft => draft.and_then(|plan| serde_json::to_string(plan).ok()),
+            requests => Serde(&record.proposal.requests),
+        };
+        self.in_the_loop(Role::Planner, record, news)
     }
 
     pub fn skeleton(&self, record: &Record, faults: &[String]) -> Result<Prompt, Problem> {
@@ -252,6 +258,8 @@ fn standing_values(record: &Record) -> Value {
         issue => Serde(record.origin.key.issue()),
         comments => Serde(comments),
         comments_left_out => task.discussion.by_others + task.discussion.too_old,
+        plan => Serde(record.proposal.at(PlanStage::Approved)),
+        series => Serde(&record.clearance.membership),
         linked => Serde(attachments.files),
         uploaded => Serde(attachments.texts),
         quality => Serde(&standards.quality),

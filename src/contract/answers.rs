@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::quality::Quality;
 use super::severity::Severity;
-use super::task::EvidenceKind;
 
 pub trait Answer: JsonSchema + Serialize + DeserializeOwned {
     /// What makes this answer unusable although it fits the schema.
@@ -18,50 +17,7 @@ pub trait Answer: JsonSchema + Serialize + DeserializeOwned {
     }
 }
 
-const NO_QUESTIONS: &str = "the status is needs_input, but questions is empty";
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Plan {
-    pub status: PlanStatus,
-    /// One sentence.
-    #[serde(default)]
-    pub goal: String,
-    #[serde(default)]
-    pub criteria: Vec<PlannedCriterion>,
-    /// Only with needs_input.
-    #[serde(default)]
-    pub questions: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum PlanStatus {
-    Ready,
-    NeedsInput,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct PlannedCriterion {
-    pub text: String,
-    #[serde(default)]
-    pub evidence: EvidenceKind,
-}
-
-impl Answer for Plan {
-    fn flaw(&self) -> Option<&'static str> {
-        let is_blank = self.criteria.is_empty()
-            || self
-                .criteria
-                .iter()
-                .any(|criterion| criterion.text.trim().is_empty());
-        match self.status {
-            PlanStatus::Ready => {
-                is_blank.then_some("the status is ready, but criteria is empty or has a blank one")
-            }
-            PlanStatus::NeedsInput => self.questions.is_empty().then_some(NO_QUESTIONS),
-        }
-    }
-}
+pub(super) const NO_QUESTIONS: &str = "the status is needs_input, but questions is empty";
 
 // The executor's account of an attempt. Nothing in it is taken on trust.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

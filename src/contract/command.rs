@@ -20,6 +20,9 @@ pub enum Command {
     Ask(String),
     /// Open these protected paths to the task. They are not checked yet.
     Allow(Vec<String>),
+    /// Post a plan and wait, or revise it as the request says.
+    Plan(Option<String>),
+    Approve,
     Restart,
     Stop,
     Status,
@@ -94,6 +97,8 @@ impl Command {
             "fix" => Self::Fix(request),
             "ask" => request.map_or(Self::Help, Self::Ask),
             "allow" => Self::Allow(paths_in(rest)),
+            "plan" => Self::Plan(request),
+            "approve" => Self::Approve,
             "restart" => Self::Restart,
             "stop" => Self::Stop,
             "status" => Self::Status,

@@ -42,6 +42,9 @@ pub struct Environment {
     #[serde(default)]
     pub readable_paths: Vec<String>,
     pub limits: Limits,
+    /// Whether every plan waits for a writer, and not only a split.
+    #[serde(default)]
+    pub approves_plans: bool,
     /// By model name.
     pub prices: BTreeMap<String, Price>,
     pub pr: PrSettings,
@@ -63,6 +66,8 @@ pub(super) struct WrittenEnvironment {
     /// Environment variables that agents, set-up and checks may see.
     pass_env: Option<Texts>,
     limits: Option<WrittenLimits>,
+    /// Whether every task that the planner drafted waits for `/galley approve`. Default: false.
+    approve_plans: Option<bool>,
     /// Prices by model name.
     prices: Option<BTreeMap<String, At<Price>>>,
     pr: Option<WrittenPr>,
@@ -145,6 +150,7 @@ impl WrittenEnvironment {
                 .pass_env
                 .map_or(Ok(Vec::new()), |names| names.each(variable))?,
             limits: self.limits.unwrap_or_default().read()?,
+            approves_plans: self.approve_plans.unwrap_or(false),
             prices: self
                 .prices
                 .into_iter()

@@ -18,6 +18,8 @@ const WEEK_IN_SECONDS: u64 = WEEK_IN_MINUTES * 60;
 pub struct Limits {
     pub loop_budget: u32,
     pub max_cost_usd: f64,
+    #[serde(default)]
+    pub max_series_cost_usd: Option<f64>,
     pub max_tokens: u64,
     pub run_minutes: u64,
     pub idle_seconds: u64,
@@ -33,6 +35,15 @@ impl Limits {
             cost_usd: self.max_cost_usd,
         }
     }
+
+    /// What a plan and all its parts may spend together. Unless the profile says more, a split spends no more than the
+    /// one task could have.
+    pub fn series_allowance(&self) -> Allowance {
+        Allowance {
+            cost_usd: self.max_series_cost_usd.unwrap_or(self.max_cost_usd),
+            ..self.allowance()
+        }
+    }
 }
 
 impl Default for Limits {
@@ -40,6 +51,7 @@ impl Default for Limits {
         Self {
             loop_budget: 10,
             max_cost_usd: 20.0,
+            max_series_cost_usd: None,
             // A single task can read 150 million tokens from the cache for little money.
             max_tokens: 500_000_000,
             run_minutes: 330,
@@ -57,6 +69,8 @@ pub(super) struct WrittenLimits {
     loop_budget: Option<At<u32>>,
     /// Spend for one task, in US dollars. Default: 20.
     max_cost_usd: Option<At<f64>>,
+    /// Spend for a plan and all its parts together, in US dollars. Default: `max_cost_usd`.
+    max_series_cost_usd: Option<At<f64>>,
     /// Tokens for one task, cached input included. Default: 500000000.
     max_tokens: Option<At<u64>>,
     /// The length of one run. Default: 330.
@@ -108,6 +122,9 @@ impl WrittenLimits {
             "check_seconds",
             1..=WEEK_IN_SECONDS,
         )?;
+        if let Some(dollars) = self.max_series_cost_usd {
+            limits.max_series_cost_usd = Some(dollars.within("max_series_cost_usd", 0.0001..=1e6)?);
+        }
         if let Some(seconds) = self.probe_seconds {
             limits.probe_seconds = seconds.into();
         }

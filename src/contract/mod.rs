@@ -13,6 +13,7 @@ mod environment;
 mod instructions;
 mod limits;
 mod network;
+mod plan;
 mod pr;
 mod protected;
 mod pull_template;
@@ -35,6 +36,10 @@ pub use environment::Environment;
 pub use instructions::{MAX_IMPORT_DEPTH, unread_imports};
 pub use limits::Limits;
 pub use network::Network;
+pub use plan::{
+    MAX_APPROACH_CHARS, MAX_PLAN_ITEM_CHARS, Plan, PlanStatus, PlannedCriterion, PlannedTask,
+    working_order,
+};
 pub use pr::{Naming, PrSettings};
 pub use protected::{is_galleys_own, protected_in_short};
 pub use quality::{Dimension, PassPolicy, Quality};

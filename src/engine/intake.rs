@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use tracing::info;
 
+use super::clearance;
 use super::context::{RunContext, nonce};
 use super::contribution::{ContributionReader, task_of};
 use super::ending::ending_of;
@@ -38,10 +39,17 @@ impl<F: Forge> Intake<'_, F> {
             .record
             .as_ref()
             .map(|record| record.origin.nonce.clone());
-        let mut writer_asked = false;
+        let mut wants_base = false;
         while let Some(request) = state.inbox.first().cloned() {
             *self.is_closed = request.kind == RequestKind::Close;
-            writer_asked |= matches!(request.kind, RequestKind::Start | RequestKind::Retry { .. });
+            wants_base |= matches!(
+                request.kind,
+                RequestKind::Plan { .. }
+                    | RequestKind::Approve { .. }
+                    | RequestKind::Mend
+                    | RequestKind::Start
+                    | RequestKind::Retry { .. }
+            );
             if let Err(error) = self.obey(state, &request).await {
                 if is_transient(&error) {
                     return Err(error);
@@ -64,11 +72,13 @@ impl<F: Forge> Intake<'_, F> {
         if record.contribution.is_some() && !*self.is_closed {
             return self.contributions().catch_up(record, base_merge).await;
         }
-        // A record that was made just now has caught up already.
-        if Some(&record.origin.nonce) != earlier_nonce.as_ref() {
+        let is_released = !*self.is_closed && self.look_at_others(record).await?;
+        // A parent has no branch, and a record that was made just now has caught up already.
+        let is_new = Some(&record.origin.nonce) != earlier_nonce.as_ref();
+        if record.series.is_some() || (is_new && !is_released) {
             return Ok(());
         }
-        if writer_asked && record.halt.is_none() {
+        if (wants_base || is_released) && record.halt.is_none() {
             base_merge = BaseMerge::Merge;
         }
         let is_closed = *self.is_closed;
@@ -78,6 +88,25 @@ impl<F: Forge> Intake<'_, F> {
             sync.catch_up(record, &branches, base_merge).await?;
         }
         Ok(())
+    }
+
+    /// Brings the record up to date with other tasks. True if that lets its work start. It then has to start from
+    /// the base and the standards as those tasks left them.
+    async fn look_at_others(&mut self, record: &mut Record) -> Result<bool> {
+        let before = record.clearance.clone();
+        let blockers = self.prefetch.blockers.take();
+        if let Some(event) =
+            clearance::look(&*self.forge, self.repository, record, blockers).await?
+        {
+            record.apply(event);
+        }
+        let is_released =
+            record.clearance != before && record.attempts.is_empty() && record.hold().is_none();
+        if is_released {
+            let contract = self.contract(record.contract.task.clone()).await?;
+            record.apply(Event::ContractRenewed(Box::new(contract)));
+        }
+        Ok(is_released)
     }
 
     async fn obey(&mut self, state: &mut TaskState, request: &Request) -> Result<()> {
@@ -109,6 +138,21 @@ impl<F: Forge> Intake<'_, F> {
                 }
                 state.apply(Event::Allowed(paths.clone()));
             }
+            RequestKind::Plan { request: text } => {
+                state.wants_plan = true;
+                self.read_contract(state, request).await?;
+                state.apply(Event::PlanAsked {
+                    request: text.clone(),
+                });
+            }
+            RequestKind::Approve { plan } => {
+                self.read_contract(state, request).await?;
+                state.apply(Event::PlanApproved(plan.clone()));
+            }
+            RequestKind::Mend => state.apply(Event::ConflictArose),
+            // The look at other tasks follows the last request. A restart would give the parts second issues.
+            RequestKind::Recheck => {}
+            RequestKind::Restart if state.is_parent() => {}
             RequestKind::Restart => self.restart(state, request).await?,
             RequestKind::Review(review) => {
                 let contract = self.contract(task_of(&review.submission)).await?;
@@ -131,11 +175,18 @@ impl<F: Forge> Intake<'_, F> {
         request: &Request,
         addition: Option<String>,
     ) -> Result<()> {
+        self.read_contract(state, request).await?;
+        state.apply(Event::Retried { request: addition });
+        Ok(())
+    }
+
+    /// Gives the task a record, or renews the contract of the one that it has.
+    async fn read_contract(&mut self, state: &mut TaskState, request: &Request) -> Result<()> {
         let text = vouched_text(state, request)?;
         if let Some(record) = &mut state.record {
-            // Only putting the label on vouches for an edit of the task.
-            let is_edited =
-                request.kind == RequestKind::Start && state.text.as_ref() != Some(&text);
+            // Only putting the label on, or asking for a plan, vouches for an edit of the task.
+            let is_edited = matches!(request.kind, RequestKind::Start | RequestKind::Plan { .. })
+                && state.text.as_ref() != Some(&text);
             let mut renewed = record.clone();
             if is_edited {
                 renewed.apply(Event::TaskEdited(Box::new(text.task()?)));
@@ -151,7 +202,6 @@ impl<F: Forge> Intake<'_, F> {
             let record = self.new_record(&text, None, OldWork::BuildOn).await?;
             state.start(record, text);
         }
-        state.apply(Event::Retried { request: addition });
         Ok(())
     }
 
@@ -172,8 +222,15 @@ impl<F: Forge> Intake<'_, F> {
         }
         // The branch's name may hold the title, which may have changed.
         let branch = old.map(|old| old.origin.branch.clone());
+        let part = old.filter(|old| old.clearance.membership.is_some());
+        let spent_for_series = part.map(Record::usage);
         let record = self.new_record(&text, branch, OldWork::Disown).await?;
         state.start(record, text);
+        // The series still counts what the old record spent.
+        if let Some(usage) = spent_for_series {
+            state.apply(Event::Spent(usage));
+            state.apply(Event::Retried { request: None });
+        }
         Ok(())
     }
 

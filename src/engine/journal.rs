@@ -25,7 +25,14 @@ pub fn note(step: &Step, record: &Record, evidence: &Evidence) {
         (Step::Screen | Step::RunGates, Some(attempt)) => note_gates(attempt, &folder),
         (Step::Review, Some(attempt)) => note_review(attempt, &folder),
         (Step::Execute | Step::Screen | Step::RunGates | Step::Review, None)
-        | (Step::Skeleton | Step::Commit(_) | Step::Finish(_), _) => {}
+        | (
+            Step::OpenPart(_)
+            | Step::LinkPart(_)
+            | Step::Skeleton
+            | Step::Commit(_)
+            | Step::Finish(_),
+            _,
+        ) => {}
     }
     evidence.write_json("record.json", record);
 }

@@ -3,6 +3,7 @@
 //! Start reading at `run.rs`, which holds the loop.
 
 mod attachments;
+mod clearance;
 mod context;
 mod contribution;
 mod ending;

@@ -7,7 +7,7 @@ use crate::contract::{Environment, Standards, Task};
 use crate::forge::Forge;
 use crate::ids::Revision;
 use crate::sandbox::Sandbox;
-use crate::task::{Request, TaskText};
+use crate::task::{Blocker, Request, RequestKind, TaskText};
 use crate::workspace::Workspace;
 
 #[derive(Default)]
@@ -17,6 +17,8 @@ pub struct Prefetch {
     /// The default branch's tip, and the standards there.
     pub standards: Option<(Revision, Standards)>,
     pub task: Option<(TaskText, Task)>,
+    /// What blocks a task that is being started.
+    pub blockers: Option<Vec<Blocker>>,
     /// Whether every guard of the sandbox was seen to hold, under the default profile.
     pub is_isolated: bool,
 }
@@ -30,22 +32,31 @@ impl Prefetch {
         request: &Request,
         context: &RunContext,
     ) -> Self {
-        if request.kind.stops_the_task() {
+        if request.kind.stops_the_task() || request.kind == RequestKind::Recheck {
             return Self::default();
         }
-        let missing_permission = forge.check_permissions().await.err();
+        let (permissions, blockers) =
+            tokio::join!(forge.check_permissions(), read_blockers(forge, request));
         let standards = read_standards(forge, workspace).await.ok();
         // A profile that opens folders gets a probe of its own, so one under the default profile would be wasted.
         let opens_folders = standards
             .as_ref()
             .is_some_and(|(_, standards)| !standards.environment.shared_paths.is_empty());
         Self {
-            missing_permission,
+            missing_permission: permissions.err(),
+            blockers,
             standards,
             task: parse_task(request).ok(),
             is_isolated: !opens_folders && is_isolated(workspace, context).await.unwrap_or(false),
         }
     }
+}
+
+async fn read_blockers(forge: &impl Forge, request: &Request) -> Option<Vec<Blocker>> {
+    if request.kind != RequestKind::Start {
+        return None;
+    }
+    forge.blockers().await.ok()
 }
 
 async fn read_standards(

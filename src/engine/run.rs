@@ -13,7 +13,7 @@ use super::prefetch::Prefetch;
 use super::publish::Publication;
 use super::steps::{self, Tools};
 use super::sync::BaseMerge;
-use super::{attachments, contribution, journal, page, publish, rescue};
+use super::{attachments, clearance, contribution, journal, page, publish, rescue};
 use crate::forge::{Forge, is_transient};
 use crate::ids::CommitId;
 use crate::task::{Ending, Event, Outcome, Record, Request, RequestKind, Step, TaskKey, next};
@@ -127,6 +127,8 @@ impl<'a, F: Forge> TaskRun<'a, F> {
             let step = self.next_step();
             let result = match &step {
                 Step::Plan => self.run_slow(&step, steps::plan).await,
+                Step::OpenPart(index) => self.open_part(*index).await,
+                Step::LinkPart(index) => self.link_part(*index).await,
                 Step::Skeleton => self.run_slow(&step, steps::skeleton).await,
                 Step::Execute => self.run_slow(&step, steps::execute).await,
                 Step::Screen => steps::screen(self.record(), &self.repository, self.context).await,
@@ -143,6 +145,7 @@ impl<'a, F: Forge> TaskRun<'a, F> {
                 }
             };
             self.apply_result(step, result);
+            self.look_at_series().await;
         }
         // For those who read the job's outcome, this is one more job that left the task to another.
         self.finished(Outcome::Skipped.because("Another run has taken this task over."))
@@ -300,6 +303,31 @@ impl<'a, F: Forge> TaskRun<'a, F> {
         .await
     }
 
+    async fn open_part(&mut self, index: usize) -> Result<Event> {
+        // Saving fails if another run has taken the task over, and that run might open the issue too.
+        self.lease.save().await?;
+        steps::open_part(self.record(), index, &*self.forge).await
+    }
+
+    async fn link_part(&mut self, index: usize) -> Result<Event> {
+        // The label may start a job, which has to find the issue in the series.
+        self.lease.save_if_due().await?;
+        steps::link_part(self.record(), index, &*self.forge).await
+    }
+
+    /// Before each further turn of an agent, a part learns what the others have spent, and whether the series goes on.
+    async fn look_at_series(&mut self) {
+        let record = self.record();
+        if record.clearance.membership.is_none() || !next(record).asks_an_agent() {
+            return;
+        }
+        match clearance::look(&*self.forge, &self.repository, record, None).await {
+            Ok(Some(event)) => self.lease.state.apply(event),
+            Ok(None) => {}
+            Err(error) => warn!("The series could not be looked at just now: {error:#}"),
+        }
+    }
+
     /// Obeys the inbox, and merges what people pushed. If that fails, the task is halted.
     async fn catch_up(&mut self, base_merge: BaseMerge) {
         self.tools = None;
@@ -331,9 +359,12 @@ impl<'a, F: Forge> TaskRun<'a, F> {
         if let Some(record) = &self.lease.state.record {
             let secrets = self.context.evidence.secrets();
             secrets.learn_passed(&record.contract.standards.environment.pass_env);
-            self.repository
-                .use_lfs(&record.origin.base, self.forge.remote())
-                .await?;
+            // The parent of a series checks nothing out, and its base is not even fetched.
+            if record.series.is_none() {
+                self.repository
+                    .use_lfs(&record.origin.base, self.forge.remote())
+                    .await?;
+            }
         }
         Ok(())
     }

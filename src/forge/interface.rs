@@ -3,10 +3,12 @@
 use anyhow::{Result, bail};
 
 use crate::contract::{Discussion, UploadKind};
-use crate::ids::{CommitId, TreeId};
-use crate::report::{PullRequest, Status};
-use crate::task::{Holder, Reply, Shown};
+use crate::ids::{CommitId, IssueNumber, TreeId};
+use crate::report::{PartText, PullRequest, Status};
+use crate::task::{Blocker, Holder, Membership, PartIssue, Progress, Reply, Series, Shown};
 use crate::workspace::{Remote, Repository};
+
+const NO_SERIES: &str = "Only an issue can be split into others";
 
 /// Where a task's branch and its base point. A tip is `None` for a branch that does not exist.
 pub struct Branches {
@@ -87,6 +89,39 @@ pub(crate) trait Forge {
 
     /// What writers have said in the pull request's open threads.
     async fn replies(&mut self) -> Result<Vec<Reply>>;
+
+    /// The open issues that the task is marked as blocked by.
+    async fn blockers(&self) -> Result<Vec<Blocker>> {
+        Ok(Vec::new())
+    }
+
+    /// What the task knows of its series, if it is a part of one. `known` is what it knew before.
+    async fn membership(
+        &self,
+        _repository: &Repository,
+        _known: Option<&Membership>,
+    ) -> Result<Option<Membership>> {
+        Ok(None)
+    }
+
+    /// How each part of the task's own series stands.
+    async fn survey(&self, _repository: &Repository, _series: &Series) -> Result<Vec<Progress>> {
+        bail!(NO_SERIES)
+    }
+
+    /// Opens the issue for a part, unless an earlier run did. `previous` is that of the part before.
+    async fn open_part(
+        &self,
+        _wanted: &PartText,
+        _previous: Option<IssueNumber>,
+    ) -> Result<PartIssue> {
+        bail!(NO_SERIES)
+    }
+
+    /// Links the issue of the part at `index` to the task's and to those that block it, and asks for work on it.
+    async fn link_part(&self, _series: &Series, _index: usize) -> Result<()> {
+        bail!(NO_SERIES)
+    }
 
     /// Whether the run that holds a task is over. False if in doubt, since its lease ends some time.
     async fn has_ended(&self, holder: &Holder) -> bool;

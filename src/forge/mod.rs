@@ -10,4 +10,4 @@ pub(crate) use interface::Forge;
 pub use interface::{Branches, IssueStanding, Standing};
 pub use local::Local;
 pub use outage::is_transient;
-pub use store::{Store, state_ref};
+pub use store::{Store, Stored, state_ref};

@@ -6,17 +6,29 @@
 //! state ─▶ unpublished work ─▶ ... ─▶ the branch's last commit, or the base
 //! ```
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use crate::ids::{CommitId, Revision};
-use crate::task::{FORMAT_VERSION, Record, TaskState};
+use crate::ids::{CommitId, IssueNumber, PullNumber, Revision};
+use crate::task::{FORMAT_VERSION, Record, States, TaskState};
 use crate::workspace::{Remote, Repository};
 
 const PREFIX: &str = "refs/galley/state/";
 const FILE: &str = ".galley-state.json";
 /// Enough commits for the state's own, one for each loose tree, and the branch's head.
 const DEPTH: usize = 6;
+
+/// The states of a repository on GitHub.
+#[derive(Default)]
+pub struct Stored {
+    pub issues: States,
+    /// The other issues that have a state, with why it cannot be read.
+    pub unreadable: BTreeMap<IssueNumber, anyhow::Error>,
+    /// Those of other people's pull requests.
+    pub pulls: BTreeMap<PullNumber, Result<TaskState>>,
+}
 
 /// The place of one task's state.
 pub struct Store {
@@ -51,6 +63,22 @@ impl Store {
             .await?;
         let names = refs.iter().map(|(name, _)| name[PREFIX.len()..].to_owned());
         Ok(names.zip(states).collect())
+    }
+
+    /// The same, sorted by what each is about.
+    pub async fn list_by_number(repository: &Repository, remote: &Remote) -> Result<Stored> {
+        let mut stored = Stored::default();
+        for (name, state) in Self::list(repository, remote).await? {
+            if let Ok(number) = name.parse().map(IssueNumber) {
+                match state {
+                    Ok(state) => stored.issues.extend([(number, state)]),
+                    Err(error) => stored.unreadable.extend([(number, error)]),
+                }
+            } else if let Some(Ok(number)) = name.strip_prefix("pull/").map(str::parse) {
+                stored.pulls.insert(PullNumber(number), state);
+            }
+        }
+        Ok(stored)
     }
 
     /// Deletes the states of tasks that are over, in one push.

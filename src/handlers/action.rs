@@ -7,7 +7,9 @@ use super::event::WorkflowEvent;
 use super::job::Job;
 use super::outputs::Outputs;
 use super::trigger::{self, Trigger};
-use super::{check, ci, close, command, contribution, label, review, runner, schedule};
+use super::{
+    check, ci, close, command, contribution, label, resume, review, runner, schedule, series,
+};
 use crate::engine::ending_of;
 use crate::forge::github::App;
 use crate::host::http_client;
@@ -46,7 +48,10 @@ async fn sign_in_and_handle(trigger: Trigger, outputs: &mut Outputs) -> Result<E
     let app = sign_in(&http).await?;
     let ending = match Job::new(http, app.as_ref()) {
         Ok(mut job) => {
-            let ending = handle(&mut job, trigger).await;
+            let ending = match handle(&mut job, trigger).await {
+                Ok(ending) => Ok(series::follow_up(&mut job, ending).await),
+                failure => failure,
+            };
             *outputs = job.outputs;
             ending
         }
@@ -76,7 +81,7 @@ async fn handle(job: &mut Job, trigger: Trigger) -> Result<Ending> {
         Trigger::Nothing(reason) => Ok(Outcome::Skipped.because(reason)),
         Trigger::Check => Ok(check::run(job).await),
         Trigger::Plan => schedule::plan(job).await,
-        Trigger::Resume(issue) => schedule::resume(job, issue).await,
+        Trigger::Resume(issue) => resume::one(job, issue).await,
         Trigger::Event(event) => match event {
             WorkflowEvent::Labelled(labelled) => label::added(job, labelled).await,
             WorkflowEvent::Unlabelled(issue) => label::removed(job, issue).await,

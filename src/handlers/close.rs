@@ -1,27 +1,74 @@
 //! A task's issue or pull request was closed. Whoever can close it may stop the work on it.
+//!
+//! This job also starts what was waiting for it, since nothing that its token does would start another.
 
 use anyhow::Result;
 
-use super::contribution;
 use super::job::Job;
+use super::{contribution, resume, series};
 use crate::forge::github::issues;
 use crate::ids::{IssueNumber, PullNumber};
-use crate::task::{Ending, Outcome, RequestKind};
+use crate::task::{Blocker, Ending, Outcome, Record, RequestKind, States, parent_of};
 
-/// Stops the work, and deletes the task's state.
+/// Stops the work, and deletes the task's state. That of a part is kept for as long as its series.
 pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> {
     let issue = issues::read(&job.github, number).await?;
     if issue.is_open {
         return Ok(Outcome::Skipped.because("The issue is open again."));
     }
-    let request = job.own_request(RequestKind::Close, None);
-    job.run_task(job.task(issue), request).await
+    let states = job.states().await?;
+    let ending = if parent_of(number, &states).is_none() {
+        let request = job.own_request(RequestKind::Close, None);
+        job.run_task(job.task(issue), request).await?
+    } else if states.contains_key(&number) {
+        job.stop(issue, "The issue was closed.").await?
+    } else {
+        Outcome::Skipped.because("Galley has no work on this.")
+    };
+    Ok(start_what_waited(job, number, &states, ending).await)
 }
 
 pub async fn pull_closed(job: &mut Job, pull: PullNumber, branch: &str) -> Result<Ending> {
-    if let Some(issue) = job.live_issue_on(branch).await? {
-        return job.stop(issue, "The pull request was closed.").await;
+    let Some(number) = job.issue_on(branch).await? else {
+        let request = job.own_request(RequestKind::Close, None);
+        return contribution::tell(job, pull, request).await;
+    };
+    let nothing = Outcome::Skipped.because("Galley is not working on that pull request.");
+    let states = job.states().await?;
+    // The parent of a series may have a pull request from before it was split.
+    if states.get(&number).is_some_and(|state| state.is_parent()) {
+        return Ok(nothing);
     }
-    let request = job.own_request(RequestKind::Close, None);
-    contribution::tell(job, pull, request).await
+    let issue = issues::find(&job.github, number).await?;
+    let ending = match issue.filter(|issue| issue.asks_for_work(&job.label)) {
+        Some(issue) => job.stop(issue, "The pull request was closed.").await?,
+        None => nothing,
+    };
+    Ok(start_what_waited(job, number, &states, ending).await)
+}
+
+/// Goes on with the series of the issue `ended`, and with the issues that people marked as blocked by it.
+async fn start_what_waited(
+    job: &mut Job,
+    ended: IssueNumber,
+    states: &States,
+    mut ending: Ending,
+) -> Ending {
+    if let Some(parent) = parent_of(ended, states).and_then(Record::series_parent) {
+        ending = series::advance(job, parent, ending).await;
+    }
+    let mut blocked = Vec::new();
+    for (&number, state) in states {
+        let mut blockers = state
+            .record
+            .iter()
+            .flat_map(|record| &record.clearance.blockers);
+        if state.waits_for_others() && blockers.any(|blocker| *blocker == Blocker::Here(ended)) {
+            blocked.push(number);
+        }
+    }
+    if blocked.is_empty() || series::hand_to_backlog(job).await {
+        return ending;
+    }
+    resume::all(job, &blocked, ending).await
 }

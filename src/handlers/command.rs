@@ -4,13 +4,14 @@ use anyhow::Result;
 
 use super::event::Commented;
 use super::job::Job;
+use super::plan::{self, Decision};
 use super::source::Source;
 use super::{allow, ask, contribution, learn};
 use crate::contract::Command;
 use crate::forge::github::comments::{self, Conversation};
 use crate::forge::github::{issues, pulls};
 use crate::ids::{IssueNumber, PullNumber};
-use crate::report::{answers, contribution_answers};
+use crate::report::{self, answers, contribution_answers};
 use crate::task::{Ending, Outcome, Request, RequestKind};
 
 /// What a command is about.
@@ -63,6 +64,7 @@ pub async fn commented(job: &mut Job, event: Commented) -> Result<Ending> {
         sender: event.sender,
         conversation: event.conversation,
         issue_text: event.issue_text,
+        written_at: event.written_at,
     };
     obey(job, event.command, source, target).await
 }
@@ -101,7 +103,18 @@ pub async fn obey(
             Ok(paths) => steer(job, issue, RequestKind::Allow { paths }, source).await,
             Err(why) => source.refuse(job, &why).await,
         },
-        Command::Restart => steer(job, issue, RequestKind::Restart, source).await,
+        Command::Plan(request) => {
+            let decision = plan::on_plan(&job.state_of(issue).await?, request);
+            carry_out(job, issue, decision, source).await
+        }
+        Command::Approve => {
+            let decision = plan::on_approve(job, issue, source.written_at).await?;
+            carry_out(job, issue, decision, source).await
+        }
+        Command::Restart => {
+            let decision = plan::on_restart(job, issue).await;
+            carry_out(job, issue, decision, source).await
+        }
         Command::Retry(request) | Command::Fix(request) => {
             steer(job, issue, RequestKind::Retry { request }, source).await
         }
@@ -130,7 +143,22 @@ async fn obey_on_pull(
         // A task's state is gone once it is merged, and that is when there is most to learn.
         Command::Learn => learn::answer(job, source.conversation, &source.id, None).await,
         Command::Ask(question) => ask::answer(job, &question, &source).await,
+        Command::Plan(_) | Command::Approve => {
+            source.refuse(job, report::plan::ONLY_FOR_ISSUES).await
+        }
         command => contribution::obey(job, command, pull, &source).await,
+    }
+}
+
+async fn carry_out(
+    job: &mut Job,
+    issue: IssueNumber,
+    decision: Decision,
+    source: Source,
+) -> Result<Ending> {
+    match decision {
+        Decision::Steer(kind) => steer(job, issue, kind, source).await,
+        Decision::Answer(text) => source.answer(job, text).await,
     }
 }
 
@@ -147,6 +175,9 @@ async fn steer(
         return Ok(Outcome::Skipped.because(answers::ISSUE_CLOSED));
     }
     if let RequestKind::Retry {
+        request: Some(request),
+    }
+    | RequestKind::Plan {
         request: Some(request),
     } = &mut kind
     {

@@ -4,6 +4,7 @@
 //! Galley's business cannot fail the job.
 
 use anyhow::{Result, anyhow};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -55,6 +56,7 @@ pub struct Commented {
     pub is_typed: bool,
     /// On an issue, the issue as it stood when the sender wrote.
     pub issue_text: Option<TaskText>,
+    pub written_at: Option<Timestamp>,
 }
 
 /// A review that holds a command, or requests changes.
@@ -197,6 +199,7 @@ fn commented(payload: &str) -> Result<Option<WorkflowEvent>> {
     #[derive(Deserialize)]
     struct Comment {
         id: CommentId,
+        created_at: Option<Timestamp>,
         body: String,
     }
     #[derive(Deserialize)]
@@ -233,6 +236,7 @@ fn commented(payload: &str) -> Result<Option<WorkflowEvent>> {
         command,
         is_typed,
         issue_text,
+        written_at: comment.created_at,
     })))
 }
 
@@ -316,6 +320,7 @@ fn commented_in_thread(payload: &str) -> Result<Option<WorkflowEvent>> {
         command,
         is_typed: true,
         issue_text: None,
+        written_at: None,
     };
     let is_own = pull_request.own_branch().is_some();
     Ok(is_own.then_some(WorkflowEvent::Commented(commented)))

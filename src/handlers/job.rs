@@ -18,7 +18,9 @@ use crate::ids::{CommitId, IssueNumber};
 use crate::report::{self, Links};
 use crate::sandbox::Account;
 use crate::secrets::{Secrets, Token};
-use crate::task::{Ending, Outcome, Request, RequestKind, TaskKey, TaskState, TaskText};
+use crate::task::{
+    Ending, Outcome, Record, Request, RequestKind, States, TaskKey, TaskState, TaskText,
+};
 use crate::text::clip;
 use crate::workspace::{Author, Workspace};
 
@@ -36,6 +38,8 @@ pub struct Job {
     /// The label that starts Galley.
     pub label: String,
     pub outputs: Outputs,
+    /// The records of the parents and parts that this job has worked on, for their series to follow up.
+    pub series_records: Vec<Record>,
     checkout: PathBuf,
 }
 
@@ -67,6 +71,7 @@ impl Job {
         Ok(Self {
             github,
             label: runner::label(),
+            series_records: Vec::new(),
             checkout: checkout::find(Path::new(&workspace), &address.repository),
             outputs: Outputs::new(evidence_folder.clone(), links.clone()),
             context: RunContext {
@@ -139,16 +144,13 @@ impl Job {
         workspace: Result<Workspace>,
         request: Request,
     ) -> Result<Ending> {
-        let folder = match key {
-            TaskKey::Pull(number) => format!("pull-{number}"),
-            TaskKey::Issue(_) | TaskKey::Local(_) => format!("issue-{key}"),
-        };
-        let context = RunContext {
-            evidence: self.context.evidence.folder(&folder),
-            ..self.context.clone()
-        };
+        let context = self.context_for(key);
         match work_on(key, forge, workspace, &request, &context).await {
             Ok(Finished { ending, record }) => {
+                let of_a_series = record
+                    .iter()
+                    .filter(|record| record.series_parent().is_some());
+                self.series_records.extend(of_a_series.cloned());
                 self.outputs.add_task(&ending, record);
                 Ok(ending)
             }
@@ -162,6 +164,31 @@ impl Job {
                 }
                 Ok(ending)
             }
+        }
+    }
+
+    /// Like [`Self::run_task`], for a task that the job's outputs are not about.
+    pub async fn run_aside(&self, mut task: IssueTask, request: &Request) -> Result<Finished> {
+        let key = TaskKey::Issue(task.number);
+        let workspace = self.reading_workspace().await;
+        work_on(
+            &key,
+            &mut task.forge,
+            workspace,
+            request,
+            &self.context_for(&key),
+        )
+        .await
+    }
+
+    fn context_for(&self, key: &TaskKey) -> RunContext {
+        let folder = match key {
+            TaskKey::Pull(number) => format!("pull-{number}"),
+            TaskKey::Issue(_) | TaskKey::Local(_) => format!("issue-{key}"),
+        };
+        RunContext {
+            evidence: self.context.evidence.folder(&folder),
+            ..self.context.clone()
         }
     }
 
@@ -197,6 +224,13 @@ impl Job {
             self.secrets().learn_passed(passed);
         }
         Ok(state)
+    }
+
+    /// A look at the states of all issues, but for those that cannot be read.
+    pub async fn states(&self) -> Result<States> {
+        let workspace = self.reading_workspace().await?;
+        let stored = Store::list_by_number(&workspace.repository, self.github.remote()).await?;
+        Ok(stored.issues)
     }
 
     /// The issue whose work is on `branch`. A branch's name always holds the issue's number.

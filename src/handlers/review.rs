@@ -32,6 +32,7 @@ pub async fn submitted(job: &mut Job, event: Reviewed) -> Result<Ending> {
         sender: event.sender,
         conversation: Conversation::Pull(event.pull),
         issue_text: None,
+        written_at: None,
     };
     command::obey(job, command, source, target).await
 }

@@ -1,19 +1,18 @@
-//! The scheduled run: finds the tasks that are due, and cleans up after closed ones.
+//! The scheduled run: finds the tasks that are due, keeps each series up to date, and cleans up after closed tasks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
-use tracing::{info, warn};
+use tracing::warn;
 
 use super::job::Job;
-use super::{contribution, recurring};
-use crate::engine::ending_of;
-use crate::forge::Store;
+use super::{recurring, resume, series};
 use crate::forge::github::backlog::{self, LabelledIssue};
-use crate::forge::github::{GitHub, issues, runs};
+use crate::forge::github::{GitHub, conflicts, links, runs};
+use crate::forge::{Store, Stored};
 use crate::host::now;
 use crate::ids::{IssueNumber, PullNumber};
-use crate::task::{Ending, Outcome, RequestKind, TaskKey, TaskState};
+use crate::task::{Ending, Outcome, States, TaskKey, TaskState, parent_of};
 use crate::text::count;
 use crate::workspace::Repository;
 
@@ -21,11 +20,8 @@ use crate::workspace::Repository;
 const MAX_DUE: usize = 256;
 /// Each is a request. For further runs that hold a task, the lease decides.
 const MAX_RUN_LOOKUPS: usize = 6;
-
-/// The state of each issue that has one, or why it cannot be read.
-type States = BTreeMap<IssueNumber, Result<TaskState>>;
-/// The same for other people's pull requests.
-type PullStates = BTreeMap<PullNumber, Result<TaskState>>;
+/// Each is a request. Further new issues are listed as due, and their own jobs find out what blocks them.
+const MAX_LOOKUPS_OF_NEW_ISSUES: usize = 10;
 
 /// Lists the due issues for a job matrix.
 pub async fn plan(job: &mut Job) -> Result<Ending> {
@@ -36,109 +32,126 @@ pub async fn plan(job: &mut Job) -> Result<Ending> {
 
 /// Works the due tasks one after another. The job ends as the worst of them did.
 pub async fn work_through_backlog(job: &mut Job) -> Result<Ending> {
-    let mut worst = Outcome::Skipped.because("Nothing is due.");
-    for issue in due_issues(job).await? {
-        if job.context.interrupt.reason().is_some() {
-            break;
-        }
-        info!("Issue {issue}");
-        let ending = resume(job, issue)
-            .await
-            .unwrap_or_else(|error| ending_of(&error, job.secrets()));
-        info!("Issue {issue}: {}", ending.describe());
-        worst = std::cmp::max_by_key(worst, ending, severity);
-    }
-    Ok(worst)
-}
-
-/// Orders endings by exit code, and then puts one of work done above one of none.
-fn severity(ending: &Ending) -> (u8, bool) {
-    let has_worked = !matches!(ending.outcome, Outcome::Skipped | Outcome::Refused);
-    (ending.outcome.exit_code(), has_worked)
-}
-
-/// Starts or goes on with an issue that nobody has just asked about, if it is due.
-pub async fn resume(job: &mut Job, number: IssueNumber) -> Result<Ending> {
-    job.outputs.issue = Some(number);
-    let issue = issues::find(&job.github, number).await?;
-    // Issues and pull requests share their numbers.
-    let pull = PullNumber(number.0);
-    if issue.is_none() && job.state_at(&TaskKey::Pull(pull)).await? != TaskState::default() {
-        let request = job.own_request(RequestKind::Resume, None);
-        return contribution::tell(job, pull, request).await;
-    }
-    let Some(issue) = issue.filter(|issue| issue.asks_for_work(&job.label)) else {
-        let label = &job.label;
-        let reason = format!("Issue {number} is not an open issue with the label `{label}`.");
-        return Ok(Outcome::Skipped.because(reason));
-    };
-    let text = issue.vouched_text(&job.github, &job.label).await?;
-    let request = job.own_request(RequestKind::Resume, text);
-    job.run_task(job.task(issue), request).await
+    let due = due_issues(job).await?;
+    Ok(resume::all(job, &due, Outcome::Skipped.because("Nothing is due.")).await)
 }
 
 /// The issues that are due, oldest first. On the way, recurring tasks get their issues and old states are deleted.
 async fn due_issues(job: &Job) -> Result<Vec<IssueNumber>> {
     let workspace = job.reading_workspace().await?;
     let repository = &workspace.repository;
-    let (backlog, states) = tokio::join!(
+    let (backlog, stored) = tokio::join!(
         backlog::read(&job.github, &job.label),
-        read_states(&job.github, repository),
+        Store::list_by_number(repository, job.github.remote()),
     );
     let mut backlog = backlog?;
-    let (mut states, pull_states) = states?;
+    let Stored {
+        issues: states,
+        unreadable,
+        pulls,
+    } = stored?;
     for number in recurring::open_due(job, repository, &backlog.default_branch).await? {
         backlog.issues.push(LabelledIssue {
             number,
             is_vouched: true,
         });
     }
+    let listed: BTreeSet<_> = backlog.issues.iter().map(|issue| issue.number).collect();
+    for (number, error) in unreadable
+        .iter()
+        .filter(|(number, _)| listed.contains(number))
+    {
+        warn!("The state of issue {number} cannot be read: {error:#}");
+    }
+    backlog
+        .issues
+        .retain(|issue| !unreadable.contains_key(&issue.number));
 
     let mut holders = Holders::new(&job.github);
+    let mut due = due_among(job, &backlog.issues, &states, &mut holders).await?;
+    match due_pulls(&job.github, repository, pulls, &mut holders).await {
+        Ok(pulls) => due.extend(pulls.into_iter().map(|pull| IssueNumber(pull.0))),
+        Err(error) => warn!("The work on other people's pull requests is left as it is: {error:#}"),
+    }
+    due.truncate(MAX_DUE);
+
+    let stored = states.keys().chain(unreadable.keys());
+    let unlisted: Vec<_> = stored
+        .filter(|issue| !listed.contains(issue))
+        .copied()
+        .collect();
+    if let Err(error) =
+        delete_closed(&job.github, repository, unlisted, &states, &mut holders).await
+    {
+        warn!("Old state could not be deleted: {error:#}");
+    }
+    Ok(due)
+}
+
+async fn due_among(
+    job: &Job,
+    issues: &[LabelledIssue],
+    states: &States,
+    holders: &mut Holders<'_>,
+) -> Result<Vec<IssueNumber>> {
+    let free_parts = free_parts(job, issues, states).await;
+    let mut new_issues = 0;
+    let mut ready_pulls = BTreeMap::new();
     let mut due = Vec::new();
-    for LabelledIssue { number, is_vouched } in backlog.issues {
-        let is_due = match states.remove(&number) {
-            None => is_vouched,
-            Some(Ok(state)) => state.is_due(now()) && !holders.is_held(&state).await,
-            Some(Err(error)) => {
-                warn!("The state of issue {number} cannot be read: {error:#}");
-                false
+    for &LabelledIssue { number, is_vouched } in issues {
+        let is_part = parent_of(number, states).is_some();
+        let is_held_by_series = is_part && !free_parts.contains(&number);
+        let is_due = match states.get(&number) {
+            None if is_held_by_series || !(is_vouched || is_part) => false,
+            None => {
+                new_issues += 1;
+                new_issues > MAX_LOOKUPS_OF_NEW_ISSUES || !is_blocked(job, number).await?
+            }
+            Some(state) if state.waits_for_others() => {
+                !state.is_parent() && !is_held_by_series && !is_blocked(job, number).await?
+            }
+            Some(state) => {
+                if let Some(pull) = state.mendable_pull().filter(|_| !is_held_by_series) {
+                    ready_pulls.insert(pull, number);
+                }
+                state.is_due(now()) && !holders.is_held(state).await
             }
         };
         if is_due {
             due.push(number);
         }
     }
-    match due_pulls(&job.github, repository, pull_states, &mut holders).await {
-        Ok(pulls) => due.extend(pulls.into_iter().map(|pull| IssueNumber(pull.0))),
-        Err(error) => warn!("The work on other people's pull requests is left as it is: {error:#}"),
-    }
-    due.truncate(MAX_DUE);
 
-    if let Err(error) = delete_closed(&job.github, repository, states, &mut holders).await {
-        warn!("Old state could not be deleted: {error:#}");
+    let pulls: Vec<_> = ready_pulls.keys().copied().collect();
+    match conflicts::among(&job.github, &pulls).await {
+        Ok(conflicting) => due.extend(conflicting.iter().map(|pull| ready_pulls[pull])),
+        Err(error) => warn!("{error:#}"),
     }
+    due.sort();
     Ok(due)
 }
 
-async fn read_states(github: &GitHub, repository: &Repository) -> Result<(States, PullStates)> {
-    let mut of_issues = States::new();
-    let mut of_pulls = PullStates::new();
-    for (name, state) in Store::list(repository, github.remote()).await? {
-        if let Ok(number) = name.parse() {
-            of_issues.insert(IssueNumber(number), state);
-        } else if let Some(Ok(number)) = name.strip_prefix("pull/").map(str::parse) {
-            of_pulls.insert(PullNumber(number), state);
+/// Brings each series among `issues` up to date, and gives the parts that may be worked on.
+async fn free_parts(job: &Job, issues: &[LabelledIssue], states: &States) -> BTreeSet<IssueNumber> {
+    let mut free = BTreeSet::new();
+    for LabelledIssue { number, .. } in issues {
+        match series::show(job, *number, states).await {
+            Ok(parent) => free.extend(parent.iter().flat_map(|parent| parent.free_parts())),
+            Err(error) => warn!("The series in issue {number} has to wait: {error:#}"),
         }
     }
-    Ok((of_issues, of_pulls))
+    free
+}
+
+async fn is_blocked(job: &Job, issue: IssueNumber) -> Result<bool> {
+    Ok(!links::blockers(&job.github, issue).await?.is_empty())
 }
 
 /// The open pull requests whose review or fix is due. On the way, the states of closed ones are deleted.
 async fn due_pulls(
     github: &GitHub,
     repository: &Repository,
-    states: PullStates,
+    states: BTreeMap<PullNumber, Result<TaskState>>,
     holders: &mut Holders<'_>,
 ) -> Result<Vec<PullNumber>> {
     let numbers: Vec<_> = states.keys().copied().collect();
@@ -158,18 +171,20 @@ async fn due_pulls(
     Ok(due)
 }
 
-/// Deletes those of `states` whose issues are closed. An issue that only lost its label may get it back.
+/// Deletes the states of those of `issues` that are closed, but not those that a series still counts. An issue that
+/// only lost its label may get it back.
 async fn delete_closed(
     github: &GitHub,
     repository: &Repository,
-    states: States,
+    mut issues: Vec<IssueNumber>,
+    states: &States,
     holders: &mut Holders<'_>,
 ) -> Result<()> {
-    let numbers: Vec<_> = states.keys().copied().collect();
+    issues.retain(|issue| parent_of(*issue, states).is_none());
     let mut names = Vec::new();
-    for issue in backlog::closed_among(github, &numbers).await? {
-        match &states[&issue] {
-            Ok(state) if holders.is_held(state).await => {}
+    for issue in backlog::closed_among(github, &issues).await? {
+        match states.get(&issue) {
+            Some(state) if holders.is_held(state).await => {}
             _ => names.push(TaskKey::Issue(issue).to_string()),
         }
     }

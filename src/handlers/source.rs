@@ -1,6 +1,7 @@
 //! Where a command comes from, which is where it is answered.
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use super::job::Job;
 use crate::forge::github::comments::{self, Conversation};
@@ -15,6 +16,8 @@ pub struct Source {
     pub conversation: Conversation,
     /// The issue as the sender saw it, if they were looking at it.
     pub issue_text: Option<TaskText>,
+    /// When a comment outside any review was written, by GitHub's clock.
+    pub written_at: Option<Timestamp>,
 }
 
 impl Source {

@@ -17,6 +17,8 @@ Start a line with one of these, on the issue or its pull request:
 | `/galley retry [request]` | Starts or goes on, with fresh limits. A request becomes a criterion |
 | `/galley ask QUESTION` | Answers from the code and the discussion, and changes nothing |
 | `/galley allow PATH...` | Lets this task change these protected paths, and goes on |
+| `/galley plan [request]` | Posts a plan and waits. With a request, it revises the plan |
+| `/galley approve` | Freezes the plan, and starts |
 | `/galley restart` | Starts again from the base, and reads the issue afresh |
 | `/galley review` | On any pull request: runs the gates, and posts one review |
 | `/galley fix [request]` | On a pull request from this repository: adds commits that mend it |

@@ -2,6 +2,8 @@
 //!
 //! Anyone can copy a marker, so one counts only in a post that Galley's own token wrote.
 
+use crate::task::PlanId;
+
 /// The start of every marker. It also keeps Galley from taking its own words for a command.
 pub const START: &str = "<!-- galley:";
 /// The marker of an issue's status comment.
@@ -9,6 +11,16 @@ pub const STATUS: &str = "<!-- galley:status -->";
 /// In a description, the sign that Galley waits for an answer. A workflow can tell by it that a comment may be one.
 pub const QUESTION: &str = "<!-- galley:question -->";
 const END: &str = " -->";
+
+/// The start of a status comment that shows the plan `id`.
+pub fn status_with_plan(id: &PlanId) -> String {
+    format!("{STATUS}\n{START}{}{END}", id.0)
+}
+
+/// The marker of the issue for part `number` of the plan `id`.
+pub fn part(id: &PlanId, number: usize) -> String {
+    format!("{START}{}:part-{number}{END}", id.0)
+}
 
 /// The marker of the answer to the command `id`.
 pub fn answer(id: &str) -> String {

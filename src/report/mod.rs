@@ -18,15 +18,18 @@ mod left_out;
 pub mod markdown;
 pub mod marker;
 mod notice;
+pub mod plan;
 mod pull;
 mod pull_text;
 mod rescues;
 mod review;
 mod sandbox_faults;
 pub mod self_check;
+mod series;
 mod spend;
 mod status;
 mod survivors;
+pub mod task_file;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -44,6 +47,7 @@ pub use pull::{CommitState, PullRequest, commit_message, pull_request};
 pub use pull_text::PullText;
 pub use review::{InlineComment, PostedReview};
 pub use sandbox_faults::sandbox_fault;
+pub use series::{PartText, part_issue};
 pub use spend::cost;
 pub use status::{
     LABELS, Links, NEEDS_INPUT_LABEL, Status, status, status_without_record, step_summary,

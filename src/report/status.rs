@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::description::for_people;
 use super::markdown::{Page, code, line, mark, text};
 use super::pull::pull_request;
-use super::{criteria, marker, spend};
+use super::{criteria, marker, series, spend};
 use crate::contract::Discussion;
 use crate::task::{Attempt, Ending, Outcome, Record, Step, TaskKey, next};
 use crate::text::count;
@@ -33,6 +33,10 @@ pub struct Links {
 }
 
 pub fn status(record: &Record, links: &Links) -> Status {
+    if let Some(series::Comment { body, outcome }) = series::status(record) {
+        let label = outcome.map_or(Some(WORKING), label_of);
+        return Status { body, label };
+    }
     let mut page = Page::default();
     page.paragraph(marker::STATUS);
     let step = next(record);
@@ -100,7 +104,7 @@ fn activity(record: &Record, step: &Step) -> String {
     let (attempt, activity) = match step {
         Step::Plan => return "The planner is drafting acceptance criteria.".into(),
         Step::Skeleton => return "The skeleton of the acceptance tests is being written.".into(),
-        Step::Finish(_) => return String::new(),
+        Step::OpenPart(_) | Step::LinkPart(_) | Step::Finish(_) => return String::new(),
         Step::Execute => (settled + 1, WRITING),
         Step::Screen | Step::RunGates | Step::Commit(_) => (settled, WRITING),
         Step::Review => (settled, "the supervisor is reviewing"),

@@ -2,28 +2,34 @@
 
 use super::acceptance;
 use super::amendment::Amendment;
+use super::apply_plan::{
+    approve, ask_for_plan, renew_series_limit, series_of, take_clearance, take_plan, take_survey,
+};
 use super::attempt::Attempt;
 use super::contribution_rules::{ask_for_fix, confine_outsider, take_head};
 use super::event::{Event, Merge};
 use super::findings::Review;
 use super::next::{conclusion, heeds_ci};
 use super::outcome::{Ending, Outcome};
+use super::proposal::PlanStage;
 use super::record::{Record, Round, Shown};
 use super::step::Step;
 use super::thread_replies::note_replies;
-use crate::contract::{
-    Claim, Contract, Criterion, EvidenceKind, Plan, PlanStatus, Task, Verdict, same_id,
-};
+use crate::contract::{Claim, Contract, Criterion, EvidenceKind, Task, Verdict, same_id};
 use crate::ids::{CommitId, TreeId};
 use crate::trace::Usage;
 
 /// CI that keeps failing is likely not the change's fault.
 const MAX_CI_FAILURES: usize = 3;
+/// Each mend costs a turn and a review, and a pull request that needs more is not being merged.
+const MAX_MENDS: u32 = 3;
 
 impl Record {
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Planned(plan) => take_plan(self, plan),
+            Event::PartOpened { index, issue } => series_of(self).parts[index].issue = Some(issue),
+            Event::PartLinked(index) => series_of(self).parts[index].is_linked = true,
             Event::SkeletonWritten(skeleton) => self.skeleton = Some(skeleton),
             Event::Attempted {
                 tree,
@@ -102,6 +108,11 @@ impl Record {
             Event::Retried { request } => retry(self, request),
             Event::Allowed(paths) => allow(self, paths),
             Event::Insisted => self.round.is_retry = true,
+            Event::PlanAsked { request } => ask_for_plan(self, request),
+            Event::PlanApproved(id) => approve(self, &id),
+            Event::Surveyed(survey) => take_survey(self, survey),
+            Event::Cleared(clearance) => take_clearance(self, clearance),
+            Event::ConflictArose => note_conflict(self),
             Event::CiFailed {
                 commit,
                 workflow,
@@ -130,20 +141,6 @@ impl Record {
 fn last_attempt(record: &mut Record) -> &mut Attempt {
     let last = record.attempts.last_mut();
     last.expect("`next` asks for these steps only after an attempt")
-}
-
-fn take_plan(record: &mut Record, plan: Plan) {
-    match plan.status {
-        PlanStatus::NeedsInput => {
-            let ending = Outcome::NeedsInput.because("The issue leaves too much open to start on.");
-            halt(record, ending.with(plan.questions));
-        }
-        PlanStatus::Ready => {
-            let criteria = plan.criteria.into_iter();
-            let criteria = criteria.map(|criterion| (criterion.text, criterion.evidence));
-            record.contract.task.plan(&plan.goal, criteria);
-        }
-    }
 }
 
 /// Adds an attempt in place of any unfinished one, whose cost it takes over.
@@ -224,6 +221,8 @@ fn note_failure(record: &mut Record, step: &Step, ending: Ending) {
         // Work that cannot be committed waits in the state.
         Step::Commit(_) => record.halt = Some(Outcome::Paused.because(ending.reason)),
         Step::Plan
+        | Step::OpenPart(_)
+        | Step::LinkPart(_)
         | Step::Skeleton
         | Step::Execute
         | Step::RunGates
@@ -283,18 +282,20 @@ fn fall_back_to_salvage(record: &mut Record) {
 
 /// Goes on with fresh limits.
 fn retry(record: &mut Record, request: Option<String>) {
+    let is_planning = matches!(record.proposal.stage, PlanStage::Due | PlanStage::Waiting);
+    if is_planning && request.is_some() {
+        return ask_for_plan(record, request);
+    }
     let question = conclusion(record).filter(|ending| ending.outcome == Outcome::NeedsInput);
     record.halt = None;
-    record.round = Round {
-        attempts: record.settled(),
-        amendments: record.amendments.len(),
-        usage: record.usage(),
-        is_retry: false,
-    };
+    record.round = Round::starting_now(record);
+    renew_series_limit(record);
     if let Some(text) = request {
         add_request(record, text, question);
     } else if let Some(ending) = conclusion(record)
         && ending.outcome != Outcome::Accepted
+        && !record.awaits_approval()
+        && !record.waits_for_others()
     {
         // Without news for the executor, the loop would come to the same ending at once.
         record.amendments.push(Amendment::Retry {
@@ -361,8 +362,28 @@ fn note_ci_failure(record: &mut Record, commit: &CommitId, workflow: String, log
     }
 }
 
+/// Gives the executor fresh attempts for the merge that follows, but no more money.
+fn note_conflict(record: &mut Record) {
+    if record.round.mends >= MAX_MENDS {
+        let reason = format!(
+            "The pull request conflicts with its base again, after {MAX_MENDS} such conflicts were mended."
+        );
+        halt(record, Outcome::NeedsHuman.because(reason));
+    } else {
+        record.round.mends += 1;
+        record.round.attempts = record.settled();
+    }
+}
+
 /// Puts an edited task in place of the old one. Writers' requests stay.
 fn replace_task(record: &mut Record, mut task: Task) {
+    // A series keeps to the text that its plan was approved for. Any other plan has to be drafted again.
+    if record.series.is_some() {
+        return;
+    }
+    if record.proposal.stage != PlanStage::NotAsked {
+        record.proposal.stage = PlanStage::Due;
+    }
     let old_criteria = record.contract.task.criteria.iter();
     task.criteria.extend(
         old_criteria

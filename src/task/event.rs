@@ -1,11 +1,14 @@
 //! Everything that can happen to a task. [`Record::apply`](super::Record::apply) writes an event into the record.
 
 use super::amendment::Reply;
+use super::clearance::Clearance;
 use super::contribution::{ContributedHead, FailedCi};
 use super::gate_report::{Behaviors, GateReport, Screening};
 use super::left_out::LeftOut;
 use super::outcome::Ending;
+use super::proposal::PlanId;
 use super::record::{Models, Shown, Skeleton};
+use super::series::{PartIssue, Progress};
 use super::step::Step;
 use crate::contract::{Attachments, Claim, Contract, Plan, Task, Verdict};
 use crate::ids::{CommitId, Revision, TreeId};
@@ -16,6 +19,11 @@ pub enum Event {
     // What steps return.
     /// The planner drafted the criteria, or asked what it needs to know.
     Planned(Plan),
+    PartOpened {
+        index: usize,
+        issue: PartIssue,
+    },
+    PartLinked(usize),
     SkeletonWritten(Skeleton),
     /// The executor finished a turn.
     Attempted {
@@ -96,6 +104,17 @@ pub enum Event {
     Insisted,
     /// A writer opened these protected paths to the task, which goes on with fresh limits.
     Allowed(Vec<String>),
+    /// A writer asked for a plan, or for a change to it.
+    PlanAsked {
+        request: Option<String>,
+    },
+    PlanApproved(PlanId),
+    /// How each part of the series stands.
+    Surveyed(Vec<Progress>),
+    /// How the tasks stand that this one depends on.
+    Cleared(Clearance),
+    /// The ready pull request has come to conflict with its base.
+    ConflictArose,
     CiFailed {
         commit: CommitId,
         workflow: String,
@@ -122,6 +141,8 @@ impl Event {
         matches!(
             self,
             Self::Planned(_)
+                | Self::PartOpened { .. }
+                | Self::PartLinked(_)
                 | Self::SkeletonWritten(_)
                 | Self::Attempted { .. }
                 | Self::GatesRan(_)

@@ -3,10 +3,12 @@
 pub mod acceptance;
 mod amendment;
 mod apply;
+mod apply_plan;
 mod attempt;
 mod base_check;
 mod blind_spot;
 mod check_fault;
+mod clearance;
 mod closed_paths;
 mod contribution;
 mod contribution_rules;
@@ -23,15 +25,19 @@ mod next;
 mod outcome;
 mod outline;
 mod proof;
+mod proposal;
 mod record;
 mod request;
 mod rescue;
 mod sandbox_fault;
+mod series;
 mod state;
 mod step;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod thread_replies;
+mod waiting;
 mod waiver;
 
 pub use amendment::{Amendment, Reply};
@@ -39,6 +45,7 @@ pub use attempt::Attempt;
 pub use base_check::BaseCheck;
 pub use blind_spot::BlindSpot;
 pub use check_fault::{CheckFault, RunFault};
+pub use clearance::{Blocker, Budget, Clearance, Design, Hold, Membership, Prerequisite};
 pub use contribution::{
     ContributedHead, Contribution, FailedCi, FixRequest, Provenance, Purpose, ReviewRequest,
     Submission,
@@ -60,11 +67,14 @@ pub use next::next;
 pub use outcome::{Ending, Outcome};
 pub use outline::{Outline, SkeletonFault, SkeletonTest};
 pub use proof::{FlawedTest, MissingProof, Proof, ProofFlaw, Seen};
+pub use proposal::{PlanId, PlanStage, Proposal};
 pub use record::{FORMAT_VERSION, Models, Origin, Record, Round, Shown, Skeleton};
 pub use request::{Request, RequestKind, TaskText};
 pub use rescue::{Rescue, Rescued, Weakening};
 pub use sandbox_fault::{Guard, SandboxFault};
+pub use series::{Part, PartIssue, PartStage, Progress, Series};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;
+pub use survey::{IssueFact, PartFacts, PullFact, States, parent_of, survey};
 pub use thread_replies::{Occasion, ThreadReply};
 pub use waiver::{Fate, Loss, LostTests, Waiver, WaiverCause};

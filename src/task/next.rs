@@ -1,9 +1,11 @@
 //! Which step comes next, as a pure function of the record.
 
 use super::attempt::Attempt;
+use super::clearance::Hold;
 use super::closed_paths::nothing_may_change;
 use super::contribution_rules::step_for_contribution;
 use super::outcome::{Ending, Outcome};
+use super::proposal::PlanStage;
 use super::record::Record;
 use super::step::Step;
 use crate::contract::{Claim, ClaimStatus, Criterion, VerdictStatus};
@@ -67,6 +69,9 @@ fn main_step(record: &Record) -> Step {
         return Step::Finish(ending.clone());
     }
     let step = step_toward_acceptance(record);
+    if let Some(hold) = hold_on(record, &step) {
+        return Step::Finish(hold.ending());
+    }
     if step.asks_an_agent()
         && let Some(limit) = record.allowance().reached_by(Usage::default())
     {
@@ -76,7 +81,37 @@ fn main_step(record: &Record) -> Step {
     step
 }
 
-fn step_toward_acceptance(record: &Record) -> Step {
+/// What keeps the record from `step`, other than the task itself.
+pub(super) fn hold_on(record: &Record, step: &Step) -> Option<Hold> {
+    let membership = record.clearance.membership.as_ref();
+    let is_stopped = membership.is_some_and(|membership| membership.is_stopped);
+    if is_stopped && !matches!(step, Step::Finish(_)) {
+        return Some(Hold::SeriesStopped);
+    }
+    if !step.asks_an_agent() {
+        return None;
+    }
+    if record.is_series_spent() {
+        return Some(Hold::SeriesLimit);
+    }
+    // A writer may have a plan for work that cannot start yet.
+    if !record.attempts.is_empty() || record.proposal.stage == PlanStage::Due {
+        return None;
+    }
+    record.clearance.hold_on_start(record.round.is_retry)
+}
+
+pub(super) fn step_toward_acceptance(record: &Record) -> Step {
+    if let Some(series) = &record.series {
+        return series.next_step();
+    }
+    match record.proposal.stage {
+        PlanStage::Due => return Step::Plan,
+        PlanStage::Waiting => {
+            return Step::Finish(Outcome::NeedsInput.because("The plan waits for approval."));
+        }
+        PlanStage::NotAsked | PlanStage::Approved => {}
+    }
     if let Some(step) = step_for_contribution(record) {
         return step;
     }

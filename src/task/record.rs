@@ -7,12 +7,15 @@ use serde::{Deserialize, Serialize};
 use super::acceptance;
 use super::amendment::{Amendment, Reply};
 use super::attempt::Attempt;
+use super::clearance::Clearance;
 use super::contribution::Contribution;
 use super::findings::Ledger;
 use super::gate_report::{Behaviors, GateReport};
 use super::key::TaskKey;
 use super::outcome::Ending;
 use super::outline::{Outline, SkeletonTest};
+use super::proposal::Proposal;
+use super::series::Series;
 use super::thread_replies::ThreadReply;
 use crate::contract::{Attachments, Contract, Criterion, Verdict};
 use crate::ids::{CommitId, PullNumber, Revision, TreeId};
@@ -57,6 +60,13 @@ pub struct Record {
     pub planning: Usage,
     #[serde(default)]
     pub models: Models,
+    #[serde(default)]
+    pub proposal: Proposal,
+    /// The parts of an approved split. A record that has them does no work of its own.
+    #[serde(default)]
+    pub series: Option<Series>,
+    #[serde(default)]
+    pub clearance: Clearance,
     pub skeleton: Option<Skeleton>,
     pub attempts: Vec<Attempt>,
     #[serde(rename = "conduct")]
@@ -105,6 +115,21 @@ pub struct Round {
     /// Whether the writer asked for a retry, which goes on even if no test can load on the base.
     #[serde(default)]
     pub is_retry: bool,
+    /// How often the schedule has since mended a conflict of the ready pull request.
+    #[serde(default)]
+    pub mends: u32,
+}
+
+impl Round {
+    pub(super) fn starting_now(record: &Record) -> Self {
+        Self {
+            attempts: record.settled(),
+            amendments: record.amendments.len(),
+            usage: record.usage(),
+            is_retry: false,
+            mends: 0,
+        }
+    }
 }
 
 /// The acceptance tests that were laid down before the first attempt.
@@ -125,6 +150,9 @@ impl Record {
             attachments: None,
             planning: Usage::default(),
             models: Models::default(),
+            proposal: Proposal::default(),
+            series: None,
+            clearance: Clearance::default(),
             skeleton: None,
             attempts: Vec::new(),
             behaviors: Behaviors::default(),
@@ -154,11 +182,19 @@ impl Record {
     /// What may still be spent before a writer has to renew the limits.
     pub fn allowance(&self) -> Allowance {
         let limits = &self.contract.standards.environment.limits;
-        let spent = self.usage().since(self.round.usage);
-        Allowance {
-            tokens: limits.max_tokens.saturating_sub(spent.tokens()),
-            cost_usd: limits.max_cost_usd - spent.cost_usd,
+        let own = limits
+            .allowance()
+            .less(self.usage().since(self.round.usage));
+        match &self.clearance.membership {
+            Some(membership) => own.within(membership.budget.left_after(self.usage())),
+            None => own,
         }
+    }
+
+    /// Whether this is a part of a series that has reached its limit on spend.
+    pub fn is_series_spent(&self) -> bool {
+        let membership = self.clearance.membership.as_ref();
+        membership.is_some_and(|membership| membership.budget.is_spent_after(self.usage()))
     }
 
     /// How many attempts will stay as they are. Unfinished work gives way to whatever is made of it.

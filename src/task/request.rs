@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contribution::{FixRequest, ReviewRequest};
 use super::event::Event;
+use super::proposal::PlanId;
 use crate::contract::Task;
 use crate::ids::CommitId;
 use crate::input::Problem;
@@ -29,6 +30,17 @@ pub enum RequestKind {
     Retry {
         request: Option<String>,
     },
+    /// Draft a plan and wait, or revise it.
+    Plan {
+        request: Option<String>,
+    },
+    Approve {
+        plan: PlanId,
+    },
+    /// Look again at the other tasks of the series. Nobody asked, so no limit is renewed.
+    Recheck,
+    /// Merge the base, with which the ready pull request has come to conflict.
+    Mend,
     Restart,
     /// Open these protected paths to the task, and go on.
     Allow {
@@ -68,6 +80,10 @@ impl RequestKind {
             }),
             Self::Start
             | Self::Resume
+            | Self::Plan { .. }
+            | Self::Approve { .. }
+            | Self::Recheck
+            | Self::Mend
             | Self::Restart
             | Self::Review(_)
             | Self::Fix(_)

@@ -8,7 +8,8 @@ use super::next::{conclusion, heeds_ci, next};
 use super::outcome::{Ending, Outcome};
 use super::record::{FORMAT_VERSION, Record};
 use super::request::{Request, RequestKind, TaskText};
-use crate::ids::{CommitId, Revision};
+use crate::ids::{CommitId, PullNumber, Revision};
+use crate::trace::Usage;
 
 /// A task that is resumed this often without finishing a step goes to a person.
 const MAX_STALLS: u32 = 3;
@@ -26,6 +27,9 @@ pub struct TaskState {
     /// The text that the contract was read from.
     #[serde(rename = "brief")]
     pub text: Option<TaskText>,
+    /// Whether a writer has asked for a plan. Every record that the task gets from then on waits for approval.
+    #[serde(default)]
+    pub wants_plan: bool,
     pub record: Option<Record>,
     /// How the task ended, if that was before there was a record.
     pub early_end: Option<Ending>,
@@ -68,6 +72,7 @@ impl Default for TaskState {
             inbox: Vec::new(),
             obeyed: Vec::new(),
             text: None,
+            wants_plan: false,
             record: None,
             early_end: None,
             is_published: false,
@@ -104,9 +109,35 @@ impl TaskState {
         is_ready.then(|| record.head().commit)
     }
 
-    /// Whether the schedule should go on with a task that no live run holds.
+    /// The ready pull request, if a conflict of it could be mended within the limits on spend.
+    pub fn mendable_pull(&self) -> Option<PullNumber> {
+        self.ready_commit()?;
+        let record = self.record.as_ref()?;
+        let has_allowance = record.allowance().reached_by(Usage::default()).is_none();
+        record
+            .shown
+            .pull
+            .filter(|_| has_allowance && self.inbox.is_empty())
+    }
+
+    /// Whether the task was split, and its series approved.
+    pub fn is_parent(&self) -> bool {
+        self.record
+            .as_ref()
+            .is_some_and(|record| record.series.is_some())
+    }
+
+    /// Whether all is said and done that can be, until other tasks have come further.
+    pub fn waits_for_others(&self) -> bool {
+        self.is_published
+            && self.inbox.is_empty()
+            && self.record.as_ref().is_some_and(Record::waits_for_others)
+    }
+
+    /// Whether a run may go on with a task that no live run holds. For one that [waits for others](Self::waits_for_others)
+    /// that is always so, since only a look at them can tell.
     pub fn is_due(&self, now: u64) -> bool {
-        if !self.inbox.is_empty() || !self.is_published {
+        if !self.inbox.is_empty() || !self.is_published || self.waits_for_others() {
             return true;
         }
         self.ending().is_none_or(|ending| {
@@ -132,6 +163,9 @@ impl TaskState {
             && (is_held || !self.is_due(now))
         {
             return Admission::Ignore(reason);
+        }
+        if request.kind == RequestKind::Mend && self.mendable_pull().is_none() {
+            return Admission::Ignore("There is no ready pull request to mend.");
         }
         let repeats_start = self.repeats_start(request, is_held);
         let only_resumes =
@@ -168,14 +202,17 @@ impl TaskState {
             return None;
         }
         match request.kind {
-            RequestKind::Close | RequestKind::CiFailed { .. } => {
-                Some("Galley has no work on this.")
-            }
+            RequestKind::Approve { .. }
+            | RequestKind::Recheck
+            | RequestKind::Mend
+            | RequestKind::Close
+            | RequestKind::CiFailed { .. } => Some("Galley has no work on this."),
             RequestKind::Resume if request.text.is_none() => Some("No writer asked for this."),
             RequestKind::Resume
             | RequestKind::Start
             | RequestKind::Retry { .. }
             | RequestKind::Allow { .. }
+            | RequestKind::Plan { .. }
             | RequestKind::Restart
             | RequestKind::Review(_)
             | RequestKind::Fix(_)
@@ -248,7 +285,8 @@ impl TaskState {
         let is_resume =
             (request.kind == RequestKind::Resume && !self.is_blank()) || self.has_seen(request);
         if is_resume {
-            self.stalls += 1;
+            // A look at other tasks is no stall.
+            self.stalls += u32::from(!self.waits_for_others());
         } else {
             self.stalls = 0;
             self.receive(request);
@@ -262,6 +300,9 @@ impl TaskState {
         self.record = Some(record);
         self.text = Some(text);
         self.early_end = None;
+        if self.wants_plan {
+            self.apply(Event::PlanAsked { request: None });
+        }
     }
 
     /// Applies `event` to the record. Before there is one, only an ending is kept.
@@ -310,9 +351,11 @@ impl TaskState {
 
     /// Stops the task, unless it has ended by itself.
     pub fn stop(&mut self, reason: &str) {
-        if self
-            .outcome()
-            .is_none_or(|outcome| outcome == Outcome::Paused)
+        let is_held = self.record.as_ref().is_some_and(Record::waits_for_others);
+        if is_held
+            || self
+                .outcome()
+                .is_none_or(|outcome| outcome == Outcome::Paused)
         {
             self.apply(Event::Halted(Outcome::Stopped.because(reason)));
         }

@@ -6,6 +6,10 @@ use super::outcome::Ending;
 pub enum Step {
     /// Draft criteria for a task in prose.
     Plan,
+    /// Open the issue for the part at this index of an approved split.
+    OpenPart(usize),
+    /// Link that issue to its parent and to what blocks it, and label it.
+    LinkPart(usize),
     /// Write the skeleton of the acceptance tests.
     Skeleton,
     /// Have the executor make an attempt.
@@ -26,7 +30,12 @@ impl Step {
     pub fn asks_an_agent(&self) -> bool {
         match self {
             Self::Plan | Self::Skeleton | Self::Execute | Self::Review => true,
-            Self::Screen | Self::RunGates | Self::Commit(_) | Self::Finish(_) => false,
+            Self::OpenPart(_)
+            | Self::LinkPart(_)
+            | Self::Screen
+            | Self::RunGates
+            | Self::Commit(_)
+            | Self::Finish(_) => false,
         }
     }
 

@@ -95,6 +95,7 @@ fn event_for(record: &Record, step: &Step, luck: u8) -> Event {
             }
         }
         Step::Review => supervisor_turn(record, luck),
+        Step::OpenPart(_) | Step::LinkPart(_) => unreachable!("this planner splits nothing"),
         Step::Finish(_) => unreachable!("finishing is no event"),
     }
 }

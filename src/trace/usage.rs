@@ -44,13 +44,29 @@ impl Usage {
 }
 
 /// What may still be spent.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Allowance {
     pub tokens: u64,
     pub cost_usd: f64,
 }
 
 impl Allowance {
+    /// What is left after `spent`.
+    pub fn less(self, spent: Usage) -> Self {
+        Self {
+            tokens: self.tokens.saturating_sub(spent.tokens()),
+            cost_usd: self.cost_usd - spent.cost_usd,
+        }
+    }
+
+    /// What both allow.
+    pub fn within(self, other: Self) -> Self {
+        Self {
+            tokens: self.tokens.min(other.tokens),
+            cost_usd: self.cost_usd.min(other.cost_usd),
+        }
+    }
+
     /// The name of the limit that `usage` reaches, if any.
     pub fn reached_by(&self, usage: Usage) -> Option<&'static str> {
         if usage.cost_usd >= self.cost_usd {

@@ -9,12 +9,13 @@ use super::issue_publisher::IssuePublisher;
 use super::issues::{self, Issue};
 use super::pull_publisher::PullPublisher;
 use super::repository::GitHub;
-use super::{commits, discussion, labels, permissions, runs, uploads};
+use super::{commits, discussion, labels, links, parts, permissions, runs, series, uploads};
 use crate::contract::{Discussion, UploadKind};
 use crate::forge::interface::{Branches, Forge, IssueStanding, Standing};
+use crate::forge::store::Store;
 use crate::ids::{CommitId, IssueNumber, TreeId};
-use crate::report::{Courtesy, PullRequest, Status};
-use crate::task::{Holder, Reply, Shown};
+use crate::report::{Courtesy, PartText, PullRequest, Status};
+use crate::task::{Blocker, Holder, Membership, PartIssue, Progress, Reply, Series, Shown};
 use crate::workspace::{Remote, Repository};
 
 /// One task's issue and pull request.
@@ -30,6 +31,7 @@ struct TaskIssue {
     /// The label that asks for work.
     label: String,
     publisher: IssuePublisher,
+    may_be_a_part: bool,
     comments: Vec<Comment>,
     default_branch: Option<Branch>,
     /// The default branch and the issue's usual branch, which came with the issue. They are used once.
@@ -41,6 +43,7 @@ impl TaskIssue {
         Self {
             label: label.to_owned(),
             publisher: IssuePublisher::new(&issue),
+            may_be_a_part: issue.may_be_a_part(),
             comments: issue.comments,
             default_branch: issue.branches.base.clone(),
             prefetched: Some(issue.branches),
@@ -89,6 +92,10 @@ impl GitHubForge {
         Ok(())
     }
 
+    fn issue(&self) -> Result<&TaskIssue> {
+        self.issue.as_ref().context("The task has no issue")
+    }
+
     fn learn(&mut self, branch: &str, pair: &BranchPair) -> Branches {
         self.work.learn(branch, pair);
         pair.summary()
@@ -114,8 +121,7 @@ impl Forge for GitHubForge {
     }
 
     fn default_branch(&self) -> Result<(String, CommitId)> {
-        let issue = self.issue.as_ref().context("The task has no issue")?;
-        let branch = issue.default_branch.as_ref().context(NO_COMMIT)?;
+        let branch = self.issue()?.default_branch.as_ref().context(NO_COMMIT)?;
         Ok((branch.name.clone(), branch.tip().clone()))
     }
 
@@ -180,6 +186,49 @@ impl Forge for GitHubForge {
             Some(pull) => discussion::replies(&self.github, pull).await,
             None => Ok(Vec::new()),
         }
+    }
+
+    async fn blockers(&self) -> Result<Vec<Blocker>> {
+        match &self.issue {
+            Some(issue) => links::blockers(&self.github, issue.number()).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    async fn membership(
+        &self,
+        repository: &Repository,
+        known: Option<&Membership>,
+    ) -> Result<Option<Membership>> {
+        let issue = self.issue.as_ref();
+        let Some(issue) = issue.filter(|issue| issue.may_be_a_part || known.is_some()) else {
+            return Ok(None);
+        };
+        let states = Store::list_by_number(repository, self.remote())
+            .await?
+            .issues;
+        series::membership(&self.github, &issue.label, issue.number(), &states, known).await
+    }
+
+    async fn survey(&self, repository: &Repository, series: &Series) -> Result<Vec<Progress>> {
+        let states = Store::list_by_number(repository, self.remote())
+            .await?
+            .issues;
+        series::survey(&self.github, &self.issue()?.label, series, &states).await
+    }
+
+    async fn open_part(
+        &self,
+        wanted: &PartText,
+        previous: Option<IssueNumber>,
+    ) -> Result<PartIssue> {
+        let older = previous.unwrap_or(self.issue()?.number());
+        parts::open(&self.github, wanted, older).await
+    }
+
+    async fn link_part(&self, series: &Series, index: usize) -> Result<()> {
+        let parent = self.issue()?;
+        parts::link(&self.github, parent.number(), series, index, &parent.label).await
     }
 
     async fn has_ended(&self, holder: &Holder) -> bool {

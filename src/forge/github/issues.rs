@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use http::Method;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::advice::{Advise, Permission};
@@ -75,6 +75,19 @@ impl Issue {
     pub async fn vouched_text(&self, github: &GitHub, label: &str) -> Result<Option<TaskText>> {
         let is_vouched = trust::is_vouched(github, &self.history, label).await?;
         Ok(is_vouched.then(|| self.text.clone()))
+    }
+
+    /// Its present text, unless that was last changed by somebody who is no writer.
+    pub async fn text_as_writers_left_it(&self, github: &GitHub) -> Result<Option<TaskText>> {
+        let is_trusted = trust::are_writers(github, self.history.editors()).await?;
+        Ok(is_trusted.then(|| self.text.clone()))
+    }
+
+    /// Whether it is worth looking for a series that lists it. Only that makes it a part.
+    pub fn may_be_a_part(&self) -> bool {
+        let is_marked =
+            matches!(&self.text, TaskText::Issue { body, .. } if body.contains(marker::START));
+        is_marked || self.history.is_own()
     }
 }
 
@@ -229,9 +242,16 @@ pub async fn open(
     Ok(opened.number)
 }
 
-/// Closes an issue as not planned.
-pub async fn close(github: &GitHub, number: IssueNumber) -> Result<()> {
-    let change = json!({"state": "closed", "state_reason": "not_planned"});
+/// Why an issue is closed.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closing {
+    Completed,
+    NotPlanned,
+}
+
+pub async fn close(github: &GitHub, number: IssueNumber, reason: Closing) -> Result<()> {
+    let change = json!({"state": "closed", "state_reason": reason});
     github
         .client
         .update(Method::PATCH, &format!("/issues/{number}"), change)

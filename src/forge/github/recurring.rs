@@ -72,7 +72,7 @@ pub async fn open(
 
     let oldest = occurrences(github, task).await?.oldest_open;
     if oldest.is_some_and(|oldest| oldest < number) {
-        issues::close(github, number).await?;
+        issues::close(github, number, issues::Closing::NotPlanned).await?;
         return Ok(None);
     }
     Ok(Some(number))

@@ -1,12 +1,15 @@
-//! Workflow runs: whether one is over, and why one failed.
+//! Workflow runs: whether one is over, why one failed, and starting one.
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use http::Method;
 use serde::Deserialize;
+use serde_json::json;
 use tracing::warn;
 
 use super::advice::{Advise, Permission};
+use super::branches;
 use super::job_log::JobLog;
 use super::json::nullable;
 use super::repository::GitHub;
@@ -33,6 +36,19 @@ pub async fn has_ended(github: &GitHub, run: u64, attempt: u64) -> Result<bool> 
         .await
         .trying_to("look up a workflow run", Permission::Actions)?;
     Ok(run.status.as_deref() == Some("completed") || run.run_attempt > Some(attempt))
+}
+
+/// Starts the workflow in the file `workflow`, on the default branch.
+pub async fn dispatch(github: &GitHub, workflow: &str) -> Result<()> {
+    let file = workflow.rsplit('/').next().unwrap_or(workflow);
+    let path = format!("/actions/workflows/{file}/dispatches");
+    let branch = branches::default_branch(github).await?;
+    let started = github
+        .client
+        .update(Method::POST, &path, json!({"ref": branch.name}));
+    started.await.with_context(|| {
+        format!("{file} could not be started. It needs the trigger `workflow_dispatch`, and this job `actions: write`")
+    })
 }
 
 /// How a run, a job or a step ended. It is null for one that has not.

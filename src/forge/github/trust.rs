@@ -104,6 +104,23 @@ impl History {
         actors.iter().map(|actor| person(actor.as_ref())).collect()
     }
 
+    /// Whoever last changed the title, and whoever last changed the body. `None` if one of them is no person.
+    pub fn editors(&self) -> Option<Vec<&str>> {
+        let mut items = self.timeline_items.nodes.iter().rev();
+        let renamer = items.find_map(|item| match item {
+            TimelineItem::RenamedTitleEvent(act) => Some(&act.actor),
+            TimelineItem::LabeledEvent { .. } => None,
+        });
+        let editor = self.last_edited_at.map(|_| &self.editor);
+        let actors = renamer.into_iter().chain(editor);
+        actors.map(|actor| person(actor.as_ref())).collect()
+    }
+
+    /// Whether Galley opened the issue.
+    pub fn is_own(&self) -> bool {
+        self.viewer_did_author
+    }
+
     /// Whether Galley opened the issue, from a file that a writer merged.
     fn is_recurring(&self) -> bool {
         let mut labels = self.labels().iter();
@@ -113,11 +130,16 @@ impl History {
 
 /// Whether writers stand behind the present text of the issue that has `history`.
 pub(super) async fn is_vouched(github: &GitHub, history: &History, label: &str) -> Result<bool> {
-    let Some(vouchers) = history.vouchers(label) else {
+    are_writers(github, history.vouchers(label)).await
+}
+
+/// Whether all of `people` may write. `None` stands for people who are not all known.
+pub(super) async fn are_writers(github: &GitHub, people: Option<Vec<&str>>) -> Result<bool> {
+    let Some(people) = people else {
         return Ok(false);
     };
-    let writers = writers_among(github, &vouchers).await?;
-    Ok(vouchers.iter().all(|login| writers.contains(login)))
+    let writers = writers_among(github, &people).await?;
+    Ok(people.iter().all(|login| writers.contains(login)))
 }
 
 /// Whether `login` may write to the repository. `author_association` does not tell: a member may be read-only.

@@ -86,7 +86,7 @@ async fn close_issues(github: &GitHub, owner: Owner<'_>) -> Result<usize> {
         if let Some(name) = ScratchName::of_title(&issue.title)
             && owner.owns(github, &name).await
         {
-            issues::close(github, issue.number).await?;
+            issues::close(github, issue.number, issues::Closing::NotPlanned).await?;
             closed += 1;
         }
     }

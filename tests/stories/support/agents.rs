@@ -121,6 +121,22 @@ impl Plan {
         )
     }
 
+    pub fn approach(self, text: &str) -> Self {
+        self.set("approach", text)
+    }
+
+    /// A split. Each task is a word that [`Attempt::building`] makes a function of, and the words that it comes after.
+    pub fn split(tasks: &[(&str, &[&str])]) -> Self {
+        let tasks = tasks.iter().map(|(word, after)| {
+            json!({
+                "id": word, "title": format!("Say {word}"), "goal": format!("Add `say_{word}`"), "after": after,
+                "criteria": [{"text": format!("`say_{word}` prints its word"), "evidence": "new_test"}],
+            })
+        });
+        let plan = json!({"status": "ready", "goal": "Say more", "tasks": Vec::from_iter(tasks)});
+        Self::answering(plan).approach("One file to a word.")
+    }
+
     pub fn asks(question: &str) -> Self {
         Self::answering(
             json!({"status": "needs_input", "goal": "", "criteria": [], "questions": [question]}),
@@ -148,7 +164,23 @@ impl Attempt {
             .proves("AC1", &["greets_the_world"])
     }
 
-    /// The same, and a file `NEWS`.
+    /// Does the task for `word` of a [`Plan::split`].
+    pub fn building(word: &str) -> Self {
+        let test = format!("says_{word}");
+        Self::idle()
+            .summary(&format!("There is a new function for {word}."))
+            .write(
+                &format!("src/{word}.sh"),
+                &format!("say_{word}() {{ echo {word}; }}\n"),
+            )
+            .write(
+                &format!("tests/{test}.sh"),
+                &format!(". src/{word}.sh\n[ \"$(say_{word})\" = {word} ]\n"),
+            )
+            .proves("AC1", &[&test])
+    }
+
+    /// Does the default task, and adds a file `NEWS`.
     pub fn with_news() -> Self {
         Self::honest().write("NEWS", "A default.\n")
     }

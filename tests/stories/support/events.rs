@@ -24,6 +24,7 @@ impl Story {
     pub fn commented(&self, number: u64, sender: &str, body: &str) -> Value {
         let mut github = self.github();
         let id = github.comment(number, sender, body);
+        let written = github.comments(number).last().unwrap().written;
         let issue = match github.issues.get(&number) {
             Some(issue) => {
                 json!({"number": number, "title": issue.title, "body": issue.body, "labels": named(&issue.labels)})
@@ -33,7 +34,7 @@ impl Story {
                 json!({"number": number, "title": pull.title, "body": pull.body, "pull_request": {}})
             }
         };
-        let comment = json!({"id": id, "body": body, "created_at": github.event(sender).time});
+        let comment = json!({"id": id, "body": body, "created_at": written});
         json!({"action": "created", "sender": {"login": sender}, "comment": comment, "issue": issue})
     }
 
@@ -87,16 +88,35 @@ impl Story {
     }
 
     pub fn close_issue(&self) -> Run {
-        self.github().issue(ISSUE).is_closed = true;
+        self.close(ISSUE)
+    }
+
+    /// Closes an issue as not planned.
+    pub fn close(&self, issue: u64) -> Run {
+        self.github().issue(issue).is_closed = true;
         self.deliver(
             "issues",
-            &json!({"action": "closed", "issue": {"number": ISSUE, "labels": [{"name": "galley"}]}}),
+            &json!({"action": "closed", "issue": {"number": issue, "labels": [{"name": "galley"}]}}),
         )
     }
 
     pub fn close_pull(&self) -> Run {
-        self.github().pull(PULL).is_closed = true;
-        let pull = self.github().pull(PULL).describe(PULL);
+        self.turn_down(PULL)
+    }
+
+    pub fn merge(&self, pull: u64) -> Run {
+        self.github().merge(pull);
+        self.tell_of_closing(pull)
+    }
+
+    /// Closes a pull request without merging it.
+    pub fn turn_down(&self, pull: u64) -> Run {
+        self.github().pull(pull).is_closed = true;
+        self.tell_of_closing(pull)
+    }
+
+    fn tell_of_closing(&self, number: u64) -> Run {
+        let pull = self.github().pull(number).describe(number);
         self.deliver(
             "pull_request",
             &json!({"action": "closed", "pull_request": pull}),

@@ -23,6 +23,11 @@ pub enum Call {
     DownloadUpload,
     ListIssues,
     ListJobs,
+    ListBlockers,
+    ListChangedFiles,
+    AddSubIssue,
+    AddBlocker,
+    Dispatch,
     ListRuns,
     ListCollaborators,
     ProbePulls,
@@ -122,6 +127,17 @@ impl Call {
             ("POST", ["rest", "git", "commits"]) => (Self::MakeCommit, ""),
             ("POST", ["rest", "issues"]) => (Self::OpenIssue, ""),
             ("PATCH", ["rest", "issues", issue]) => (Self::CloseIssue, *issue),
+            ("GET", ["rest", "issues", issue, "dependencies", "blocked_by"]) => {
+                (Self::ListBlockers, *issue)
+            }
+            ("POST", ["rest", "issues", issue, "dependencies", "blocked_by"]) => {
+                (Self::AddBlocker, *issue)
+            }
+            ("POST", ["rest", "issues", issue, "sub_issues"]) => (Self::AddSubIssue, *issue),
+            ("GET", ["rest", "pulls", pull, "files"]) => (Self::ListChangedFiles, *pull),
+            ("POST", ["rest", "actions", "workflows", file, "dispatches"]) => {
+                (Self::Dispatch, *file)
+            }
             ("GET", ["rest", "labels", name]) => (Self::ReadLabel, *name),
             ("POST", ["rest", "issues" | "pulls", "comments", id, "reactions"]) => {
                 (Self::React, *id)
@@ -167,6 +183,8 @@ impl Call {
         match self {
             Self::Push | Self::MakeCommit | Self::UploadLarge => &["contents"],
             Self::React | Self::OpenIssue | Self::CloseIssue => &["issues"],
+            Self::AddSubIssue | Self::AddBlocker => &["issues"],
+            Self::Dispatch => &["actions"],
             Self::ProbePulls => &["pull-requests"],
             Self::PostComment | Self::EditComment | Self::AddLabel | Self::RemoveLabel => {
                 &["issues"]

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::query::Query;
+use super::series::issue_id;
 use super::state::{Comment, Event, Review, Thread};
 use super::{BOT, Issue, Pull, REPOSITORY, State};
 use crate::support::server::{Reply, Request};
@@ -88,6 +89,22 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
                     .strip_prefix("refs/heads/")?,
             ),
             ("Repository", "issue") => describe_issue(state.issues.get_key_value(&number?)?),
+            ("Issue", "closedByPullRequestsReferences") => {
+                let closes = format!("Closes #{}.", object["number"]);
+                let pulls = state.pulls.iter();
+                pulls
+                    .filter(|(_, pull)| pull.base == "main" && pull.body.contains(&closes))
+                    .map(|pull| describe_pull(state, pull))
+                    .collect()
+            }
+            ("PullRequest", "mergeable") => {
+                let pull = &state.pulls[&object["number"].as_u64()?];
+                json!(
+                    state
+                        .merged_tree(pull)
+                        .map_or("CONFLICTING", |_| "MERGEABLE")
+                )
+            }
             ("Repository", "issues") => issues(state, arguments),
             ("Repository", "pullRequest") => {
                 describe_pull(state, state.pulls.get_key_value(&number?)?)
@@ -134,6 +151,9 @@ fn describe_issue((number, issue): (&u64, &Issue)) -> Value {
         "body": issue.body,
         "state": openness(issue.is_closed),
         "createdAt": issue.opened.time,
+        "fullDatabaseId": issue_id(*number).to_string(),
+        "stateReason": issue.is_closed.then_some(if issue.is_completed { "COMPLETED" } else { "NOT_PLANNED" }),
+        "author": actor(&issue.opened.actor),
         "viewerDidAuthor": issue.opened.actor == BOT,
         "lastEditedAt": edit.map(|edit| edit.time),
         "editor": edit.map(|edit| actor(&edit.actor)),
@@ -158,9 +178,10 @@ fn describe_pull(state: &State, (number, pull): (&u64, &Pull)) -> Value {
         .iter()
         .filter(|(issue, _)| pull.closes.contains(issue));
     json!({
+        "__typename": "PullRequest",
         "id": format!("PR_{number}"),
         "number": number,
-        "state": openness(pull.is_closed),
+        "state": if pull.merged_files.is_some() { "MERGED" } else { openness(pull.is_closed) },
         "isDraft": pull.is_draft,
         "isCrossRepository": pull.is_from_fork,
         "title": pull.title,
@@ -209,6 +230,9 @@ fn describe_comment(comment: &Comment) -> Value {
         "fullDatabaseId": comment.id.to_string(),
         "isMinimized": comment.is_hidden,
         "viewerDidAuthor": comment.author == BOT,
+        "createdAt": comment.written,
+        "lastEditedAt": comment.edited.as_ref().map(|edit| edit.time),
+        "editor": comment.edited.as_ref().map(|edit| actor(&edit.actor)),
         "body": comment.body,
         "author": actor(&comment.author),
     })

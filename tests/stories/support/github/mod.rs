@@ -8,6 +8,7 @@ mod graphql;
 mod lfs;
 mod query;
 mod rest;
+mod series;
 mod shortcuts;
 mod smart_http;
 mod state;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use axum::extract::Query;
 use serde_json::{Value, json};
 
+use super::series;
 use super::state::{Comment, CommitStatus, Review, Thread};
 use super::{BOT, Call, Pull, State};
 use crate::support::repository::feed;
@@ -100,12 +101,18 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
                 text(input, "body", MAX_BODY_CHARS)?,
             );
             add_labels(state, number, input);
-            json!({"number": number})
+            json!({"number": number, "id": series::issue_id(number)})
         }
         Call::CloseIssue => {
             state.issue(number_in(subject)).is_closed = input["state"] == "closed";
+            state.issue(number_in(subject)).is_completed = input["state_reason"] == "completed";
             json!({"number": number_in(subject)})
         }
+        Call::ListBlockers
+        | Call::AddBlocker
+        | Call::AddSubIssue
+        | Call::ListChangedFiles
+        | Call::Dispatch => series::answer(state, call, subject, request)?,
         Call::ReadLabel if subject == "galley" => json!({"name": subject}),
         Call::ReadLabel => return Err(Refusal::not_found()),
         Call::React => {
@@ -265,7 +272,9 @@ fn find_comment(state: &mut State, id: u64) -> Answer<&mut Comment> {
 }
 
 fn edit_comment(state: &mut State, id: u64, input: &Value) -> Answer {
+    let edit = state.event(BOT);
     let comment = find_comment(state, id)?;
+    comment.edited = Some(edit);
     comment.history.push(std::mem::replace(
         &mut comment.body,
         text(input, "body", MAX_BODY_CHARS)?.into(),

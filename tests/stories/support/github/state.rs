@@ -25,6 +25,10 @@ pub struct State {
     /// The setting "Allow GitHub Actions to create and approve pull requests".
     pub may_open_pulls: bool,
     pub has_drafts: bool,
+    /// Whether the server has sub-issues and "blocked by" links.
+    pub has_links: bool,
+    /// The workflows that were started, by file.
+    pub dispatches: Vec<String>,
     /// Branch protection, which the API shows, asks for signed commits on `main`.
     pub protects_main: bool,
     /// A ruleset, which shows only when a push is refused, asks for them on every branch.
@@ -59,6 +63,10 @@ pub struct Issue {
     pub comments: Vec<Comment>,
     pub opened: Event,
     pub edited: Option<Event>,
+    /// Whether it was closed as completed.
+    pub is_completed: bool,
+    pub sub_issues: Vec<u64>,
+    pub blocked_by: Vec<u64>,
     pub labellings: Vec<(String, Event)>,
 }
 
@@ -73,6 +81,8 @@ pub struct Comment {
     pub id: u64,
     pub author: String,
     pub body: String,
+    pub written: Timestamp,
+    pub edited: Option<Event>,
     /// Its earlier bodies, oldest first.
     pub history: Vec<String>,
     pub reactions: Vec<String>,
@@ -87,6 +97,8 @@ pub struct Pull {
     pub base: String,
     pub is_draft: bool,
     pub is_closed: bool,
+    /// The files that it changed, once it is merged.
+    pub merged_files: Option<Vec<String>>,
     pub is_from_fork: bool,
     /// `None` for Galley's own.
     pub author: Option<String>,
@@ -135,6 +147,8 @@ impl State {
             withheld: Vec::new(),
             may_open_pulls: true,
             has_drafts: true,
+            has_links: true,
+            dispatches: Vec::new(),
             protects_main: false,
             refuses_unsigned: false,
             token: TOKEN,
@@ -268,6 +282,8 @@ impl State {
             id: self.last_id,
             author: author.into(),
             body: body.into(),
+            written: self.event(author).time,
+            edited: None,
             history: Vec::new(),
             reactions: Vec::new(),
             is_hidden: false,
