@@ -1,21 +1,54 @@
 //! The words for what no test notices.
 
+use std::iter::zip;
+
 use super::markdown::{Page, code, line};
 use crate::lang::{Mutant, Mutation};
 use crate::task::{GateReport, Lead, LeadKind};
 use crate::text::count;
 
+/// The part of the code on each side of a fault that is shown.
+const CONTEXT_CHARS: usize = 40;
+
 /// The fault that a mutant puts in, as the end of "no test fails if".
 pub fn mutation(mutant: &Mutant) -> String {
-    let original = mutated_code(mutant);
+    let original = first_code(mutant);
     match &mutant.mutation {
-        Mutation::Replace(other) => format!("{original} becomes `{other}`"),
+        Mutation::Replace(other) => {
+            let [before, after] = differing_parts(mutant.original.trim(), other);
+            format!("`{before}` becomes `{after}`")
+        }
         Mutation::Skip | Mutation::Probe => format!("{original} is left out"),
         Mutation::ReturnEarly => format!("{original} does nothing"),
     }
 }
 
-pub fn mutated_code(mutant: &Mutant) -> String {
+/// Two texts, less most of what they start and end with alike, so that a long line does not hide its fault.
+fn differing_parts(one: &str, other: &str) -> [String; 2] {
+    let texts: [Vec<char>; 2] = [one, other].map(|text| text.chars().collect());
+    let [one, other] = &texts;
+    let start = zip(one, other).take_while(|(a, b)| a == b).count();
+    let from_end = zip(one[start..].iter().rev(), other[start..].iter().rev());
+    let end = from_end.take_while(|(a, b)| a == b).count();
+    let cut_start = start.saturating_sub(CONTEXT_CHARS);
+    let cut_end = end.saturating_sub(CONTEXT_CHARS);
+    texts.map(|text| {
+        let kept = String::from_iter(&text[cut_start..text.len() - cut_end]);
+        let [head, tail] = [cut_start, cut_end].map(|cut| if cut > 0 { "…" } else { "" });
+        format!("{head}{kept}{tail}")
+    })
+}
+
+/// The code from a mutant up to `last_line`, as the end of "no test runs".
+pub fn mutated_code(mutant: &Mutant, last_line: u32) -> String {
+    let code = first_code(mutant);
+    if last_line == mutant.line || mutant.mutation == Mutation::ReturnEarly {
+        return code;
+    }
+    format!("{code}, or the changes after it up to line {last_line}")
+}
+
+fn first_code(mutant: &Mutant) -> String {
     match mutant.mutation {
         Mutation::ReturnEarly => format!("the function `{}`", mutant.function.0),
         Mutation::Replace(_) | Mutation::Skip | Mutation::Probe => {

@@ -211,6 +211,12 @@ mod others {
         a_boundary_is_shown_in_javascript: weakly_tested(&SCRIPT, "assert.equal(cap(1), 1)", "3") => Accepted;
         a_test_asserts_nothing_in_javascript: SCRIPT.tested_by("cap(10)") => HOLLOW;
         a_boundary_is_shown_in_typescript: weakly_tested(&TYPESCRIPT, "expect(cap(1)).toBe(1)", "3") => Accepted;
+        a_mutant_that_spoils_later_tests_hides_no_other:
+            weakly_tested(&TYPESCRIPT, "expect(cap(1)).toBe(1) }); test('again', () => { expect(cap(2)).toBe(2)", "5")
+                .edit("kit.ts", "  return n\n", "  const sum = n + open\n  open++\n  open--\n  return sum\n")
+                .edit("kit.ts", "export function", "let open = 0\n\nexport function")
+                .shows("/unprobed", "0")
+            => Accepted;
     }
 
     cases! { ignore = "needs go";
@@ -219,6 +225,11 @@ mod others {
             GO.tested_by("if Two(3) != 2 || Cap(10) != 9 { t.Fail() }").given("two.go", "package kit\n\nfunc Two() int { return 2 }\nfunc Four() int { return Two() * 2 }\n")
                 .edit("two.go", "Two() int", "Two(base int) int").edit("two.go", "Two() *", "Two(10) *").shows("/leads/0/kind", "ignored_parameter")
             => NeedsWaiver("two.go");
+        a_number_of_any_type_is_shown_in_go:
+            GO.tested_by("if Cap(1) != 1 || Cap(9) != 9 || Cap(10) != 9 { t.Fail() }")
+                .edit("kit.go", "\tif n > 9 {\n", "\tvar weight float32\n\tweight = weight + 2\n\tif n >= 10 {\n")
+                .shows("/leads/1/text", "`2` becomes `3`")
+            => Accepted;
         a_test_asserts_nothing_in_go: GO.tested_by("Cap(10)") => HOLLOW;
     }
 

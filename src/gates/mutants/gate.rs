@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use tokio::time::Instant;
+use tracing::info;
 
-use super::rules::{self, Fate, Fates};
+use super::control::{SetEnd, TestSet};
+use super::rules::{self, Fate};
 use super::subjects;
-use super::trials::{SetEnd, TestSet, Trials};
+use super::trials::Trials;
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::gates::proof::Proved;
 use crate::gates::results::{GateResults, WaiverPolicy};
@@ -16,7 +18,7 @@ use crate::lang::{Mutant, has_word};
 use crate::report;
 use crate::secrets::Secrets;
 use crate::task::{Lead, LeadKind};
-use crate::text::one_line;
+use crate::text::{count, one_line};
 
 const MAX_LEADS: usize = 30;
 const MAX_LEAD_CHARS: usize = 200;
@@ -32,15 +34,12 @@ pub async fn run(
     let change = proved.change;
     let files = subjects::find(runner, change).await?;
     let paths = files.iter().map(|file| file.path.clone()).collect();
-    if files.iter().all(|file| file.mutants.is_empty()) {
+    let total = files.iter().map(|file| file.mutants.len()).sum();
+    if total == 0 {
         return Ok(paths);
     }
-    let mut trials = Trials {
-        change,
-        files,
-        fates: Fates::new(),
-        deadline,
-    };
+    info!("  trying {}", count(total, "mutant"));
+    let mut trials = Trials::new(change, files, deadline);
     let mut saw_all_tests = true;
     let mut any_broke = false;
     for set in test_sets(runner, proved).await? {
@@ -105,12 +104,12 @@ fn is_new_function(change: &ChangeAnalysis, path: &str, mutant: &Mutant) -> bool
 fn leads(trials: &Trials, saw_all_tests: bool, secrets: &Secrets) -> Vec<Lead> {
     let mut leads = Vec::new();
     for file in &trials.files {
-        for (mutant, fate) in rules::to_show(file, &trials.fates) {
-            let (kind, text) = match (fate, saw_all_tests) {
-                (Fate::Unreached, true) => (LeadKind::NeverRun, report::mutated_code(mutant)),
-                (Fate::Unreached, false) => {
-                    (LeadKind::NotRunByOwnTests, report::mutated_code(mutant))
-                }
+        for shown in rules::to_show(file, &trials.fates) {
+            let mutant = shown.mutant;
+            let stretch = report::mutated_code(mutant, shown.last_line);
+            let (kind, text) = match (shown.fate, saw_all_tests) {
+                (Fate::Unreached, true) => (LeadKind::NeverRun, stretch),
+                (Fate::Unreached, false) => (LeadKind::NotRunByOwnTests, stretch),
                 (_, true) => (LeadKind::Survivor, report::mutation(mutant)),
                 (_, false) => (LeadKind::SurvivorOfOwnTests, report::mutation(mutant)),
             };

@@ -1,10 +1,12 @@
 //! Finds the changed lines that no test holds in place, by putting small faults in them.
 //!
-//! 1. **Pick the mutants** ([`subjects`]): at most two on a changed line, all in one tree, each behind a switch.
-//! 2. **Try them** ([`trials`]). A run with no switch on builds the code and shows which mutants the tests reach. Each of
-//!    those then gets a run of the change's own tests. What is left goes to the whole suite, all at once.
-//! 3. **Judge** ([`rules`]). A survivor is a lead. New logic that no test notices at all needs a waiver.
+//! 1. **Pick the mutants** ([`subjects`]): two main ones on a changed line and some extra, all in one tree, each behind a switch.
+//! 2. **Run the tests** ([`control`]), first the change's own and then the whole suite. That builds the code and shows
+//!    which mutants are reached. The common runners of Python and JavaScript also try those inside this run.
+//! 3. **Try the rest** ([`trials`]). Each gets a run of its own, and the likely survivors one together.
+//! 4. **Judge** ([`rules`]). A survivor is a lead. New logic that no test notices at all needs a waiver.
 
+mod control;
 mod gate;
 mod rules;
 mod subjects;

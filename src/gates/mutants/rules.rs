@@ -15,6 +15,8 @@ pub enum Fate {
     /// A test reaches it, but time ran out.
     Untried,
     Unreached,
+    /// It will likely survive, but no run of the tests in question has shown that.
+    Unconfirmed,
     Survived,
     Noticed,
     /// A test reaches this probe.
@@ -41,13 +43,17 @@ fn by_function(file: &MutableFile) -> impl Iterator<Item = &[Mutant]> {
 }
 
 /// The mutants that are still open, in turns: one of each function, then the next. So a short budget sees them all.
+/// The extra ones come after all the main ones.
 pub fn order_of_trial<'a>(files: &'a [MutableFile], fates: &Fates) -> Vec<&'a Mutant> {
     let mut ranked = Vec::new();
     for function in files.iter().flat_map(by_function) {
         for (index, mutant) in function.iter().enumerate() {
-            let is_second = index > 0 && function[index - 1].line == mutant.line;
+            let earlier = function[..index].iter().rev();
+            let place_on_line = earlier
+                .take_while(|other| other.line == mutant.line)
+                .count();
             let comes_last = mutant.mutation == Mutation::ReturnEarly && function.len() > 1;
-            ranked.push(((comes_last, is_second, index), mutant));
+            ranked.push(((mutant.is_extra, comes_last, place_on_line, index), mutant));
         }
     }
     ranked.sort_by_key(|(rank, _)| *rank);
@@ -55,7 +61,7 @@ pub fn order_of_trial<'a>(files: &'a [MutableFile], fates: &Fates) -> Vec<&'a Mu
     in_order
         .filter(|mutant| {
             let fate = fate_of(mutant, fates);
-            fate == Fate::Untried || goes_unnoticed(fate)
+            matches!(fate, Fate::Untried | Fate::Unconfirmed) || goes_unnoticed(fate)
         })
         .collect()
 }
@@ -68,8 +74,41 @@ pub fn is_worth_a_run(number: usize, files: &[MutableFile], fates: &Fates) -> bo
     });
     emptied.is_none_or(|function| {
         let mut inner = function[1..].iter();
-        inner.all(|mutant| fate_of(mutant, fates) != Fate::Noticed)
+        inner.all(|mutant| mutant.is_extra || fate_of(mutant, fates) != Fate::Noticed)
     })
+}
+
+/// The path and the line of a mutant.
+pub fn line_of(files: &[MutableFile], number: usize) -> Option<(&str, u32)> {
+    files.iter().find_map(|file| {
+        let mutant = file.mutants.iter().find(|mutant| mutant.number == number)?;
+        Some((file.path.as_str(), mutant.line))
+    })
+}
+
+/// Those of the `likely` survivors to try together next: the main ones, and an extra one for each line that has neither
+/// one of those nor one of the `survivors`.
+pub fn next_group(
+    files: &[MutableFile],
+    likely: &[usize],
+    survivors: &BTreeSet<usize>,
+    with_extras: bool,
+) -> Vec<usize> {
+    let mut group = Vec::new();
+    for file in files {
+        let mutants = file.mutants.iter();
+        let shown = mutants.filter(|mutant| survivors.contains(&mutant.number));
+        let mut lines: BTreeSet<_> = shown.map(|mutant| mutant.line).collect();
+        for mutant in &file.mutants {
+            if likely.contains(&mutant.number) {
+                let is_first = lines.insert(mutant.line);
+                if !mutant.is_extra || (is_first && with_extras) {
+                    group.push(mutant.number);
+                }
+            }
+        }
+    }
+    group
 }
 
 /// Drops the mutants that may have broken the build for the `failures`th time. It is false if none is left to drop.
@@ -80,8 +119,12 @@ pub fn drop_unbuildable(files: &mut [MutableFile], complaints: &str, failures: u
         let places = places_in(complaints);
         for file in files.iter_mut() {
             let (_, name) = split_path(&file.path);
-            file.mutants
-                .retain(|mutant| !places.contains(&(name, mutant.line)));
+            let risky = file.mutants.iter().filter(|mutant| !mutant.is_safe);
+            let risky_lines: BTreeSet<_> = risky.map(|mutant| mutant.line).collect();
+            file.mutants.retain(|mutant| {
+                let is_blameless = mutant.is_safe && risky_lines.contains(&mutant.line);
+                is_blameless || !places.contains(&(name, mutant.line))
+            });
         }
     }
     if count(files) == before {
@@ -102,21 +145,35 @@ fn places_in(text: &str) -> BTreeSet<(&str, u32)> {
     places
 }
 
+/// A mutant that goes unnoticed.
+pub struct Shown<'a> {
+    pub mutant: &'a Mutant,
+    pub fate: Fate,
+    /// The end of the stretch that it stands for.
+    pub last_line: u32,
+}
+
 /// The mutants to show: one for a line, and one for a stretch of code that no test runs.
-pub fn to_show<'a>(file: &'a MutableFile, fates: &Fates) -> Vec<(&'a Mutant, Fate)> {
-    let mut shown: Vec<(&Mutant, Fate)> = Vec::new();
+pub fn to_show<'a>(file: &'a MutableFile, fates: &Fates) -> Vec<Shown<'a>> {
+    let mut shown: Vec<Shown> = Vec::new();
     for function in by_function(file) {
-        let mut previous = None;
-        for mutant in function {
-            let fate = fate_of(mutant, fates);
-            let continues = fate == Fate::Unreached && previous == Some(Fate::Unreached);
-            let has_line = shown
-                .last()
-                .is_some_and(|(last, _)| last.line == mutant.line);
-            if goes_unnoticed(fate) && !continues && !has_line {
-                shown.push((mutant, fate));
+        let mut is_in_stretch = false;
+        for line in function.chunk_by(|one, next| one.line == next.line) {
+            let mut outcomes = line.iter().map(|mutant| (mutant, fate_of(mutant, fates)));
+            let is_never_run = outcomes.clone().all(|(_, fate)| fate == Fate::Unreached);
+            if is_never_run
+                && is_in_stretch
+                && let Some(stretch) = shown.last_mut()
+            {
+                stretch.last_line = line[0].line;
+            } else if let Some((mutant, fate)) = outcomes.find(|(_, fate)| goes_unnoticed(*fate)) {
+                shown.push(Shown {
+                    mutant,
+                    fate,
+                    last_line: mutant.line,
+                });
             }
-            previous = Some(fate);
+            is_in_stretch = is_never_run;
         }
     }
     shown
@@ -125,7 +182,8 @@ pub fn to_show<'a>(file: &'a MutableFile, fates: &Fates) -> Vec<(&'a Mutant, Fat
 pub fn count_untried(files: &[MutableFile], fates: &Fates) -> usize {
     let mutants = files.iter().flat_map(|file| &file.mutants);
     mutants
-        .filter(|mutant| fate_of(mutant, fates) == Fate::Untried)
+        .filter(|mutant| !mutant.is_extra)
+        .filter(|mutant| matches!(fate_of(mutant, fates), Fate::Untried | Fate::Unconfirmed))
         .count()
 }
 
@@ -137,13 +195,15 @@ pub fn waiver(
     is_new: impl Fn(&Mutant) -> bool,
 ) -> Option<WaiverCause> {
     let path = file.path.clone();
+    let mut file = file.clone();
+    file.mutants.retain(|mutant| !mutant.is_extra);
     let mut fates_in_file = file.mutants.iter().map(|mutant| fate_of(mutant, fates));
     let is_never_run =
         !file.mutants.is_empty() && fates_in_file.all(|fate| fate == Fate::Unreached);
     if is_never_run && saw_all_tests {
         return Some(WaiverCause::BlindSpot(BlindSpot::NotLoaded { path }));
     }
-    let unnoticed = by_function(file).filter(|function| {
+    let unnoticed = by_function(&file).filter(|function| {
         if is_new(&function[0]) {
             is_new_function_unnoticed(function, fates)
         } else {
@@ -176,7 +236,7 @@ fn are_changed_lines_unnoticed(function: &[Mutant], fates: &Fates) -> bool {
     for mutant in function {
         match fate_of(mutant, fates) {
             _ if mutant.mutation == Mutation::ReturnEarly => {}
-            Fate::Noticed | Fate::Untried => return false,
+            Fate::Noticed | Fate::Untried | Fate::Unconfirmed => return false,
             Fate::Survived | Fate::Unreached => {
                 lines.insert(mutant.line);
             }
@@ -191,11 +251,21 @@ mod tests {
     use super::*;
     use crate::lang::find_mutants;
 
-    /// Its mutants are: return early; two on line 2; one on line 3; one on line 4.
+    /// Its main mutants are: return early; two on line 2; one on line 3; one on line 4.
     const CLAMP: &str = "def clamp(n, top):\n    if n > top:\n        return top\n    return n\n";
 
-    fn clamp() -> MutableFile {
+    /// It also has an extra mutant on line 2, with the number 3.
+    fn clamp_with_extra() -> MutableFile {
         find_mutants("kit/a.py", CLAMP.into(), &(1..=4).collect(), 0, "/s").unwrap()
+    }
+
+    fn clamp() -> MutableFile {
+        let mut file = clamp_with_extra();
+        file.mutants.retain(|mutant| !mutant.is_extra);
+        for (number, mutant) in file.mutants.iter_mut().enumerate() {
+            mutant.number = number;
+        }
+        file
     }
 
     fn fates(letters: &str) -> Fates {
@@ -208,10 +278,13 @@ mod tests {
         fates.enumerate().collect()
     }
 
-    fn shown_lines(letters: &str) -> Vec<u32> {
+    fn shown_lines(letters: &str) -> Vec<(u32, u32)> {
         let file = clamp();
         let shown = to_show(&file, &fates(letters));
-        shown.iter().map(|(mutant, _)| mutant.line).collect()
+        shown
+            .iter()
+            .map(|shown| (shown.mutant.line, shown.last_line))
+            .collect()
     }
 
     #[test]
@@ -226,8 +299,8 @@ mod tests {
 
     #[test]
     fn a_line_is_shown_once_and_so_is_a_stretch_that_no_test_runs() {
-        assert_eq!(shown_lines("nssun"), [2, 3]);
-        assert_eq!(shown_lines("uuuuu"), [1]);
+        assert_eq!(shown_lines("nssun"), [(2, 2), (3, 3)]);
+        assert_eq!(shown_lines("uuuuu"), [(1, 4)]);
         assert!(shown_lines("nn?nn").is_empty());
     }
 
@@ -246,6 +319,25 @@ mod tests {
         assert_eq!(needs("nssus", true), None);
         assert_eq!(needs("sssun", false), None);
         assert_eq!(needs("ss?us", true), None);
+    }
+
+    #[test]
+    fn an_extra_mutant_comes_last_and_changes_no_waiver_or_count() {
+        let files = [clamp_with_extra()];
+        let order = order_of_trial(&files, &Fates::new());
+        assert_eq!(order.last().unwrap().number, 3);
+        assert!(waiver(&files[0], &fates("sssnss"), true, |_| true).is_some());
+        assert_eq!(count_untried(&files, &fates("nnn?n?")), 1);
+    }
+
+    #[test]
+    fn an_extra_mutant_joins_a_group_only_if_its_line_has_nothing_else_to_show() {
+        let files = [clamp_with_extra()];
+        let none = BTreeSet::new();
+        assert_eq!(next_group(&files, &[1, 2, 3, 4], &none, true), [1, 2, 4]);
+        assert_eq!(next_group(&files, &[3, 4], &none, true), [3, 4]);
+        assert_eq!(next_group(&files, &[3, 4], &none, false), [4]);
+        assert_eq!(next_group(&files, &[3, 4], &[1].into(), true), [4]);
     }
 
     #[test]

@@ -1,183 +1,161 @@
 //! Runs the tests against the mutants, within a time limit.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::Instant;
-use tracing::info;
 
-use super::rules::{Fate, Fates, drop_unbuildable, is_worth_a_run, order_of_trial};
-use super::subjects::switched_tree;
+use super::control::{Control, SetEnd, TestSet};
+use super::rules::{Fate, Fates, is_worth_a_run, line_of, next_group, order_of_trial};
 use crate::gates::change::ChangeAnalysis;
-use crate::gates::checks::CheckRuns;
-use crate::gates::runner::{CheckRun, CheckRunner, Narrowing, RunEnd, RunRequest};
-use crate::ids::TreeId;
-use crate::lang::{MutableFile, Mutation, TestName, TestStatus};
+use crate::gates::runner::{CheckRunner, RunEnd, RunRequest};
+use crate::lang::{MutableFile, Mutation};
 use crate::task::TreeRole;
-use crate::text::count;
 
 /// A mutant that makes a run take this many times as long, plus the grace, has been noticed: it hangs.
 const TIME_FACTOR: u32 = 3;
 const GRACE: Duration = Duration::from_secs(2);
-
-/// Tests that are run together against each mutant.
-pub struct TestSet<'a> {
-    pub runs: &'a CheckRuns,
-    /// Without one, the set is the whole check.
-    pub narrowing: Option<Narrowing>,
-}
+/// A run that could be done without is made only while there is time for this many.
+const AMPLE_RUNS: u32 = 4;
+/// The runs of single extra mutants may take the whole time divided by this.
+const EXTRAS_SHARE: u32 = 4;
 
 pub struct Trials<'a> {
-    pub change: &'a ChangeAnalysis,
+    change: &'a ChangeAnalysis,
     pub files: Vec<MutableFile>,
     pub fates: Fates,
-    pub deadline: Instant,
+    deadline: Instant,
+    time_for_extras: Duration,
 }
 
-/// A set's run with no mutant on.
-struct Control {
-    tree: TreeId,
-    run: Rc<CheckRun>,
-    reached: BTreeSet<usize>,
+/// The state of one set's runs in place.
+struct Round<'a> {
+    set: &'a TestSet<'a>,
+    control: &'a Control,
+    /// The time of a run in which no test fails.
+    usual: Duration,
+    /// The mutants that will likely survive, and so are tried together.
+    likely: Vec<usize>,
+    /// Those that have survived these runs.
+    survivors: BTreeSet<usize>,
 }
 
-/// What came of a set.
-#[derive(PartialEq)]
-pub enum SetEnd {
-    Finished,
-    OutOfTime,
-    /// Its tests do not run with the switches in the code.
-    Broken,
-}
+impl<'a> Trials<'a> {
+    pub fn new(change: &'a ChangeAnalysis, files: Vec<MutableFile>, deadline: Instant) -> Self {
+        Self {
+            change,
+            files,
+            fates: Fates::new(),
+            deadline,
+            time_for_extras: deadline.saturating_duration_since(Instant::now()) / EXTRAS_SHARE,
+        }
+    }
 
-impl Trials<'_> {
     /// Tries the mutants that no earlier set has noticed.
     pub async fn run_set(
         &mut self,
         runner: &mut CheckRunner<'_>,
         set: &TestSet<'_>,
     ) -> Result<SetEnd> {
-        if order_of_trial(&self.files, &self.fates).is_empty() {
+        let mut open = order_of_trial(&self.files, &self.fates);
+        if open.is_empty() {
             return Ok(SetEnd::Finished);
         }
-        let is_whole = set.narrowing.is_none();
-        if is_whole && self.time_left() <= set.runs.change.run.took {
+        let whole_took = set.runs.change.run.took;
+        if set.narrowing.is_none() && self.time_left() <= whole_took {
             return Ok(SetEnd::OutOfTime);
         }
-        let control = match self.control(runner, set).await? {
+        // Trials inside a run must not use up the time that its tests need.
+        let has_time_inside = set.narrowing.is_some() || self.has_ample_time(whole_took);
+        open.retain(|mutant| has_time_inside && mutant.mutation != Mutation::Probe);
+        let to_try = open.iter().map(|mutant| mutant.number).collect();
+        let files = self.files.clone();
+        let control = set.control(runner, self.change, files, to_try, self.deadline);
+        let control = match control.await? {
             Ok(control) => control,
             Err(end) => return Ok(end),
         };
-        let groups = self.sort_by_reach(&control.reached);
-        if !groups.is_empty() {
-            let total = groups.iter().map(Vec::len).sum();
-            info!(
-                "  trying {} against {}",
-                count(total, "mutant"),
-                set.runs.check.id
-            );
+        self.files.clone_from(&control.files);
+
+        let (mut likely, singles) = self.sort_by_reach(&control);
+        // The whole check is to come, and will confirm them.
+        if set.narrowing.is_some() && self.has_ample_time(whole_took * 2) {
+            likely.clear();
         }
-        self.try_groups(runner, set, &control, groups).await
+        let round = Round {
+            set,
+            control: &control,
+            // The control run also built the code, so the first run that passes is the better measure.
+            usual: control.run.took,
+            likely,
+            survivors: BTreeSet::new(),
+        };
+        self.run_round(runner, round, singles).await
     }
 
-    /// Runs the set with no mutant on. If the code does not build, it does so again without the likely culprits.
-    async fn control(
-        &mut self,
-        runner: &mut CheckRunner<'_>,
-        set: &TestSet<'_>,
-    ) -> Result<Result<Control, SetEnd>> {
-        let mut files = self.files.clone();
-        let mut failures = 0;
-        loop {
-            if self.time_left().is_zero() {
-                return Ok(Err(SetEnd::OutOfTime));
-            }
-            let tree = switched_tree(runner.repository(), self.change, &files).await?;
-            let request = RunRequest::new(&tree, TreeRole::Mutants).within(self.time_left());
-            let run = runner
-                .run_to_stay(request, &set.runs.check, set.narrowing.as_ref())
-                .await?;
-            if run.end == RunEnd::TimedOut {
-                return Ok(Err(SetEnd::OutOfTime));
-            }
-            if is_sound(&run, &set.runs.change.run) {
-                self.files = files;
-                let reached = runner.reached_mutants();
-                return Ok(Ok(Control { tree, run, reached }));
-            }
-            failures += 1;
-            if !drop_unbuildable(&mut files, &complaints(&run), failures) {
-                return Ok(Err(SetEnd::Broken));
-            }
-        }
-    }
-
-    /// Settles what a control run shows by itself, and returns the groups of mutants that need a run.
+    /// Settles what a control run shows by itself, and returns the likely survivors and the other mutants that need a run.
     ///
-    /// Most mutants are noticed, so each starts alone. One that has survived a set will likely survive the next.
-    fn sort_by_reach(&mut self, reached: &BTreeSet<usize>) -> VecDeque<Vec<usize>> {
-        let mut groups = VecDeque::new();
-        let mut survivors = Vec::new();
+    /// Most mutants are noticed, so each starts alone. One that has survived a trial will likely survive the next.
+    fn sort_by_reach(&mut self, control: &Control) -> (Vec<usize>, Vec<usize>) {
+        let mut likely = Vec::new();
+        let mut singles = Vec::new();
         for mutant in order_of_trial(&self.files, &self.fates) {
-            let earlier = self.fates.get(&mutant.number).copied();
-            if !reached.contains(&mutant.number) {
-                self.fates.entry(mutant.number).or_insert(Fate::Unreached);
+            let number = mutant.number;
+            let earlier = self.fates.get(&number).copied();
+            let has_survived = matches!(earlier, Some(Fate::Survived | Fate::Unconfirmed));
+            let fate = if !control.reached.contains(&number) {
+                earlier.unwrap_or(Fate::Unreached)
             } else if mutant.mutation == Mutation::Probe {
-                self.fates.insert(mutant.number, Fate::Reached);
-            } else if earlier == Some(Fate::Survived) {
-                survivors.push(mutant.number);
+                Fate::Reached
+            } else if control.inner.noticed.contains(&number) {
+                Fate::Noticed
+            } else if earlier == Some(Fate::Survived) && !mutant.is_extra {
+                likely.push(number);
+                Fate::Survived
+            } else if has_survived || control.inner.survived.contains(&number) {
+                likely.push(number);
+                Fate::Unconfirmed
             } else {
-                self.fates.insert(mutant.number, Fate::Untried);
-                groups.push_back(vec![mutant.number]);
-            }
+                singles.push(number);
+                Fate::Untried
+            };
+            self.fates.insert(number, fate);
         }
-        if !survivors.is_empty() {
-            groups.push_front(survivors);
-        }
-        groups
+        (likely, singles)
     }
 
-    /// A group that the tests notice is split, until each noticed mutant stands alone.
-    async fn try_groups(
+    /// The likely survivors go first, and then the `singles`. A group that the tests notice is split, until each
+    /// noticed mutant stands alone.
+    async fn run_round(
         &mut self,
         runner: &mut CheckRunner<'_>,
-        set: &TestSet<'_>,
-        control: &Control,
-        mut groups: VecDeque<Vec<usize>>,
+        mut round: Round<'_>,
+        singles: Vec<usize>,
     ) -> Result<SetEnd> {
-        let expected: Vec<&TestName> = control.run.passing_tests().collect();
-        // The control run also built the code, so the first run that passes is the better measure.
-        let mut usual = control.run.took;
-        while let Some(mut group) = groups.pop_front() {
-            if let [only] = group[..]
-                && !is_worth_a_run(only, &self.files, &self.fates)
-            {
-                if self.fates[&only] == Fate::Untried {
-                    self.fates.insert(only, Fate::Needless);
-                }
+        let mut groups = VecDeque::from([self.take_group(&mut round)]);
+        groups.extend(singles.into_iter().map(|number| vec![number]));
+        loop {
+            let mut group = match groups.pop_front() {
+                Some(group) => group,
+                None if self.has_ample_time(round.usual) => self.take_group(&mut round),
+                None => return Ok(SetEnd::Finished),
+            };
+            if group.is_empty() && groups.is_empty() {
+                return Ok(SetEnd::Finished);
+            }
+            if !self.is_worth_running(&group, &round) {
                 continue;
             }
-            let hangs_after = usual * TIME_FACTOR + GRACE;
-            let limit = hangs_after.min(self.time_left());
-            if limit.is_zero() {
+            let started = Instant::now();
+            let Some(passed) = self.run_group(runner, &mut round, &group).await? else {
                 return Ok(SetEnd::OutOfTime);
+            };
+            if self.is_untried_extra(&group) {
+                self.time_for_extras = self.time_for_extras.saturating_sub(started.elapsed());
             }
-            let mut request = RunRequest::new(&control.tree, TreeRole::Mutants).within(limit);
-            if control.run.reported_failures().next().is_none() {
-                request = request.until_first_failure();
-            }
-            let run = runner
-                .run_with_mutants(request, &set.runs.check, set.narrowing.as_ref(), &group)
-                .await?;
-            if run.end == RunEnd::TimedOut && limit < hangs_after {
-                return Ok(SetEnd::OutOfTime);
-            }
-            if expected.iter().all(|test| run.passes(test)) {
-                usual = run.took;
-                self.fates
-                    .extend(group.into_iter().map(|number| (number, Fate::Survived)));
+            if passed {
+                self.note_survivors(&mut round, group, &runner.reached_mutants());
             } else if let [only] = group[..] {
                 self.fates.insert(only, Fate::Noticed);
             } else {
@@ -185,26 +163,95 @@ impl Trials<'_> {
                 groups.extend([group, second_half]);
             }
         }
-        Ok(SetEnd::Finished)
+    }
+
+    fn take_group(&self, round: &mut Round) -> Vec<usize> {
+        let with_extras = self.has_ample_time(round.usual);
+        let group = next_group(&self.files, &round.likely, &round.survivors, with_extras);
+        round.likely.retain(|number| !group.contains(number));
+        group
+    }
+
+    fn is_worth_running(&mut self, group: &[usize], round: &Round) -> bool {
+        if let [only] = *group
+            && !is_worth_a_run(only, &self.files, &self.fates)
+        {
+            if self.fates[&only] != Fate::Survived {
+                self.fates.insert(only, Fate::Needless);
+            }
+            return false;
+        }
+        if self.is_untried_extra(group) {
+            // A line is shown once, and only the whole check has the last word on its survivor.
+            let line = line_of(&self.files, group[0]);
+            let mut survivors = round.survivors.iter();
+            let is_shown = round.set.narrowing.is_none()
+                && survivors.any(|&survivor| line_of(&self.files, survivor) == line);
+            let whole_took = round.set.runs.change.run.took;
+            return !is_shown && !self.time_for_extras.is_zero() && self.has_ample_time(whole_took);
+        }
+        let are_extras = group.iter().all(|&number| self.is_extra(number));
+        !group.is_empty() && (!are_extras || self.has_ample_time(round.usual))
+    }
+
+    /// Whether the tests pass with the mutants of `group` on. It is `None` if time ran out.
+    async fn run_group(
+        &self,
+        runner: &mut CheckRunner<'_>,
+        round: &mut Round<'_>,
+        group: &[usize],
+    ) -> Result<Option<bool>> {
+        let Round { set, control, .. } = *round;
+        let hangs_after = round.usual * TIME_FACTOR + GRACE;
+        let limit = hangs_after.min(self.time_left());
+        if limit.is_zero() {
+            return Ok(None);
+        }
+        let mut request = RunRequest::new(&control.tree, TreeRole::Mutants).within(limit);
+        if control.run.reported_failures().next().is_none() {
+            request = request.until_first_failure();
+        }
+        let run = runner
+            .run_with_mutants(request, &set.runs.check, set.narrowing.as_ref(), group)
+            .await?;
+        if run.end == RunEnd::TimedOut && limit < hangs_after {
+            return Ok(None);
+        }
+        let passed = control.run.passing_tests().all(|test| run.passes(test));
+        if passed {
+            round.usual = run.took;
+        }
+        Ok(Some(passed))
+    }
+
+    /// One mutant may keep the tests from another of its group. That one is tried again, unless it has been alone.
+    fn note_survivors(&mut self, round: &mut Round, group: Vec<usize>, reached: &BTreeSet<usize>) {
+        let is_any_reached = group.iter().any(|number| reached.contains(number));
+        for number in group {
+            let was_alone = round.control.inner.survived.contains(&number);
+            if is_any_reached && !reached.contains(&number) && !was_alone {
+                round.likely.push(number);
+            } else {
+                round.survivors.insert(number);
+                self.fates.insert(number, Fate::Survived);
+            }
+        }
+    }
+
+    fn is_untried_extra(&self, group: &[usize]) -> bool {
+        matches!(*group, [only] if self.is_extra(only) && self.fates[&only] == Fate::Untried)
+    }
+
+    fn is_extra(&self, number: usize) -> bool {
+        let mut mutants = self.files.iter().flat_map(|file| &file.mutants);
+        mutants.any(|mutant| mutant.number == number && mutant.is_extra)
+    }
+
+    fn has_ample_time(&self, for_one_run: Duration) -> bool {
+        self.time_left() > for_one_run * AMPLE_RUNS
     }
 
     fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
     }
-}
-
-/// Whether tests ran, and all loaded that do without the switches.
-fn is_sound(control: &CheckRun, on_change: &CheckRun) -> bool {
-    let mut unloaded = control
-        .tests()
-        .filter(|test| test.status == TestStatus::Unloaded);
-    control.passing_tests().next().is_some()
-        && unloaded.all(|test| on_change.status(&test.name) == Some(TestStatus::Unloaded))
-}
-
-/// All that a compiler may have said in a run.
-fn complaints(run: &CheckRun) -> String {
-    let messages = run.tests().filter_map(|test| test.message.as_deref());
-    let texts: Vec<_> = messages.chain([run.output.as_str()]).collect();
-    texts.join("\n")
 }

@@ -12,6 +12,7 @@ use anyhow::Result;
 use super::check_run::CheckRun;
 use super::check_runner::{CheckRunner, folder_name};
 use super::narrowing::Narrowing;
+use super::reporters::InnerTrials;
 use super::request::{Extent, RunRequest};
 use crate::contract::Check;
 use crate::lang::REPORTS;
@@ -23,21 +24,27 @@ impl CheckRunner<'_> {
         self.workspace.root().join(REPORTS)
     }
 
-    /// Makes a clean run that is not remembered, which later runs in place start from.
+    /// Makes a clean run that is not remembered, which later runs in place start from. Runners that can do so try
+    /// `mutants` inside it, for up to half of its time.
     pub(in crate::gates) async fn run_to_stay(
         &mut self,
         request: RunRequest<'_>,
         check: &Check,
         narrowing: Option<&Narrowing>,
-    ) -> Result<Rc<CheckRun>> {
+        mutants: &[usize],
+    ) -> Result<(Rc<CheckRun>, Option<InnerTrials>)> {
         let request = request.again();
-        match narrowing {
+        let time = request.time_limit.unwrap_or_default() / 2;
+        self.reporters.ask_for_trials(mutants, time)?;
+        let run = match narrowing {
             Some(narrowing) => self.run_narrow(request, check, narrowing).await,
             None => self.run(request, check).await,
-        }
+        };
+        self.reporters.ask_for_no_trials()?;
+        Ok((run?, self.reporters.inner_trials()))
     }
 
-    /// The numbers of the mutants that have been reached since the last clean run.
+    /// The numbers of the mutants that the last run reached.
     pub(in crate::gates) fn reached_mutants(&self) -> BTreeSet<usize> {
         let entries = fs::read_dir(self.switch_folder()).into_iter().flatten();
         let names = entries.flatten().map(|entry| entry.file_name());
@@ -56,7 +63,7 @@ impl CheckRunner<'_> {
     ) -> Result<CheckRun> {
         let evidence = self.evidence.folder(folder_name(request.role));
         // A job sets the switches, since the code under test may have put a link in the folder's place.
-        let mut command = format!("cd {REPORTS} && rm -f on-*");
+        let mut command = format!("cd {REPORTS} && rm -rf on-* [0-9]*");
         for number in mutants {
             command += &format!(" && : > on-{number}");
         }

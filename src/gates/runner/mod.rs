@@ -23,4 +23,5 @@ pub use check_run::{CheckRun, ConfirmedRun, Results, RunEnd};
 pub use check_runner::{CheckRunner, RunCache};
 pub use narrowing::Narrowing;
 pub use query::{Reference, TestQuery};
+pub use reporters::InnerTrials;
 pub use request::RunRequest;

@@ -3,10 +3,11 @@
 use tree_sitter::Node;
 
 use crate::lang::syntax::edit::Edit;
-use crate::lang::syntax::grammar::{children, fields};
+use crate::lang::syntax::grammar::{children, fields, outermost};
 use crate::lang::syntax::rewriting::{
     Filler, Function, Rewriting, Wrap, expression_kind, has_parent, insertion, literal,
 };
+use crate::lang::words::{has_word, words};
 
 const IMPORTS: &str =
     r#"; import (galleyos "os"; galleystrconv "strconv"; galleyatomic "sync/atomic")"#;
@@ -79,6 +80,39 @@ impl Rewriting for GoRewriting {
         None
     }
 
+    /// The comparison or the statement around the value is copied, so a constant keeps the type that its place gives it.
+    fn choose_in(&self, node: Node, source: &str, switch: &str, other: &str) -> Option<Wrap> {
+        let mut ancestors = std::iter::successors(node.parent(), Node::parent);
+        let outer = ancestors.find(|outer| is_comparison(*outer) || is_statement(*outer))?;
+        let before = &source[outer.start_byte()..node.start_byte()];
+        let after = &source[node.end_byte()..outer.end_byte()];
+        // A sign of another rank must not take its neighbours with it.
+        let copy = format!("{before}({other}){after}");
+        // `go test` refuses a format that does not fit its arguments.
+        let is_format = node.kind().contains("string") && source[node.byte_range()].contains('%');
+        if copy.contains('\n') || is_format {
+            return None;
+        }
+        if is_comparison(outer) {
+            return self.choose_truth(outer, switch, &copy);
+        }
+        if !has_parent(outer, &["statement_list"]) {
+            return None;
+        }
+        let (before, after) = match outer.kind() {
+            "return_statement" => (format!("if {switch} {{ {copy} }}; "), String::new()),
+            "assignment_statement" | "expression_statement" | "send_statement" => {
+                (format!("if {switch} {{ {copy} }} else {{ "), " }".into())
+            }
+            "short_var_declaration" if can_be_repeated(outer, source) => {
+                let assignment = copy.replacen(":=", "=", 1);
+                (String::new(), format!("; if {switch} {{ {assignment} }}"))
+            }
+            _ => return None,
+        };
+        Some(Wrap::around(outer, before, &after))
+    }
+
     fn choose_truth(&self, node: Node, switch: &str, other: &str) -> Option<Wrap> {
         let before = format!("({switch} && ({other}) || !{switch} && (");
         Some(Wrap::around(node, before, "))"))
@@ -103,6 +137,26 @@ impl Rewriting for GoRewriting {
         has_parent(statement, &["statement_list"])
             .then(|| Wrap::around(statement, format!("{switch}; "), ""))
     }
+}
+
+fn is_comparison(node: Node) -> bool {
+    let sign = node.child_by_field_name("operator");
+    sign.is_some_and(|sign| matches!(sign.kind(), "==" | "!=" | "<" | "<=" | ">" | ">="))
+}
+
+fn is_statement(node: Node) -> bool {
+    node.kind().ends_with("_statement") || node.kind().ends_with("_declaration")
+}
+
+/// Whether the values of `a := b` are the same if they are worked out again afterwards, and that has no effect.
+fn can_be_repeated(declaration: Node, source: &str) -> bool {
+    let text = &source[declaration.byte_range()];
+    let (names, values) = text.split_once(":=").unwrap_or_default();
+    let calls = outermost(declaration, |node| {
+        let callee = node.child_by_field_name("function");
+        callee.is_some_and(|callee| !matches!(&source[callee.byte_range()], "len" | "cap"))
+    });
+    calls.is_empty() && !values.contains("<-") && !words(names).any(|name| has_word(values, name))
 }
 
 /// The statement that returns the filler for each of a function's results, if each has one.

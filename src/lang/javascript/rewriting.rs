@@ -9,9 +9,12 @@ use crate::lang::syntax::rewriting::{
 
 /// A test script often lints and checks types first, and would stop at the switches.
 const UNCHECKED: &str = "/* eslint-disable */ /* istanbul ignore file */ // @ts-nocheck\n";
-/// It is valid in both languages and both kinds of module. `getBuiltinModule` gets past a mocked `fs`.
+/// It is valid in both languages and both kinds of module. `getBuiltinModule` gets past a mocked `fs`. A reporter that
+/// tries mutants inside a run answers through `galleyTrial`.
 const SWITCH: &str = r#"
 function galleyMutant(number) {
+  var answer = typeof galleyTrial === "function" ? galleyTrial(number) : undefined;
+  if (answer !== undefined) return answer;
   var known = galleyMutant.known || (galleyMutant.known = {});
   if (known[number] === undefined) {
     known[number] = false;
@@ -105,8 +108,9 @@ impl Rewriting for ScriptRewriting {
         let is_super = source[statement.start_byte()..].starts_with("super(");
         let is_in_loop_head =
             statement.next_sibling().is_some() && has_parent(statement, &["for_statement"]);
+        // A statement with no semicolon takes in the comment after it, so the braces close on the next line.
         ((jumps || acts) && !is_super && !is_in_loop_head)
-            .then(|| Wrap::around(statement, format!("{{ if (!{switch}) {{ "), " } }"))
+            .then(|| Wrap::around(statement, format!("{{ if (!{switch}) {{ "), "\n} }"))
     }
 
     fn probe(&self, statement: Node, switch: &str) -> Option<Wrap> {

@@ -9,8 +9,13 @@ use crate::lang::syntax::rewriting::{
 };
 use crate::lang::words::{indentation_at, line_before};
 
-/// It takes its functions from `posix` at import, since tests mock `os` and `open`.
-const SWITCH: &str = r#"def _galley_mutant(number: int, _known={}, _posix=__import__("posix")) -> bool:
+/// It takes its functions from `posix` at import, since tests mock `os` and `open`. All files keep their answers in one
+/// place, where the reporter for pytest can see and set them.
+const SWITCH: &str = r#"def _galley_mutant(
+    number: int,
+    _known=__import__("sys").__dict__.setdefault("_galley_switches", {}),
+    _posix=__import__("posix"),
+) -> bool:
     if number not in _known:
         try:
             _posix.mkdir(FOLDER + "/%d" % number)

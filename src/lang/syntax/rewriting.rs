@@ -114,6 +114,11 @@ pub trait Rewriting: Sync {
     /// Puts the value `other` in place of the expression `node`.
     fn choose(&self, node: Node, switch: &str, other: &str) -> Option<Wrap>;
 
+    /// The same, for a language that has to copy some of the `source` around the expression.
+    fn choose_in(&self, node: Node, _source: &str, switch: &str, other: &str) -> Option<Wrap> {
+        self.choose(node, switch, other)
+    }
+
     /// The same for an expression whose value is true or false.
     fn choose_truth(&self, node: Node, switch: &str, other: &str) -> Option<Wrap> {
         self.choose(node, switch, other)

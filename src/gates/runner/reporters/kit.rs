@@ -29,17 +29,22 @@ const SCRIPTS: &[(&str, &str)] = &scripts![
     "node/ava.cjs",
     "node/jasmine.cjs",
     "node/jest.cjs",
+    "node/jest_trials.cjs",
     "node/mocha.cjs",
     "node/node_test.cjs",
     "node/playwright.cjs",
     "node/preload.cjs",
     "node/report.cjs",
     "node/tape.cjs",
+    "node/trials.cjs",
     "node/vitest.cjs",
+    "node/vitest_trials.cjs",
+    "node/watchdog.cjs",
     "python/_galley_hooks.py",
     "python/_galley_launchers.py",
     "python/_galley_pytest.py",
     "python/_galley_report.py",
+    "python/_galley_trials.py",
     "python/_galley_unittest.py",
     "python/sitecustomize.py",
     "ruby/preload.rb",
@@ -75,6 +80,7 @@ impl Reporters {
             let shim = format!("#!/bin/sh\nkit={kit} shimmed={program}\n. \"$kit/shim.sh\"\n");
             reporters.write(&format!("shims/{program}/{program}"), &shim, 0o755)?;
         }
+        reporters.ask_for_no_trials()?;
         Ok(reporters)
     }
 
@@ -118,7 +124,7 @@ impl Reporters {
         fs::metadata(self.folder.join("request/stop"))?.modified()
     }
 
-    fn empty_state(&self) -> io::Result<()> {
+    pub(super) fn empty_state(&self) -> io::Result<()> {
         for entry in fs::read_dir(self.state())? {
             let entry = entry?;
             if entry.file_type()?.is_dir() {
@@ -131,7 +137,7 @@ impl Reporters {
     }
 
     /// Writes a file that jobs can read, whatever the umask.
-    fn write(&self, path: &str, text: &str, mode: u32) -> Result<()> {
+    pub(super) fn write(&self, path: &str, text: &str, mode: u32) -> Result<()> {
         let file = self.folder.join(path);
         fs::create_dir_all(file.parent().unwrap_or(&self.folder))?;
         for folder in Path::new(path).ancestors().skip(1) {

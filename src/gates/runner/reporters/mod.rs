@@ -9,7 +9,9 @@ mod kit;
 mod sources;
 #[cfg(test)]
 mod tests;
+mod trials;
 
 pub use filter::Filter;
 pub use kit::Reporters;
 pub use sources::{find_sources, printed_sources};
+pub use trials::InnerTrials;

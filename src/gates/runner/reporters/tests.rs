@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::Result;
 use tempfile::TempDir;
@@ -14,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Filter, Reporters};
 use crate::gates::runner::report_files::Reading;
-use crate::lang::{Report, Suite, TestStatus};
+use crate::lang::{Mutation, Report, Suite, TestStatus, find_mutants, with_switches};
 use crate::sandbox::Job;
 use crate::secrets::Secrets;
 
@@ -116,6 +117,47 @@ impl Project {
     }
 }
 
+/// Puts mutants on the lines of `path` that end with a comment, and has the run try them. Returns the results of the
+/// tests, and for each such line its comment with the verdicts on its main mutants.
+async fn try_mutants(fixture: &str, path: &str) -> String {
+    let project = Project::new(fixture);
+    let text = fs::read_to_string(project.root.join(path)).unwrap();
+    let comment_on = |line: u32| {
+        let line = text.lines().nth(line as usize - 1)?;
+        Some(line.split_once("  # ").or(line.split_once(" // "))?.1)
+    };
+    let lines = (1..100).filter(|line| comment_on(*line).is_some());
+    let folder = project.root.to_string_lossy();
+    let mut file = find_mutants(path, text.clone(), &lines.collect(), 0, &folder).unwrap();
+    file.mutants
+        .retain(|mutant| !mutant.is_extra && mutant.mutation != Mutation::Probe);
+    fs::write(project.root.join(path), with_switches(&file)).unwrap();
+    let numbers: Vec<_> = file.mutants.iter().map(|mutant| mutant.number).collect();
+    let reporters = &project.reporters;
+    reporters
+        .ask_for_trials(&numbers, Duration::from_secs(600))
+        .unwrap();
+
+    let (_, suite) = project.run(None, false).await;
+    let trials = reporters.inner_trials().unwrap();
+    let verdicts = [
+        (&trials.noticed, "noticed"),
+        (&trials.survived, "survived"),
+        (&trials.suspects, "suspect"),
+    ];
+    let mut found = suite.map_or(vec!["no report".into()], |suite| {
+        Vec::from_iter(lines_of(&suite))
+    });
+    for mutant in &file.mutants {
+        let verdict = verdicts
+            .iter()
+            .find(|(numbers, _)| numbers.contains(&mutant.number));
+        let verdict = verdict.map_or("no verdict", |(_, word)| word);
+        found.push(format!("{}: {verdict}", comment_on(mutant.line).unwrap()));
+    }
+    found.join("\n")
+}
+
 fn lines_of(suite: &Suite) -> BTreeSet<String> {
     let lines = suite.iter().map(|test| {
         let mark = match test.status {
@@ -169,6 +211,80 @@ mod reports_each_test {
         tox: true;
         unittest: false;
         vitest: true, "+ cart.test.js > cart > adds";
+    }
+}
+
+mod tries_mutants_inside_a_run {
+    use insta::assert_snapshot;
+
+    use super::try_mutants;
+
+    const SCRIPTS: &str = include_str!("fixtures/trials_in_node.txt");
+
+    #[tokio::test]
+    #[ignore = "needs mocha, jest and vitest"]
+    async fn each_runner_of_node_gives_a_verdict_only_where_no_state_carries_over() {
+        let mut all = Vec::new();
+        for command in ["mocha kit.test.js", "jest", "vitest run --globals"] {
+            let files = match command {
+                "vitest run --globals" => SCRIPTS
+                    .replace("const kit = require('./kit')", "import kit from './kit'")
+                    .replace("module.exports =", "export default"),
+                _ => SCRIPTS.to_owned(),
+            };
+            all.push(try_mutants(&format!("$ {command}\n{files}"), "kit.js").await);
+        }
+        assert_snapshot!(all[0], @"
+        + kit.test.js > compares
+        + kit.test.js > counts down
+        + kit.test.js > loads once
+        + kit.test.js > nests
+        + kit.test.js > starts
+        - kit.test.js > fails
+        ~ kit.test.js > is skipped
+        a bound that no test is near: survived
+        a result: noticed
+        runs at import: no verdict
+        runs at import: no verdict
+        runs only the first time: no verdict
+        ends a loop: noticed
+        cleans up: suspect
+        ");
+        assert_eq!([&all[1], &all[2]], [&all[0]; 2]);
+    }
+
+    #[tokio::test]
+    #[ignore = "needs mocha"]
+    async fn a_mutant_that_hangs_node_where_there_is_no_switch_is_named() {
+        let fixture = "$ mocha a.js\n== kit.js\nexports.spin = () => {\n  let done = true // spins\n  while (!done);\n}\n\
+            == a.js\nit('ends', () => require('./kit').spin())";
+        assert_eq!(
+            try_mutants(fixture, "kit.js").await,
+            "no report\nspins: suspect"
+        );
+    }
+
+    #[tokio::test]
+    #[ignore = "needs pytest"]
+    async fn pytest_gives_each_mutant_a_fork() {
+        let fixture = include_str!("fixtures/trials_in_pytest.txt");
+        assert_snapshot!(try_mutants(fixture, "kit.py").await, @"
+        + test_kit.py::test_compares
+        + test_kit.py::test_counts_down
+        + test_kit.py::test_loads_once
+        + test_kit.py::test_locks
+        + test_kit.py::test_stays
+        + test_kit.py::test_unit
+        - test_kit.py::test_fails
+        a bound that no test is near, and a result: survived
+        a bound that no test is near, and a result: noticed
+        runs at import: no verdict
+        runs only the first time: noticed
+        ends a loop: noticed
+        exits: noticed
+        exits: survived
+        removes a file: no verdict
+        ");
     }
 }
 

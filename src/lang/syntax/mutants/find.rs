@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use tree_sitter::Node;
 
 use super::arid::{does_nothing_of_note, is_arid, is_opaque};
-use super::operators::{Operator, replacements};
+use super::extras;
+use super::operators::{self, Operator};
 use crate::lang::syntax::edit::Edit;
 use crate::lang::syntax::functions::{name, named_functions};
-use crate::lang::syntax::grammar::is_comment;
+use crate::lang::syntax::grammar::{is_comment, outermost};
 use crate::lang::syntax::parse::{grammar_of, syntax_tree};
 use crate::lang::syntax::rewriting::{Function, Rewriting, Wrap};
 
-const MAX_ON_A_LINE: usize = 2;
+const MAX_MAIN_ON_A_LINE: usize = 2;
+const MAX_EXTRA_ON_A_LINE: usize = 10;
 /// The mutants of a file are numbered within this span, so that each switch has a number of its own in the change.
 const MAX_IN_A_FILE: usize = 1000;
 /// It stands for a mutant's switch until the mutant has its number.
@@ -42,6 +44,8 @@ pub struct Mutant {
     pub mutation: Mutation,
     /// Whether it keeps every type and every path through the code, and so compiles anywhere.
     pub is_safe: bool,
+    /// An extra mutant is tried only if there is time to spare, and counts for no waiver. The others are the main ones.
+    pub is_extra: bool,
     pub(super) wrap: Wrap,
 }
 
@@ -66,15 +70,22 @@ pub fn find_mutants(
     let grammar = grammar_of(path)?;
     let rewriting = grammar.rewriting();
     let tree = syntax_tree(grammar, &text, 0..text.len())?;
-    let mut mutants = Vec::new();
-    let mut mutated_functions = Vec::new();
-    for function in named_functions(tree.root_node(), &text, rewriting) {
+    let functions = named_functions(tree.root_node(), &text, rewriting);
+    let patterns = patterns_outside(&functions, tree.root_node(), &text);
+    let mut by_function = Vec::new();
+    for function in functions.into_iter().chain(patterns) {
         let finder = Finder {
             rewriting,
             function,
             lines,
         };
-        let found = finder.mutants();
+        by_function.push((function, finder.mutants()));
+    }
+    let total: usize = by_function.iter().map(|(_, found)| found.len()).sum();
+    let mut mutants = Vec::new();
+    let mut mutated_functions = Vec::new();
+    for (function, mut found) in by_function {
+        found.retain(|mutant| total <= MAX_IN_A_FILE || !mutant.is_extra);
         if !found.is_empty() && mutants.len() + found.len() <= MAX_IN_A_FILE {
             mutants.extend(found);
             mutated_functions.push(function);
@@ -84,6 +95,7 @@ pub fn find_mutants(
         mutant.number = file * MAX_IN_A_FILE + index;
         let switch = rewriting.switch(file, mutant.number);
         mutant.wrap.before = mutant.wrap.before.replace(SWITCH, &switch);
+        mutant.wrap.after = mutant.wrap.after.replace(SWITCH, &switch);
     }
     let switch_definition =
         rewriting.define_switch(tree.root_node(), &mutated_functions, file, folder);
@@ -93,6 +105,51 @@ pub fn find_mutants(
         text,
         switch_definition,
     })
+}
+
+/// The regular expressions that are in none of the `functions`. They hold logic too, so each is searched as a body.
+fn patterns_outside<'a>(
+    functions: &[Function],
+    root: Node<'a>,
+    source: &'a str,
+) -> Vec<Function<'a>> {
+    let searched: BTreeSet<_> = functions.iter().map(|found| found.node.id()).collect();
+    let nodes = outermost(root, |node| {
+        node.kind() == "regex" || searched.contains(&node.id())
+    });
+    let patterns = nodes.into_iter().filter(|node| node.kind() == "regex");
+    patterns
+        .map(|node| Function {
+            node,
+            body: node,
+            source,
+        })
+        .collect()
+}
+
+/// The main mutants of a line, and then its extra ones.
+fn pick(mut candidates: Vec<(Operator, Mutant)>) -> Vec<Mutant> {
+    candidates.sort_by_key(|(operator, _)| *operator);
+    let mut main: Vec<(Operator, Mutant)> = Vec::new();
+    let mut extra: Vec<Mutant> = Vec::new();
+    for (operator, mut mutant) in candidates {
+        let is_new_kind = main.iter().all(|(taken, _)| *taken != operator);
+        // Any other mutant shows as well whether the line is reached.
+        let has_room = match operator {
+            Operator::Probe => main.is_empty(),
+            _ => main.len() < MAX_MAIN_ON_A_LINE,
+        };
+        if !mutant.is_extra && is_new_kind && has_room {
+            main.push((operator, mutant));
+        // A connector that does not matter has a part that does not.
+        } else if !matches!(operator, Operator::Probe | Operator::Connector) {
+            mutant.is_extra = true;
+            extra.push(mutant);
+        }
+    }
+    extra.truncate(MAX_EXTRA_ON_A_LINE);
+    let main = main.into_iter().map(|(_, mutant)| mutant);
+    main.chain(extra).collect()
 }
 
 /// The search through one function.
@@ -113,20 +170,12 @@ impl Finder<'_> {
         }
         let mut mutants = Vec::new();
         if self.lines.contains(&first_line(node))
+            && node != body
             && let Some(wrap) = self.rewriting.return_early(&self.function, SWITCH)
         {
             mutants.push(self.mutant(node, Mutation::ReturnEarly, wrap));
         }
-        for (_, mut candidates) in self.candidates_by_line() {
-            candidates.sort_by_key(|(operator, _)| *operator);
-            candidates.dedup_by_key(|(operator, _)| *operator);
-            // Any other mutant shows as well whether the line is reached.
-            if candidates.len() > 1 {
-                candidates.retain(|(operator, _)| *operator != Operator::Probe);
-            }
-            let kept = candidates.into_iter().take(MAX_ON_A_LINE);
-            mutants.extend(kept.map(|(_, mutant)| mutant));
-        }
+        mutants.extend(self.candidates_by_line().into_values().flat_map(pick));
         mutants
     }
 
@@ -171,16 +220,21 @@ impl Finder<'_> {
 
     fn candidates(&self, node: Node) -> Vec<(Operator, Mutant)> {
         let source = self.function.source;
+        let main = operators::replacements(node, source, self.rewriting);
+        let mut extra = extras::replacements(node, source, self.rewriting);
+        extra.retain(|fault| !main.contains(fault));
+        let main_count = main.len();
         let mut found = Vec::new();
-        for (operator, other) in replacements(node, source, self.rewriting) {
+        for (index, (operator, other)) in main.into_iter().chain(extra).enumerate() {
             let wrap = if operator.gives_truth() {
                 self.rewriting.choose_truth(node, SWITCH, &other)
             } else {
-                self.rewriting.choose(node, SWITCH, &other)
+                self.rewriting.choose_in(node, source, SWITCH, &other)
             };
             if let Some(wrap) = wrap {
                 let mut mutant = self.mutant(node, Mutation::Replace(other), wrap);
                 mutant.is_safe = operator.gives_truth() && operator != Operator::Truth;
+                mutant.is_extra = index >= main_count;
                 found.push((operator, mutant));
             }
         }
@@ -201,6 +255,7 @@ impl Finder<'_> {
             function: (function.to_owned(), first_line(self.function.node)),
             original: original.to_owned(),
             is_safe: matches!(mutation, Mutation::ReturnEarly | Mutation::Probe),
+            is_extra: false,
             mutation,
             wrap,
         }

@@ -4,6 +4,7 @@
 //! it was reached, which shows what the tests never run without any tool for coverage.
 
 mod arid;
+mod extras;
 mod find;
 mod operators;
 mod switched;

@@ -6,7 +6,7 @@ use crate::lang::syntax::grammar::outermost;
 use crate::lang::syntax::rewriting::{Rewriting, has_parent};
 
 /// A longer expression is not copied, and would not be readable in a report.
-const MAX_COPIED_BYTES: usize = 200;
+pub const MAX_COPIED_BYTES: usize = 200;
 
 #[rustfmt::skip]
 const BINARY_KINDS: [&str; 4] = ["binary_expression", "binary_operator", "boolean_operator", "comparison_operator"];
@@ -25,7 +25,7 @@ const BINDING_KINDS: [&str; 5] = [
     "let_condition", "let_chain", "named_expression", "instanceof_expression", "assignment_expression",
 ];
 
-/// A kind of fault. Those that tests miss most often come first, and a line gets the first two that fit it.
+/// A kind of fault. Those that tests miss most often come first, and the first two that fit a line are its main mutants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Operator {
     Boundary,
@@ -39,6 +39,11 @@ pub enum Operator {
     Word,
     Skip,
     Probe,
+    // Only extra mutants have the rest.
+    Part,
+    Dropped,
+    Pattern,
+    Emptied,
 }
 
 impl Operator {
@@ -46,7 +51,7 @@ impl Operator {
         use Operator::*;
         matches!(
             self,
-            Boundary | Connector | AlwaysTrue | AlwaysFalse | Truth | Equality
+            Boundary | Connector | AlwaysTrue | AlwaysFalse | Truth | Equality | Part
         )
     }
 }
@@ -59,7 +64,9 @@ pub fn replacements(
 ) -> Vec<(Operator, String)> {
     let mut found = Vec::new();
     found.extend(other_operator(node, source));
-    found.extend(other_literal(node, source, rewriting));
+    if is_plain_value(node) && !is_bound(node, source) {
+        found.extend(other_literal(node, source, rewriting));
+    }
     if let Some(owner) = owner_of_condition(node)
         && !matches!(node.kind(), "true" | "false" | "boolean_literal")
         && !binds_a_name(node)
@@ -83,8 +90,12 @@ fn other_operator(node: Node, source: &str) -> Option<(Operator, String)> {
     if !BINARY_KINDS.contains(&node.kind()) || node.child_count() != 3 || !can_be_copied {
         return None;
     }
-    let [left, sign, right] = [node.child(0)?, node.child(1)?, node.child(2)?];
-    let joins_text = [left, right]
+    with_other_sign(node, node.child(1)?, source)
+}
+
+/// The expression `node` with another sign in place of `sign`, which is one of its children.
+pub fn with_other_sign(node: Node, sign: Node, source: &str) -> Option<(Operator, String)> {
+    let joins_text = [sign.prev_sibling()?, sign.next_sibling()?]
         .iter()
         .any(|side| side.kind().contains("string"));
     let (operator, other) = match sign.kind() {
@@ -119,12 +130,20 @@ fn other_operator(node: Node, source: &str) -> Option<(Operator, String)> {
     Some((operator, format!("{before}{other}{after}")))
 }
 
-fn other_literal(
+/// To move a number that is a bound by one is much what its comparison's own mutant does.
+fn is_bound(node: Node, source: &str) -> bool {
+    let is_number = source[node.byte_range()].starts_with(|letter: char| letter.is_ascii_digit());
+    let around = node.parent().filter(|_| is_number);
+    let fault = around.and_then(|parent| other_operator(parent, source));
+    matches!(fault, Some((Operator::Boundary, _)))
+}
+
+pub fn other_literal(
     node: Node,
     source: &str,
     rewriting: &dyn Rewriting,
 ) -> Option<(Operator, String)> {
-    if node.named_child_count() > 3 || !is_plain_value(node) {
+    if node.named_child_count() > 3 {
         return None;
     }
     let text = source.get(node.byte_range())?;
@@ -134,12 +153,10 @@ fn other_literal(
         return Some((Operator::Truth, other.to_owned()));
     }
     if text.starts_with(|letter: char| letter.is_ascii_digit()) {
-        // To move a bound by one is what the comparison's own mutant does.
-        if let Some((Operator::Boundary, _)) = other_operator(node.parent()?, source) {
-            return None;
-        }
-        let next = text.parse::<u32>().ok()?.checked_add(1)?;
-        return Some((Operator::Number, next.to_string()));
+        let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
+        let is_number = node.named_child_count() == 0;
+        let next = whole.parse::<u32>().ok()?.checked_add(1)?;
+        return is_number.then(|| (Operator::Number, format!("{next}{fraction}")));
     }
     // A text with a space in it is taken for a message.
     let is_word = node.kind().contains("string")
@@ -149,7 +166,7 @@ fn other_literal(
     is_word.then(|| (Operator::Word, "\"mutant\"".to_owned()))
 }
 
-fn is_plain_value(node: Node) -> bool {
+pub fn is_plain_value(node: Node) -> bool {
     let is_value_of_pair = node.parent().is_some_and(|parent| {
         parent.kind() == "pair" && parent.child_by_field_name("value") == Some(node)
     });
@@ -157,7 +174,7 @@ fn is_plain_value(node: Node) -> bool {
 }
 
 /// The `if`, loop or the like whose condition `node` is, within any brackets that the language demands.
-fn owner_of_condition(node: Node) -> Option<Node> {
+pub fn owner_of_condition(node: Node) -> Option<Node> {
     if node.kind() == "parenthesized_expression" || node.kind().ends_with("_statement") {
         return None;
     }
@@ -176,6 +193,6 @@ fn owner_of_condition(node: Node) -> Option<Node> {
     (expected == Some(condition)).then_some(owner)
 }
 
-fn binds_a_name(node: Node) -> bool {
+pub fn binds_a_name(node: Node) -> bool {
     !outermost(node, |inner| BINDING_KINDS.contains(&inner.kind())).is_empty()
 }

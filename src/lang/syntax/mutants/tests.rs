@@ -87,7 +87,12 @@ fn on_lines(path: &str, text: &str, lines: impl IntoIterator<Item = u32>) -> Mut
 }
 
 fn listed(path: &str, text: &str) -> String {
-    let mutants = on_lines(path, text, 1..100).mutants.into_iter();
+    listed_if(path, text, |mutant| !mutant.is_extra)
+}
+
+fn listed_if(path: &str, text: &str, is_wanted: fn(&Mutant) -> bool) -> String {
+    let mutants = on_lines(path, text, 1..100).mutants;
+    let mutants = mutants.into_iter().filter(is_wanted);
     let lines = mutants.map(|mutant| match mutant.mutation {
         Mutation::Replace(other) => format!("{} {} => {other}\n", mutant.line, mutant.original),
         other => format!("{} {other:?}\n", mutant.line),
@@ -107,7 +112,7 @@ fn python_gets_none_in_logging_messages_or_timing() {
     8 count > 10 => count >= 10
     8 count > 10 and member => count > 10 or member
     9 Skip
-    13 2 => 3
+    13 2.5 => 3.5
     13 count * 2.5 => count / 2.5
     15 ReturnEarly
     ");
@@ -150,10 +155,11 @@ fn go_gets_them_in_conditions_and_statements() {
     3 ReturnEarly
     5 i < count => i <= count
     5 i < count => false
+    6 2 => 3
     6 Skip
     8 count > 99 => count >= 99
     8 total == 0 || count > 99 => total == 0 && count > 99
-    9 Probe
+    9 0 => 1
     11 Probe
     ");
 }
@@ -167,6 +173,50 @@ fn java_keeps_the_assignments_that_its_compiler_needs() {
     4 count <= 0 => true
     5 Skip
     6 count * unit => count / unit
+    ");
+}
+
+#[test]
+fn go_copies_no_declaration_that_would_differ_the_second_time() {
+    let text = "package a\nfunc f(n int) {\n\ta := n + 1\n\tb := g() + 1\n\tif a > b {\n\t\tn := n * 2\n\t}\n}\n";
+    let switched = with_switches(&on_lines("a.go", text, [3, 4, 6]));
+    let lines: Vec<_> = switched.lines().skip(2).take(4).map(str::trim).collect();
+    assert_snapshot!(lines.join("\n"), @"
+    a := n + 1; if galleyMutant0(1) { a = (n - 1) }; if galleyMutant0(0) { a = n + (2) }
+    galleyMutant0(2); b := g() + 1
+    if a > b {
+    galleyMutant0(3); n := n * 2
+    ");
+}
+
+#[test]
+fn extra_mutants_take_out_each_part_of_a_line() {
+    let python = "def f(a, b):\n    if (0 < a <= 9 and\n            b.strip() in ('x', 1.5)):\n        return g(a, key=not b)\n";
+    assert_snapshot!(listed_if("a.py", python, |mutant| mutant.is_extra), @r#"
+    2 0 < a <= 9 => 0 <= a <= 9
+    2 0 < a <= 9 => 0 < a < 9
+    2 9 => 10
+    2 0 < a <= 9 and => False
+    2 0 < a <= 9 => True
+    3 1.5 => 2.5
+    3 'x' => "mutant"
+    3 b.strip() in ('x', 1.5) => True
+    3 b.strip() => b
+    4 not b => b
+    4 a => None
+    "#);
+    let script = "const ID = /^[a-z]\\d+$/i\nfunction f(a) {\n  const b = a?.trim() || {}\n  return [a === -1]\n}\n";
+    assert_snapshot!(listed_if("a.js", script, |mutant| mutant.is_extra), @r"
+    3 a?.trim() || {} => true
+    3 a?.trim() || {} => false
+    3 a?.trim() => false
+    4 a === -1 => true
+    4 a === -1 => false
+    4 -1 => 1
+    4 [a === -1] => []
+    1 /^[a-z]\d+$/i => /[a-z]\d+$/i
+    1 /^[a-z]\d+$/i => /^[a-z]\d$/i
+    1 /^[a-z]\d+$/i => /^[a-z]\d+/i
     ");
 }
 

@@ -1,7 +1,7 @@
 // The reporter for Jest. It joins the reporters in the settings that Jest has read.
 'use strict';
 
-const { Report, Request, escapeRegExp } = require('./report.cjs');
+const { Report, Request, escapeRegExp, mark } = require('./report.cjs');
 
 /**
  * @typedef {object} TestResult
@@ -69,12 +69,15 @@ function withReporter(read) {
   if (request.isNarrow) {
     globalConfig.testNamePattern = globalConfig.testNamePattern || request.namePattern();
     globalConfig.passWithNoTests = true;
-    globalConfig.collectCoverage = false;
   }
+  const triesMutants = request.mutants.length > 0;
+  if (request.isNarrow || request.stopsAtFirstFailure || triesMutants) globalConfig.collectCoverage = false;
+  if (triesMutants) mark('trials');
   const skipped = [...request.skippedFiles].map((file) => `^${escapeRegExp(file)}$`);
   const configs = read.configs.map((config) => ({
     ...config,
     testPathIgnorePatterns: [...config.testPathIgnorePatterns, ...skipped],
+    ...(triesMutants && { testRunner: require.resolve('./jest_trials.cjs'), galleyTestRunner: config.testRunner }),
   }));
   return { ...read, globalConfig: Object.freeze(globalConfig), configs: configs.map(Object.freeze) };
 }

@@ -2,7 +2,7 @@
 'use strict';
 
 const { resolve } = require('path');
-const { Report, Request } = require('./report.cjs');
+const { Report, Request, mark } = require('./report.cjs');
 
 /** @typedef {InstanceType<typeof Report>} Report */
 /** @typedef {InstanceType<typeof Request>} Request */
@@ -28,7 +28,11 @@ function reportOf(mocha) {
     const report = Report.start('mocha');
     reports.set(mocha, report);
     if (report) {
-      const { skippedFiles } = new Request();
+      const { skippedFiles, mutants } = new Request();
+      if (mutants.length > 0) {
+        mark('trials');
+        require('./trials.cjs').answerSwitchesIn(global);
+      }
       mocha.files = mocha.files.filter((/** @type {string} */ file) => !skippedFiles.has(resolve(file)));
     }
   }
@@ -68,6 +72,33 @@ function fileOf(test) {
 /** @param {Runnable} test */
 function titlesOf(test) {
   return test.titlePath ? test.titlePath() : [test.fullTitle()];
+}
+
+/**
+ * Has the runner repeat tests as `trials.cjs` asks. A hook that fails would end its suite, so only the test's own body
+ * runs with a mutant.
+ * @param {any} runner
+ */
+function repeatTests(runner) {
+  const trials = require('./trials.cjs');
+  const { runTest } = runner;
+  /** Mocha retries a copy, so this is the test that was copied. @type {object | undefined} */
+  let original;
+  /** @param {(error?: unknown) => void} done */
+  runner.runTest = (done) => {
+    const { test } = runner;
+    const key = original || test;
+    trials.begin(key);
+    runTest.call(runner, (/** @type {unknown} */ error) => {
+      const next = trials.end(key, !error && !test.pending);
+      original = next === 'again' ? key : undefined;
+      if (next === 'failed') return done(error);
+      test.pending = false;
+      test.currentRetry(0);
+      test.retries(trials.RETRIES);
+      return done(next === 'again' ? trials.AGAIN : undefined);
+    });
+  };
 }
 
 /** @param {any} Mocha */
@@ -113,7 +144,9 @@ function attach(Mocha) {
     const runner = run.apply(this, args);
     reports.delete(this);
     if (report) {
-      narrow(this.suite, new Request());
+      const request = new Request();
+      narrow(this.suite, request);
+      if (request.mutants.length > 0) repeatTests(runner);
       listen(runner, report, this.options.dryRun);
     }
     return runner;

@@ -8,7 +8,6 @@ const { stringify } = JSON;
 
 const KIT = dirname(__dirname);
 const PRELOAD = `--require "${KIT}/node/preload.cjs"`;
-const FAILED_MARK = join(KIT, 'state/failed');
 
 /** @typedef {'passed' | 'flaky' | 'skipped' | 'failed' | 'unfinished' | 'unloaded'} Status */
 
@@ -45,6 +44,16 @@ function requested(name) {
   return readFileSync(join(KIT, 'request', name), 'utf8').split('\n').filter(Boolean);
 }
 
+/** Tells Galley, or the run's other processes, that something has happened. @param {string} name */
+function mark(name) {
+  writeFileSync(join(KIT, 'state', name), '');
+}
+
+/** @param {string} name */
+function hasMark(name) {
+  return existsSync(join(KIT, 'state', name));
+}
+
 /** @param {string} text */
 function escapeRegExp(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
@@ -57,6 +66,11 @@ class Request {
     this.tests = new Set(requested('tests'));
     this.isNarrow = this.skippedFiles.size + this.tests.size > 0;
     this.stopsAtFirstFailure = requested('stop').length > 0;
+    const [deadlineMs, ...mutants] = requested('trials').map(Number);
+    /** The mutants to try inside this run. */
+    this.mutants = mutants;
+    /** The time at which to stop that. */
+    this.deadlineMs = deadlineMs;
   }
 
   /** A pattern for the full names of the tests, or nothing if all are wanted. */
@@ -66,7 +80,7 @@ class Request {
 
   /** Whether the run may end, since a test in some process has failed. */
   isSettled() {
-    return this.stopsAtFirstFailure && existsSync(FAILED_MARK);
+    return this.stopsAtFirstFailure && hasMark('failed');
   }
 }
 
@@ -111,7 +125,7 @@ class Report {
     this.write({ event: 'titled', file, path: titles.map(String), status, message });
     if (!this.hasFailure && ['failed', 'unfinished', 'unloaded'].includes(status)) {
       this.hasFailure = true;
-      writeFileSync(FAILED_MARK, '');
+      mark('failed');
     }
   }
 
@@ -130,4 +144,4 @@ class Report {
   }
 }
 
-module.exports = { KIT, PRELOAD, Report, Request, escapeRegExp, hideReporters, isObserved };
+module.exports = { KIT, PRELOAD, Report, Request, escapeRegExp, hasMark, hideReporters, isObserved, mark };

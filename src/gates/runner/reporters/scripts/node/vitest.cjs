@@ -2,10 +2,10 @@
 // when any of Vitest's built-in reporters starts.
 'use strict';
 
-const { existsSync } = require('fs');
+const { existsSync, writeFileSync } = require('fs');
 const { join, relative } = require('path');
 const { pathToFileURL } = require('url');
-const { Report, Request, hideReporters } = require('./report.cjs');
+const { KIT, Report, Request, hideReporters, mark } = require('./report.cjs');
 
 /** @typedef {InstanceType<typeof Report>} Report */
 
@@ -67,12 +67,34 @@ class VitestReporter {
   }
 }
 
-/** @param {any} vitest */
-function applyRequest(vitest) {
+/**
+ * Writes the module that gives Vitest the runner of `vitest_trials.cjs`, and returns its path. Before version 3 a
+ * test could not be told to run again.
+ * @param {string} folder Vitest's own.
+ */
+function writeTrialsRunner(folder) {
+  if (parseInt(require(join(folder, 'package.json')).version, 10) < 3) return undefined;
+  const entry = ['dist/runners.js', 'dist/index.js'].map((file) => join(folder, file)).find(existsSync);
+  const path = join(KIT, 'state/vitest_runner.mjs');
+  const lines = [
+    "import { createRequire } from 'node:module';",
+    `import * as vitest from ${JSON.stringify(entry)};`,
+    `const { withTrials } = createRequire(${JSON.stringify(__filename)})('./vitest_trials.cjs');`,
+    'export default withTrials(vitest.TestRunner || vitest.VitestTestRunner, globalThis);',
+  ];
+  writeFileSync(path, lines.join('\n'));
+  mark('trials');
+  return path;
+}
+
+/** @param {any} vitest @param {string} folder Vitest's own. */
+function applyRequest(vitest, folder) {
   const request = new Request();
   const pattern = request.namePattern();
+  const trialsRunner = request.mutants.length > 0 ? writeTrialsRunner(folder) : undefined;
   for (const { config } of [vitest, ...(vitest.projects || [])]) {
     config.bail = Number(request.stopsAtFirstFailure);
+    if (trialsRunner && !config.runner) config.runner = trialsRunner;
     if (!request.isNarrow) continue;
     const skipped = [...request.skippedFiles].map((file) => relative(config.dir || config.root, file));
     const globs = skipped.filter((file) => !file.startsWith('..')).map((file) => file.replace(/[^\w/.-]/g, '\\$&'));
@@ -95,7 +117,7 @@ async function attach(folder) {
         joined.add(vitest);
         // Vitest copies the environment for its workers before a run starts.
         hideReporters();
-        applyRequest(vitest);
+        applyRequest(vitest, folder);
         vitest.reporters.push(new VitestReporter());
       }
       return onInit && onInit.call(this, vitest);

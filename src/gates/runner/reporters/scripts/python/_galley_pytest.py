@@ -27,6 +27,10 @@ class Plugin:
         if self.request.tests and hasattr(option, "dist"):
             # The workers of xdist take longer to start than a few tests to run, and would not know the names.
             option.dist, option.numprocesses, option.tx = "no", 0, []
+        if self.request.mutants:
+            from _galley_trials import Trials
+
+            self.config.pluginmanager.register(Trials(self.request, self), "galley-trials")
 
     def pytest_collection_modifyitems(self, items: List[Any]) -> None:
         for item in items:

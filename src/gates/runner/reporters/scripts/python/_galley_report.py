@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Dict, Optional, Sequence, Set
+from typing import Dict, List, Optional, Sequence
 
 # The reporters' folder, which `_galley_hooks` sets.
 KIT = ""
@@ -27,18 +27,25 @@ def hide_reporters() -> Dict[str, str]:
     return before
 
 
-def requested(name: str) -> Set[str]:
+def requested(name: str) -> List[str]:
     with open(os.path.join(KIT, "request", name), encoding="utf-8") as file:
-        return set(file.read().split("\n")) - {""}
+        return [line for line in file.read().split("\n") if line]
+
+
+def mark(name: str) -> None:
+    """Tells Galley something about the mutants."""
+    os.close(os.open(os.path.join(KIT, "state", name), os.O_WRONLY | os.O_CREAT, 0o644))
 
 
 class Request:
     """The part of the tests that Galley needs."""
 
     def __init__(self) -> None:
-        self.skipped_files = requested("skipped-files")
-        self.tests = requested("tests")
+        self.skipped_files = set(requested("skipped-files"))
+        self.tests = set(requested("tests"))
         self.stops_at_first_failure = bool(requested("stop"))
+        # The mutants to try inside this run, and the time at which to stop that.
+        self.deadline_ms, *self.mutants = [int(line) for line in requested("trials")] or [0]
 
     def is_narrow(self) -> bool:
         return bool(self.skipped_files or self.tests)
