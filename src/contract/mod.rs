@@ -41,7 +41,7 @@ pub use plan::{
     working_order,
 };
 pub use pr::{Naming, PrSettings};
-pub use protected::{is_galleys_own, protected_in_short};
+pub use protected::{is_galleys_own, is_workflow, protected_in_short};
 pub use quality::{Dimension, PassPolicy, Quality};
 pub use scope::{Scope, Trespass};
 pub use severity::Severity;

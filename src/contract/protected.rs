@@ -9,6 +9,11 @@ pub fn is_galleys_own(path: &str) -> bool {
     first.is_some_and(|folder| folder.eq_ignore_ascii_case(OWN_FOLDER))
 }
 
+/// Whether `path` is the folder of GitHub's workflows, or in it.
+pub fn is_workflow(path: &str) -> bool {
+    path.split('/').take(2).eq([".github", "workflows"])
+}
+
 /// What steers Galley, GitHub and agents.
 const RULES: &str = ".galley .github **/AGENTS.md **/AGENTS.override.md **/CLAUDE.md **/CLAUDE.local.md \
     **/GEMINI.md **/.claude **/.codex **/.agents **/.gemini **/.cursor **/.cursorrules **/.mcp.json";

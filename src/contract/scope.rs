@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::protected::is_galleys_own;
+use super::protected::{is_galleys_own, is_workflow};
 use super::standards::Standards;
 use super::task::Task;
 use crate::input::PathSet;
@@ -19,6 +19,8 @@ pub struct Scope {
     protected: PathSet,
     /// What a writer has opened, although it is protected or not among the allowed paths.
     unprotected: PathSet,
+    /// The part of that which names workflows. Few tokens can push one, so a wider pattern opens none.
+    unprotected_workflows: PathSet,
     manifests: BTreeSet<String>,
 }
 
@@ -33,18 +35,21 @@ pub enum Trespass {
 
 impl Scope {
     pub(super) fn new(task: &Task, standards: &Standards) -> Self {
+        let mut workflows = task.unprotected.clone();
+        workflows.retain(|pattern| is_workflow(pattern));
         Self {
             allowed: (!task.allowed_paths.is_empty()).then(|| PathSet::new(&task.allowed_paths)),
             forbidden: PathSet::any_case(&task.forbidden_paths),
             protected: PathSet::any_case(&standards.quality.protected_paths),
             unprotected: PathSet::new(&task.unprotected),
+            unprotected_workflows: PathSet::new(&workflows),
             manifests: standards.manifests.clone(),
         }
     }
 
     /// Why `path` may not change, or `None` if it may.
     pub fn trespass(&self, path: &str) -> Option<Trespass> {
-        let is_opened = self.unprotected.contains(path) && !is_galleys_own(path);
+        let is_opened = self.is_opened(path);
         if let Some(pattern) = self.protected.find(path).filter(|_| !is_opened) {
             return Some(Trespass::Protected(pattern.to_owned()));
         }
@@ -55,6 +60,13 @@ impl Scope {
         let is_allowed =
             is_opened || allowed.contains(path) || self.locks_a_manifest_in(allowed, path);
         (!is_allowed).then_some(Trespass::NotAllowed)
+    }
+
+    fn is_opened(&self, path: &str) -> bool {
+        if is_workflow(path) {
+            return self.unprotected_workflows.contains(path);
+        }
+        self.unprotected.contains(path) && !is_galleys_own(path)
     }
 
     /// Whether all that `pattern` covers is protected or forbidden, as far as its spelling shows.

@@ -352,6 +352,32 @@ fn a_pattern_covers_whole_components() {
 }
 
 #[test]
+fn a_wide_pattern_opens_no_workflow_and_nothing_opens_galleys_own_folder() {
+    let is_open = |unprotected: &str, path: &str| {
+        let task = Task {
+            allowed_paths: vec!["src".into()],
+            forbidden_paths: vec![".envrc".into()],
+            unprotected: vec![unprotected.into()],
+            ..Task::default()
+        };
+        Scope::new(&task, &read(&[]).unwrap())
+            .trespass(path)
+            .is_none()
+    };
+    assert!(is_open(".", ".github/CODEOWNERS") && is_open("docs", "docs/a.md"));
+    assert!(is_open(".github/workflows", ".github/workflows/ci.yml"));
+    for closed in [
+        ".github/workflows/ci.yml",
+        ".galley/quality.yaml",
+        ".GALLEY/x",
+        ".envrc",
+    ] {
+        assert!(!is_open(".", closed), "{closed}");
+    }
+    assert!(!is_open(".github/a", ".github/b"));
+}
+
+#[test]
 fn forbidden_and_protected_paths_hold_in_any_letter_case() {
     let scope = contract(
         "scope: {allowed_paths: [src, .github], forbidden_paths: [src/Élan]}",

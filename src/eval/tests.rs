@@ -212,10 +212,10 @@ fn a_bad_case_gets_line_cause_and_fix() {
         format!("{CASE}commit: abcdef0"),
         String::new(),
     ];
-    assert_snapshot!(mistakes.map(|text| problem_with(&text)).join("\n"), @r"
+    assert_snapshot!(mistakes.map(|text| problem_with(&text)).join("\n"), @"
     :5: unknown key `asserts`. Did you mean `assert`?
     :1: the fixture `fixtures/two` cannot be used: No such file or directory (os error 2). Name a small folder under `fixtures`, from this file's folder.
-    :6: the answer has no field `findings`. Use one of: status, summary, questions, criteria, changed_tests, disputes, decisions, risks.
+    :6: the answer has no field `findings`. Use one of: status, title, commit_title, filled_template, summary, questions, criteria, changed_tests, disputes, replies, decisions, risks.
     :3: the task has no criteria. List them under `## Acceptance criteria`.
     :6: the path `../up` may lead out of the repository. Write it from the repository's root, without `..`.
     :7: `role` cannot be `reviewer`. Use one of: planner, skeleton, executor, supervisor.

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::job::Job;
-use crate::contract::is_galleys_own;
+use super::runner;
+use crate::contract::{is_galleys_own, is_workflow};
 use crate::forge::github::branches;
 use crate::input::yaml::{At, path_patterns};
 use crate::report::answers;
@@ -25,13 +26,10 @@ pub async fn read(job: &Job, written: &[String]) -> Result<Result<Vec<String>, S
     if paths.iter().any(|path| is_galleys_own(path)) {
         return Ok(Err(answers::OWN_FOLDER_STAYS_CLOSED.into()));
     }
-    if paths
-        .iter()
-        .any(|path| path.starts_with(".github/workflows"))
-    {
+    if paths.iter().any(|path| is_workflow(path)) {
         // Any such read tells whose the token is.
         branches::default_branch(&job.github).await?;
-        if job.github.has_jobs_token() {
+        if job.github.has_jobs_token() || runner::input("app_id").is_some() {
             return Ok(Err(answers::TOKEN_CHANGES_NO_WORKFLOW.into()));
         }
     }

@@ -32,8 +32,8 @@ pub const NOTHING_TO_LEARN_FROM: &str = "Galley has no record of this issue, as 
 pub const NAME_PATHS: &str =
     "Name the paths on the same line, as in `/galley allow .github/dependabot.yml`.";
 pub const OWN_FOLDER_STAYS_CLOSED: &str = "`.galley` stays closed to every task, since it holds the rules that judge the task. Change it yourself.";
-pub const TOKEN_CHANGES_NO_WORKFLOW: &str = "GitHub never lets `GITHUB_TOKEN` push a change to a workflow. \
-    Make that change yourself, or give Galley a token that may write workflows.";
+pub const TOKEN_CHANGES_NO_WORKFLOW: &str = "Neither `GITHUB_TOKEN` nor Galley's token as an App can push a change to a workflow. \
+    Make that change yourself, or pass a `github_token` that may write workflows.";
 const JUST_STARTING: &str = "Galley is just starting on this.";
 const NOT_STARTED: &str = "Galley has not worked on this. Comment `/galley retry` to start.";
 /// The reason with which a job ends that had only to answer.

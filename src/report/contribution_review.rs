@@ -228,10 +228,7 @@ impl<'a> Reviewed<'a> {
     }
 
     fn waiver_words(&self, waiver: &Waiver) -> String {
-        let mut words = line(&waiver.fact, 800);
-        if !waiver.is_blind_spot && !waiver.fact.contains(&waiver.subject) {
-            words = format!("{}: {words}", code(&waiver.subject));
-        }
+        let words = gate_results::waiver_fact(waiver);
         let Some(verdict) = self.verdict() else {
             return words;
         };

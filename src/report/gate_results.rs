@@ -52,7 +52,7 @@ pub fn waivers(report: &GateReport, verdict: Option<&Verdict>) -> Vec<String> {
 
 /// What Galley saw, and under it what the author and the supervisor say to that.
 pub fn waiver_item(waiver: &Waiver, verdict: Option<&Verdict>) -> String {
-    let mut item = format!("{}: {}", code(&waiver.subject), line(&waiver.fact, 800));
+    let mut item = waiver_fact(waiver);
     if waiver.is_blind_spot {
         item.insert_str(0, "**Blind spot.** ");
     }
@@ -68,6 +68,15 @@ pub fn waiver_item(waiver: &Waiver, verdict: Option<&Verdict>) -> String {
         item += &format!("\n  - {decision}: {}", line(&ruling.reason, 400));
     }
     item
+}
+
+/// What Galley saw, after its subject unless that goes without saying.
+pub fn waiver_fact(waiver: &Waiver) -> String {
+    let fact = line(&waiver.fact, 800);
+    if waiver.is_blind_spot || waiver.fact.contains(&waiver.subject) {
+        return fact;
+    }
+    format!("{}: {fact}", code(&waiver.subject))
 }
 
 /// What passed the gates, but is worth knowing.

@@ -56,7 +56,7 @@ fn a_check_without_a_report_that_fails_on_the_base_too_needs_a_waiver() {
     story
         .pull()
         .body
-        .has("`lint`: The check")
+        .has("The check `lint`")
         .has("The supervisor waived this");
 }
 
@@ -170,7 +170,7 @@ fn a_repository_with_no_checks_is_a_blind_spot() {
         .pull()
         .body
         .has("⚠️ **Accepted, with blind spots.**")
-        .has("**Blind spot.** `checks`: No check ran")
+        .has("**Blind spot.** No check ran")
         .lacks("The gates passed");
 }
 

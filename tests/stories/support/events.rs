@@ -42,10 +42,11 @@ impl Story {
     pub fn says_inline(&self, sender: &str, body: &str) -> Run {
         let mut github = self.github();
         let comment = github.new_comment(sender, body);
-        let event = json!({
+        let mut event = json!({
             "action": "created", "sender": {"login": sender}, "pull_request": github.pull(PULL).describe(PULL),
             "comment": {"id": comment.id, "body": body, "path": super::GREET, "line": 3},
         });
+        event["pull_request"]["head"]["sha"] = json!(github.pull(PULL).tip(&self.remote));
         let thread = Thread::new(super::GREET, 3, comment);
         github.pull(PULL).threads.push(thread);
         drop(github);
