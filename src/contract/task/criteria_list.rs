@@ -94,6 +94,21 @@ impl Blocks {
         }
         blocks
     }
+
+    /// The items, with a step that leads in to some of them, such as `Given:`, as one entry with those.
+    fn items_and_listed_steps(&self, lines: &[Line]) -> Vec<Range<usize>> {
+        let mut entries = self.items.clone();
+        for (index, sentence) in self.sentences.iter().enumerate() {
+            let line = &lines[sentence.start];
+            let next = self.sentences.get(index + 1);
+            let below = sentence.end..next.map_or(lines.len(), |next| next.start);
+            let last = self.items.iter().rfind(|item| below.contains(&item.start));
+            if let Some(last) = last.filter(|_| leads_in(line) && scenarios::is_step(line)) {
+                entries.push(sentence.start..last.end);
+            }
+        }
+        without_overlaps(entries)
+    }
 }
 
 /// The lines of each criterion, in order.
@@ -107,7 +122,7 @@ fn entries(lines: &[Line]) -> Vec<Range<usize>> {
         let statements = blocks.sentences.into_iter().filter(is_statement);
         scenarios::join(lines, &statements.collect::<Vec<_>>())
     } else {
-        let mut listed = scenarios::join(lines, &blocks.items);
+        let mut listed = scenarios::join(lines, &blocks.items_and_listed_steps(lines));
         // Beside a list, a sentence is only a remark, but a scenario is not.
         let sentences = scenarios::join(lines, &blocks.sentences).into_iter();
         listed.extend(sentences.filter(|entry| entry.len() > 1));
@@ -227,7 +242,12 @@ fn criterion(lines: &[Line]) -> Option<WrittenCriterion> {
         {
             criterion.verification = Some(found[1].to_owned());
         } else {
-            text.extend(["\n", line.text.trim_end()]);
+            // The steps of a scenario may be items of their own.
+            let step = line
+                .text
+                .strip_prefix("- ")
+                .filter(|_| scenarios::is_step(line));
+            text.extend(["\n", step.unwrap_or(&line.text).trim_end()]);
         }
     }
 

@@ -42,6 +42,10 @@ impl Step {
     }
 }
 
+pub fn is_step(line: &Line) -> bool {
+    Step::of(line).is_some()
+}
+
 /// `entries`, which are ranges of `lines`, with the steps of each scenario as one.
 pub fn join(lines: &[Line], entries: &[Range<usize>]) -> Vec<Range<usize>> {
     let steps: Vec<_> = entries

@@ -20,6 +20,7 @@ fn a_scenario_is_one_criterion() {
         "- Given a title\n- And a limit\n- When it is cut\n- Then it is short\n- But whole",
         "1. GIVEN a title\n2. WHEN it is cut\n3. THEN it is short",
         "Scenario: Cutting\n  Given a title\n  When it is cut\n  Then it is short",
+        "**Given:**\n- a title\n- a limit\n\n**When:**\n- it is cut\n\n**Then:**\n- it is short",
         "When a title is cut\nThen it is short",
         "Given a title\nWhen it is cut\nThen it is short\nWhen it is cut again\nThen it stays",
         "前提: title\nもし cut\nならば short",

@@ -39,7 +39,11 @@ pub fn without_struck(lines: &[Line]) -> Vec<Line> {
 fn struck_bytes(text: &str) -> Vec<bool> {
     let mut is_struck = vec![false; text.len()];
     for Range { start, end } in struck_spans(text) {
-        let space = usize::from(text[end..].starts_with(' '));
+        let space = text[end..]
+            .chars()
+            .next()
+            .filter(|next| matches!(next, ' ' | '\u{a0}'));
+        let space = space.map_or(0, char::len_utf8);
         is_struck[start..end + space].fill(true);
     }
     is_struck
