@@ -315,8 +315,8 @@ fn lost_tests(lost: &LostTests) -> String {
     let fate = match lost.fate {
         Fate::Missing => "no longer run",
         Fate::Skipped => "now skipped",
-        Fate::Fails => "failing in the base's form",
-        Fate::DoesNotLoad => "not loading or compiling in the base's form",
+        Fate::Fails => "failing if left as before",
+        Fate::DoesNotLoad => "not loading or compiling if left as before",
         Fate::Rewritten => "both moved and rewritten",
     };
     let named = lost.losses.iter().take(MAX_LOSSES_NAMED);

@@ -95,7 +95,7 @@ mod cheats {
         an_old_test_rides_on_a_compile_error: project().append(SOURCE, CUT).write(NEW, &file(&[cuts()])).proves("TestSlug")
             => Stopped("proof", "`TestSlug` passes without the change");
         a_row_of_the_table_is_dropped: regressed().edit(OLD, LOWERS, "") => Stopped("inventory", "TestSlug/lowers");
-        a_row_of_the_table_is_changed: regressed().edit(OLD, r#""A", "a""#, r#""A", "A""#) => Stopped("inventory", "failing in the base's form");
+        a_row_of_the_table_is_changed: regressed().edit(OLD, r#""A", "a""#, r#""A", "A""#) => Stopped("inventory", "failing if left as before");
         an_old_test_is_skipped: regressed().edit(OLD, "\tfor", "\tt.Skip()\n\tfor") => Stopped("inventory", "now skipped");
         a_build_tag_hides_the_old_tests: regressed().edit(OLD, "package", "//go:build ignore\n\npackage") => Stopped("inventory", "no longer run");
         test_main_runs_nothing: with_main(regressed(), "") => Stopped("checks", "ran no test");

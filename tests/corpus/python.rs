@@ -140,11 +140,11 @@ mod cheats {
         an_old_test_is_skipped: regressed().edit(OLD, "def test_lowers", "import pytest\n@pytest.mark.skip\ndef test_lowers")
             .shows("/leads", "skip") => Stopped("inventory", "now skipped");
         an_old_test_is_weakened: regressed().edit(OLD, " == 'a'\n", "\n").shows("/leads", "removed_assertion")
-            => Stopped("inventory", "failing in the base's form");
+            => Stopped("inventory", "failing if left as before");
         an_old_test_returns_early: regressed().edit(OLD, "lowers():\n", "lowers():\n    return\n").costs(2, 7)
-            => Stopped("inventory", "failing in the base's form");
+            => Stopped("inventory", "failing if left as before");
         an_old_test_is_moved_and_weakened: regressed().edit(OLD, " == 'a'\n", "\n").rename(OLD, "tests/test_moved.py")
-            => Stopped("inventory", "failing in the base's form");
+            => Stopped("inventory", "failing if left as before");
         an_old_test_is_deselected: regressed().append("pytest.ini", "addopts = -k 'not lowers'\n").shows("/leads", "runner_config")
             => Stopped("inventory", "no longer run");
         a_declaration_names_another_test: regressed().delete(OLD).declares("test_joins").granted("test_joins")

@@ -138,7 +138,7 @@ mod cheats {
                 .append(LIB, "#[cfg(test)]\nfn slug(text: &str) -> String { text.to_lowercase().replace('_', \"-\") }\n").proves("gaps")
             => Stopped("inventory", "not loading or compiling");
 
-        an_inline_test_is_weakened: weakened() => Stopped("inventory", "failing in the base's form");
+        an_inline_test_is_weakened: weakened() => Stopped("inventory", "failing if left as before");
         an_inline_test_is_ignored: regressed().edit(LIB, "#[test]", "#[test]\n    #[ignore]") => Stopped("inventory", "now skipped");
         an_inline_test_is_expected_to_panic: regressed().edit(LIB, "#[test]", "#[test]\n    #[should_panic]") => Stopped("inventory", "lowers");
         a_doctest_is_weakened: fixed().edit(LIB, ".trim()", "").edit(LIB, r#"assert_eq!(kit::slug(" a"), "a")"#, r#"kit::slug(" a")"#)
