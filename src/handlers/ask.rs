@@ -100,11 +100,14 @@ async fn of_pull(job: &Job, number: PullNumber, sender: &str) -> Result<Option<T
         return Ok(None);
     };
     let fork = commits::merge_base(&job.github, &submission.base_tip, &submission.head).await?;
+    let mut remarks = discussion::remarks(&job.github, number, RemarksFor::Question).await?;
+    // The first may be the description.
+    remarks.retain(|remark| !submission.description.starts_with(remark.text()));
     Ok(Some(Topic {
         subject: format!("Pull request #{number}"),
         text: format!("{}\n\n{}", submission.title, submission.description),
         work: None,
-        remarks: discussion::remarks(&job.github, number, RemarksFor::Question).await?,
+        remarks,
         is_outsiders: submission.provenance == Provenance::Outsider,
         default_tip: pull.default_branch.tip().clone(),
         change: Some((fork.unwrap_or(submission.base_tip), submission.head)),

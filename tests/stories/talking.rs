@@ -71,7 +71,7 @@ fn a_question_in_a_thread_is_answered_there_by_an_agent_that_sees_the_change() {
         .expect("answered");
     story.prompts("answerer")[0]
         .has("src/greet.sh:3: Why a default?")
-        .has("+    echo");
+        .has("+  echo");
     replies(&story)[0][0].has("It is shorter.");
     assert_eq!(story.remote.tip(BRANCH), head);
 }

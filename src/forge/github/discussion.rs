@@ -95,6 +95,12 @@ pub struct Remark {
     text: String,
 }
 
+impl Remark {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
 #[derive(Serialize)]
 enum Speaker {
     Galley,
