@@ -128,9 +128,12 @@ async fn prove(
 
     for Criterion {
         mut requirement,
-        named,
+        mut named,
     } in criteria
     {
+        if !requirement.has_named_tests() {
+            named.retain(|named| !is_bystander(named, &experiment, &on_base));
+        }
         if requirement.tests == TestChoice::AnyIfAdded && !offers_a_test(change, checks) {
             requirement.evidence = EvidenceKind::Review;
         }
@@ -168,6 +171,15 @@ async fn point_at_doubtful_proof(
     }
     results.leads.extend(leads.finish());
     Ok(())
+}
+
+/// Whether these are old tests that prove nothing, and only share a file with the change's own.
+fn is_bystander(named: &NamedTests, experiment: &BaseExperiment, on_base: &SeenOnBase) -> bool {
+    named.tests.iter().all(|test| {
+        experiment.checks[test.check].is_old(&test.name)
+            && on_base.get(test).is_none_or(|seen| *seen == Seen::Passes)
+            && experiment.new_tests.is_untouched(&test.name)
+    })
 }
 
 /// The tests that a requirement names, or else those that could serve.
