@@ -7,7 +7,6 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::quality::Quality;
 use super::severity::Severity;
 
 pub trait Answer: JsonSchema + Serialize + DeserializeOwned {
@@ -178,17 +177,6 @@ pub struct Finding {
     /// For a fault in behaviour: a test that fails now, and will pass once the fault is mended. Galley runs it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub test: Option<FindingTest>,
-}
-
-impl Finding {
-    /// Whether it keeps a change from being accepted. One that a test reproduces does at any severity.
-    pub fn blocks(&self, quality: &Quality) -> bool {
-        self.test.is_some()
-            || quality
-                .pass_policy
-                .blocking_severities
-                .contains(&self.severity)
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::acceptance::Shortfall;
-use crate::contract::{Finding, FindingTest, Ruling, Verdict, same_id};
+use crate::contract::{Finding, FindingTest, Quality, Ruling, Verdict, same_id};
 
 /// A verdict as Galley keeps it: every finding in it has its id, and one that has a test was reproduced.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,6 +67,15 @@ impl Finding {
     /// Its id, which is empty until [`Ledger::number`] has given it one.
     pub fn id(&self) -> &str {
         self.id.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it keeps a change from being accepted. One that a test reproduces does at any severity.
+    pub fn blocks(&self, quality: &Quality) -> bool {
+        self.test.is_some()
+            || quality
+                .pass_policy
+                .blocking_severities
+                .contains(&self.severity)
     }
 }
 

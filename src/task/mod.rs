@@ -37,6 +37,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod thread_replies;
+mod thread_reply;
 mod waiting;
 mod waiver;
 
@@ -76,5 +77,5 @@ pub use series::{Part, PartIssue, PartStage, Progress, Series};
 pub use state::{Admission, Holder, TaskState};
 pub use step::Step;
 pub use survey::{IssueFact, PartFacts, PullFact, States, parent_of, survey};
-pub use thread_replies::{Occasion, ThreadReply};
+pub use thread_reply::{Occasion, ThreadReply};
 pub use waiver::{Fate, Loss, LostTests, Waiver, WaiverCause};

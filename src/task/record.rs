@@ -16,7 +16,7 @@ use super::outcome::Ending;
 use super::outline::{Outline, SkeletonTest};
 use super::proposal::Proposal;
 use super::series::Series;
-use super::thread_replies::ThreadReply;
+use super::thread_reply::ThreadReply;
 use crate::contract::{Attachments, Contract, Criterion, Verdict};
 use crate::ids::{CommitId, PullNumber, Revision, TreeId};
 use crate::trace::{Allowance, Usage};

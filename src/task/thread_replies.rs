@@ -1,34 +1,12 @@
-//! What the executor has to say in the review threads that it dealt with.
-
-use serde::{Deserialize, Serialize};
+//! Works out from an attempt's claim what the executor says in each review thread that it dealt with.
 
 use super::amendment::Reply;
 use super::record::Record;
+use super::thread_reply::{Occasion, ThreadReply};
 use crate::contract::{Claim, same_id};
 
 /// A request and a thread's comment are cut at different lengths, so only their starts are compared.
 const COMPARED_BYTES: usize = 200;
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct ThreadReply {
-    pub to: Occasion,
-    /// The executor's words, if it had any.
-    pub text: Option<String>,
-    /// The index of the attempt that they are about.
-    pub attempt: usize,
-    /// Whether a writer asked for something there, and so hears how that went even if the executor says nothing.
-    pub is_owed: bool,
-}
-
-/// What a reply is to. Each gets one reply, however many attempts repeat it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Occasion {
-    /// A writer's latest comment in the thread that starts with the comment `thread`.
-    Comment { thread: u64, comment: u64 },
-    /// A finding, as raised by this many reviews.
-    Finding { id: String, raised: usize },
-}
 
 /// Takes the replies of the last attempt into the record, in place of earlier ones to the same.
 pub(super) fn note_replies(record: &mut Record) {

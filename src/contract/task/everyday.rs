@@ -6,6 +6,7 @@
 use super::headings::{BOLD_LEVEL, Field, Heading};
 use super::items::is_item;
 use super::page::Line;
+use super::path_list::names_a_file;
 use crate::text::compiled;
 
 /// How much a heading looks like that of a task's section.
@@ -85,15 +86,6 @@ fn first_block<'a>(content: &[&'a str]) -> Vec<&'a str> {
     from_text
         .take_while(|text| !is_heading(text) || is_item(text))
         .collect()
-}
-
-/// Whether `text` names a file or a folder of a repository, unlike `png`, `*.png`, `image/png` or the route `/api`.
-pub fn names_a_file(text: &str) -> bool {
-    let file = compiled!(r"^\.?/?[\w.*-]+/|^/?[\w-]+\.[A-Za-z]\w*$");
-    let media_type = compiled!(r"^(application|audio|font|image|text|video)/[\w*+-]+$");
-    let route = compiled!(r"^/[^.]*$");
-    let mut words = text.split(|c: char| c.is_whitespace() || ",;`\"'、".contains(c));
-    words.any(|word| file.is_match(word) && !media_type.is_match(word) && !route.is_match(word))
 }
 
 /// Whether `text` is words of a sentence, rather than a name or a figure.

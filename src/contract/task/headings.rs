@@ -3,9 +3,9 @@
 use icu_normalizer::ComposingNormalizerBorrowed;
 use pulldown_cmark::{Event, Tag};
 
-use super::everyday::{dismiss_look_alikes, names_a_file};
 use super::items::{after_bullet, is_item};
 use super::page::{Line, Page, events};
+use super::path_list::names_a_file;
 use crate::input::Problem;
 use crate::text::compiled;
 
@@ -198,7 +198,6 @@ pub fn headings(lines: &[Line]) -> Result<Vec<Option<Heading>>, Problem> {
             return Err(problem.on_line(Some(line.number)));
         }
     }
-    dismiss_look_alikes(lines, &mut headings);
     Ok(headings)
 }
 

@@ -77,3 +77,12 @@ fn read_line(text: &str) -> Option<PathLine<'_>> {
     }
     rest.is_empty().then_some(line)
 }
+
+/// Whether `text` names a file or a folder of a repository, unlike `png`, `*.png`, `image/png` or the route `/api`.
+pub fn names_a_file(text: &str) -> bool {
+    let file = compiled!(r"^\.?/?[\w.*-]+/|^/?[\w-]+\.[A-Za-z]\w*$");
+    let media_type = compiled!(r"^(application|audio|font|image|text|video)/[\w*+-]+$");
+    let route = compiled!(r"^/[^.]*$");
+    let mut words = text.split(|c: char| c.is_whitespace() || ",;`\"'、".contains(c));
+    words.any(|word| file.is_match(word) && !media_type.is_match(word) && !route.is_match(word))
+}

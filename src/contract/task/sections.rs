@@ -1,5 +1,6 @@
 //! Cuts an issue into sections at its headings.
 
+use super::everyday::dismiss_look_alikes;
 use super::headings::{BOLD_LEVEL, Field, Heading, LABEL_LEVEL, headings};
 use super::items::is_item;
 use super::page::{Line, join};
@@ -111,7 +112,9 @@ impl OpenSection {
 pub fn split(lines: &[Line]) -> Result<Vec<Section>, Problem> {
     let mut sections = Vec::new();
     let mut open = OpenSection::default();
-    let mut rest = lines.iter().zip(headings(lines)?);
+    let mut headings = headings(lines)?;
+    dismiss_look_alikes(lines, &mut headings);
+    let mut rest = lines.iter().zip(headings);
     while let Some((line, heading)) = rest.next() {
         match heading {
             Some(heading) if open.continues_under(&heading) => {
