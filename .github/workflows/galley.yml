@@ -40,8 +40,10 @@ jobs:
       || (github.event.comment && !startsWith(github.event.comment.body, '<!-- galley:')
       && (contains(github.event.comment.body, '/galley') || contains(github.event.issue.labels.*.name, 'galley:needs-input')
       || contains(github.event.issue.body, '<!-- galley:question -->')))
-      || (startsWith(github.event.pull_request.head.ref, 'galley/') && github.event.pull_request.head.repo.id == github.event.repository.id
-      && (github.event.action == 'closed' || github.event.review.state == 'changes_requested' || contains(github.event.review.body, '/galley')))
+      || (github.event.pull_request.head.repo.id == github.event.repository.id
+      && ((contains(github.event.review.body, '/galley') && !startsWith(github.event.review.body, '<!-- galley:'))
+      || (startsWith(github.event.pull_request.head.ref, 'galley/')
+      && (github.event.action == 'closed' || github.event.review.state == 'changes_requested'))))
       || github.event.workflow_run.conclusion == 'failure' || github.event.workflow_run.conclusion == 'timed_out'
     runs-on: ubuntu-latest
     timeout-minutes: 355 # above limits.run_minutes, so that Galley has time to save its work
