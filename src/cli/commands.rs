@@ -9,7 +9,8 @@ use tracing::error;
 
 use super::terminal::print;
 use super::{
-    demo, doctor, eval, improve, init, log, queue, report, review, run, schema, validate, verify,
+    demo, doctor, eval, improve, init, log, plan, queue, report, review, run, schema, validate,
+    verify,
 };
 use crate::engine::ending_of;
 use crate::secrets::Secrets;
@@ -31,6 +32,8 @@ enum Command {
     Init(init::Options),
     /// Find what would keep a run from working, here and on GitHub
     Doctor(doctor::Options),
+    /// Plan a task or a design, and write the plan as task files for `galley run`
+    Plan(plan::Options),
     /// Work on tasks in this repository, and leave each result on a branch
     Run(run::Run),
     /// Go on with a task, or ask more of it
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
         Command::Demo(options) => run_locally(demo::main(options)),
         Command::Init(options) => run_locally(init::main(options)),
         Command::Doctor(options) => run_locally(doctor::main(options)),
+        Command::Plan(options) => run_locally(plan::main(options)),
         Command::Run(options) => run_locally(run::run(options)),
         Command::Retry(options) => run_locally(run::retry(options)),
         Command::List { json } => run_locally(queue::list(json)),

@@ -2,22 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures_util::StreamExt;
 use tracing::{Instrument, Span, info, info_span};
 
 use super::local_task::{Delivery, LocalTask};
 use super::queue::{self, Entry};
+use super::stack;
 use super::task_names::TaskNames;
 use super::task_result::TaskResult;
 use super::user::mention_uncommitted_work;
 use crate::engine::Interrupt;
+use crate::input::InvalidInput;
 use crate::sandbox::Account;
 use crate::task::{Outcome, RequestKind};
 
 #[derive(clap::Args)]
 pub struct Run {
-    /// YAML tasks, or Markdown files written like an issue
+    /// YAML tasks, Markdown files written like an issue, or folders of YAML tasks
     #[arg(required = true)]
     tasks: Vec<PathBuf>,
     #[command(flatten)]
@@ -67,10 +69,7 @@ pub async fn run(
     }: Run,
 ) -> Result<Outcome> {
     match read_tasks(&files, options.delivery()).await {
-        Ok(tasks) => {
-            mention_uncommitted_work(Path::new("."), &files).await;
-            work_on_all(tasks, &options).await
-        }
+        Ok(waves) => work_on_all(waves, &options).await,
         Err(error) => {
             let result = TaskResult::failed(String::new(), &error);
             Ok(tell(&result, &options))
@@ -79,22 +78,39 @@ pub async fn run(
 }
 
 /// Reads all the files before any work starts, so that a mistake in the last does not show hours later.
-async fn read_tasks(files: &[PathBuf], delivery: Delivery) -> Result<Vec<LocalTask>> {
+///
+/// The tasks come in waves, each after those that it builds on.
+async fn read_tasks(paths: &[PathBuf], delivery: Delivery) -> Result<Vec<Vec<LocalTask>>> {
+    let mut files = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            files.push(path.clone());
+            continue;
+        }
+        let found = LocalTask::files_in(path)?;
+        if found.is_empty() {
+            bail!(InvalidInput(format!(
+                "{} holds no `.yaml` file. Name the task files instead.",
+                path.display()
+            )));
+        }
+        files.extend(found);
+    }
     let mut texts = Vec::new();
-    for file in files {
+    for file in &files {
         texts.push(LocalTask::read(file)?);
     }
-    let mut names = TaskNames::default();
-    for entry in queue::entries().await? {
-        if let Some(text) = entry.text() {
-            names.remember(&entry.name, text);
+    let mut names = TaskNames::of(&queue::entries().await?);
+    let mut waves = Vec::new();
+    for places in stack::waves(&texts)? {
+        let mut wave = Vec::new();
+        for text in places.into_iter().map(|place| texts[place].clone()) {
+            wave.push(LocalTask::start(names.assign(&text)?, text, delivery));
         }
+        waves.push(wave);
     }
-    let mut tasks = Vec::new();
-    for text in texts {
-        tasks.push(LocalTask::start(names.assign(&text)?, text, delivery));
-    }
-    Ok(tasks)
+    mention_uncommitted_work(Path::new("."), &files).await;
+    Ok(waves)
 }
 
 pub async fn retry(
@@ -132,28 +148,32 @@ pub async fn retry(
         tasks.push(LocalTask::go_on(entry.name, kind.clone(), delivery));
     }
     mention_uncommitted_work(Path::new("."), &[]).await;
-    work_on_all(tasks, &options).await
+    work_on_all(vec![tasks], &options).await
 }
 
-/// Works on `tasks`, and gives the worst of their outcomes.
+/// Works on one wave of tasks after another, and gives the worst of their outcomes.
 ///
 /// After Ctrl-C those that were still waiting are recorded as paused, so `galley retry` goes on with all.
-async fn work_on_all(tasks: Vec<LocalTask>, options: &Options) -> Result<Outcome> {
+async fn work_on_all(waves: Vec<Vec<LocalTask>>, options: &Options) -> Result<Outcome> {
     let interrupt = Interrupt::on_signals()?;
     let account = Account::unprivileged()?;
-    let is_alone = tasks.len() == 1;
-    let outcomes: Vec<_> = futures_util::stream::iter(tasks)
-        .map(|task| {
-            let span = if is_alone {
-                Span::none()
-            } else {
-                info_span!("task", name = task.name())
-            };
-            work_on(task, account.clone(), &interrupt, options).instrument(span)
-        })
-        .buffer_unordered(options.jobs.get())
-        .collect()
-        .await;
+    let is_alone = waves.iter().flatten().count() == 1;
+    let mut outcomes = Vec::new();
+    for tasks in waves {
+        let of_wave: Vec<_> = futures_util::stream::iter(tasks)
+            .map(|task| {
+                let span = if is_alone {
+                    Span::none()
+                } else {
+                    info_span!("task", name = task.name())
+                };
+                work_on(task, account.clone(), &interrupt, options).instrument(span)
+            })
+            .buffer_unordered(options.jobs.get())
+            .collect()
+            .await;
+        outcomes.extend(of_wave);
+    }
     let worst = outcomes
         .into_iter()
         .max_by_key(|outcome| outcome.exit_code());

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
+use super::queue::Entry;
 use crate::contract::Task;
 use crate::input::InvalidInput;
 use crate::task::TaskText;
@@ -32,8 +33,19 @@ struct Identity {
 }
 
 impl TaskNames {
+    /// The names of the tasks that earlier runs stored.
+    pub fn of(entries: &[Entry]) -> Self {
+        let mut names = Self::default();
+        for entry in entries {
+            if let Some(text) = entry.text() {
+                names.remember(&entry.name, text);
+            }
+        }
+        names
+    }
+
     /// Notes a task that an earlier run stored. It keeps its name, whatever rule made that.
-    pub fn remember(&mut self, name: &str, text: &TaskText) {
+    fn remember(&mut self, name: &str, text: &TaskText) {
         if let Ok(identity) = Identity::of(text) {
             self.stored.push((name.to_owned(), identity));
         }
@@ -67,25 +79,16 @@ impl TaskNames {
 
     /// The title's words. If those are cut or taken, the title's hash follows them, so that two clones agree on a name.
     fn free_name(&self, title: &str) -> String {
-        let words: Vec<_> = title
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .collect();
-        let whole = if words.is_empty() {
-            "task".into()
-        } else {
-            words.join("-")
-        };
+        let whole = hyphenated(title);
         if whole.chars().count() <= MAX_SLUG_CHARS && self.is_free(&whole) {
             return whole;
         }
-        let start: String = whole.chars().take(MAX_SLUG_CHARS).collect();
         let digest = Sha256::digest(title);
         let hash: String = digest[..3]
             .iter()
             .map(|byte| format!("{byte:02x}"))
             .collect();
-        let hashed = format!("{}-{hash}", start.trim_end_matches('-'));
+        let hashed = format!("{}-{hash}", slug(title));
         let mut name = hashed.clone();
         let mut number = 1;
         while !self.is_free(&name) {
@@ -101,6 +104,24 @@ impl TaskNames {
 
     fn is_assigned(&self, name: &str) -> bool {
         self.assigned.iter().any(|(assigned, _)| assigned == name)
+    }
+}
+
+/// The first words of `title`, fit for the name of a branch or a file.
+pub fn slug(title: &str) -> String {
+    let start: String = hyphenated(title).chars().take(MAX_SLUG_CHARS).collect();
+    start.trim_end_matches('-').to_owned()
+}
+
+fn hyphenated(title: &str) -> String {
+    let words: Vec<_> = title
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    if words.is_empty() {
+        "task".into()
+    } else {
+        words.join("-")
     }
 }
 

@@ -46,7 +46,7 @@ pub use quality::{Dimension, PassPolicy, Quality};
 pub use scope::{Scope, Trespass};
 pub use severity::Severity;
 pub use standards::Standards;
-pub use task::{Criterion, EvidenceKind, Recurring, Task, visible_text};
+pub use task::{Criterion, EvidenceKind, Recurring, Task, is_yaml, visible_text};
 pub use terms::Contract;
 
 pub use crate::lang::{

@@ -112,6 +112,21 @@ impl Plan {
         self
     }
 
+    /// The plan with at least one task. Work that is not split becomes one of this `title`.
+    pub fn with_tasks(mut self, title: &str) -> Self {
+        if !self.is_split() {
+            self.tasks.push(PlannedTask {
+                id: "T1".into(),
+                title: title.into(),
+                goal: self.goal.clone(),
+                criteria: std::mem::take(&mut self.criteria),
+                after: Vec::new(),
+                skeleton: false,
+            });
+        }
+        self
+    }
+
     /// The places in `tasks` of those that the task at `index` comes after.
     pub fn prerequisites(&self, index: usize) -> Vec<usize> {
         let after = &self.tasks[index].after;

@@ -255,7 +255,8 @@ impl<F: Forge> Intake<'_, F> {
             TaskKey::Local(name) => format!("galley/{name}"),
         });
         let (default_branch, _) = self.forge.default_branch()?;
-        let base_branch = settings.base.clone().unwrap_or(default_branch);
+        let named = self.forge.stacked_base().or(settings.base.clone());
+        let base_branch = named.unwrap_or(default_branch);
         let branches = self.forge.read_branches(&base_branch, &branch).await?;
         let base_tip = base_tip(&branches, &base_branch)?;
 

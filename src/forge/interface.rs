@@ -48,6 +48,11 @@ pub(crate) trait Forge {
     /// The name and tip of the branch that the standards are read from.
     fn default_branch(&self) -> Result<(String, CommitId)>;
 
+    /// The branch that a new record has to build on, whatever the profile names.
+    fn stacked_base(&self) -> Option<String> {
+        None
+    }
+
     /// Reads both branches. An open pull request of `branch` becomes the one that is published to.
     async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches>;
 

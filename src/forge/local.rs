@@ -9,7 +9,7 @@ use super::github::{GitHub, GitHubForge};
 use super::interface::{Branches, Forge};
 use crate::ids::{CommitId, TreeId};
 use crate::report::{PullRequest, Status};
-use crate::task::{Holder, Reply, Shown};
+use crate::task::{Holder, Membership, Prerequisite, Reply, Shown};
 use crate::workspace::{Git, Remote, Repository, undo_sudo};
 
 /// The user's own repository, in the place of GitHub.
@@ -22,6 +22,9 @@ pub struct Local {
     /// `None` unless a pull request is wanted.
     github: Option<GitHubForge>,
     pushed: Option<CommitId>,
+    /// The branch that holds the work which the task comes after.
+    stacked_base: Option<String>,
+    membership: Option<Membership>,
 }
 
 impl Local {
@@ -46,7 +49,15 @@ impl Local {
             head,
             github: github.map(GitHubForge::without_issue),
             pushed: None,
+            stacked_base: None,
+            membership: None,
         })
+    }
+
+    /// Has the task come after the tasks `done`. `base` holds their work, unless the user's own branch does.
+    pub fn stack_on(&mut self, base: Option<String>, done: Vec<Prerequisite>) {
+        self.stacked_base = base;
+        self.membership = Some(Membership::local(done));
     }
 
     /// Takes the standards from `branch`, which stands at `tip`, and not from what the user has checked out.
@@ -117,6 +128,18 @@ impl Forge for Local {
 
     fn default_branch(&self) -> Result<(String, CommitId)> {
         Ok((self.current_branch.clone(), self.head.clone()))
+    }
+
+    fn stacked_base(&self) -> Option<String> {
+        self.stacked_base.clone()
+    }
+
+    async fn membership(
+        &self,
+        _: &Repository,
+        known: Option<&Membership>,
+    ) -> Result<Option<Membership>> {
+        Ok(self.membership.as_ref().or(known).cloned())
     }
 
     async fn read_branches(&mut self, base: &str, branch: &str) -> Result<Branches> {

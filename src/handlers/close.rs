@@ -8,7 +8,7 @@ use super::job::Job;
 use super::{contribution, resume, series};
 use crate::forge::github::issues;
 use crate::ids::{IssueNumber, PullNumber};
-use crate::task::{Blocker, Ending, Outcome, Record, RequestKind, States, parent_of};
+use crate::task::{Blocker, Ending, Outcome, Record, RequestKind, States, TaskState, parent_of};
 
 /// Stops the work, and deletes the task's state. That of a part is kept for as long as its series.
 pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> {
@@ -20,10 +20,10 @@ pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> 
     let ending = if parent_of(number, &states).is_none() {
         let request = job.own_request(RequestKind::Close, None);
         job.run_task(job.task(issue), request).await?
-    } else if states.contains_key(&number) {
+    } else if states.get(&number).is_some_and(TaskState::can_be_stopped) {
         job.stop(issue, "The issue was closed.").await?
     } else {
-        Outcome::Skipped.because("Galley has no work on this.")
+        Outcome::Skipped.because("Nothing is running.")
     };
     Ok(start_what_waited(job, number, &states, ending).await)
 }
@@ -36,7 +36,7 @@ pub async fn pull_closed(job: &mut Job, pull: PullNumber, branch: &str) -> Resul
     let nothing = Outcome::Skipped.because("Galley is not working on that pull request.");
     let states = job.states().await?;
     // The parent of a series may have a pull request from before it was split.
-    if states.get(&number).is_some_and(|state| state.is_parent()) {
+    if states.get(&number).is_some_and(TaskState::is_parent) {
         return Ok(nothing);
     }
     let issue = issues::find(&job.github, number).await?;

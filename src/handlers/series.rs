@@ -18,7 +18,7 @@ use crate::ids::IssueNumber;
 use crate::report;
 use crate::task::{
     self, Ending, Event, IssueFact, PartFacts, PartStage, PullFact, Record, Request, RequestKind,
-    Series, States, TaskKey,
+    Series, States, TaskKey, TaskState,
 };
 
 /// Does what follows, for their series, from the tasks that this job has worked on. The result is the worst of
@@ -175,10 +175,7 @@ async fn stop_parts(job: &Job, parent: IssueNumber, series: &Series) -> Result<(
         RequestKind::Stop { reason }
     };
     for part in series.numbers() {
-        if states
-            .get(&part)
-            .is_some_and(|state| state.is_due(u64::MAX))
-        {
+        if states.get(&part).is_some_and(TaskState::can_be_stopped) {
             warn_of(tell(job, part, kind.clone()).await.map(drop));
         }
     }

@@ -57,7 +57,7 @@ pub fn part_issue(parent: &Record, index: usize) -> Option<PartText> {
         let earlier = after.iter().filter_map(|&at| series.parts[at].number());
         place += &format!(" Blocked by {}.", links(earlier));
     }
-    let yaml = task_file::yaml(&task_file::keys(task, &parent.contract));
+    let yaml = task_file::for_issue(task, &parent.contract);
     let title = one_line(&task.title, MAX_TITLE_CHARS);
     Some(PartText {
         title: shorten(&defuse(&title), MAX_TITLE_CHARS).into_owned(),

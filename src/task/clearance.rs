@@ -35,7 +35,8 @@ pub struct Membership {
     pub awaited: Vec<IssueNumber>,
     pub turned_down: Vec<IssueNumber>,
     pub is_stopped: bool,
-    pub budget: Budget,
+    /// `None` for local tasks, each of which has its own limits.
+    pub budget: Option<Budget>,
 }
 
 /// What the whole series is to build.
@@ -97,6 +98,19 @@ impl Budget {
 }
 
 impl Membership {
+    /// That of a local task, which is started only once all that it comes after are `done`.
+    pub fn local(done: Vec<Prerequisite>) -> Self {
+        Self {
+            parent: None,
+            design: None,
+            done,
+            awaited: Vec::new(),
+            turned_down: Vec::new(),
+            is_stopped: false,
+            budget: None,
+        }
+    }
+
     /// Whether `blocker` is one of the parts that the plan puts before this one.
     pub fn comes_after(&self, blocker: &Blocker) -> bool {
         let done = self.done.iter().flat_map(|part| &part.issue);
@@ -106,6 +120,10 @@ impl Membership {
 }
 
 impl Clearance {
+    pub fn budget(&self) -> Option<Budget> {
+        self.membership.as_ref()?.budget
+    }
+
     /// What keeps the work from starting. A writer who `insists` does without the parts that were turned down.
     pub(super) fn hold_on_start(&self, insists: bool) -> Option<Hold> {
         let mut awaited = self.blockers.clone();

@@ -185,16 +185,16 @@ impl Record {
         let own = limits
             .allowance()
             .less(self.usage().since(self.round.usage));
-        match &self.clearance.membership {
-            Some(membership) => own.within(membership.budget.left_after(self.usage())),
+        match self.clearance.budget() {
+            Some(budget) => own.within(budget.left_after(self.usage())),
             None => own,
         }
     }
 
     /// Whether this is a part of a series that has reached its limit on spend.
     pub fn is_series_spent(&self) -> bool {
-        let membership = self.clearance.membership.as_ref();
-        membership.is_some_and(|membership| membership.budget.is_spent_after(self.usage()))
+        let budget = self.clearance.budget();
+        budget.is_some_and(|budget| budget.is_spent_after(self.usage()))
     }
 
     /// How many attempts will stay as they are. Unfinished work gives way to whatever is made of it.

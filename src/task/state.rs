@@ -145,6 +145,11 @@ impl TaskState {
         })
     }
 
+    /// Whether anything is running, or would go on by itself. The parts of a series do, whatever befell its parent.
+    pub fn can_be_stopped(&self) -> bool {
+        self.is_due(u64::MAX) || self.is_parent()
+    }
+
     fn is_blank(&self) -> bool {
         self.record.is_none() && self.early_end.is_none() && self.inbox.is_empty()
     }
@@ -190,7 +195,7 @@ impl TaskState {
         {
             return Admission::Ignore("That run was not on work that Galley stands by.");
         }
-        if matches!(request.kind, RequestKind::Stop { .. }) && !self.is_due(u64::MAX) {
+        if matches!(request.kind, RequestKind::Stop { .. }) && !self.can_be_stopped() {
             return Admission::Ignore("Nothing is running.");
         }
         Admission::Claim
@@ -353,6 +358,7 @@ impl TaskState {
     pub fn stop(&mut self, reason: &str) {
         let is_held = self.record.as_ref().is_some_and(Record::waits_for_others);
         if is_held
+            || self.is_parent()
             || self
                 .outcome()
                 .is_none_or(|outcome| outcome == Outcome::Paused)

@@ -156,10 +156,10 @@ impl Record {
             awaited: Vec::new(),
             turned_down: Vec::new(),
             is_stopped: self.is_stopped(),
-            budget: Budget {
+            budget: Some(Budget {
                 spent_elsewhere: budget.spent_elsewhere.since(own_usage),
                 ..budget
-            },
+            }),
         };
         for &earlier in &series.parts[place].after {
             let part = &series.parts[earlier];
@@ -191,7 +191,7 @@ impl Record {
     }
 
     /// What the task at `place` in the plan is told of the whole.
-    pub fn design_for(&self, place: usize) -> Option<Design> {
+    fn design_for(&self, place: usize) -> Option<Design> {
         let plan = self.proposal.plan.as_ref()?;
         let task = &self.contract.task;
         let requests = task
@@ -199,9 +199,7 @@ impl Record {
             .iter()
             .filter(|criterion| criterion.is_request());
         let mut other_parts: Vec<_> = plan.tasks.iter().map(|task| task.title.clone()).collect();
-        if place < other_parts.len() {
-            other_parts.remove(place);
-        }
+        other_parts.remove(place);
         Some(Design {
             goal: plan.goal.clone(),
             approach: plan.approach.clone(),
@@ -209,5 +207,36 @@ impl Record {
             requests: requests.map(|criterion| criterion.text.clone()).collect(),
             other_parts,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_part_is_done_only_if_its_work_is_merged_or_somebody_says_so() {
+        use IssueFact::{Completed, Dropped, Labelled, Unlabelled};
+        use PartStage::{Done, Stuck, TurnedDown, Working};
+        let others = Some(PullNumber(9));
+        let cases = [
+            (Labelled, Some(PullFact::Merged), None, Done),
+            (Dropped, Some(PullFact::Closed), others, Done),
+            (Completed, None, None, Done),
+            (Completed, Some(PullFact::Open), None, TurnedDown),
+            (Dropped, None, None, TurnedDown),
+            (Labelled, Some(PullFact::Closed), None, TurnedDown),
+            // Somebody has reopened the issue that another's pull request closed.
+            (Labelled, None, others, Working),
+            (Unlabelled, None, None, Stuck),
+        ];
+        for (issue, own_pull, merged_pull, stage) in cases {
+            let facts = PartFacts {
+                issue,
+                own_pull,
+                merged_pull,
+            };
+            assert_eq!(stage_of(&facts, None, true), stage, "{facts:?}");
+        }
     }
 }

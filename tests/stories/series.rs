@@ -227,3 +227,62 @@ fn an_issue_whose_answer_is_lost_is_not_opened_again() {
     assert_eq!(story.issue().sub_issues, [HI, BYE, BOTH]);
     assert_eq!(story.github().issues.len(), 4);
 }
+
+#[test]
+fn on_ones_own_machine_a_plan_becomes_files_that_are_worked_each_on_top_of_those_before() {
+    let draft = Plan::split(&[("one", &[]), ("two", &[])]);
+    let split = Plan::split(&[("hi", &[]), ("bye", &[]), ("both", &["hi", "bye"])]);
+    let story = Story::new()
+        .task("We need more words.")
+        .planner([draft, split])
+        .executor([
+            Attempt::building("hi"),
+            Attempt::building("bye").sh("[ ! -e src/hi.sh ]"),
+            Attempt::building("both").sh("[ -e src/hi.sh ] && [ -e src/bye.sh ]"),
+        ]);
+    story
+        .galley(&["run", "../task.md"])
+        .expect("needs_input")
+        .log
+        .has("`galley plan FILE`");
+    let plan = |request: &[&str]| {
+        story.galley(&[&["plan", "../task.md", "--out", "tasks"], request].concat())
+    };
+    plan(&[]).exits_with(0).stdout.has("### Part 2: Say two");
+    plan(&["Greetings", "instead"]).exits_with(0);
+    let last = story.local().path.join("tasks/03-say-both.yaml");
+    insta::assert_snapshot!(std::fs::read_to_string(&last).unwrap(), @r#"
+    title: Say both
+    after:
+      - 01-say-hi.yaml
+      - 02-say-bye.yaml
+    goal: Add `say_both`
+    acceptance_criteria:
+      - text: "`say_both` prints its word"
+        evidence: new_test
+    background: |-
+      This is part 3 of a larger change. Build this part only.
+      The whole: Say more
+      - Say hi
+      - Say bye
+      - Say both
+
+      The approach: One file to a word.
+
+      # Greet the world by default
+
+      We need more words.
+    "#);
+
+    story
+        .galley(&["run", "tasks/03-say-both.yaml"])
+        .expect("paused")
+        .log
+        .has("01-say-hi.yaml");
+    story.galley(&["run", "tasks"]).exits_with(0);
+    assert_eq!(story.local().changes("galley/say-both").len(), 6);
+    story.prompts("executor")[2].has("\"Say hi\", which changed src/hi.sh");
+
+    std::fs::write(&last, "goal: My own").unwrap();
+    plan(&[]).exits_with(2).log.has("is not as Galley wrote it");
+}

@@ -200,6 +200,47 @@ fn a_review_or_a_fix_whose_writes_all_lose_their_first_answer_happens_once() {
     }
 }
 
+/// False if an approval has no more than `writes` writes.
+fn approval_survives_death_at(writes: usize, is_after: bool) -> bool {
+    let story = Story::new()
+        .without_waiting()
+        .task("We need more words.")
+        .input("backlog_workflow", "galley-backlog.yml")
+        .planner([Plan::split(&[("hi", &[]), ("bye", &["hi"])])]);
+    story.says("/galley plan").expect("needs_input");
+    let approval = story.commented(1, "maintainer", "/galley approve");
+    let approve = |story: &Story| story.deliver("issue_comment", &approval);
+    let (mut story, has_died) = kill_at(story, writes, is_after, approve);
+
+    // An approval that never reached the state takes the job being run again. The matrix does the rest.
+    let state = story.state();
+    if state["inbox"] == json!([]) && state["record"]["series"].is_null() {
+        approve(&story).expect("paused");
+    }
+    story = story.input("mode", "plan");
+    if story.schedule().outputs["matrix"] != r#"{"issue":[2]}"# {
+        story = story.input("mode", "run").input("issue", "1");
+        story.schedule().expect("paused");
+        story = story.input("mode", "plan");
+        assert_eq!(story.schedule().outputs["matrix"], r#"{"issue":[2]}"#);
+    }
+    assert_eq!(story.github().issues.len(), 3);
+    assert_eq!(story.issue().sub_issues, [2, 3]);
+    assert_eq!(story.github().issue(3).blocked_by, [2]);
+    assert_eq!(story.github().issue(3).labels, ["galley"]);
+    story.status().has("0 of 2 parts done");
+    has_died
+}
+
+#[test]
+#[ignore = "plays a whole approval for each of its writes"]
+fn an_approval_that_is_killed_at_any_one_write_opens_each_issue_once() {
+    for is_after in [false, true] {
+        let deaths = (0..).take_while(|writes| approval_survives_death_at(*writes, is_after));
+        assert!(deaths.count() > 14);
+    }
+}
+
 /// Picks one call in `one_in`, by a linear congruential generator.
 fn by_chance(mut seed: u64, one_in: u64) -> Fault {
     let picks = move |_| {

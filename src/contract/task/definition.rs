@@ -30,6 +30,9 @@ pub struct Task {
     pub goal: String,
     /// Empty until the planner has drafted them, if the author gave none.
     pub criteria: Vec<Criterion>,
+    /// For a local task: the files of those that it builds on, relative to its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
     /// Empty allows every path.
     pub allowed_paths: Vec<String>,
     pub forbidden_paths: Vec<String>,
@@ -49,6 +52,7 @@ pub struct Task {
 impl Task {
     pub fn from_issue(title: &str, body: &str) -> Result<Self, Problem> {
         Self::from_markdown(body)
+            .and_then(Self::without_after)
             .and_then(|task| task.titled(&without_invisible(title)))
             .map_err(|problem| problem.in_file("the issue"))
     }
@@ -60,8 +64,11 @@ impl Task {
         } else {
             Self::from_markdown(text)
         };
-        task.and_then(|task| task.titled(""))
-            .map_err(|problem| problem.in_file(name))
+        task.and_then(|task| {
+            let title = task.title.clone();
+            task.titled(&title)
+        })
+        .map_err(|problem| problem.in_file(name))
     }
 
     /// Adopts the planner's draft. Requests that writers have made stay, after the planned criteria.
@@ -100,7 +107,15 @@ impl Task {
         links::files(&self.links(), web_url, paths)
     }
 
-    /// The task of a YAML document, without its title.
+    fn without_after(self) -> Result<Self, Problem> {
+        if self.after.is_empty() {
+            return Ok(self);
+        }
+        let fix = "Take it out, and mark the issue as blocked by the others.";
+        Err(Problem::new("`after` is only for task files", fix))
+    }
+
+    /// The task of a YAML document, whose title may be empty.
     fn from_yaml(text: &str) -> Result<Self, Problem> {
         let written: WrittenTask = yaml::read(text)?;
         let goal = without_invisible(&written.goal.unwrap_or_default());
@@ -112,6 +127,11 @@ impl Task {
             .preflight
             .and_then(|preflight| preflight.acceptance_skeleton?.enabled);
         Ok(Self {
+            title: without_invisible(&written.title.unwrap_or_default()),
+            background: without_invisible(written.background.unwrap_or_default().trim()),
+            after: written.after.map_or(Ok(Vec::new()), |files| {
+                files.each(|file| file.filled("a file"))
+            })?,
             goal: goal.trim().to_owned(),
             criteria: read_criteria(criteria.collect())?,
             allowed_paths: scope.allowed_paths.map_or(Ok(Vec::new()), Texts::paths)?,
@@ -164,7 +184,10 @@ impl Task {
             .extend(path_patterns(&text.allowed_paths)?);
         self.forbidden_paths
             .extend(path_patterns(&text.forbidden_paths)?);
-        self.background = text.background;
+        self.background = match self.background.as_str() {
+            "" => text.background,
+            of_block => format!("{}\n\n{of_block}", text.background),
+        };
         Ok(())
     }
 

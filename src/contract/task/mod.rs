@@ -29,7 +29,7 @@ mod yaml_block;
 
 pub use criterion::{Criterion, EvidenceKind};
 pub use definition::Task;
-pub(super) use definition::is_yaml;
+pub use definition::is_yaml;
 pub use recurring::Recurring;
 pub use visible::visible_text;
 pub(super) use written::{WrittenTask, is_task};

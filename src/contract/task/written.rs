@@ -15,10 +15,16 @@ use crate::text::compiled;
 #[serde(deny_unknown_fields)]
 #[schemars(title = "Galley task")]
 pub struct WrittenTask {
+    /// For a file: the title. Default: the first line of the goal.
+    pub title: Option<String>,
     /// What the change is for.
     pub goal: Option<String>,
     /// How to tell that it is done. The planner drafts them when absent.
     pub acceptance_criteria: Option<Vec<At<OrText<WrittenCriterion>>>>,
+    /// Anything else that the agents should know.
+    pub background: Option<String>,
+    /// For `galley run`: the files of the tasks that this one builds on, relative to its own.
+    pub after: Option<Texts>,
     pub scope: Option<Scope>,
     pub execution_policy: Option<Policy>,
     /// The agent that writes the change.

@@ -78,3 +78,33 @@ fn judge(status: &Comment, plan: &PlanId, at: Timestamp) -> Sight {
         Sight::Seen
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_plan_counts_as_seen_only_as_galley_wrote_it_before_the_approval() {
+        let plan = PlanId("nonce:plan-2".into());
+        let approved = "2027-01-02T10:00:00Z".parse().unwrap();
+        let cases = [
+            ("nonce:plan-2", "09:59:59", "Bot", Sight::Seen),
+            ("nonce:plan-2", "10:00:00", "Bot", Sight::Newer),
+            ("nonce:plan-2", "09:00:00", "User", Sight::Edited),
+            ("nonce:plan-1", "09:00:00", "Bot", Sight::NotShown),
+        ];
+        for (shown, edited, editor, sight) in cases {
+            let status = json!({
+                "body": marker::status_with_plan(&PlanId(shown.into())), "viewerDidAuthor": true,
+                "author": {"__typename": "Bot", "login": "galley"}, "createdAt": "2027-01-01T00:00:00Z",
+                "editor": {"__typename": editor, "login": "galley"}, "lastEditedAt": format!("2027-01-02T{edited}Z"),
+            });
+            assert_eq!(
+                judge(&serde_json::from_value(status).unwrap(), &plan, approved),
+                sight
+            );
+        }
+    }
+}
