@@ -28,6 +28,10 @@ inputs:
       With `check`, Galley tries everything but the model, and cleans up.
       With `plan`, it only lists the due issues in the output `matrix`.
     default: run
+  backlog_workflow:
+    description: >-
+      The file of a matrix workflow, which Galley starts for the parts of a series instead of working them in this job.
+      It needs `actions: write`.
   isolation:
     description: With `best_effort`, Galley also runs where it cannot isolate agents and checks.
 

@@ -1,4 +1,6 @@
 # The schedule with a runner for each due issue. It goes beside workflow.yml, in place of that file's `schedule`.
+# To have it work the parts of a series at once, give that file's job `actions: write`, and Galley's step the input
+# `backlog_workflow: galley-backlog.yml`.
 # Save it as .github/workflows/galley-backlog.yml.
 name: Galley backlog
 
@@ -17,8 +19,8 @@ jobs:
     permissions:
       actions: read # whether a run is alive
       contents: write # delete the state of closed issues
-      issues: write # open issues for recurring tasks
-      pull-requests: read # whether those that Galley has reviewed are closed
+      issues: write # open issues for recurring tasks, and show the progress of a series
+      pull-requests: read # which are merged, closed or in conflict
     outputs:
       matrix: ${{ steps.galley.outputs.matrix }}
     steps:

@@ -25,6 +25,10 @@ inputs:
       With `check`, Galley tries everything but the model, and cleans up.
       With `plan`, it only lists the due issues in the output `matrix`.
     default: run
+  backlog_workflow:
+    description: >-
+      The file of a matrix workflow, which Galley starts for the parts of a series instead of working them in this job.
+      It needs `actions: write`.
   isolation:
     description: With `best_effort`, Galley also runs where it cannot isolate agents and checks.
 
@@ -80,4 +84,5 @@ runs:
         INPUT_APP_PRIVATE_KEY: ${{ inputs.app_private_key }}
         INPUT_ISSUE: ${{ inputs.issue }}
         INPUT_MODE: ${{ inputs.mode }}
+        INPUT_BACKLOG_WORKFLOW: ${{ inputs.backlog_workflow }}
         INPUT_ISOLATION: ${{ inputs.isolation }}
