@@ -18,7 +18,7 @@ on: # zizmor: ignore[dangerous-triggers]
     types: [completed]
     branches: ["galley/**"]
   schedule:
-    - cron: "17 */4 * * *" # resumes paused and dead runs, starts what was blocked, and mends conflicts
+    - cron: "17 */4 * * *" # resumes paused and dead runs
   workflow_dispatch:
     inputs:
       mode:
@@ -50,7 +50,7 @@ jobs:
     permissions:
       actions: read # whether a run is alive, and the log of failed CI
       contents: write # the branch and the state
-      issues: write # the status comment and label, and the parts of a series
+      issues: write # the status comment and label
       pull-requests: write # the pull request and its reviews
       statuses: write # galley/verdict
     steps:
