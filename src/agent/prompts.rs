@@ -123,7 +123,8 @@ impl Prompts {
             .attempts
             .iter()
             .rfind(|attempt| attempt.claim.is_some());
-        let last_claim = last.and_then(|last| last.claim.as_ref());
+        let own = last.filter(|last| !last.is_contributed());
+        let last_claim = own.and_then(|last| last.claim.as_ref());
         let standards = &record.contract.standards;
         // A prompt holds only so many.
         let mut findings = record.ledger(settled).open;

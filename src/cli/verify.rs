@@ -127,7 +127,7 @@ async fn run_gates(range: &Range, options: &Options, evidence: &Evidence) -> Res
         changed_tests: &changed_tests,
         waivers: WaiverPolicy::NeedReasons(&waived),
         audience: Audience::Person,
-        is_contribution: false,
+        contributed: None,
     };
 
     let clone = Local::open(Path::new("."), None).await?;

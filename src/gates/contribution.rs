@@ -2,25 +2,89 @@
 
 use anyhow::Result;
 
+use super::change::{ChangeAnalysis, ChangedFile};
 use super::checks::CheckRuns;
 use super::proof::WHOLE_CHANGE;
 use super::results::GateResults;
 use super::runner::CheckRunner;
 use super::screening::{cut_short, exposed_secrets};
+use crate::change::Change;
 use crate::contract::ChangedTest;
 use crate::ids::TreeId;
-use crate::task::{CheckStatus, FailureCause, LostTests, WaiverCause};
+use crate::task::{BlindSpot, CheckStatus, FailureCause, LostTests, WaiverCause};
 
 /// With more losses of one kind than this, the supervisor rules on them together.
 const MAX_SEPARATE_LOSSES: usize = 5;
+const SUBMODULE_MODE: &str = "160000";
 
-/// The secrets that `tree` adds to the base. They fail the change, but stop no other gate.
-pub async fn added_secrets(runner: &CheckRunner<'_>, tree: &TreeId) -> Result<Vec<FailureCause>> {
+/// Adds what only somebody else's change can bring. `tree` is `contributed`, with any fix of Galley's on top.
+pub async fn run(
+    runner: &CheckRunner<'_>,
+    contributed: &TreeId,
+    tree: &TreeId,
+    results: &mut GateResults,
+) -> Result<()> {
+    let changes = runner
+        .repository()
+        .changes(&runner.base().tree, tree)
+        .await?;
+    let secrets = added_secrets(runner, tree, &changes).await?;
+    results.failures.splice(..0, secrets);
+    results
+        .waivers
+        .extend(changes.iter().filter_map(moved_submodule));
+    if contributed != tree {
+        let edited = edited_tests_of_author(runner, contributed, tree).await?;
+        results.waivers.extend(edited);
+    }
+    Ok(())
+}
+
+/// The checks run with each submodule as it was checked out.
+fn moved_submodule(change: &Change) -> Option<WaiverCause> {
+    let is_submodule = change.after.as_ref()?.mode == SUBMODULE_MODE;
+    let path = change.path.clone();
+    is_submodule.then_some(WaiverCause::BlindSpot(BlindSpot::NotLoaded { path }))
+}
+
+/// The files in which a fix rewrites or removes the author's tests. `inventory` guards only those of the base.
+async fn edited_tests_of_author(
+    runner: &CheckRunner<'_>,
+    contributed: &TreeId,
+    tree: &TreeId,
+) -> Result<Vec<WaiverCause>> {
+    let repository = runner.repository();
+    let by_author = repository.changes(&runner.base().tree, contributed).await?;
+    let test_paths = &runner.standards().quality.test_paths;
+    let fix = ChangeAnalysis::new(repository, contributed, tree, test_paths).await?;
+    let mut waivers = Vec::new();
+    for file in fix.test_files().filter(|file| loses_tests(file)) {
+        if by_author.iter().any(|change| change.path == file.path()) {
+            let path = file.path().to_owned();
+            waivers.push(WaiverCause::AuthorsTestsEdited { path });
+        }
+    }
+    Ok(waivers)
+}
+
+fn loses_tests(file: &ChangedFile) -> bool {
+    let Some(inline) = &file.inline_tests else {
+        return file.is_deleted() || file.removed_lines().next().is_some();
+    };
+    let old = inline.old.test_declarations();
+    !old.is_subset(&inline.new.test_declarations())
+}
+
+/// The secrets that `changes` add to the base. They fail the change, but stop no other gate.
+async fn added_secrets(
+    runner: &CheckRunner<'_>,
+    tree: &TreeId,
+    changes: &[Change],
+) -> Result<Vec<FailureCause>> {
     let repository = runner.repository();
     let base = &runner.base().tree;
-    let changes = repository.changes(base, tree).await?;
     let allowed = &runner.standards().quality.allowed_secrets;
-    let found = exposed_secrets(repository, base, tree, &changes, runner.secrets(), allowed);
+    let found = exposed_secrets(repository, base, tree, changes, runner.secrets(), allowed);
     let mut causes: Vec<_> = found.await?.into_iter().map(|(_, cause)| cause).collect();
     // The author's git ran its filters, even those that Galley does not run.
     causes.retain(|cause| matches!(cause, FailureCause::Secret { .. }));

@@ -31,8 +31,8 @@ pub struct Requirements<'a> {
     pub changed_tests: &'a [ChangedTest],
     pub waivers: WaiverPolicy<'a>,
     pub audience: Audience,
-    /// Whether the change is somebody else's, and is measured for a review. See `contribution.rs`.
-    pub is_contribution: bool,
+    /// If the change is somebody else's, their own files. `contribution.rs` has what differs then.
+    pub contributed: Option<&'a TreeId>,
 }
 
 /// Runs the gates on `tree`. Nothing of the repository's is run, not even its set-up, until the first three have passed.
@@ -62,9 +62,8 @@ pub async fn run(
         });
     }
     let mut results = run_the_code(runner, tree, requirements).await?;
-    if requirements.is_contribution {
-        let secrets = contribution::added_secrets(runner, tree).await?;
-        results.failures.splice(..0, secrets);
+    if let Some(contributed) = requirements.contributed {
+        contribution::run(runner, contributed, tree, &mut results).await?;
     }
     let report = results.into_report(requirements.waivers, requirements.audience);
     Ok(runner.secrets().scrub(&report)?)
@@ -92,7 +91,8 @@ async fn run_the_code(
     if results.failures.is_empty() {
         flakes::run(runner, &change, &runs, &mut results).await?;
     }
-    let goes_on = requirements.is_contribution && contribution::are_tests_sound(&runs, &results);
+    let is_contribution = requirements.contributed.is_some();
+    let goes_on = is_contribution && contribution::are_tests_sound(&runs, &results);
     if !results.failures.is_empty() && !goes_on {
         return Ok(results);
     }
@@ -112,7 +112,7 @@ async fn run_the_code(
     let proving_tests =
         proof::run(runner, &change, &runs, &requirements.proofs, &mut results).await?;
     leads::run(runner, &change, requirements.asked, &mut results).await?;
-    if requirements.is_contribution {
+    if is_contribution {
         contribution::leave_to_supervisor(&mut results);
     }
     if results.failures.len() > failed_checks {

@@ -206,6 +206,9 @@ fn waiver_fact(cause: &WaiverCause) -> String {
             losses.iter().map(lost_tests).collect::<Vec<_>>().join(". ")
         }
         WaiverCause::OldTestsFail { check, .. } => old_tests_fail(check),
+        WaiverCause::AuthorsTestsEdited { path } => {
+            format!("The fix rewrites or removes lines of the author's tests in `{path}`")
+        }
         WaiverCause::Rescue { rescue, .. } => rescues::rescue(rescue),
         WaiverCause::WeakenedTests { weakenings, .. } => rescues::weakenings(weakenings),
         WaiverCause::ChangedTestsUnseen(_) => {

@@ -114,6 +114,18 @@ fn activity(record: &Record, step: &Step) -> String {
 
 /// Where the work can be seen, if anywhere.
 fn whereabouts(record: &Record) -> String {
+    if record.contribution.is_some() {
+        let has_unpushed = record
+            .attempts
+            .last()
+            .is_some_and(|last| last.commit.is_none());
+        let words = "Work that has not passed the gates is kept, and is not pushed.";
+        return if has_unpushed {
+            words.into()
+        } else {
+            String::new()
+        };
+    }
     match (record.shown.pull, &record.shown.pushed) {
         (Some(number), _) => format!("The work is in #{number}."),
         (None, Some(_)) => format!("The work is on {}.", code(&record.origin.branch)),

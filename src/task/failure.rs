@@ -123,6 +123,7 @@ impl FailureCause {
                 | WaiverCause::WeakenedTests { .. }
                 | WaiverCause::ChangedTests { .. }
                 | WaiverCause::OldTestsFail { .. }
+                | WaiverCause::AuthorsTestsEdited { .. }
                 | WaiverCause::ChangedTestsUnseen(_) => Gate::Inventory,
                 WaiverCause::Untested { .. }
                 | WaiverCause::Untestable { .. }

@@ -29,6 +29,8 @@ pub fn next(record: &Record) -> Step {
     let step = main_step(record);
     if let Some(index) = record.pushable()
         && needs_commit(&record.attempts[index], &step)
+        // Somebody else's pull request is no draft of Galley's, so work that fails the gates waits in the state.
+        && (record.contribution.is_none() || record.attempts[index].passed_gates())
     {
         return Step::Commit(index);
     }

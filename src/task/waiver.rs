@@ -42,6 +42,10 @@ pub enum WaiverCause {
         check: String,
         output: String,
     },
+    /// A fix of somebody else's change rewrites or removes tests in a file that its author changed.
+    AuthorsTestsEdited {
+        path: String,
+    },
     /// An old test or a check passes only because the change also edits something that is not the product.
     Rescue {
         rescue: Rescue,
@@ -90,7 +94,7 @@ impl WaiverCause {
                 declared.as_ref().map_or(path, |entry| &entry.test)
             }
             Self::DoubtfulFile(lead) => &lead.path,
-            Self::UnnoticedLogic { path, .. } => path,
+            Self::UnnoticedLogic { path, .. } | Self::AuthorsTestsEdited { path } => path,
             Self::BlindSpot(spot) => spot.subject(),
         }
     }
@@ -108,6 +112,7 @@ impl WaiverCause {
             Self::Untestable { reason, .. } => reason.as_deref(),
             Self::FailsOnBase { .. }
             | Self::OldTestsFail { .. }
+            | Self::AuthorsTestsEdited { .. }
             | Self::DoubtfulFile(_)
             | Self::UnnoticedLogic { .. }
             | Self::BlindSpot(_) => None,

@@ -181,3 +181,21 @@ fn ci_that_fails_on_a_fix_goes_back_to_the_executor_and_on_a_review_does_not() {
     story.prompts("executor")[1].has("error: no news");
     assert_eq!(story.remote.commits(TOPIC), 3);
 }
+
+#[test]
+fn a_fix_that_guts_the_authors_test_needs_a_waiver_and_one_that_fails_the_gates_is_not_pushed() {
+    let gutting = Attempt::idle().write(WORLD_TEST.0, "true\n");
+    let story = Story::new()
+        .environment("limits", "{loop_budget: 2}")
+        .executor([gutting, Attempt::idle().greeting("Broken")])
+        .supervisor([Verdict::accept().waiver(WORLD_TEST.0, false)])
+        .proposed_by("maintainer", &[WORLD_TEST]);
+    story.asks("/galley fix").expect("needs_human");
+
+    story.prompts("supervisor")[0]
+        .has("The executor's part")
+        .has("the author's tests");
+    story.remote.read(TOPIC, GREET).lacks("Broken");
+    story.their_pull().comments[1].body.has("is not pushed");
+    assert_eq!(story.verdict(), "failure");
+}

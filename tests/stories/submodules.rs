@@ -97,3 +97,32 @@ fn a_local_run_gets_the_submodules_that_the_user_has() {
     story.galley(&["run", "../task.md"]).expect("accepted");
     expect_gitlink_kept(&story, &story.local(), "galley/greet-the-world-by-default");
 }
+
+#[test]
+fn a_pull_request_that_moves_a_submodule_is_a_blind_spot() {
+    let story = with_submodule()
+        .earlier_step("git -c protocol.file.allow=always submodule update --init")
+        .proposed_by("maintainer", &[("NEWS", "A newer library.\n")]);
+    let author = story
+        .remote
+        .clone_to(&story.folder().join("bumper"), &["--branch", TOPIC]);
+    let gitlink = format!("160000,{},vendor/lib", story.their_head());
+    author.git(&["update-index", "--cacheinfo", &gitlink]);
+    author.git(&[
+        "-c",
+        "user.name=a",
+        "-c",
+        "user.email=a@example.com",
+        "commit",
+        "-m",
+        "Move",
+    ]);
+    author.git(&["push"]);
+
+    story.asks("/galley review").expect("reviewed");
+
+    story
+        .last_review()
+        .has("**Blind spot.** No check was seen to run the changed code in `vendor/lib`");
+    assert_eq!(story.verdict(), "failure");
+}

@@ -28,7 +28,10 @@ pub async fn run_gates(
         changed_tests: &claim.changed_tests,
         waivers: WaiverPolicy::LeftToSupervisor,
         audience: Audience::Agent,
-        is_contribution: record.contribution.is_some(),
+        contributed: record
+            .contribution
+            .as_ref()
+            .map(|_| &record.origin.start().tree),
     };
     let evidence = attempt_folder(&tools.context.evidence, number);
     if let Some(base) = &attempt.contributed_on {

@@ -18,7 +18,7 @@ use crate::ids::TreeId;
 use crate::input::PathSet;
 use crate::lang::FileKind;
 use crate::report;
-use crate::task::{Attempt, Event, Record, Standing, TestFlaw, drop_unreproduced};
+use crate::task::{Attempt, Event, Purpose, Record, Standing, TestFlaw, drop_unreproduced};
 use crate::text::clip;
 use crate::workspace::{REVIEW_DIFF_BYTES, Repository, Side, View, Workspace};
 
@@ -145,6 +145,10 @@ pub async fn diffs_to_review(record: &Record, repository: &Repository) -> Result
         };
         // After a force-push, what was reviewed may be gone.
         since_review = Some(diff.await.unwrap_or_else(|_| "Unknown.".into()));
+    } else if record.purpose() == Some(Purpose::Fix) {
+        let authors = &record.origin.start().tree;
+        let fix = repository.bounded_diff(authors, tree, SINCE_REVIEW_BYTES, test_paths);
+        since_review = Some(fix.await?);
     }
     Ok(Diffs {
         files: clip(&files, FILE_LIST_BYTES).into(),
