@@ -10,8 +10,10 @@ use crate::lang::words::code_regex;
 
 const ALLOW: &str = "#[allow(warnings, unused, clippy::all, clippy::pedantic)] ";
 /// It stands in each function that uses it, so no path has to lead to it, and brings its own `std` for `no_std` crates.
+/// It has no `use`, which in the 2015 edition would start at the crate's root.
 const SWITCH: &str = "fn galley_mutant(number: usize) -> bool { extern crate std as galley_std; \
-    use galley_std::sync::atomic::{AtomicU8, Ordering}; const UNKNOWN: AtomicU8 = AtomicU8::new(0); \
+    type AtomicU8 = galley_std::sync::atomic::AtomicU8; type Ordering = galley_std::sync::atomic::Ordering; \
+    const UNKNOWN: AtomicU8 = AtomicU8::new(0); \
     static KNOWN: [AtomicU8; 1000] = [UNKNOWN; 1000]; let known = &KNOWN[number % 1000]; \
     if known.load(Ordering::Relaxed) == 0 { \
     let _ = galley_std::fs::create_dir(galley_std::format!(\"{}/{}\", FOLDER, number)); \
