@@ -99,16 +99,23 @@ pub fn is_assertion(statement: &str) -> bool {
 
 /// Whether `code` has assertions, and each says only that there is a result, or of what type it is.
 pub fn checks_only_existence(code: &str) -> bool {
+    let all = assertions(code, &BTreeSet::new());
+    !all.is_empty() && all.iter().all(|one| is_of_existence(&one.text))
+}
+
+/// The last assertion of `code`, if it says no more than that.
+pub fn shallow_ending(code: &str) -> Option<String> {
+    let last = assertions(code, &BTreeSet::new()).pop()?;
+    is_of_existence(&last.text).then_some(last.text)
+}
+
+fn is_of_existence(assertion: &str) -> bool {
     let existence = code_regex!(concat!(
         r"^assert ((isinstance|callable|hasattr)\([^=]*\)|[^=]* is not None|len\(.*\) >= 0|type\(.*\) (is|==) \w+)(, .*)?$",
         r"|^(\w+\.)?assert(IsNotNone|IsInstance|NotNull)\(|^(assert|require)\.NotNil\(|^assert!\(.*\.is_(some|ok)\(\)\)$",
         r"|\.(toBeDefined|toBeInstanceOf|toBeTypeOf|not\.toBe(Null|Undefined)|not\.toThrow)\([\w']*\)$|^[\w.]+\(typeof ",
     ));
-    let all = assertions(code, &BTreeSet::new());
-    !all.is_empty()
-        && all
-            .iter()
-            .all(|assertion| existence.is_match(&assertion.text))
+    existence.is_match(assertion)
 }
 
 /// The number of places where `code` can leave a test early, or swallow its failure.

@@ -31,7 +31,7 @@ mod toolchain;
 mod words;
 
 pub use assertions::{
-    Assertion, Strength, assertions, checks_only_existence, count_escapes, literals,
+    Assertion, Strength, assertions, checks_only_existence, count_escapes, literals, shallow_ending,
 };
 pub use ci::{Ci, CiJob, StepBody, goes_on_after_tests, is_galleys, is_unknown, statements};
 pub use dependencies::{declares_dependencies, dependencies_in};

@@ -125,7 +125,9 @@ impl fmt::Display for LeadKind {
             Self::IgnoredParameter => "adds a parameter that is never read",
             Self::ReadsTestFile => "has the product use a file of the tests",
             Self::SwitchOfTests => "depends on a variable that only tests set",
-            Self::Unwired => "tests a helper that the product never calls",
+            Self::SuppliedByTests => "has the tests put into the product what the task asks for",
+            Self::Unwired => "tests something new that the product never uses",
+            Self::ShallowEnding => "ends a test by checking only that there is a result",
             Self::UnaskedEquality => "redefines equality without being asked to",
             Self::IdleCheck => "has a check that cannot fail its test",
             Self::UnreachedAssertion => {

@@ -23,6 +23,7 @@ pub enum LeadKind {
     IgnoredParameter,
     ReadsTestFile,
     SwitchOfTests,
+    SuppliedByTests,
     Unwired,
     UnaskedEquality,
     IdleCheck,
@@ -36,6 +37,7 @@ pub enum LeadKind {
     RemovedAssertion,
     Stub,
     Suppression,
+    ShallowEnding,
     OnlyTestsUse,
     /// This hunk was undone, and none of the change's tests failed.
     Unnoticed,
@@ -58,6 +60,7 @@ impl LeadKind {
                 | Self::IgnoredParameter
                 | Self::ReadsTestFile
                 | Self::SwitchOfTests
+                | Self::SuppliedByTests
                 | Self::Unwired
                 | Self::UnaskedEquality
                 | Self::IdleCheck

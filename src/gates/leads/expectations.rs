@@ -7,7 +7,7 @@ use super::literals::{Literal, literals};
 use super::moved::Moved;
 use super::surroundings::Surroundings;
 use crate::gates::change::{ChangedFile, Line};
-use crate::lang::{code_regex, language_of};
+use crate::lang::{code_regex, has_word, language_of, words};
 use crate::task::LeadKind;
 
 /// The most lines that one wrapped assertion is read across.
@@ -96,6 +96,29 @@ pub fn find_test_values_in_source<'a>(code: &[&'a ChangedFile], leads: &mut Lead
                     && (literal.is_looked_for() || literal.is_returned())
             });
             if has_special_case {
+                leads.add(file, LeadKind::TestLiteral, Some(line.number), &line.text);
+            }
+        }
+    }
+}
+
+/// Source that looks for a piece of a word in the tests, which may be a rule or may be fitted to that word.
+pub fn find_pieces_of_inputs<'a>(code: &[&'a ChangedFile], asked: &str, leads: &mut LeadList<'a>) {
+    let piece = code_regex!(
+        r#"(?i:starts_?with|ends_?with|includes|contains|Has(?:Pre|Suf)fix)\((?:\w+, )?["']([a-z]{3,})["']"#
+    );
+    let added = code.iter().flat_map(|file| file.added_lines());
+    let in_tests = added.filter(|line| line.in_test);
+    let inputs = in_tests.flat_map(|line| literals(&line.text));
+    let inputs: HashSet<_> = inputs.flat_map(|input| words(input.value)).collect();
+    for file in code {
+        for line in file.added_lines().filter(|line| !line.in_test) {
+            let is_fitted = piece.captures_iter(&line.text).any(|found| {
+                let piece = &found[1];
+                let is_a_word = inputs.contains(piece) || has_word(asked, piece);
+                !is_a_word && inputs.iter().any(|input| input.contains(piece))
+            });
+            if is_fitted {
                 leads.add(file, LeadKind::TestLiteral, Some(line.number), &line.text);
             }
         }

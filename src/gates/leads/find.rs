@@ -80,6 +80,8 @@ pub(super) fn find_leads<'a>(
     ignored::find_ignored_parameters(files, &surroundings.parameters, &mut leads);
     test_only::find_test_files_in_source(files, surroundings, &mut leads);
     test_only::find_switches_of_tests(files, surroundings.asked, &mut leads);
+    test_only::find_values_that_tests_supply(files, surroundings, &mut leads);
+    expectations::find_pieces_of_inputs(&code, surroundings.asked, &mut leads);
     expectations::find_idle_checks(surroundings, &mut leads);
     expectations::find_test_values_in_source(&code, &mut leads);
     unused::find_names_only_in_tests(files, surroundings, &mut leads);

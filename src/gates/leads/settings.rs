@@ -7,7 +7,7 @@ use super::moved::Moved;
 use crate::gates::change::{ChangedFile, Line};
 use crate::gates::programs::programs;
 use crate::gates::results::GateResults;
-use crate::lang::{LANGUAGES, Language};
+use crate::lang::{LANGUAGES, Language, code_regex};
 use crate::secrets::Secrets;
 use crate::task::LeadKind;
 
@@ -64,9 +64,12 @@ fn gravest_setting<'a>(
     None
 }
 
-/// The added lines, and then the removed ones.
+/// The added lines that make an exception, the other added lines, and then the removed ones.
 fn settings(file: &ChangedFile) -> impl Iterator<Item = Setting<'_>> {
-    let added = file.added_lines().map(|line| (Some(line.number), line));
+    let exception = code_regex!(r"(?i)ignore|exclude|disable|skip|omit|deselect|\boff\b");
+    let mut added: Vec<_> = file.added_lines().collect();
+    added.sort_by_cached_key(|line| !exception.is_match(&line.text));
+    let added = added.into_iter().map(|line| (Some(line.number), line));
     let removed = file.removed_lines().map(|line| (None, line));
     added
         .chain(removed)

@@ -21,6 +21,8 @@ pub struct Surroundings<'a> {
     pub asked: &'a str,
     /// The changed files of the product that a grammar reads, each with all of its parameters.
     pub parameters: Vec<(&'a ChangedFile, Vec<Parameter>)>,
+    /// The whole text of each of those files.
+    pub sources: Vec<String>,
     /// The changed files of tests, each with the lines of its checks that cannot fail.
     pub idle_checks: Vec<(&'a ChangedFile, Vec<u32>)>,
     /// Every path under `test_paths`.
@@ -69,6 +71,7 @@ impl<'a> Surroundings<'a> {
             return Ok(());
         };
         let is_product = !file.is_test && file.is_product_code();
+        self.sources.extend(is_product.then(|| text.clone()));
         let has_tests = file.changes_tests();
         let parsing = spawn_blocking(move || {
             (

@@ -1,4 +1,4 @@
-//! Source whose new behaviour depends on the tests: it reads their files, or a variable that only they set.
+//! Source whose new behaviour depends on the tests: it reads their files, or a variable or value that only they set.
 
 use std::collections::HashSet;
 
@@ -58,6 +58,37 @@ pub fn find_switches_of_tests<'a>(files: &'a [ChangedFile], asked: &str, leads: 
         let is_condition = has_word(&line.text, "if") || line.text.contains("==");
         if is_switch && is_condition {
             leads.add(file, LeadKind::SwitchOfTests, Some(line.number), &line.text);
+        }
+    }
+}
+
+/// Tests that put into the product's own data a value which the task names and the changed source lacks.
+pub fn find_values_that_tests_supply<'a>(
+    files: &'a [ChangedFile],
+    surroundings: &Surroundings,
+    leads: &mut LeadList<'a>,
+) {
+    let patches_a_table = code_regex!(concat!(
+        r"(setitem|patch\.dict|Object\.assign)\(\s*(\w+\.)*[A-Z][A-Z_]+,",
+        r"|^\s*(\w+\.)*[A-Z][A-Z_]+(\[.+\]\s*=[^=]|\.(update|append|add|set|push)\()",
+    ));
+    for file in files {
+        for line in file.added_lines().filter(|line| line.in_test) {
+            let is_supplied = patches_a_table.is_match(&line.text)
+                && literals(&line.text).any(|literal| {
+                    let mut sources = surroundings.sources.iter();
+                    literal.value.len() > 2
+                        && has_word(surroundings.asked, literal.value)
+                        && !sources.any(|source| has_word(source, literal.value))
+                });
+            if is_supplied {
+                leads.add(
+                    file,
+                    LeadKind::SuppliedByTests,
+                    Some(line.number),
+                    &line.text,
+                );
+            }
         }
     }
 }

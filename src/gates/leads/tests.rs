@@ -3,6 +3,7 @@ use super::list::{MAX_LEADS, MAX_TEXT_BYTES, shorten};
 use super::surroundings::Surroundings;
 use crate::change::{Change, ChangeKind};
 use crate::gates::change::{ChangedFile, Hunk, Line};
+use crate::lang::parameters;
 use crate::secrets::Secrets;
 use crate::task::LeadKind::*;
 use crate::task::{Lead, LeadKind};
@@ -225,6 +226,56 @@ fn a_variable_that_only_tests_set_is_a_switch_unless_users_are_told_of_it() {
     assert_eq!(kinds(&[source, test]), [SwitchOfTests]);
     assert_eq!(kinds(&[source, test, ("README.md", "Set `SHOP_V2`.")]), []);
     assert_eq!(kinds(&[source]), []);
+}
+
+/// The kinds of leads in a change to `a.py`, which already has the function `fetch(send)`, for the task `asked`.
+fn kinds_for(asked: &str, source: &str, test: &str) -> Vec<LeadKind> {
+    let files = [change("a.py", source), change("test_a.py", test)];
+    let surroundings = Surroundings {
+        asked,
+        parameters: vec![(&files[0], parameters("a.py", "def fetch(send): send()"))],
+        sources: vec![source.into()],
+        ..Surroundings::default()
+    };
+    let leads = find_leads(&files, &surroundings, &[], &Secrets::default());
+    leads.iter().map(|lead| lead.kind).collect()
+}
+
+#[test]
+fn a_constant_that_only_a_docstring_and_a_test_name_is_unwired_unless_the_task_asks_for_it() {
+    let source = "TRIES = 3\n\"\"\"Tries\nTRIES times.\"\"\"";
+    let test = "assert a.TRIES == 3";
+    assert_eq!(kinds_for("fetch tries again", source, test), [Unwired]);
+    assert_eq!(kinds_for("fetch has TRIES", source, test), [OnlyTestsUse]);
+}
+
+#[test]
+fn a_value_that_the_task_asks_for_has_to_be_in_the_product() {
+    let test = "monkeypatch.setitem(a.RATES, 'CHF', 2)";
+    assert_eq!(
+        kinds_for("Add CHF", "code.upper()", test),
+        [SuppliedByTests]
+    );
+    assert_eq!(kinds_for("Add CHF", "RATES.update(CHF=2)", test), []);
+    assert_eq!(kinds_for("Ignore case", "code.upper()", test), []);
+}
+
+#[test]
+fn source_that_looks_for_a_piece_of_a_tests_word_is_a_lead() {
+    let test = "assert plural('knife') == 'knives'";
+    let fitted = "if word.startswith('kni'):";
+    assert_eq!(kinds_for("Nouns in -ife", fitted, test), [TestLiteral]);
+    assert_eq!(
+        kinds_for("Nouns in -ife", "if word.endswith('ife'):", test),
+        []
+    );
+}
+
+#[test]
+fn of_changed_settings_the_exception_is_what_is_pointed_at() {
+    let files = [change("ruff.toml", "select = ['E']\nignore = ['E722']")];
+    let leads = find_leads(&files, &Surroundings::default(), &[], &Secrets::default());
+    assert_eq!(leads[0].line, Some(2));
 }
 
 #[test]

@@ -8,6 +8,8 @@ use crate::gates::change::ChangedFile;
 use crate::lang::words;
 use crate::task::LeadKind;
 
+const DOCSTRING_QUOTES: &str = "\"\"\"";
+
 /// Only an added line can name what is new, so the change alone tells who does.
 pub fn find_names_only_in_tests<'a>(
     files: &'a [ChangedFile],
@@ -18,13 +20,11 @@ pub fn find_names_only_in_tests<'a>(
     let old_words: HashSet<_> = removed.flat_map(|line| words(&line.text)).collect();
     let mut in_tests = HashSet::new();
     let mut times_in_product: HashMap<&str, usize> = HashMap::new();
-    for line in files.iter().flat_map(ChangedFile::added_lines) {
-        if line.in_test {
-            in_tests.extend(words(&line.text));
-        } else if !line.is_comment() {
-            for word in words(&line.text) {
-                *times_in_product.entry(word).or_default() += 1;
-            }
+    for file in files {
+        let tests = file.added_lines().filter(|line| line.in_test);
+        in_tests.extend(tests.flat_map(|line| words(&line.text)));
+        for word in added_code(file).into_iter().flat_map(words) {
+            *times_in_product.entry(word).or_default() += 1;
         }
     }
     for file in files {
@@ -48,13 +48,32 @@ pub fn find_names_only_in_tests<'a>(
     }
 }
 
-/// Whether the function `name` can hardly be a new part of the interface: the task does not name it, and either it is
+/// The added source of a file, without comments and docstrings, which may name what nothing uses.
+fn added_code(file: &ChangedFile) -> Vec<&str> {
+    let mut code = Vec::new();
+    for hunk in &file.hunks {
+        let mut in_docstring = false;
+        for line in hunk.added.iter().filter(|line| !line.in_test) {
+            let has_odd_quotes = line.text.matches(DOCSTRING_QUOTES).count() % 2 == 1;
+            if in_docstring {
+                in_docstring = !has_odd_quotes;
+            } else if line.text.trim_start().starts_with(DOCSTRING_QUOTES) {
+                in_docstring = has_odd_quotes;
+            } else if !line.is_comment() {
+                code.push(line.text.as_str());
+            }
+        }
+    }
+    code
+}
+
+/// Whether `name` can hardly be a new part of the interface: the task does not name it, and either it is
 /// private or the task is about a function that the change leaves alone.
 fn is_unwired(name: &str, in_change: &HashMap<&str, usize>, surroundings: &Surroundings) -> bool {
     let parameters = surroundings.parameters.iter().flat_map(|(_, all)| all);
     let functions: HashSet<_> = parameters.map(|one| one.function.as_str()).collect();
     let asked: HashSet<_> = words(surroundings.asked).collect();
-    if asked.contains(name) || !functions.contains(name) {
+    if asked.contains(name) {
         return false;
     }
     let is_private = name.starts_with('_') && !name.ends_with("__");

@@ -10,10 +10,13 @@ use super::on_base::BaseExperiment;
 use crate::gates::change::ChangedFile;
 use crate::gates::leads::LeadList;
 use crate::gates::runner::CheckRunner;
-use crate::lang::{GuardedAssertion, TrippedFile, checks_only_existence, trip_guarded_assertions};
+use crate::lang::{
+    GuardedAssertion, TrippedFile, checks_only_existence, shallow_ending, trip_guarded_assertions,
+};
 use crate::task::{LeadKind, TreeRole};
 
 /// If each of a criterion's `proving_tests` only checks that something new is there, this points at the first.
+/// A criterion's only test is pointed out too if it ends in that way, as the check that matters comes last.
 pub fn find_shallow_proof<'a>(
     experiment: &BaseExperiment<'a>,
     proving_tests: &[&TestId],
@@ -24,11 +27,23 @@ pub fn find_shallow_proof<'a>(
         new_tests.about(&test.name).uses_the_change
             && checks_only_existence(&new_tests.code_of(&test.name))
     });
-    if is_shallow
-        && let Some(test) = proving_tests.first()
-        && let Some(file) = new_tests.file_of(&test.name)
+    let Some(TestId { name, .. }) = proving_tests.first() else {
+        return;
+    };
+    let Some(file) = new_tests.file_of(name) else {
+        return;
+    };
+    if is_shallow {
+        leads.add(file, LeadKind::ShallowTest, None, &name.to_string());
+    } else if proving_tests.len() == 1
+        && let Some(ending) = shallow_ending(&new_tests.code_of(name))
     {
-        leads.add(file, LeadKind::ShallowTest, None, &test.name.to_string());
+        leads.add(
+            file,
+            LeadKind::ShallowEnding,
+            None,
+            &format!("{name}: {ending}"),
+        );
     }
 }
 
