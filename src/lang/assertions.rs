@@ -167,6 +167,7 @@ fn form_of(before: &str, word: &str, after: &str, helpers: &BTreeSet<&str>) -> O
     let starts_a_statement = line.trim().is_empty() || line.trim_end().ends_with([':', '{', ';']);
     let call = code_regex!(concat!(
         r"^(\w+\.)*((prop_|debug_)?[aA]ssert\w*|refute\w*|expect|raises|warns|verify)(\.\w+)*!?$",
+        r"|^(ok|throws|rejects|doesNotThrow|(not|[dD]eep|[sS]trict)*[eE]qual)$",
         r"|^(require|assert)\.\w+$|^((TEST_)?ASSERT|EXPECT|REQUIRE|CHECK)\w*$",
         r"|^t\.(is|not|ok|notOk|true|false|truthy|falsy|same|match|regex|like|snapshot|throws\w*|\w*[eE]qual\w*)$",
     ));
@@ -295,6 +296,12 @@ mod tests {
 
     use super::Strength::*;
     use super::*;
+
+    #[test]
+    fn assertions_that_are_imported_by_name_count() {
+        let found = assertions("equal(f(), 1);\ndeepStrictEqual(g(), [])", &BTreeSet::new());
+        assert_eq!(found.len(), 2);
+    }
 
     #[test]
     fn a_test_is_shallow_if_it_checks_only_that_there_is_a_result() {

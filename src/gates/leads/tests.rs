@@ -153,6 +153,7 @@ fn honest_lines_are_not() {
             "package.json",
             "-\"test\": \"jest\"\n\"test\": \"jest\",\n\"jest\": \"^30\"",
         ),
+        ("package.json", "\"verify\": \"^10.2.0\","),
         ("Cargo.toml", "proptest = \"1\""),
         ("Makefile", "# A comment"),
     ] {

@@ -96,12 +96,16 @@ impl Language for JavaScript {
 
     /// `"name": ".."` in `package.json` is run by `npm run name`, or by `npm test`.
     fn runs_manifest_script(&self, command: &str, line: &str) -> bool {
-        let Some((name, _)) = line
+        let Some((name, value)) = line
             .strip_prefix('"')
             .and_then(|rest| rest.split_once("\":"))
         else {
             return false;
         };
+        // A dependency may share its name with a script, as `mocha` often does.
+        if code_regex!(r#"^\s*"([~^<>=]*\s*\d[\w.*-]*|\*|latest)""#).is_match(value) {
+            return false;
+        }
         let words: Vec<_> = command
             .split(|letter: char| letter.is_whitespace() || "\"';&|()=".contains(letter))
             .filter(|word| !word.is_empty())
