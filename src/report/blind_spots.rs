@@ -35,7 +35,7 @@ pub fn fact(spot: &BlindSpot) -> String {
             files(paths)
         ),
         BlindSpot::NotLoaded { path } => {
-            format!("No check was seen to reach any of the changed statements in `{path}`")
+            format!("No check was seen to run the changed code in `{path}`")
         }
     }
 }

@@ -184,7 +184,10 @@ fn summary_of_fine(checks: &[&CheckResult]) -> String {
 }
 
 fn check_row(report: &GateReport, check: &CheckResult) -> [String; 3] {
-    let tests_passed = format!("{} passed", count(check.passed_tests, "test"));
+    let mut tests_passed = format!("{} passed", count(check.passed_tests, "test"));
+    if check.skipped_tests > 0 {
+        tests_passed += &format!(", {} skipped", check.skipped_tests);
+    }
     let (mark, result) = match check.status {
         CheckStatus::Passed if report.is_blind_to(&check.id) => ("⚠️", "passed, with a blind spot"),
         CheckStatus::Passed if check.passed_tests > 0 => ("✅", tests_passed.as_str()),

@@ -53,6 +53,7 @@ fn check(id: &str, status: &str) -> Value {
 fn gate_report(failures: Value) -> GateReport {
     let mut tests = check("tests", "passed");
     tests["passed_tests"] = json!(12);
+    tests["skipped_tests"] = json!(2);
     tests["already_failing"] = json!({"first": ["test_old"], "total": 3});
     let report = json!({
         "failures": failures,
@@ -343,7 +344,7 @@ fn an_accepted_pull_request_starts_with_what_needs_a_maintainers_eye() {
 
     |  | Check | Result |
     | --- | --- | --- |
-    | ✅ | **tests** `make tests` | 12 tests passed |
+    | ✅ | **tests** `make tests` | 12 tests passed, 2 skipped |
     | ➖ | **docs** `make docs` | not run: none of its paths changed |
 
     </details>
@@ -493,7 +494,7 @@ fn a_verification_lists_failures_proofs_and_checks() {
 
     |  | Check | Result |
     | --- | --- | --- |
-    | ✅ | **tests** `make tests` | 12 tests passed |
+    | ✅ | **tests** `make tests` | 12 tests passed, 2 skipped |
     | ⚠️ | **lint** `make lint` | fails on the base too |
     | ➖ | **docs** `make docs` | not run: none of its paths changed |
     ");

@@ -78,6 +78,8 @@ pub struct CheckResult {
     pub required: bool,
     pub status: CheckStatus,
     pub passed_tests: usize,
+    #[serde(default)]
+    pub skipped_tests: usize,
     pub failing: Names,
     pub already_failing: Names,
     pub flaky: Names,
@@ -91,6 +93,7 @@ impl CheckResult {
             required: check.required,
             status: CheckStatus::NotNeeded,
             passed_tests: 0,
+            skipped_tests: 0,
             failing: Names::default(),
             already_failing: Names::default(),
             flaky: Names::default(),

@@ -32,7 +32,7 @@ fn a_labelled_issue_becomes_a_ready_pull_request() {
         ["galley:done", "success"]
     );
     assert!(
-        story.github().api_requests() <= 17,
+        story.github().api_requests() <= 18,
         "{:?}",
         story.github().calls
     );

@@ -340,11 +340,9 @@ fn a_writers_commit_to_a_forbidden_file_cannot_be_undone() {
     story
         .remote
         .commit(BRANCH, &[("legacy/old.sh", "echo two\n")]);
-    story.says("/galley retry Add news").expect("needs_human");
-    story
-        .status()
-        .has("`legacy/old.sh` is forbidden")
-        .has("as it is on the branch");
+    let retry = story.says("/galley retry Add news").expect("needs_human");
+    retry.log.has("as it is on the branch");
+    story.status().has("`legacy/old.sh` is forbidden");
     assert_eq!(story.remote.read(BRANCH, "legacy/old.sh"), "echo two");
 }
 

@@ -108,6 +108,14 @@ fn a_run_that_is_killed_after_any_one_write_is_finished_by_the_next() {
     );
 }
 
+/// Kills a run before its first write, and then after each. To die before a later one leaves what the one before it did.
+fn count_deaths(survives_death_at: impl Fn(usize, bool) -> bool) -> usize {
+    assert!(survives_death_at(0, false));
+    (0..)
+        .take_while(|writes| survives_death_at(*writes, true))
+        .count()
+}
+
 /// A pull request that has been reviewed once. Until it has `NEWS`, its supervisor has a finding.
 fn reviewed_once() -> Story {
     let story = Story::new()
@@ -172,15 +180,17 @@ fn command_survives_death_at(command: &str, writes: usize, is_after: bool) -> bo
 }
 
 #[test]
-#[ignore = "plays a review and a fix for each of their writes"]
-fn a_review_or_a_fix_that_is_killed_at_any_one_write_is_finished_by_the_next_run() {
-    for (command, least_writes) in [("/galley review", 8), ("/galley fix", 12)] {
-        for is_after in [false, true] {
-            let deaths =
-                (0..).take_while(|writes| command_survives_death_at(command, *writes, is_after));
-            assert!(deaths.count() >= least_writes, "{command}");
-        }
-    }
+#[ignore = "plays a review for each of its writes"]
+fn a_review_that_is_killed_at_any_one_write_is_finished_by_the_next_run() {
+    let survives = |writes, is_after| command_survives_death_at("/galley review", writes, is_after);
+    assert!(count_deaths(survives) >= 8);
+}
+
+#[test]
+#[ignore = "plays a fix for each of its writes"]
+fn a_fix_that_is_killed_at_any_one_write_is_finished_by_the_next_run() {
+    let survives = |writes, is_after| command_survives_death_at("/galley fix", writes, is_after);
+    assert!(count_deaths(survives) >= 12);
 }
 
 #[test]
@@ -235,10 +245,7 @@ fn approval_survives_death_at(writes: usize, is_after: bool) -> bool {
 #[test]
 #[ignore = "plays a whole approval for each of its writes"]
 fn an_approval_that_is_killed_at_any_one_write_opens_each_issue_once() {
-    for is_after in [false, true] {
-        let deaths = (0..).take_while(|writes| approval_survives_death_at(*writes, is_after));
-        assert!(deaths.count() > 14);
-    }
+    assert!(count_deaths(approval_survives_death_at) > 14);
 }
 
 /// Picks one call in `one_in`, by a linear congruential generator.

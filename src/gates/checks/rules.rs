@@ -57,10 +57,8 @@ pub fn judge<'a>(check: &Check, runs: Runs<'a>) -> Judgement<'a> {
         command: run.command.clone(),
         required: check.required,
         status,
-        passed_tests: run
-            .reported_tests()
-            .filter(|test| test.status == TestStatus::Passed)
-            .count(),
+        passed_tests: count_tests(run, TestStatus::Passed),
+        skipped_tests: count_tests(run, TestStatus::Skipped),
         failing: Names::of(&blamed),
         already_failing: Names::of(&already_failing),
         flaky: Names::of(&flaky),
@@ -72,6 +70,11 @@ pub fn judge<'a>(check: &Check, runs: Runs<'a>) -> Judgement<'a> {
         run,
         base: runs.base,
     }
+}
+
+fn count_tests(run: &CheckRun, status: TestStatus) -> usize {
+    let tests = run.reported_tests();
+    tests.filter(|test| test.status == status).count()
 }
 
 /// A run that broke down says nothing about single tests, so a sound rerun of the whole check takes its place.
