@@ -40,11 +40,11 @@ pub async fn main(Options { file, request, out }: Options) -> Result<Outcome> {
     }
     let earlier = known.and_then(|entry| entry.state.record.as_ref());
 
-    let record = match earlier {
+    let (record, cost) = match earlier {
         Some(record)
             if request.is_none() && known.is_some_and(|entry| has_plan_for(entry, &text)) =>
         {
-            record.clone()
+            (record.clone(), "none, since the plan is unchanged".into())
         }
         Some(_) | None => {
             let task = LocalTask::plan(name, text, request);
@@ -59,7 +59,10 @@ pub async fn main(Options { file, request, out }: Options) -> Result<Outcome> {
                 result.log();
                 return Ok(result.ending.outcome);
             }
-            result.record.expect("it was there a moment ago")
+            let record = result.record.expect("it was there a moment ago");
+            let before = earlier.map(Record::usage).unwrap_or_default();
+            let cost = report::cost(record.usage().since(before));
+            (record, cost)
         }
     };
     let plan = record
@@ -83,8 +86,7 @@ pub async fn main(Options { file, request, out }: Options) -> Result<Outcome> {
             .collect::<String>(),
     );
     print(&format!(
-        "Cost: {}\nTo approve the plan and start: galley run {}",
-        report::cost(record.usage()),
+        "Cost: {cost}\nTo approve the plan and start: galley run {}",
         folder.display()
     ));
     Ok(Outcome::NeedsInput)

@@ -23,6 +23,8 @@ pub enum Command {
     /// Post a plan and wait, or revise it as the request says.
     Plan(Option<String>),
     Approve,
+    /// Words follow the approval that may be a condition, which the plan does not hold.
+    ApproveWithRemark,
     Restart,
     Stop,
     Status,
@@ -98,7 +100,8 @@ impl Command {
             "ask" => request.map_or(Self::Help, Self::Ask),
             "allow" => Self::Allow(paths_in(rest)),
             "plan" => Self::Plan(request),
-            "approve" => Self::Approve,
+            "approve" if is_only_thanks(rest) => Self::Approve,
+            "approve" => Self::ApproveWithRemark,
             "restart" => Self::Restart,
             "stop" => Self::Stop,
             "status" => Self::Status,
@@ -106,6 +109,17 @@ impl Command {
             _ => Self::Help,
         })
     }
+}
+
+/// Whether `text` has no words but those of thanks or praise.
+fn is_only_thanks(text: &str) -> bool {
+    const COURTESIES: [&str; 11] = [
+        "thanks", "thank", "you", "thx", "cheers", "please", "lgtm", "looks", "good", "great",
+        "nice",
+    ];
+    let text = text.to_lowercase();
+    let mut words = text.split(|c: char| !c.is_alphanumeric());
+    words.all(|word| word.is_empty() || COURTESIES.contains(&word))
 }
 
 /// The paths on the first line of `text`, or in a list right under it. One that holds a space is in backticks or quotes.
@@ -167,6 +181,17 @@ mod tests {
         );
         assert_eq!(Command::find("/galley retrying"), Some(Command::Help));
         assert_eq!(Command::find("/galley\nstop"), Some(Command::Help));
+    }
+
+    #[test]
+    fn an_approval_may_be_followed_only_by_thanks() {
+        let approval = |rest: &str| Command::find(&format!("/galley approve{rest}"));
+        for rest in ["", ".", " 🚀", "\r\n\r\nLooks good, thank you!"] {
+            assert_eq!(approval(rest), Some(Command::Approve), "{rest:?}");
+        }
+        for rest in [" but keep X", "\nThanks! Keep X.", " 但保留"] {
+            assert_eq!(approval(rest), Some(Command::ApproveWithRemark), "{rest:?}");
+        }
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub struct Intake<'a, F> {
     pub key: &'a TaskKey,
     pub context: &'a RunContext,
     pub prefetch: &'a mut Prefetch,
-    /// Set when the last request said that the issue is closed.
+    /// Set when the last request said that the issue is closed, so that its state is to go.
     pub is_closed: &'a mut bool,
 }
 
@@ -41,7 +41,8 @@ impl<F: Forge> Intake<'_, F> {
             .map(|record| record.origin.nonce.clone());
         let mut wants_base = false;
         while let Some(request) = state.inbox.first().cloned() {
-            *self.is_closed = request.kind == RequestKind::Close;
+            // A parent's state outlives its issue. Reopened without it, the issue would get its parts a second time.
+            *self.is_closed = request.kind == RequestKind::Close && !state.is_parent();
             wants_base |= matches!(
                 request.kind,
                 RequestKind::Plan { .. }
@@ -149,6 +150,7 @@ impl<F: Forge> Intake<'_, F> {
                 self.read_contract(state, request).await?;
                 state.apply(Event::PlanApproved(plan.clone()));
             }
+            RequestKind::LeaveAlone => state.apply(Event::LeftAlone),
             RequestKind::Mend => state.apply(Event::ConflictArose),
             // The look at other tasks follows the last request. A restart would give the parts second issues.
             RequestKind::Recheck => {}

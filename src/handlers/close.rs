@@ -10,7 +10,7 @@ use crate::forge::github::issues;
 use crate::ids::{IssueNumber, PullNumber};
 use crate::task::{Blocker, Ending, Outcome, Record, RequestKind, States, TaskState, parent_of};
 
-/// Stops the work, and deletes the task's state. That of a part is kept for as long as its series.
+/// Stops the work, and deletes the task's state. Those of a series are kept until all its issues are closed.
 pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> {
     let issue = issues::read(&job.github, number).await?;
     if issue.is_open {

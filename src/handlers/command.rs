@@ -94,19 +94,17 @@ pub async fn obey(
             source.answer(job, &standing).await
         }
         Command::Learn => learn::answer(job, source.conversation, &source.id, Some(issue)).await,
-        Command::Stop => {
-            let reason = format!("{} asked Galley to stop.", source.sender);
-            steer(job, issue, RequestKind::Stop { reason }, source).await
-        }
+        Command::Stop => stop(job, issue, &source).await,
         Command::Ask(question) => ask::answer(job, &question, &source).await,
         Command::Allow(written) => match allow::read(job, &written).await? {
-            Ok(paths) => steer(job, issue, RequestKind::Allow { paths }, source).await,
+            Ok(paths) => steer(job, issue, RequestKind::Allow { paths }, &source).await,
             Err(why) => source.refuse(job, &why).await,
         },
         Command::Plan(request) => {
             let decision = plan::on_plan(&job.state_of(issue).await?, request);
             carry_out(job, issue, decision, source).await
         }
+        Command::ApproveWithRemark => source.answer(job, report::plan::HAS_A_REMARK).await,
         Command::Approve => {
             let decision = plan::on_approve(job, issue, source.written_at).await?;
             carry_out(job, issue, decision, source).await
@@ -116,7 +114,7 @@ pub async fn obey(
             carry_out(job, issue, decision, source).await
         }
         Command::Retry(request) | Command::Fix(request) => {
-            steer(job, issue, RequestKind::Retry { request }, source).await
+            steer(job, issue, RequestKind::Retry { request }, &source).await
         }
         Command::Review => match source.conversation {
             Conversation::Pull(pull) | Conversation::Thread(pull, _) => {
@@ -143,7 +141,7 @@ async fn obey_on_pull(
         // A task's state is gone once it is merged, and that is when there is most to learn.
         Command::Learn => learn::answer(job, source.conversation, &source.id, None).await,
         Command::Ask(question) => ask::answer(job, &question, &source).await,
-        Command::Plan(_) | Command::Approve => {
+        Command::Plan(_) | Command::Approve | Command::ApproveWithRemark => {
             source.refuse(job, report::plan::ONLY_FOR_ISSUES).await
         }
         command => contribution::obey(job, command, pull, &source).await,
@@ -157,9 +155,29 @@ async fn carry_out(
     source: Source,
 ) -> Result<Ending> {
     match decision {
-        Decision::Steer(kind) => steer(job, issue, kind, source).await,
+        Decision::Steer(kind) => steer(job, issue, kind, &source).await,
         Decision::Answer(text) => source.answer(job, text).await,
+        Decision::AnswerAndResume(text) => {
+            source.answer(job, text).await?;
+            steer(job, issue, RequestKind::Resume, &source).await
+        }
     }
+}
+
+/// Stops the work. A pull request that is ready stays so.
+async fn stop(job: &mut Job, issue: IssueNumber, source: &Source) -> Result<Ending> {
+    let reason = format!("{} asked Galley to stop.", source.sender);
+    // A state that cannot be read is left for the task to report.
+    let state = job.state_of(issue).await.unwrap_or_default();
+    if state.ready_commit().is_none() || state.is_parent() {
+        return steer(job, issue, RequestKind::Stop { reason }, source).await;
+    }
+    let ending = steer(job, issue, RequestKind::LeaveAlone, source).await?;
+    if ending.outcome != Outcome::Accepted {
+        return Ok(ending);
+    }
+    source.answer(job, answers::LEFT_ALONE).await?;
+    Ok(Outcome::Stopped.because(reason))
 }
 
 /// Gives the task a request.
@@ -167,7 +185,7 @@ async fn steer(
     job: &mut Job,
     number: IssueNumber,
     mut kind: RequestKind,
-    source: Source,
+    source: &Source,
 ) -> Result<Ending> {
     let issue = issues::read(&job.github, number).await?;
     if !issue.is_open {
@@ -184,7 +202,7 @@ async fn steer(
         job.learn_secrets(&issue).await;
         *request = job.safe_request(request);
     }
-    let text = match source.issue_text {
+    let text = match source.issue_text.clone() {
         // The sender was not looking at the issue, so its text counts only if writers vouch for it.
         None if kind == RequestKind::Restart => issue.vouched_text(&job.github, &job.label).await?,
         seen => seen,
@@ -197,7 +215,7 @@ async fn steer(
         task.forge.add_label().await?;
     }
     let request = Request {
-        id: source.id,
+        id: source.id.clone(),
         kind,
         text,
     };

@@ -14,6 +14,8 @@ use crate::task::{PlanStage, RequestKind, TaskState};
 pub enum Decision {
     Steer(RequestKind),
     Answer(&'static str),
+    /// Answer, and go on with whatever is due.
+    AnswerAndResume(&'static str),
 }
 
 pub fn on_plan(state: &TaskState, request: Option<String>) -> Decision {
@@ -59,7 +61,7 @@ pub async fn on_approve(
     let answer = match (record.proposal.stage, written_at) {
         // The job of the first approval may have died.
         (PlanStage::Approved, _) if state.is_due(now()) => {
-            return Ok(Decision::Steer(RequestKind::Resume));
+            return Ok(Decision::AnswerAndResume(answers::APPROVED_ALREADY));
         }
         (PlanStage::Approved, _) => answers::APPROVED_ALREADY,
         (PlanStage::NotAsked, _) => answers::NO_PLAN,

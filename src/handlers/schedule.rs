@@ -12,7 +12,7 @@ use crate::forge::github::{GitHub, conflicts, links, runs};
 use crate::forge::{Store, Stored};
 use crate::host::now;
 use crate::ids::{IssueNumber, PullNumber};
-use crate::task::{Ending, Outcome, States, TaskKey, TaskState, parent_of};
+use crate::task::{Ending, Outcome, Series, States, TaskKey, TaskState, parent_of};
 use crate::text::count;
 use crate::workspace::Repository;
 
@@ -171,8 +171,8 @@ async fn due_pulls(
     Ok(due)
 }
 
-/// Deletes the states of those of `issues` that are closed, but not those that a series still counts. An issue that
-/// only lost its label may get it back.
+/// Deletes the states of those of `issues` that are closed. Those of a series go together, once its parent and all
+/// its parts are closed. An issue that only lost its label may get it back.
 async fn delete_closed(
     github: &GitHub,
     repository: &Repository,
@@ -181,8 +181,19 @@ async fn delete_closed(
     holders: &mut Holders<'_>,
 ) -> Result<()> {
     issues.retain(|issue| parent_of(*issue, states).is_none());
+    let with_parts = |issue: IssueNumber| -> Vec<IssueNumber> {
+        let record = states.get(&issue).and_then(|state| state.record.as_ref());
+        let series = record.and_then(|record| record.series.as_ref());
+        let parts = series.into_iter().flat_map(Series::numbers);
+        parts.chain([issue]).collect()
+    };
+    let groups: Vec<_> = issues.into_iter().map(with_parts).collect();
+    let closed = backlog::closed_among(github, &groups.concat()).await?;
+    let ended = groups
+        .iter()
+        .filter(|group| group.iter().all(|issue| closed.contains(issue)));
     let mut names = Vec::new();
-    for issue in backlog::closed_among(github, &issues).await? {
+    for &issue in ended.flatten() {
         match states.get(&issue) {
             Some(state) if holders.is_held(state).await => {}
             _ => names.push(TaskKey::Issue(issue).to_string()),

@@ -30,7 +30,7 @@ pub async fn follow_up(job: &mut Job, mut ending: Ending) -> Ending {
             continue;
         };
         match &record.series {
-            Some(series) if record.is_stopped() => warn_of(stop_parts(job, parent, series).await),
+            Some(series) if record.is_stopped() => warn_of(stop_parts(job, series).await),
             Some(_) => ending = advance(job, parent, ending).await,
             None => to_show.extend([parent]),
         }
@@ -165,18 +165,12 @@ async fn finish(job: &Job, parent: IssueNumber, series: &Series) -> Result<()> {
 }
 
 /// Ends the work on the parts of a series that was stopped or closed.
-async fn stop_parts(job: &Job, parent: IssueNumber, series: &Series) -> Result<()> {
+async fn stop_parts(job: &Job, series: &Series) -> Result<()> {
     let states = job.states().await?;
-    // A part that finds its series stopped waits for it. Once the parent's state is gone, it would find nothing.
-    let kind = if states.contains_key(&parent) {
-        RequestKind::Recheck
-    } else {
-        let reason = "The issue of the series was closed.".into();
-        RequestKind::Stop { reason }
-    };
     for part in series.numbers() {
         if states.get(&part).is_some_and(TaskState::can_be_stopped) {
-            warn_of(tell(job, part, kind.clone()).await.map(drop));
+            // A part that finds its series stopped waits for it.
+            warn_of(tell(job, part, RequestKind::Recheck).await.map(drop));
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Galley's answers to commands, and the issues that it opens.
 
 use super::markdown::{code, text};
+pub use super::status::LEFT_ALONE;
 use super::status::{Links, status, status_without_record};
 use super::{marker, spend};
 use crate::ids::PullNumber;

@@ -18,6 +18,8 @@ pub const EDITED: &str = "Nothing was approved, since somebody has edited Galley
     it wrote itself. To change the plan, comment `/galley plan` and what you want.";
 pub const NOT_SHOWN: &str = "Nothing was approved, since the issue does not show the plan. Comment `/galley retry` to \
     see it, and approve it then.";
+pub const HAS_A_REMARK: &str = "Nothing was approved, since an approval takes no request. To change the plan, comment \
+    `/galley plan` and what you want. To take it as it is, comment only `/galley approve`.";
 pub const APPROVE_ON_THE_ISSUE: &str = "Comment `/galley approve` on the issue, where the plan is.";
 pub const ONLY_FOR_ISSUES: &str =
     "Plans are for issues. Open one, and comment `/galley plan` there.";
@@ -25,7 +27,7 @@ pub const APPROVED_ALREADY: &str = "The plan is approved already.";
 pub const WORK_IS_DONE: &str = "The work is done, so there is nothing to plan. Comment `/galley retry` and what you \
     want besides, or `/galley restart`.";
 pub const SERIES_HAS_BEGUN: &str = "The parts of this plan have their own issues now. Edit, restart or close those. \
-    To plan all of it anew, close this issue and open another.";
+    If the series has stopped, `/galley retry` goes on with it. To plan all of it anew, close this issue and open another.";
 
 /// The status comment of a record whose `plan` waits. It names no run, so that it changes only with the plan.
 pub(super) fn status(record: &Record, plan: &Plan) -> String {

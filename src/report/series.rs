@@ -89,10 +89,14 @@ fn parent_status(record: &Record, plan: &Plan, series: &Series) -> Comment {
     page.fold("The approved approach", |page| {
         page.paragraph(&text(&plan.approach, MAX_APPROACH_CHARS));
     });
+    let renewal = match budget.renewed_at.cost_usd {
+        0.0 => String::new(),
+        spent => format!(", renewed after ${spent:.2}"),
+    };
     page.footer(&format!(
-        "Galley · total cost: {} · limit: ${:.2}",
+        "Galley · total cost: {} · limit: ${:.2}{renewal}",
         spend::cost(budget.spent_elsewhere),
-        budget.renewed_at.cost_usd + budget.limit.cost_usd
+        budget.limit.cost_usd
     ));
     Comment {
         body: page.finish(),

@@ -18,6 +18,8 @@ pub const NEEDS_INPUT_LABEL: &str = "galley:needs-input";
 const NEEDS_HUMAN: &str = "galley:needs-human";
 const PAUSED: &str = "galley:paused";
 const MAX_DETAILS: usize = 30;
+pub const LEFT_ALONE: &str = "Galley has stopped. It leaves the pull request alone, even if that comes to conflict or \
+    fails CI, until you comment `/galley retry`.";
 
 /// The status comment and the state label as they should be.
 #[derive(Debug, Clone, PartialEq)]
@@ -42,6 +44,9 @@ pub fn status(record: &Record, links: &Links) -> Status {
     let step = next(record);
     let (label, signature) = if let Step::Finish(ending) = &step {
         add_ending(&mut page, ending, Some(record));
+        if ending.outcome == Outcome::Accepted {
+            add_upkeep(&mut page, record);
+        }
         (label_of(ending.outcome), spend::summary(record))
     } else {
         page.paragraph("### ⏳ Galley is working");
@@ -168,6 +173,20 @@ fn add_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) {
         page.paragraph(&offer_to_allow(record));
     }
     page.paragraph(format!("{whereabouts} {advice}").trim_start());
+}
+
+/// What has become of the pull request since it was ready.
+fn add_upkeep(page: &mut Page, record: &Record) {
+    if record.round.mends > 0 {
+        page.paragraph(&format!(
+            "Galley has mended {} with {}. The result went through the gates and the review again.",
+            count(record.round.mends as usize, "conflict"),
+            code(&record.origin.base_branch)
+        ));
+    }
+    if record.round.is_left_alone {
+        page.paragraph(LEFT_ALONE);
+    }
 }
 
 /// How to open the protected paths that are in the task's way. It is empty if none is.

@@ -113,6 +113,7 @@ impl Record {
             Event::Surveyed(survey) => take_survey(self, survey),
             Event::Cleared(clearance) => take_clearance(self, clearance),
             Event::ConflictArose => note_conflict(self),
+            Event::LeftAlone => self.round.is_left_alone = true,
             Event::CiFailed {
                 commit,
                 workflow,

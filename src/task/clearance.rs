@@ -146,7 +146,7 @@ impl Hold {
             }
             Self::SeriesStopped => Outcome::Stopped.because("The series was stopped."),
             Self::SeriesLimit => {
-                Outcome::NeedsHuman.because("The series has reached its limit on spend.")
+                Outcome::NeedsHuman.because("The series has reached its limit on spend. Only a retry on its parent renews that.")
             }
         }
     }

@@ -115,6 +115,8 @@ pub enum Event {
     Cleared(Clearance),
     /// The ready pull request has come to conflict with its base.
     ConflictArose,
+    /// A writer has stopped the work on the ready pull request.
+    LeftAlone,
     CiFailed {
         commit: CommitId,
         workflow: String,

@@ -50,7 +50,8 @@ pub(super) fn heeds_ci(record: &Record, commit: &CommitId) -> bool {
     let is_accepted = step
         .into_ending()
         .is_some_and(|ending| ending.outcome == Outcome::Accepted);
-    (is_in_review || is_accepted) && !record.only_reviews() && record.head().commit == *commit
+    let may_change = !record.only_reviews() && !record.round.is_left_alone;
+    (is_in_review || is_accepted) && may_change && record.head().commit == *commit
 }
 
 /// Work is pushed for its review. Work that ends unaccepted is pushed too, and left as a draft. Work that is only
@@ -68,9 +69,14 @@ fn needs_commit(attempt: &Attempt, main_step: &Step) -> bool {
 /// The next step other than screening and committing.
 fn main_step(record: &Record) -> Step {
     if let Some(ending) = &record.halt {
-        return Step::Finish(ending.clone());
+        // The meter that cuts a turn short cannot tell the series' limit from the task's own.
+        let held = record.hold().map(|hold| hold.ending());
+        return Step::Finish(held.unwrap_or_else(|| ending.clone()));
     }
     let step = step_toward_acceptance(record);
+    if record.round.is_left_alone && !matches!(step, Step::Finish(_)) {
+        return Step::Finish(Outcome::Stopped.because("A writer asked Galley to stop."));
+    }
     if let Some(hold) = hold_on(record, &step) {
         return Step::Finish(hold.ending());
     }

@@ -118,6 +118,9 @@ pub struct Round {
     /// How often the schedule has since mended a conflict of the ready pull request.
     #[serde(default)]
     pub mends: u32,
+    /// Whether a writer has since stopped the work on the ready pull request.
+    #[serde(default)]
+    pub is_left_alone: bool,
 }
 
 impl Round {
@@ -128,6 +131,7 @@ impl Round {
             usage: record.usage(),
             is_retry: false,
             mends: 0,
+            is_left_alone: false,
         }
     }
 }

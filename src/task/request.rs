@@ -41,6 +41,8 @@ pub enum RequestKind {
     Recheck,
     /// Merge the base, with which the ready pull request has come to conflict.
     Mend,
+    /// A writer's stop on a ready pull request: it stays ready, and Galley does nothing more to it unasked.
+    LeaveAlone,
     Restart,
     /// Open these protected paths to the task, and go on.
     Allow {
@@ -53,7 +55,7 @@ pub enum RequestKind {
     Stop {
         reason: String,
     },
-    /// The issue was closed: stop, and delete the state.
+    /// The issue was closed: stop, and delete the state, unless it is that of a series.
     Close,
     CiFailed {
         commit: CommitId,
@@ -84,6 +86,7 @@ impl RequestKind {
             | Self::Approve { .. }
             | Self::Recheck
             | Self::Mend
+            | Self::LeaveAlone
             | Self::Restart
             | Self::Review(_)
             | Self::Fix(_)
@@ -93,7 +96,7 @@ impl RequestKind {
     }
 
     pub fn stops_the_task(&self) -> bool {
-        matches!(self, Self::Stop { .. } | Self::Close)
+        matches!(self, Self::Stop { .. } | Self::LeaveAlone | Self::Close)
     }
 }
 

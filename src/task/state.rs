@@ -109,7 +109,7 @@ impl TaskState {
         is_ready.then(|| record.head().commit)
     }
 
-    /// The ready pull request, if a conflict of it could be mended within the limits on spend.
+    /// The ready pull request, if a conflict of it could be mended within the limits on spend, and nobody said stop.
     pub fn mendable_pull(&self) -> Option<PullNumber> {
         self.ready_commit()?;
         let record = self.record.as_ref()?;
@@ -117,7 +117,7 @@ impl TaskState {
         record
             .shown
             .pull
-            .filter(|_| has_allowance && self.inbox.is_empty())
+            .filter(|_| has_allowance && !record.round.is_left_alone && self.inbox.is_empty())
     }
 
     /// Whether the task was split, and its series approved.
@@ -210,6 +210,7 @@ impl TaskState {
             RequestKind::Approve { .. }
             | RequestKind::Recheck
             | RequestKind::Mend
+            | RequestKind::LeaveAlone
             | RequestKind::Close
             | RequestKind::CiFailed { .. } => Some("Galley has no work on this."),
             RequestKind::Resume if request.text.is_none() => Some("No writer asked for this."),

@@ -51,6 +51,8 @@ fn a_plan_is_revised_and_nothing_is_built_until_a_writer_approves() {
     story
         .says_on(1, "reader", "/galley approve")
         .expect("refused");
+    story.says("/galley approve but keep X").expect("skipped");
+    last_answer(&story).has("an approval takes no request");
     story.says("/galley retry").expect("needs_input");
     story.label().expect("needs_input");
     story.schedule().expect("skipped");
@@ -184,11 +186,32 @@ fn the_schedule_mends_a_conflict_three_times_and_leaves_other_changes_alone() {
         story.schedule().expect("accepted");
         assert!(story.remote.descends(BRANCH, "main") && !story.pull().is_draft);
     }
+    story.status().has("has mended 3 conflicts with `main`");
     story.remote.commit("main", &[("NEWS", "Theirs, again.\n")]);
     story.schedule().expect("needs_human");
     story.status().has("after 3 such conflicts were mended");
     story.schedule().expect("skipped");
     assert_eq!(story.prompts("executor").len(), 4);
+}
+
+#[test]
+fn stop_keeps_galley_off_a_ready_pull_request_until_a_retry() {
+    let story = Story::new()
+        .without_waiting()
+        .always(Attempt::with_news(), Verdict::accept());
+    story.label().expect("accepted");
+    story.remote.commit("main", &[("NEWS", "Theirs.\n")]);
+    story.says("/galley stop").expect("stopped");
+    last_answer(&story).has("leaves the pull request alone");
+    let status = || story.issue().comments[0].body.clone();
+    status().has("leaves the pull request alone");
+    story.schedule().expect("skipped");
+    assert_eq!(story.prompts("executor").len(), 1);
+    assert!(!story.pull().is_draft);
+
+    story.says("/galley retry").expect("accepted");
+    assert!(story.remote.descends(BRANCH, "main"));
+    status().lacks("leaves the pull request alone");
 }
 
 #[test]

@@ -37,6 +37,8 @@ fn each_part_starts_when_those_before_it_are_merged_and_the_last_closes_the_pare
     let story = planned([Attempt::building("hi"), Attempt::building("bye"), on_top]);
     story.says("/galley approve").expect("accepted");
     story.says("/galley approve").exits_with(0);
+    let answer = story.issue().comments.pop().unwrap();
+    answer.body.has("approved already");
     assert_eq!(story.issue().sub_issues, [HI, BYE, BOTH]);
     assert_eq!(story.github().issue(BOTH).blocked_by, [HI, BYE]);
     let body = story.github().issue(BOTH).body.clone();
@@ -55,7 +57,7 @@ fn each_part_starts_when_those_before_it_are_merged_and_the_last_closes_the_pare
 
     story.merge(pull_of(&story, BYE)).expect("skipped");
     story.close(BYE).exits_with(0);
-    insta::assert_snapshot!(story.status(), @"
+    insta::assert_snapshot!(status_of(&story, 1), @"
     <!-- galley:status -->
 
     ### ⏳ Galley is working through the plan: 1 of 3 parts done
@@ -90,7 +92,7 @@ fn each_part_starts_when_those_before_it_are_merged_and_the_last_closes_the_pare
     assert!(!story.issue().is_closed);
 
     story.merge(pull_of(&story, BOTH)).exits_with(0);
-    story.status().has("3 of 3 parts done");
+    status_of(&story, 1).has("3 of 3 parts done");
     assert!(story.issue().is_closed && story.issue().is_completed);
     assert_eq!(story.remote.git(&["for-each-ref", "refs/galley"]), "");
 }
@@ -176,8 +178,12 @@ fn stop_on_the_parent_stops_every_part_and_retry_goes_on_with_them() {
 }
 
 #[test]
-fn closing_the_parent_ends_the_work_on_its_parts() {
-    let story = planned([Attempt::building("hi").hangs()]);
+fn closing_the_parent_ends_the_work_on_its_parts_and_reopening_it_opens_none_again() {
+    let story = planned([
+        Attempt::building("hi").hangs(),
+        Attempt::building("hi"),
+        Attempt::building("bye"),
+    ]);
     let approval = story.commented(1, "maintainer", "/galley approve");
     let running = story.start_job("issue_comment", &approval);
     story.wait_for_note("busy");
@@ -185,6 +191,18 @@ fn closing_the_parent_ends_the_work_on_its_parts() {
     running.finish().expect("stopped");
     story.schedule().expect("skipped");
     assert!(story.github().pulls.is_empty());
+
+    story.github().issue(1).is_closed = false;
+    story.says("/galley plan").expect("skipped");
+    story.says("/galley approve").expect("skipped");
+    story.says("/galley retry").expect("accepted");
+    assert_eq!(story.github().issues.len(), 4);
+
+    for issue in [1, HI, BYE, BOTH] {
+        story.github().issue(issue).is_closed = true;
+    }
+    story.schedule().expect("skipped");
+    assert_eq!(story.remote.git(&["for-each-ref", "refs/galley"]), "");
 }
 
 #[test]
@@ -196,7 +214,11 @@ fn one_limit_bounds_what_all_parts_spend_until_a_writer_renews_it() {
         .environment("limits", "{max_tokens: 1000}")
         .input("anthropic_api_key", "dummy-model-key-0123456789")
         .variable("ANTHROPIC_BASE_URL", &provider.url);
-    story.says("/galley approve").expect("needs_human");
+    story
+        .says("/galley approve")
+        .expect("needs_human")
+        .log
+        .has("Only a retry on its parent");
     story
         .status()
         .has("reached its limit on spend")
@@ -208,6 +230,7 @@ fn one_limit_bounds_what_all_parts_spend_until_a_writer_renews_it() {
     assert_eq!(story.prompts("supervisor").len(), 1);
 
     story.says("/galley retry").expect("accepted");
+    story.status().has("limit: $20.00");
     story.merge(pull_of(&story, HI));
     story.merge(pull_of(&story, BYE)).expect("accepted");
 }
@@ -224,6 +247,20 @@ fn an_issue_whose_answer_is_lost_is_not_opened_again() {
         )
         .fault(Fault::at(Call::AddBlocker).after_effect().hang_up());
     story.says("/galley approve").expect("paused");
+    assert_eq!(story.issue().sub_issues, [HI, BYE, BOTH]);
+    assert_eq!(story.github().issues.len(), 4);
+}
+
+#[test]
+fn an_issue_that_was_rewritten_before_galley_knew_of_it_is_not_opened_again() {
+    let rewrite = Fault::at(Call::OpenIssue)
+        .after_effect()
+        .cut(|github| github.edit_issue(HI, "maintainer", "In my own words."));
+    let story = planned([])
+        .input("backlog_workflow", "galley-backlog.yml")
+        .fault(rewrite);
+    story.says("/galley approve").expect("paused");
+    assert_eq!(story.github().issue(HI).body, "In my own words.");
     assert_eq!(story.issue().sub_issues, [HI, BYE, BOTH]);
     assert_eq!(story.github().issues.len(), 4);
 }
@@ -250,6 +287,7 @@ fn on_ones_own_machine_a_plan_becomes_files_that_are_worked_each_on_top_of_those
     };
     plan(&[]).exits_with(0).stdout.has("### Part 2: Say two");
     plan(&["Greetings", "instead"]).exits_with(0);
+    plan(&[]).exits_with(0).stdout.has("Cost: none");
     let last = story.local().path.join("tasks/03-say-both.yaml");
     insta::assert_snapshot!(std::fs::read_to_string(&last).unwrap(), @r#"
     title: Say both

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::advice::{Advise, Permission};
-use super::graphql::{Page, Post};
+use super::graphql::{Nodes, Page, Post};
 use super::json::nullable;
 use super::repository::GitHub;
 use super::{labels, links};
@@ -50,6 +50,8 @@ pub(super) async fn link(
 }
 
 /// The issue, open or closed, that Galley opened under `marker` after the issue `older`.
+///
+/// Somebody may have rewritten it since, marker and all. Its first text is then in the history of its edits.
 async fn find(github: &GitHub, marker: &str, older: IssueNumber) -> Result<Option<PartIssue>> {
     #[derive(Deserialize)]
     struct Answer {
@@ -61,16 +63,36 @@ async fn find(github: &GitHub, marker: &str, older: IssueNumber) -> Result<Optio
         number: IssueNumber,
         #[serde(deserialize_with = "nullable")]
         full_database_id: Option<String>,
+        #[serde(deserialize_with = "nullable")]
+        user_content_edits: Option<Nodes<Version>>,
         #[serde(flatten)]
         post: Post,
     }
+    #[derive(Deserialize)]
+    struct Version {
+        /// The whole text, despite its name. `None` if it was deleted from the history.
+        #[serde(deserialize_with = "nullable")]
+        diff: Option<String>,
+    }
 
+    let is_wanted = |issue: &&Listed| {
+        let versions = issue
+            .user_content_edits
+            .iter()
+            .flat_map(|edits| &edits.nodes);
+        let mut texts = versions
+            .flat_map(|version| &version.diff)
+            .chain([&issue.post.body]);
+        issue.post.viewer_did_author && texts.any(|text| text.starts_with(marker))
+    };
+    // Edits are listed newest first.
     let post = Post::FIELDS;
     let query = format!(
         "query Parts($owner: String!, $name: String!, $after: String) {{
   repository(owner: $owner, name: $name) {{
     issues(orderBy: {{field: CREATED_AT, direction: DESC}}, first: 100, after: $after) {{
-      nodes {{ number fullDatabaseId {post} }} pageInfo {{ hasNextPage endCursor }}
+      nodes {{ number fullDatabaseId userContentEdits(last: 3) {{ nodes {{ diff }} }} {post} }}
+      pageInfo {{ hasNextPage endCursor }}
     }}
   }}
 }}"
@@ -78,11 +100,7 @@ async fn find(github: &GitHub, marker: &str, older: IssueNumber) -> Result<Optio
     let mut after: Option<String> = None;
     loop {
         let Answer { issues } = github.query(&query, json!({"after": after})).await?;
-        if let Some(found) = issues
-            .nodes
-            .iter()
-            .find(|issue| issue.post.is_marked(marker))
-        {
+        if let Some(found) = issues.nodes.iter().find(is_wanted) {
             let id = found
                 .full_database_id
                 .as_deref()

@@ -152,6 +152,7 @@ fn describe_issue((number, issue): (&u64, &Issue)) -> Value {
         "state": openness(issue.is_closed),
         "createdAt": issue.opened.time,
         "fullDatabaseId": issue_id(*number).to_string(),
+        "userContentEdits": issue.first_body.iter().map(|body| json!({"diff": body})).collect::<Value>(),
         "stateReason": issue.is_closed.then_some(if issue.is_completed { "COMPLETED" } else { "NOT_PLANNED" }),
         "author": actor(&issue.opened.actor),
         "viewerDidAuthor": issue.opened.actor == BOT,

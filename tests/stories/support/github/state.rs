@@ -56,6 +56,8 @@ pub struct State {
 
 #[derive(Debug, Clone, Default)]
 pub struct Issue {
+    /// What it said before its first edit, if it has had one.
+    pub first_body: Option<String>,
     pub title: String,
     pub body: String,
     pub is_closed: bool,
@@ -212,7 +214,9 @@ impl State {
 
     pub fn edit_issue(&mut self, number: u64, editor: &str, body: &str) {
         self.issue(number).edited = Some(self.event(editor));
-        self.issue(number).body = body.into();
+        let issue = self.issue(number);
+        let old = std::mem::replace(&mut issue.body, body.into());
+        issue.first_body.get_or_insert(old);
     }
 
     pub fn label(&mut self, number: u64, actor: &str, label: &str) {
