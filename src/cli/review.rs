@@ -41,9 +41,10 @@ pub struct Options {
 }
 
 pub async fn main(options: Options) -> Result<Outcome> {
-    let result = review(&options)
-        .await
-        .unwrap_or_else(|error| TaskResult::failed(String::new(), &error));
+    let result = match review(&options).await {
+        Err(error) if options.json => TaskResult::failed(String::new(), &error),
+        result => result?,
+    };
     result.log();
     let is_reviewed = result.ending.outcome == Outcome::Reviewed;
     let reviewed = result.record.as_ref().filter(|_| is_reviewed);
@@ -105,9 +106,11 @@ async fn submission(options: &Options) -> Result<Submission> {
     }
     let range = format!("{base_tip}..{head}");
     let messages = git(&["log", "--reverse", "--no-merges", "--format=%B", &range]).await?;
+    let title = messages.lines().next().unwrap_or(&branch);
+    let rest = messages.strip_prefix(title).unwrap_or_default();
     Ok(Submission {
-        title: messages.lines().next().unwrap_or(&branch).to_owned(),
-        description: clip(messages.trim(), MAX_DESCRIPTION_BYTES).into_owned(),
+        title: title.to_owned(),
+        description: clip(rest.trim(), MAX_DESCRIPTION_BYTES).into_owned(),
         branch,
         head,
         base_branch,

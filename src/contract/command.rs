@@ -29,8 +29,15 @@ pub enum Command {
     Stop,
     Status,
     Learn,
-    /// Also stands for any word that is no command.
-    Help,
+    /// Asked for, or given for a mistake.
+    Help(Option<Mistake>),
+}
+
+/// What is wrong with a command.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Mistake {
+    UnknownWord(String),
+    NoQuestion,
 }
 
 impl Command {
@@ -97,7 +104,7 @@ impl Command {
             "retry" => Self::Retry(request),
             "review" => Self::Review,
             "fix" => Self::Fix(request),
-            "ask" => request.map_or(Self::Help, Self::Ask),
+            "ask" => request.map_or(Self::Help(Some(Mistake::NoQuestion)), Self::Ask),
             "allow" => Self::Allow(paths_in(rest)),
             "plan" => Self::Plan(request),
             "approve" if is_only_thanks(rest) => Self::Approve,
@@ -106,7 +113,8 @@ impl Command {
             "stop" => Self::Stop,
             "status" => Self::Status,
             "learn" => Self::Learn,
-            _ => Self::Help,
+            "" | "help" => Self::Help(None),
+            _ => Self::Help(Some(Mistake::UnknownWord(word.to_owned()))),
         })
     }
 }
@@ -179,8 +187,11 @@ mod tests {
             Command::find("> /galley retry\n\n/galley\u{3000}stop"),
             Some(Command::Stop)
         );
-        assert_eq!(Command::find("/galley retrying"), Some(Command::Help));
-        assert_eq!(Command::find("/galley\nstop"), Some(Command::Help));
+        assert_eq!(
+            Command::find("/galley retrying"),
+            Some(Command::Help(Some(Mistake::UnknownWord("retrying".into()))))
+        );
+        assert_eq!(Command::find("/galley\nstop"), Some(Command::Help(None)));
     }
 
     #[test]
@@ -217,7 +228,10 @@ mod tests {
             in_thread("/galley retry"),
             Some(Command::Retry(Some(format!("a.rs:3: {ABOUT_THE_THREAD}"))))
         );
-        assert_eq!(in_thread("/galley ask"), Some(Command::Help));
+        assert_eq!(
+            in_thread("/galley ask"),
+            Some(Command::Help(Some(Mistake::NoQuestion)))
+        );
         assert_eq!(in_thread("It leaks."), None);
     }
 

@@ -29,7 +29,7 @@ mod tests;
 pub use agents::{AgentChoice, AgentProfile, AgentSettings, Cli, McpServer};
 pub use answers::*;
 pub use attachments::{Attachments, MAX_LINKED_BYTES, MAX_UPLOADS, UploadKind};
-pub use command::Command;
+pub use command::{Command, Mistake};
 pub use discussion::Discussion;
 pub use document::{Document, Format, schema};
 pub use environment::Environment;

@@ -69,14 +69,6 @@ impl Scope {
         self.unprotected.contains(path) && !is_galleys_own(path)
     }
 
-    /// Whether all that `pattern` covers is protected or forbidden, as far as its spelling shows.
-    pub fn closes(&self, pattern: &str) -> bool {
-        matches!(
-            self.trespass(pattern),
-            Some(Trespass::Protected(_) | Trespass::Forbidden(_))
-        )
-    }
-
     /// Whether `path` is the lock file of an allowed manifest. A lock file belongs to the manifests beside it, and to
     /// those below it that have no nearer one.
     fn locks_a_manifest_in(&self, allowed: &PathSet, path: &str) -> bool {

@@ -11,6 +11,7 @@ use super::screening::{cut_short, exposed_secrets};
 use crate::change::Change;
 use crate::contract::ChangedTest;
 use crate::ids::TreeId;
+use crate::lang::is_code;
 use crate::task::{BlindSpot, CheckStatus, FailureCause, LostTests, WaiverCause};
 
 /// With more losses of one kind than this, the supervisor rules on them together.
@@ -28,6 +29,7 @@ pub async fn run(
         .repository()
         .changes(&runner.base().tree, tree)
         .await?;
+    results.changes_no_code = !changes.iter().any(|change| is_code(&change.path));
     let secrets = added_secrets(runner, tree, &changes).await?;
     results.failures.splice(..0, secrets);
     results

@@ -25,6 +25,7 @@ pub struct GateResults {
     /// The files with a kind of lead that `leads` has no room for.
     pub files_with_unlisted_leads: Vec<String>,
     pub unprobed: usize,
+    pub changes_no_code: bool,
 }
 
 impl GateResults {
@@ -63,6 +64,7 @@ impl GateResults {
             proofs: self.proofs,
             leads: self.leads,
             unprobed: self.unprobed,
+            changes_no_code: self.changes_no_code,
         }
     }
 }

@@ -94,6 +94,11 @@ async fn run_the_code(
     let is_contribution = requirements.contributed.is_some();
     let goes_on = is_contribution && contribution::are_tests_sound(&runs, &results);
     if !results.failures.is_empty() && !goes_on {
+        // An executor gets a further attempt, but the author's commit gets only this review.
+        if requirements.contributed == Some(tree) {
+            inventory::add_dropped_tests(&change, &runs, &mut results);
+            contribution::leave_to_supervisor(&mut results);
+        }
         return Ok(results);
     }
     let failed_checks = results.failures.len();

@@ -88,7 +88,7 @@ pub async fn obey(
     };
     job.outputs.issue = Some(issue);
     match command {
-        Command::Help => source.answer(job, answers::HELP).await,
+        Command::Help(mistake) => source.answer(job, &answers::help(mistake.as_ref())).await,
         Command::Status => {
             let standing = answers::standing(&job.state_of(issue).await?, &job.context.links);
             source.answer(job, &standing).await
@@ -137,7 +137,7 @@ async fn obey_on_pull(
     pull: PullNumber,
 ) -> Result<Ending> {
     match command {
-        Command::Help => source.answer(job, answers::HELP).await,
+        Command::Help(mistake) => source.answer(job, &answers::help(mistake.as_ref())).await,
         // A task's state is gone once it is merged, and that is when there is most to learn.
         Command::Learn => learn::answer(job, source.conversation, &source.id, None).await,
         Command::Ask(question) => ask::answer(job, &question, &source).await,

@@ -4,6 +4,7 @@ use super::markdown::{code, text};
 pub use super::status::LEFT_ALONE;
 use super::status::{Links, status, status_without_record};
 use super::{marker, spend};
+use crate::contract::Mistake;
 use crate::ids::PullNumber;
 use crate::input::Problem;
 use crate::task::TaskState;
@@ -39,6 +40,15 @@ const JUST_STARTING: &str = "Galley is just starting on this.";
 const NOT_STARTED: &str = "Galley has not worked on this. Comment `/galley retry` to start.";
 /// The reason with which a job ends that had only to answer.
 pub const ANSWERED: &str = "The command is answered.";
+
+/// The table of commands, after what was wrong with the one that was given.
+pub fn help(mistake: Option<&Mistake>) -> String {
+    match mistake {
+        None => HELP.into(),
+        Some(Mistake::UnknownWord(word)) => format!("Galley has no command {}. {HELP}", code(word)),
+        Some(Mistake::NoQuestion) => "The question is missing. Write it after the command, as in `/galley ask Why is this cached?`".into(),
+    }
+}
 
 pub fn not_a_path(problem: &Problem) -> String {
     text(

@@ -76,7 +76,7 @@ impl<'a> Reviewed<'a> {
         if let Some(reason) = &self.attempt.unsupervised {
             let reason = line(reason, 600);
             page.paragraph(&format!(
-                "Only the gates ran, for want of a model. {reason}"
+                "Only the gates ran, for want of a model: {reason}"
             ));
         }
         page.list("", self.blind_spots());
@@ -131,10 +131,25 @@ impl<'a> Reviewed<'a> {
 
     fn still_open(&self) -> Vec<String> {
         let earlier = self.record.ledger(self.index);
-        let open = self.record.ledger(self.index + 1).open.into_iter();
-        open.filter(|finding| earlier.is_open(finding.id()))
-            .map(headline)
-            .collect()
+        let now = self.record.ledger(self.index + 1);
+        let mut items = Vec::new();
+        for finding in now.open.iter().filter(|open| earlier.is_open(open.id())) {
+            let mut item = headline(finding);
+            if let Some(test) = now.tests.get(finding.id())
+                && self.has_failing_test(finding)
+            {
+                item += &format!(". Its test {} still fails", code(&test.name));
+            }
+            items.push(item);
+        }
+        items
+    }
+
+    fn has_failing_test(&self, finding: &Finding) -> bool {
+        let mut causes = self.attempt.review.iter().flat_map(|review| &review.causes);
+        causes.any(
+            |cause| matches!(cause, Shortfall::FindingTestFails { id, .. } if id == finding.id()),
+        )
     }
 
     fn resolved(&self) -> Vec<String> {
@@ -159,6 +174,7 @@ impl<'a> Reviewed<'a> {
                 });
             }
         }
+        page.list("", gate_results::failing_tests(self.gates));
     }
 
     /// A blind spot is named in every review, since each one's verdict rests on it.
@@ -188,6 +204,8 @@ impl<'a> Reviewed<'a> {
         let known = self.earlier_gates().map(gate_results::caveats);
         let mut caveats = gate_results::caveats(self.gates);
         caveats.retain(|caveat| !known.iter().flatten().any(|old| old == caveat));
+        let failing = gate_results::failing_tests(self.gates);
+        caveats.retain(|caveat| !failing.contains(caveat));
         items.extend(caveats);
         if let Some(contribution) = &self.record.contribution
             && self.attempt.is_contributed()
@@ -339,9 +357,9 @@ fn is_about_standards(cause: &Shortfall) -> bool {
     )
 }
 
-/// Why no test proves the change, if none does.
+/// Why no test proves the change, if none does and there is code to prove.
 fn lack_of_proof(gates: &GateReport) -> Option<&'static str> {
-    if gates.proofs.iter().any(Proof::holds) {
+    if gates.changes_no_code || gates.proofs.iter().any(Proof::holds) {
         return None;
     }
     let mut failures = gates.failures.iter();

@@ -8,6 +8,7 @@ use crate::text::{count, fenced};
 
 const CHECK_COLUMNS: [&str; 3] = ["", "Check", "Result"];
 const PROOF_COLUMNS: [&str; 4] = ["Criterion", "Test", "On the base", "Now"];
+const FAILING: &str = "Failing";
 const MAX_NAMES: usize = 20;
 
 /// The result of `galley verify`.
@@ -101,7 +102,7 @@ pub fn caveats(report: &GateReport) -> Vec<String> {
     }
     for check in &report.checks {
         for (label, tests) in [
-            ("Failing", &check.failing),
+            (FAILING, &check.failing),
             ("Already failing on the base", &check.already_failing),
             ("Flaky", &check.flaky),
         ] {
@@ -111,6 +112,17 @@ pub fn caveats(report: &GateReport) -> Vec<String> {
         }
     }
     items
+}
+
+/// Those of the [`caveats`] that name the tests for which a required check fails.
+pub fn failing_tests(report: &GateReport) -> Vec<String> {
+    let checks = report.checks.iter();
+    checks
+        .filter(|check| {
+            check.required && check.status == CheckStatus::Failed && check.failing.total > 0
+        })
+        .map(|check| format!("{FAILING}: {}", list_of(&check.failing)))
+        .collect()
 }
 
 fn list_of(names: &Names) -> String {

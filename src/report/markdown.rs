@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
+use crate::lang::is_code;
 use crate::text::{backticks, compiled, fenced, one_line, shorten};
 
 /// GitHub refuses a body over 65,536 characters.
@@ -46,6 +47,18 @@ pub fn code(source: &str) -> String {
         shorten(source.trim(), 300)
     };
     code_span(&content)
+}
+
+/// A block of at most `limit` characters of the file at `path`, which GitHub colours by the file's extension.
+pub fn source_block(content: &str, path: &str, limit: usize) -> String {
+    // Any other word could make it a suggestion or a diagram.
+    let extension = path.rsplit_once('.').map(|(_, extension)| extension);
+    let language =
+        extension.filter(|word| is_code(path) && word.chars().all(char::is_alphanumeric));
+    fenced(
+        &defuse_code(&shorten(content, limit)),
+        language.unwrap_or_default(),
+    )
 }
 
 /// A code span that shows exactly `content`, which is one line.

@@ -11,6 +11,7 @@ mod criteria;
 mod description;
 mod failures;
 mod finding_tests;
+mod fix;
 mod gate_results;
 mod gate_words;
 pub mod html;

@@ -120,7 +120,10 @@ pub fn commit_message(record: &Record, index: usize) -> String {
     } else {
         "\n"
     };
-    format!("{message}{gap}Galley-Attempt: {}\n", index + 1)
+    format!(
+        "{message}{gap}Galley-Attempt: {}\n",
+        record.counted(index + 1)
+    )
 }
 
 /// The executor's latest title up to the attempt at `index`, or else the task's.

@@ -1,6 +1,6 @@
 //! A verdict as one pull request review, with its findings inline where GitHub can place them.
 
-use super::markdown::{Page, code, line, text};
+use super::markdown::{Page, code, line, source_block, text};
 use super::marker;
 use crate::contract::Finding;
 use crate::ids::CommitId;
@@ -134,7 +134,7 @@ fn add_test(page: &mut Page, finding: &Finding, limit: usize) {
         code(&test.path)
     ));
     page.fold("The test", |inside| {
-        inside.paragraph(&text(&fenced(&test.content, ""), limit));
+        inside.paragraph(&source_block(&test.content, &test.path, limit));
     });
 }
 

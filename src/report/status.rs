@@ -5,9 +5,9 @@ use jiff::Timestamp;
 use super::description::for_people;
 use super::markdown::{Page, code, line, mark, text};
 use super::pull::pull_request;
-use super::{criteria, marker, series, spend};
-use crate::contract::Discussion;
-use crate::task::{Attempt, Ending, Outcome, Record, Step, TaskKey, next};
+use super::{criteria, fix, marker, series, spend};
+use crate::contract::{ClaimStatus, Discussion};
+use crate::task::{Attempt, Ending, Outcome, Purpose, Record, Step, TaskKey, next};
 use crate::text::count;
 
 /// The state labels. An issue has one of them at most.
@@ -106,15 +106,21 @@ fn activity(record: &Record, step: &Step) -> String {
     // The executor's turn and the gates have the same words, which saves an edit of the comment.
     const WRITING: &str = "the executor writes the change, and the gates test it";
     let settled = record.settled();
+    let counted = record.counted(settled);
+    let is_uncounted = counted == record.counted(settled.saturating_sub(1));
     let (attempt, activity) = match step {
         Step::Plan => return "The planner is drafting acceptance criteria.".into(),
         Step::Skeleton => return "The skeleton of the acceptance tests is being written.".into(),
         Step::OpenPart(_) | Step::LinkPart(_) | Step::Finish(_) => return String::new(),
-        Step::Execute => (settled + 1, WRITING),
-        Step::Screen | Step::RunGates | Step::Commit(_) => (settled, WRITING),
-        Step::Review => (settled, "the supervisor is reviewing"),
+        Step::Execute => (counted + 1, WRITING),
+        _ if record.contribution.is_some() && is_uncounted => {
+            return "Galley is checking the branch as it stands.".into();
+        }
+        Step::Screen | Step::RunGates | Step::Commit(_) => (counted, WRITING),
+        Step::Review => (counted, "the supervisor is reviewing"),
     };
-    format!("Attempt {attempt} of {}: {activity}.", record.last_number())
+    let last = record.last_number() - (settled - counted);
+    format!("Attempt {attempt} of {last}: {activity}.")
 }
 
 /// Where the work can be seen, if anywhere.
@@ -141,8 +147,13 @@ fn whereabouts(record: &Record) -> String {
 fn add_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) {
     let heading = heading_of(ending.outcome);
     let pull = record.and_then(|record| record.shown.pull);
-    let (heading, whereabouts) = match pull {
-        Some(number) if ending.outcome == Outcome::Accepted => (
+    let fixed = record.filter(|record| record.purpose() == Some(Purpose::Fix));
+    let (heading, whereabouts) = match (fixed, pull) {
+        (Some(record), _) if ending.outcome == Outcome::Accepted => (
+            format!("### {heading}: {}", fix::result(record)),
+            String::new(),
+        ),
+        (None, Some(number)) if ending.outcome == Outcome::Accepted => (
             format!("### {heading}: #{number} is ready for your review"),
             String::new(),
         ),
@@ -159,11 +170,21 @@ fn add_ending(page: &mut Page, ending: &Ending, record: Option<&Record>) {
         None => line(detail, 1000),
     });
     page.list("", details);
+    if let Some(record) = fixed {
+        fix::add_work(page, record);
+    }
     let advice = match record {
         Some(record)
             if ending.outcome == Outcome::NeedsInput && record.origin.key.issue().is_some() =>
         {
             "Answer in a comment, or comment `/galley retry` and your answer.".to_owned()
+        }
+        Some(record)
+            if ending.outcome == Outcome::NeedsHuman
+                && !record.why_nothing_may_change().is_empty() =>
+        {
+            "Edit the issue's allowed or forbidden paths, then comment `/galley restart`."
+                .to_owned()
         }
         Some(_) | None => way_to_go_on(ending),
     };
@@ -308,15 +329,15 @@ fn judged_criteria(record: &Record) -> Vec<String> {
     items
 }
 
-/// A row for each attempt on which the gates have ruled.
+/// A row for each attempt on which the gates have ruled, or with which the executor stopped.
 fn attempt_rows(record: &Record) -> impl Iterator<Item = [String; 3]> {
     let numbered = record.attempts.iter().zip(1usize..);
     numbered
-        .filter(|(attempt, _)| has_met_the_gates(attempt))
+        .filter(|(attempt, _)| has_met_the_gates(attempt) || stop_of(attempt).is_some())
         .map(|(attempt, number)| {
             [
-                number.to_string(),
-                gates_cell(attempt),
+                name_cell(record, attempt, number),
+                gates_cell(record, attempt),
                 review_cell(attempt),
             ]
         })
@@ -326,7 +347,32 @@ fn has_met_the_gates(attempt: &Attempt) -> bool {
     attempt.gate_report.is_some() || (attempt.claim.is_some() && !attempt.may_be_pushed())
 }
 
-fn gates_cell(attempt: &Attempt) -> String {
+fn name_cell(record: &Record, attempt: &Attempt, number: usize) -> String {
+    match &attempt.commit {
+        Some(commit) if attempt.is_contributed() => format!("{commit:.7}, as it came"),
+        _ if record.contribution.is_some() && !attempt.is_turn => "A merge".into(),
+        _ => record.counted(number).to_string(),
+    }
+}
+
+/// How the executor's turn stopped short of the gates, if it did.
+fn stop_of(attempt: &Attempt) -> Option<&'static str> {
+    match attempt.claim.as_ref().filter(|_| attempt.is_turn)?.status {
+        ClaimStatus::Completed => None,
+        ClaimStatus::NeedsInput => Some("➖ asked a question"),
+        ClaimStatus::Blocked => Some("➖ was blocked"),
+    }
+}
+
+fn gates_cell(record: &Record, attempt: &Attempt) -> String {
+    // The screening refuses a tree without a change, which is no fault of a turn that stopped.
+    let skeleton = record.skeleton.as_ref().map(|skeleton| &skeleton.tree);
+    let is_untouched = attempt.tree == record.origin.base.tree || skeleton == Some(&attempt.tree);
+    if let Some(stop) = stop_of(attempt)
+        && (is_untouched || attempt.failures().next().is_none())
+    {
+        return stop.into();
+    }
     let mut failed: Vec<_> = attempt
         .failures()
         .map(|failure| failure.gate.to_string())

@@ -51,6 +51,26 @@ fn a_review_that_became_a_request_keeps_its_shape() {
     attempt(&mut record, json!([]));
     publish(&mut record);
     let body = pull_request(&record).unwrap().body;
-    assert!(body.contains("| **R1** Two things: *(in full below)* |"));
+    assert!(body.contains(
+        "| **R1** Two things: Use `a  b`; Add news; greet.sh:3: Quote it *(in full below)* |"
+    ));
     assert!(body.contains(&format!("**R1**\n\n{request}\n")), "{body}");
+}
+
+#[test]
+fn a_request_is_shown_by_its_own_words_and_not_by_what_it_quotes() {
+    for request in [
+        "> Cut inside a word?\n\nYes,\nanywhere.",
+        "> Cut inside a word?\nYes, anywhere.",
+        "Yes, anywhere.\n```\ncut(1)\n```",
+    ] {
+        let mut record = new_record();
+        let request = Some(request.into());
+        record.apply(Event::Retried { request });
+        let body = super::status(&record, &super::Links::default()).body;
+        assert!(
+            body.contains("**R1** Yes, anywhere. *(in full below)*"),
+            "{body}"
+        );
+    }
 }

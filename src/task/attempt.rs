@@ -66,6 +66,12 @@ impl Attempt {
         self.contributed_on.is_some()
     }
 
+    /// Whether it has a commit of its own. One that changes no file has its parent for a commit.
+    pub fn made_a_commit(&self) -> bool {
+        let commit = self.commit.as_ref();
+        commit.is_some_and(|commit| !self.parents.contains(commit))
+    }
+
     pub fn is_reviewed(&self) -> bool {
         self.review.is_some() || self.unsupervised.is_some()
     }

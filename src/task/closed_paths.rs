@@ -2,35 +2,45 @@
 
 use super::outcome::{Ending, Outcome};
 use super::record::Record;
-use crate::contract::{ClaimStatus, Contract, Trespass, is_galleys_own};
+use crate::contract::{ClaimStatus, Trespass, is_galleys_own};
 use crate::text::compiled;
 
 const MAX_OFFERED: usize = 10;
 
 /// The ending for a task that may change no file at all, so that no agent is paid to find that out.
 pub(super) fn nothing_may_change(record: &Record) -> Option<Ending> {
-    let task = &record.contract.task;
-    if !record.attempts.is_empty() || !task.unprotected.is_empty() {
-        return None;
-    }
-    let mut forbidden = task.forbidden_paths.iter();
-    let forbids_all = forbidden.any(|path| matches!(path.as_str(), "." | "*" | "**" | "**/*"));
-    let is_closed = forbids_all || allows_only_closed_paths(&record.contract);
     let reason =
         "Every path that the task allows is protected or forbidden, so no agent was started.";
-    is_closed.then(|| Outcome::NeedsHuman.because(reason))
-}
-
-fn allows_only_closed_paths(contract: &Contract) -> bool {
-    let allowed = &contract.task.allowed_paths;
-    if allowed.is_empty() {
-        return false;
-    }
-    let scope = contract.scope();
-    allowed.iter().all(|pattern| scope.closes(pattern))
+    let closed = record.why_nothing_may_change();
+    (!closed.is_empty()).then(|| Outcome::NeedsHuman.because(reason).with(closed))
 }
 
 impl Record {
+    /// What closes each of the task's paths. It is empty unless they are all closed, and no work has begun.
+    pub fn why_nothing_may_change(&self) -> Vec<String> {
+        let task = &self.contract.task;
+        if !self.attempts.is_empty() || !task.unprotected.is_empty() {
+            return Vec::new();
+        }
+        let mut forbidden = task.forbidden_paths.iter();
+        if let Some(all) = forbidden.find(|path| matches!(path.as_str(), "." | "*" | "**" | "**/*"))
+        {
+            return vec![format!("The task forbids `{all}`, which is every path")];
+        }
+        let scope = self.contract.scope();
+        let reasons = task
+            .allowed_paths
+            .iter()
+            .map(|path| match scope.trespass(path)? {
+                Trespass::Protected(_) => Some(format!("`{path}` is protected")),
+                Trespass::Forbidden(pattern) => Some(format!(
+                    "`{path}` is allowed, but the task forbids `{pattern}`"
+                )),
+                Trespass::NotAllowed => None,
+            });
+        reasons.collect::<Option<_>>().unwrap_or_default()
+    }
+
     /// The protected paths that the task names as its own, or that the executor has wanted since the last retry.
     pub fn protected_paths_wanted(&self) -> Vec<String> {
         let mut wanted: Vec<&str> = Vec::new();

@@ -24,6 +24,26 @@ impl Record {
         let contribution = self.contribution.as_ref();
         contribution.is_some_and(|contribution| contribution.provenance == Provenance::Outsider)
     }
+
+    /// The attempts whose commits Galley has made and pushed since it last read the author's head.
+    pub fn pushed_by_fix(&self) -> Vec<&Attempt> {
+        let Some(head) = self.attempts.iter().rposition(Attempt::is_contributed) else {
+            return Vec::new();
+        };
+        let pushed = self.shown.pushed.as_ref();
+        let pushed = pushed.map_or(0, |commit| self.attempts_up_to(commit));
+        let attempts = self.attempts[..pushed].iter().skip(head + 1);
+        attempts.filter(|attempt| attempt.made_a_commit()).collect()
+    }
+
+    /// How many of the first `attempts` are counted for a reader. In a fix, those are only the executor's turns.
+    pub fn counted(&self, attempts: usize) -> usize {
+        if self.contribution.is_none() {
+            return attempts;
+        }
+        let first = self.attempts.iter().take(attempts);
+        first.filter(|attempt| attempt.is_turn).count()
+    }
 }
 
 /// Goes on from the author's commit. Earlier reviews stay, so that the next one repeats nothing.

@@ -50,6 +50,9 @@ pub struct GateReport {
     pub leads: Vec<Lead>,
     /// The number of mutants and hunks that there was no time to try.
     pub unprobed: usize,
+    /// Whether somebody else's change touches only other files, such as documents and settings.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changes_no_code: bool,
 }
 
 impl GateReport {

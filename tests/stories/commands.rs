@@ -88,7 +88,9 @@ fn status_and_help_are_answered_where_they_were_asked_and_once() {
         story
             .says_on(number, "maintainer", "/galley dance")
             .expect("skipped");
-        last_comment(&story, number).has("`/galley retry [request]`");
+        last_comment(&story, number)
+            .has("no command `dance`")
+            .has("`/galley retry [request]`");
     }
 }
 

@@ -31,6 +31,7 @@ fn a_fix_of_a_bots_update_hears_what_fails_and_only_adds_a_commit() {
 
     story.prompts("executor")[0]
         .has("greets_the_world")
+        .has("failed on the branch's last commit")
         .has("error: no world");
     assert_eq!(
         story.remote.git(&["log", "-1", "--format=%P", TOPIC]),
@@ -41,7 +42,13 @@ fn a_fix_of_a_bots_update_hears_what_fails_and_only_adds_a_commit() {
     story
         .last_review()
         .has("| `greets_the_world` | **fails** | passes |");
-    story.their_pull().comments[1].body.has("Galley is done");
+    story.their_pull().comments[1]
+        .body
+        .has("Galley is done: it pushed 1 commit")
+        .has(&format!("- Pushed {:.7}. ", story.their_head()))
+        .has(&format!("| {theirs:.7}, as it came | ❌ checks |"))
+        .has("| 1 | ✅ | ✅ accepted |")
+        .has("\n1 attempt ·");
     let writes = story.github().writes();
     for call in [
         Call::EditPull,
@@ -82,6 +89,21 @@ fn a_fix_mends_open_findings_and_review_comments_and_keeps_the_findings_test() {
     assert!(story.their_pull().threads[0].is_resolved);
     // With an App's token, Galley's own push is an event too.
     story.pull_is("synchronize").expect("skipped");
+}
+
+#[test]
+fn a_fix_that_pushes_nothing_says_so() {
+    let story = Story::new()
+        .executor([Attempt::idle()])
+        .proposed_by("maintainer", &[FALLBACK, WORLD_TEST]);
+    let theirs = story.their_head();
+    story.asks("/galley fix").expect("accepted");
+
+    assert_eq!(story.their_head(), theirs);
+    story.their_pull().comments[1]
+        .body
+        .has("nothing needed mending")
+        .has("Nothing was pushed. The executor says: ");
 }
 
 #[test]
@@ -150,6 +172,9 @@ fn a_fix_goes_on_after_a_question_and_its_executor_keeps_off_protected_files() {
         .has("The world");
     story.prompts("executor")[2].has("is protected");
     assert_eq!(story.remote.commits(TOPIC), 2);
+    story.their_pull().comments[1]
+        .body
+        .has("| 1 | ➖ asked a question |");
 }
 
 #[test]

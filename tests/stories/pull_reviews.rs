@@ -94,7 +94,11 @@ fn a_review_leads_with_what_was_reproduced_and_a_later_one_says_only_what_is_new
     ---
     Galley reviewed COMMIT
     ");
-    pull.threads[0].first.body.has("Reproduced").has(EMPTY_NAME);
+    pull.threads[0]
+        .first
+        .body
+        .has("Reproduced")
+        .has(&format!("```sh\n{EMPTY_NAME}"));
     assert_eq!(
         (story.their_head(), story.verdict()),
         (theirs, "failure".into())
@@ -191,7 +195,7 @@ fn without_a_model_the_gates_part_is_posted_and_nothing_is_passed() {
 
     story
         .last_review()
-        .has("Only the gates ran")
+        .has("Only the gates ran, for want of a model: ")
         .has("| `greets_the_world` | **fails** | passes |");
     assert_eq!(story.verdict(), "pending");
 }
@@ -214,6 +218,23 @@ fn a_broken_test_and_a_secret_fail_the_change_whatever_the_supervisor_says() {
         .has("greets_by_name")
         .lacks(&token);
     run.everything().lacks(&token);
+}
+
+#[test]
+fn a_broken_test_does_not_hide_one_that_is_skipped() {
+    let story = Story::new().supervisor([Verdict::accept()]);
+    let skipping = "#!/bin/sh\necho 'not ok 1 - greets_by_name'\necho 'ok 2 - other # SKIP'\necho 1..2\nexit 1\n";
+    story.remote.commit("main", &[("tests/other.sh", "true\n")]);
+    let story = proposed(story, &[("check.sh", skipping)]);
+    story.asks("/galley review").expect("reviewed");
+
+    let review = story.last_review();
+    let (fails, attention) = review.split_once("### Needs your eye").unwrap();
+    fails.has("Failing: `greets_by_name`");
+    attention
+        .has("`other`")
+        .has("skipped")
+        .lacks("greets_by_name");
 }
 
 #[test]
@@ -267,8 +288,6 @@ fn a_writers_edit_of_documents_and_protected_files_passes_with_a_note() {
     ### Needs your eye
 
     - **Changes protected files:** `.galley/quality.yaml`. This review goes by the default branch's settings.
-
-    No test tells this change from its base.
 
     <details><summary>✅ 1 check passed, with 1 test</summary>
 
@@ -328,6 +347,7 @@ fn a_writers_reply_lets_the_supervisor_withdraw_a_reproduced_finding() {
     story.github().reply(PULL, "reader", "Withdraw this.");
     story.asks("/galley review").expect("reviewed");
     assert_eq!(story.verdict(), "failure");
+    story.last_review().has("Its test `empty` still fails");
 
     story.github().reply(PULL, "maintainer", "That is meant.");
     within_ten_requests(&story, "/galley review").expect("reviewed");
@@ -392,6 +412,11 @@ fn a_local_branch_gets_the_same_review_and_is_left_as_it_is() {
         .has("Not ready to merge")
         .has(EMPTY_NAME)
         .lacks("<!--");
+    let subject = clone.git(&["log", "-1", "--format=%s"]);
+    let told = &story.prompts("supervisor")[0];
+    told.has(&format!("```markdown\n{subject}\n```"));
+    let run = story.galley(&["review", "--base", "relase"]).exits_with(2);
+    run.log.has("error: `relase` is no commit");
 
     let result = story.galley(&["review", "--base", "main", "--json"]).json();
     assert_eq!(result["outcome"], "reviewed");

@@ -244,11 +244,16 @@ fn a_task_that_may_change_nothing_stops_before_any_agent() {
     story
         .status()
         .has("no agent was started")
+        .has("- `.github` is protected")
+        .has("Edit the issue's allowed or forbidden paths, then comment `/galley restart`")
         .has("`/galley allow .github`");
     assert!(story.prompts("executor").is_empty());
 
     story
         .says(&format!("/galley allow {BOT_FILE}"))
         .expect("needs_human");
-    story.status().has("`/galley allow .github/CODEOWNERS`");
+    story
+        .status()
+        .has("`/galley allow .github/CODEOWNERS`")
+        .has("| 1 | ➖ was blocked |");
 }

@@ -37,7 +37,7 @@ pub async fn review(
     if record.only_reviews()
         && let Some(lack) = tools.context.credentials.lack(&record.contract.supervisor)
     {
-        info!("The review has only the gates' part. {lack}");
+        info!("The review has only the gates' part: {lack}");
         return Ok(Event::LeftUnsupervised(lack));
     }
     info!("Attempt {number}: the supervisor is reviewing");

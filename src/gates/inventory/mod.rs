@@ -5,6 +5,7 @@ mod assertion_rules;
 mod collected;
 mod declarations;
 mod dependencies;
+mod dropped;
 mod gate;
 mod reach;
 mod rules;
@@ -12,4 +13,5 @@ mod weakened;
 
 pub use collected::collected_files;
 pub use declarations::declaration_for;
+pub use dropped::add_dropped_tests;
 pub use gate::run;
