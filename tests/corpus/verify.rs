@@ -77,7 +77,7 @@ fn a_changed_test_fails_until_a_trailer_declares_it() {
     assert_says(
         verify(&declared, &[]),
         0,
-        "The reason given: Case is kept now",
+        "The author's reason: Case is kept now",
     );
 }
 

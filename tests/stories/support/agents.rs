@@ -116,9 +116,10 @@ impl<Role> Turn<Role> {
 impl Plan {
     pub fn ready(goal: &str, criterion: &str) -> Self {
         let criteria = json!([{"text": criterion, "evidence": "new_test"}]);
-        Self::answering(
-            json!({"status": "ready", "goal": goal, "criteria": criteria, "questions": []}),
-        )
+        Self::answering(json!({
+            "status": "ready", "goal": goal, "criteria": criteria, "questions": [],
+            "approach": "", "files": [], "risks": [], "tasks": [],
+        }))
     }
 
     pub fn approach(self, text: &str) -> Self {
@@ -150,6 +151,7 @@ impl Attempt {
         Self::answering(json!({
             "status": "completed", "summary": "`greet` now falls back to \"world\".", "questions": [],
             "criteria": [], "changed_tests": [], "disputes": [], "decisions": [], "risks": [],
+            "title": "", "commit_title": "", "filled_template": "", "replies": [],
         }))
     }
 
