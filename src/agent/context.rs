@@ -2,6 +2,7 @@
 
 use tokio_util::sync::CancellationToken;
 
+use super::installer::start_installing;
 use super::provider::Credentials;
 use super::role::Role;
 use super::stop::Stop;
@@ -27,5 +28,13 @@ impl AgentContext {
                 .ensure_usable(role, role.settings(contract))?;
         }
         Ok(())
+    }
+
+    /// Starts to install the program of `role`, so that it is there by the role's first turn.
+    pub fn prepare(&self, role: Role, contract: &Contract) {
+        let settings = role.settings(contract);
+        if self.credentials.lack(settings).is_none() {
+            start_installing(settings.cli);
+        }
     }
 }

@@ -11,11 +11,12 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::backend::{Backend, Launch, Progress, Start};
 use super::backoff::Backoff;
 use super::context::AgentContext;
+use super::installer::ensure_installed;
 use super::meter::Meter;
 use super::monitor::Monitor;
 use super::stop::Cause;
 use super::trace_writer::TraceWriter;
-use crate::sandbox::{Exit, Process, excerpt};
+use crate::sandbox::{Exit, Interrupted, Process, excerpt};
 use crate::trace::{TraceEvent, Usage};
 
 /// How long a program may take to save its session and exit once it has answered.
@@ -35,6 +36,14 @@ pub struct Turn<'a> {
 impl Turn<'_> {
     /// Runs the program. The result is its answer, or why there is none.
     pub async fn run(mut self, start: &Start<'_>) -> Result<Result<Value, Cause>> {
+        let installation = ensure_installed(start.settings.cli);
+        let installed = self.context.interrupt.run_until_cancelled(installation);
+        if let Err(failure) = installed.await.ok_or(Interrupted)? {
+            return Ok(Err(Cause::CannotStart(failure)));
+        }
+        // The wait for the installer is not the program's silence.
+        self.monitor.note_activity();
+
         let spent_before = self.meter.usage();
         let mut process = self.spawn(start).await?;
         let mut progress = Progress::default();

@@ -7,6 +7,7 @@ use secrecy::SecretString;
 use super::anthropic::{self, Anthropic, Credential};
 use super::interface::Provider;
 use super::openai::{self, OpenAi};
+use crate::agent::installer;
 use crate::agent::role::Role;
 use crate::agent::stop::{Cause, Stop};
 use crate::contract::{AgentSettings, Cli};
@@ -149,12 +150,13 @@ impl Credentials {
         self.keys.iter().map(|key| &key.secret)
     }
 
-    /// The programs that are installed and have a credential.
+    /// The programs that are installed, or can be, and have a credential.
     pub fn available(&self) -> Vec<Cli> {
         [Cli::Claude, Cli::Codex]
             .into_iter()
             .filter(|&cli| {
-                is_installed(cli) && (self.key(cli).is_some() || self.may_be_logged_in(cli))
+                installer::is_available(cli)
+                    && (self.key(cli).is_some() || self.may_be_logged_in(cli))
             })
             .collect()
     }
@@ -181,7 +183,7 @@ impl Credentials {
         if self.key(cli).is_none() && !can_log_in {
             return Some(self.missing_key(cli));
         }
-        if !is_installed(cli) {
+        if !installer::is_available(cli) {
             return Some(format!(
                 "`{cli}` is not on PATH. Install it, or choose another agent."
             ));
@@ -266,8 +268,4 @@ impl Credentials {
             }
         }
     }
-}
-
-fn is_installed(cli: Cli) -> bool {
-    which::which(cli.to_string()).is_ok()
 }

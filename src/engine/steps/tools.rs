@@ -77,11 +77,13 @@ impl<'a> Tools<'a> {
     /// `is_isolated` says that the sandbox was seen to hold under the default profile.
     pub async fn preflight(&self, record: &Record, is_isolated: bool) -> Result<()> {
         // A review needs no executor, and has the gates' part even without a supervisor.
-        if !record.only_reviews()
-            && let Err(stop) = self.agents.preflight(&record.contract)
-        {
-            bail!(stop.ending().reason);
+        if !record.only_reviews() {
+            if let Err(stop) = self.agents.preflight(&record.contract) {
+                bail!(stop.ending().reason);
+            }
+            self.agents.prepare(Role::Executor, &record.contract);
         }
+        self.agents.prepare(Role::Supervisor, &record.contract);
         let opens_folders = !record
             .contract
             .standards

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::findings::{Findings, Probe};
-use crate::agent::{KeyCheck, Prompts, check_keys};
-use crate::contract::{Contract, Standards, Task};
+use crate::agent::{KeyCheck, Prompts, check_keys, ensure_installed};
+use crate::contract::{AgentSettings, Contract, Standards, Task};
 use crate::engine::{RunContext, sandbox_for};
 use crate::forge::github::GitHub;
 use crate::forge::github::branches::{self, Branch};
@@ -144,12 +144,10 @@ pub async fn try_models(context: &RunContext, project: Option<&Project>, finding
     let mut agents = Vec::new();
     if let Some(contract) = &contract {
         agents = vec![&contract.executor, &contract.supervisor];
-        findings.add(
-            match agents.iter().find_map(|agent| credentials.lack(agent)) {
-                Some(lack) => Diagnosis::problem(AGENTS.subject, "one cannot start", lack),
-                None => Diagnosis::ok(AGENTS.subject, AGENTS.success),
-            },
-        );
+        findings.add(match try_programs(context, &agents).await {
+            Ok(()) => Diagnosis::ok(AGENTS.subject, AGENTS.success),
+            Err(lack) => Diagnosis::problem(AGENTS.subject, "one cannot start", lack),
+        });
     }
     for KeyCheck { name, failure } in check_keys(credentials, &agents, &context.http).await {
         findings.add(match failure {
@@ -157,6 +155,19 @@ pub async fn try_models(context: &RunContext, project: Option<&Project>, finding
             None => Diagnosis::ok(&name, "the key is accepted"),
         });
     }
+}
+
+/// Installs the agents' programs as a task would. The error says what keeps one from starting.
+async fn try_programs(context: &RunContext, agents: &[&AgentSettings]) -> Result<(), String> {
+    let interrupt = context.interrupt.token();
+    for agent in agents {
+        if let Some(lack) = context.credentials.lack(agent) {
+            return Err(lack);
+        }
+        let installed = interrupt.run_until_cancelled(ensure_installed(agent.cli));
+        installed.await.ok_or("the run was cancelled")??;
+    }
+    Ok(())
 }
 
 /// Tries the sandbox, and runs set-up and the checks in it.
