@@ -20,14 +20,14 @@ use tracing::info;
 use crate::contract::Cli;
 use crate::host::variable;
 use crate::secrets::Secrets;
-use crate::text::one_line;
+use crate::text::{one_line, pattern};
 
 /// The program that is run as `INSTALLER FOLDER CLI`.
 const INSTALLER_VARIABLE: &str = "GALLEY_AGENTS_INSTALLER";
 /// An installation whose `bin` is on `PATH`, with links to the programs that will be in `lib/CLI`.
 const FOLDER_VARIABLE: &str = "GALLEY_AGENTS_FOLDER";
-/// The action's inputs, and the runner's tokens.
-const WITHHELD_PREFIXES: [&str; 2] = ["INPUT_", "ACTIONS_"];
+/// The variables that npm needs to find Node and its registry. No input or cloud credential is among them.
+const PASSED_NAMES: &str = r"(?i)^(PATH|HOME|TMPDIR|LD_LIBRARY_PATH|(HTTPS?|NO)_PROXY|(NPM|NODE|SSL_CERT|ASDF|MISE|VOLTA)_.*)$";
 const TIME_LIMIT: Duration = Duration::from_secs(600);
 const STDERR_SHOWN_CHARS: usize = 300;
 
@@ -136,10 +136,7 @@ impl Installer {
 ///
 /// The installer is outside the sandbox, and runs while jobs write to the workspace. So no variable may lead it there.
 fn passed_value(name: &str, value: OsString, workspace: Option<&Path>) -> Option<OsString> {
-    if WITHHELD_PREFIXES
-        .iter()
-        .any(|prefix| name.starts_with(prefix))
-    {
+    if !pattern(PASSED_NAMES).is_match(name) {
         return None;
     }
     let Some(workspace) = workspace else {
@@ -173,6 +170,7 @@ mod tests {
         let cases = [
             ("INPUT_ANTHROPIC_API_KEY", "key", None),
             ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "token", None),
+            ("AWS_SECRET_ACCESS_KEY", "key", None),
             ("NODE_OPTIONS", "--require /ws/.pnp.cjs", None),
             ("PATH", "/ws/.venv/bin:/usr/bin:/ws", Some("/usr/bin")),
             (
