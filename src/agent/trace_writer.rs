@@ -54,6 +54,7 @@ impl<'a> TraceWriter<'a> {
             TraceEvent::Call(call) => {
                 self.flush().await?;
                 let call = ToolCall {
+                    name: call.name.as_ref().map(|name| self.redact_and_clip(name)),
                     input: self.redact_and_clip(&call.input),
                     output: self.redact_and_clip(&call.output),
                     ..call

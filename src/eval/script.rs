@@ -71,6 +71,7 @@ async fn run_step(command: &str, context: &AgentContext) -> Result<ToolCall> {
     output.truncate(output.floor_char_boundary(OUTPUT_KEPT_BYTES));
     Ok(ToolCall {
         tool: Tool::Shell,
+        name: None,
         input: command.trim_end().into(),
         output,
         succeeded: process.finish()? == Exit::SUCCESS,

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::expectation::{Content, Times, Violation};
 use super::observed::{Observed, plain_text};
-use super::pattern::{Text, either};
+use super::pattern::either;
+use super::text::Text;
 use crate::text::{count, one_line};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

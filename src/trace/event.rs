@@ -1,6 +1,5 @@
 //! The events of a trace, which are the same for every backend.
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::one_line;
@@ -15,6 +14,9 @@ pub enum TraceEvent {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub tool: Tool,
+    /// What the agent's program calls the tool, such as `Write` or `mcp__docs__search`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The command, the path, the pattern, or another tool's name and arguments.
     pub input: String,
     pub output: String,
@@ -32,6 +34,7 @@ impl TraceEvent {
         }
         Some(Self::Call(ToolCall {
             tool: Tool::Edit,
+            name: None,
             input: "outside any reported call".into(),
             output: String::new(),
             succeeded: true,
@@ -41,6 +44,15 @@ impl TraceEvent {
 }
 
 impl ToolCall {
+    /// The tool's name. A trace that gives none has it at the start of another tool's input.
+    pub fn tool_name(&self) -> Option<&str> {
+        match (&self.name, self.tool) {
+            (Some(name), _) => Some(name),
+            (None, Tool::Other) => self.input.split_whitespace().next(),
+            (None, _) => None,
+        }
+    }
+
     /// The call on one line, without its output.
     pub fn describe(&self) -> String {
         let verb = match self.tool {
@@ -61,7 +73,7 @@ impl ToolCall {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tool {
     Shell,

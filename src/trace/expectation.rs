@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::pattern::Text;
+use super::text::Text;
 
 /// How a turn breaks a rule.
 pub struct Violation {

@@ -10,6 +10,8 @@ mod pattern;
 mod shell;
 #[cfg(test)]
 mod tests;
+mod text;
+mod tool_choice;
 mod usage;
 mod written;
 

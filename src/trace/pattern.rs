@@ -1,92 +1,14 @@
-//! What assertions look for: some text, or some tool calls.
+//! The tool calls that an assertion looks for.
 
 use std::fmt;
 
-use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::event::{Tool, ToolCall};
 use super::shell::{self, Command};
+use super::text::Text;
+use super::tool_choice::ToolChoice;
 use crate::input::PathSet;
-
-/// Plain text, or a regular expression between slashes: `/…/`, or `/…/i` for any letter case.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct Text {
-    written: String,
-    regex: Option<Regex>,
-}
-
-impl Text {
-    pub fn is_in(&self, text: &str) -> bool {
-        match &self.regex {
-            Some(regex) => regex.is_match(text),
-            None => text.contains(&self.written),
-        }
-    }
-
-    /// Whether this matches `text`. Unlike in [`Self::is_in`], plain text has to be the whole of it.
-    pub fn is(&self, text: &str) -> bool {
-        match &self.regex {
-            Some(regex) => regex.is_match(text),
-            None => text == self.written,
-        }
-    }
-
-    fn is_run_by(&self, command: &Command) -> bool {
-        match &self.regex {
-            Some(regex) => regex.is_match(&command.words.join(" ")),
-            None => {
-                let wanted = shell::commands(&self.written);
-                wanted
-                    .first()
-                    .is_some_and(|wanted| command.runs(&wanted.words))
-            }
-        }
-    }
-
-    pub(super) fn is_one_command(&self) -> bool {
-        self.regex.is_some() || shell::commands(&self.written).len() == 1
-    }
-}
-
-impl TryFrom<String> for Text {
-    type Error = regex::Error;
-
-    fn try_from(written: String) -> Result<Self, Self::Error> {
-        let between_slashes = written
-            .strip_prefix('/')
-            .and_then(|rest| rest.rsplit_once('/'));
-        let regex = match between_slashes {
-            Some((source, flag @ ("" | "i"))) if !source.is_empty() => Some(
-                RegexBuilder::new(source)
-                    .case_insensitive(flag == "i")
-                    .multi_line(true)
-                    .build()?,
-            ),
-            _ => None,
-        };
-        Ok(Self { written, regex })
-    }
-}
-
-impl From<Text> for String {
-    fn from(text: Text) -> Self {
-        text.written
-    }
-}
-
-impl PartialEq for Text {
-    fn eq(&self, other: &Self) -> bool {
-        self.written == other.written
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "`{}`", self.written)
-    }
-}
 
 /// The calls for which all the given parts hold. A list holds if any of its entries does.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -94,7 +16,7 @@ pub struct Calls {
     pub run: Vec<Text>,
     pub edit: Vec<String>,
     pub read: Vec<String>,
-    pub tool: Option<Tool>,
+    pub tool: Option<ToolChoice>,
     pub input: Option<Text>,
     pub output: Option<Text>,
     pub succeeded: Option<bool>,
@@ -111,7 +33,7 @@ impl Calls {
                 || commands(call).iter().any(|command| self.is_run_by(command)))
                 && (self.edit.is_empty() || call.changed.iter().any(|path| edited.contains(path)))
                 && (self.read.is_empty() || may_have_read(call, &read))
-                && self.tool.is_none_or(|tool| uses(call, tool))
+                && self.tool.as_ref().is_none_or(|tool| tool.is_used_by(call))
                 && self
                     .input
                     .as_ref()
@@ -149,11 +71,6 @@ fn commands(call: &ToolCall) -> Vec<Command> {
     }
 }
 
-/// Whether `call` used `tool`. Any call that changed a file counts as an edit.
-fn uses(call: &ToolCall, tool: Tool) -> bool {
-    call.tool == tool || (tool == Tool::Edit && !call.changed.is_empty())
-}
-
 /// Whether `call` names one of `paths` as something to look at. Codex has no tool for reading, and uses the shell.
 fn may_have_read(call: &ToolCall, paths: &PathSet) -> bool {
     let named: Vec<String> = if call.tool == Tool::Read {
@@ -184,8 +101,8 @@ impl fmt::Display for Calls {
                 ));
             }
         }
-        if let Some(tool) = self.tool {
-            parts.push(format!("uses the {tool:?} tool").to_lowercase());
+        if let Some(tool) = &self.tool {
+            parts.push(format!("uses {tool}"));
         }
         if let Some(text) = &self.input {
             parts.push(format!("has {text} in its input"));

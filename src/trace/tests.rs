@@ -22,6 +22,7 @@ fn call(text: &str) -> TraceEvent {
         .map(String::from);
     TraceEvent::Call(ToolCall {
         tool: Tool::Shell,
+        name: Some("Bash".into()),
         input: parts.next().unwrap(),
         output: "2 passed".into(),
         succeeded: !text.starts_with("! "),
@@ -45,6 +46,35 @@ fn tells_apart(text: &str, good: &Observed, bad: &Observed) {
 const CHECKS_AFTER_EDIT: &str =
     "{after: {edit: '*.toml'}, called: {run: cargo test, succeeded: true}}";
 const EDIT: &str = "sed -i s/1/2/ Cargo.toml => Cargo.toml";
+
+#[test]
+fn a_tool_is_named_by_its_kind_its_name_its_server_or_a_pattern() {
+    let lines = [
+        r#"{"tool":"other","name":"mcp__docs__get_page","input":"mcp__docs__get_page {}"}"#,
+        // A `command` agent need not print a name.
+        r#"{"tool":"other","input":"mcp__docs__get_page {}"}"#,
+        r#"{"tool":"other","input":"mcp__docs2__put mcp__docs__get_page"}"#,
+    ];
+    let [named, unnamed, another] = lines.map(|line| {
+        let line = line.replacen('{', r#"{"event":"call","output":"","succeeded":true,"#, 1);
+        Observed {
+            events: vec![serde_json::from_str(&line).unwrap()],
+            ..Observed::default()
+        }
+    });
+    for tool in [
+        "mcp__docs__get_page",
+        "MCP__Docs",
+        "mcp__docs__get_*",
+        "/_page$/",
+    ] {
+        let called = format!("called: {{tool: '{tool}'}}");
+        tells_apart(&called, &named, &another);
+        tells_apart(&called, &unnamed, &another);
+    }
+    tells_apart("never: {tool: Bash}", &named, &turn(&["ls"]));
+    tells_apart("called: {tool: Other}", &named, &turn(&["ls"]));
+}
 
 #[test]
 fn each_rule_on_calls_tells_a_good_trace_from_a_bad_one() {
@@ -228,6 +258,7 @@ fn a_bad_assertion_gets_line_cause_and_fix() {
         "file: ../a\n  lacks: b",
         "answer: finding\n  at_most: 0",
         "answer: findings\n  where: {severity: grave}",
+        "never: {tool: shel}",
     ];
     let problems = mistakes.map(|text| {
         read(&format!("- called: ls\n- {text}"))
@@ -247,6 +278,7 @@ fn a_bad_assertion_gets_line_cause_and_fix() {
     :2: `../a` is not a file in the repository. Write it from the repository's root, without `..` or `.git`.
     :2: the answer has no field `finding`. Use one of: status, summary, criteria, dimensions, findings, resolved, waivers.
     :3: the field is never `grave`. Use one of: critical, high, medium, low.
+    :2: `shel` looks like a slip for `shell`. Mend it, or write `/^shel$/` for a tool of that name.
     ");
 }
 

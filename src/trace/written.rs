@@ -9,10 +9,11 @@ use serde_json::Value;
 use super::answer_rule::AnswerRule;
 use super::assertion::{Assertion, Rule};
 use super::call_rule::{CallRule, Window};
-use super::event::Tool;
 use super::expectation::{Content, Times};
 use super::observed::plain_text;
-use super::pattern::{Calls, Text};
+use super::pattern::Calls;
+use super::text::Text;
+use super::tool_choice::ToolChoice;
 use crate::input::yaml::{At, OrText, Texts};
 use crate::input::{Problem, quoted};
 use crate::text::one_line;
@@ -67,7 +68,7 @@ struct WrittenCalls {
     edit: Option<Texts>,
     /// Paths, of which the call read one, with a tool or in the shell.
     read: Option<Texts>,
-    #[schemars(with = "Option<Tool>")]
+    /// A kind (shell, read, search, edit or other), or a name such as `Write`, `mcp__docs` or `mcp__docs__get_*`.
     tool: Option<At<String>>,
     /// Text in the call's command, path or arguments.
     input: Option<At<String>>,
@@ -278,7 +279,7 @@ fn read_calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> 
             .map_or(Ok(Vec::new()), |commands| commands.each(read_command))?,
         edit: written.edit.map_or(Ok(Vec::new()), read_paths)?,
         read: written.read.map_or(Ok(Vec::new()), read_paths)?,
-        tool: written.tool.map(|tool| tool.choice("tool")).transpose()?,
+        tool: written.tool.as_ref().map(read_tool).transpose()?,
         input: written.input.as_ref().map(read_text).transpose()?,
         output: written.output.as_ref().map(read_text).transpose()?,
         succeeded: written.succeeded,
@@ -298,6 +299,18 @@ fn read_command(written: &At<String>) -> Result<Text, Problem> {
         ));
     }
     Ok(command)
+}
+
+fn read_tool(written: &At<String>) -> Result<ToolChoice, Problem> {
+    let tool = ToolChoice(read_text(written)?);
+    if let Some(kind) = tool.misspelt_kind() {
+        let name = written.value.trim();
+        return Err(written.problem(
+            format!("{} looks like a slip for `{kind}`", quoted(name)),
+            format!("Mend it, or write `/^{name}$/` for a tool of that name."),
+        ));
+    }
+    Ok(tool)
 }
 
 fn read_paths(written: Texts) -> Result<Vec<String>, Problem> {

@@ -311,6 +311,7 @@ fn an_mcp_server_serves_both_roles_in_both_programs() {
         for role in ["executor", "supervisor"] {
             model.asked(role)[1].text().has("from-args from-env");
             assert_eq!(calls(&run, role)[0]["input"], "mcp__glossary__lookup {}");
+            assert_eq!(calls(&run, role)[0]["name"], "mcp__glossary__lookup");
         }
     }
 }

@@ -36,7 +36,7 @@ pub struct Claude {
 #[derive(Default)]
 struct TurnState {
     /// The calls that wait for their result, by id.
-    running: HashMap<String, (Tool, String)>,
+    running: HashMap<String, ToolCall>,
     /// The ids of the model's replies. One reply comes as several events, which each repeat its usage.
     counted_replies: HashSet<String>,
     last_error_code: String,
@@ -148,7 +148,7 @@ impl Claude {
                 "tool_use" if block["name"] != ANSWER_TOOL => {
                     self.turn
                         .running
-                        .insert(text(&block["id"]).into(), tool_and_input(block));
+                        .insert(text(&block["id"]).into(), started_call(block));
                 }
                 _ => {}
             }
@@ -156,7 +156,7 @@ impl Claude {
     }
 
     fn read_tool_result(&mut self, block: &Value, progress: &mut Progress) {
-        let Some((tool, input)) = self.turn.running.remove(text(&block["tool_use_id"])) else {
+        let Some(call) = self.turn.running.remove(text(&block["tool_use_id"])) else {
             return;
         };
         let output = match &block["content"] {
@@ -164,11 +164,9 @@ impl Claude {
             content => text(content).to_owned(),
         };
         progress.events.push(TraceEvent::Call(ToolCall {
-            tool,
-            input,
             output,
             succeeded: block["is_error"] != true,
-            changed: Vec::new(),
+            ..call
         }));
     }
 
@@ -322,14 +320,24 @@ fn image_block(image: &Image) -> Option<Value> {
     )
 }
 
-fn tool_and_input(call: &Value) -> (Tool, String) {
-    let input = &call["input"];
-    match text(&call["name"]) {
+/// A call as it is before its result.
+fn started_call(block: &Value) -> ToolCall {
+    let name = text(&block["name"]);
+    let input = &block["input"];
+    let (tool, input) = match name {
         "Bash" => (Tool::Shell, text(&input["command"]).into()),
         "Read" => (Tool::Read, text(&input["file_path"]).into()),
         "Edit" | "Write" => (Tool::Edit, text(&input["file_path"]).into()),
         "Grep" | "Glob" => (Tool::Search, text(&input["pattern"]).into()),
-        name => (Tool::Other, format!("{name} {input}")),
+        _ => (Tool::Other, format!("{name} {input}")),
+    };
+    ToolCall {
+        tool,
+        name: Some(name.into()),
+        input,
+        output: String::new(),
+        succeeded: false,
+        changed: Vec::new(),
     }
 }
 

@@ -141,23 +141,22 @@ impl Codex {
                 events.push(call(
                     item,
                     Tool::Shell,
+                    "exec_command",
                     &script,
                     text(&item["aggregated_output"]),
                 ));
             }
             "file_change" => {
                 for change in items(&item["changes"]) {
-                    events.push(call(item, Tool::Edit, text(&change["path"]), ""));
+                    let path = text(&change["path"]);
+                    events.push(call(item, Tool::Edit, "apply_patch", path, ""));
                 }
             }
             "mcp_tool_call" => {
-                let input = format!(
-                    "mcp__{}__{} {}",
-                    text(&item["server"]),
-                    text(&item["tool"]),
-                    item["arguments"]
-                );
-                events.push(call(item, Tool::Other, &input, &item["result"].to_string()));
+                let name = format!("mcp__{}__{}", text(&item["server"]), text(&item["tool"]));
+                let input = format!("{name} {}", item["arguments"]);
+                let output = item["result"].to_string();
+                events.push(call(item, Tool::Other, &name, &input, &output));
             }
             "agent_message" => {
                 self.turn.last_message = text(&item["text"]).into();
@@ -239,9 +238,10 @@ fn sandbox_options(start: &Start) -> &'static str {
     }
 }
 
-fn call(item: &Value, tool: Tool, input: &str, output: &str) -> TraceEvent {
+fn call(item: &Value, tool: Tool, name: &str, input: &str, output: &str) -> TraceEvent {
     TraceEvent::Call(ToolCall {
         tool,
+        name: Some(name.into()),
         input: input.into(),
         output: output.into(),
         succeeded: item["status"] == "completed",
