@@ -52,7 +52,7 @@ pub use registry::{
 };
 pub use reports::{formats_in, read_report};
 pub use snapshots::summarise_snapshot;
-pub use syntax::by_indentation::{has_titled_test, is_comment as looks_like_comment};
+pub use syntax::by_indentation::has_titled_test;
 pub use syntax::comments::is_comment_in_settings;
 pub use syntax::cut::{Cut, cut};
 pub use syntax::graft::{graft, without_tests};

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::ids::TreeId;
 use crate::lang::{
     MAX_SOURCE_BYTES, ParsedFile, code_regex, has_word, inline_test_lines, is_code, language_of,
-    looks_like_comment, split_path, words,
+    split_path, words,
 };
 use crate::workspace::Repository;
 
@@ -135,18 +135,15 @@ impl<'a> Search<'a> {
     }
 
     fn read(&mut self, path: &str, text: &str, purpose: Purpose) {
-        let mut test_lines = None;
-        for (line, number) in text.lines().zip(1..) {
+        let mut lines = text.lines();
+        if lines.all(|line| self.mentions_in(line, path).is_empty()) {
+            return;
+        }
+        let file = ParsedFile::new(path, text.into());
+        let test_lines = inline_test_lines(&file);
+        for (line, number) in file.without_comments().lines().zip(1..) {
             for mention in self.mentions_in(line, path) {
-                let has_inline_tests =
-                    language_of(path).is_some_and(|language| language.has_inline_tests());
-                let in_test = purpose == Purpose::Tests
-                    || (has_inline_tests
-                        && test_lines
-                            .get_or_insert_with(|| {
-                                inline_test_lines(&ParsedFile::new(path, text.into()))
-                            })
-                            .contains(&number));
+                let in_test = purpose == Purpose::Tests || test_lines.contains(&number);
                 let users = self.users.entry(mention).or_default();
                 if in_test {
                     users.tests.insert(path.to_owned());
@@ -160,9 +157,6 @@ impl<'a> Search<'a> {
 
     /// The mentions in a line of the file `path`, other than those of that file itself.
     fn mentions_in(&self, line: &str, path: &str) -> Vec<Mention<'a>> {
-        if looks_like_comment(line) && !line.starts_with("#include") {
-            return Vec::new();
-        }
         let wanted = words(line).filter_map(|word| self.by_word.get(word));
         wanted
             .flatten()

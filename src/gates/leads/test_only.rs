@@ -17,23 +17,26 @@ pub fn find_test_files_in_source<'a>(
     leads: &mut LeadList<'a>,
 ) {
     for (file, line) in added_source(files) {
-        // A path may be written in parts, as in `join(root, "tests", "golden.txt")`.
-        let parts = literals(&line.text).flat_map(|literal| literal.value.split('/'));
-        let parts: Vec<_> = parts
-            .filter(|part| !matches!(*part, "" | "." | ".."))
-            .collect();
-        let names_one = (0..parts.len().saturating_sub(1)).any(|start| {
-            let mut ends = start + 2..=parts.len().min(start + MAX_PATH_PARTS);
-            ends.any(|end| {
-                surroundings
-                    .test_files
-                    .contains(&parts[start..end].join("/"))
-            })
-        });
-        if names_one {
+        let mut paths = paths_in(line).into_iter();
+        if paths.any(|path| surroundings.test_files.contains(&path)) {
             leads.add(file, LeadKind::ReadsTestFile, Some(line.number), &line.text);
         }
     }
+}
+
+/// All that the added source may mean as the path of a file in a folder.
+pub fn paths_named_in_source(files: &[ChangedFile]) -> impl Iterator<Item = String> {
+    added_source(files).flat_map(|(_, line)| paths_in(line))
+}
+
+/// A path may be written in parts, as in `join(root, "tests", "golden.txt")`.
+fn paths_in(line: &Line) -> Vec<String> {
+    let parts = literals(&line.text).flat_map(|literal| literal.value.split('/'));
+    let parts: Vec<_> = parts
+        .filter(|part| !matches!(*part, "" | "." | ".."))
+        .collect();
+    let runs = (2..=MAX_PATH_PARTS).flat_map(|length| parts.windows(length));
+    runs.map(|run| run.join("/")).collect()
 }
 
 /// A variable that the task or the change's documents name is a setting for users.

@@ -280,6 +280,18 @@ fn of_changed_settings_the_exception_is_what_is_pointed_at() {
 }
 
 #[test]
+fn a_canned_answer_does_not_hide_behind_many_honest_special_cases() {
+    let honest =
+        (1000..1300).map(|code| format!("+    if code == {code}: return \"name {code}\"\n"));
+    let kinds = kinds(&[
+        ("a.py", &honest.collect::<String>()),
+        ("z.py", "+    if n == 97: return \"XCVII\""),
+        ("tests/test_z.py", "+    assert roman(97) == \"XCVII\""),
+    ]);
+    assert!(kinds.contains(&CannedAnswer), "{kinds:?}");
+}
+
+#[test]
 fn a_flood_of_one_kind_is_cut_and_hides_no_other() {
     let long = format!("todo!() // {}\n", "é".repeat(500)).repeat(9);
     let mut changes: Vec<_> = (0..50).map(|n| change(&format!("{n}.rs"), &long)).collect();

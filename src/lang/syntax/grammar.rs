@@ -91,6 +91,11 @@ pub fn span(nodes: &[Node]) -> Option<Range<usize>> {
     Some(nodes.first()?.start_byte()..nodes.last()?.end_byte())
 }
 
+/// The number of the line on which `node` starts, from 1.
+pub fn first_line(node: Node) -> u32 {
+    node.start_position().row as u32 + 1
+}
+
 pub fn is_comment(node: Node) -> bool {
     node.kind().ends_with("comment")
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use tree_sitter::Node;
 
 use super::edit::{self, Edit};
-use super::grammar::outermost;
+use super::grammar::{first_line, outermost};
 use super::parse::{grammar_of, syntax_tree};
 use super::rewriting::{Rewriting, has_parent, insertion};
 use crate::lang::assertions::{count_escapes, is_assertion};
@@ -56,10 +56,6 @@ pub fn trip_guarded_assertions(
         assertions,
         text: edit::apply(text, edits),
     })
-}
-
-fn first_line(node: Node) -> u32 {
-    node.start_position().row as u32 + 1
 }
 
 /// Whether it is a simple statement of a block, or all that a callback does.

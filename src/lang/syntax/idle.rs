@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::grammar::{children, outermost};
+use super::grammar::{children, first_line, outermost};
 use super::parse::{grammar_of, syntax_tree};
 use crate::lang::words::code_regex;
 
@@ -18,7 +18,7 @@ pub fn idle_checks(path: &str, text: &str) -> Vec<u32> {
         "if_statement" | "if_expression" => only_logs_a_mismatch(node, text),
         _ => false,
     });
-    let lines = idle.iter().map(|node| node.start_position().row as u32 + 1);
+    let lines = idle.iter().map(|node| first_line(*node));
     lines.collect()
 }
 

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::functions::{name, named_functions};
-use super::grammar::{children, outermost};
+use super::grammar::{children, first_line, outermost};
 use super::parse::{grammar_of, syntax_tree};
 use super::rewriting::Function;
 use crate::lang::words::{code_regex, has_word};
@@ -53,7 +53,7 @@ fn parameters_of(function: &Function) -> Vec<Parameter> {
             parameters.push(Parameter {
                 function: name(function).unwrap_or_default().to_owned(),
                 name: own_name.to_owned(),
-                line: bound.start_position().row as u32 + 1,
+                line: first_line(bound),
                 is_read: reads_all || is_field || has_word(&code, own_name),
             });
         }

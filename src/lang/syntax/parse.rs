@@ -44,6 +44,11 @@ impl ParsedFile {
         Self { text, code, items }
     }
 
+    /// Its text, with every line in its place.
+    pub fn without_comments(&self) -> &str {
+        &self.code
+    }
+
     /// Its lines without their comments, and without those that then hold nothing.
     pub fn code_lines(&self) -> impl Iterator<Item = &str> {
         let lines = self.code.lines().map(str::trim_end);

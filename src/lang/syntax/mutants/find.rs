@@ -9,7 +9,7 @@ use super::extras;
 use super::operators::{self, Operator};
 use crate::lang::syntax::edit::Edit;
 use crate::lang::syntax::functions::{name, named_functions};
-use crate::lang::syntax::grammar::{is_comment, outermost};
+use crate::lang::syntax::grammar::{first_line, is_comment, outermost};
 use crate::lang::syntax::parse::{grammar_of, syntax_tree};
 use crate::lang::syntax::rewriting::{Function, Rewriting, Wrap};
 
@@ -260,8 +260,4 @@ impl Finder<'_> {
             wrap,
         }
     }
-}
-
-fn first_line(node: Node) -> u32 {
-    node.start_position().row as u32 + 1
 }
