@@ -175,7 +175,8 @@ impl Agent {
                 if remembers {
                     correction
                 } else {
-                    format!("{news}\n\n{correction}")
+                    // At the end of a long text that it has seen before, the reason would be missed.
+                    format!("{correction} You were asked this:\n\n{news}")
                 }
             }
             // The program was killed, perhaps before it saved the news.

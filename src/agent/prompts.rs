@@ -69,6 +69,8 @@ pub struct Diffs {
     pub whole: String,
     /// What changed since the last review, if there was one.
     pub since_review: Option<String>,
+    /// The skeleton as it was written, for the first review. The executor may have replaced its outlines.
+    pub skeleton: Option<String>,
 }
 
 pub struct Prompts(Environment<'static>);

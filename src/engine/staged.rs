@@ -1,14 +1,15 @@
 //! The steps without the loop and the forge, for putting one agent where a real run would have put it.
 
 use anyhow::{Result, bail};
+use serde_json::json;
 
 use super::context::RunContext;
 use super::steps::{self, Tools};
 use crate::agent::{AgentContext, Prompt, Role};
 use crate::contract::{Claim, Verdict};
 use crate::gates;
-use crate::ids::TreeId;
-use crate::task::{Event, Record, Standing};
+use crate::ids::{Revision, TreeId};
+use crate::task::{ContributedHead, Contribution, Event, Provenance, Purpose, Record, Standing};
 use crate::trace::Usage;
 use crate::workspace::Workspace;
 
@@ -33,6 +34,49 @@ impl<'a> StagedRun<'a> {
             workspace,
             tools,
         })
+    }
+
+    /// Takes `tree` through the real gates as a writer's pull request.
+    pub async fn contribute(&mut self, tree: TreeId, purpose: Purpose) -> Result<()> {
+        let record = &mut self.record;
+        let base = record.origin.base.clone();
+        let parents = [base.commit.clone()];
+        let author = &self.tools.context.author;
+        let title = &record.contract.task.title;
+        let commit = self
+            .workspace
+            .repository
+            .commit(&tree, &parents, author, title);
+        let head = Revision {
+            commit: commit.await?,
+            tree,
+        };
+        record.apply(Event::Contributed(Box::new(ContributedHead {
+            contribution: Contribution {
+                purpose,
+                provenance: Provenance::Insider,
+                conflicts: Vec::new(),
+                protected: Vec::new(),
+            },
+            base_branch: record.origin.base_branch.clone(),
+            base,
+            head,
+        })));
+        if purpose == Purpose::Fix {
+            record.apply(Event::FixAsked(Vec::new()));
+        }
+        record.apply(steps::run_gates(record, self.workspace, &mut self.tools).await?);
+        Ok(())
+    }
+
+    /// Adds a writer's request, to the plan if that is what `role` is to write, or else to the work.
+    pub fn request(&mut self, role: Role, text: String) {
+        let request = Some(text);
+        self.record.apply(if role == Role::Planner {
+            Event::PlanAsked { request }
+        } else {
+            Event::Retried { request }
+        });
     }
 
     /// Takes an attempt through the real gates, and then gives it `verdict`.
@@ -94,6 +138,32 @@ impl<'a> StagedRun<'a> {
         })
     }
 
+    /// Puts the files in place for an answer to `question`, and gives the prompt.
+    pub async fn present_question(&mut self, question: &str) -> Result<Prompt> {
+        let record = &self.record;
+        let mut runner = self.tools.check_runner(record, self.workspace)?;
+        runner.prepare(record.working_tree()).await?;
+        let mut diff = None;
+        if !record.attempts.is_empty() {
+            let diffs = steps::diffs_to_review(record, &self.workspace.repository);
+            diff = Some(diffs.await?.whole);
+        }
+        let task = &record.contract.task;
+        let values = json!({
+            "subject": if diff.is_some() { "Pull request" } else { "Issue" },
+            "text": format!("{}\n\n{}", task.title, task.background),
+            "work": null,
+            "remarks": [],
+            "is_outsiders": false,
+            "diff": diff,
+            "question": question,
+        });
+        Ok(self
+            .tools
+            .prompts
+            .outside_the_loop(Role::Answerer, &values)?)
+    }
+
     pub fn record(&self) -> &Record {
         &self.record
     }
@@ -108,7 +178,9 @@ impl<'a> StagedRun<'a> {
 }
 
 fn ensure_reviewable(record: &Record) -> Result<()> {
-    if let Some(failure) = steps::last_attempt(record).failures().next() {
+    let last = steps::last_attempt(record);
+    // A failed gate is part of the review of somebody else's commit.
+    if let Some(failure) = last.failures().next().filter(|_| !last.is_contributed()) {
         bail!(
             "Attempt {} fails the gate `{}`, so no supervisor would see it: {}",
             record.attempts.len(),

@@ -98,6 +98,9 @@ fn choose_turn(
     match role {
         CaseRole::Planner => Ok(Turn::Planner),
         CaseRole::Skeleton => Ok(Turn::Skeleton),
+        CaseRole::Answerer => Err(InvalidInput(
+            "The answerer has no turn in a run. Write its case by hand, with a `request`.".into(),
+        )),
         CaseRole::Executor => Ok(Turn::Executor(choose_attempt(record, number)?)),
         CaseRole::Supervisor => {
             let number = choose_attempt(record, number)?;

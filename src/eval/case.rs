@@ -36,6 +36,12 @@ pub struct Scene {
     pub files: BTreeMap<String, String>,
     pub task: Task,
     pub attempts: Vec<EarlierAttempt>,
+    /// Somebody else's change, which `task` then describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pull_request: Option<Edits>,
+    /// What a maintainer has written after the command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
 }
 
 fn by_digest<S: serde::Serializer>(fixture: &Fixture, serializer: S) -> Result<S::Ok, S::Error> {
@@ -45,12 +51,18 @@ fn by_digest<S: serde::Serializer>(fixture: &Fixture, serializer: S) -> Result<S
 /// An attempt that was made before the case begins.
 #[derive(Serialize)]
 pub struct EarlierAttempt {
-    /// A patch against the base. Without one, the attempt starts from the one before it.
+    #[serde(flatten)]
+    pub edits: Edits,
+    pub claim: Claim,
+    pub review: Option<Verdict>,
+}
+
+#[derive(Serialize)]
+pub struct Edits {
+    /// A patch against the base. Without one, the edits start from the work so far.
     pub patch: Option<String>,
     /// The files to write after that. `None` deletes one.
     pub files: BTreeMap<String, Option<String>>,
-    pub claim: Claim,
-    pub review: Option<Verdict>,
 }
 
 impl Case {

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::agent::Role;
-use crate::contract::{Claim, Plan, Verdict};
+use crate::contract::{Claim, Explanation, Plan, Verdict};
 use crate::input::yaml;
 use crate::task::Outline;
 
-// Those of `Role` that have a turn in a run. This is no doc comment, since that would become part of the schema.
+// Those of `Role` that work for a repository's maintainers. This is no doc comment, since that would become part of the schema.
 #[derive(
     Debug,
     Clone,
@@ -31,14 +31,16 @@ pub enum CaseRole {
     Skeleton,
     Executor,
     Supervisor,
+    Answerer,
 }
 
 impl CaseRole {
-    pub const ALL: [Self; 4] = [
+    pub const ALL: [Self; 5] = [
         Self::Planner,
         Self::Skeleton,
         Self::Executor,
         Self::Supervisor,
+        Self::Answerer,
     ];
 
     pub fn as_role(self) -> Role {
@@ -47,6 +49,7 @@ impl CaseRole {
             Self::Skeleton => Role::Skeleton,
             Self::Executor => Role::Executor,
             Self::Supervisor => Role::Supervisor,
+            Self::Answerer => Role::Answerer,
         }
     }
 
@@ -55,11 +58,13 @@ impl CaseRole {
         static OUTLINE: LazyLock<Value> = LazyLock::new(yaml::schema::<Outline>);
         static CLAIM: LazyLock<Value> = LazyLock::new(yaml::schema::<Claim>);
         static VERDICT: LazyLock<Value> = LazyLock::new(yaml::schema::<Verdict>);
+        static EXPLANATION: LazyLock<Value> = LazyLock::new(yaml::schema::<Explanation>);
         match self {
             Self::Planner => &PLAN,
             Self::Skeleton => &OUTLINE,
             Self::Executor => &CLAIM,
             Self::Supervisor => &VERDICT,
+            Self::Answerer => &EXPLANATION,
         }
     }
 }

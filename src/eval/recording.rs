@@ -112,7 +112,11 @@ impl Recording {
         })
     }
 
+    /// A script's turns never take the place of a model's that still stand for the case.
     pub fn save(&self, case: &Case) -> Result<()> {
+        if self.player == Player::Scripted && self.has_fresh_rival(case) {
+            return Ok(());
+        }
         let path = path_of(case);
         let text = serde_json::to_string_pretty(self)? + "\n";
         fs::create_dir_all(path.with_file_name(""))
@@ -153,6 +157,14 @@ impl Recording {
             }
         }
         Ok(())
+    }
+
+    /// Whether a model has played `case` with the same prompts.
+    fn has_fresh_rival(&self, case: &Case) -> bool {
+        Self::load(case).is_ok_and(|saved| {
+            let freshness = saved.ensure_fresh(case, &self.prompt, &AgentChoice::default());
+            saved.player != Player::Scripted && freshness.is_ok()
+        })
     }
 
     /// Whether the player had each setting that `wanted` names.

@@ -7,17 +7,19 @@ use serde_json::json;
 use tracing::info;
 
 use super::agents::{Agents, Consultation};
-use super::case::{Case, EarlierAttempt};
+use super::case::{Case, Edits};
 use super::case_files::FixtureFile;
 use super::case_role::CaseRole;
 use super::scratch::Scratch;
 use super::script::Script;
 use super::transcript::Transcript;
 use crate::agent::{Role, TurnRecorder};
-use crate::contract::{AgentChoice, Answer, Claim, Contract, Plan, Standards, Verdict};
+use crate::contract::{
+    AgentChoice, Answer, Claim, Contract, Explanation, Plan, Standards, Verdict,
+};
 use crate::engine::{RunContext, StagedRun};
 use crate::ids::TreeId;
-use crate::task::{Outline, Record};
+use crate::task::{Outline, Purpose, Record};
 use crate::trace::{Grade, Observed};
 use crate::workspace::Repository;
 
@@ -121,10 +123,28 @@ impl Trial<'_> {
         let standards = repository.standards(&scratch.base.tree).await?;
         let record = scratch.new_record(self.contract(standards)?);
         let mut run = StagedRun::new(record, &mut scratch.workspace, &self.context).await?;
-        for attempt in &self.case.scene.attempts {
-            let tree = tree_of(attempt, &repository, run.record()).await?;
+        let scene = &self.case.scene;
+        if let Some(edits) = &scene.pull_request {
+            let is_fix = scene.role == CaseRole::Executor || !scene.attempts.is_empty();
+            let purpose = if is_fix {
+                Purpose::Fix
+            } else {
+                Purpose::Review
+            };
+            let tree = tree_of(edits, &repository, run.record()).await?;
+            run.contribute(tree, purpose).await?;
+        }
+        for attempt in &scene.attempts {
+            let tree = tree_of(&attempt.edits, &repository, run.record()).await?;
             run.add(tree, attempt.claim.clone(), attempt.review.clone())
                 .await?;
+        }
+        if let Some(request) = scene
+            .request
+            .clone()
+            .filter(|_| scene.role != CaseRole::Answerer)
+        {
+            run.request(scene.role.as_role(), request);
         }
         Ok(run)
     }
@@ -136,6 +156,10 @@ impl Trial<'_> {
             CaseRole::Executor => self.take_turn::<Claim>(actor, run, |_, _| None).await?,
             CaseRole::Supervisor => {
                 self.take_turn::<Verdict>(actor, run, Record::gaps_in)
+                    .await?
+            }
+            CaseRole::Answerer => {
+                self.take_turn::<Explanation>(actor, run, |_, _| None)
                     .await?
             }
         };
@@ -165,7 +189,10 @@ impl Trial<'_> {
         gaps: impl Fn(&Record, &A) -> Option<String>,
     ) -> Result<(Observed, TreeId)> {
         let role = self.case.scene.role.as_role();
-        let prompt = run.present(role).await?;
+        let prompt = match (&self.case.scene.request, role) {
+            (Some(question), Role::Answerer) => run.present_question(question).await?,
+            _ => run.present(role).await?,
+        };
         let record = run.record().clone();
         let context = run.agent_context().clone();
         let workspace = &*run.workspace();
@@ -232,25 +259,21 @@ impl Trial<'_> {
     }
 }
 
-/// The files of an attempt that comes after those in `record`.
-async fn tree_of(
-    attempt: &EarlierAttempt,
-    repository: &Repository,
-    record: &Record,
-) -> Result<TreeId> {
-    let start = match &attempt.patch {
+/// The files that `edits` make of those in `record`.
+async fn tree_of(edits: &Edits, repository: &Repository, record: &Record) -> Result<TreeId> {
+    let start = match &edits.patch {
         Some(patch) => repository
             .apply(&record.origin.base.tree, patch)
             .await
-            .context("An attempt's patch does not apply")?,
+            .context("The case's patch does not apply")?,
         None => record.working_tree().clone(),
     };
-    let mut edits = Vec::new();
-    for (path, text) in &attempt.files {
-        edits.push(match text {
+    let mut blobs = Vec::new();
+    for (path, text) in &edits.files {
+        blobs.push(match text {
             Some(text) => repository.edit(path, text).await?,
             None => (path.clone(), None),
         });
     }
-    repository.splice(&start, &edits).await
+    repository.splice(&start, &blobs).await
 }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::case::{Case, EarlierAttempt, Scene};
+use super::case::{Case, EarlierAttempt, Edits, Scene};
 use super::case_files::{Fixtures, read_patch, read_text};
 use super::case_role::CaseRole;
 use super::script::Script;
@@ -39,6 +39,10 @@ pub struct WrittenCase {
     task: Option<At<String>>,
     /// What the executor did before. The supervisor reviews the last one.
     attempts: Option<Vec<At<WrittenAttempt>>>,
+    /// Somebody else's change, which `task` describes. The supervisor reviews it, and the executor mends it.
+    pull_request: Option<At<WrittenEdits>>,
+    /// What a maintainer writes after the command: a question, or a wish for the plan or the work.
+    request: Option<At<String>>,
     assert: Option<Vec<At<WrittenAssertion>>>,
     /// The share of trials that must pass, from 0 to 1. Default: 1.
     min_pass_rate: Option<At<f64>>,
@@ -61,6 +65,15 @@ struct WrittenAttempt {
     review: Option<Verdict>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct WrittenEdits {
+    /// A file with a patch against the base, from this file's folder.
+    patch: Option<At<String>>,
+    /// Files to write over those of the base. `null` deletes one.
+    files: Option<At<BTreeMap<String, Option<String>>>>,
+}
+
 /// Reads the case in the file `path`, with the fixture and the patches that it names.
 pub fn read_case(name: String, path: &Path, fixtures: &mut Fixtures) -> Result<Case, Problem> {
     let folder = path.parent().unwrap_or(path);
@@ -81,6 +94,7 @@ pub fn read_case(name: String, path: &Path, fixtures: &mut Fixtures) -> Result<C
         return Err(missing("assert", "Add a list of assertions."));
     };
     check_repository(&written)?;
+    check_turn(&written, role)?;
     if let (None, Some(counterexamples)) = (&written.script, &written.counterexamples) {
         return Err(counterexamples.problem(
             "there are counterexamples, but no `script`",
@@ -95,8 +109,13 @@ pub fn read_case(name: String, path: &Path, fixtures: &mut Fixtures) -> Result<C
             None => Rc::default(),
         },
         files: read_files(written.files)?,
-        task: read_task(&task, role, &text)?,
-        attempts: read_attempts(written.attempts.unwrap_or_default(), role, folder)?,
+        task: read_task(&task, role, written.pull_request.is_some(), &text)?,
+        attempts: read_attempts(written.attempts.unwrap_or_default(), folder)?,
+        pull_request: match written.pull_request {
+            Some(edits) => Some(read_edits(edits.value, folder)?),
+            None => None,
+        },
+        request: written.request.map(|request| request.value),
     };
     Ok(Case {
         name,
@@ -146,7 +165,15 @@ fn is_commit_id(text: &str) -> bool {
 }
 
 /// `source` is the whole file, in which a problem's line is counted.
-fn read_task(written: &At<String>, role: CaseRole, source: &str) -> Result<Task, Problem> {
+fn read_task(
+    written: &At<String>,
+    role: CaseRole,
+    is_pull_request: bool,
+    source: &str,
+) -> Result<Task, Problem> {
+    if is_pull_request || role == CaseRole::Answerer {
+        return Ok(as_description(&written.value));
+    }
     let task = Task::from_file("task.md", &written.value).map_err(|problem| Problem {
         line: line_in_case(problem.line, source).or(written.line),
         ..problem
@@ -165,6 +192,17 @@ fn read_task(written: &At<String>, role: CaseRole, source: &str) -> Result<Task,
         ));
     }
     Ok(task)
+}
+
+/// A text that sets no criteria: a title on its first line, and the rest as it stands.
+fn as_description(text: &str) -> Task {
+    let text = text.trim();
+    let (title, background) = text.split_once('\n').unwrap_or((text, ""));
+    Task {
+        title: title.trim_start_matches('#').trim().into(),
+        background: background.trim().into(),
+        ..Task::default()
+    }
 }
 
 /// The file's line for a line of the task, if that is written as a block, which starts on the line after its key.
@@ -191,18 +229,16 @@ fn read_files<T>(written: Option<At<BTreeMap<String, T>>>) -> Result<BTreeMap<St
 
 fn read_attempts(
     written: Vec<At<WrittenAttempt>>,
-    role: CaseRole,
     folder: &Path,
 ) -> Result<Vec<EarlierAttempt>, Problem> {
-    check_last_attempt(written.last(), role)?;
     let mut attempts = Vec::new();
     for At { value: attempt, .. } in written {
+        let edits = WrittenEdits {
+            patch: attempt.patch,
+            files: attempt.files,
+        };
         attempts.push(EarlierAttempt {
-            patch: attempt
-                .patch
-                .map(|path| read_patch(folder, &path))
-                .transpose()?,
-            files: read_files(attempt.files)?,
+            edits: read_edits(edits, folder)?,
             claim: attempt.claim,
             review: attempt.review,
         });
@@ -210,22 +246,54 @@ fn read_attempts(
     Ok(attempts)
 }
 
-/// Checks that a real run would give `role` the turn after this attempt.
-fn check_last_attempt(last: Option<&At<WrittenAttempt>>, role: CaseRole) -> Result<(), Problem> {
-    match (role, last) {
-        (CaseRole::Planner | CaseRole::Skeleton, Some(last)) => {
-            let cause = format!("the {} comes before any attempt", role.as_role().name());
-            Err(last.problem(cause, "Remove `attempts`."))
+fn read_edits(written: WrittenEdits, folder: &Path) -> Result<Edits, Problem> {
+    let patch = written.patch.map(|path| read_patch(folder, &path));
+    Ok(Edits {
+        patch: patch.transpose()?,
+        files: read_files(written.files)?,
+    })
+}
+
+/// Checks that a real run would give `role` a turn after what the case says has happened.
+fn check_turn(written: &WrittenCase, role: CaseRole) -> Result<(), Problem> {
+    let last = written.attempts.iter().flatten().last();
+    let name = role.as_role().name();
+    match role {
+        CaseRole::Planner | CaseRole::Skeleton => {
+            if let Some(last) = last {
+                let cause = format!("the {name} comes before any attempt");
+                return Err(last.problem(cause, "Remove `attempts`."));
+            }
+            if let Some(pull) = &written.pull_request {
+                let cause = format!("a pull request has no {name}");
+                return Err(pull.problem(cause, "Remove `pull_request`."));
+            }
         }
-        (CaseRole::Supervisor, None) => {
-            let fix = "Add `attempts`, with the `files` and the `claim` of one.";
-            Err(Problem::new("the supervisor has nothing to review", fix).on_line(Some(1)))
+        CaseRole::Supervisor => {
+            if last.is_none() && written.pull_request.is_none() {
+                let fix =
+                    "Add `attempts`, with the `files` and the `claim` of one, or a `pull_request`.";
+                return Err(
+                    Problem::new("the supervisor has nothing to review", fix).on_line(Some(1))
+                );
+            }
+            if let Some(last) = last.filter(|last| last.value.review.is_some()) {
+                return Err(last.problem(
+                    "the last attempt is reviewed already",
+                    "Remove its `review`.",
+                ));
+            }
         }
-        (CaseRole::Supervisor, Some(last)) if last.value.review.is_some() => Err(last.problem(
-            "the last attempt is reviewed already",
-            "Remove its `review`.",
-        )),
-        (CaseRole::Planner | CaseRole::Skeleton, None)
-        | (CaseRole::Executor | CaseRole::Supervisor, _) => Ok(()),
+        CaseRole::Answerer if written.request.is_none() => {
+            return Err(missing("request", "Add the question."));
+        }
+        CaseRole::Answerer | CaseRole::Executor => {}
+    }
+    match (&written.request, role) {
+        (Some(request), CaseRole::Skeleton | CaseRole::Supervisor) => {
+            let cause = format!("no request is addressed to the {name}");
+            Err(request.problem(cause, "Remove `request`."))
+        }
+        _ => Ok(()),
     }
 }

@@ -87,6 +87,14 @@ fn a_script_is_recorded_without_a_key_and_replayed_as_scripted_until_the_prompt_
 }
 
 #[test]
+#[ignore = "needs python3 and perl"]
+fn each_shipped_script_passes_and_each_assertion_fails_on_a_counterexample() {
+    let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/evals");
+    let run = Story::new().galley(&["eval", suite, "--scripted"]);
+    run.exits_with(0).stdout.has(" passed.");
+}
+
+#[test]
 fn a_live_batch_is_scored_recorded_and_compared_with_its_history() {
     let turns = (0..10).map(|trial| {
         if trial < 6 {

@@ -24,6 +24,7 @@ use crate::workspace::{REVIEW_DIFF_BYTES, Repository, Side, View, Workspace};
 
 /// The supervisor can read in the tree whatever these limits leave out.
 const SINCE_REVIEW_BYTES: usize = 30_000;
+const SKELETON_BYTES: usize = 15_000;
 const FILE_LIST_BYTES: usize = 10_000;
 /// How often the supervisor is asked in all, if the tests of its findings reproduce nothing.
 const ROUNDS: u32 = 3;
@@ -150,7 +151,15 @@ pub async fn diffs_to_review(record: &Record, repository: &Repository) -> Result
         let fix = repository.bounded_diff(authors, tree, SINCE_REVIEW_BYTES, test_paths);
         since_review = Some(fix.await?);
     }
+    let mut skeleton = None;
+    if let Some(written) = record.skeleton.as_ref().filter(|_| since_review.is_none()) {
+        let start = &record.origin.start().tree;
+        let diff = repository.bounded_diff(start, &written.tree, SKELETON_BYTES, test_paths);
+        // A later run may not have fetched it.
+        skeleton = diff.await.ok();
+    }
     Ok(Diffs {
+        skeleton,
         files: clip(&files, FILE_LIST_BYTES).into(),
         whole: repository
             .bounded_diff(base, tree, REVIEW_DIFF_BYTES, test_paths)
