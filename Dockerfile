@@ -2,16 +2,12 @@
 ARG RUST_IMAGE=rust:1.95-slim-trixie
 ARG NODE_IMAGE=node:24-trixie-slim
 
+# A release puts its own binary in the place of this stage.
 FROM ${RUST_IMAGE} AS build
-WORKDIR /galley
-COPY Cargo.toml Cargo.lock ./
-COPY benches benches
-COPY demo demo
-COPY examples examples
-COPY native/agents/package.json native/agents/
-COPY prompts prompts
-COPY src src
-RUN cargo build --release --locked
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install --yes --no-install-recommends curl && rm -rf /var/lib/apt/lists/*
+COPY . /source
+RUN /source/native/download /out || /source/native/compile /out
 
 FROM ${NODE_IMAGE} AS agents
 COPY native/agents /agents
@@ -28,8 +24,11 @@ RUN apt-get update \
     && apt-get clean \
     && rm -rf /var/lib/apt/lists/* /usr/bin/*lto-dump* /usr/lib/python3*/config-*/libpython*.a \
     && useradd --uid 61234 --key UID_MAX=61234 --key GID_MAX=61234 --no-log-init --no-create-home galley
-COPY --from=agents /opt/agents /opt/agents
-COPY --from=build /galley/target/release/galley /usr/local/bin/galley
+# A layer for each CLI, since a runner downloads layers side by side.
+COPY --from=agents /opt/agents/node_modules/@anthropic-ai /opt/agents/node_modules/@anthropic-ai
+COPY --from=agents /opt/agents/node_modules/@openai /opt/agents/node_modules/@openai
+COPY --from=agents /opt/agents/bin /opt/agents/bin
+COPY --from=build /out/galley /usr/local/bin/galley
 ENV PATH=$PATH:/opt/agents/bin LANG=C.UTF-8 GALLEY_OWNS_TMP=1
 
 # No USER: Galley needs root to borrow the runner's checkout, and to run agents and checks as `galley`.

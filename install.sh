@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs a released binary of Galley, after checking it against the release's SHA-256 sums.
 #
-#   GALLEY_VERSION      a tag such as v0.1.0 (default: the latest release)
+#   GALLEY_VERSION      a release such as v0.1.0 (default: the latest build of main)
 #   GALLEY_INSTALL_DIR  where the binary goes (default: ~/.local/bin)
 #   GALLEY_RELEASES     the URL of the releases, for a fork or a mirror
 #   GALLEY_CHECKSUMS    a local file of sums to trust instead of the release's own
@@ -13,7 +13,7 @@ fail() {
 }
 
 download() {
-  curl --fail --silent --show-error --location --retry 3 --output "$work/$1" "$url/$1" ||
+  curl --fail --silent --show-error --location --connect-timeout 10 --retry 3 --output "$work/$1" "$url/$1" ||
     fail "cannot download $url/$1. Check that the release exists."
 }
 
@@ -21,8 +21,12 @@ download() {
 main() {
   releases=${GALLEY_RELEASES:-https://github.com/OWNER/galley/releases}
   folder=${GALLEY_INSTALL_DIR:-$HOME/.local/bin}
+  case $releases in
+    */OWNER/*) fail "this copy of the script names no repository. Take it from a release, or set GALLEY_RELEASES." ;;
+  esac
   case ${GALLEY_VERSION:-latest} in
     latest) url=$releases/latest/download ;;
+    build-*) url=$releases/download/$GALLEY_VERSION ;;
     *) url=$releases/download/v${GALLEY_VERSION#v} ;;
   esac
   case $(uname -sm) in

@@ -61,14 +61,36 @@ outputs:
 runs:
   using: composite
   steps:
-    # A step of its own, so that build scripts and npm get none of the inputs.
-    - name: Build Galley
+    - name: Download Galley
+      id: download
       shell: bash
-      run: exec "$GITHUB_ACTION_PATH/build" "$RUNNER_TEMP/galley-native"
+      run: |
+        if ! "$GITHUB_ACTION_PATH/download" "$RUNNER_TEMP/galley-native/target/release"; then
+          echo "missing=true" >>"$GITHUB_OUTPUT"
+          echo "cache_key=$("$GITHUB_ACTION_PATH/cache-key" "$DEFAULT_BRANCH")" >>"$GITHUB_OUTPUT"
+        fi
       env:
-        GALLEY_AGENTS: >-
-          ${{ (inputs.anthropic_api_key || inputs.claude_code_oauth_token) && 'claude' || '' }}
-          ${{ inputs.openai_api_key && 'codex' || '' }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+        GALLEY_REPOSITORY: ${{ github.action_repository }}
+    - name: Look for Galley in the cache
+      id: cache
+      if: steps.download.outputs.cache_key != ''
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        key: ${{ steps.download.outputs.cache_key }}
+        path: ${{ runner.temp }}/galley-native/target/release/galley
+    # A step of its own, so that build scripts get none of the inputs.
+    - name: Compile Galley
+      if: steps.download.outputs.missing == 'true' && steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: exec "$GITHUB_ACTION_PATH/compile" "$RUNNER_TEMP/galley-native/target/release"
+    # Now, and not when the job ends: no agent or check has run yet.
+    - name: Cache Galley
+      if: steps.download.outputs.cache_key != '' && steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        key: ${{ steps.download.outputs.cache_key }}
+        path: ${{ runner.temp }}/galley-native/target/release/galley
     # Without `exec`, the signal of a cancelled run would stop at this shell.
     - name: Run Galley
       id: galley

@@ -8,8 +8,9 @@ on:
 permissions:
   contents: read
 
+# Each push to main has a group of its own, so that none is dropped before it is published.
 concurrency:
-  group: ci-${{ github.ref }}
+  group: ci-${{ github.event_name == 'push' && github.sha || github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
@@ -50,6 +51,16 @@ jobs:
           docker run --rm --cap-add NET_ADMIN --cap-add SYS_ADMIN --security-opt apparmor=unconfined \
             --volume "$PWD:$PWD:ro" --env GALLEY_UNDER_TEST=/usr/local/bin/galley --entrypoint sh galley \
             -ec "apt-get update && apt-get install --yes iproute2 && $stories --include-ignored isolation"
+
+  # It does not wait for the self-checks, which need a key and a setting that a new copy lacks.
+  release:
+    name: Release
+    needs: [check, image]
+    if: github.event_name == 'push' && github.ref == 'refs/heads/main'
+    permissions:
+      contents: write # the tags and the releases
+      packages: write # the image
+    uses: ./.github/workflows/release.yml
 
   self-check-native:
     name: Self-check (native)

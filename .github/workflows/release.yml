@@ -1,46 +1,22 @@
-# Releases the version in Cargo.toml. The tag is on a commit of its own, which pins the actions to what was built.
+# Publishes a commit of main, and moves the major tag. Only ci.yml starts it, once a push has passed.
 name: Release
 
-on: workflow_dispatch
+on: workflow_call
 
 permissions: {}
 
-concurrency: release
-
+# No concurrency group, which would drop waiting runs. The tag moves by compare-and-swap, and only forwards.
 jobs:
-  version:
-    name: Read the version
-    runs-on: ubuntu-latest
-    permissions:
-      contents: read
-    outputs:
-      tag: ${{ steps.version.outputs.tag }}
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      - id: version
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: |
-          tag=v$(sed -n 's/^version = "\(.*\)"$/\1/p' Cargo.toml)
-          if gh release view "$tag" >/dev/null 2>&1; then
-            echo "::error::$tag is released. Raise the version in Cargo.toml."
-            exit 1
-          fi
-          echo "tag=$tag" >>"$GITHUB_OUTPUT"
-
   binary:
-    name: Build for ${{ matrix.target }}
-    needs: version
+    name: Build on ${{ matrix.runner }}
     strategy:
+      fail-fast: false
       matrix:
-        include:
-          # The oldest runners, since a binary needs at least the C library that it was built with.
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
-          - { runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu }
-          - { runner: macos-15-intel, target: x86_64-apple-darwin }
-          - { runner: macos-15, target: aarch64-apple-darwin }
+        # The oldest runners, since a binary needs at least the C library that it was built with.
+        # A private repository pays tenfold for macOS, which the actions do not run on.
+        runner: >-
+          ${{ fromJSON(github.event.repository.private && '["ubuntu-22.04", "ubuntu-22.04-arm"]'
+          || '["ubuntu-22.04", "ubuntu-22.04-arm", "macos-15", "macos-15-intel"]') }}
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 45
     permissions:
@@ -50,19 +26,23 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup update stable && cargo +stable build --release --locked
+        env:
+          GALLEY_REPOSITORY: ${{ github.repository }} # what `galley init` writes into workflows
       - run: target/release/galley demo
-      - env:
-          TARGET: ${{ matrix.target }}
-        run: tar -czf "galley-$TARGET.tar.gz" LICENSE -C target/release galley
+      - run: tar -czf "galley-$(rustc +stable --print host-tuple).tar.gz" LICENSE -C target/release galley
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
-          name: galley-${{ matrix.target }}
+          name: binary-${{ runner.os }}-${{ runner.arch }}
           path: galley-*.tar.gz
+          overwrite: true
+          retention-days: 7
 
   image:
-    name: Build the image for ${{ matrix.arch }}
-    needs: version
+    name: Push the image for ${{ matrix.arch }}
+    needs: binary
+    if: ${{ !cancelled() }} # whatever became of the other platforms
     strategy:
+      fail-fast: false
       matrix:
         include:
           - { runner: ubuntu-24.04, arch: amd64 }
@@ -76,47 +56,42 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: binary-${{ runner.os }}-${{ runner.arch }}
+          path: dist
+      - run: command -v skopeo || { sudo apt-get update && sudo apt-get install --yes skopeo; }
       - env:
           GH_TOKEN: ${{ github.token }}
-          TAG: ${{ needs.version.outputs.tag }}-${{ matrix.arch }}
+          ARCH: ${{ matrix.arch }}
         run: |
-          image=ghcr.io/${GITHUB_REPOSITORY,,}:$TAG
-          docker build --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --tag "$image" .
-          docker run --rm --entrypoint galley "$image" --version
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          docker push "$image"
+          scripts/release/push-image dist/galley-*.tar.gz "ghcr.io/${GITHUB_REPOSITORY,,}:$GITHUB_SHA-$ARCH"
 
   publish:
-    name: Tag and publish
-    needs: [version, binary, image]
+    name: Publish and tag
+    needs: [binary, image]
+    if: ${{ !cancelled() }} # with the platforms that were built
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:
-      contents: write # the tag and the release
+      contents: write # the tags and the releases
       packages: write # join the two images
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          fetch-depth: 0 # to tell which of two commits is the later
           persist-credentials: false
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           path: dist
-          pattern: galley-*
+          pattern: binary-*
           merge-multiple: true
       - env:
           GH_TOKEN: ${{ github.token }}
-          TAG: ${{ needs.version.outputs.tag }}
         run: |
-          image=ghcr.io/${GITHUB_REPOSITORY,,}
-          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          docker buildx imagetools create --tag "$image:$TAG" "$image:$TAG-amd64" "$image:$TAG-arm64"
-          digest=$(docker buildx imagetools inspect "$image:$TAG" --format '{{json .Manifest}}' | jq -er .digest)
-
-          (cd dist && sha256sum galley-*.tar.gz >SHA256SUMS)
-          scripts/pin-release.sh "$GITHUB_REPOSITORY" "$TAG" "$image@$digest" dist/SHA256SUMS
-          git add action.yml install.sh native
-          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
-            commit --message "Release $TAG"
           gh auth setup-git
-          git push origin "HEAD:refs/tags/$TAG"
-          gh release create "$TAG" --verify-tag --generate-notes dist/* install.sh
+          # The binaries are published even if the registry is out of reach.
+          docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN" || true
+          mkdir -p dist
+          scripts/release/publish dist "ghcr.io/${GITHUB_REPOSITORY,,}"
