@@ -28,9 +28,10 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           repository: OWNER/galley
+          ref: v0
           path: galley
           persist-credentials: false
-      - name: Build Galley
+      - name: Install Galley
         run: galley/native/build "$RUNNER_TEMP/galley"
       # Set up the toolchains that the cases need here.
       - name: Fetch the history

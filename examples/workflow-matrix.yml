@@ -27,7 +27,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: OWNER/galley@main
+      - uses: OWNER/galley/native@v0 # which pulls no image
         id: galley
         with:
           mode: plan
@@ -52,7 +52,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: OWNER/galley@main
+      - uses: OWNER/galley@v0
         id: galley
         with:
           issue: ${{ matrix.issue }}

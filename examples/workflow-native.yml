@@ -31,11 +31,34 @@ permissions: {}
 
 # No concurrency group: Galley has a lock of its own, and a group would drop waiting commands.
 jobs:
+  # A job pulls its images before its first step. This one has none, so an idle schedule takes seconds.
+  plan:
+    name: See what is due
+    if: github.event_name == 'schedule'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      actions: read # whether a run is alive
+      contents: write # delete the state of closed issues
+      issues: write # open issues for recurring tasks, and show the progress of a series
+      pull-requests: read # which are merged, closed or in conflict
+    outputs:
+      has_work: ${{ fromJSON(steps.galley.outputs.matrix).issue[0] != null }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: OWNER/galley/native@v0
+        id: galley
+        with:
+          mode: plan # if the next job has `label`, `github_token` or an App, give the same here
+
   galley:
     name: Galley
+    needs: plan
     # This only saves runners. Galley itself decides what an event asks for, and who may ask.
     if: >-
-      github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+      !cancelled() && (needs.plan.outputs.has_work == 'true' || github.event_name == 'workflow_dispatch'
       || github.event.label.name == 'galley'
       || (github.event.action == 'closed' && contains(github.event.issue.labels.*.name, 'galley'))
       || (github.event.comment && !startsWith(github.event.comment.body, '<!-- galley:')
@@ -45,7 +68,7 @@ jobs:
       && ((contains(github.event.review.body, '/galley') && !startsWith(github.event.review.body, '<!-- galley:'))
       || (startsWith(github.event.pull_request.head.ref, 'galley/')
       && (github.event.action == 'closed' || github.event.review.state == 'changes_requested'))))
-      || github.event.workflow_run.conclusion == 'failure' || github.event.workflow_run.conclusion == 'timed_out'
+      || github.event.workflow_run.conclusion == 'failure' || github.event.workflow_run.conclusion == 'timed_out')
     runs-on: ubuntu-latest
     timeout-minutes: 355 # above limits.run_minutes, so that Galley has time to save its work
     permissions:
@@ -60,7 +83,7 @@ jobs:
           ref: ${{ github.event.repository.default_branch }} # never the pull request's code
           persist-credentials: false
       # Set up the project's toolchains here, as its CI does.
-      - uses: OWNER/galley/native@main
+      - uses: OWNER/galley/native@v0
         id: galley
         with:
           mode: ${{ inputs.mode }} # empty unless started by hand

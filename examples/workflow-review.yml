@@ -30,7 +30,7 @@ jobs:
           ref: ${{ github.event.repository.default_branch }} # Galley fetches the pull request itself
           persist-credentials: false
       # Set up the project's toolchains here, if you use the native action.
-      - uses: OWNER/galley@main
+      - uses: OWNER/galley@v0
         id: galley
         with:
           anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -209,11 +209,49 @@ fn the_manual_gives_outcomes_their_exit_codes_and_lists_every_label() {
 
 #[test]
 fn the_examples_differ_only_in_the_action_that_they_use() {
-    let native = yaml("examples/workflow-native.yml").to_string();
+    let container = yaml("examples/workflow.yml").to_string();
     assert_eq!(
-        native.replace("/galley/native@", "/galley@"),
-        yaml("examples/workflow.yml").to_string()
+        container.replace("/galley@", "/galley/native@"),
+        yaml("examples/workflow-native.yml").to_string()
     );
+}
+
+#[test]
+fn every_page_and_example_uses_the_major_tag() {
+    let uses = Regex::new(r"OWNER/galley(?:/native)?@(main|v[\d.]+)").unwrap();
+    let mut tags = BTreeSet::new();
+    for path in files(&["README.md", "docs", "examples", "plugins"], "") {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        tags.extend(uses.captures_iter(&text).map(|found| found[1].to_owned()));
+    }
+    let major = format!("v{}", env!("CARGO_PKG_VERSION_MAJOR"));
+    assert_eq!(tags, BTreeSet::from([major]));
+}
+
+#[test]
+fn the_examples_plan_with_no_image_and_work_only_if_something_is_due() {
+    for kind in ["", "-matrix"] {
+        let jobs = &yaml(&format!("examples/workflow{kind}.yml"))["jobs"];
+        let action = galleys_step(&jobs["plan"])["uses"].as_str().unwrap();
+        assert!(action.contains("/native@"));
+        let condition = jobs["galley"]["if"].as_str().unwrap();
+        assert!(condition.contains("needs.plan.outputs") && !condition.contains("schedule"));
+    }
+}
+
+/// CI builds the image from what `.dockerignore` lets through, which shows that the binary needs nothing else.
+#[test]
+fn the_fingerprint_covers_all_that_the_binary_is_made_of() {
+    let script = read("native/fingerprint");
+    let sources = Regex::new(r"sources=\((.*)\)").unwrap();
+    let sources = sources.captures(&script).unwrap();
+    let mut covered: BTreeSet<_> = sources[1].split(' ').collect();
+    assert!(covered.remove("native/agents/package.json"));
+    covered.extend(["benches", "install.sh", "native"]);
+
+    let ignored = read(".dockerignore");
+    let let_through = ignored.lines().filter_map(|line| line.strip_prefix('!'));
+    assert_eq!(covered, let_through.collect());
 }
 
 #[test]

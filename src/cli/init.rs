@@ -14,7 +14,7 @@ use crate::onboarding::committed::{self, PROFILES};
 use crate::onboarding::rehearsal::Stage;
 use crate::onboarding::settings::{ALLOW_PULLS, names_no_owner};
 use crate::onboarding::{
-    self, DEFAULT_ACTION, Diagnosis, Flavour, REVIEW_WORKFLOW, WORKFLOW, trial,
+    self, Diagnosis, Flavour, REVIEW_WORKFLOW, WORKFLOW, default_action, trial,
 };
 use crate::task::Outcome;
 use crate::text::pattern;
@@ -36,7 +36,7 @@ const REVIEWS_ON_OFFER: &str = "`/galley review` reviews any pull request. \
 #[derive(clap::Args)]
 pub struct Options {
     /// The copy of Galley that the workflow uses
-    #[arg(long, value_name = "OWNER/NAME@REF", default_value = DEFAULT_ACTION, value_parser = parse_action)]
+    #[arg(long, value_name = "OWNER/NAME@REF", default_value_t = default_action(), value_parser = parse_action)]
     action: String,
     /// Use the native action, whatever the toolchain
     #[arg(long, conflicts_with = "container")]

@@ -17,4 +17,4 @@ mod yaml;
 
 pub use diagnosis::{Diagnosis, Level};
 pub use proposal::{Proposal, REVIEW_WORKFLOW, WORKFLOW, propose};
-pub use workflow::{DEFAULT_ACTION, Flavour};
+pub use workflow::{Flavour, default_action};

@@ -126,6 +126,9 @@ jobs:
         "sudo apt-get update && sudo apt-get install -y libpq-dev"
     );
     assert_eq!(job["steps"][3]["uses"], "acme/galley/native@v1");
+    let plan = &workflow_of(&proposal)["jobs"]["plan"];
+    assert_eq!(plan["steps"][1]["uses"], "acme/galley/native@v1");
+    assert_eq!(plan.get("services"), None);
     assert_eq!(
         standards_of(&proposal).environment.pass_env,
         ["DATABASE_URL"]

@@ -8,7 +8,10 @@ use super::ci::Job;
 use super::yaml::yaml;
 use crate::text::pattern;
 
-pub const DEFAULT_ACTION: &str = "OWNER/galley@main";
+/// The action as the examples name it, at the tag that follows `main`.
+const EXAMPLE_ACTION: &str = concat!("OWNER/galley@v", env!("CARGO_PKG_VERSION_MAJOR"));
+/// The first line of the job that does the work. The job that only plans needs no services.
+const WORKING_JOB: &str = "  galley:";
 const TOOLCHAINS_GO_HERE: &str = "# Set up the project's toolchains here";
 
 /// Which of the two actions a workflow uses.
@@ -17,6 +20,14 @@ const TOOLCHAINS_GO_HERE: &str = "# Set up the project's toolchains here";
 pub enum Flavour {
     Container,
     Native,
+}
+
+/// The action of the repository that published this binary. A build from source has only the examples' placeholder.
+pub fn default_action() -> String {
+    match option_env!("GALLEY_REPOSITORY").filter(|name| !name.is_empty()) {
+        Some(repository) => EXAMPLE_ACTION.replace("OWNER/galley", repository),
+        None => EXAMPLE_ACTION.to_owned(),
+    }
 }
 
 /// The example workflow, with the `toolchains` steps, the services of `job`, and the names of the workflows whose
@@ -57,21 +68,24 @@ pub fn write_review(
 
 fn fit(example: &str, action: &str, toolchains: &[Value], job: &Job) -> Result<String> {
     let mut text = String::new();
+    let mut is_in_working_job = false;
     for line in example.lines() {
-        text += &fit_line(line, toolchains, job)?;
+        is_in_working_job |= line == WORKING_JOB;
+        if is_in_working_job {
+            text += &fit_line(line, toolchains, job)?;
+        } else if !line.starts_with("# Save it as") {
+            text += &format!("{line}\n");
+        }
     }
     Ok(text
-        .replace(&native_form(DEFAULT_ACTION), &native_form(action))
-        .replace(DEFAULT_ACTION, action))
+        .replace(&native_form(EXAMPLE_ACTION), &native_form(action))
+        .replace(EXAMPLE_ACTION, action))
 }
 
-/// The lines that take the place of one line of the example.
+/// The lines that take the place of one line of the working job.
 fn fit_line(line: &str, toolchains: &[Value], job: &Job) -> Result<String> {
     let content = line.trim_start();
     let indent = &line[..line.len() - content.len()];
-    if line.starts_with("# Save it as") {
-        return Ok(String::new());
-    }
     if content.starts_with(TOOLCHAINS_GO_HERE) && !toolchains.is_empty() {
         return yaml(&json!(toolchains), indent);
     }

@@ -15,6 +15,7 @@ mod endings;
 mod evals;
 mod findings;
 mod github;
+mod installing;
 #[cfg(target_os = "linux")]
 mod isolation;
 mod issue_to_pull;
@@ -28,6 +29,8 @@ mod proxy;
 mod pull_fixes;
 mod pull_reviews;
 mod queue;
+#[cfg(target_os = "linux")]
+mod releases;
 mod requests;
 mod reviews;
 mod sandbox_faults;

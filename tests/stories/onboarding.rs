@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Output};
 
 use serde_json::json;
 
@@ -185,51 +184,6 @@ fn completions_know_the_commands() {
         .exits_with(0)
         .stdout
         .has("--no-checks");
-}
-
-/// Runs `script` where `releases/` holds the release v1 of a stand-in, and `$SOURCE` is this repository.
-#[cfg(target_os = "linux")]
-fn beside_a_release(folder: &Path, script: &str) -> Output {
-    let release = r#"mkdir -p releases/download/v1
-        printf '#!/bin/sh\necho galley 1\n' >galley
-        tar -czf "releases/download/v1/galley-$(uname -m)-unknown-linux-gnu.tar.gz" galley
-        (cd releases/download/v1 && sha256sum galley-* >SHA256SUMS)
-        export GALLEY_RELEASES="file://$PWD/releases" GALLEY_INSTALL_DIR="$PWD/bin" GALLEY_VERSION=1"#;
-    let mut shell = Command::new("sh");
-    shell
-        .args(["-ec", &format!("{release}\n{script}")])
-        .env("SOURCE", env!("CARGO_MANIFEST_DIR"));
-    shell.current_dir(folder).output().unwrap()
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn the_install_script_takes_only_an_archive_that_matches_its_sum() {
-    let folder = tempfile::tempdir().unwrap();
-    let damaged = beside_a_release(
-        folder.path(),
-        r#"echo | tee -a releases/*/*/*.gz; "$SOURCE/install.sh""#,
-    );
-    String::from_utf8_lossy(&damaged.stderr).has("does not match its checksum");
-    assert!(!damaged.status.success() && !folder.path().join("bin").exists());
-
-    let whole = beside_a_release(folder.path(), r#""$SOURCE/install.sh""#);
-    String::from_utf8_lossy(&whole.stdout).has("Installed galley 1");
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_released_action_fetches_what_was_built_instead_of_compiling() {
-    let script = r#"mkdir native
-        cp "$SOURCE/action.yml" "$SOURCE/install.sh" . && cp "$SOURCE/native/build" native
-        "$SOURCE/scripts/pin-release.sh" acme/galley v1 registry/galley@sha256:abc releases/download/v1/SHA256SUMS
-        rm releases/download/v1/SHA256SUMS
-        install galley claude && install galley codex
-        PATH=$PWD:$PATH native/build "$PWD/built" && built/target/release/galley && cat action.yml"#;
-    let output = beside_a_release(tempfile::tempdir().unwrap().path(), script);
-    String::from_utf8_lossy(&output.stdout)
-        .has("\ngalley 1\n")
-        .has("image: docker://registry/galley@sha256:abc");
 }
 
 #[test]
