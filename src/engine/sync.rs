@@ -270,7 +270,7 @@ pub async fn must_merge_base(
     let tip = repository.obtain(remote, &tip).await?;
     let changes = repository.changes(&origin.base.tree, &tip.tree).await?;
     let mut of_old_files = changes.iter().filter(|change| change.before.is_some());
-    let is_on_github = remote.token.is_some();
+    let is_on_github = remote.connection.is_some();
     Ok(is_on_github && of_old_files.any(|change| change.path.starts_with(WORKFLOWS)))
 }
 

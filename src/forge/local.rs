@@ -40,7 +40,7 @@ impl Local {
         }
         let remote = Remote {
             url: Git::directory_of(folder).await?.display().to_string(),
-            token: None,
+            connection: None,
         };
         Ok(Self {
             folder: folder.to_owned(),

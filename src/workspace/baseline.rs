@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::disk;
-use super::snapshot::{Part, Place, Saving, Snapshot};
+use super::snapshot::{Part, Place, Saving, Snapshot, Survey};
 use super::splice::Edit;
 use super::submodules::MODULES;
 use super::tracked::Tracked;
@@ -163,19 +163,27 @@ impl Baseline {
         self.current = self.base.clone();
     }
 
-    /// Puts the current layer back.
-    pub fn restore(&mut self, tracked: &Tracked, interrupt: &CancellationToken) -> Result<()> {
+    /// The checkout, of which it knows what has changed since the last restore.
+    pub fn checkout(&mut self) -> &mut Place {
+        &mut self.checkout
+    }
+
+    /// Puts the current layer back. `survey` is of the checkout.
+    pub fn restore(
+        &mut self,
+        tracked: &Tracked,
+        survey: Survey,
+        interrupt: &CancellationToken,
+    ) -> Result<()> {
         self.checkout
-            .restore(&self.current.checkout, tracked, interrupt)?;
+            .restore(&self.current.checkout, tracked, survey, interrupt)?;
         self.restore_home(interrupt)?;
         self.make_modules_real()?;
-        self.modules
-            .restore(&self.current.modules, &Tracked::default(), interrupt)
+        restore_whole(&mut self.modules, &self.current.modules, interrupt)
     }
 
     pub fn restore_home(&mut self, interrupt: &CancellationToken) -> Result<()> {
-        self.home
-            .restore(&self.current.home, &Tracked::default(), interrupt)
+        restore_whole(&mut self.home, &self.current.home, interrupt)
     }
 
     /// Whether the current layer has the untracked `path` in the checkout.
@@ -210,4 +218,14 @@ impl Baseline {
         }
         Ok(())
     }
+}
+
+/// Restores a place in which git looks after nothing.
+fn restore_whole(
+    place: &mut Place,
+    snapshot: &Snapshot,
+    interrupt: &CancellationToken,
+) -> Result<()> {
+    let survey = place.survey(interrupt)?;
+    place.restore(snapshot, &Tracked::default(), survey, interrupt)
 }

@@ -1,5 +1,6 @@
 //! The lines that differ between two trees. A diff is streamed, never held whole.
 
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
@@ -47,6 +48,40 @@ struct ChangedPointer {
     is_added: bool,
 }
 
+/// The list of files that `--raw -z` prints before the patch. An empty field ends it.
+#[derive(Default)]
+struct Listing {
+    /// What has been read of it, until it is whole.
+    start: Vec<u8>,
+    is_whole: bool,
+    paths: VecDeque<String>,
+}
+
+impl Listing {
+    /// Takes its own part of a `line` of output, and returns the rest, which belongs to the patch.
+    fn take_from<'a>(&mut self, line: &'a [u8]) -> Option<&'a [u8]> {
+        if self.is_whole {
+            return Some(line);
+        }
+        let Some(end) = line.windows(2).position(|pair| pair == [0, 0]) else {
+            // A path holds a line end.
+            self.start.extend_from_slice(line);
+            self.start.push(b'\n');
+            return None;
+        };
+        self.start.extend_from_slice(&line[..end]);
+        self.is_whole = true;
+        let mut fields = self.start.split(|byte| *byte == 0);
+        while let Some(summary) = fields.next() {
+            // The summary of a rename ends in a score, as in `R95`, and the old path stands before the new.
+            let is_rename = summary.last().is_some_and(u8::is_ascii_digit);
+            self.paths
+                .extend(fields.nth(is_rename.into()).map(path_text));
+        }
+        Some(&line[end + 2..])
+    }
+}
+
 /// Hands `each` the lines of the diff.
 pub(super) async fn lines(
     directory: &Path,
@@ -59,32 +94,25 @@ pub(super) async fn lines(
         View::Review => ["--find-renames", "--patch", "--unified=3"],
         View::Content => ["--no-renames", "--text", "--unified=0"],
     };
-    // Headers quote paths in several ways. A `-z` listing has the same files in the same order.
-    let listing = [
-        "diff-tree",
-        "-r",
-        "-z",
-        "--name-only",
-        renames,
-        &from.0,
-        &to.0,
-    ];
-    let paths = Git::own(directory, &listing).fields().await?;
-    let mut paths = paths.iter().map(|path| path_text(path));
-
+    // Headers quote paths in several ways. The listing before the patch has the same files in the same order.
+    let mut listing = Listing::default();
     let mut path = String::new();
     let mut header = Vec::new();
     let mut numbers = None;
     let mut pointers = Vec::new();
-    let arguments = ["diff-tree", "-r", renames, format, context, &from.0, &to.0];
+    let arguments = ["diff-tree", "-r", "-z", "--raw", renames, format, context];
     Git::own(directory, &arguments)
+        .arguments([&from.0, &to.0].into_iter())
         .records(b'\n', |line| {
+            let Some(line) = listing.take_from(line) else {
+                return;
+            };
             let text = String::from_utf8_lossy(line);
             if text.starts_with("diff --git ") {
                 numbers = None;
                 // A file that became a link is printed twice.
                 if line != header {
-                    path = paths.next().unwrap_or_default();
+                    path = listing.paths.pop_front().unwrap_or_default();
                     header = line.to_vec();
                 }
             }
@@ -165,6 +193,16 @@ fn first_number(range: &str) -> Option<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_listing_gives_each_files_new_path_whatever_that_holds() {
+        let output = ":1 1 a b R95\0old\0:new\nline\0:1 1 a b M\0\n\0\0diff --git\n+\0\0";
+        let mut listing = Listing::default();
+        let lines = output.split('\n').map(str::as_bytes);
+        let patch: Vec<_> = lines.filter_map(|line| listing.take_from(line)).collect();
+        assert_eq!(patch, [&b"diff --git"[..], b"+\0\0"]);
+        assert_eq!(listing.paths, [":new\nline", "\n"]);
+    }
 
     #[test]
     fn content_that_looks_like_a_header_is_still_content() {

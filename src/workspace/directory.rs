@@ -3,6 +3,7 @@
 //! A run reads and writes a few hundred small objects, and starting git for each would take far longer than the work.
 //! So each [`Service`] is started once, and answers one request after another.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -11,6 +12,7 @@ use anyhow::Result;
 
 use super::git::{Git, Output, Running};
 use super::layout::Format;
+use super::tracked::Tracked;
 
 /// A git program that answers requests for as long as its input is open.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,6 +44,7 @@ pub(super) struct GitDirectory {
     path: PathBuf,
     pub format: Format,
     idle: Arc<Mutex<Vec<(Service, Running)>>>,
+    known_folders: Arc<Mutex<HashMap<String, Tracked>>>,
 }
 
 impl GitDirectory {
@@ -50,7 +53,13 @@ impl GitDirectory {
             path,
             format,
             idle: Arc::default(),
+            known_folders: Arc::default(),
         }
+    }
+
+    /// The files of each tree that has been read for them, by its id.
+    pub(super) fn known_folders(&self) -> MutexGuard<'_, HashMap<String, Tracked>> {
+        self.known_folders.lock().expect("no holder panics")
     }
 
     /// Sends `request` to `service`, and lets `read` take the whole answer.

@@ -2,16 +2,13 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::blobs;
 use super::directory::GitDirectory;
-use super::git::Git;
+use super::{blobs, trees};
 use crate::change::{Blob, Change, ChangeKind, path_text};
 use crate::ids::TreeId;
 
-/// The mode of a side on which the file does not exist.
-const ABSENT: &str = "000000";
 /// An id that no object has.
 const ABSENT_ID: &str = "0000000000000000000000000000000000000000";
 
@@ -93,27 +90,12 @@ async fn between(directory: &GitDirectory, from: &TreeId, to: &TreeId) -> Result
     if from == to {
         return Ok(Vec::new());
     }
-    let arguments = [
-        "diff-tree",
-        "-r",
-        "-z",
-        "--raw",
-        "--no-renames",
-        &from.0,
-        &to.0,
-    ];
-    let fields = Git::own(directory, &arguments).fields().await?;
     let mut entries = Vec::new();
-    for [summary, path] in fields.as_chunks().0 {
-        let summary = String::from_utf8_lossy(summary);
-        let words: Vec<_> = summary.trim_start_matches(':').split(' ').collect();
-        let [old_mode, new_mode, old_id, new_id, _status] = words[..] else {
-            bail!("git diff-tree printed `{summary}` where a file's modes and ids belong");
-        };
+    for (path, [before, after]) in trees::differences(directory, from, to).await? {
         entries.push(Entry {
-            path: path.clone(),
-            before: blob(old_mode, old_id),
-            after: blob(new_mode, new_id),
+            path,
+            before,
+            after,
             bytes_before: 0,
             bytes_after: 0,
         });
@@ -130,11 +112,4 @@ async fn between(directory: &GitDirectory, from: &TreeId, to: &TreeId) -> Result
         entry.bytes_after = *after;
     }
     Ok(entries)
-}
-
-fn blob(mode: &str, id: &str) -> Option<Blob> {
-    (mode != ABSENT).then(|| Blob {
-        mode: mode.into(),
-        id: id.into(),
-    })
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::blobs::{self, Chunk};
 use super::directory::GitDirectory;
 use super::git::Git;
-use super::trees;
+use super::{tracked_trees, trees};
 use crate::change::{path_bytes, path_text};
 use crate::ids::{CommitId, TreeId};
 
@@ -27,15 +27,9 @@ pub(super) async fn paths(directory: &GitDirectory, tree: &TreeId) -> Result<BTr
 
 /// The lines of all the `.gitattributes` files in `tree`.
 pub(super) async fn attributes(directory: &GitDirectory, tree: &TreeId) -> Result<String> {
-    let mut ids = Vec::new();
-    trees::walk(directory, tree, |path, file| {
-        if path == b".gitattributes" || path.ends_with(b"/.gitattributes") {
-            ids.push(file.id);
-        }
-    })
-    .await?;
+    let tracked = tracked_trees::read(directory, tree).await?;
     let mut lines = String::new();
-    read_whole(directory, &ids, usize::MAX, |_, content| {
+    read_whole(directory, tracked.attributes(), usize::MAX, |_, content| {
         lines += &String::from_utf8_lossy(content);
         lines.push('\n');
     })

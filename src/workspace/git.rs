@@ -241,6 +241,21 @@ impl Git {
         Ok(())
     }
 
+    /// All that git prints. `None` if it fails, or prints more than `limit` bytes.
+    pub(super) async fn short_output(mut self, limit: u64) -> Option<Vec<u8>> {
+        let mut git = self.start().ok()?;
+        let mut output = Vec::new();
+        let exchange = async {
+            write_input(git.stdin, &self.input).await.ok()?;
+            let mut start = git.stdout.take(limit + 1);
+            start.read_to_end(&mut output).await.ok()?;
+            let is_whole = start.limit() > 0;
+            Some(is_whole && git.child.wait().await.ok()?.success())
+        };
+        let has_succeeded = tokio::time::timeout(TIMEOUT, exchange).await.ok()??;
+        has_succeeded.then_some(output)
+    }
+
     /// The fields of a `-z` listing.
     pub(super) async fn fields(self) -> Result<Vec<Vec<u8>>> {
         let mut fields = Vec::new();

@@ -63,8 +63,7 @@ impl Workspace {
             Ok(())
         })
         .await?;
-        let refresh = ["update-index", "-q", "--ignore-submodules", "--refresh"];
-        self.work_tree.git(&refresh).run().await?;
+        self.work_tree.refresh_all().await?;
         self.show_to_git(base, &base.tree).await
     }
 

@@ -61,6 +61,11 @@ impl Format {
         if self.is_sha256 { 32 } else { 20 }
     }
 
+    /// Git's name for the hash that names the objects.
+    pub(super) fn hash(self) -> &'static str {
+        if self.is_sha256 { "sha256" } else { "sha1" }
+    }
+
     /// Settings from which [`Self::of`] reads this format again.
     pub(super) fn description(self) -> String {
         let partial = "[remote \"origin\"]\npromisor = true\n";

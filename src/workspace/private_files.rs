@@ -216,8 +216,7 @@ mod tests {
                 .unwrap()
                 .success()
         );
-        let mut tracked = Tracked::default();
-        tracked.insert(Path::new("src/main"));
+        let tracked = Tracked::of_one_file("src/main");
         let files = find(root.path(), &tracked);
         files
             .iter()

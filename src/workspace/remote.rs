@@ -1,6 +1,9 @@
 //! Fetching and pushing. Every call here is safe to repeat, so each is retried.
+//!
+//! A server's refs are listed and moved [directly](Direct) where that works, and else by git.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -8,11 +11,13 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use secrecy::ExposeSecret;
 
+use super::direct::{Connection, Direct, USER};
+use super::directory::GitDirectory;
 use super::git::Git;
+use super::packets::Update;
 use super::refusal::TransferError;
 use crate::host::wait;
 use crate::ids::CommitId;
-use crate::secrets::Token;
 
 const FETCH: [&str; 4] = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
 const TRIES: u32 = 8;
@@ -25,12 +30,12 @@ const REFS_IN_ONE_PUSH: usize = 500;
 pub struct Remote {
     pub url: String,
     /// `None` for a repository on this machine.
-    pub token: Option<Token>,
+    pub connection: Option<Connection>,
 }
 
 impl Remote {
     fn is_local(&self) -> bool {
-        self.token.is_none()
+        self.connection.is_none()
     }
 
     /// Points `git` at this remote's Git LFS store, and lets it sign in there and to the remote itself.
@@ -39,8 +44,8 @@ impl Remote {
             ("lfs.url".to_owned(), self.lfs_url()),
             ("lfs.pushurl".to_owned(), self.lfs_url()),
         ];
-        if let Some(token) = &self.token {
-            let login = format!("x-access-token:{}", token.get().expose_secret());
+        if let Some(Connection { token, .. }) = &self.connection {
+            let login = format!("{USER}:{}", token.get().expose_secret());
             let header = format!("Authorization: Basic {}", BASE64_STANDARD.encode(login));
             settings.push((format!("http.{}.extraHeader", self.url), header));
         }
@@ -65,12 +70,25 @@ impl Remote {
     }
 }
 
+/// The commits that are both here and on the remote, so that a push need not send what they hold. Clones share them.
+#[derive(Clone, Default)]
+pub(super) struct SharedCommits(Arc<Mutex<HashSet<CommitId>>>);
+
+impl SharedCommits {
+    pub(super) fn add(&self, commit: &CommitId) {
+        self.lock().insert(commit.clone());
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashSet<CommitId>> {
+        self.0.lock().expect("no holder panics")
+    }
+}
+
 /// The way between a git directory and a remote.
 pub(super) struct Transfer<'a> {
-    pub directory: &'a Path,
+    pub directory: &'a GitDirectory,
     pub remote: &'a Remote,
-    /// Whether commits that are here may lack some of their files.
-    pub is_partial: bool,
+    pub shared: &'a SharedCommits,
 }
 
 impl Transfer<'_> {
@@ -82,13 +100,16 @@ impl Transfer<'_> {
         }
         let depth = format!("--depth={depth}");
         let mut arguments = FETCH.to_vec();
-        if self.is_partial {
+        if self.directory.format.is_partial {
             // Otherwise the remote would leave out every file of a commit that is here.
             arguments.push("--refetch");
         }
         arguments.extend([&depth, "--stdin", &self.remote.url]);
         let ids: String = commits.iter().map(|id| format!("{id}\n")).collect();
         self.run(&arguments, &ids).await?;
+        for commit in commits {
+            self.shared.add(commit);
+        }
         Ok(())
     }
 
@@ -102,29 +123,66 @@ impl Transfer<'_> {
         arguments.extend(tips.iter().map(String::as_str));
         arguments.extend([&*self.remote.url, &commit.0]);
         self.run(&arguments, "").await?;
+        self.shared.add(commit);
         Ok(())
     }
 
-    /// The remote's refs that match `pattern`, by name.
+    /// The remote's refs that match `pattern`, which is a full name or ends in `*`, by name.
     pub(super) async fn refs(&self, pattern: &str) -> Result<Vec<(String, CommitId)>> {
+        let prefix = pattern.trim_end_matches('*');
+        let mut refs = match self.list_directly(prefix).await {
+            Some(refs) => refs,
+            None => self.list_with_git(pattern).await?,
+        };
+        // Git matches a pattern against the end of a name, and a branch may end in anything.
+        refs.retain(|(name, _)| name == pattern || (prefix != pattern && name.starts_with(prefix)));
+        Ok(refs)
+    }
+
+    async fn list_directly(&self, prefix: &str) -> Option<Vec<(String, CommitId)>> {
+        self.direct()?.refs(prefix).await
+    }
+
+    async fn list_with_git(&self, pattern: &str) -> Result<Vec<(String, CommitId)>> {
         let listing = self
             .run(&["ls-remote", "--refs", &self.remote.url, pattern], "")
             .await?;
         let entries = listing.lines().filter_map(|line| line.split_once('\t'));
-        // Git matches a pattern against the end of a name, and a branch may end in anything.
-        let prefix = pattern.trim_end_matches('*');
         Ok(entries
-            .filter(|(_, name)| name.starts_with(prefix))
             .map(|(id, name)| (name.to_owned(), CommitId(id.to_owned())))
             .collect())
     }
 
     /// Fast-forwards `branch` to `commit`.
     pub(super) async fn push(&self, commit: &CommitId, branch: &str) -> Result<()> {
-        let target = format!("{commit}:refs/heads/{branch}");
-        self.run(&["push", "--quiet", &self.remote.url, &target], "")
-            .await?;
+        let name = format!("refs/heads/{branch}");
+        match self.fast_forward_directly(commit, &name).await {
+            Some(outcome) => outcome?,
+            None => self.push_with_git(&[], &format!("{commit}:{name}")).await?,
+        }
+        self.shared.add(commit);
         Ok(())
+    }
+
+    async fn fast_forward_directly(
+        &self,
+        commit: &CommitId,
+        name: &str,
+    ) -> Option<Result<(), TransferError>> {
+        let refs = self.list_directly(name).await?;
+        let tip = refs.iter().find(|(found, _)| found == name);
+        let old = tip.map(|(_, tip)| tip);
+        if old == Some(commit) {
+            return Some(Ok(()));
+        }
+        if let Some(old) = old {
+            // The server would take any commit. It is the sender that has to see to a fast-forward.
+            let question = ["merge-base", "--is-ancestor", &old.0, &commit.0];
+            Git::own(self.directory, &question).run().await.ok()?;
+            self.shared.add(old);
+        }
+        let new = Some(commit);
+        self.update_directly(Update { name, old, new }).await
     }
 
     /// Moves the ref `name` from `old` to `new`, where `None` is its absence. False if it was not at `old`.
@@ -134,16 +192,42 @@ impl Transfer<'_> {
         old: Option<&CommitId>,
         new: Option<&CommitId>,
     ) -> Result<bool> {
-        let lease = format!("--force-with-lease={name}:{}", old.map_or("", |id| &id.0));
-        let target = format!("{}:{name}", new.map_or("", |id| &id.0));
-        match self
-            .run(&["push", "--quiet", &lease, &self.remote.url, &target], "")
-            .await
-        {
-            Ok(_) => Ok(true),
-            Err(TransferError::Moved) => Ok(false),
-            Err(error) => Err(error.into()),
+        let outcome = match self.update_directly(Update { name, old, new }).await {
+            Some(outcome) => outcome,
+            None => {
+                let lease = format!("--force-with-lease={name}:{}", old.map_or("", |id| &id.0));
+                let target = format!("{}:{name}", new.map_or("", |id| &id.0));
+                self.push_with_git(&[&lease], &target).await
+            }
+        };
+        if outcome == Err(TransferError::Moved) {
+            return Ok(false);
         }
+        outcome?;
+        if let Some(commit) = new {
+            self.shared.add(commit);
+        }
+        Ok(true)
+    }
+
+    async fn update_directly(&self, update: Update<'_>) -> Option<Result<(), TransferError>> {
+        update.old.or(update.new)?;
+        let shared = Vec::from_iter(self.shared.lock().iter().cloned());
+        self.direct()?.update(update, &shared).await
+    }
+
+    async fn push_with_git(&self, options: &[&str], target: &str) -> Result<(), TransferError> {
+        let arguments = [&["push", "--quiet"], options, &[&self.remote.url, target]].concat();
+        self.run(&arguments, "").await.map(drop)
+    }
+
+    fn direct(&self) -> Option<Direct<'_>> {
+        Some(Direct {
+            directory: self.directory,
+            hash: self.directory.format.hash(),
+            url: &self.remote.url,
+            connection: self.remote.connection.as_ref()?,
+        })
     }
 
     pub(super) async fn delete_refs(&self, names: &[String]) -> Result<()> {

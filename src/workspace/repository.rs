@@ -24,7 +24,7 @@ use super::layout::{Format, lay_out};
 use super::lfs::{self, LargeFiles};
 use super::objects;
 use super::redacted::{self, RedactedTrees};
-use super::remote::{Remote, Transfer};
+use super::remote::{Remote, SharedCommits, Transfer};
 use super::scan::{self, SecretInFile};
 use super::splice::{self, Edit};
 use super::staged::StagedTree;
@@ -49,6 +49,7 @@ pub struct Repository {
     pub(super) staged: StagedTree,
     large_files: LargeFiles,
     comparer: Comparer,
+    shared: SharedCommits,
 }
 
 impl Repository {
@@ -63,6 +64,7 @@ impl Repository {
             staged: StagedTree::default(),
             large_files: LargeFiles::default(),
             comparer: Comparer::default(),
+            shared: SharedCommits::default(),
         })
     }
 
@@ -308,9 +310,10 @@ impl Repository {
         history::bundle(&self.directory, base, tip, file).await
     }
 
-    /// The commit, fetched without its history if it is not here yet.
+    /// A commit of the remote's, fetched without its history if it is not here yet.
     pub async fn obtain(&self, remote: &Remote, commit: &CommitId) -> Result<Revision> {
         if let Ok(revision) = self.revision(commit).await {
+            self.shared.add(commit);
             return Ok(revision);
         }
         self.fetch(remote, &[commit], 1).await?;
@@ -344,10 +347,8 @@ impl Repository {
 
     /// The commit of the remote's ref `name`, if there is such a ref.
     pub async fn remote_tip(&self, remote: &Remote, name: &str) -> Result<Option<CommitId>> {
-        let mut refs = self.remote_refs(remote, name).await?.into_iter();
-        Ok(refs
-            .find(|(found, _)| found == name)
-            .map(|(_, commit)| commit))
+        let found = self.remote_refs(remote, name).await?.pop();
+        Ok(found.map(|(_, commit)| commit))
     }
 
     /// Fast-forwards the remote's `branch` to `commit`. It never forces.
@@ -380,7 +381,7 @@ impl Repository {
         Transfer {
             directory: &self.directory,
             remote,
-            is_partial: self.directory.format.is_partial,
+            shared: &self.shared,
         }
     }
 

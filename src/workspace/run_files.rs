@@ -208,8 +208,7 @@ impl Workspace {
     /// Puts `tree` and the current layer in place. Nothing else that a job did survives.
     pub(super) async fn restore_files(&self, tree: &TreeId) -> Result<()> {
         self.empty_temp(&self.interrupt()).await?;
-        self.undo_edits(tree).await?;
-        self.restore_baseline(&self.interrupt()).await?;
+        self.restore(tree, &self.interrupt()).await?;
         let reports = self.root().join(REPORTS);
         if fs::create_dir(&reports).is_ok() {
             Account::give(self.account(), &reports)?;
@@ -219,20 +218,26 @@ impl Workspace {
 
     /// Makes the tracked files those of `tree`, and touches nothing else.
     pub(super) async fn undo_edits(&self, tree: &TreeId) -> Result<()> {
+        self.ensure_work_is_saved()?;
+        self.work_tree.reset_to(tree).await
+    }
+
+    fn ensure_work_is_saved(&self) -> Result<()> {
         ensure!(
             !self.holds_unsaved_work.get(),
             "{} holds work that could not be saved",
             self.root().display()
         );
-        self.work_tree.reset_to(tree).await
+        Ok(())
     }
 
     /// Makes files newer than any cache. An agent can backdate one, and Cargo would then not build it again.
     pub fn touch<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
-        for path in paths {
-            let path = OsString::from_vec(path_bytes(path));
-            self.work_tree.touch(Path::new(&path))?;
-        }
+        let paths = paths.map(|path| OsString::from_vec(path_bytes(path)).into());
+        let paths: Vec<PathBuf> = paths.collect();
+        let baseline = self.baseline.as_ref().context("set-up has not started")?;
+        let touch = |path: &Path| self.work_tree.touch(path);
+        lock(baseline).checkout().touch(&paths, touch)?;
         self.readied_at.set(SystemTime::now());
         Ok(())
     }
@@ -312,11 +317,10 @@ impl Workspace {
 
     /// Not even a cancel ends this, since the job's next step or task must find nothing of this one's.
     async fn restore_as_found(&self, found: &TreeId) -> Result<()> {
-        self.undo_edits(found).await?;
         if let Some(baseline) = &self.baseline {
             lock(baseline).return_to_base();
         }
-        self.restore_baseline(&CancellationToken::new()).await
+        self.restore(found, &CancellationToken::new()).await
     }
 
     pub(super) fn interrupt(&self) -> CancellationToken {
@@ -385,8 +389,16 @@ impl Workspace {
 
         let work_tree = self.work_tree.clone();
         let began = self.readied_at.get();
-        let left_out =
-            disk::finish_in_background(move || Ok(selection.into_left_out(&work_tree, began)));
+        let baseline = self.baseline.clone();
+        let left_out = disk::finish_in_background(move || {
+            let intact = match &baseline {
+                Some(baseline) => lock(baseline)
+                    .checkout()
+                    .intact_folders(&selection.ignored)?,
+                None => HashSet::new(),
+            };
+            Ok(selection.into_left_out(&work_tree, began, &intact))
+        });
         Ok(Capture {
             tree,
             left_out: left_out.await?,
@@ -430,22 +442,32 @@ impl Workspace {
         disk::in_background(interrupt, move |interrupt| disk::empty(&temp, interrupt)).await
     }
 
-    async fn restore_baseline(&self, interrupt: &CancellationToken) -> Result<()> {
+    /// Puts `tree` and the current layer in place. One look at every file says which folders need any work.
+    async fn restore(&self, tree: &TreeId, interrupt: &CancellationToken) -> Result<()> {
+        self.ensure_work_is_saved()?;
+        let survey = self.with_baseline(interrupt, |baseline, interrupt| {
+            baseline.checkout().survey(interrupt)
+        });
+        let survey = survey.await?;
+        match &survey.intact_tree {
+            Some(intact) => self.work_tree.switch(intact, tree).await?,
+            None => self.work_tree.reset_to(tree).await?,
+        }
         let tracked = self.work_tree.tracked().await?;
         self.with_baseline(interrupt, move |baseline, interrupt| {
-            baseline.restore(&tracked, interrupt)
+            baseline.restore(&tracked, survey, interrupt)
         })
         .await
     }
 
     /// Runs `work` on the baseline in the background, if there is one.
-    pub(super) async fn with_baseline(
+    pub(super) async fn with_baseline<T: Default + Send + 'static>(
         &self,
         interrupt: &CancellationToken,
-        work: impl FnOnce(&mut Baseline, &CancellationToken) -> Result<()> + Send + 'static,
-    ) -> Result<()> {
+        work: impl FnOnce(&mut Baseline, &CancellationToken) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let Some(baseline) = self.baseline.clone() else {
-            return Ok(());
+            return Ok(T::default());
         };
         disk::in_background(interrupt, move |interrupt| {
             work(&mut lock(&baseline), interrupt)

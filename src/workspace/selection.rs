@@ -43,7 +43,7 @@ pub struct Selection {
     pub staged: HashSet<PathBuf>,
     left_out: BTreeMap<LeftOutReason, Vec<PathBuf>>,
     /// The files and folders that git ignores, whoever wrote them.
-    ignored: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
 }
 
 impl Selector<'_> {
@@ -132,10 +132,16 @@ impl Selection {
         self.left_out.entry(reason).or_default().push(path);
     }
 
-    /// All that is left out of what was written since `began`. This walks the ignored folders, which takes time.
-    pub fn into_left_out(mut self, work_tree: &WorkTree, began: SystemTime) -> Vec<LeftOut> {
+    /// All that is left out of what was written since `began`. This walks the ignored folders, which takes time,
+    /// but for those that are known to be `intact`.
+    pub fn into_left_out(
+        mut self,
+        work_tree: &WorkTree,
+        began: SystemTime,
+        intact: &HashSet<PathBuf>,
+    ) -> Vec<LeftOut> {
         for path in std::mem::take(&mut self.ignored) {
-            if self.holds_new_work(work_tree, &path, began) {
+            if self.holds_new_work(work_tree, &path, began, intact) {
                 self.leave_out(path, LeftOutReason::Ignored);
             }
         }
@@ -148,10 +154,21 @@ impl Selection {
     }
 
     /// Whether the agent has written a file at or below the ignored `path`, and has not added it.
-    fn holds_new_work(&self, work_tree: &WorkTree, path: &Path, began: SystemTime) -> bool {
+    fn holds_new_work(
+        &self,
+        work_tree: &WorkTree,
+        path: &Path,
+        began: SystemTime,
+        intact: &HashSet<PathBuf>,
+    ) -> bool {
         let walk = WalkDir::new(work_tree.root.join(path)).follow_root_links(false);
-        let entries = walk.into_iter().filter_entry(is_remarkable).flatten();
-        let mut files = entries.filter(|entry| !entry.file_type().is_dir());
+        let entries = walk.into_iter().filter_entry(|entry| {
+            let relative = entry.path().strip_prefix(&work_tree.root);
+            !relative.is_ok_and(|path| intact.contains(path)) && is_remarkable(entry)
+        });
+        let mut files = entries
+            .flatten()
+            .filter(|entry| !entry.file_type().is_dir());
         files.any(|file| {
             let relative = file.path().strip_prefix(&work_tree.root);
             relative.is_ok_and(|file| {

@@ -12,13 +12,15 @@ use std::fs::{self, DirEntry, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
 use super::disk;
+use super::stamps::{self, Stamp, StampedFile, Stamps};
 use super::tracked::Tracked;
+use crate::ids::TreeId;
 use crate::sandbox::Account;
 
 /// A copy of the untracked files in one folder, and below it. It never changes, and is cheap to clone.
@@ -117,25 +119,36 @@ impl SavedFile {
     }
 }
 
-/// What tells whether a file is still as it was saved.
-#[derive(Clone, Copy, PartialEq)]
-struct Stamp {
-    mode: u32,
-    inode: u64,
-    size: u64,
-    /// In seconds and nanoseconds. No process can set it.
-    change_time: (i64, i64),
+/// What a folder was made to hold.
+struct Contents {
+    /// The entries of its snapshot, unless there are none. They are only compared, and must not keep copies in use.
+    saved: Option<Weak<HashMap<OsString, Saved>>>,
+    tracked: Tracked,
 }
 
-impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
+impl Contents {
+    fn new(snapshot: &Snapshot, tracked: &Tracked) -> Self {
+        let has_entries = !snapshot.entries.is_empty();
         Self {
-            mode: metadata.mode(),
-            inode: metadata.ino(),
-            size: metadata.len(),
-            change_time: (metadata.ctime(), metadata.ctime_nsec()),
+            saved: has_entries.then(|| Arc::downgrade(&snapshot.entries)),
+            tracked: tracked.clone(),
         }
     }
+
+    fn is(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|side| side.saved.as_ref().map(Weak::as_ptr));
+        ours == theirs && self.tracked.tree() == other.tracked.tree()
+    }
+}
+
+type FolderStamps = Stamps<Contents>;
+
+/// What is known to be as it was after the last restore. It holds until a job runs.
+#[derive(Default)]
+pub struct Survey {
+    stamps: Option<FolderStamps>,
+    /// The tree that was checked out then, if not one of its files has been touched.
+    pub intact_tree: Option<TreeId>,
 }
 
 /// A folder of which snapshots are taken.
@@ -145,6 +158,8 @@ pub struct Place {
     account: Option<Account>,
     /// Whether `root` is a checkout, whose `.git` is looked after elsewhere.
     has_git: bool,
+    /// How the last restore left it.
+    stamps: Option<FolderStamps>,
 }
 
 impl Place {
@@ -153,21 +168,64 @@ impl Place {
             root: root.to_owned(),
             account: account.cloned(),
             has_git: root.join(".git").exists(),
+            stamps: None,
         }
     }
 
-    /// Removes what is neither in `snapshot` nor `tracked`, and brings back what was changed or removed.
+    /// Finds what has changed since the last restore.
+    pub fn survey(&mut self, interrupt: &CancellationToken) -> Result<Survey> {
+        let Some(mut stamps) = self.stamps.take() else {
+            return Ok(Survey::default());
+        };
+        let are_tracked_intact = stamps.look(&self.root, interrupt)?;
+        let tree = stamps.contents.tracked.tree();
+        Ok(Survey {
+            intact_tree: (tree.filter(|_| are_tracked_intact)).map(|id| TreeId(id.into())),
+            stamps: Some(stamps),
+        })
+    }
+
+    /// Removes what is neither in `snapshot` nor `tracked`, and brings back what was changed or removed. The tracked
+    /// files have to be in place. It skips each folder that `survey` found as it should be.
     pub fn restore(
-        &self,
+        &mut self,
         snapshot: &Snapshot,
         tracked: &Tracked,
+        survey: Survey,
         interrupt: &CancellationToken,
     ) -> Result<()> {
         let restoring = Restoring {
             place: self,
             interrupt,
         };
-        restoring.restore(Path::new(""), snapshot, tracked)
+        let stamps = restoring.restore(Path::new(""), snapshot, tracked, survey.stamps)?;
+        // The top itself is listed every time.
+        let is_trusted = stamps.is_empty() || stamps::wait_for_tick(&self.root);
+        self.stamps = is_trusted.then_some(stamps);
+        Ok(())
+    }
+
+    /// Has `touch` give each of `paths` a new time, which then does not count as a change.
+    pub fn touch(&mut self, paths: &[PathBuf], touch: impl Fn(&Path) -> Result<()>) -> Result<()> {
+        let mut stamps = self.stamps.take();
+        for path in paths {
+            let file = self.root.join(path);
+            let before = Stamp::at(&file);
+            touch(path)?;
+            if let (Some(stamps), Ok(before), Ok(after)) = (&mut stamps, before, Stamp::at(&file)) {
+                stamps.renew(path, before, after);
+            }
+        }
+        self.stamps = stamps.filter(|_| paths.is_empty() || stamps::wait_for_tick(&self.root));
+        Ok(())
+    }
+
+    /// The folders at or below `tops` in which nothing has changed since the last restore.
+    pub fn intact_folders(&self, tops: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+        match &self.stamps {
+            Some(stamps) => stamps.intact_folders(&self.root, tops),
+            None => Ok(HashSet::new()),
+        }
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<DirEntry>> {
@@ -312,78 +370,121 @@ struct Restoring<'a> {
 }
 
 impl Restoring<'_> {
-    /// Restores one folder. It goes only into real folders, never through a link that now has a folder's name.
-    fn restore(&self, folder: &Path, snapshot: &Snapshot, tracked: &Tracked) -> Result<()> {
-        let nothing = Tracked::default();
-        let empty = Snapshot::default();
+    /// Restores one folder, and stamps it. It goes only into real folders, never through a link that now has a
+    /// folder's name.
+    fn restore(
+        &self,
+        folder: &Path,
+        snapshot: &Snapshot,
+        tracked: &Tracked,
+        earlier: Option<FolderStamps>,
+    ) -> Result<FolderStamps> {
+        let contents = Contents::new(snapshot, tracked);
+        let mut earlier = earlier.map(|stamps| stamps.folders).unwrap_or_default();
+        let mut files = Vec::new();
+        let mut folders = HashMap::new();
         let mut in_place = HashSet::new();
         for entry in self.place.entries(folder)? {
             disk::check(self.interrupt)?;
             let name = entry.file_name();
-            let is_folder = entry.file_type()?.is_dir();
-            let tracked = tracked.get(&name, is_folder);
+            let metadata = entry.metadata()?;
+            let tracked = tracked.get(&name, metadata.is_dir());
             let saved = snapshot.entries.get(&name);
-            if tracked.is_none() {
-                let metadata = entry.metadata()?;
-                if !saved.is_some_and(|saved| saved.is_in_place(&metadata)) {
-                    disk::remove_until(&entry.path(), self.interrupt).with_context(|| {
-                        format!("cannot remove {}", folder.join(name).display())
-                    })?;
-                    continue;
-                }
+            if tracked.is_none() && !saved.is_some_and(|saved| saved.is_in_place(&metadata)) {
+                disk::remove_until(&entry.path(), self.interrupt)
+                    .with_context(|| format!("cannot remove {}", folder.join(name).display()))?;
+                continue;
             }
-            if is_folder {
-                if tracked.is_some() {
-                    reopen(&entry)?;
-                }
-                let inner = match saved {
-                    Some(Saved::Folder(inner)) => inner,
-                    _ => &empty,
-                };
-                self.restore(&folder.join(&name), inner, tracked.unwrap_or(&nothing))?;
+            if metadata.is_dir() {
+                let path = folder.join(&name);
+                let stamps = self.enter(&path, &metadata, saved, tracked, earlier.remove(&name))?;
+                folders.insert(name.clone(), stamps);
+            } else {
+                let stamp = Stamp::of(&metadata);
+                files.push(StampedFile::new(&name, stamp, tracked.is_some()));
             }
             in_place.insert(name);
         }
         for (name, saved) in snapshot.entries.iter() {
-            if !in_place.contains(name) {
-                let path = folder.join(name);
-                self.bring_back(&path, saved)
-                    .with_context(|| format!("cannot restore {}", path.display()))?;
+            if in_place.contains(name) {
+                continue;
+            }
+            let path = folder.join(name);
+            let failure = || format!("cannot restore {}", path.display());
+            match saved {
+                Saved::File(file) => {
+                    let stamp = self.bring_file_back(&path, file).with_context(failure)?;
+                    files.push(StampedFile::new(name, stamp, false));
+                }
+                Saved::Folder(inner) => {
+                    let stamps = self.bring_folder_back(&path, inner).with_context(failure)?;
+                    folders.extend(stamps.map(|stamps| (name.clone(), stamps)));
+                }
             }
         }
-        Ok(())
+        let own = Stamp::at(&self.place.root.join(folder))?;
+        Ok(Stamps::new(contents, own, files, folders))
     }
 
-    fn bring_back(&self, path: &Path, saved: &Saved) -> Result<()> {
+    /// Restores a folder that may stay, unless it holds just what it should already.
+    fn enter(
+        &self,
+        path: &Path,
+        metadata: &Metadata,
+        saved: Option<&Saved>,
+        tracked: Option<&Tracked>,
+        earlier: Option<FolderStamps>,
+    ) -> Result<FolderStamps> {
+        let snapshot = match saved {
+            Some(Saved::Folder(snapshot)) => snapshot,
+            _ => &Snapshot::default(),
+        };
+        if tracked.is_some() {
+            reopen(&self.place.root.join(path), metadata.mode())?;
+        }
+        let tracked = tracked.cloned().unwrap_or_default();
+        match earlier {
+            Some(stamps)
+                if stamps.is_intact()
+                    && stamps.own == Stamp::of(metadata)
+                    && stamps.contents.is(&Contents::new(snapshot, &tracked)) =>
+            {
+                Ok(stamps)
+            }
+            _ => self.restore(path, snapshot, &tracked, earlier),
+        }
+    }
+
+    fn bring_file_back(&self, path: &Path, file: &SavedFile) -> Result<Stamp> {
         disk::check(self.interrupt)?;
         let target = self.place.root.join(path);
-        let account = self.place.account.as_ref();
-        match saved {
-            Saved::Folder(folder) => {
-                let Some(mode) = folder.mode else {
-                    return Ok(());
-                };
-                fs::create_dir(&target)?;
-                Account::give(account, &target)?;
-                self.restore(path, folder, &Tracked::default())?;
-                // Last, since a folder may be read-only, as those of Go's module cache are.
-                fs::set_permissions(target, Permissions::from_mode(mode))?;
-            }
-            Saved::File(file) => {
-                disk::copy(&file.backup.join(path), &target, self.interrupt)?;
-                Account::give(account, &target)?;
-                file.set_stamp(Stamp::of(&target.symlink_metadata()?));
-            }
-        }
-        Ok(())
+        disk::copy(&file.backup.join(path), &target, self.interrupt)?;
+        Account::give(self.place.account.as_ref(), &target)?;
+        file.set_stamp(Stamp::at(&target)?);
+        Ok(file.stamp())
+    }
+
+    /// `None` for a folder that git looked after, which does not come back.
+    fn bring_folder_back(&self, path: &Path, folder: &Snapshot) -> Result<Option<FolderStamps>> {
+        disk::check(self.interrupt)?;
+        let Some(mode) = folder.mode else {
+            return Ok(None);
+        };
+        let target = self.place.root.join(path);
+        fs::create_dir(&target)?;
+        Account::give(self.place.account.as_ref(), &target)?;
+        let mut stamps = self.restore(path, folder, &Tracked::default(), None)?;
+        // Last, since a folder may be read-only, as those of Go's module cache are.
+        fs::set_permissions(&target, Permissions::from_mode(mode))?;
+        stamps.own = Stamp::at(&target)?;
+        Ok(Some(stamps))
     }
 }
 
 /// Opens a tracked folder to its owner. Git does not look after its mode, and a closed one would hide its tests.
-fn reopen(folder: &DirEntry) -> io::Result<()> {
-    let mode = folder.metadata()?.mode();
+fn reopen(folder: &Path, mode: u32) -> io::Result<()> {
     if mode & 0o700 != 0o700 {
-        fs::set_permissions(folder.path(), Permissions::from_mode(mode | 0o700))?;
+        fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))?;
     }
     Ok(())
 }
@@ -423,9 +524,20 @@ mod tests {
             saving.save(earlier, &Tracked::default()).unwrap()
         }
 
-        fn restore(&self, snapshot: &Snapshot, tracked: &Tracked) {
+        /// Returns whether the tracked files were found untouched.
+        fn restore(&mut self, snapshot: &Snapshot, tracked: &Tracked) -> bool {
             let never = CancellationToken::new();
-            self.place.restore(snapshot, tracked, &never).unwrap();
+            let place = &mut self.place;
+            let survey = place.survey(&never).unwrap();
+            let is_intact = survey.intact_tree.is_some();
+            place.restore(snapshot, tracked, survey, &never).unwrap();
+            is_intact
+        }
+
+        fn run(&self, script: &str) {
+            let mut shell = std::process::Command::new("sh");
+            shell.args(["-ec", script]).current_dir(&self.place.root);
+            assert!(shell.status().unwrap().success(), "{script}");
         }
 
         fn path(&self, path: &str) -> PathBuf {
@@ -439,7 +551,7 @@ mod tests {
 
     #[test]
     fn a_patch_that_keeps_size_and_time_is_undone_and_additions_go() {
-        let (scene, snapshot) = Scene::new();
+        let (mut scene, snapshot) = Scene::new();
         let lib = scene.path("deps/lib");
         let time = lib.metadata().unwrap().modified().unwrap();
         std::thread::sleep(std::time::Duration::from_millis(20)); // one tick of the file system's clock
@@ -452,19 +564,67 @@ mod tests {
     }
 
     #[test]
+    fn no_way_of_changing_a_stamped_folder_is_missed() {
+        let (mut scene, _) = Scene::new();
+        scene.run("mkdir -p deps/a/b; printf honest >deps/a/b/lib");
+        let snapshot = scene.save("deep", &Snapshot::default());
+        let nothing = Tracked::default();
+        scene.restore(&snapshot, &nothing);
+        for script in [
+            "printf forged >deps/a/b/lib",
+            "ln deps/a/b/lib ../link; printf forged >../link; rm ../link",
+            "touch -r deps/a/b ../time; touch deps/a/b/extra; touch -r ../time deps/a/b",
+            "rm deps/a/b/lib",
+            "mv deps/a deps/old; mkdir deps/a; mv deps/old/b deps/a; rmdir deps/old; touch deps/a/b/extra",
+            "mv deps ../away; ln -s ../away deps",
+        ] {
+            scene.run(script);
+            scene.restore(&snapshot, &nothing);
+            assert_eq!(scene.read("deps/a/b/lib").unwrap(), "honest", "{script}");
+            assert_eq!(scene.read("deps/a/b/extra"), None, "{script}");
+            assert!(!scene.path("deps").is_symlink(), "{script}");
+        }
+        let tops = ["deps".into()];
+        scene.run("printf forged >deps/lib");
+        let intact = scene.place.intact_folders(&tops).unwrap();
+        assert_eq!(intact, ["deps/a".into(), "deps/a/b".into()].into());
+    }
+
+    #[test]
+    fn tracked_files_count_as_intact_until_a_job_touches_one() {
+        let (mut scene, snapshot) = Scene::new();
+        let tracked = Tracked::of_one_file("src/a/main");
+        let write = "mkdir -p src/a; echo >src/a/main";
+        scene.run(write);
+        assert!(!scene.restore(&snapshot, &tracked));
+
+        let main = scene.path("src/a/main");
+        let touch = |_: &Path| Ok(File::open(&main)?.set_modified(std::time::UNIX_EPOCH)?);
+        scene.place.touch(&["src/a/main".into()], touch).unwrap();
+        scene.run("touch src/a/litter; rm -r deps");
+        assert!(scene.restore(&snapshot, &tracked));
+        assert_eq!(scene.read("src/a/litter"), None);
+
+        for script in [write, "rm src/a/main", "mv src ../away; ln -s ../away src"] {
+            scene.run(script);
+            assert!(!scene.restore(&snapshot, &tracked), "{script}");
+            scene.run(write);
+            scene.restore(&snapshot, &tracked);
+        }
+    }
+
+    #[test]
     fn nothing_is_restored_through_a_tracked_link() {
-        let (scene, snapshot) = Scene::new();
+        let (mut scene, snapshot) = Scene::new();
         fs::remove_dir_all(scene.path("deps")).unwrap();
         symlink(scene.temp.path(), scene.path("deps")).unwrap();
-        let mut tracked = Tracked::default();
-        tracked.insert(Path::new("deps"));
-        scene.restore(&snapshot, &tracked);
+        scene.restore(&snapshot, &Tracked::of_one_file("deps"));
         assert!(!scene.temp.path().join("lib").exists());
     }
 
     #[test]
     fn an_interrupted_restore_leaves_the_snapshot_usable() {
-        let (scene, snapshot) = Scene::new();
+        let (mut scene, snapshot) = Scene::new();
         let nothing = Tracked::default();
         let cancelled = CancellationToken::new();
         cancelled.cancel();
@@ -472,7 +632,7 @@ mod tests {
         assert!(
             scene
                 .place
-                .restore(&snapshot, &nothing, &cancelled)
+                .restore(&snapshot, &nothing, Survey::default(), &cancelled)
                 .is_err()
         );
         scene.restore(&snapshot, &nothing);
@@ -481,7 +641,7 @@ mod tests {
 
     #[test]
     fn a_later_snapshot_copies_only_what_differs_and_both_can_be_restored() {
-        let (scene, first) = Scene::new();
+        let (mut scene, first) = Scene::new();
         fs::write(scene.path("again"), "honest").unwrap();
         fs::rename(scene.path("again"), scene.path("deps/lib")).unwrap();
         fs::write(scene.path("deps/new"), "added").unwrap();

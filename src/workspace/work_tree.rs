@@ -18,8 +18,7 @@ use walkdir::WalkDir;
 use super::git::Git;
 use super::repository::Repository;
 use super::tracked::Tracked;
-use super::trees::{self, SUBMODULE_MODE};
-use super::{disk, index_file, tool_folders};
+use super::{disk, index_file, tool_folders, tracked_trees, trees};
 use crate::contract::REPORTS;
 use crate::ids::TreeId;
 use crate::sandbox::Account;
@@ -38,6 +37,8 @@ const LITTER: [&str; 8] = [
 ];
 /// A larger file is not read to see who wrote it.
 const MAX_READ_BYTES: u64 = 16 << 20;
+/// Git compares each path that it is given with each tracked file. With more paths, a look at every file is quicker.
+const MAX_NAMED_FILES: usize = 30;
 
 /// The checkout, with the index in Galley's own git directory. Its paths are relative to the root.
 #[derive(Clone)]
@@ -130,18 +131,9 @@ impl WorkTree {
         Ok(paths.iter().map(|path| to_path(path).to_owned()).collect())
     }
 
-    /// The files in the index. A submodule is left out: its files are dependencies, and git would not notice a link
-    /// in its place.
+    /// The files in the index.
     pub async fn tracked(&self) -> Result<Tracked> {
-        let mut tracked = Tracked::default();
-        let tree = self.staged_tree().await?;
-        trees::walk(&self.repository.directory, &tree, |path, file| {
-            if file.mode != SUBMODULE_MODE {
-                tracked.insert(to_path(path));
-            }
-        })
-        .await?;
-        Ok(tracked)
+        tracked_trees::read(&self.repository.directory, &self.staged_tree().await?).await
     }
 
     /// What a job has given to `git add` in its own `.git`. `None` if that cannot be read.
@@ -232,29 +224,68 @@ impl WorkTree {
         if differing.is_empty() && self.staged_tree().await? == *tree {
             return Ok(());
         }
-        let reset = self.git(&["read-tree", "--reset", "-u", &tree.0]);
-        self.repository.with_downloads(reset).run().await?;
-        if self.account.is_some() && !differing.is_empty() {
-            let work_tree = self.clone();
-            disk::finish_in_background(move || work_tree.hand_over(&differing)).await?;
-            let refresh = self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"]);
-            refresh.run().await?;
-        }
+        self.write_files(&[&tree.0], differing).await?;
         self.repository.staged.note(&self.index(), tree);
         Ok(())
     }
 
-    /// Gives jobs the `files` that git has written, and their folders.
-    fn hand_over(&self, files: &[Vec<u8>]) -> Result<()> {
-        for file in files.iter().map(|path| to_path(path)) {
-            if !self.is_real_file(file) {
-                continue;
-            }
-            for path in file.ancestors().filter(|path| *path != Path::new("")) {
+    /// Like [`Self::reset_to`], when the tracked files are known to be those of `intact`. Git then looks only at the
+    /// ones that differ between the two.
+    pub async fn switch(&self, intact: &TreeId, tree: &TreeId) -> Result<()> {
+        if self.staged_tree().await? != *intact {
+            return self.reset_to(tree).await;
+        }
+        if intact != tree {
+            let differences = trees::differences(&self.repository.directory, intact, tree).await?;
+            self.write_files(&[&intact.0, &tree.0], differences.into_keys().collect())
+                .await?;
+            self.repository.staged.note(&self.index(), tree);
+        }
+        Ok(())
+    }
+
+    /// Has git check the last of `trees` out, which changes the files `differing`, and gives those to jobs.
+    async fn write_files(&self, trees: &[&str], differing: Vec<Vec<u8>>) -> Result<()> {
+        let reset = self.git(&["read-tree", "--reset", "-u"]);
+        let reset = self
+            .repository
+            .with_downloads(reset.arguments(trees.iter()));
+        reset.run().await?;
+        if self.account.is_none() {
+            return Ok(());
+        }
+        let work_tree = self.clone();
+        let written = disk::finish_in_background(move || work_tree.hand_over(&differing)).await?;
+        self.refresh(&written).await
+    }
+
+    /// Gives jobs those of `paths` that git has written, and their folders. Returns the files.
+    fn hand_over(&self, paths: &[Vec<u8>]) -> Result<Vec<PathBuf>> {
+        let mut files: Vec<_> = paths.iter().map(|path| to_path(path).to_owned()).collect();
+        files.retain(|file| self.is_real_file(file));
+        for path in files.iter().flat_map(|file| file.ancestors()) {
+            if path != Path::new("") {
                 Account::give(self.account.as_ref(), &self.root.join(path))?;
             }
         }
-        Ok(())
+        Ok(files)
+    }
+
+    /// Notes the present owner and times of these tracked `files` in the index. Git would call them changed otherwise.
+    async fn refresh(&self, files: &[PathBuf]) -> Result<()> {
+        match files.len() {
+            0 => Ok(()),
+            1..=MAX_NAMED_FILES => {
+                let refresh = self.git(&["add", "--refresh", "--"]);
+                refresh.arguments(files.iter()).run().await
+            }
+            _ => self.refresh_all().await,
+        }
+    }
+
+    pub async fn refresh_all(&self) -> Result<()> {
+        let refresh = self.git(&["update-index", "-q", "--ignore-submodules", "--refresh"]);
+        refresh.run().await
     }
 
     /// Removes these files and folders.

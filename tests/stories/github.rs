@@ -338,3 +338,20 @@ fn an_issue_that_comes_without_its_state_is_not_taken_for_closed() {
         assert!(!story.state().is_null());
     }
 }
+
+#[test]
+fn no_poll_fetch_or_push_has_github_list_other_refs() {
+    const OTHER: &str = "refs/pull/99/head";
+    let story = Story::new()
+        .without_waiting()
+        .executor([Attempt::honest().hangs(), Attempt::finishing()]);
+    story.remote.git(&["update-ref", OTHER, "main"]);
+    let running = story.start_busy();
+    story.says("/galley stop").exits_with(0);
+    running.finish().expect("stopped");
+    story.says("/galley retry").expect("accepted");
+    story.close_issue().exits_with(0);
+
+    assert!(story.state().is_null());
+    story.github().ref_listings.has(STATE).lacks(OTHER);
+}

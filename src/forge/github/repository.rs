@@ -13,7 +13,7 @@ use super::address::Address;
 use super::client::Client;
 use super::graphql::Page;
 use crate::secrets::Token;
-use crate::workspace::Remote;
+use crate::workspace::{Connection, Remote};
 
 /// Whose token `GITHUB_TOKEN` is.
 const ACTIONS_BOT: &str = "github-actions[bot]";
@@ -59,14 +59,19 @@ impl GitHub {
         let rest_root = format!("{}/repos/{repository}", address.api_url);
         let web_url = format!("{}/{repository}", address.server_url);
         Ok(Self {
-            client: Client::new(&rest_root, &address.graphql_url, token.clone(), http)?,
+            client: Client::new(
+                &rest_root,
+                &address.graphql_url,
+                token.clone(),
+                http.clone(),
+            )?,
             web_url: web_url.parse()?,
             run_url,
             writers: Arc::default(),
             viewer: Arc::default(),
             remote: Remote {
                 url: format!("{web_url}.git"),
-                token: Some(token),
+                connection: Some(Connection { http, token }),
             },
             owner: owner.to_owned(),
             name: name.to_owned(),

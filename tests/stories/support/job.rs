@@ -266,8 +266,9 @@ fn contained(folder: &Path) -> Command {
 fn unprivileged(folder: &Path) -> Command {
     // The binary may lie under a closed home. `cp` writes the copy, since a file that this process has open
     // for writing can leak into another thread's child, and then cannot be run.
-    feed(Command::new("cp").arg(galley()).arg(folder), b"");
-    let mut command = command(&folder.join("galley"), folder);
+    let copy = folder.join("galley");
+    feed(Command::new("cp").arg(galley()).arg(&copy), b"");
+    let mut command = command(&copy, folder);
     if is_root() {
         command.uid(RUNNER_UID).gid(RUNNER_UID);
     }

@@ -35,8 +35,8 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
         return lfs::answer(state, call, subject, request);
     }
     let address = request.uri().to_string();
-    let (_, service) = address.rsplit_once("git-").expect("a service is named");
-    if service == "receive-pack" && state.withheld.contains(&"contents") {
+    let (_, name) = address.rsplit_once("git-").expect("a service is named");
+    if name == "receive-pack" && state.withheld.contains(&"contents") {
         return Reply::new(
             403,
             &[("content-type", "text/plain")],
@@ -46,20 +46,27 @@ pub fn answer(state: &mut State, call: Call, subject: &str, request: &Request) -
 
     let service = Service {
         state,
-        name: service,
+        name,
         protocol: header(request, "git-protocol"),
     };
-    if call == Call::ListRefs {
-        let title = packet(&format!("# service=git-{}\n", service.name)) + FLUSH;
+    let question = unpacked_body(request);
+    let (kind, body) = if call == Call::ListRefs {
+        let title = packet(&format!("# service=git-{name}\n")) + FLUSH;
         let body = [title.into_bytes(), service.advertisement()].concat();
-        reply(service.name, "advertisement", body)
+        ("advertisement", body)
     } else {
-        reply(
-            service.name,
-            "result",
-            service.result(&unpacked_body(request)),
-        )
+        ("result", service.result(&question))
+    };
+    if call == Call::ListRefs || asks_for_refs(&question) {
+        state.ref_listings += &String::from_utf8_lossy(&body);
     }
+    reply(name, kind, body)
+}
+
+fn asks_for_refs(request: &[u8]) -> bool {
+    request
+        .get(4..)
+        .is_some_and(|packet| packet.starts_with(b"command=ls-refs"))
 }
 
 /// `upload-pack` or `receive-pack`, for one request.
@@ -90,7 +97,16 @@ impl Service<'_> {
         // A run that polls its inbox asks for the same list again and again.
         let request = String::from_utf8_lossy(body);
         match repository.loose_refs() {
-            Some(refs) if request.contains("command=ls-refs") => {
+            Some(mut refs) if asks_for_refs(body) => {
+                let lines = request.lines();
+                let prefixes =
+                    Vec::from_iter(lines.filter_map(|line| line.split_once("ref-prefix ")));
+                // With `HEAD` or no prefix at all, any ref may matter.
+                if let [(_, prefix)] = prefixes[..]
+                    && prefix.starts_with("refs/")
+                {
+                    refs.retain(|name, _| name.starts_with(prefix));
+                }
                 let head = repository.default_branch();
                 shortcuts::remembered(format!("{request} {head} {refs:?}"), ask)
             }

@@ -49,6 +49,8 @@ pub struct State {
     pub statuses: Vec<CommitStatus>,
     /// Every request so far, refused ones too.
     pub calls: Vec<Call>,
+    /// All the lists of refs that git's services have sent.
+    pub ref_listings: String,
     pub faults: Vec<Fault>,
     last_id: u64,
     clock: Timestamp,
@@ -163,6 +165,7 @@ impl State {
             pulls: BTreeMap::new(),
             statuses: Vec::new(),
             calls: Vec::new(),
+            ref_listings: String::new(),
             faults: Vec::new(),
             // Real ids no longer fit in 32 bits.
             last_id: 1 << 32,
