@@ -1,5 +1,7 @@
 //! Path patterns: a file or folder from the repository's root, or a glob.
 
+use std::sync::OnceLock;
+
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 const MAX_PATTERN_BYTES: usize = 512;
@@ -23,7 +25,9 @@ struct Pattern {
     written: String,
     /// The file or folder that it names if it is read as no glob.
     literal: String,
-    globs: GlobSet,
+    /// Text that every path which the globs match contains. Most paths lack it, so most globs are never compiled.
+    clue: String,
+    globs: OnceLock<GlobSet>,
 }
 
 impl PathSet {
@@ -68,7 +72,8 @@ impl Pattern {
         };
         Self {
             written: written.to_owned(),
-            globs: globs(&literal).unwrap_or_default(),
+            clue: longest_plain_part(&literal).to_owned(),
+            globs: OnceLock::new(),
             literal,
         }
     }
@@ -76,8 +81,20 @@ impl Pattern {
     fn covers(&self, path: &str) -> bool {
         let rest = path.strip_prefix(&self.literal);
         let is_at_or_below = rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        self.literal == "." || is_at_or_below || self.globs.is_match(path)
+        self.literal == "." || is_at_or_below || self.matches_as_glob(path)
     }
+
+    fn matches_as_glob(&self, path: &str) -> bool {
+        let compile = || globs(&self.literal).unwrap_or_default();
+        path.contains(&self.clue) && self.globs.get_or_init(compile).is_match(path)
+    }
+}
+
+/// The longest part of a name in `pattern` that stands before any alternatives or class, and has no wildcard.
+fn longest_plain_part(pattern: &str) -> &str {
+    let start = pattern.split(['{', '[']).next().unwrap_or_default();
+    let parts = start.split(['*', '?', '/']);
+    parts.max_by_key(|part| part.len()).unwrap_or_default()
 }
 
 /// Why a pattern is refused. It displays as what follows "the path `x`".

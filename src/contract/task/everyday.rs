@@ -95,5 +95,8 @@ fn is_a_phrase(text: &str) -> bool {
 
 /// Whether `line` is like `Firmware: 1.2`.
 fn is_a_reading(line: &Line) -> bool {
-    compiled!(r"^\s*[*_]*\p{L}[\w ./-]{0,30}[*_]*[:：][*_]*\s+\S").is_match(&line.text)
+    // A counted `\w` would be compiled thirty times over, with all of Unicode's letters each time.
+    let reading = compiled!(r"^\s*[*_]*(\p{L}[\w ./-]*?)[*_]*[:：][*_]*\s+\S");
+    let name = reading.captures(&line.text).and_then(|found| found.get(1));
+    name.is_some_and(|name| name.as_str().chars().count() <= 31)
 }
