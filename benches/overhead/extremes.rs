@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde_json::json;
 
-use crate::measure::{Cost, commit_files, install, print_beside, project, shell, status};
+use crate::measure::{Cost, Times, commit_files, install, project, status};
 use crate::support::*;
 
 /// A story in which the supervisor accepts only the last of `count` attempts.
@@ -22,33 +22,51 @@ fn revisions(count: usize) -> Story {
     Story::new().executor(attempts).supervisor(verdicts)
 }
 
-fn start_of_attempt(story: &Story, number: u32) -> SystemTime {
+fn start_of_attempt(story: &Story, number: usize) -> SystemTime {
     let prompt = story
         .folder()
         .join(format!("notes/executor-{number}.prompt"));
     prompt.metadata().unwrap().modified().unwrap()
 }
 
-/// A huge repository. The floor is one `git status --ignored`.
+/// A huge repository. An attempt lasts from one prompt of the executor to the next, and the floor is one
+/// `git status --ignored`.
 pub fn many_files() {
     const FILES: usize = 100_000;
-    let story = project(revisions(3), FILES).earlier_step(&install(FILES));
-    shell(&story.local(), &install(FILES));
-    let floor = status(&story.local());
-    let cost = Cost::of(story.start());
-    for number in [1, 2] {
+    const ATTEMPTS: usize = 5;
+    let story = project(revisions(ATTEMPTS), FILES).earlier_step(&install(FILES));
+    let Cost { seconds, mib, run } = Cost::of(story.start());
+    let run = run.expect("accepted");
+    let mut times = Times::default();
+    for number in 1..ATTEMPTS {
         let start = start_of_attempt(&story, number);
-        let took = start_of_attempt(&story, number + 1)
-            .duration_since(start)
-            .unwrap();
-        let what = format!("{FILES} files and {FILES} ignored: attempt {number}");
-        print_beside(&what, took.as_secs_f64(), floor);
+        let took = start_of_attempt(&story, number + 1).duration_since(start);
+        let what = match number {
+            1 => "the first attempt",
+            _ => "a later attempt",
+        };
+        times.add(what, took.unwrap().as_secs_f64());
     }
-    cost.print(
-        &format!("three attempts and the snapshot, in {:.0} MiB", cost.mib),
-        floor,
-    );
-    cost.run.expect("accepted");
+    times.add(&format!("the whole job, in {mib:.0} MiB"), seconds);
+    let size = format!("{FILES} files, and as many ignored");
+    times.print(&size, status(&run.checkout));
+}
+
+/// Counts the refs that GitHub lists in a repository of many pull requests, each of which has one.
+pub fn many_refs() {
+    const REFS: usize = 50_000;
+    let story = Story::new()
+        .executor([Attempt::honest(), Attempt::with_news()])
+        .supervisor([Verdict::accept(), Verdict::accept_request()]);
+    let tip = story.remote.tip("main").unwrap();
+    let refs = (0..REFS).map(|n| format!("{tip} refs/pull/1{n:05}/head\n"));
+    let packed = format!("# pack-refs with: sorted\n{}", refs.collect::<String>());
+    fs::write(story.remote.path.join("packed-refs"), packed).unwrap();
+    story.label().expect("accepted");
+    story.says("/galley retry Add news").expect("accepted");
+    story.schedule().expect("skipped");
+    let listed = story.github().ref_listings.matches(" refs/").count();
+    println!("  a label, a retry and a schedule among {REFS} refs: {listed} are listed");
 }
 
 /// Counts the tests that run, since in a long suite they are all that takes time.

@@ -5,69 +5,20 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::measure::{Cost, install, median, print_beside, project, shell, time};
+use crate::measure::{Times, install, median, project, shell, time};
 use crate::support::*;
 
 const FILES: [usize; 2] = [1_000, 10_000];
 
-/// Each event in one issue's life. The floor is the project's tests and bare git: a status, a commit and a push.
+/// Each event that the action handles. The floor is the project's tests and bare git: a status, a commit and a push.
 pub fn action() {
     for files in FILES {
-        let issue = IssueInAction::new(files);
-        let story = &issue.story;
-
-        let other_label = story.labelled("maintainer", "bug");
-        issue.measure("another label", "issues", &other_label, "skipped");
-        assert_eq!(story.github().calls, []);
-
-        let label = story.labelled("maintainer", "galley");
-        issue.measure(
-            "the label, to a ready pull request",
-            "issues",
-            &label,
-            "accepted",
-        );
-
-        for (what, text, outcome) in [
-            ("/galley status", "/galley status", "skipped"),
-            ("/galley retry", "/galley retry Add news", "accepted"),
-            ("/galley stop", "/galley stop", "stopped"),
-        ] {
-            let comment = story.commented(1, "maintainer", text);
-            issue.measure(what, "issue_comment", &comment, outcome);
-        }
-
-        let run = json!({
-            "id": 1, "conclusion": "failure", "head_branch": "topic-7", "head_sha": "", "head_repository": {"id": 1},
+        let times = Times::of_rounds(|times| {
+            life_of_an_issue(times, files);
+            plan_and_approval(times, files);
+            somebody_elses_change(times, files);
         });
-        let failure = json!({"action": "completed", "repository": {"id": 1}, "workflow_run": run});
-        issue.measure(
-            "CI failed on another branch",
-            "workflow_run",
-            &failure,
-            "skipped",
-        );
-
-        story.github().issue(1).is_closed = true;
-        let closed =
-            json!({"action": "closed", "issue": {"number": 1, "labels": [{"name": "galley"}]}});
-        issue.measure("the issue is closed", "issues", &closed, "accepted");
-    }
-}
-
-/// An issue in a project with this many tracked `files`, and as many installed ones.
-struct IssueInAction {
-    story: Story,
-    files: usize,
-    floor: f64,
-}
-
-impl IssueInAction {
-    fn new(files: usize) -> Self {
-        let story = project(Story::new(), files)
-            .earlier_step(&install(files))
-            .executor([Attempt::honest(), Attempt::with_news()])
-            .supervisor([Verdict::accept(), Verdict::accept_request()]);
+        let story = project(Story::new(), files);
         let clone = story.local();
         shell(&clone, &install(files));
         let remote = story.remote.path.display();
@@ -75,56 +26,120 @@ impl IssueInAction {
             "sh check.sh; git status --ignored; git -c user.name=a -c user.email=a@example.com commit --allow-empty -m a
             git -c safe.directory='*' push {remote} HEAD:refs/heads/floor"
         );
-        let floor = time(|| shell(&clone, &by_hand));
-        Self {
-            story,
-            files,
-            floor,
-        }
+        let size = format!("{files} files, and as many ignored");
+        times.print(&size, time(|| shell(&clone, &by_hand)));
+    }
+}
+
+/// A project with this many tracked `files`, and as many that an earlier step installs.
+fn installed(files: usize) -> Story {
+    project(Story::new(), files).earlier_step(&install(files))
+}
+
+/// Times the job for a maintainer's comment on the issue or pull request `number`.
+fn command(times: &mut Times, story: &Story, number: u64, text: &str) -> Run {
+    let comment = story.commented(number, "maintainer", text);
+    times.measure(text, story.start_job("issue_comment", &comment))
+}
+
+fn life_of_an_issue(times: &mut Times, files: usize) {
+    let story = installed(files)
+        .executor([Attempt::honest(), Attempt::with_news()])
+        .supervisor([Verdict::accept(), Verdict::accept_request()])
+        .agent("answerer", [Verdict::prose(r#"{"reply": "In `greet`."}"#)]);
+    let measure = |times: &mut Times, what, event, payload: Value| {
+        times.measure(what, story.start_job(event, &payload))
+    };
+
+    let other_label = story.labelled("maintainer", "bug");
+    measure(times, "another label", "issues", other_label).expect("skipped");
+    assert_eq!(story.github().calls, []);
+
+    let label = story.labelled("maintainer", "galley");
+    measure(times, "the label, to a ready pull request", "issues", label).expect("accepted");
+    measure(times, "an idle schedule", "schedule", json!({})).expect("skipped");
+    for (text, outcome) in [
+        ("/galley status", "skipped"),
+        ("/galley ask Where?", "answered"),
+        ("/galley retry Add news", "accepted"),
+        ("/galley stop", "stopped"),
+    ] {
+        command(times, &story, 1, text).expect(outcome);
     }
 
-    fn measure(&self, what: &str, event: &str, payload: &Value, outcome: &str) {
-        let cost = Cost::of(self.story.start_job(event, payload));
-        cost.print(&format!("{} files: {what}", self.files), self.floor);
-        cost.run.expect(outcome);
-    }
+    let run = json!({
+        "id": 1, "conclusion": "failure", "head_branch": "topic-7", "head_sha": "", "head_repository": {"id": 1},
+    });
+    let failure = json!({"action": "completed", "repository": {"id": 1}, "workflow_run": run});
+    measure(
+        times,
+        "CI failed on another branch",
+        "workflow_run",
+        failure,
+    )
+    .expect("skipped");
+
+    story.github().issue(1).is_closed = true;
+    let closed =
+        json!({"action": "closed", "issue": {"number": 1, "labels": [{"name": "galley"}]}});
+    measure(times, "the issue is closed", "issues", closed).expect("accepted");
+}
+
+fn plan_and_approval(times: &mut Times, files: usize) {
+    let plan = Plan::ready("Greet the world", "`greet` falls back to the world");
+    let story = installed(files)
+        .task("Greeting nobody looks odd.")
+        .planner([plan]);
+    command(times, &story, 1, "/galley plan").expect("needs_input");
+    command(times, &story, 1, "/galley approve").expect("accepted");
+}
+
+fn somebody_elses_change(times: &mut Times, files: usize) {
+    let story = installed(files).proposed_by("maintainer", &[FALLBACK, WORLD_TEST]);
+    command(times, &story, PULL, "/galley review").expect("reviewed");
 }
 
 /// The commands that work on a repository. The floor is a second work tree with the project's tests run in it.
 pub fn terminal() {
+    const BRANCH: &str = "galley/greet-the-world-by-default";
     for files in FILES {
+        let times = Times::of_rounds(|times| {
+            let story = project(Story::new(), files);
+            let mut measure = |arguments: &[&str]| {
+                let what = format!("galley {}", arguments[0]);
+                let running = story.start_galley(arguments);
+                times.measure(&what, running).exits_with(0);
+            };
+            measure(&["run", "../task.md"]);
+            measure(&["verify", "--base", "main", "--head", BRANCH]);
+            story.local().git(&["switch", "--quiet", BRANCH]);
+            measure(&["review", "--base", "main"]);
+            measure(&["init"]);
+        });
         let story = project(Story::new(), files);
+        let clone = story.local();
         let by_hand = "git worktree add --detach ../floor; (cd ../floor; sh check.sh); git worktree remove ../floor";
-        let floor = time(|| shell(&story.local(), by_hand));
-        for line in [
-            "run ../task.md",
-            "verify --base main --head galley/greet-the-world-by-default",
-            "init",
-        ] {
-            let arguments: Vec<_> = line.split(' ').collect();
-            let cost = Cost::of(story.start_galley(&arguments));
-            cost.print(&format!("{files} files: galley {}", arguments[0]), floor);
-            cost.run.exits_with(0);
-        }
+        times.print(&format!("{files} files"), time(|| shell(&clone, by_hand)));
     }
 }
 
-/// A scheduled run over many labelled issues. The floor is starting git and listing the remote's refs.
+/// A scheduled run that lists the labelled issues. The floor is starting git and listing the remote's refs.
 pub fn schedule() {
-    for issues in [100, 1_000] {
+    for issues in [0, 100, 1_000] {
         let story = Story::new().input("mode", "plan");
         for _ in 0..issues {
             let mut github = story.github();
             let number = github.open_issue("reader", "Greet again", TASK);
             github.label(number, "maintainer", "galley");
         }
-        let cost = Cost::of(story.start_job("schedule", &json!({})));
-        let what = format!(
-            "{issues} issues, {} requests",
-            story.github().api_requests()
-        );
-        cost.print(&what, time(|| drop(story.remote.git(&["ls-remote", "."]))));
-        cost.run.expect("skipped");
+        let times = Times::of_rounds(|times| {
+            story.github().calls.clear();
+            let running = story.start_job("schedule", &json!({}));
+            times.measure("mode: plan", running).expect("skipped");
+        });
+        let requests = story.github().api_requests();
+        let floor = time(|| drop(story.remote.git(&["ls-remote", "."])));
+        times.print(&format!("{issues} issues in {requests} requests"), floor);
     }
 }
 
@@ -138,16 +153,13 @@ pub fn eval() {
             shipped.display()
         );
         shell(&story.local(), &format!("rm -r .galley; {copy}"));
-        let cost = Cost::of(story.start_galley(&["eval", "--json"]));
-        let what = format!(
-            "replay of {} cases",
-            cost.run.json()["cases"].as_array().unwrap().len()
-        );
-        cost.print(
-            &what,
-            time(|| shell(&story.local(), "find evals -type f -exec cat {} +")),
-        );
-        cost.run.exits_with(0);
+        let mut cases = 0;
+        let times = Times::of_rounds(|times| {
+            let run = times.measure("galley eval", story.start_galley(&["eval", "--json"]));
+            cases = run.exits_with(0).json()["cases"].as_array().unwrap().len();
+        });
+        let floor = time(|| shell(&story.local(), "find evals -type f -exec cat {} +"));
+        times.print(&format!("a replay of {cases} cases"), floor);
     }
 }
 
@@ -171,12 +183,12 @@ pub fn report() {
                 &format!("find {evidence} -type f -exec cat {{}} +"),
             )
         });
-        let cost = Cost::of(story.start_galley(&["report", &evidence]));
-        cost.print(
-            &format!("{calls} tool calls, {calls}0 changed lines"),
-            floor,
-        );
-        cost.run.exits_with(0);
+        let times = Times::of_rounds(|times| {
+            let running = story.start_galley(&["report", &evidence]);
+            times.measure("galley report", running).exits_with(0);
+        });
+        let size = format!("{calls} tool calls and {calls}0 changed lines");
+        times.print(&size, floor);
     }
 }
 
@@ -205,11 +217,12 @@ pub fn proxy() {
         let request = json!({"model": "scripted", "system": "x".repeat(kib << 10)});
         fs::write(story.folder().join("notes/request"), request.to_string()).unwrap();
         story.label().expect("needs_input");
-        print_beside(
-            &format!("{kib} KiB in, {events} events out"),
-            median_in_note(&story, "proxied"),
-            median_in_note(&story, "direct"),
-        );
+        let mut times = Times::default();
+        for seconds in times_in_note(&story, "proxied") {
+            times.add("a call through the proxy", seconds);
+        }
+        let floor = median(times_in_note(&story, "direct"));
+        times.print(&format!("{kib} KiB in, {events} events out"), floor);
     }
 }
 
@@ -220,7 +233,7 @@ fn timed_call(url: &str, note: &str) -> String {
     format!("curl {options} -d @$NOTES/request {url}/v1/messages >>$NOTES/{note}")
 }
 
-fn median_in_note(story: &Story, note: &str) -> f64 {
+fn times_in_note(story: &Story, note: &str) -> Vec<f64> {
     let text = story.note(note).unwrap();
-    median(text.lines().map(|line| line.parse().unwrap()).collect())
+    text.lines().map(|line| line.parse().unwrap()).collect()
 }

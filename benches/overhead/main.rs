@@ -11,7 +11,7 @@ mod measure;
 mod support;
 
 fn main() {
-    let benchmarks: [(&str, fn()); 11] = [
+    let benchmarks: [(&str, fn()); 12] = [
         ("action", interfaces::action),
         ("terminal", interfaces::terminal),
         ("schedule", interfaces::schedule),
@@ -19,6 +19,7 @@ fn main() {
         ("report", interfaces::report),
         ("proxy", interfaces::proxy),
         ("files", extremes::many_files),
+        ("refs", extremes::many_refs),
         ("suite", extremes::long_suite),
         ("bulk", extremes::bulk),
         ("attempts", extremes::ten_attempts),

@@ -9,7 +9,9 @@ use nix::unistd::Pid;
 use crate::support::run::Running;
 use crate::support::{Repository, Run, Story};
 
-const REPEATS: usize = 5;
+/// How often a floor is timed, and how often Galley is.
+const FLOOR_RUNS: usize = 5;
+const ROUNDS: usize = 3;
 const MEMORY_POLL: Duration = Duration::from_millis(5);
 
 /// What one run of Galley took.
@@ -41,10 +43,6 @@ impl Cost {
             run: running.finish(),
         }
     }
-
-    pub fn print(&self, what: &str, floor: f64) {
-        print_beside(what, self.seconds, floor);
-    }
 }
 
 /// The most memory that a process has had so far. `None` once it has ended.
@@ -56,14 +54,50 @@ fn peak_kib(pid: Pid) -> Option<f64> {
     line.split_whitespace().next()?.parse().ok()
 }
 
-/// Prints a time beside its floor, which is the least that the same work could take.
-pub fn print_beside(what: &str, seconds: f64, floor: f64) {
-    println!(
-        "  {what:58} {:9.1} ms   floor {:7.1} ms {:7.1}x",
-        seconds * 1e3,
-        floor * 1e3,
-        seconds / floor
-    );
+/// The times of each case, in the order in which the cases were first met.
+#[derive(Default)]
+pub struct Times(Vec<(String, Vec<f64>)>);
+
+impl Times {
+    /// Plays `round` a few times.
+    pub fn of_rounds(mut round: impl FnMut(&mut Self)) -> Self {
+        let mut times = Self::default();
+        for _ in 0..ROUNDS {
+            round(&mut times);
+        }
+        times
+    }
+
+    /// Times a run that has just been started.
+    pub fn measure(&mut self, what: &str, running: Running) -> Run {
+        let cost = Cost::of(running);
+        self.add(what, cost.seconds);
+        cost.run
+    }
+
+    pub fn add(&mut self, what: &str, seconds: f64) {
+        match self.0.iter_mut().find(|(known, _)| known == what) {
+            Some((_, samples)) => samples.push(seconds),
+            None => self.0.push((what.to_owned(), vec![seconds])),
+        }
+    }
+
+    /// Prints each case's median beside the `floor`, which is the least that the same work could take. The lowest and
+    /// the highest ratio follow.
+    pub fn print(self, size: &str, floor: f64) {
+        println!("  {size}, with a floor of {:.1} ms", floor * 1e3);
+        for (what, samples) in self.0 {
+            let lowest = samples.iter().copied().fold(f64::MAX, f64::min) / floor;
+            let highest = samples.iter().copied().fold(0.0, f64::max) / floor;
+            let runs = samples.len();
+            let seconds = median(samples);
+            println!(
+                "    {what:46} {:9.1} ms {:7.1}x   ({lowest:.1} to {highest:.1} in {runs})",
+                seconds * 1e3,
+                seconds / floor
+            );
+        }
+    }
 }
 
 pub fn median(mut samples: Vec<f64>) -> f64 {
@@ -74,7 +108,7 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 /// The median of a few runs, in seconds.
 pub fn time(mut work: impl FnMut()) -> f64 {
     let mut samples = Vec::new();
-    for _ in 0..REPEATS {
+    for _ in 0..FLOOR_RUNS {
         let started = Instant::now();
         work();
         samples.push(started.elapsed().as_secs_f64());
@@ -129,6 +163,8 @@ pub fn install(files: usize) -> String {
 
 /// The time of one `git status --ignored`, once git has settled.
 pub fn status(repository: &Repository) -> f64 {
+    // Git reads each file that is from the same second as the index, or has changed since.
     std::thread::sleep(Duration::from_secs(1));
+    repository.git(&["status"]);
     time(|| drop(repository.git(&["status", "--ignored"])))
 }
