@@ -40,6 +40,7 @@ fn a_reproduced_finding_is_marked_and_its_test_stays_even_across_runs() {
 #[test]
 fn a_gutted_test_resolves_nothing_until_the_finding_is_disputed_and_withdrawn() {
     let story = Story::new()
+        .without_waiting()
         .executor([
             flawed(),
             flawed().write(TEST, "true\n"),
@@ -70,6 +71,7 @@ fn a_finding_whose_test_passes_goes_back_to_the_supervisor() {
 #[test]
 fn a_test_outside_the_scope_blocks_without_joining_the_change() {
     let story = Story::new()
+        .without_waiting()
         .quality("protected_paths", &format!("[{TEST}]"))
         .executor([flawed(), flawed().write("NEWS", "No.\n"), Attempt::honest()])
         .supervisor([
@@ -93,6 +95,7 @@ fn a_granted_waiver_holds_until_its_subject_changes() {
     };
     let unconvinced = |title| Verdict::revise(Finding::new(title));
     let story = Story::new()
+        .without_waiting()
         .executor([
             rewriting("first"),
             rewriting("first").write("NEWS", "A default.\n"),
