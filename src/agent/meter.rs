@@ -1,7 +1,7 @@
 //! What an agent has spent, and how much it may.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::prices::PriceList;
 use super::stop::Cause;
@@ -17,6 +17,8 @@ pub struct Meter(Arc<Shared>);
 struct Shared {
     prices: PriceList,
     reading: Mutex<Reading>,
+    /// A meter of many agents, which counts this one's spend too.
+    total: OnceLock<Meter>,
 }
 
 struct Reading {
@@ -35,7 +37,15 @@ impl Meter {
         Self(Arc::new(Shared {
             prices: PriceList::new(prices.clone()),
             reading: Mutex::new(reading),
+            total: OnceLock::new(),
         }))
+    }
+
+    /// Counts the spend on `total` too, and keeps to its allowance as well.
+    pub fn count_toward(&self, total: Option<&Meter>) {
+        if let Some(total) = total {
+            self.0.total.get_or_init(|| total.clone());
+        }
     }
 
     /// What was spent since [`Self::take_usage`].
@@ -68,15 +78,20 @@ impl Meter {
 
     pub(super) fn money_left(&self) -> f64 {
         let reading = self.reading();
-        reading.allowance.cost_usd - reading.usage.cost_usd
+        let own = reading.allowance.cost_usd - reading.usage.cost_usd;
+        self.0
+            .total
+            .get()
+            .map_or(own, |total| own.min(total.money_left()))
     }
 
-    pub(super) fn limit_reached(&self) -> Option<Cause> {
+    pub fn limit_reached(&self) -> Option<Cause> {
         let reading = self.reading();
         reading
             .allowance
             .reached_by(reading.usage)
             .map(Cause::LimitReached)
+            .or_else(|| self.0.total.get()?.limit_reached())
     }
 
     /// Replaces an earlier figure for a request or a turn with a better one.
@@ -84,6 +99,9 @@ impl Meter {
         let mut reading = self.reading();
         reading.usage = reading.usage.since(earlier);
         reading.usage += better;
+        if let Some(total) = self.0.total.get() {
+            total.revise(earlier, better);
+        }
     }
 
     /// Notes that `model` has handled this many more tokens.

@@ -1,19 +1,20 @@
-//! `galley eval` and `galley eval capture`.
+//! `galley eval`, and its commands `capture` and `merge`.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::Write;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::value_parser;
 use tracing::{info, warn};
 
-use super::eval_agents::{AgentOptions, load_suite};
+use super::eval_agents::{AgentOptions, agents, load_suite};
+use super::eval_batch::{Batch, BatchOptions};
+use super::eval_history;
+use super::eval_output::{Output, OutputOptions, write};
 use super::terminal::print;
 use crate::eval::{
-    CaseResult, CaseRole, History, Mode, Run, Runner, Suite, capture, render, replay,
+    Agents, CaseResult, CaseRole, History, Mode, Run, Runner, Suite, capture, merge, replay,
 };
-use crate::host::variable;
 use crate::input::{InvalidInput, PathSet};
 use crate::task::Outcome;
 use crate::trace::Usage;
@@ -48,25 +49,24 @@ pub struct Options {
     k: u32,
     #[command(flatten)]
     agent: AgentOptions,
-    /// Compare with the runs in this file, and add this one to it unless it is a replay
-    #[arg(long, value_name = "FILE")]
-    history: Option<PathBuf>,
-    /// Compare with this history or `--json` output instead
-    #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
-    /// Print the results as JSON
-    #[arg(long)]
-    json: bool,
-    /// Also write them as JUnit XML
-    #[arg(long, value_name = "FILE")]
-    junit: Option<PathBuf>,
-    /// Also write a page with each case's trend
-    #[arg(long, value_name = "FILE")]
-    html: Option<PathBuf>,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    batch: BatchOptions,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Turn merged commits into cases for the whole loop, with their tests held out
+    History(eval_history::Options),
+    /// Join the results of shards, or show a finished run again, such as against a `--baseline`
+    Merge {
+        /// Batches' folders, or files that `--json` wrote
+        #[arg(required = true)]
+        results: Vec<PathBuf>,
+        #[command(flatten)]
+        output: OutputOptions,
+    },
     /// Turn a failed attempt's evidence into a case to edit
     Capture {
         /// A run's evidence folder
@@ -94,65 +94,88 @@ impl Options {
     }
 }
 
-pub async fn main(options: Options) -> Result<Outcome> {
-    if let Some(Command::Capture {
-        evidence,
-        file,
-        attempt,
-        role,
-    }) = options.command
-    {
-        return write_case(&file, &capture::capture(&evidence, attempt, role, &file)?);
-    }
-    let mut suite = load_suite(&options.path)?;
-    select_cases(&mut suite, &options.cases)?;
-    // These are read first, so that a mistake does not show after the money is spent.
-    let history = match &options.history {
-        Some(path) => History::load_or_start(path)?,
-        None => History::default(),
-    };
-    let baseline = match &options.baseline {
-        Some(path) => Some(History::load(path)?),
-        None => None,
-    };
-
-    let mut run = match options.mode() {
-        Mode::Live | Mode::Scripted => play(&suite, &options).await?,
-        Mode::Replay => {
-            let results = replay(&suite, &options.agent.choice(), options.k);
-            Run::new(Mode::Replay, Usage::default(), results)
+pub async fn main(mut options: Options) -> Result<Outcome> {
+    match options.command.take() {
+        Some(Command::Capture {
+            evidence,
+            file,
+            attempt,
+            role,
+        }) => write_case(&file, &capture::capture(&evidence, attempt, role, &file)?),
+        Some(Command::History(options)) => eval_history::main(options).await,
+        Some(Command::Merge { results, output }) => {
+            let runs = results.iter().map(|path| History::load_last(path));
+            Output::prepare(&output)?.report(merge(runs.collect::<Result<_, _>>()?)?)
         }
+        None => {
+            let mut suite = load_suite(&options.path)?;
+            select_cases(&mut suite, &options.cases)?;
+            if let Some(shard) = options.batch.shard {
+                shard.deal(&mut suite.cases);
+            }
+            let output = Output::prepare(&options.output)?;
+            output.report(Box::pin(run(&suite, &options)).await?)
+        }
+    }
+}
+
+async fn run(suite: &Suite, options: &Options) -> Result<Run> {
+    let mode = options.mode();
+    if mode == Mode::Live && !suite.history_cases.is_empty() {
+        let batch = Batch {
+            suite,
+            path: &options.path,
+            trials: options.trials.unwrap_or(1),
+            agent: &options.agent,
+            options: &options.batch,
+        };
+        return batch
+            .run(async |agents| play(suite, agents, options).await)
+            .await;
+    }
+    let mut run = if mode == Mode::Replay {
+        let results = replay(suite, &options.agent.choice(), options.k);
+        Run::new(mode, Usage::default(), results)
+    } else {
+        options.batch.ensure_none_is_for_history()?;
+        let cap = options.agent.cap(&suite.standards.environment.limits);
+        let agents = agents(options.batch.part_of(cap))?;
+        let results = play(suite, &agents, options).await?;
+        Run::new(mode, agents.spent(), results)
     };
-    baseline.as_ref().unwrap_or(&history).compare(&mut run);
-    report(&run, &history, &options)?;
-    Ok(run.outcome())
+    run.shard = options.batch.shard;
+    let passed_over = suite.history_cases.iter();
+    run.needs_live = passed_over.map(|case| case.name.clone()).collect();
+    Ok(run)
 }
 
 /// Keeps the cases that `names` ask for, or all if there are no names.
 fn select_cases(suite: &mut Suite, names: &[String]) -> Result<()> {
     for name in names {
         let wanted = PathSet::new(std::slice::from_ref(name));
-        if !suite.cases.iter().any(|case| wanted.contains(&case.name)) {
+        if !suite.names().any(|name| wanted.contains(name)) {
             return Err(suite.no_such_case(name).into());
         }
     }
     if !names.is_empty() {
         let wanted = PathSet::new(names);
         suite.cases.retain(|case| wanted.contains(&case.name));
+        suite
+            .history_cases
+            .retain(|case| wanted.contains(&case.name));
     }
     Ok(())
 }
 
-/// Runs the cases with real or scripted agents.
-async fn play(suite: &Suite, options: &Options) -> Result<Run> {
-    let agents = options.agent.agents(&suite.standards.environment.limits)?;
+/// Runs the cases of behaviour with real or scripted agents.
+async fn play(suite: &Suite, agents: &Agents, options: &Options) -> Result<Vec<CaseResult>> {
     let mut settings = options.agent.trial_settings(options.trials.unwrap_or(1));
     if options.scripted {
         settings.agent = None;
     }
     let evidence = &agents.context.evidence;
     let runner = Runner {
-        agents: &agents,
+        agents,
         suite,
         settings: &settings,
         standards: &suite.standards,
@@ -181,31 +204,7 @@ async fn play(suite: &Suite, options: &Options) -> Result<Run> {
             );
         }
     }
-    Ok(Run::new(options.mode(), agents.spent(), results))
-}
-
-/// Prints the results, and writes them to each file that is asked for.
-fn report(run: &Run, history: &History, options: &Options) -> Result<()> {
-    if options.json {
-        print(&serde_json::to_string_pretty(run)?);
-    } else {
-        print(&render::terminal(run));
-    }
-    if let Some(path) = &options.history
-        && run.mode != Mode::Replay
-    {
-        append(path, &History::entry(run)?)?;
-    }
-    if let Some(path) = &options.junit {
-        write(path, &render::junit(run))?;
-    }
-    if let Some(path) = &options.html {
-        write(path, &render::html(run, history)?)?;
-    }
-    if let Some(path) = variable("GITHUB_STEP_SUMMARY") {
-        append(Path::new(&path), &render::markdown(run))?;
-    }
-    Ok(())
+    Ok(results)
 }
 
 /// Writes the case `file` and the files that go with it, unless one of them exists.
@@ -231,20 +230,4 @@ fn write_case(file: &Path, draft: &capture::Draft) -> Result<Outcome> {
         "Wrote {file}. Edit its assertions, then run: galley eval {file} --live"
     ));
     Ok(Outcome::Accepted)
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    write_with(File::options().write(true).truncate(true), path, text)
-}
-
-fn append(path: &Path, text: &str) -> Result<()> {
-    write_with(File::options().append(true), path, text)
-}
-
-/// Writes to a file that is made, with its folders, if it does not exist.
-fn write_with(options: &mut OpenOptions, path: &Path, text: &str) -> Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
-        .and_then(|()| options.create(true).open(path))
-        .and_then(|mut file| file.write_all(text.as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))
 }

@@ -50,16 +50,11 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 impl AgentOptions {
     /// The agent under test, as far as the options say.
     pub fn choice(&self) -> AgentChoice {
-        let cli = match self.cli.as_deref() {
-            Some("claude") => Some(Cli::Claude),
-            Some(_) => Some(Cli::Codex),
-            None => None,
-        };
-        AgentChoice {
-            cli,
-            model: self.model.clone(),
-            effort: self.effort.clone(),
-        }
+        agent_choice(&self.cli, &self.model, &self.effort)
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.jobs.get()
     }
 
     pub fn trial_settings(&self, trials: u32) -> TrialSettings {
@@ -70,12 +65,34 @@ impl AgentOptions {
         }
     }
 
-    /// The agents of this machine, within the options' limits or else the profile's.
-    pub fn agents(&self, limits: &Limits) -> Result<Agents> {
-        agents(Allowance {
+    /// The options' limits, or else the profile's.
+    pub fn cap(&self, limits: &Limits) -> Allowance {
+        Allowance {
             tokens: self.max_tokens.unwrap_or(limits.max_tokens),
             cost_usd: self.max_cost_usd.unwrap_or(limits.max_cost_usd),
-        })
+        }
+    }
+
+    /// The agents of this machine, within the cap.
+    pub fn agents(&self, limits: &Limits) -> Result<Agents> {
+        agents(self.cap(limits))
+    }
+}
+
+pub fn agent_choice(
+    cli: &Option<String>,
+    model: &Option<String>,
+    effort: &Option<String>,
+) -> AgentChoice {
+    let cli = match cli.as_deref() {
+        Some("claude") => Some(Cli::Claude),
+        Some(_) => Some(Cli::Codex),
+        None => None,
+    };
+    AgentChoice {
+        cli,
+        model: model.clone(),
+        effort: effort.clone(),
     }
 }
 

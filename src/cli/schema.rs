@@ -16,6 +16,7 @@ pub enum Name {
     Quality,
     Environment,
     Case,
+    HistoryCase,
     Planner,
     Skeleton,
     Executor,
@@ -29,6 +30,9 @@ impl Name {
             Self::Quality => contract::schema(Format::Quality),
             Self::Environment => contract::schema(Format::Environment),
             Self::Case => crate::input::yaml::schema::<crate::eval::WrittenCase>(),
+            Self::HistoryCase => {
+                crate::input::yaml::schema::<crate::eval::end_to_end::WrittenHistoryCase>()
+            }
             Self::Planner => strict_schema::<Plan>(),
             Self::Skeleton => strict_schema::<Outline>(),
             Self::Executor => strict_schema::<Claim>(),

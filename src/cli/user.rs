@@ -43,6 +43,7 @@ pub fn run_context(
         run: (std::process::id().into(), 1),
         needs_isolation: false,
         started: Instant::now(),
+        shared_meter: None,
         http: http_client()?,
         credentials,
     })

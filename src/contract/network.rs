@@ -16,9 +16,18 @@ pub struct Network {
     pub is_open: bool,
     /// Names in lower case, `*.domain` patterns and IP addresses.
     pub allow: Vec<String>,
+    /// Whether the hosts that set-up used are for set-up alone. No profile says so: an eval does.
+    #[serde(skip)]
+    pub is_sealed: bool,
 }
 
 impl Network {
+    pub fn seal(&mut self) {
+        self.is_open = false;
+        self.allow.retain(|entry| entry != "open");
+        self.is_sealed = true;
+    }
+
     pub fn allows(&self, host: &str) -> bool {
         self.is_open || self.allow.iter().any(|entry| covers(entry, host))
     }
@@ -59,6 +68,7 @@ impl WrittenNetwork {
         Ok(Network {
             is_open: allow.iter().any(|entry| entry == "open"),
             allow,
+            is_sealed: false,
         })
     }
 }

@@ -3,7 +3,7 @@
 use tokio::time::Instant;
 
 use super::interrupt::Interrupt;
-use crate::agent::{AgentContext, Credentials};
+use crate::agent::{AgentContext, Credentials, Meter};
 use crate::evidence::Evidence;
 use crate::report::Links;
 use crate::sandbox::Sandbox;
@@ -23,6 +23,8 @@ pub struct RunContext {
     pub needs_isolation: bool,
     /// The time from which `limits.run_minutes` counts.
     pub started: Instant,
+    /// A cap that this run's agents share with those of other runs.
+    pub shared_meter: Option<Meter>,
 }
 
 impl RunContext {

@@ -46,6 +46,10 @@ impl Agents {
         }
     }
 
+    pub fn account(&self) -> Option<&Account> {
+        self.account.as_ref()
+    }
+
     pub fn spent(&self) -> Usage {
         self.budget.spent()
     }
@@ -78,7 +82,11 @@ impl Agents {
             .get_or_try_init(|| probe(&context.sandbox, self.context.needs_isolation))
             .await?;
         let folder = workspace.agent_folder(role.name())?;
-        Ok(Agent::new(context, role, contract, folder))
+        let agent = Agent::new(context, role, contract, folder);
+        agent
+            .meter()
+            .count_toward(self.context.shared_meter.as_ref());
+        Ok(agent)
     }
 
     /// Asks within the cap. An agent that gives no answer is an error here, since that says nothing of its behaviour.

@@ -12,6 +12,9 @@ use crate::input::Problem;
 /// How many runs the baseline pools. One small batch can hardly show a drop.
 const POOLED_RUNS: usize = 5;
 
+/// The file in a batch's folder that holds its run.
+pub const RESULTS: &str = "results.json";
+
 #[derive(Default)]
 pub struct History {
     /// The runs, oldest first.
@@ -19,13 +22,21 @@ pub struct History {
 }
 
 impl History {
-    /// Reads a history, or the output of `--json`.
+    /// Reads a history, the output of `--json`, or the results in a batch's folder.
     pub fn load(path: &Path) -> Result<Self, Problem> {
+        let in_batch = path.join(RESULTS);
+        let path = if in_batch.is_file() { &in_batch } else { path };
         let history = match fs::read_to_string(path) {
             Ok(text) => Self::parse(&text),
             Err(error) => Err(not_a_history(format!("it cannot be read: {error}"))),
         };
         history.map_err(|problem| problem.in_file(&path.display().to_string()))
+    }
+
+    /// The latest run that [`Self::load`] finds.
+    pub fn load_last(path: &Path) -> Result<Run, Problem> {
+        let last = Self::load(path)?.runs.pop();
+        last.ok_or_else(|| not_a_history("it holds no run").in_file(&path.display().to_string()))
     }
 
     /// Reads a history, which is empty if its file does not exist yet.
@@ -63,6 +74,9 @@ impl History {
             case.notes.clear();
             case.failures.clear();
         }
+        if let Some(end_to_end) = &mut run.end_to_end {
+            end_to_end.keep_only_figures();
+        }
         Ok(serde_json::to_string(&run)? + "\n")
     }
 
@@ -87,6 +101,16 @@ impl History {
     ///
     /// Bonferroni's correction keeps the chance of any false alarm in the whole run within [`ALPHA`].
     pub fn compare(&self, run: &mut Run) {
+        if let Some(end_to_end) = &mut run.end_to_end {
+            let latest_first = self.runs.iter().rev();
+            end_to_end.conclude(latest_first.filter_map(|earlier| {
+                let other = earlier.end_to_end.as_ref()?;
+                Some((
+                    format!("{}, {}", other.configuration, earlier.minute()),
+                    other,
+                ))
+            }));
+        }
         let baselines: Vec<_> = run.cases.iter().map(|case| self.baseline(case)).collect();
         let compared = baselines.iter().flatten().count() as f64;
         for (case, baseline) in run.cases.iter_mut().zip(baselines) {

@@ -1,7 +1,8 @@
 //! Tests of agents' behaviour, and what is built on them: tuning a prompt, and learning standards from a task.
 //!
 //! A [`Suite`] holds cases. The [`Runner`] plays each as a `trial` and keeps a `recording`, from which `results` are
-//! worked out, now or in a later [`replay`]. Only [`Agents`] starts an agent.
+//! worked out, now or in a later [`replay`]. Only [`Agents`] starts an agent for those.
+//! [`end_to_end`] measures the whole loop instead, on cases from the repository's history.
 
 mod agents;
 mod budget;
@@ -10,9 +11,11 @@ mod case;
 mod case_files;
 mod case_role;
 mod digest;
+pub mod end_to_end;
 mod history;
 pub mod learn;
 mod lesson;
+mod merge;
 mod proposal;
 mod recording;
 pub mod render;
@@ -33,7 +36,9 @@ mod written;
 pub use agents::{Agents, Consultation};
 pub use case::Case;
 pub use case_role::CaseRole;
+pub use digest::digest;
 pub use history::History;
+pub use merge::merge;
 pub use proposal::Proposal;
 pub use replay::replay;
 pub use results::{Batch, CaseResult, Mode, Run};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::case::Case;
+use super::end_to_end::{EndToEnd, Shard};
 use super::recording::{Player, Recording, Stale};
 use super::statistics::Score;
 use crate::task::Outcome;
@@ -28,6 +29,16 @@ pub struct Run {
     /// What this run spent, judges included.
     pub usage: Usage,
     pub cases: Vec<CaseResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end_to_end: Option<EndToEnd>,
+    /// The history cases that were passed over, since only a live run can play them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs_live: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The numbers of the shards that a merge was not given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_shards: Vec<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -194,13 +205,54 @@ impl Run {
             mode,
             usage,
             cases,
+            end_to_end: None,
+            needs_live: Vec::new(),
+            shard: None,
+            missing_shards: Vec::new(),
         }
     }
 
+    pub fn minute(&self) -> String {
+        self.time.strftime("%Y-%m-%d %H:%M UTC").to_string()
+    }
+
+    /// Whether something that was to be measured has no result.
+    pub fn has_errors(&self) -> bool {
+        self.cases.iter().any(|case| case.status == Status::Error)
+            || self.end_to_end.iter().any(|part| !part.is_complete())
+            || !self.missing_shards.is_empty()
+    }
+
+    /// Whether it has a result of each of `cases` as they are now, and of no other.
+    pub fn has_results_of(&self, cases: &[Case]) -> bool {
+        let results = self
+            .cases
+            .iter()
+            .filter(|case| case.status != Status::Error);
+        let digests = results.map(|case| case.case_digest.clone());
+        digests.eq(cases.iter().map(Case::digest))
+    }
+
+    /// Takes over the spend and the results of an `earlier` process of the same batch. An error says how they differ.
+    pub fn take_over(&mut self, earlier: Self) -> Result<(), &'static str> {
+        if earlier.shard != self.shard {
+            return Err("is another shard's");
+        }
+        let (Some(planned), Some(done)) = (&mut self.end_to_end, earlier.end_to_end) else {
+            return Err("has no history cases");
+        };
+        planned.take_over(done)?;
+        self.usage = earlier.usage;
+        self.cases = earlier.cases;
+        Ok(())
+    }
+
     pub fn outcome(&self) -> Outcome {
-        if self.cases.iter().any(|case| case.status == Status::Error) {
+        let mut comparisons = self.end_to_end.iter().flat_map(|part| &part.comparison);
+        let has_regressed = comparisons.any(|paired| paired.is_regression());
+        if self.has_errors() {
             Outcome::Failed
-        } else if self.cases.iter().all(CaseResult::is_fine) {
+        } else if self.cases.iter().all(CaseResult::is_fine) && !has_regressed {
             Outcome::Accepted
         } else {
             Outcome::NeedsHuman

@@ -71,6 +71,16 @@ impl std::fmt::Display for Score {
     }
 }
 
+/// The chance of so uneven a split into `wins` and `losses`, either way, if both are as likely: the exact sign test.
+pub fn sign_test(wins: u32, losses: u32) -> f64 {
+    let pairs = wins + losses;
+    let ways = ln_binomials(pairs);
+    let ln_all_ways = f64::from(pairs) * std::f64::consts::LN_2;
+    let tail = ways[..=wins.min(losses) as usize].iter();
+    let one_way: f64 = tail.map(|ln_ways| (ln_ways - ln_all_ways).exp()).sum();
+    (2.0 * one_way).min(1.0)
+}
+
 /// The rate at which `hits` or more of `trials` have a chance of half of [`ALPHA`], found by bisection.
 fn lowest_rate(hits: u32, trials: u32) -> f64 {
     let ways = ln_binomials(trials);
@@ -147,6 +157,14 @@ mod tests {
         assert_close(less([8, 300], [200, 7]), 2.0056578803889148e-122);
         assert_close(less([190, 800], [200, 900]), 0.7416227);
         assert_close(less([0, 2], [3, 0]), 0.1);
+    }
+
+    #[test]
+    fn the_sign_test_sums_both_tails_of_the_binomial() {
+        assert_close(sign_test(6, 0), 2.0 / 64.0);
+        assert_close(sign_test(2, 8), 2.0 * (1.0 + 10.0 + 45.0) / 1024.0);
+        assert_close(sign_test(3, 3), 1.0);
+        assert_close(sign_test(0, 0), 1.0);
     }
 
     /// The leaderboard of τ-bench, which defined pass^k, for gpt-4o on its 50 airline tasks. The counts of tasks

@@ -7,6 +7,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::case::Case;
 use super::case_files::{Fixtures, read_text};
+use super::end_to_end::HistoryCase;
 use super::recording;
 use super::written::read_case;
 use crate::contract::Standards;
@@ -17,6 +18,7 @@ const OTHER_FOLDERS: [&str; 2] = ["fixtures", recording::FOLDER];
 
 pub struct Suite {
     pub cases: Vec<Case>,
+    pub history_cases: Vec<HistoryCase>,
     /// The nearest folder above the cases that has `.galley` or `.git`.
     pub root: PathBuf,
     /// The standards in the working files there, so that a prompt can be tried before it is committed.
@@ -28,13 +30,21 @@ impl Suite {
     pub fn load(path: &Path) -> Result<Self, Vec<Problem>> {
         let mut fixtures = Fixtures::default();
         let mut cases = Vec::new();
+        let mut history_cases = Vec::new();
         let mut problems = Vec::new();
         for file in find_cases(path).map_err(|problem| vec![problem])? {
-            let case = ensure_unique(&file)
-                .and_then(|()| read_case(name_of(&file, path), &file, &mut fixtures));
-            match case {
-                Ok(case) => cases.push(case),
-                Err(problem) => problems.push(problem.in_file(&file.display().to_string())),
+            let name = name_of(&file, path);
+            let read = ensure_unique(&file).and_then(|()| {
+                let text = read_text(&file, MAX_FILE_BYTES)?;
+                if HistoryCase::is_written_in(&text) {
+                    history_cases.push(HistoryCase::read(name, &text)?);
+                } else {
+                    cases.push(read_case(name, &file, &mut fixtures)?);
+                }
+                Ok(())
+            });
+            if let Err(problem) = read {
+                problems.push(problem.in_file(&file.display().to_string()));
             }
         }
         let root = root_above(path);
@@ -42,6 +52,7 @@ impl Suite {
             Ok(standards) if problems.is_empty() => {
                 return Ok(Self {
                     cases,
+                    history_cases,
                     root,
                     standards,
                 });
@@ -52,13 +63,20 @@ impl Suite {
         Err(problems)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let of_history = self.history_cases.iter().map(|case| case.name.as_str());
+        self.cases
+            .iter()
+            .map(|case| case.name.as_str())
+            .chain(of_history)
+    }
+
     /// The error for asking for a case that the suite does not have.
     pub fn no_such_case(&self, name: &str) -> InvalidInput {
         let nearest = self
-            .cases
-            .iter()
-            .max_by_key(|case| (strsim::sorensen_dice(name, &case.name) * 1000.0) as u32);
-        let nearest = nearest.map_or("", |case| &case.name);
+            .names()
+            .max_by_key(|known| (strsim::sorensen_dice(name, known) * 1000.0) as u32);
+        let nearest = nearest.unwrap_or_default();
         InvalidInput(format!(
             "No case is named {}. The nearest is `{nearest}`.",
             quoted(name)

@@ -12,6 +12,7 @@ mod contribution;
 mod dependencies;
 mod findings;
 mod flakes;
+pub mod held_out;
 mod inventory;
 mod leads;
 mod mutants;

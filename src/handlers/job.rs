@@ -81,6 +81,7 @@ impl Job {
                 run: runner::run(),
                 needs_isolation: !isolation.eq_ignore_ascii_case("best_effort"),
                 started: Instant::now(),
+                shared_meter: None,
                 links,
                 credentials,
                 http,

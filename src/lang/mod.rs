@@ -59,6 +59,7 @@ pub use syntax::graft::{graft, without_tests};
 pub use syntax::guarded::{GuardedAssertion, TrippedFile, trip_guarded_assertions};
 pub use syntax::hollow::{HollowFile, hollow};
 pub use syntax::idle::idle_checks;
+pub use syntax::interface::{Interface, Signature, Token, interface};
 pub use syntax::lines::{LineKind, inline_test_declarations, inline_test_lines, line_kinds};
 pub use syntax::mutants::{MutableFile, Mutant, Mutation, find_mutants, with_switches};
 pub use syntax::named_code::{NamedCode, named_code};

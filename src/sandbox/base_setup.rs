@@ -29,6 +29,16 @@ pub struct BaseSetup {
 }
 
 impl Sandbox {
+    /// Gives set-up on another tree the hosts that it used on the base, until the result is dropped.
+    pub fn for_later_setup(&self) -> Option<Learning> {
+        self.firewall.as_ref()?.unseal()
+    }
+
+    /// Whether this machine can keep jobs from hosts.
+    pub fn confines_network(&self) -> bool {
+        self.firewall.is_some()
+    }
+
     /// Opens the network, and hands out the logins, until the result is ended. The hosts that are used stay reachable.
     pub fn for_base_setup(&self) -> Result<BaseSetup> {
         let mut setup = BaseSetup {

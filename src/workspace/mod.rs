@@ -28,6 +28,7 @@ mod layout;
 mod lfs;
 mod objects;
 mod packets;
+mod past;
 mod pointer;
 mod private_files;
 mod reads;

@@ -47,6 +47,8 @@ pub struct Workspace {
     pub repository: Repository,
     pub(super) work_tree: WorkTree,
     users: UsersRepository,
+    /// Whether jobs are kept from any copy of the project that the network has.
+    is_sealed: bool,
     /// The name by which git knows the base in jobs.
     base_branch: RefCell<Option<String>>,
     /// The jobs' home and temporary folder.
@@ -128,6 +130,7 @@ impl Workspace {
             repository,
             base_branch: RefCell::new(users.branch()),
             users,
+            is_sealed: false,
             home,
             temp,
             baseline: None,
@@ -148,6 +151,25 @@ impl Workspace {
 
     pub fn account(&self) -> Option<&Account> {
         self.work_tree.account.as_ref()
+    }
+
+    pub(super) fn users_git_directory(&self) -> &Path {
+        &self.users.git_directory
+    }
+
+    /// Every place that holds files or objects of the user's repository.
+    pub fn users_paths(&self) -> Vec<PathBuf> {
+        let mut paths = self.users.private_paths.clone();
+        paths.push(self.users.git_directory.clone());
+        paths.extend(self.users.object_folders());
+        paths
+    }
+
+    /// Keeps jobs from `paths`. It also keeps agents and checks from the hosts that set-up uses, and closes an open
+    /// network: a registry has the project's later releases.
+    pub fn seal(&mut self, paths: Vec<PathBuf>) {
+        self.users.private_paths.extend(paths);
+        self.is_sealed = true;
     }
 
     pub fn places(&self) -> Places<'_> {
@@ -173,7 +195,10 @@ impl Workspace {
         let reports = checks.filter_map(|check| check.report.as_ref()?.path.as_deref());
         self.work_tree.exclude(reports)?;
 
-        let profile = full_profile(standards);
+        let mut profile = full_profile(standards);
+        if self.is_sealed {
+            profile.network.seal();
+        }
         // A file that came after the baseline would count as part of the change.
         if let Some(borrowed) = &self.borrowed
             && self.baseline.is_none()

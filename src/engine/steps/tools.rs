@@ -124,6 +124,9 @@ impl<'a> Tools<'a> {
         let folder = workspace.agent_folder(role.name())?;
         let agent = Agent::new(&self.agents, role, &record.contract, folder);
         agent.meter().allow(record.allowance());
+        agent
+            .meter()
+            .count_toward(self.context.shared_meter.as_ref());
         self.meters.push((role, agent.meter().clone()));
         Ok(agent.seeing(&self.images))
     }

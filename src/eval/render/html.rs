@@ -6,7 +6,9 @@ use minijinja::{AutoEscape, Environment};
 use serde_json::{Value, json};
 
 use super::cells::{baseline, details, interval, label, pass_k, percent, player, score};
+use super::end_to_end::{share, tables};
 use super::summary::{caveats, headline};
+use crate::eval::end_to_end::{Figures, Share};
 use crate::eval::history::History;
 use crate::eval::results::{CaseResult, Run};
 
@@ -26,9 +28,11 @@ pub fn html(run: &Run, history: &History) -> Result<String> {
         .collect();
     let page = json!({
         "headline": headline(run),
-        "time": minute(run),
+        "time": run.minute(),
         "caveats": caveats(run).join(" ").replace('`', ""),
         "cases": rows,
+        "tables": run.end_to_end.iter().flat_map(tables).collect::<Vec<_>>(),
+        "shares": share_trends(run, history),
         "width": (TREND_RUNS - 1) * STEP,
         "height": HEIGHT,
     });
@@ -80,10 +84,56 @@ fn trend(run: &Run, case: &CaseResult, history: &History) -> Vec<Value> {
             "high": y_of(high),
             "verdict": label(result),
             "news": what_changed(previous, result).join(", "),
-            "title": format!("{}: {} ({}), {}", minute(run), result.score, percent(rate), player(result)),
+            "title": format!("{}: {} ({}), {}", run.minute(), result.score, percent(rate), player(result)),
         }));
     }
     points
+}
+
+/// The trends of the three shares over the runs that had history cases.
+fn share_trends(run: &Run, history: &History) -> Vec<Value> {
+    if run.end_to_end.is_none() {
+        return Vec::new();
+    }
+    let runs: Vec<_> = history.runs.iter().chain([run]).collect();
+    vec![
+        share_trend("Solved", &runs, |figures| figures.solved),
+        share_trend("Acceptances that were wrong", &runs, |figures| {
+            figures.wrongly_accepted
+        }),
+        share_trend("Right work that was turned away", &runs, |figures| {
+            figures.turned_away
+        }),
+    ]
+}
+
+fn share_trend(name: &str, runs: &[&Run], pick: fn(&Figures) -> Share) -> Value {
+    let mut results = Vec::new();
+    for run in runs {
+        if let Some(part) = &run.end_to_end
+            && let Some(figures) = &part.figures
+            && let Some(rate) = pick(figures).rate()
+        {
+            results.push((run.minute(), part, pick(figures), rate));
+        }
+    }
+    let mut points = Vec::new();
+    for index in results.len().saturating_sub(TREND_RUNS)..results.len() {
+        let (minute, part, figure, rate) = &results[index];
+        let (_, previous, ..) = results[index.saturating_sub(1)];
+        let [_, value, _] = share(name, *figure);
+        let is_new = previous.profile_digest != part.profile_digest;
+        points.push(json!({
+            "x": (TREND_RUNS + index - results.len()) * STEP,
+            "y": y_of(*rate),
+            "low": y_of(figure.interval[0]),
+            "high": y_of(figure.interval[1]),
+            "verdict": "soft",
+            "news": if is_new { "configuration" } else { "" },
+            "title": format!("{minute}: {value}, {}", part.configuration),
+        }));
+    }
+    json!({"name": name, "trend": points})
 }
 
 fn what_changed(before: &CaseResult, now: &CaseResult) -> Vec<&'static str> {
@@ -103,8 +153,4 @@ fn what_changed(before: &CaseResult, now: &CaseResult) -> Vec<&'static str> {
 /// Where a pass rate is drawn, to a tenth, counted from the top.
 fn y_of(rate: f64) -> f64 {
     ((1.0 - rate) * HEIGHT * 10.0).round() / 10.0
-}
-
-fn minute(run: &Run) -> String {
-    run.time.strftime("%Y-%m-%d %H:%M UTC").to_string()
 }

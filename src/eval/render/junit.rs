@@ -1,28 +1,72 @@
-//! JUnit XML, with one test for each case.
+//! JUnit XML, with one test for each case of behaviour and each trial of a history case.
 
 use quick_xml::escape::escape;
 
 use super::cells::{details, label, player, score};
+use super::end_to_end;
 use super::summary::caveats;
+use crate::eval::end_to_end::{Judgement, TrialResult};
 use crate::eval::results::{CaseResult, Run, Status};
+use crate::text::one_line;
 
 const FAILURE: &str = "failure";
 const ERROR: &str = "error";
 
+/// One test of the report.
+struct Test {
+    class: String,
+    name: String,
+    /// The element that says what is wrong, if anything is.
+    element: Option<&'static str>,
+    message: String,
+    details: String,
+}
+
 pub fn junit(run: &Run) -> String {
+    let mut tests: Vec<_> = run.cases.iter().map(of_case).collect();
+    if let Some(end_to_end) = &run.end_to_end {
+        let trials = end_to_end.trials.iter();
+        tests.extend(trials.map(|trial| of_trial(trial, &end_to_end.configuration)));
+    }
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
          <testsuite name=\"galley eval\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n\
          {}  <system-out>{}</system-out>\n</testsuite>\n",
-        run.cases.len(),
-        count_of(FAILURE, run),
-        count_of(ERROR, run),
-        run.cases.iter().map(test_case).collect::<String>(),
+        tests.len(),
+        count_of(FAILURE, &tests),
+        count_of(ERROR, &tests),
+        tests.iter().map(test_case).collect::<String>(),
         text(&caveats(run).join("\n")),
     )
 }
 
-/// The element that says what is wrong with a case, if anything is.
+fn of_case(case: &CaseResult) -> Test {
+    Test {
+        class: format!("evals {}", player(case)),
+        name: case.name.clone(),
+        element: element_for(case),
+        message: format!("{} {}", label(case), score(case)),
+        details: details(case),
+    }
+}
+
+fn of_trial(trial: &TrialResult, configuration: &str) -> Test {
+    let judgement = trial.judgement();
+    Test {
+        class: one_line(&format!("evals {configuration}"), 300),
+        name: one_line(&trial.folder(), 300),
+        element: match judgement {
+            Judgement::Solved => None,
+            Judgement::Error => Some(ERROR),
+            Judgement::WronglyAccepted | Judgement::TurnedAway | Judgement::Unsolved => {
+                Some(FAILURE)
+            }
+        },
+        message: judgement.words().into(),
+        details: end_to_end::details(trial).unwrap_or_default(),
+    }
+}
+
 fn element_for(case: &CaseResult) -> Option<&'static str> {
     match case.status {
         Status::Passed if case.is_fine() => None,
@@ -31,22 +75,22 @@ fn element_for(case: &CaseResult) -> Option<&'static str> {
     }
 }
 
-fn count_of(element: &str, run: &Run) -> usize {
-    run.cases
+fn count_of(element: &str, tests: &[Test]) -> usize {
+    tests
         .iter()
-        .filter(|case| element_for(case) == Some(element))
+        .filter(|test| test.element == Some(element))
         .count()
 }
 
-fn test_case(case: &CaseResult) -> String {
-    let class = text(format!("evals {}", player(case)).trim());
-    let name = text(&case.name);
-    let content = match element_for(case) {
+fn test_case(test: &Test) -> String {
+    let class = text(test.class.trim());
+    let name = text(&test.name);
+    let content = match test.element {
         Some(element) => {
-            let message = text(format!("{} {}", label(case), score(case)).trim());
+            let message = text(test.message.trim());
             format!(
                 "<{element} message=\"{message}\">{}</{element}>",
-                text(&details(case))
+                text(&test.details)
             )
         }
         None => String::new(),

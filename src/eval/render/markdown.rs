@@ -1,6 +1,7 @@
 //! A table for the step summary, with the cases that need attention first.
 
 use super::cells::{baseline, details, interval, label, pass_k, player, score};
+use super::end_to_end::tables;
 use super::summary::{caveats, headline};
 use crate::eval::results::{CaseResult, Run};
 use crate::report::markdown::{Page, code, line};
@@ -33,6 +34,16 @@ pub fn markdown(run: &Run) -> String {
                 fenced(&details, "")
             ));
         }
+    }
+    for table in run.end_to_end.iter().flat_map(tables) {
+        page.paragraph(&format!("### {}", line(&table.heading, 400)));
+        let rows = table.rows.into_iter();
+        page.table(
+            "",
+            table.columns,
+            rows.map(|row| row.map(|cell| line(&cell, 200))),
+        );
+        page.list("", table.notes.iter().map(|note| line(note, 2000)));
     }
     page.finish()
 }

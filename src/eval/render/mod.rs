@@ -1,6 +1,7 @@
 //! A run's results for people and for CI. Whatever an agent or a case says stays text in each format.
 
 pub(super) mod cells;
+mod end_to_end;
 mod html;
 mod junit;
 mod markdown;

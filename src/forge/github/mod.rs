@@ -27,6 +27,7 @@ pub mod json;
 pub mod labels;
 pub mod links;
 mod parts;
+pub mod past_issues;
 mod permissions;
 mod pull_publisher;
 pub mod pulls;

@@ -149,6 +149,7 @@ impl CheckRunner<'_> {
     /// Runs the stale commands. On top of the base's result they are quick, but they may keep output whose source is
     /// gone, or refuse to run twice. From where they started on the base, they give just what a new checkout would.
     async fn set_up_again(&mut self, mut run: SetUpRun<'_>) -> Result<SetUpResult> {
+        let _hosts = self.sandbox.for_later_setup();
         let base = self.set_up_results().base.clone();
         let base_layer = self.base_layer();
         let must_be_exact = run.is_for_change

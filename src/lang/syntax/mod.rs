@@ -13,6 +13,7 @@ pub mod grammar;
 pub mod guarded;
 pub mod hollow;
 pub mod idle;
+pub mod interface;
 pub mod item;
 pub mod lines;
 pub mod mutants;

@@ -28,7 +28,7 @@ pub struct Firewall {
     log: PathBuf,
 }
 
-/// A time in which jobs reach any host, and those that they use stay reachable. It ends when this is dropped.
+/// A time in which set-up reaches more hosts than other jobs do. It ends when this is dropped.
 pub struct Learning(Firewall);
 
 impl Drop for Learning {
@@ -52,6 +52,15 @@ impl Firewall {
         }))
     }
 
+    /// In a sealed network, opens the hosts that set-up used on the base.
+    pub fn unseal(&self) -> Option<Learning> {
+        self.rules.is_sealed().then(|| {
+            self.switch_to(Mode::SettingUp);
+            Learning(self.clone())
+        })
+    }
+
+    /// Lets jobs reach any host. Those that they use stay reachable.
     pub fn learn(&self) -> Learning {
         self.switch_to(Mode::Learning);
         Learning(self.clone())

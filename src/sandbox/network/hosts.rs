@@ -28,6 +28,8 @@ pub enum Mode {
     Enforcing,
     /// It is allowed from now on, as during set-up on the base.
     Learning,
+    /// It is refused, but set-up is running again, so even a sealed network allows what was learnt.
+    SettingUp,
 }
 
 #[derive(Default)]
@@ -50,13 +52,21 @@ impl HostRules {
         self.seen().mode = mode;
     }
 
+    pub fn is_sealed(&self) -> bool {
+        self.profile.is_sealed
+    }
+
+    fn allows_learnt(&self) -> bool {
+        !self.is_sealed() || self.seen().mode != Mode::Enforcing
+    }
+
     fn is_learning(&self) -> bool {
         self.seen().mode == Mode::Learning
     }
 
     /// Decides whether the proxy may connect to `host`, and notes one that is new.
     pub async fn permit(&self, host: &str) -> bool {
-        let is_learnt = self.seen().learnt.contains(host);
+        let is_learnt = self.allows_learnt() && self.seen().learnt.contains(host);
         if is_learnt || self.profile.allows(host) || self.is_service(host).await {
             return true;
         }
@@ -125,6 +135,9 @@ impl HostRules {
     }
 
     fn learnt_addresses(&self) -> BTreeSet<IpAddr> {
+        if !self.allows_learnt() {
+            return BTreeSet::new();
+        }
         let seen = self.seen();
         seen.learnt
             .iter()
@@ -148,6 +161,25 @@ pub fn advice(hosts: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn in_a_sealed_network_only_set_up_reaches_what_it_used() {
+        let mut network = Network {
+            is_open: true,
+            ..Network::default()
+        };
+        network.seal();
+        let rules = HostRules::new(network);
+        rules.set_mode(Mode::Learning);
+        assert!(rules.permit("registry.example").await);
+        rules.note("192.0.2.1");
+        rules.set_mode(Mode::Enforcing);
+        assert!(!rules.permit("registry.example").await);
+        assert!(rules.learnt_addresses().is_empty());
+        rules.set_mode(Mode::SettingUp);
+        assert!(rules.permit("registry.example").await);
+        assert!(!rules.permit("other.example").await);
+    }
 
     #[tokio::test]
     async fn a_host_that_was_used_while_learning_stays_allowed_and_another_is_reported() {
