@@ -16,8 +16,38 @@ inputs:
     description: An Anthropic API key, for Claude Code.
   claude_code_oauth_token:
     description: A Claude subscription's token from `claude setup-token`, used if there is no API key.
+  anthropic_auth_token:
+    description: A gateway's bearer token, for Claude Code. Set `ANTHROPIC_BASE_URL` too.
+  anthropic_federation_rule_id:
+    description: A federation rule (`fdrl_...`), to reach Anthropic with the job's OIDC identity and no key.
+  anthropic_organization_id:
+    description: The id of the organization that has the federation rule.
+  anthropic_service_account_id:
+    description: The service account (`svac_...`) that the federated token acts as.
+  anthropic_workspace_id:
+    description: The workspace (`wrkspc_...`), if the federation rule covers several.
+  anthropic_oidc_audience:
+    description: The audience that the federation rule expects, if not `https://api.anthropic.com`.
+  use_bedrock:
+    description: With `true`, Claude Code works through Amazon Bedrock.
+  aws_role_to_assume:
+    description: The ARN of a role for Bedrock, which Galley assumes with the job's OIDC identity and renews.
+  use_vertex:
+    description: With `true`, Claude Code works through Google Vertex AI.
+  use_foundry:
+    description: With `true`, Claude Code works through Microsoft Foundry.
+  claude_args:
+    description: Only `--model NAME` is read, as the model of roles for which the profile names none.
   openai_api_key:
     description: An OpenAI API key, for Codex.
+  openai_identity_provider_id:
+    description: An identity provider's id, to reach OpenAI with the job's OIDC identity and no key.
+  openai_service_account_id:
+    description: The service account that the federated token acts as.
+  openai_oidc_audience:
+    description: The audience that the identity provider expects, if not `https://api.openai.com/v1`.
+  use_azure_openai:
+    description: With `true`, Codex works through Azure OpenAI.
   label:
     description: The label that starts Galley.
     default: galley

@@ -13,8 +13,38 @@ inputs:
     description: An Anthropic API key, for Claude Code.
   claude_code_oauth_token:
     description: A Claude subscription's token from `claude setup-token`, used if there is no API key.
+  anthropic_auth_token:
+    description: A gateway's bearer token, for Claude Code. Set `ANTHROPIC_BASE_URL` too.
+  anthropic_federation_rule_id:
+    description: A federation rule (`fdrl_...`), to reach Anthropic with the job's OIDC identity and no key.
+  anthropic_organization_id:
+    description: The id of the organization that has the federation rule.
+  anthropic_service_account_id:
+    description: The service account (`svac_...`) that the federated token acts as.
+  anthropic_workspace_id:
+    description: The workspace (`wrkspc_...`), if the federation rule covers several.
+  anthropic_oidc_audience:
+    description: The audience that the federation rule expects, if not `https://api.anthropic.com`.
+  use_bedrock:
+    description: With `true`, Claude Code works through Amazon Bedrock.
+  aws_role_to_assume:
+    description: The ARN of a role for Bedrock, which Galley assumes with the job's OIDC identity and renews.
+  use_vertex:
+    description: With `true`, Claude Code works through Google Vertex AI.
+  use_foundry:
+    description: With `true`, Claude Code works through Microsoft Foundry.
+  claude_args:
+    description: Only `--model NAME` is read, as the model of roles for which the profile names none.
   openai_api_key:
     description: An OpenAI API key, for Codex.
+  openai_identity_provider_id:
+    description: An identity provider's id, to reach OpenAI with the job's OIDC identity and no key.
+  openai_service_account_id:
+    description: The service account that the federated token acts as.
+  openai_oidc_audience:
+    description: The audience that the identity provider expects, if not `https://api.openai.com/v1`.
+  use_azure_openai:
+    description: With `true`, Codex works through Azure OpenAI.
   label:
     description: The label that starts Galley.
     default: galley
@@ -100,7 +130,22 @@ runs:
         INPUT_GITHUB_TOKEN: ${{ inputs.github_token }}
         INPUT_ANTHROPIC_API_KEY: ${{ inputs.anthropic_api_key }}
         INPUT_CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude_code_oauth_token }}
+        INPUT_ANTHROPIC_AUTH_TOKEN: ${{ inputs.anthropic_auth_token }}
+        INPUT_ANTHROPIC_FEDERATION_RULE_ID: ${{ inputs.anthropic_federation_rule_id }}
+        INPUT_ANTHROPIC_ORGANIZATION_ID: ${{ inputs.anthropic_organization_id }}
+        INPUT_ANTHROPIC_SERVICE_ACCOUNT_ID: ${{ inputs.anthropic_service_account_id }}
+        INPUT_ANTHROPIC_WORKSPACE_ID: ${{ inputs.anthropic_workspace_id }}
+        INPUT_ANTHROPIC_OIDC_AUDIENCE: ${{ inputs.anthropic_oidc_audience }}
+        INPUT_USE_BEDROCK: ${{ inputs.use_bedrock }}
+        INPUT_AWS_ROLE_TO_ASSUME: ${{ inputs.aws_role_to_assume }}
+        INPUT_USE_VERTEX: ${{ inputs.use_vertex }}
+        INPUT_USE_FOUNDRY: ${{ inputs.use_foundry }}
+        INPUT_CLAUDE_ARGS: ${{ inputs.claude_args }}
         INPUT_OPENAI_API_KEY: ${{ inputs.openai_api_key }}
+        INPUT_OPENAI_IDENTITY_PROVIDER_ID: ${{ inputs.openai_identity_provider_id }}
+        INPUT_OPENAI_SERVICE_ACCOUNT_ID: ${{ inputs.openai_service_account_id }}
+        INPUT_OPENAI_OIDC_AUDIENCE: ${{ inputs.openai_oidc_audience }}
+        INPUT_USE_AZURE_OPENAI: ${{ inputs.use_azure_openai }}
         INPUT_LABEL: ${{ inputs.label }}
         INPUT_APP_ID: ${{ inputs.app_id }}
         INPUT_APP_PRIVATE_KEY: ${{ inputs.app_private_key }}

@@ -141,6 +141,12 @@ fn has_a_test_of_its_own(page: &str, example: &str) -> bool {
     )
 }
 
+/// The inputs of an example that is Galley's step, or a list of steps that ends with it.
+fn inputs_in_example(example: &Value) -> Option<&Value> {
+    let last_step = example.as_array().and_then(|steps| steps.last());
+    last_step.unwrap_or(example).get("with")
+}
+
 #[test]
 fn every_example_on_a_page_loads() {
     let action = yaml("action.yml");
@@ -156,7 +162,7 @@ fn every_example_on_a_page_loads() {
         for (language, name) in [("ya?ml", "example.yaml"), ("markdown", "example.md")] {
             for text in blocks(&page, language) {
                 let value: Value = serde_saphyr::from_str(&text).unwrap_or_default();
-                if let Some(inputs) = value.get("with") {
+                if let Some(inputs) = inputs_in_example(&value) {
                     assert!(keys(inputs).is_subset(&keys(&action["inputs"])), "{page}");
                 } else if !has_a_test_of_its_own(&page, &text) {
                     Document::read(name, &text)

@@ -207,6 +207,8 @@ impl Agent {
             }
             Cause::CannotStart(_)
             | Cause::BadCredential(_)
+            | Cause::NotSignedIn(_)
+            | Cause::Expired
             | Cause::NoCredit(_)
             | Cause::Quota { .. }
             | Cause::LimitReached(_)
@@ -271,9 +273,9 @@ impl Agent {
 
     async fn start_proxies(&self, monitor: &Monitor, backoff: &Backoff) -> Result<Vec<Endpoint>> {
         let mut endpoints = Vec::new();
-        for provider in self.context.credentials.providers(&self.settings) {
+        for key in self.context.credentials.keys_for(&self.settings) {
             let proxy = Proxy {
-                provider,
+                key,
                 http: self.context.http.clone(),
                 secrets: self.context.secrets.clone(),
                 meter: self.meter.clone(),

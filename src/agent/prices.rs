@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::provider::HostedModel;
 use crate::trace::{Price, Usage};
 
 /// The price of a model that nobody has priced. It is above that of every model that the two programs offer, so that a
@@ -160,16 +161,40 @@ impl PriceList {
 
     /// Prices one request. The response may name another model than was asked for, such as the one behind an alias.
     pub fn bill_request(&self, asked_for: &str, answered_by: &str, counts: TokenCounts) -> Usage {
+        self.bill_scaled([asked_for, answered_by], asked_for, 1.0, counts)
+    }
+
+    /// Prices one request to a cloud that has its own names and prices.
+    pub fn bill_hosted(
+        &self,
+        model: &HostedModel,
+        answered_by: &str,
+        counts: TokenCounts,
+    ) -> Usage {
+        let names = [model.name.as_str(), answered_by];
+        self.bill_scaled(names, &model.list_name, model.price_factor, counts)
+    }
+
+    /// Prices a request at the profile's price as it stands, or else at `factor` times the list price.
+    fn bill_scaled(
+        &self,
+        [asked_for, answered_by]: [&str; 2],
+        list_name: &str,
+        factor: f64,
+        counts: TokenCounts,
+    ) -> Usage {
         if let Some(price) = self.own.get(asked_for).or(self.own.get(answered_by)) {
             return Rates::of(price).bill(counts);
         }
-        let Some(listing) = listing(answered_by).or(listing(asked_for)) else {
+        let Some(listing) = listing(answered_by).or(listing(list_name)) else {
             return bill_unknown(counts);
         };
-        match &listing.long_context {
+        let mut usage = match &listing.long_context {
             Some(tier) if counts.all_input() > tier.above => tier.rates.bill(counts),
             _ => listing.rates.bill(counts),
-        }
+        };
+        usage.cost_usd *= factor;
+        usage
     }
 
     /// Prices the totals that a program reports for a turn, in which long requests cannot be told from short ones.
@@ -273,6 +298,33 @@ mod tests {
         let usage =
             list_prices().bill_request("fast", "claude-haiku-4-5", HUNDRED_THOUSAND_OF_EACH);
         assert_eq!(usage.unpriced_tokens, 0);
+    }
+
+    #[test]
+    fn a_clouds_surcharge_is_added_to_the_list_price_and_not_to_the_profiles() {
+        let model = HostedModel {
+            name: "eu.anthropic.claude-opus-5-6".into(),
+            list_name: "claude-opus-5-6".into(),
+            price_factor: 1.1,
+            is_resource: false,
+        };
+        let counts = TokenCounts {
+            output: 1_000_000,
+            ..TokenCounts::default()
+        };
+        let price = Price {
+            input: 0.0,
+            cached_input: None,
+            output: 15.0,
+        };
+        let agreed = PriceList::new([(model.name.clone(), price)].into());
+        let dollars = [list_prices(), agreed].map(|prices| {
+            prices
+                .bill_hosted(&model, &model.name, counts)
+                .cost_usd
+                .round()
+        });
+        assert_eq!(dollars, [22.0, 15.0]);
     }
 
     #[test]

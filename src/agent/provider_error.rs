@@ -26,6 +26,23 @@ struct Kind {
 /// SDKs, the two programs and the gateway LiteLLM.
 const KINDS: &[Kind] = &[
     Kind {
+        codes: &["ExpiredTokenException"],
+        phrases: &[
+            "bearer token has expired",
+            "security token included in the request is expired",
+        ],
+        cause: |_| Cause::Expired,
+    },
+    // Google words its limits for a minute as a quota that is exceeded.
+    Kind {
+        codes: &["RESOURCE_EXHAUSTED"],
+        phrases: &[],
+        cause: |detail| Cause::Outage {
+            detail,
+            resume_at: None,
+        },
+    },
+    Kind {
         codes: &[
             "billing_error",
             "billing_not_active",
@@ -53,7 +70,7 @@ const KINDS: &[Kind] = &[
     },
     Kind {
         codes: &["usage_limit_exceeded", "usage_limit_reached"],
-        phrases: &["usage limit"],
+        phrases: &["too many tokens per day", "usage limit"],
         cause: |detail| Cause::Quota {
             detail,
             resume_at: None,
@@ -83,7 +100,7 @@ const KINDS: &[Kind] = &[
             "prompt_too_long",
             "request_too_large",
         ],
-        phrases: &["prompt is too long", "context window"],
+        phrases: &["context window", "input is too long", "prompt is too long"],
         cause: Cause::ContextFull,
     },
     // OpenAI sends this as a rate limit when one request is larger than a minute's allowance.
@@ -112,6 +129,7 @@ const BAD_REQUEST_CODES: &[&str] = &[
     "invalid_",
     "not_found_error",
     "unsupported_",
+    "validationException",
 ];
 
 /// An error as a provider sent it, or as an agent's program passed it on.
@@ -127,7 +145,10 @@ pub struct ProviderError {
 impl ProviderError {
     pub fn from_response(status: StatusCode, headers: &HeaderMap, body: &[u8], now: u64) -> Self {
         let json: Value = serde_json::from_slice(body).unwrap_or_default();
-        let mut error = Self::from_json(json.get("error").unwrap_or(&json));
+        // Google answers a request for a stream with a list.
+        let json = json.get(0).unwrap_or(&json);
+        let mut error = Self::from_json(json.get("error").unwrap_or(json));
+        error.codes.extend(aws_code(headers));
         if error.message.is_empty() {
             error.message = format!("{status} {}", String::from_utf8_lossy(body));
         }
@@ -138,13 +159,20 @@ impl ProviderError {
 
     /// Reads the object that both vendors put under `error`.
     pub fn from_json(error: &Value) -> Self {
-        let places = ["/code", "/details/error_code", "/error_code", "/type"];
+        let places = [
+            "/code",
+            "/details/error_code",
+            "/error_code",
+            "/status",
+            "/type",
+        ];
         let codes = places
             .iter()
             .filter_map(|place| error.pointer(place)?.as_str());
+        let message = error["message"].as_str().or(error["Message"].as_str());
         Self {
             codes: codes.map(String::from).collect(),
-            message: error["message"].as_str().unwrap_or_default().to_owned(),
+            message: message.unwrap_or_default().to_owned(),
             ..Self::default()
         }
     }
@@ -176,6 +204,7 @@ impl ProviderError {
         if let Some(kind) = self.kind_by_code().or_else(|| self.kind_by_wording()) {
             return match (kind.cause)(detail) {
                 Cause::Quota { detail, .. } => Cause::Quota { detail, resume_at },
+                Cause::Outage { detail, .. } => Cause::Outage { detail, resume_at },
                 cause => cause,
             };
         }
@@ -214,6 +243,12 @@ impl ProviderError {
                 .any(|start| code.starts_with(start))
         })
     }
+}
+
+/// The code of an error from AWS, which may have an address after it.
+fn aws_code(headers: &HeaderMap) -> Option<String> {
+    let value = headers.get("x-amzn-errortype")?.to_str().ok()?;
+    value.split(':').next().map(String::from)
 }
 
 fn resume_at(headers: &HeaderMap, error: &Value, now: u64) -> Option<u64> {
@@ -304,6 +339,28 @@ mod tests {
                 matches!(cause_of(429, None, error.clone()), Cause::NoCredit(_)),
                 "{error}"
             );
+        }
+    }
+
+    #[test]
+    fn the_clouds_errors_are_sorted_like_the_vendors() {
+        let google = br#"[{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Quota exceeded for a minute"}}]"#;
+        let status = StatusCode::TOO_MANY_REQUESTS;
+        let error = ProviderError::from_response(status, &HeaderMap::new(), google, NOW);
+        assert!(matches!(error.cause(NOW), Cause::Outage { .. }));
+
+        for (code, expected) in [
+            (
+                "ExpiredTokenException:http://internal.example/",
+                Cause::Expired,
+            ),
+            ("AccessDeniedException", Cause::BadCredential("No".into())),
+        ] {
+            let mut headers = HeaderMap::new();
+            headers.insert("x-amzn-errortype", code.parse().unwrap());
+            let body = br#"{"Message": "No"}"#;
+            let error = ProviderError::from_response(StatusCode::FORBIDDEN, &headers, body, NOW);
+            assert_eq!(error.cause(NOW), expected);
         }
     }
 

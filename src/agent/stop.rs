@@ -30,6 +30,12 @@ pub enum Cause {
     CannotStart(String),
     #[error("was refused by its provider: {0}")]
     BadCredential(String),
+    /// Galley could not obtain a token. The text has the fix too.
+    #[error("could not be signed in to its provider: {0}")]
+    NotSignedIn(String),
+    /// A credential from an earlier step of the job has run out. The next job gets a new one.
+    #[error("outlived its credential")]
+    Expired,
     /// The account is empty, or has reached a cap that its owner set.
     #[error("has no credit left: {0}")]
     NoCredit(String),
@@ -70,6 +76,7 @@ impl Cause {
         match &mut self {
             Self::CannotStart(detail)
             | Self::BadCredential(detail)
+            | Self::NotSignedIn(detail)
             | Self::NoCredit(detail)
             | Self::Quota { detail, .. }
             | Self::Outage { detail, .. }
@@ -81,7 +88,7 @@ impl Cause {
             | Self::Unreadable(detail) => {
                 *detail = one_line(&secrets.redact(detail), MAX_DETAIL_CHARS)
             }
-            Self::LimitReached(_) | Self::Silent => {}
+            Self::LimitReached(_) | Self::Expired | Self::Silent => {}
         }
         self
     }
@@ -105,10 +112,13 @@ impl Stop {
 
     fn outcome(&self) -> Outcome {
         match self.cause {
-            Cause::Quota { .. } | Cause::Outage { .. } | Cause::Silent => Outcome::Paused,
+            Cause::Quota { .. } | Cause::Outage { .. } | Cause::Expired | Cause::Silent => {
+                Outcome::Paused
+            }
             Cause::LimitReached(_) => Outcome::NeedsHuman,
             Cause::CannotStart(_)
             | Cause::BadCredential(_)
+            | Cause::NotSignedIn(_)
             | Cause::NoCredit(_)
             | Cause::Declined(_)
             | Cause::UnknownModel(_)
@@ -130,10 +140,17 @@ impl Stop {
     fn fix(&self) -> Option<String> {
         let credential = &self.credential;
         Some(match self.cause {
-            Cause::CannotStart(_) | Cause::Quota { .. } | Cause::Outage { .. } | Cause::Silent => {
+            Cause::CannotStart(_)
+            | Cause::NotSignedIn(_)
+            | Cause::Quota { .. }
+            | Cause::Outage { .. }
+            | Cause::Silent => {
                 return None;
             }
             Cause::BadCredential(_) => format!("Check {credential}."),
+            Cause::Expired => format!(
+                "Galley cannot renew {credential}. On Bedrock, it does renew a role that `aws_role_to_assume` names."
+            ),
             Cause::NoCredit(_) => {
                 format!("Add credit to the account behind {credential}, or raise its spending cap.")
             }

@@ -12,6 +12,7 @@ use crate::contract::{Files, Standards, Task};
 use crate::engine::Interrupt;
 use crate::evidence::Evidence;
 use crate::forge::github;
+use crate::host::http_client;
 use crate::input::Problem;
 use crate::lang::is_galleys;
 use crate::onboarding::rehearsal::Stage;
@@ -26,7 +27,7 @@ pub struct Options {
     /// Also run set-up and the checks, as a run would
     #[arg(long)]
     checks: bool,
-    /// Ask GitHub nothing
+    /// Ask neither GitHub nor a model's provider
     #[arg(long)]
     offline: bool,
     /// The label that starts Galley
@@ -47,7 +48,11 @@ pub async fn main(options: Options) -> Result<Outcome> {
     let mut found = vec![examine_profiles(&profiles), examine_workflow(workflow)];
     let ignored = committed::ignored(&stage.root).await;
     found.extend(ignored.or_else(|| committed::uncommitted(&stage.root, &stage.files)));
-    found.extend(machine::examine(&standards, &local_credentials()?).await);
+    let credentials = local_credentials()?;
+    found.extend(machine::examine(&standards, &credentials).await);
+    if !options.offline {
+        found.extend(machine::try_keys(&standards, &credentials, &http_client()?).await);
+    }
     found.push(stage.isolation(&standards, &interrupt).await?);
     if let Some(workflow) = workflow
         && !options.offline

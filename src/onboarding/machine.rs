@@ -7,8 +7,9 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::diagnosis::Diagnosis;
-use crate::agent::Credentials;
+use crate::agent::{Credentials, KeyCheck, check_keys};
 use crate::contract::{Cli, Contract, Standards, Task};
+use crate::secrets::Secrets;
 
 /// The versions of the agents' programs that the action installs.
 const PINS: &str = include_str!("../../native/agents/package.json");
@@ -35,6 +36,29 @@ pub async fn examine(standards: &Standards, credentials: &Credentials) -> Vec<Di
     }
     found.push(examine_agents(standards, credentials));
     found
+}
+
+/// Tries each credential for a model with a request that costs nothing.
+pub async fn try_keys(
+    standards: &Standards,
+    credentials: &Credentials,
+    http: &reqwest::Client,
+) -> Vec<Diagnosis> {
+    // This has the keys redacted in what a service answers.
+    Secrets::new(credentials.secrets());
+    let contract = Contract::new(Task::default(), standards.clone(), &credentials.available());
+    let agents: Vec<_> = contract
+        .iter()
+        .flat_map(|contract| [&contract.executor, &contract.supervisor])
+        .collect();
+    let checks = check_keys(credentials, &agents, http).await;
+    checks
+        .into_iter()
+        .map(|KeyCheck { name, failure }| match failure {
+            Some(failure) => Diagnosis::warning(&name, failure.cause, failure.fix),
+            None => Diagnosis::ok(&name, "the credential is accepted"),
+        })
+        .collect()
 }
 
 /// Says which agents a task would get, or why there are none.

@@ -6,8 +6,9 @@ use super::diagnosis::Diagnosis;
 use crate::forge::github::{Protection, Settings};
 
 pub const ALLOW_PULLS: &str = "In Settings > Actions > General, turn on \"Allow GitHub Actions to create and approve pull requests\".";
-const MODEL_SECRETS: [&str; 3] = [
+const MODEL_SECRETS: [&str; 4] = [
     "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
     "CLAUDE_CODE_OAUTH_TOKEN",
     "OPENAI_API_KEY",
 ];
@@ -105,7 +106,35 @@ fn starting_label(labels: Option<&[String]>, label: &str) -> Diagnosis {
     wording.judge(exists)
 }
 
+/// The judgement of a workflow that reaches its model by federation or through a cloud. `None` for any other.
+fn model_identity(workflow: &str) -> Option<Diagnosis> {
+    let federation =
+        r"(anthropic_federation_rule_id|openai_identity_provider_id|aws_role_to_assume): *\S";
+    let cloud = r#"use_(bedrock|vertex|foundry|azure_openai): *["']?(?i:true)"#;
+    let login_by_oidc = r"(role-to-assume|workload_identity_provider|client-id): *\S";
+    let uses_cloud = has_line(workflow, cloud);
+    let uses_oidc =
+        has_line(workflow, federation) || (uses_cloud && has_line(workflow, login_by_oidc));
+    if uses_oidc && !has_line(workflow, r"(id-token: *write|permissions: *write-all)") {
+        return Some(Diagnosis::problem(
+            "secrets",
+            "the workflow signs in to its model with OIDC, but may not ask for its identity",
+            "Add `id-token: write` to the job's `permissions`.",
+        ));
+    }
+    let fact = "the workflow signs in to its model's provider. `mode: check` tries that";
+    (uses_oidc || uses_cloud).then(|| Diagnosis::ok("secrets", fact))
+}
+
+/// Whether `setting` matches on a line of `workflow`, outside its comments.
+fn has_line(workflow: &str, setting: &str) -> bool {
+    crate::text::pattern(&format!(r"(?m)^[^#\n]*{setting}")).is_match(workflow)
+}
+
 fn model_key(secrets: Option<&[String]>, workflow: &str) -> Diagnosis {
+    if let Some(diagnosis) = model_identity(workflow) {
+        return diagnosis;
+    }
     let has_key = secrets.map(|names| {
         names
             .iter()
@@ -222,5 +251,25 @@ mod tests {
         ✗ branch protection: the rule for `*/*` restricts pushes to galley/issue-1
             → In Settings > Branches, keep rules that restrict pushes from matching galley/issue-1.
         "#);
+    }
+
+    #[test]
+    fn a_workflow_that_signs_in_needs_an_identity_and_no_secret() {
+        use crate::onboarding::Level;
+        for (workflow, level) in [
+            (
+                "id-token: write\nanthropic_federation_rule_id: r",
+                Level::Ok,
+            ),
+            (
+                "# id-token: write\nanthropic_federation_rule_id: r",
+                Level::Problem,
+            ),
+            ("use_bedrock: 'true'", Level::Ok),
+            ("role-to-assume: r\nuse_bedrock: true", Level::Problem),
+            ("use_bedrock: false", Level::Problem),
+        ] {
+            assert_eq!(model_key(Some(&[]), workflow).level, level, "{workflow}");
+        }
     }
 }

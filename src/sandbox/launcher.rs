@@ -22,7 +22,7 @@ use super::network::{self, Firewall, NetworkLimits};
 use super::places::Places;
 use super::probe::{Gap, Probe};
 use super::process::{Exit, Process, Supervision};
-use super::profile::NamedPaths;
+use super::profile::{NamedPaths, refuse_reserved};
 use super::version_managers;
 use super::view::{self, SystemTemp, View, can_have_own_view};
 use super::warden::Instructions;
@@ -84,6 +84,7 @@ impl Sandbox {
         Secrets::default().learn_passed(&profile.pass_env);
         Secrets::default().learn_logins(&profile.setup_pass_env);
         let host = environment::of_host();
+        refuse_reserved(profile, &host)?;
         let mut env = environment::for_jobs(&host, places, &profile.pass_env);
         let withheld = Withheld::find(&host, places);
         let named = NamedPaths::on_host(profile, &host);

@@ -5,9 +5,13 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
+
 use super::environment::{self, Variables};
 use super::words::paths_in;
 use crate::contract::{Environment, McpServer, Standards};
+use crate::input::InvalidInput;
+use crate::secrets::reserved;
 
 /// The environment profile, with the hosts of its MCP servers allowed and the checks among its commands.
 pub fn full_profile(standards: &Standards) -> Environment {
@@ -22,6 +26,19 @@ pub fn full_profile(standards: &Standards) -> Environment {
         }
     }
     profile
+}
+
+/// Refuses a profile that passes on a cloud credential which Galley uses for its models.
+pub(super) fn refuse_reserved(profile: &Environment, host: &Variables) -> Result<()> {
+    let mut passed = profile.pass_env.iter().chain(&profile.setup_pass_env);
+    match passed.find(|name| host.get(*name).is_some_and(|value| reserved::is_in(value))) {
+        Some(name) => Err(InvalidInput(format!(
+            "`{name}` in `pass_env` would give jobs Galley's own access to its models. Remove it from \
+            .galley/environment.yaml. If the project needs a credential, give it one of its own."
+        ))
+        .into()),
+        None => Ok(()),
+    }
 }
 
 /// The words of a profile that may be paths. They need not exist, and may be relative.

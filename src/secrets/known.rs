@@ -14,7 +14,7 @@ use super::sighting::{SecretKind, Sighting, hide};
 use super::{formats, logins, passed, private_keys, spellings};
 
 /// A shorter credential is a placeholder, such as a gateway's `dummy`, and would match ordinary words.
-const MIN_CREDENTIAL_BYTES: usize = 12;
+pub(super) const MIN_CREDENTIAL_BYTES: usize = 12;
 
 /// Credentials come from the process's environment, and its log is shared, so all its tasks have one set.
 static OF_THE_PROCESS: LazyLock<Secrets> = LazyLock::new(|| {

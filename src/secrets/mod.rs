@@ -9,6 +9,7 @@ mod known;
 mod logins;
 mod passed;
 mod private_keys;
+pub mod reserved;
 mod sighting;
 mod spellings;
 mod stream;

@@ -21,6 +21,7 @@ use super::submodules;
 use super::work_tree::{Phase, WorkTree};
 use crate::ids::TreeId;
 use crate::sandbox::{Account, NamedPaths};
+use crate::secrets::reserved;
 use crate::text::one_line;
 
 /// The real git directory's name in the checkout, for the instant between two renames.
@@ -116,6 +117,11 @@ impl BorrowedCheckout {
                 self.edited_files.set_aside(file.clone())?;
             }
         }
+        for file in self.reserved_files() {
+            if !tracked.has(&file) && work_tree.is_real_file(&file) {
+                self.private_files.set_aside(file)?;
+            }
+        }
         let root = self.root.clone();
         let search = disk::finish_in_background(move || Ok(private_files::find(&root, &tracked)));
         for file in search.await? {
@@ -127,10 +133,15 @@ impl BorrowedCheckout {
 
     /// Gives jobs the private files that the profile names, and tells the user of the others.
     pub fn lend_private_files(&self, named: &NamedPaths) -> Result<()> {
+        let reserved = self.reserved_files();
         let withheld = self.private_files.lend(
-            |file| named.includes(&self.root, file),
+            |file| named.includes(&self.root, file) && !reserved.iter().any(|own| own == file),
             self.account.as_ref(),
         )?;
+        let withheld: Vec<_> = withheld
+            .into_iter()
+            .filter(|file| !reserved.iter().any(|own| own == file))
+            .collect();
         if !withheld.is_empty() {
             let names: Vec<_> = withheld.iter().map(|file| file.to_string_lossy()).collect();
             info!(
@@ -140,6 +151,15 @@ impl BorrowedCheckout {
             );
         }
         Ok(())
+    }
+
+    /// The files in the checkout that hold Galley's own access to its models. No mode makes those public.
+    fn reserved_files(&self) -> Vec<PathBuf> {
+        let files = reserved::files();
+        let inside = files
+            .iter()
+            .filter_map(|file| file.strip_prefix(&self.root).ok());
+        inside.map(Path::to_owned).collect()
     }
 
     /// Drops it in the background, since that walks the whole checkout.

@@ -25,6 +25,7 @@ mod onboarding;
 mod outsiders;
 mod plans;
 mod programs;
+mod providers;
 mod proxy;
 mod pull_fixes;
 mod pull_reviews;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::protocol::{Backend, Image, Launch, Progress, Start, items, text, words};
 use crate::agent::prices::TokenCounts;
-use crate::agent::provider::{ANTHROPIC_BASE_URL_VARIABLE, Login};
+use crate::agent::provider::{ANTHROPIC_BASE_URL_VARIABLE, Login, without_window_size};
 use crate::agent::provider_error::ProviderError;
 use crate::agent::proxy::Endpoint;
 use crate::agent::stop::Cause;
@@ -71,7 +71,9 @@ impl Backend for Claude {
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => {
                 self.session = event["session_id"].as_str().map(String::from);
-                progress.model = event["model"].as_str().map(without_window_size);
+                progress.model = event["model"]
+                    .as_str()
+                    .map(|model| without_window_size(model).to_owned());
             }
             // Claude Code would go on retrying a bad key. It may renew a login, so the first retry is left to it.
             ("system", "api_retry") if event["error_status"] == 401 && event["attempt"] != 1 => {
@@ -269,6 +271,8 @@ fn use_proxy(launch: &mut Launch, start: &Start) {
         .endpoints
         .iter()
         .flat_map(Endpoint::variables)
+        // These name no account, and the profile may pass them to the project.
+        .filter(|name| !name.starts_with("AWS_"))
         .collect();
     launch
         .files
@@ -339,12 +343,4 @@ fn started_call(block: &Value) -> ToolCall {
         succeeded: false,
         changed: Vec::new(),
     }
-}
-
-/// The provider's name for a model that Claude Code calls, say, `claude-opus-5-6[1m]`.
-fn without_window_size(model: &str) -> String {
-    model
-        .split_once('[')
-        .map_or(model, |(name, _)| name)
-        .to_owned()
 }

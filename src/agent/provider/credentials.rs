@@ -4,82 +4,27 @@ use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 
-use super::anthropic::{self, Anthropic, Credential};
-use super::interface::Provider;
-use super::openai::{self, OpenAi};
+use super::access::GATEWAY_TOKEN_VARIABLE;
+use super::choice::{Choice, choose};
+use super::denial::Denial;
+use super::given::{Given, Place};
+use super::key::Key;
+use super::sign_in::REQUEST_TOKEN_VARIABLE;
+use super::{anthropic, openai};
 use crate::agent::installer;
 use crate::agent::role::Role;
 use crate::agent::stop::{Cause, Stop};
 use crate::contract::{AgentSettings, Cli};
 use crate::host::variable;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum KeyKind {
-    Anthropic,
-    ClaudeSubscription,
-    OpenAi,
-}
-
-impl KeyKind {
-    /// An API key comes before a subscription, as it does in Claude Code.
-    const ALL: [Self; 3] = [Self::Anthropic, Self::ClaudeSubscription, Self::OpenAi];
-
-    /// The usual variable for the key. In lower case, that is also the action's input.
-    fn variable(self) -> &'static str {
-        match self {
-            Self::Anthropic => anthropic::KEY_VARIABLE,
-            Self::ClaudeSubscription => anthropic::SUBSCRIPTION_VARIABLE,
-            Self::OpenAi => openai::KEY_VARIABLE,
-        }
-    }
-
-    /// The gateway that Galley's own environment names, or else the vendor.
-    fn base_url(self) -> String {
-        let (name, default) = match self {
-            Self::Anthropic | Self::ClaudeSubscription => {
-                (anthropic::BASE_URL_VARIABLE, anthropic::DEFAULT_BASE_URL)
-            }
-            Self::OpenAi => (openai::BASE_URL_VARIABLE, openai::DEFAULT_BASE_URL),
-        };
-        variable(name).unwrap_or_else(|| default.into())
-    }
-
-    fn cli(self) -> Cli {
-        match self {
-            Self::Anthropic | Self::ClaudeSubscription => Cli::Claude,
-            Self::OpenAi => Cli::Codex,
-        }
-    }
-}
-
-/// A key, and the address that it is sent to.
-#[derive(Clone)]
-pub struct Key {
-    pub kind: KeyKind,
-    pub base_url: String,
-    secret: SecretString,
-}
-
-impl Key {
-    pub fn provider(&self) -> Box<dyn Provider> {
-        let base_url = self.base_url.clone();
-        let secret = self.secret.clone();
-        match self.kind {
-            KeyKind::Anthropic => Box::new(Anthropic {
-                base_url,
-                credential: Credential::ApiKey(secret),
-            }),
-            KeyKind::ClaudeSubscription => Box::new(Anthropic {
-                base_url,
-                credential: Credential::Subscription(secret),
-            }),
-            KeyKind::OpenAi => Box::new(OpenAi {
-                base_url,
-                key: secret,
-            }),
-        }
-    }
-}
+const VENDORS: [Cli; 2] = [Cli::Claude, Cli::Codex];
+/// The keys that are redacted even if another credential comes before them.
+const KEY_VARIABLES: [&str; 4] = [
+    anthropic::KEY_VARIABLE,
+    anthropic::SUBSCRIPTION_VARIABLE,
+    openai::KEY_VARIABLE,
+    GATEWAY_TOKEN_VARIABLE,
+];
 
 /// A program's own login on the user's machine. A program that uses it talks to its vendor without the proxy.
 pub struct Login {
@@ -111,7 +56,8 @@ impl Login {
 
 #[derive(Clone)]
 pub struct Credentials {
-    keys: Vec<Key>,
+    choice: Choice,
+    secrets: Vec<SecretString>,
     source: Source,
 }
 
@@ -125,38 +71,37 @@ enum Source {
 
 impl Credentials {
     pub fn from_inputs() -> Self {
-        Self::read("INPUT_", Source::Inputs)
+        Self::read(Place::Action, Source::Inputs)
     }
 
     pub fn from_machine(home: Option<PathBuf>) -> Self {
-        Self::read("", Source::Machine { home })
+        Self::read(Place::Machine, Source::Machine { home })
     }
 
-    fn read(prefix: &str, source: Source) -> Self {
-        let mut keys = Vec::new();
-        for kind in KeyKind::ALL {
-            if let Some(secret) = variable(&format!("{prefix}{}", kind.variable())) {
-                keys.push(Key {
-                    kind,
-                    base_url: kind.base_url(),
-                    secret: secret.into(),
-                });
-            }
+    fn read(place: Place, source: Source) -> Self {
+        let given = Given::from_environment(place);
+        let keys = KEY_VARIABLES.iter().filter_map(|name| given.choice(name));
+        let secrets = keys.chain(given.variable(REQUEST_TOKEN_VARIABLE));
+        Self {
+            choice: choose(&given),
+            secrets: secrets.map(SecretString::from).collect(),
+            source,
         }
-        Self { keys, source }
     }
 
     pub fn secrets(&self) -> impl Iterator<Item = &SecretString> {
-        self.keys.iter().map(|key| &key.secret)
+        self.secrets.iter()
     }
 
     /// The programs that are installed, or can be, and have a credential.
+    ///
+    /// One whose provider is set up wrongly counts, so that the mistake is reported and no other takes its place.
     pub fn available(&self) -> Vec<Cli> {
-        [Cli::Claude, Cli::Codex]
+        VENDORS
             .into_iter()
             .filter(|&cli| {
                 installer::is_available(cli)
-                    && (self.key(cli).is_some() || self.may_be_logged_in(cli))
+                    && (self.chosen(cli).is_some() || self.may_be_logged_in(cli))
             })
             .collect()
     }
@@ -176,6 +121,12 @@ impl Credentials {
     /// What is missing for an agent with these settings, with the fix.
     pub fn lack(&self, settings: &AgentSettings) -> Option<String> {
         let cli = settings.cli;
+        // A command may use either vendor. On a machine, a variable may be meant for something else.
+        let uses_any = cli == Cli::Command && matches!(self.source, Source::Inputs);
+        let mut mistakes = self.mistakes();
+        if let Some((_, denial)) = mistakes.find(|(vendor, _)| uses_any || *vendor == cli) {
+            return Some(denial.to_string());
+        }
         if cli == Cli::Command {
             return None;
         }
@@ -194,57 +145,50 @@ impl Credentials {
     /// Where the credential of `cli` came from, for an error message.
     pub fn source(&self, cli: Cli) -> String {
         match self.key(cli) {
-            Some(key) => self.name(key.kind),
+            Some(key) => key.source.clone(),
             None => format!("the login of `{cli}`"),
         }
-    }
-
-    /// The providers that an agent with these settings may use.
-    pub(in crate::agent) fn providers(&self, settings: &AgentSettings) -> Vec<Box<dyn Provider>> {
-        self.keys_for(settings).iter().map(Key::provider).collect()
     }
 
     /// The login that `cli` uses for want of a key.
     pub(in crate::agent) fn login(&self, cli: Cli) -> Option<Login> {
         match &self.source {
-            Source::Machine { home: Some(home) } if self.key(cli).is_none() => Login::of(cli, home),
+            Source::Machine { home: Some(home) } if self.chosen(cli).is_none() => {
+                Login::of(cli, home)
+            }
             Source::Machine { .. } | Source::Inputs => None,
         }
     }
 
-    pub(super) fn all_keys(&self) -> &[Key] {
-        &self.keys
+    pub(super) fn all_keys(&self) -> impl Iterator<Item = &Key> {
+        VENDORS.into_iter().filter_map(|cli| self.key(cli))
+    }
+
+    /// The programs whose provider is set up wrongly.
+    pub(super) fn mistakes(&self) -> impl Iterator<Item = (Cli, &Denial)> {
+        let vendors = VENDORS.into_iter();
+        vendors.filter_map(|cli| Some((cli, self.chosen(cli)?.as_ref().err()?)))
     }
 
     /// The key of the agent's own vendor, or one of each vendor for a `command` agent.
-    pub(super) fn keys_for(&self, settings: &AgentSettings) -> Vec<Key> {
-        let vendors = match settings.cli {
-            Cli::Command => vec![Cli::Claude, Cli::Codex],
-            cli @ (Cli::Claude | Cli::Codex) => vec![cli],
-        };
-        let mut keys: Vec<Key> = vendors
+    pub(in crate::agent) fn keys_for(&self, settings: &AgentSettings) -> Vec<Key> {
+        VENDORS
             .into_iter()
-            .filter_map(|cli| self.key(cli))
-            .cloned()
-            .collect();
-        if let Some(base_url) = &settings.base_url {
-            for key in &mut keys {
-                key.base_url.clone_from(base_url);
-            }
-        }
-        keys
+            .filter(|&cli| [cli, Cli::Command].contains(&settings.cli))
+            .filter_map(|cli| Some(self.key(cli)?.for_agent(settings)))
+            .collect()
     }
 
-    /// The name under which the user gives a key.
-    pub(super) fn name(&self, kind: KeyKind) -> String {
-        match self.source {
-            Source::Inputs => format!("the `{}` input", kind.variable().to_lowercase()),
-            Source::Machine { .. } => format!("`{}`", kind.variable()),
+    fn chosen(&self, cli: Cli) -> Option<&Result<Key, Denial>> {
+        match cli {
+            Cli::Claude => self.choice.claude.as_ref(),
+            Cli::Codex => self.choice.codex.as_ref(),
+            Cli::Command => None,
         }
     }
 
     fn key(&self, cli: Cli) -> Option<&Key> {
-        self.keys.iter().find(|key| key.kind.cli() == cli)
+        self.chosen(cli)?.as_ref().ok()
     }
 
     fn may_be_logged_in(&self, cli: Cli) -> bool {
@@ -254,9 +198,17 @@ impl Credentials {
     }
 
     fn missing_key(&self, cli: Cli) -> String {
-        let kinds = KeyKind::ALL.into_iter().filter(|kind| kind.cli() == cli);
-        let names: Vec<String> = kinds.map(|kind| self.name(kind)).collect();
-        let choices = names.join(" or ");
+        let choices = match (&self.source, cli) {
+            (Source::Inputs, Cli::Claude) => {
+                "the `anthropic_api_key` input or the `claude_code_oauth_token` input"
+            }
+            (Source::Inputs, _) => "the `openai_api_key` input",
+            (Source::Machine { .. }, Cli::Claude) => {
+                "`ANTHROPIC_API_KEY` or `CLAUDE_CODE_OAUTH_TOKEN`"
+            }
+            (Source::Machine { .. }, _) => "`OPENAI_API_KEY`",
+        };
+        let choices = format!("{choices}, or another provider from Galley's docs/providers.md");
         match self.source {
             Source::Machine { home: None } => {
                 format!(

@@ -1,8 +1,15 @@
 //! What the proxy needs of a provider.
 
-use anyhow::{Context, Result};
-use http::{HeaderMap, HeaderValue, Method};
-use secrecy::{ExposeSecret, SecretString};
+use axum::body::Bytes;
+use futures_util::future::BoxFuture;
+use http::Method;
+
+use super::denial::Denial;
+use super::sign_in::Attempt;
+
+/// A variable's name and value.
+pub type Variable = (String, String);
+pub type Request = http::Request<Bytes>;
 
 /// A format of requests and responses.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -24,21 +31,55 @@ pub enum Route {
     ListModels,
 }
 
+/// A path that a provider serves.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Target {
+    pub route: Route,
+    /// The path below the provider's base URL, in the spelling that was checked.
+    pub path: String,
+    /// The model, if the path names it and the body does not.
+    pub model: Option<HostedModel>,
+}
+
+/// A vendor's model as a cloud offers it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct HostedModel {
+    pub name: String,
+    /// The vendor's own name, by which the price is listed.
+    pub list_name: String,
+    /// What the cloud charges, as a multiple of the list price.
+    pub price_factor: f64,
+    /// Whether the name is that of a resource in some account, which need not be the user's.
+    pub is_resource: bool,
+}
+
 /// A service that runs models, with the credential for it.
 pub trait Provider: Send + Sync {
-    fn base_url(&self) -> &str;
+    /// The service's own address for a request to `path`.
+    fn base_url(&self, path: &str) -> String;
 
-    /// The only requests that are passed on. Each path is below [`Self::base_url`].
-    fn routes(&self) -> &'static [(&'static str, Route)];
+    /// What `path` asks for. A request to any other path is not passed on.
+    fn target(&self, path: &str) -> Option<Target>;
 
-    /// Adds the credential to a request's headers.
-    fn authorize(&self, headers: &mut HeaderMap) -> Result<()>;
+    /// Adds the credential to a request that is otherwise complete.
+    fn authorize<'a>(
+        &'a self,
+        request: &'a mut Request,
+        attempt: Attempt<'a>,
+    ) -> BoxFuture<'a, Result<(), Denial>>;
 
-    /// The variables that tell a program the address and the token to use, in that order.
-    fn variables(&self) -> (&'static str, &'static str);
+    /// Whether a credential that is refused can be replaced.
+    fn can_renew(&self) -> bool;
 
-    fn url(&self, path: &str) -> String {
-        format!("{}{path}", self.base_url().trim_end_matches('/'))
+    /// The variables that make a program speak this provider's protocol to `url`, with `token` for its credential.
+    fn variables(&self, url: &str, token: &str) -> Vec<Variable>;
+
+    /// The paths at which an empty request tries the credential for `model`, in the order to try them.
+    fn trial_paths(&self, model: Option<&str>) -> Vec<String>;
+
+    /// What the credential has to be allowed, as a sentence for a user whose credential is refused.
+    fn needs(&self) -> Option<&'static str> {
+        None
     }
 }
 
@@ -51,10 +92,21 @@ impl Route {
     }
 }
 
-/// A header's value that holds `secret` after `prefix`, and that is never logged.
-pub fn secret_header(prefix: &str, secret: &SecretString) -> Result<HeaderValue> {
-    let mut value = HeaderValue::try_from(format!("{prefix}{}", secret.expose_secret()))
-        .context("the key holds characters that no key has")?;
-    value.set_sensitive(true);
-    Ok(value)
+impl Target {
+    /// The target for `path`, if it is one of the fixed `routes`.
+    pub fn among(routes: &[(&str, Route)], path: &str) -> Option<Self> {
+        let &(path, route) = routes.iter().find(|(known, _)| *known == path)?;
+        Some(Self {
+            route,
+            path: path.to_owned(),
+            model: None,
+        })
+    }
+}
+
+pub fn variables<const N: usize>(pairs: [(&str, &str); N]) -> Vec<Variable> {
+    let pairs = pairs.into_iter();
+    pairs
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect()
 }

@@ -1,16 +1,20 @@
 //! Tries the model keys with requests that cost nothing.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use axum::body::Bytes;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 
-use super::credentials::{Credentials, Key};
-use super::interface::{Provider, Route};
+use super::credentials::Credentials;
+use super::denial::Denial;
+use super::interface::{Route, Target};
+use super::key::{Key, Outgoing, Unsent};
 use crate::contract::AgentSettings;
 
-const TIMEOUT: Duration = Duration::from_secs(30);
+/// Enough for a sign-in of several steps.
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The result of trying one key at one address.
 #[derive(Debug, Clone, PartialEq)]
@@ -27,6 +31,12 @@ pub struct KeyFailure {
     pub fix: String,
 }
 
+impl From<Denial> for KeyFailure {
+    fn from(Denial { cause, fix, .. }: Denial) -> Self {
+        Self { cause, fix }
+    }
+}
+
 /// Tries each key at the address where `agents` would use it, or else at its usual address.
 pub async fn check_keys(
     credentials: &Credentials,
@@ -34,18 +44,18 @@ pub async fn check_keys(
     http: &reqwest::Client,
 ) -> Vec<KeyCheck> {
     let mut checks = Vec::new();
-    for key in keys_to_try(credentials, agents) {
-        let source = credentials.name(key.kind);
-        let failure = match status_for(key.provider().as_ref(), http).await {
-            Ok(status) => failure_of(status, &source),
-            Err(error) => Some(KeyFailure {
-                cause: format!("{error:#}"),
-                fix: format!("Check {source}, `base_url` and the runner's network."),
-            }),
-        };
+    for (cli, denial) in credentials.mistakes() {
         checks.push(KeyCheck {
-            name: format!("{source} at {}", host_of(&key.base_url)),
-            failure,
+            name: format!("the provider of `{cli}`"),
+            failure: Some(denial.clone().into()),
+        });
+    }
+    for key in keys_to_try(credentials, agents) {
+        let failure = tokio::time::timeout(TIMEOUT, try_key(&key, http)).await;
+        let silence = Denial::transient("the provider does not answer");
+        checks.push(KeyCheck {
+            name: format!("{} at {}", key.source, host_of(&key.url(""))),
+            failure: failure.unwrap_or(Err(silence.into())).err(),
         });
     }
     checks
@@ -54,59 +64,76 @@ pub async fn check_keys(
 fn keys_to_try(credentials: &Credentials, agents: &[&AgentSettings]) -> Vec<Key> {
     let mut keys: Vec<Key> = Vec::new();
     for key in agents.iter().flat_map(|agent| credentials.keys_for(agent)) {
+        let urls = trial_urls(&key);
         if !keys
             .iter()
-            .any(|known| known.kind == key.kind && known.base_url == key.base_url)
+            .any(|known| is_same_credential(known, &key) && trial_urls(known) == urls)
         {
             keys.push(key);
         }
     }
     for key in credentials.all_keys() {
-        if !keys.iter().any(|known| known.kind == key.kind) {
+        if !keys.iter().any(|known| is_same_credential(known, key)) {
             keys.push(key.clone());
         }
     }
     keys
 }
 
-/// Asks for the list of models. A gateway may have none, and a restricted key may not read it. Those get an empty
-/// request for a completion, which a provider calls malformed only after it has accepted the key.
-async fn status_for(provider: &dyn Provider, http: &reqwest::Client) -> Result<StatusCode> {
-    let listing = send(provider, |route| route == Route::ListModels, http).await?;
-    if listing.is_success() {
-        return Ok(listing);
-    }
-    let status = send(provider, |route| matches!(route, Route::Reply(_)), http).await?;
-    Ok(match status {
-        StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => StatusCode::OK,
-        status => status,
-    })
+fn is_same_credential(one: &Key, other: &Key) -> bool {
+    Arc::ptr_eq(&one.provider, &other.provider)
 }
 
-/// Sends an empty request along the provider's first route that `is_wanted`.
-async fn send(
-    provider: &dyn Provider,
-    is_wanted: fn(Route) -> bool,
-    http: &reqwest::Client,
-) -> Result<StatusCode> {
-    let Some(&(path, route)) = provider
-        .routes()
-        .iter()
-        .find(|(_, route)| is_wanted(*route))
-    else {
-        return Ok(StatusCode::NOT_FOUND);
-    };
-    let mut headers = HeaderMap::new();
-    provider.authorize(&mut headers)?;
-    let mut request = http
-        .request(route.method(), provider.url(path))
-        .timeout(TIMEOUT)
-        .headers(headers);
-    if route != Route::ListModels {
-        request = request.header(CONTENT_TYPE, "application/json").body("{}");
+fn trial_urls(key: &Key) -> Vec<String> {
+    let paths = key.provider.trial_paths(key.chosen_model());
+    paths.iter().map(|path| key.url(path)).collect()
+}
+
+/// Asks for the list of models. A cloud or a gateway may have none, and a restricted key may not read it. Those get an
+/// empty request for a completion, which a provider calls malformed only after it has accepted the key.
+async fn try_key(key: &Key, http: &reqwest::Client) -> Result<(), KeyFailure> {
+    let mut status = StatusCode::NOT_FOUND;
+    for path in key.provider.trial_paths(key.chosen_model()) {
+        let Some(target) = key.target(&path) else {
+            continue;
+        };
+        let is_completion = target.route != Route::ListModels;
+        status = send_empty(key, target, http).await?;
+        let is_malformed = matches!(status.as_u16(), 400 | 422);
+        if status.is_success() || (is_completion && is_malformed) {
+            return Ok(());
+        }
     }
-    let response = request.send().await.map_err(reqwest::Error::without_url);
-    Ok(response.context("the provider cannot be reached")?.status())
+    Err(failure_of(status, key))
+}
+
+async fn send_empty(
+    key: &Key,
+    target: Target,
+    http: &reqwest::Client,
+) -> Result<StatusCode, KeyFailure> {
+    let mut headers = HeaderMap::new();
+    let mut body = Bytes::new();
+    if target.route != Route::ListModels {
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        body = "{}".into();
+    }
+    let outgoing = Outgoing {
+        target,
+        query: String::new(),
+        headers,
+    };
+    match key.send(http, &outgoing, body).await {
+        Ok(response) => Ok(response.status()),
+        Err(Unsent::Denied(denial)) => Err(denial.into()),
+        Err(Unsent::Unreachable(error)) => {
+            let error = anyhow::Error::from(error.without_url());
+            Err(KeyFailure {
+                cause: format!("the provider cannot be reached: {error:#}"),
+                fix: "Check its address and the runner's network.".into(),
+            })
+        }
+    }
 }
 
 fn host_of(url: &str) -> String {
@@ -115,29 +142,33 @@ fn host_of(url: &str) -> String {
     host.unwrap_or("an invalid address").to_owned()
 }
 
-fn failure_of(status: StatusCode, source: &str) -> Option<KeyFailure> {
-    let fix = match status.as_u16() {
-        200..300 => return None,
-        401 | 403 => format!("Put a valid key that may call models in {source}."),
-        402 | 429 => format!("Check the credit and the limits of the account behind {source}."),
-        500.. => "The provider has trouble of its own. Try again later.".to_owned(),
-        _ => "Check `base_url`.".to_owned(),
+fn failure_of(status: StatusCode, key: &Key) -> KeyFailure {
+    let source = &key.source;
+    let fix = match (status.as_u16(), key.provider.needs()) {
+        (401 | 403, Some(needs)) => format!("Check {source}. {needs}"),
+        (401 | 403, None) => format!("Put a valid key that may call models in {source}."),
+        (402 | 429, _) => {
+            format!("Check the credit and the limits of the account behind {source}.")
+        }
+        (500.., _) => "The provider has trouble of its own. Try again later.".to_owned(),
+        _ => "Check the provider's address, and that it offers the `model` there.".to_owned(),
     };
-    Some(KeyFailure {
+    KeyFailure {
         cause: format!("the provider answered {status}"),
         fix,
-    })
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agent::provider::openai::OpenAi;
+    use crate::agent::provider::given::{Given, Place};
+    use crate::agent::provider::openai;
 
     /// The verdict on a key, from a provider that answers a listing and an empty completion with these statuses.
     async fn failure_after(listing: u16, completion: u16) -> Option<KeyFailure> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let base_url = format!("http://{}", listener.local_addr().unwrap());
+        let address = listener.local_addr().unwrap();
         let app = axum::Router::new().fallback(async move |method: http::Method| {
             StatusCode::from_u16(if method == http::Method::GET {
                 listing
@@ -147,12 +178,10 @@ mod tests {
             .unwrap()
         });
         tokio::spawn(axum::serve(listener, app).into_future());
-        let provider = OpenAi {
-            base_url,
-            key: "dummy".into(),
-        };
+        let variables = format!("OPENAI_API_KEY=dummy OPENAI_BASE_URL=http://{address}");
+        let key = openai::read(&Given::of(Place::Machine, &variables));
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
-        failure_of(status_for(&provider, &http).await.unwrap(), "`KEY`")
+        try_key(&key.unwrap().unwrap(), &http).await.err()
     }
 
     #[tokio::test]
@@ -165,11 +194,11 @@ mod tests {
     async fn a_failure_comes_with_its_fix() {
         assert_eq!(
             failure_after(401, 401).await.unwrap().fix,
-            "Put a valid key that may call models in `KEY`."
+            "Put a valid key that may call models in `OPENAI_API_KEY`."
         );
         assert_eq!(
             failure_after(404, 404).await.unwrap().fix,
-            "Check `base_url`."
+            "Check the provider's address, and that it offers the `model` there."
         );
     }
 }

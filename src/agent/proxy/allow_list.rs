@@ -30,8 +30,8 @@ const COMMON_FIELDS: &[&str] = &[
 ];
 #[rustfmt::skip]
 const MESSAGES_FIELDS: &[&str] = &[
-    "cache_control", "context_management", "max_tokens", "messages", "output_config", "output_format",
-    "stop_sequences", "system", "thinking",
+    "anthropic_beta", "anthropic_version", "cache_control", "context_management", "max_tokens", "messages",
+    "output_config", "output_format", "stop_sequences", "system", "thinking",
 ];
 #[rustfmt::skip]
 const RESPONSES_FIELDS: &[&str] = &[

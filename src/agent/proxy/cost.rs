@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
+use super::frames::Frames;
 use super::request::{CheckedBody, text_bytes};
 use crate::agent::meter::Meter;
 use crate::agent::prices::TokenCounts;
+use crate::agent::provider::HostedModel;
 use crate::agent::provider_error::ProviderError;
 use crate::agent::stop::Cause;
 use crate::host::now;
@@ -28,6 +30,7 @@ pub enum ReplyEnd {
 pub struct RequestCost {
     meter: Meter,
     asked_for: String,
+    hosted: Option<HostedModel>,
     answered_by: Option<String>,
     request_bytes: usize,
     reply_bytes: usize,
@@ -36,13 +39,15 @@ pub struct RequestCost {
     charged: Usage,
     /// The start of a line whose end has not come.
     pending: Vec<u8>,
+    frames: Frames,
 }
 
 impl RequestCost {
-    pub fn open(meter: &Meter, request: &CheckedBody) -> Self {
+    pub fn open(meter: &Meter, request: &CheckedBody, hosted: Option<&HostedModel>) -> Self {
         let mut cost = Self {
             meter: meter.clone(),
             asked_for: request.model.clone(),
+            hosted: hosted.cloned(),
             answered_by: None,
             request_bytes: request.text_bytes,
             reply_bytes: 0,
@@ -50,6 +55,7 @@ impl RequestCost {
             is_output_reported: false,
             charged: Usage::default(),
             pending: Vec::new(),
+            frames: Frames::default(),
         };
         cost.charge();
         cost
@@ -68,12 +74,22 @@ impl RequestCost {
             self.pending.extend(piece.iter().take(room));
             if piece.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.pending);
-                let line_end = self.read_line(&line);
-                // A failure stands, although a stream that tells of one may still close in the usual way.
-                if !matches!(end, Some(ReplyEnd::Failed(_))) {
-                    end = line_end.or(end);
-                }
+                end = later_end(end, self.read_line(&line));
             }
+        }
+        end
+    }
+
+    /// Reads the next bytes of a stream of Bedrock's frames.
+    pub fn read_frames(&mut self, chunk: &[u8]) -> Option<ReplyEnd> {
+        let decoded = self.frames.read(chunk);
+        let mut end = None;
+        for event in &decoded.events {
+            end = later_end(end, self.read_streamed(event));
+        }
+        if decoded.unreadable_bytes > 0 {
+            self.reply_bytes += decoded.unreadable_bytes;
+            self.charge();
         }
         end
     }
@@ -87,8 +103,12 @@ impl RequestCost {
 
     fn read_line(&mut self, line: &[u8]) -> Option<ReplyEnd> {
         let event: Value = serde_json::from_slice(line.strip_prefix(b"data:")?).ok()?;
+        self.read_streamed(&event)
+    }
+
+    fn read_streamed(&mut self, event: &Value) -> Option<ReplyEnd> {
         self.reply_bytes += text_bytes(&event["delta"]) + text_bytes(&event["choices"]);
-        self.read_event(&event)
+        self.read_event(event)
     }
 
     fn read_event(&mut self, event: &Value) -> Option<ReplyEnd> {
@@ -140,16 +160,25 @@ impl RequestCost {
         if !self.is_output_reported {
             counts.output = counts.output.max(estimate(self.reply_bytes));
         }
-        let usage = self
-            .meter
-            .prices()
-            .bill_request(&self.asked_for, self.model(), counts);
+        let prices = self.meter.prices();
+        let usage = match &self.hosted {
+            Some(hosted) => prices.bill_hosted(hosted, self.model(), counts),
+            None => prices.bill_request(&self.asked_for, self.model(), counts),
+        };
         self.meter.revise(self.charged, usage);
         self.charged = usage;
     }
 
     fn model(&self) -> &str {
         self.answered_by.as_ref().unwrap_or(&self.asked_for)
+    }
+}
+
+/// The end of a stream that has told of two. A failure stands, although the stream may still close in the usual way.
+fn later_end(first: Option<ReplyEnd>, second: Option<ReplyEnd>) -> Option<ReplyEnd> {
+    match first {
+        Some(ReplyEnd::Failed(_)) => first,
+        _ => second.or(first),
     }
 }
 
@@ -209,8 +238,8 @@ mod tests {
             },
         );
         let request = json!({"model": "m", "input": "x".repeat(399)}).to_string();
-        let mut cost =
-            RequestCost::open(&meter, &check(Api::Responses, request.as_bytes()).unwrap());
+        let request = check(Api::Responses, None, request.as_bytes()).unwrap();
+        let mut cost = RequestCost::open(&meter, &request, None);
         let stream: String = events
             .iter()
             .map(|event| format!("event: e\r\ndata: {event}\r\n\r\n"))

@@ -5,6 +5,7 @@
 
 mod allow_list;
 mod cost;
+mod frames;
 mod request;
 mod server;
 

@@ -40,17 +40,23 @@ pub enum Forbidden {
     Key(String),
 }
 
-pub fn check(api: Api, body: &[u8]) -> Result<CheckedBody, Forbidden> {
+/// Checks `body`. A cloud that takes the `model_in_path` gets no other in the body.
+pub fn check(api: Api, model_in_path: Option<&str>, body: &[u8]) -> Result<CheckedBody, Forbidden> {
     let all_fields: Map<String, Value> =
         serde_json::from_slice(body).map_err(|_| Forbidden::NotJson)?;
     let (mut fields, dropped): (Map<_, _>, Map<_, _>) = all_fields
         .into_iter()
         .partition(|(name, _)| allow_list::allows_field(api, name));
-    let model = fields
-        .get("model")
-        .and_then(Value::as_str)
-        .ok_or(Forbidden::NoModel)?
-        .to_owned();
+    let model = match model_in_path {
+        Some(model) => {
+            fields.shift_remove("model");
+            model.to_owned()
+        }
+        None => {
+            let model = fields.get("model").and_then(Value::as_str);
+            model.ok_or(Forbidden::NoModel)?.to_owned()
+        }
+    };
     if allow_list::searches_by_itself(&model) {
         return Err(Forbidden::SearchModel(model));
     }
@@ -144,7 +150,7 @@ mod tests {
 
     fn passed_on(api: Api, mut body: Value) -> Result<Value, Forbidden> {
         body["model"] = "m".into();
-        let checked = check(api, body.to_string().as_bytes())?;
+        let checked = check(api, None, body.to_string().as_bytes())?;
         Ok(serde_json::from_slice(&checked.bytes).unwrap())
     }
 
@@ -229,7 +235,7 @@ mod tests {
         for (api, body) in cases {
             assert!(passed_on(api, body.clone()).is_err(), "{body}");
         }
-        assert!(check(Api::Chat, br#"{"model": "gpt-5-search-api"}"#).is_err());
+        assert!(check(Api::Chat, None, br#"{"model": "gpt-5-search-api"}"#).is_err());
     }
 
     #[test]
@@ -260,14 +266,25 @@ mod tests {
     fn the_provider_gets_only_the_reading_that_was_checked() {
         let repeated =
             br#"{"model": "a", "tools": [{"type": "web_search"}], "tools": [], "model": "b"}"#;
-        let checked = check(Api::Responses, repeated).unwrap();
+        let checked = check(Api::Responses, None, repeated).unwrap();
         assert_eq!(checked.bytes, r#"{"model":"b","tools":[]}"#);
         assert_eq!(checked.model, "b");
 
         let escaped = br#"{"model": "a", "t\u006fols": [{"\u0074ype": "web_search"}]}"#;
-        assert!(check(Api::Responses, escaped).is_err());
+        assert!(check(Api::Responses, None, escaped).is_err());
         let gzip = b"\x1f\x8b\x08\x00";
-        assert_eq!(check(Api::Responses, gzip).err(), Some(Forbidden::NotJson));
+        assert_eq!(
+            check(Api::Responses, None, gzip).err(),
+            Some(Forbidden::NotJson)
+        );
+    }
+
+    #[test]
+    fn a_model_in_the_path_is_the_only_one() {
+        let body = br#"{"model": "cheap", "anthropic_version": "v"}"#;
+        let checked = check(Api::Messages, Some("dear"), body).unwrap();
+        assert_eq!(checked.model, "dear");
+        assert_eq!(checked.bytes, r#"{"anthropic_version":"v"}"#);
     }
 
     #[test]

@@ -17,11 +17,12 @@ use tracing::warn;
 
 use super::allow_list;
 use super::cost::{ReplyEnd, RequestCost};
+use super::frames;
 use super::request::{self, CheckedBody};
 use crate::agent::backoff::Backoff;
 use crate::agent::meter::Meter;
 use crate::agent::monitor::Monitor;
-use crate::agent::provider::{Api, Provider, Route};
+use crate::agent::provider::{Api, Denial, Key, Outgoing, Route, Unsent, Variable};
 use crate::agent::provider_error::ProviderError;
 use crate::agent::stop::Cause;
 use crate::host::{now, wait};
@@ -35,7 +36,7 @@ const MAX_WARNING_CHARS: usize = 300;
 
 /// The proxy for one provider and one turn.
 pub struct Proxy {
-    pub provider: Box<dyn Provider>,
+    pub key: Key,
     pub http: reqwest::Client,
     pub secrets: Secrets,
     pub meter: Meter,
@@ -47,21 +48,21 @@ pub struct Proxy {
 pub struct Endpoint {
     pub url: String,
     pub token: String,
-    url_variable: &'static str,
-    token_variable: &'static str,
+    variables: Vec<Variable>,
     _close: DropGuard,
 }
 
 impl Endpoint {
     /// Points `job` here, through the provider's usual variables.
     pub fn announce(&self, job: &mut Job) {
-        job.set(self.url_variable, &self.url);
-        job.set(self.token_variable, &self.token);
+        for (name, value) in &self.variables {
+            job.set(name, value);
+        }
     }
 
     /// The names of the variables that [`Self::announce`] sets.
-    pub fn variables(&self) -> [&'static str; 2] {
-        [self.url_variable, self.token_variable]
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().map(|(name, _)| name.as_str())
     }
 }
 
@@ -69,12 +70,12 @@ impl Proxy {
     pub async fn listen(self) -> Result<Endpoint> {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let closed = CancellationToken::new();
-        let (url_variable, token_variable) = self.provider.variables();
+        let url = format!("http://{}", listener.local_addr()?);
+        let token = format!("galley-{}", uuid::Uuid::new_v4().simple());
         let endpoint = Endpoint {
-            url: format!("http://{}", listener.local_addr()?),
-            token: format!("galley-{}", uuid::Uuid::new_v4().simple()),
-            url_variable,
-            token_variable,
+            variables: self.key.variables(&url, &token),
+            url,
+            token,
             _close: closed.clone().drop_guard(),
         };
         let server = Server {
@@ -115,16 +116,11 @@ impl IntoResponse for Refusal {
     }
 }
 
-/// A request as the provider gets it, less the credential and the body.
-struct Outgoing {
-    route: Route,
-    url: String,
-    headers: HeaderMap,
-}
-
 /// A request that did not get a reply.
 struct Failed {
-    error: ProviderError,
+    cause: Cause,
+    /// Whether the programs would send the request again by themselves.
+    invites_retry: bool,
     /// What the program is told, if the request is not sent again.
     response: Response,
 }
@@ -148,12 +144,12 @@ async fn handle(State(server): State<Arc<Server>>, request: Request) -> Result<R
 impl Server {
     async fn answer(self: Arc<Self>, request: Request) -> Result<Response, Refusal> {
         let outgoing = self.admit(&request)?;
-        let body = match outgoing.route {
+        let body = match outgoing.target.route {
             Route::Reply(api) => {
-                let body = self.check_body(api, request).await?;
+                let body = self.check_body(api, &outgoing, request).await?;
                 return self.ask_for_reply(&outgoing, &body).await;
             }
-            Route::CountTokens(api) => self.check_body(api, request).await?.bytes,
+            Route::CountTokens(api) => self.check_body(api, &outgoing, request).await?.bytes,
             Route::ListModels => Bytes::new(),
         };
         Ok(match self.send(&outgoing, body).await {
@@ -182,32 +178,32 @@ impl Server {
                 "this is not the token of this run",
             ));
         }
-        let provider = &self.proxy.provider;
-        let mut routes = provider.routes().iter();
-        let Some(&(path, route)) = routes.find(|(path, route)| {
-            *path == request.uri().path() && route.method() == request.method()
-        }) else {
+        let target = self.proxy.key.target(request.uri().path());
+        let Some(target) = target.filter(|target| target.route.method() == request.method()) else {
             return Err(Refusal::new(
                 StatusCode::NOT_FOUND,
                 "only the model endpoints are served",
             ));
         };
-        let mut headers = allowed_headers(request.headers());
-        provider
-            .authorize(&mut headers)
-            .map_err(|error| Refusal::new(StatusCode::UNAUTHORIZED, error))?;
         Ok(Outgoing {
-            route,
-            url: provider.url(path) + &allowed_query(request.uri()),
-            headers,
+            target,
+            query: allowed_query(request.uri()),
+            headers: allowed_headers(request.headers()),
         })
     }
 
-    async fn check_body(&self, api: Api, request: Request) -> Result<CheckedBody, Refusal> {
+    async fn check_body(
+        &self,
+        api: Api,
+        outgoing: &Outgoing,
+        request: Request,
+    ) -> Result<CheckedBody, Refusal> {
+        let model = outgoing.target.model.clone().map(|model| model.name);
         let body = to_bytes(request.into_body(), MAX_REQUEST_BYTES).await;
         let body = body.map_err(|error| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, error))?;
         // A body may be megabytes long, and this thread has to hear a cancel.
-        let checked = tokio::task::spawn_blocking(move || request::check(api, &body)).await;
+        let checked =
+            tokio::task::spawn_blocking(move || request::check(api, model.as_deref(), &body)).await;
         match checked.map_err(|error| Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, error))? {
             Ok(body) => {
                 if !body.dropped_fields.is_empty() {
@@ -244,16 +240,16 @@ impl Server {
             if monitor.stop_cause().is_some() {
                 return Err(Refusal::turn_is_over());
             }
-            let cost = RequestCost::open(meter, body);
+            let cost = RequestCost::open(meter, body, outgoing.target.model.as_ref());
             let failed = match self.send(outgoing, body.bytes.clone()).await {
                 Ok(upstream) => return self.relay_reply(upstream, cost).await,
                 Err(failed) => failed,
             };
             cost.cancel();
-            let cause = failed.error.cause(now());
+            let cause = failed.cause;
             let Some(delay) = backoff.delay_after(&cause) else {
                 // The programs would send these again, although the wait is over or cannot help.
-                if matches!(failed.error.status, None | Some(429 | 500..)) {
+                if failed.invites_retry {
                     monitor.stop(cause.clone());
                 }
                 self.note_failure(cause);
@@ -266,16 +262,11 @@ impl Server {
     }
 
     async fn send(&self, outgoing: &Outgoing, body: Bytes) -> Result<reqwest::Response, Failed> {
-        let request = self
-            .proxy
-            .http
-            .request(outgoing.route.method(), &outgoing.url);
-        let upstream = request
-            .headers(outgoing.headers.clone())
-            .body(body)
-            .send()
-            .await;
-        let upstream = upstream.map_err(unreachable_provider)?;
+        let upstream = match self.proxy.key.send(&self.proxy.http, outgoing, body).await {
+            Ok(upstream) => upstream,
+            Err(Unsent::Denied(denial)) => return Err(not_signed_in(&denial)),
+            Err(Unsent::Unreachable(error)) => return Err(unreachable_provider(error)),
+        };
         let status = upstream.status();
         if status.is_success() {
             return Ok(upstream);
@@ -283,7 +274,8 @@ impl Server {
         let headers = upstream.headers().clone();
         let body = upstream.bytes().await.map_err(unreachable_provider)?;
         Err(Failed {
-            error: ProviderError::from_response(status, &headers, &body, now()),
+            cause: ProviderError::from_response(status, &headers, &body, now()).cause(now()),
+            invites_retry: matches!(status.as_u16(), 429 | 500..),
             response: relay(status, headers, body.into()),
         })
     }
@@ -297,23 +289,25 @@ impl Server {
         self.proxy.monitor.clear_error();
         let status = upstream.status();
         let headers = upstream.headers().clone();
-        if headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"))
-        {
+        if has_type(&headers, "application/json") {
             let body = upstream.bytes().await;
             let body =
                 body.map_err(|error| Refusal::new(StatusCode::BAD_GATEWAY, error.without_url()))?;
             self.note_end(cost.read_whole(&body));
             return Ok(relay(status, headers, body.into()));
         }
+        let read = if has_type(&headers, frames::CONTENT_TYPE) {
+            RequestCost::read_frames
+        } else {
+            RequestCost::read_stream
+        };
         let chunks = upstream
             .bytes_stream()
             .take_until(self.closed.clone().cancelled_owned());
         let chunks = chunks.inspect(move |chunk| {
             self.proxy.monitor.note_activity();
             if let Ok(chunk) = chunk
-                && let Some(end) = cost.read_stream(chunk)
+                && let Some(end) = read(&mut cost, chunk)
             {
                 self.note_end(end);
             }
@@ -333,7 +327,9 @@ impl Server {
     /// shortens a conversation that is too long.
     fn note_failure(&self, cause: Cause) {
         match cause {
-            Cause::NoCredit(_)
+            Cause::NotSignedIn(_)
+            | Cause::Expired
+            | Cause::NoCredit(_)
             | Cause::Quota { .. }
             | Cause::Declined(_)
             | Cause::UnknownModel(_)
@@ -360,6 +356,11 @@ impl Server {
             *last = text;
         }
     }
+}
+
+fn has_type(headers: &HeaderMap, content_type: &str) -> bool {
+    let given = headers.get(CONTENT_TYPE);
+    given.is_some_and(|given| given.as_bytes().starts_with(content_type.as_bytes()))
 }
 
 fn allowed_headers(given: &HeaderMap) -> HeaderMap {
@@ -403,10 +404,28 @@ fn unreachable_provider(error: reqwest::Error) -> Failed {
     let message = format!("{:#}", anyhow::Error::from(error.without_url()));
     Failed {
         response: Refusal::new(StatusCode::BAD_GATEWAY, &message).into_response(),
-        error: ProviderError {
+        cause: ProviderError {
             status,
             message,
             ..ProviderError::default()
-        },
+        }
+        .cause(now()),
+        invites_retry: status.is_none(),
+    }
+}
+
+fn not_signed_in(denial: &Denial) -> Failed {
+    let cause = if denial.is_transient {
+        Cause::Outage {
+            detail: denial.cause.clone(),
+            resume_at: None,
+        }
+    } else {
+        Cause::NotSignedIn(denial.to_string())
+    };
+    Failed {
+        cause,
+        invites_retry: true,
+        response: Refusal::new(StatusCode::BAD_GATEWAY, "the sign-in failed").into_response(),
     }
 }

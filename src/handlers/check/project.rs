@@ -152,7 +152,7 @@ pub async fn try_models(context: &RunContext, project: Option<&Project>, finding
     for KeyCheck { name, failure } in check_keys(credentials, &agents, &context.http).await {
         findings.add(match failure {
             Some(failure) => Diagnosis::problem(&name, failure.cause, failure.fix),
-            None => Diagnosis::ok(&name, "the key is accepted"),
+            None => Diagnosis::ok(&name, "the credential is accepted"),
         });
     }
 }

@@ -12,6 +12,7 @@ use nix::unistd::User;
 
 use crate::sandbox::environment::{self, Variables};
 use crate::sandbox::places::Places;
+use crate::secrets::reserved;
 
 /// Folders that hold the files of many programs or people.
 const COMMON_FOLDERS: &str =
@@ -26,8 +27,8 @@ const COMMON_VARIABLES: &str =
 const CREDENTIALS_IN_HOME: &str = ".aws .azure .cargo/credentials .cargo/credentials.toml .claude .codex \
     .config/gcloud .config/gh .config/git/credentials .docker .gem/credentials .git-credentials .gitconfig .gnupg \
     .gradle/gradle.properties .kube .m2/settings.xml .netrc .npmrc .pypirc .ssh";
-const CREDENTIAL_VARIABLES: &str =
-    "CLAUDE_CONFIG_DIR CODEX_HOME DOCKER_CONFIG GH_CONFIG_DIR GNUPGHOME";
+const CREDENTIAL_VARIABLES: &str = "AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE AZURE_CONFIG_DIR CLAUDE_CONFIG_DIR CLOUDSDK_CONFIG CODEX_HOME \
+    DOCKER_CONFIG GH_CONFIG_DIR GNUPGHOME";
 const MOUNTED_SECRETS: [&str; 2] = ["/run/secrets", "/var/run/secrets"];
 
 /// Files of the runner's, whose folders hold the outputs of earlier steps and the event with the issue's hidden text.
@@ -64,6 +65,9 @@ impl Withheld {
         paths.extend(values(host, COMMON_VARIABLES));
         paths.extend(places.scratch.parent().map(Path::to_owned));
         paths.extend(values(host, CREDENTIAL_VARIABLES));
+        // One in the checkout is moved out of it instead.
+        let cloud_files = reserved::files().into_iter();
+        paths.extend(cloud_files.filter(|file| !file.starts_with(places.checkout)));
         paths.extend(MOUNTED_SECRETS.map(PathBuf::from));
         paths.extend(pod_volumes());
         for cargo_home in values(host, "CARGO_HOME") {

@@ -179,6 +179,12 @@ impl Model {
         self
     }
 
+    /// The same script, for another server to answer from.
+    pub fn answerer(&self) -> impl Fn(Request) -> Reply + Send + Sync + use<> {
+        let parts = self.parts.clone();
+        move |request| answer(&parts, request)
+    }
+
     pub fn url(&self) -> &str {
         &self.server.url
     }
