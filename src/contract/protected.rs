@@ -47,8 +47,9 @@ pub fn default_protected_paths() -> Vec<String> {
 /// `protected` in short, for a prompt.
 pub fn protected_in_short(protected: &[String]) -> Vec<&str> {
     let mut patterns: Vec<_> = protected.iter().map(String::as_str).collect();
-    if run_elsewhere().all(|pattern| patterns.contains(&pattern)) {
-        patterns.retain(|pattern| run_elsewhere().all(|known| known != *pattern));
+    let known: Vec<_> = run_elsewhere().collect();
+    if known.iter().all(|pattern| patterns.contains(pattern)) {
+        patterns.retain(|pattern| !known.contains(pattern));
         patterns.push(RUN_ELSEWHERE_IN_WORDS);
     }
     patterns

@@ -56,7 +56,7 @@ impl Store {
     ) -> Result<Vec<(String, Result<TaskState>)>> {
         let refs = repository.remote_refs(remote, &state_ref("*")).await?;
         let commits: Vec<_> = refs.iter().map(|(_, commit)| commit).collect();
-        repository.fetch(remote, &commits, 1).await?;
+        repository.fetch_absent(remote, &commits).await?;
         let mut states = Vec::new();
         repository
             .read_in_each(&commits, FILE, |json| states.push(parse(json)))

@@ -12,11 +12,23 @@ const JOINED_OPTIONS: [&str; 2] = ["-I", "-L"];
 
 /// Every word of `text` that may be a path. Of one such as `/agents/$ROLE.sh`, it is the folder that is certain.
 pub fn paths_in(text: &str) -> BTreeSet<PathBuf> {
+    find(text, |_| true)
+}
+
+/// Those of [`paths_in`] that are absolute. In a whole script they are few, so this is far quicker.
+pub fn absolute_paths_in(text: &str) -> BTreeSet<PathBuf> {
+    let mut paths = find(text, |word| matches!(word.as_bytes(), [b'/' | b'-', ..]));
+    paths.retain(|path| path.is_absolute());
+    paths
+}
+
+fn find(text: &str, is_candidate: impl Fn(&&str) -> bool) -> BTreeSet<PathBuf> {
     // A path with a space in it is a quoted word, or the whole text.
     let quoted = shlex::split(text).unwrap_or_default();
     let pieces = text.split(|c: char| c.is_whitespace() || SEPARATORS.contains(c));
     let words = pieces.chain(quoted.iter().map(String::as_str));
-    words.chain([text]).filter_map(to_path).collect()
+    let words = words.chain([text]).filter(is_candidate);
+    words.filter_map(to_path).collect()
 }
 
 fn to_path(word: &str) -> Option<PathBuf> {
@@ -49,7 +61,9 @@ mod tests {
             ("cat: /a/b: Permission denied", "/a/b"),
         ];
         for (text, path) in cases {
-            assert!(paths_in(text).contains(&PathBuf::from(path)), "{text}");
+            for found in [paths_in(text), absolute_paths_in(text)] {
+                assert!(found.contains(&PathBuf::from(path)), "{text}");
+            }
         }
     }
 

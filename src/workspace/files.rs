@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 use anyhow::{Context, Result};
 
@@ -18,10 +18,10 @@ const PATHS_IN_ONE_SEARCH: usize = 500;
 
 pub(super) async fn paths(directory: &GitDirectory, tree: &TreeId) -> Result<BTreeSet<String>> {
     let mut paths = Vec::new();
-    trees::walk(directory, tree, |path, _| {
-        paths.push(path_text(path));
-    })
-    .await?;
+    let tracked = tracked_trees::read(directory, tree).await?;
+    tracked.each_file(&mut Vec::new(), &mut |path| paths.push(path_text(path)));
+    let submodules = tracked.submodules().iter();
+    paths.extend(submodules.map(|path| path_text(path.as_os_str().as_bytes())));
     Ok(paths.into_iter().collect())
 }
 

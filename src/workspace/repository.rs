@@ -336,6 +336,18 @@ impl Repository {
         self.transfer(remote).fetch(commits, depth).await
     }
 
+    /// Fetches those of `commits` that are not here, without their history.
+    pub async fn fetch_absent(&self, remote: &Remote, commits: &[&CommitId]) -> Result<()> {
+        let mut absent = commits.to_vec();
+        // In a partial clone, a commit may be here without its files.
+        if !self.directory.format.is_partial {
+            let ids: Vec<_> = commits.iter().map(|commit| &commit.0).collect();
+            let mut headers = objects::headers(&self.directory, &ids).await?.into_iter();
+            absent.retain(|_| headers.next().flatten().is_none());
+        }
+        self.fetch(remote, &absent, 1).await
+    }
+
     /// The remote's refs that match `pattern`, by name.
     pub async fn remote_refs(
         &self,

@@ -112,6 +112,7 @@ impl<Contents: Sync> Stamps<Contents> {
         mut files: Vec<StampedFile>,
         folders: HashMap<OsString, Self>,
     ) -> Self {
+        files.shrink_to_fit();
         files.sort_unstable_by(|one, other| one.name.cmp(&other.name));
         Self {
             contents,

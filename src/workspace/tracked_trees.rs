@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -38,6 +39,10 @@ pub(super) async fn read(directory: &GitDirectory, tree: &TreeId) -> Result<Trac
     for Unfinished { mut folder, inner } in unfinished.into_iter().rev() {
         for (name, id) in inner {
             let inner = &known[&id];
+            let submodules = inner.submodules().iter();
+            folder
+                .submodules
+                .extend(submodules.map(|path| Path::new(&name).join(path)));
             if inner.tree().is_some() {
                 folder.attributes.extend_from_slice(inner.attributes());
                 folder.entries.insert(name, inner.clone());
@@ -56,7 +61,9 @@ async fn read_level(directory: &GitDirectory, ids: Vec<String>) -> Result<Vec<Un
         let name = OsStr::from_bytes(name).to_owned();
         if entry.mode == FOLDER_MODE {
             inner.push((name, entry.id));
-        } else if entry.mode != SUBMODULE_MODE {
+        } else if entry.mode == SUBMODULE_MODE {
+            folder.submodules.push(name.into());
+        } else {
             if name == ".gitattributes" {
                 folder.attributes.push(entry.id);
             }

@@ -11,7 +11,7 @@ use super::withheld::Withheld;
 use crate::sandbox::environment::{self, Variables};
 use crate::sandbox::places::Places;
 use crate::sandbox::profile::NamedPaths;
-use crate::sandbox::words::paths_in;
+use crate::sandbox::words::absolute_paths_in;
 
 /// The folders that a system's packages fill. What lies in them needs no rule of its own.
 const PACKAGE_FOLDERS: [&str; 11] = [
@@ -339,7 +339,7 @@ fn script_head(program: &Path) -> Option<Vec<u8>> {
 
 /// The programs that the start of a script names, its interpreter included.
 fn programs_started_by(script: &[u8]) -> Vec<PathBuf> {
-    paths_in(&String::from_utf8_lossy(script))
+    absolute_paths_in(&String::from_utf8_lossy(script))
         .into_iter()
         .filter(|path| is_ordinary(path))
         // A shell script that cannot be run is read with `source`, and often sets a secret.
