@@ -36,7 +36,7 @@ pub fn run_context(
     interrupt: Interrupt,
 ) -> Result<RunContext> {
     Ok(RunContext {
-        evidence: Evidence::new(evidence, Secrets::new(credentials.secrets())),
+        evidence: Evidence::new(evidence, Secrets::default()),
         author,
         interrupt,
         links: Links::default(),

@@ -54,7 +54,7 @@ impl Job {
         let credentials = Credentials::from_inputs();
         let given_token = runner::secret("github_token");
         let app_key = runner::secret("app_private_key");
-        let secrets = Secrets::new(credentials.secrets().chain(&given_token).chain(&app_key));
+        let secrets = Secrets::new(given_token.iter().chain(&app_key));
         let token = match app {
             Some(app) => app.token.clone(),
             None => Token::new(given_token.context("The `github_token` input is empty")?),

@@ -9,7 +9,6 @@ use tokio::process::Command;
 use super::diagnosis::Diagnosis;
 use crate::agent::{Credentials, KeyCheck, check_keys};
 use crate::contract::{Cli, Contract, Standards, Task};
-use crate::secrets::Secrets;
 
 /// The versions of the agents' programs that the action installs.
 const PINS: &str = include_str!("../../native/agents/package.json");
@@ -44,8 +43,6 @@ pub async fn try_keys(
     credentials: &Credentials,
     http: &reqwest::Client,
 ) -> Vec<Diagnosis> {
-    // This has the keys redacted in what a service answers.
-    Secrets::new(credentials.secrets());
     let contract = Contract::new(Task::default(), standards.clone(), &credentials.available());
     let agents: Vec<_> = contract
         .iter()

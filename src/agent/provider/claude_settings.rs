@@ -40,18 +40,20 @@ fn model_in_arguments(given: &Given) -> Result<Option<String>, Denial> {
     let Some(arguments) = given.as_input("CLAUDE_ARGS") else {
         return Ok(None);
     };
-    let unreadable = Denial::new(
-        "the `claude_args` input has an open quote, or a `--model` with no name",
-        "Write it as `--model NAME`.",
-    );
-    let mut words = shlex::split(&arguments)
-        .ok_or(unreadable.clone())?
-        .into_iter();
+    // An open quote is in an argument that Galley has no use for, such as a prompt.
+    let words = shlex::split(&arguments);
+    let words = words.unwrap_or_else(|| arguments.split_whitespace().map(String::from).collect());
+    let mut words = words.into_iter();
     let mut model = None;
     let mut has_others = false;
     while let Some(word) = words.next() {
         if word == "--model" {
-            model = Some(words.next().ok_or(unreadable.clone())?);
+            model = Some(words.next().ok_or_else(|| {
+                Denial::new(
+                    "the `claude_args` input has a `--model` with no name",
+                    "Write it as `--model NAME`.",
+                )
+            })?);
         } else if let Some(name) = word.strip_prefix("--model=") {
             model = Some(name.to_owned());
         } else {
@@ -108,7 +110,10 @@ mod tests {
             model_in("--max-turns 5\n--model 'a:0'\n"),
             Ok(Some("a:0".into()))
         );
-        assert_eq!(model_in("--model=b"), Ok(Some("b".into())));
+        assert_eq!(
+            model_in("--model=b --system-prompt Don't"),
+            Ok(Some("b".into()))
+        );
         assert_eq!(model_in("--allowedTools Bash"), Ok(None));
         assert!(model_in("--model").is_err());
     }

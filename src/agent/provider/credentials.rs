@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use secrecy::SecretString;
-
 use super::access::GATEWAY_TOKEN_VARIABLE;
 use super::choice::{Choice, choose};
 use super::denial::Denial;
@@ -16,6 +14,7 @@ use crate::agent::role::Role;
 use crate::agent::stop::{Cause, Stop};
 use crate::contract::{AgentSettings, Cli};
 use crate::host::variable;
+use crate::secrets::Secrets;
 
 const VENDORS: [Cli; 2] = [Cli::Claude, Cli::Codex];
 /// The keys that are redacted even if another credential comes before them.
@@ -57,7 +56,6 @@ impl Login {
 #[derive(Clone)]
 pub struct Credentials {
     choice: Choice,
-    secrets: Vec<SecretString>,
     source: Source,
 }
 
@@ -78,19 +76,17 @@ impl Credentials {
         Self::read(Place::Machine, Source::Machine { home })
     }
 
+    /// Reads what the user has given, and has its secrets redacted.
     fn read(place: Place, source: Source) -> Self {
         let given = Given::from_environment(place);
         let keys = KEY_VARIABLES.iter().filter_map(|name| given.choice(name));
-        let secrets = keys.chain(given.variable(REQUEST_TOKEN_VARIABLE));
+        for secret in keys.chain(given.variable(REQUEST_TOKEN_VARIABLE)) {
+            Secrets::default().learn(&secret.into());
+        }
         Self {
             choice: choose(&given),
-            secrets: secrets.map(SecretString::from).collect(),
             source,
         }
-    }
-
-    pub fn secrets(&self) -> impl Iterator<Item = &SecretString> {
-        self.secrets.iter()
     }
 
     /// The programs that are installed, or can be, and have a credential.
@@ -144,9 +140,11 @@ impl Credentials {
 
     /// Where the credential of `cli` came from, for an error message.
     pub fn source(&self, cli: Cli) -> String {
-        match self.key(cli) {
-            Some(key) => key.source.clone(),
-            None => format!("the login of `{cli}`"),
+        let sources: Vec<&str> = self.keys_of(cli).map(|key| key.source.as_str()).collect();
+        if sources.is_empty() {
+            format!("the login of `{cli}`")
+        } else {
+            sources.join(" or ")
         }
     }
 
@@ -170,13 +168,18 @@ impl Credentials {
         vendors.filter_map(|cli| Some((cli, self.chosen(cli)?.as_ref().err()?)))
     }
 
-    /// The key of the agent's own vendor, or one of each vendor for a `command` agent.
+    /// The keys of an agent with these settings, at its address and for its model.
     pub(in crate::agent) fn keys_for(&self, settings: &AgentSettings) -> Vec<Key> {
+        let keys = self.keys_of(settings.cli);
+        keys.map(|key| key.for_agent(settings)).collect()
+    }
+
+    /// The key of the program's own vendor, or one of each vendor for a `command` agent.
+    fn keys_of(&self, cli: Cli) -> impl Iterator<Item = &Key> {
         VENDORS
             .into_iter()
-            .filter(|&cli| [cli, Cli::Command].contains(&settings.cli))
-            .filter_map(|cli| Some(self.key(cli)?.for_agent(settings)))
-            .collect()
+            .filter(move |&vendor| cli == vendor || cli == Cli::Command)
+            .filter_map(|vendor| self.key(vendor))
     }
 
     fn chosen(&self, cli: Cli) -> Option<&Result<Key, Denial>> {

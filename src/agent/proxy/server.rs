@@ -8,7 +8,9 @@ use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use futures_util::StreamExt;
-use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONNECTION, CONTENT_TYPE, TRANSFER_ENCODING};
+use http::header::{
+    ACCEPT_ENCODING, AUTHORIZATION, CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, TRANSFER_ENCODING,
+};
 use http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use serde_json::json;
 use tokio::net::TcpListener;
@@ -271,8 +273,11 @@ impl Server {
         if status.is_success() {
             return Ok(upstream);
         }
-        let headers = upstream.headers().clone();
+        let mut headers = upstream.headers().clone();
         let body = upstream.bytes().await.map_err(unreachable_provider)?;
+        // An error may repeat the credential, as AWS's for a wrong signature repeats the session's token.
+        let body = self.proxy.secrets.redact_file(&body);
+        headers.remove(CONTENT_LENGTH);
         Err(Failed {
             cause: ProviderError::from_response(status, &headers, &body, now()).cause(now()),
             invites_retry: matches!(status.as_u16(), 429 | 500..),

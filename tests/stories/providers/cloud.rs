@@ -32,6 +32,9 @@ impl Cloud {
         let shared = issuer.clone();
         let server = Server::start(move |request| {
             let mut issuer = lock(&shared);
+            if std::mem::take(&mut issuer.is_down_once) {
+                return Reply::new(503, &[], "");
+            }
             if let Some(reply) = issuer.answer(&request) {
                 return reply;
             }
@@ -117,18 +120,20 @@ fn admit_to_bedrock(
     request: &Request,
     call: &str,
 ) -> Result<Accepted, Box<Reply>> {
+    // As at AWS, an error may repeat the session's token.
+    let session = header(request, "x-amz-security-token");
     if credential(request) != STORED_SECRET {
         let id = aws::key_id(request).unwrap_or_default();
         let grant = issuer
             .grants
             .get(id)
-            .ok_or(aws_error("UnrecognizedClientException"))?;
-        let has_session = header(request, "x-amz-security-token") == format!("session-{id}");
+            .ok_or(aws_error("UnrecognizedClientException", session))?;
+        let has_session = session == format!("session-{id}");
         if !has_session || !aws::is_signed_with(request, &grant.secret) {
-            return Err(aws_error("InvalidSignatureException").into());
+            return Err(aws_error("InvalidSignatureException", session).into());
         }
         if !issuer.spend(id, "bedrock") {
-            return Err(aws_error("ExpiredTokenException").into());
+            return Err(aws_error("ExpiredTokenException", session).into());
         }
     }
     let model = call.strip_suffix("/invoke-with-response-stream").unwrap();
@@ -142,11 +147,11 @@ fn admit_to_bedrock(
     })
 }
 
-fn aws_error(code: &str) -> Reply {
+fn aws_error(code: &str, session: &str) -> Reply {
     Reply::json(
         403,
         &[("x-amzn-errortype", code)],
-        &json!({"message": "Refused"}),
+        &json!({"message": format!("{session} is refused")}),
     )
 }
 

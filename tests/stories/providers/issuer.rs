@@ -41,6 +41,8 @@ pub struct Issuer {
     unused_jwts: HashMap<String, (String, Timestamp)>,
     /// Every secret that was given out.
     pub secrets: Vec<String>,
+    /// Whether the next request meets an outage.
+    pub is_down_once: bool,
 }
 
 type Answer = Result<Reply, &'static str>;

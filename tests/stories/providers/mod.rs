@@ -25,11 +25,11 @@ fn cloud() -> Cloud {
     Cloud::start(move |_| Reply::new(200, &[], format!("data: {usage}\n\n")))
 }
 
-/// An attempt that asks for a reply `times` times, at `url` and with `body`. It fails at the first refusal.
+/// An attempt that asks for a reply `times` times, at `url` and with `body`. It notes the last response, and fails at the first refusal.
 fn asking(times: usize, url: &str, body: &Value) -> Attempt {
     let token = "${ANTHROPIC_API_KEY:-$ANTHROPIC_AUTH_TOKEN}";
     let request = format!(
-        "curl -fs -o /dev/null -H \"x-api-key: {token}\" -d '{body}' \"{url}\" || exit 1\n"
+        "curl -s --fail-with-body -o $NOTES/last -H \"x-api-key: {token}\" -d '{body}' \"{url}\" || exit 1\n"
     );
     Attempt::honest().sh(LOOK).sh(&request.repeat(times))
 }
@@ -66,10 +66,15 @@ fn expect_no_secret(cloud: &Cloud, story: &Story, run: &Run) {
 }
 
 #[test]
-fn a_federated_token_is_renewed_when_it_ends_and_no_agent_sees_it() {
+fn a_federated_token_is_waited_for_and_renewed_and_no_agent_sees_it() {
     let cloud = cloud();
-    let story = cloud.anthropic_federation().executor([asking_anthropic(3)]);
+    cloud.issuer().is_down_once = true;
+    let story = cloud
+        .anthropic_federation()
+        .without_waiting()
+        .executor([asking_anthropic(3)]);
     let run = story.label().expect("accepted");
+    run.log.has("GitHub's OIDC service answered 503");
     assert_eq!(run.outputs["cost_usd"], "3.0000");
     assert_eq!(cloud.grants("anthropic"), 2);
     expect_no_secret(&cloud, &story, &run);
@@ -103,8 +108,28 @@ fn bedrock_is_signed_for_and_metered_and_keys_that_run_out_pause_the_task() {
     assert_eq!(run.outputs["cost_usd"], "2.2000");
     story
         .status()
-        .has("outlived its credential")
+        .has("outlived its credential. Galley cannot renew the AWS keys")
         .has("`aws_role_to_assume`");
+    expect_no_secret(&cloud, &story, &run);
+}
+
+#[test]
+fn a_providers_error_reaches_the_agent_without_the_token_that_it_repeats() {
+    let cloud = cloud();
+    let story = cloud
+        .bedrock_session()
+        .variable("AWS_SECRET_ACCESS_KEY", "not-the-secret-of-this-key")
+        .executor([asking_bedrock(1)])
+        .supervisor([]);
+    let run = story.label().expect("failed");
+    story
+        .note("last")
+        .unwrap()
+        .has("is refused")
+        .lacks("dummy-");
+    story
+        .status()
+        .has("Check the AWS keys in `AWS_ACCESS_KEY_ID`");
     expect_no_secret(&cloud, &story, &run);
 }
 
