@@ -43,7 +43,7 @@ jobs:
       issues: write # open issues for recurring tasks, and show the progress of a series
       pull-requests: read # which are merged, closed or in conflict
     outputs:
-      has_work: ${{ fromJSON(steps.galley.outputs.matrix).issue[0] != null }}
+      has_work: ${{ steps.galley.outputs.matrix != '{"issue":[]}' }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
