@@ -35,7 +35,7 @@ jobs:
   galley:
     name: Issue ${{ matrix.issue }}
     needs: plan
-    if: fromJSON(needs.plan.outputs.matrix).issue[0] != null # an empty matrix is an error
+    if: needs.plan.outputs.matrix != '{"issue":[]}' # an empty matrix is an error
     strategy:
       fail-fast: false
       max-parallel: 4 # all jobs share the repository's API budget and the models' quotas

@@ -2,7 +2,7 @@
 # The verbs of the stories of releases: a small copy of Galley with the real scripts, and a folder that is its GitHub.
 export HOME=$PWD PATH=$SOURCE/tests/stories/releases/stand-ins:$PATH
 export GITHUB_SERVER_URL=file://$PWD/github GITHUB_REPOSITORY=acme/galley
-export GITHUB_EVENT_NAME=push GITHUB_REF=refs/heads/main
+export ACTIONS_ID_TOKEN_REQUEST_TOKEN=dummy GITHUB_EVENT_NAME=push GITHUB_REF=refs/heads/main
 export RELEASES=$PWD/github/acme/galley/releases IMAGE=public
 export GIT_AUTHOR_NAME=owner GIT_AUTHOR_EMAIL=owner@example.com
 export GIT_COMMITTER_NAME=owner GIT_COMMITTER_EMAIL=owner@example.com
