@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::disk;
-use super::snapshot::{Part, Place, Saving, Snapshot, Survey};
+use super::snapshot::{Copies, Part, Place, Saving, Snapshot, Survey};
 use super::splice::Edit;
 use super::submodules::MODULES;
 use super::tracked::Tracked;
@@ -120,10 +120,12 @@ impl Baseline {
         self.make_modules_real()?;
         let nothing = Tracked::default();
         let [checkout, home, modules] = self.new_backups();
+        let copies = &Copies::default();
         let all_of = |place, backup| Saving {
             place,
             part: Part::All,
             backup,
+            copies,
             interrupt,
         };
         self.current = Layer {
@@ -138,11 +140,13 @@ impl Baseline {
     /// Adds the build caches, as they are now, to the base's layer.
     pub fn save_caches(&mut self, tracked: &Tracked, interrupt: &CancellationToken) -> Result<()> {
         let [checkout, home] = self.new_backups();
+        let copies = &Copies::default();
         if self.root.join(CARGO_TARGET).join(CARGO_MARK).exists() {
             let target = Saving {
                 place: &self.checkout,
                 part: Part::Folders(&[CARGO_TARGET]),
                 backup: checkout,
+                copies,
                 interrupt,
             };
             self.base.checkout = target.save(&self.base.checkout, tracked)?;
@@ -151,6 +155,7 @@ impl Baseline {
             place: &self.home,
             part: Part::Folders(&HOME_CACHES),
             backup: home,
+            copies,
             interrupt,
         };
         self.base.home = caches.save(&self.base.home, &Tracked::default())?;

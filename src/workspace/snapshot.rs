@@ -6,6 +6,7 @@
 //! Snapshots of one place share the files that they have in common. So a further one costs only what differs, and so
 //! does going from one to another.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, Metadata, Permissions};
@@ -264,7 +265,28 @@ pub struct Saving<'a> {
     pub part: Part<'a>,
     /// A new folder for the copies. The snapshot holds a clone for as long as it needs one of them.
     pub backup: Arc<Path>,
+    pub copies: &'a Copies,
     pub interrupt: &'a CancellationToken,
+}
+
+/// The copies that were made at one moment of files with several names, by device and inode. pnpm and uv link all that
+/// they install to their stores, which would otherwise double the copying.
+#[derive(Default)]
+pub struct Copies(RefCell<HashMap<(u64, u64), PathBuf>>);
+
+impl Copies {
+    /// Copies `entry` to `copy`, or links that to the copy of another of its names. No copy is ever written to.
+    fn make(&self, entry: &DirEntry, copy: &Path, interrupt: &CancellationToken) -> Result<()> {
+        let metadata = entry.metadata()?;
+        if metadata.is_file() && metadata.nlink() > 1 {
+            let file = (metadata.dev(), metadata.ino());
+            let other = self.0.borrow_mut().insert(file, copy.to_owned());
+            if other.is_some_and(|other| fs::hard_link(other, copy).is_ok()) {
+                return Ok(());
+            }
+        }
+        disk::copy(&entry.path(), copy, interrupt)
+    }
 }
 
 impl Saving<'_> {
@@ -355,7 +377,7 @@ impl Saving<'_> {
         }
         let copy = self.backup.join(path);
         fs::create_dir_all(copy.parent().unwrap_or(&self.backup))?;
-        disk::copy(&entry.path(), &copy, self.interrupt)?;
+        self.copies.make(entry, &copy, self.interrupt)?;
         Ok(Arc::new(SavedFile {
             backup: self.backup.clone(),
             stamp: Mutex::new(stamp),
@@ -519,6 +541,7 @@ mod tests {
                 place: &self.place,
                 part: Part::All,
                 backup: self.temp.path().join(backup).into(),
+                copies: &Copies::default(),
                 interrupt: &CancellationToken::new(),
             };
             saving.save(earlier, &Tracked::default()).unwrap()
@@ -665,5 +688,18 @@ mod tests {
         let joined = first.with_folder_of(&second, Path::new("cache/kept"));
         let held = ["deps/lib", "cache/kept/file", "cache/other"].map(Path::new);
         assert_eq!(held.map(|path| joined.holds(path)), [true, true, false]);
+    }
+
+    #[test]
+    fn a_file_with_two_names_is_copied_once_and_a_write_to_it_does_not_reach_the_copy() {
+        let (scene, _) = Scene::new();
+        let root = scene.temp.path().join("root");
+        fs::hard_link(root.join("deps/lib"), root.join("store")).unwrap();
+        scene.save("linked", &Snapshot::default());
+        fs::write(root.join("store"), "patched").unwrap();
+        let copies = ["linked/deps/lib", "linked/store"].map(|path| scene.temp.path().join(path));
+        let [one, other] = copies.each_ref().map(|copy| copy.metadata().unwrap().ino());
+        assert_eq!(one, other);
+        assert_eq!(fs::read_to_string(&copies[0]).unwrap(), "honest");
     }
 }
