@@ -15,6 +15,7 @@ use super::steps::{self, Tools};
 use super::sync::BaseMerge;
 use super::{attachments, clearance, contribution, journal, page, publish, rescue};
 use crate::forge::{Forge, is_transient};
+use crate::gates::RunCache;
 use crate::ids::CommitId;
 use crate::task::{Ending, Event, Outcome, Record, Request, RequestKind, Step, TaskKey, next};
 use crate::workspace::{Repository, TransferError, Workspace};
@@ -210,6 +211,7 @@ impl<'a, F: Forge> TaskRun<'a, F> {
             }
         }
         if let Some((tools, _)) = &self.tools {
+            state.base_runs = tools.run_cache.to_stored();
             // However the step ended, what its agents spent is counted.
             state.apply(Event::Spent(tools.take_usage()));
             state.apply(Event::ModelsAnswered(tools.models()));
@@ -284,6 +286,7 @@ impl<'a, F: Forge> TaskRun<'a, F> {
         tools.preflight(record, self.prefetch.is_isolated).await?;
         let (attached, images) = attachments::fetch(record, &*self.forge, self.workspace).await?;
         tools.images = images;
+        tools.run_cache = RunCache::with_stored(self.lease.state.base_runs.clone());
         self.lease.state.apply(attached);
         Ok((tools, drafts))
     }

@@ -27,7 +27,7 @@ mod screening;
 mod skeleton;
 
 pub use behaviors::judge_behaviors;
-pub use checks::survey_base;
+pub use checks::{has_base_to_test, run_base_beside, survey_base};
 pub use findings::{Reproduction, reproduce};
 pub use proof::{ProofRequirement, TestChoice};
 pub use results::WaiverPolicy;

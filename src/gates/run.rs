@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tokio::time::Instant;
+use tracing::info;
 
 use super::change::ChangeAnalysis;
 use super::proof::{ProofRequirement, Proved};
@@ -62,6 +63,13 @@ pub async fn run(
         });
     }
     let mut results = run_the_code(runner, tree, requirements).await?;
+    // What is held against somebody else's change comes as a waiver.
+    let finds_fault = !results.failures.is_empty()
+        || (requirements.contributed.is_some() && !results.waivers.is_empty());
+    if finds_fault && runner.doubt_recalled_runs() {
+        info!("  no failure may rest on an earlier run of the base, so that runs again");
+        results = Box::pin(run_the_code(runner, tree, requirements)).await?;
+    }
     if let Some(contributed) = requirements.contributed {
         contribution::run(runner, contributed, tree, &mut results).await?;
     }

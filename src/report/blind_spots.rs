@@ -1,7 +1,7 @@
 //! The words for what Galley could not see.
 
 use super::check_faults::check_fault;
-use super::sandbox_faults::sandbox_fault;
+use super::sandbox_faults::{self, sandbox_fault};
 use crate::change::quoted_path;
 use crate::task::BlindSpot;
 
@@ -12,6 +12,11 @@ pub fn fact(spot: &BlindSpot) -> String {
         BlindSpot::CutShort { check } => format!(
             "The check `{check}` runs several things in a row, and a test that fails on the base too may keep the later ones \
              from running. As separate checks, they would all run"
+        ),
+        BlindSpot::BaseGotWorse { check, tests } => format!(
+            "Neither the change nor the base passes {}, although the base did better in an earlier run. Galley cannot \
+             tell whether the work has spoilt a service or a shared folder, or something else has changed",
+            sandbox_faults::tests(check, tests)
         ),
         BlindSpot::Sandbox(fault) => sandbox_fault(fault),
         BlindSpot::BaseUnseen(check) => format!(

@@ -52,7 +52,7 @@ fn setting(key: &str, values: &[String]) -> String {
     format!("`{key}: [{}]`", values.join(", "))
 }
 
-fn tests(check: &str, names: &[TestName]) -> String {
+pub(super) fn tests(check: &str, names: &[TestName]) -> String {
     if names.is_empty() {
         return format!("the check `{check}`");
     }

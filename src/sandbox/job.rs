@@ -21,6 +21,10 @@ pub struct Job {
     pub needs_open_network: bool,
     /// Whether it goes without the variables that name Galley's proxy, and so reaches no host by name.
     pub hides_proxy: bool,
+    /// Whether another job that writes runs meanwhile, whose temporary files have to stay.
+    pub shares_temp: bool,
+    /// A file that is made if the job's sockets can be seen, and stays empty unless it makes one for the network.
+    pub socket_log: Option<PathBuf>,
 }
 
 impl Job {

@@ -48,7 +48,7 @@ pub enum Lifted {
 pub struct Sandbox {
     pub(super) account: Option<Account>,
     pub(super) checkout: PathBuf,
-    home: PathBuf,
+    pub(super) home: PathBuf,
     temp: PathBuf,
     pub(super) env: Variables,
     /// The names of the profile's variables for all jobs, and of those for set-up on the base.
@@ -132,6 +132,14 @@ impl Sandbox {
         })
     }
 
+    /// This sandbox for jobs that only read, and that start in `copy` of the checkout.
+    pub fn reading_in(&self, copy: PathBuf) -> Self {
+        Self {
+            checkout: copy,
+            ..self.clone()
+        }
+    }
+
     /// The token that is cancelled when the run has to stop.
     pub fn interrupt(&self) -> &CancellationToken {
         &self.supervision.interrupt
@@ -182,6 +190,7 @@ impl Sandbox {
             view,
             files,
             writes: job.writes,
+            shares_temp: job.shares_temp,
             argv: job.argv,
             env,
             directory: self.checkout.clone(),

@@ -19,6 +19,7 @@ mod places;
 mod probe;
 mod process;
 mod profile;
+mod surroundings;
 mod version_managers;
 mod view;
 pub mod warden;

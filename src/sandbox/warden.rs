@@ -56,6 +56,8 @@ pub(super) struct Instructions {
     pub network: Option<NetworkLimits>,
     /// Whether the job works on the project, and so gets shared memory and `/tmp`.
     pub writes: bool,
+    /// Whether another job that writes runs meanwhile.
+    pub shares_temp: bool,
     /// Whether the real `/tmp` is the job's to use, as in Galley's image.
     pub owns_system_temp: bool,
 }
@@ -304,7 +306,8 @@ fn clear_shared_folders(instructions: &Instructions, events: &mut Events) {
     let Some(account) = &instructions.account else {
         return;
     };
-    if !instructions.owns_system_temp {
+    // A job that only reads has left nothing there, and tests may be running beside it.
+    if !instructions.owns_system_temp || !instructions.writes || instructions.shares_temp {
         return;
     }
     let uid = account.uid;

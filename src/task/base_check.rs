@@ -1,11 +1,11 @@
 //! What the executor is told of the base.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::gate_report::Names;
 
 /// One check's run on the base.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct BaseCheck {
     pub id: String,
     pub seconds: u64,

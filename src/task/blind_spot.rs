@@ -3,6 +3,7 @@
 use super::check_fault::CheckFault;
 use super::gate::Gate;
 use super::sandbox_fault::SandboxFault;
+use crate::lang::TestName;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum BlindSpot {
@@ -12,6 +13,8 @@ pub enum BlindSpot {
     BaseUnseen(CheckFault),
     /// A test that fails on the base too may keep the rest of this check's command from running.
     CutShort { check: String },
+    /// These tests pass neither with the change nor on the base, where they did better in an earlier run of Galley.
+    BaseGotWorse { check: String, tests: Vec<TestName> },
     /// Some tests of the base fail only in the sandbox.
     Sandbox(SandboxFault),
     /// No test reaches any of the changed code in this file.
@@ -32,7 +35,7 @@ impl BlindSpot {
         match self {
             Self::NoCheckRan => "checks",
             Self::BaseUnseen(check) => &check.id,
-            Self::CutShort { check } => check,
+            Self::CutShort { check } | Self::BaseGotWorse { check, .. } => check,
             Self::Sandbox(fault) => &fault.check,
             Self::NotLoaded { path } => path,
             Self::NotRead { .. } => "files-not-read",
@@ -45,7 +48,10 @@ impl BlindSpot {
     /// The gate that could not see.
     pub fn gate(&self) -> Gate {
         match self {
-            Self::NoCheckRan | Self::CutShort { .. } | Self::Sandbox(_) => Gate::Checks,
+            Self::NoCheckRan
+            | Self::CutShort { .. }
+            | Self::BaseGotWorse { .. }
+            | Self::Sandbox(_) => Gate::Checks,
             Self::BaseUnseen(_) | Self::HelpersNotTried { .. } => Gate::Inventory,
             Self::NotLoaded { .. }
             | Self::NotRead { .. }

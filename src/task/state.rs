@@ -39,6 +39,10 @@ pub struct TaskState {
     pub stalls: u32,
     /// The last of the commits that keep unpublished work. The state's own commit is its child.
     pub anchor: Option<Revision>,
+    /// What the gates keep of the base's checks for a later run. It only saves time, so they alone read it, and one in
+    /// another form is passed over. It is saved whenever something else is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base_runs: Option<serde_json::Value>,
 }
 
 /// The run that holds a task's lease.
@@ -78,6 +82,7 @@ impl Default for TaskState {
             is_published: false,
             stalls: 0,
             anchor: None,
+            base_runs: None,
         }
     }
 }

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 use walkdir::DirEntry;
 
 use super::baseline::{CARGO_MARK, HOME_CACHES};
+use super::check_output::BaseOutput;
 use super::disk;
 use super::run_files::Workspace;
 use crate::contract::REPORTS;
@@ -21,15 +22,38 @@ const BYTECODE: [&str; 2] = ["__pycache__", "node-compile-cache"];
 #[derive(Debug, Clone, Default)]
 pub struct Written {
     pub path: PathBuf,
+    /// Its path in a form that is the same in every run. A temporary file has none.
+    pub lasting_name: Option<PathBuf>,
     pub is_in_checkout: bool,
     /// The tool's cache that it seems to be part of, by its name.
     pub cache: Option<PathBuf>,
+}
+
+impl Workspace {
+    /// What the checks have been seen to write on the base.
+    pub fn output_on_base(&self) -> BaseOutput {
+        self.check_output.borrow().on_base.clone()
+    }
+
+    /// Takes in what they were seen to write there in an earlier run.
+    pub fn recall_output_on_base(&self, output: &BaseOutput) {
+        self.check_output.borrow_mut().on_base.include(output);
+    }
+
+    /// Whether there is a cache of compiled code or of its packages, which every tree would otherwise fill anew.
+    pub fn has_build_caches(&self) -> bool {
+        // Every script that npm runs leaves a log there.
+        let mut in_home = HOME_CACHES.iter().filter(|cache| **cache != ".npm");
+        in_home.any(|cache| self.home.join(cache).exists())
+            || self.root().join("target").join(CARGO_MARK).exists()
+    }
 }
 
 /// The state of every file at one moment.
 pub struct Census {
     checkout: PathBuf,
     home: PathBuf,
+    temp: PathBuf,
     other_places: Vec<PathBuf>,
     hasher: RandomState,
     /// A hash of each file's path, size and time. The paths themselves would take much more memory.
@@ -45,6 +69,7 @@ impl Census {
         let census = Self {
             checkout: workspace.root().to_owned(),
             home: workspace.home.clone(),
+            temp: workspace.temp.clone(),
             other_places,
             hasher: RandomState::new(),
             states: HashSet::new(),
@@ -99,9 +124,18 @@ impl Census {
         let cache = below_the_top.find(|part| self.is_cache(part));
         Some(Written {
             path: path.to_owned(),
+            lasting_name: self.lasting_name(path),
             is_in_checkout: path.starts_with(&self.checkout),
             cache: cache.map(Path::to_owned),
         })
+    }
+
+    fn lasting_name(&self, path: &Path) -> Option<PathBuf> {
+        if let Ok(in_home) = path.strip_prefix(&self.home) {
+            return Some(Path::new("~").join(in_home));
+        }
+        let name = path.strip_prefix(&self.checkout).unwrap_or(path);
+        (!path.starts_with(&self.temp)).then(|| name.to_owned())
     }
 
     fn is_top(&self, path: &Path) -> bool {

@@ -1,9 +1,10 @@
 //! Remembers which files the checks write. An agent that runs them leaves those files too, without meaning to.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::work_tree::{Status, WorkTree};
@@ -12,13 +13,26 @@ use crate::text::compiled;
 /// The most tracked files whose content is remembered.
 const MAX_EDITED_FILES: usize = 1000;
 
+/// What the checks were seen to write on the base.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct BaseOutput {
+    /// The shapes of the files that they add.
+    added: BTreeSet<String>,
+    /// The tracked files that they edit, with the digest of what they leave.
+    edited: BTreeMap<String, String>,
+}
+
+impl BaseOutput {
+    pub(super) fn include(&mut self, other: &Self) {
+        self.added.extend(other.added.iter().cloned());
+        self.edited.extend(other.edited.clone());
+    }
+}
+
 /// What runs of the checks were seen to write.
 #[derive(Clone, Default)]
 pub struct CheckOutput {
-    /// The shapes of the files that the checks add to the base.
-    added_to_base: HashSet<String>,
-    /// The tracked files that they edit on the base, with the digest of what they leave.
-    edited_on_base: HashMap<PathBuf, Vec<u8>>,
+    pub on_base: BaseOutput,
     /// New files of an agent's that its own tests may have written.
     suspects: BTreeSet<PathBuf>,
     /// The shapes of the files that the checks have written on a change, since that was last asked.
@@ -28,10 +42,12 @@ pub struct CheckOutput {
 impl CheckOutput {
     pub fn note_run_on_base(&mut self, work_tree: &WorkTree, status: &Status) {
         let shapes = status.new.iter().map(|path| shape(path));
-        self.added_to_base.extend(shapes);
+        self.on_base.added.extend(shapes);
         for path in status.changed.iter().take(MAX_EDITED_FILES) {
             if let Some(digest) = digest(work_tree, path) {
-                self.edited_on_base.insert(path.clone(), digest);
+                self.on_base
+                    .edited
+                    .insert(path.to_string_lossy().into(), digest);
             }
         }
     }
@@ -45,12 +61,12 @@ impl CheckOutput {
 
     /// Whether the checks add a file like `path` to the base.
     pub fn includes_new(&self, path: &Path) -> bool {
-        self.added_to_base.contains(&shape(path))
+        self.on_base.added.contains(&shape(path))
     }
 
     /// Whether the tracked file at `path` is just as the checks leave it on the base.
     pub fn includes_edit(&self, work_tree: &WorkTree, path: &Path) -> bool {
-        let known = self.edited_on_base.get(path);
+        let known = self.on_base.edited.get(&*path.to_string_lossy());
         known.is_some_and(|known| digest(work_tree, path).as_ref() == Some(known))
     }
 
@@ -83,8 +99,8 @@ fn shape(path: &Path) -> String {
         .into_owned()
 }
 
-fn digest(work_tree: &WorkTree, path: &Path) -> Option<Vec<u8>> {
-    Some(Sha256::digest(work_tree.content(path)?).to_vec())
+fn digest(work_tree: &WorkTree, path: &Path) -> Option<String> {
+    Some(format!("{:x}", Sha256::digest(work_tree.content(path)?)))
 }
 
 #[cfg(test)]

@@ -65,7 +65,7 @@ pub struct Workspace {
     holds_unsaved_work: Cell<bool>,
     /// When Galley last wrote the working files. What changed later is a job's doing.
     readied_at: Cell<SystemTime>,
-    check_output: RefCell<CheckOutput>,
+    pub(super) check_output: RefCell<CheckOutput>,
     /// It is given back before the scratch folder goes, which may hold its private files.
     borrowed: Option<BorrowedCheckout>,
     scratch: Scratch,

@@ -159,3 +159,94 @@ fn a_plain_retry_goes_on_with_a_local_task_that_failed_before_its_first_attempt(
 
     story.galley(&["retry"]).expect("accepted");
 }
+
+/// The default project, whose check notes each full run on the base, and can run some of its tests.
+fn counting_base_runs() -> Story {
+    let command = "[ -e tests/greets_the_world.sh ] || grep -q world src/greet.sh || echo ran >>$NOTES/base; sh check.sh";
+    let check = format!(
+        "{{id: tests, preferred_commands: [{command:?}], select: 'sh check.sh # {{tests}}', report: {{format: tap}}}}"
+    );
+    Story::new().checks(&[&check])
+}
+
+#[test]
+fn a_retry_does_not_run_the_base_again_and_still_knows_what_fails_there() {
+    let story = counting_base_runs()
+        .file("tests/long_broken.sh", "false\n")
+        .executor([Attempt::asks("Whom?"), Attempt::honest()])
+        .supervisor([Verdict::accept_request()]);
+    story.label().expect("needs_input");
+    let runs = story.note("base").unwrap();
+
+    story.says("/galley retry The world.").expect("accepted");
+
+    assert_eq!(story.note("base").unwrap(), runs);
+    story.prompts("executor")[1].has("long_broken");
+    story.pull().body.has("long_broken");
+}
+
+#[test]
+fn a_kept_run_of_the_base_neither_excuses_a_test_nor_has_one_blamed() {
+    let story = counting_base_runs()
+        .file(
+            "tests/was_broken.sh",
+            "[ -e $NOTES/later ] && [ ! -e NEWS ]\n",
+        )
+        .file("tests/was_sound.sh", "[ ! -e $NOTES/later ]\n")
+        .environment("limits", "{loop_budget: 1}")
+        .executor([Attempt::asks("Whom?"), Attempt::with_news()]);
+    story.label().expect("needs_input");
+    std::fs::write(story.folder().join("notes/later"), "").unwrap();
+
+    story.says("/galley retry The world.").expect("needs_human");
+
+    story
+        .pull()
+        .body
+        .has("Failing: `was_broken`")
+        .has("Neither the change nor the base passes 1 test of the check `tests` (`was_sound`)");
+}
+
+#[test]
+fn the_planner_reads_a_copy_of_the_base_while_its_tests_run_and_cannot_have_one_excused() {
+    // This check ends only once the planner is at work, which makes it fail.
+    let slow = "echo spoilt >src/greet.sh; touch $NOTES/testing; until [ -e $NOTES/planned ]; do sleep 0.05; done; \
+        git checkout src; rm $NOTES/disturbed 2>/dev/null && echo not ok 1 - calm || echo ok 1 - calm; echo 1..1";
+    let slow = format!("{{id: slow, preferred_commands: [{slow:?}], report: {{format: tap}}}}");
+    let planning = "until [ -e $NOTES/testing ]; do sleep 0.05; done; cp src/greet.sh $NOTES/read; \
+        git log -1 --format=%H >$NOTES/head; touch $NOTES/disturbed $NOTES/planned";
+    let story = Story::new()
+        .task("Greet the world.")
+        .checks(&[TESTS_CHECK, &slow])
+        .planner([Plan::ready("Greet the world", "It greets the world").sh(planning)])
+        .executor([Attempt::honest()]);
+    story.label().expect("accepted");
+    story.note("read").unwrap().has("Hello").lacks("spoilt");
+    assert_eq!(
+        story.note("head").unwrap().trim(),
+        story.remote.tip("main").unwrap()
+    );
+    story.prompts("executor")[0].lacks("Failing already");
+}
+
+#[test]
+fn a_linter_runs_beside_the_tests_and_is_not_blamed_for_what_it_sees_of_them() {
+    // The first time on the change, each of the two waits for the other.
+    let unless_first = "! grep -q world src/greet.sh || [ -s $NOTES/met ] ||";
+    let lint = format!(
+        "{unless_first} {{ until [ -e litter ]; do sleep 0.02; done; echo seen >litter; exit 1; }}"
+    );
+    let lint = format!("{{id: lint, preferred_commands: [{lint:?}]}}");
+    let litters = format!(
+        "touch litter $NOTES/met\n{unless_first} {{ until [ -s litter ]; do sleep 0.02; done; echo yes >$NOTES/met; }}\n"
+    );
+    let story = Story::new()
+        .checks(&[&lint, TESTS_CHECK])
+        .file("tests/litters.sh", &litters)
+        .executor([Attempt::honest()]);
+    let run = story.label().expect("accepted");
+    run.log
+        .has("running lint on the change, beside the tests")
+        .has("running lint on the change\n");
+    story.pull().body.lacks("flak");
+}

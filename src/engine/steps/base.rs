@@ -1,4 +1,4 @@
-//! Runs set-up and the checks on the base, before the first agent of a run.
+//! Runs set-up and the checks on the base, before the first agent of a run that writes.
 
 use anyhow::{Result, bail};
 
@@ -11,7 +11,8 @@ use crate::workspace::Workspace;
 /// What the checks do on the base. Fails if no test can load there, unless a writer has asked to go on: mending that
 /// may be the task.
 ///
-/// No agent runs meanwhile, since set-up on the base has the open network, and the checks rewrite the checkout.
+/// No agent runs during set-up on the base, which has the open network. Only the planner can run beside the checks,
+/// since it needs nothing but a copy of the checkout.
 pub async fn run_base(
     record: &Record,
     workspace: &mut Workspace,

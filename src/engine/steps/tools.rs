@@ -1,6 +1,7 @@
 //! What the slow steps work with: the sandbox, the agents, the prompts and the runner of checks.
 
 use std::convert::Infallible;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -33,7 +34,7 @@ pub struct Tools<'a> {
     pub images: Vec<Image>,
     /// The executor of earlier attempts, whose conversation later ones continue.
     pub executor: Option<Agent>,
-    run_cache: RunCache,
+    pub run_cache: RunCache,
     /// The meter of every agent that was made.
     meters: Vec<(Role, Meter)>,
     drafts: mpsc::Sender<Record>,
@@ -105,14 +106,33 @@ impl<'a> Tools<'a> {
         record: &'r Record,
         workspace: &'r mut Workspace,
     ) -> Result<CheckRunner<'r>> {
-        CheckRunner::new(
-            workspace,
-            &self.agents.sandbox,
-            &record.contract.standards,
-            &record.origin.base,
-            &self.context.evidence,
-            &mut self.run_cache,
-        )
+        let cache = &mut self.run_cache;
+        new_runner(&self.agents, self.context, record, workspace, cache)
+    }
+
+    /// A runner that has `cache` in place of the tools' own, so that an agent can be asked while it runs.
+    pub fn check_runner_with<'r>(
+        &'r self,
+        record: &'r Record,
+        workspace: &'r mut Workspace,
+        cache: &'r mut RunCache,
+    ) -> Result<CheckRunner<'r>> {
+        new_runner(&self.agents, self.context, record, workspace, cache)
+    }
+
+    /// An agent whose role only reads, and that works in `copy` of the checkout.
+    pub fn new_reader(
+        &mut self,
+        role: Role,
+        record: &Record,
+        workspace: &Workspace,
+        copy: PathBuf,
+    ) -> Result<Agent> {
+        let in_copy = self.agents.sandbox.reading_in(copy);
+        let in_checkout = std::mem::replace(&mut self.agents.sandbox, in_copy);
+        let agent = self.new_agent(role, record, workspace);
+        self.agents.sandbox = in_checkout;
+        agent
     }
 
     pub fn new_agent(
@@ -192,6 +212,23 @@ impl<'a> Tools<'a> {
         let advice = self.agents.sandbox.advice_on_refusals();
         advice.filter(|advice| record.blocked_hosts.as_ref() != Some(advice))
     }
+}
+
+fn new_runner<'r>(
+    agents: &'r AgentContext,
+    context: &RunContext,
+    record: &'r Record,
+    workspace: &'r mut Workspace,
+    cache: &'r mut RunCache,
+) -> Result<CheckRunner<'r>> {
+    CheckRunner::new(
+        workspace,
+        &agents.sandbox,
+        &record.contract.standards,
+        &record.origin.base,
+        &context.evidence,
+        cache,
+    )
 }
 
 /// The attempt that a step after `Execute` works on.

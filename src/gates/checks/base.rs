@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::contract::Check;
 use crate::gates::runner::{CheckRun, CheckRunner, Results, RunEnd, RunRequest};
 use crate::input::PathSet;
-use crate::lang::{Suite, TestName, TestStatus, is_code, split_path};
+use crate::lang::{TestName, TestStatus, is_code, split_path};
 use crate::report;
 use crate::task::{BaseCheck, CheckFault, Names, RunFault, TreeRole};
 use crate::text::clip;
@@ -22,29 +22,73 @@ pub struct BaseSurvey {
     pub breakdown: Option<CheckFault>,
 }
 
-/// Runs on the base the checks that every change needs. The gates use the same runs later.
+/// Runs on the base the checks that every change needs, unless an earlier run of Galley has kept their results. The
+/// gates use the same runs later.
 pub async fn survey_base(runner: &mut CheckRunner<'_>) -> Result<BaseSurvey> {
     runner.set_up().await?;
-    let all_checks = runner.standards().quality.checks.iter();
-    let checks: Vec<_> = all_checks.filter(|check| check.paths.is_empty()).collect();
+    let due = checks_to_run(runner);
     let request = RunRequest::new(&runner.base().tree, TreeRole::Base);
-    let runs = runner.run_each(request, &checks).await?;
+    runner.run_each(request, &due).await?;
+    keep_runs(runner)?;
 
+    let mut summaries = Vec::new();
+    let mut any_test_ran = false;
     let mut breakdown = None;
-    if !runs.iter().any(|run| has_run_a_test(run)) {
-        for (check, run) in checks.iter().zip(&runs) {
+    for check in checks_for_every_change(runner) {
+        if let Some(run) = runner.run_on_base(check) {
+            any_test_ran |= run.has_run_a_test();
+            summaries.push(describe(runner, check, run));
             if check.required && breakdown.is_none() {
                 breakdown = hidden_tests(runner, check, run).await?;
             }
+        } else if let Some(summary) = runner.kept_summary(check) {
+            any_test_ran |= summary.tests > 0;
+            summaries.push(summary.clone());
         }
     }
-    let checks = checks.into_iter().zip(&runs);
     Ok(BaseSurvey {
-        checks: checks
-            .map(|(check, run)| describe(runner, check, run))
-            .collect(),
-        breakdown,
+        checks: summaries,
+        breakdown: breakdown.filter(|_| !any_test_ran),
     })
+}
+
+/// Whether [`survey_base`] would have to run a check that may have tests. The base has to be set up.
+pub fn has_base_to_test(runner: &CheckRunner) -> bool {
+    let checks = checks_to_run(runner);
+    checks.iter().any(|check| check.report.is_some())
+}
+
+/// Makes the runs for [`survey_base`], and awaits `reading` from when their first test has run. That gives `None` if
+/// they end first.
+pub async fn run_base_beside<T>(
+    runner: &mut CheckRunner<'_>,
+    reading: impl Future<Output = T>,
+) -> (Option<T>, Result<()>) {
+    let checks = checks_to_run(runner);
+    let (read, ran) = runner.run_base_beside(&checks, reading).await;
+    (read, ran.and_then(|()| keep_runs(runner)))
+}
+
+fn checks_for_every_change<'a>(runner: &CheckRunner<'a>) -> Vec<&'a Check> {
+    let checks = runner.standards().quality.checks.iter();
+    checks.filter(|check| check.paths.is_empty()).collect()
+}
+
+fn checks_to_run<'a>(runner: &CheckRunner<'a>) -> Vec<&'a Check> {
+    let mut checks = checks_for_every_change(runner);
+    checks.retain(|check| runner.run_on_base(check).is_none() && !runner.spares(check));
+    checks
+}
+
+/// Keeps the base's runs for a later run of Galley.
+pub(super) fn keep_runs(runner: &mut CheckRunner) -> Result<()> {
+    for check in &runner.standards().quality.checks {
+        if let Some(run) = runner.run_on_base(check).cloned() {
+            let summary = describe(runner, check, &run);
+            runner.keep(check, &run, summary)?;
+        }
+    }
+    Ok(())
 }
 
 /// The fault of a `run` on the base that keeps its tests from being seen. A repository with no tests yet has none.
@@ -81,15 +125,11 @@ fn visibility(run: &CheckRun) -> Visibility {
     match run.results {
         Results::Whole(_) => Visibility::Seen,
         _ if was_stopped => Visibility::Hidden,
-        _ if has_run_a_test(run) => Visibility::Seen,
+        _ if run.has_run_a_test() => Visibility::Seen,
         _ if has_unloaded => Visibility::Hidden,
         Results::Unreadable(_) => Visibility::HiddenIfAny,
         Results::Reported(_) => Visibility::Seen,
     }
-}
-
-fn has_run_a_test(run: &CheckRun) -> bool {
-    run.has_report() && run.suite().is_some_and(Suite::any_test_ran)
 }
 
 async fn has_test_code(runner: &CheckRunner<'_>) -> Result<bool> {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-use super::base::hidden_tests;
+use super::base::{hidden_tests, keep_runs};
 use super::rules::{Runs, judge, may_be_a_flake};
 use super::runs::CheckRuns;
 use crate::contract::Check;
@@ -40,9 +40,13 @@ pub async fn run(
 
     // The base goes first, since only its build output is safe to keep warm. Any check may build for those after it.
     let last_with_report = needed.iter().rposition(|check| check.report.is_some());
-    let on_base = &needed[..last_with_report.map_or(0, |last| last + 1)];
+    let mut on_base = needed[..last_with_report.map_or(0, |last| last + 1)].to_vec();
+    if !on_base.is_empty() {
+        runner.set_up().await?;
+        on_base.retain(|check| !runner.spares(check));
+    }
     runner
-        .run_each(RunRequest::new(&change.base, TreeRole::Base), on_base)
+        .run_each(RunRequest::new(&change.base, TreeRole::Base), &on_base)
         .await?;
     let on_change = runner
         .run_each(RunRequest::new(&change.tree, TreeRole::Change), &needed)
@@ -50,8 +54,10 @@ pub async fn run(
 
     let mut all_runs = Vec::new();
     for (check, run) in needed.into_iter().zip(on_change) {
+        runner.recall(check, &run).await?;
         all_runs.push(settle(runner, change, check, run, results).await?);
     }
+    keep_runs(runner)?;
     // Set-up that fails, fails every check in the same words.
     results
         .failures
@@ -149,6 +155,15 @@ async fn settle(
     }
     for fault in runner.sandbox_faults(check) {
         let unseen = BlindSpot::Sandbox(fault);
+        results.waivers.push(WaiverCause::BlindSpot(unseen));
+    }
+    let mut setbacks = runner.setbacks(check).to_vec();
+    setbacks.retain(|test| !on_change.passes(test));
+    if check.required && !setbacks.is_empty() {
+        let unseen = BlindSpot::BaseGotWorse {
+            check: check.id.clone(),
+            tests: setbacks,
+        };
         results.waivers.push(WaiverCause::BlindSpot(unseen));
     }
     // A whole check that passed only the second time stays a flake, and so is no proof.

@@ -5,6 +5,6 @@ mod gate;
 mod rules;
 mod runs;
 
-pub use base::survey_base;
+pub use base::{has_base_to_test, run_base_beside, survey_base};
 pub use gate::run;
 pub use runs::CheckRuns;

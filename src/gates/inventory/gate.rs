@@ -183,7 +183,7 @@ fn old_tests<'a>(
 
 /// Runs the tests on the base again, to see which of them have another name in every run.
 async fn random_names(runner: &mut CheckRunner<'_>, query: TestQuery<'_>) -> Result<RandomNames> {
-    let request = RunRequest::new(query.tree, query.role).again();
+    let request = RunRequest::new(query.tree, query.role);
     let first_run = query.reference.run;
     if let Some(narrowing) = query.narrowings(runner).await?.first() {
         let rerun = runner.run_narrow(request, query.check, narrowing).await?;
@@ -193,7 +193,7 @@ async fn random_names(runner: &mut CheckRunner<'_>, query: TestQuery<'_>) -> Res
             return Ok(random);
         }
     }
-    let rerun = runner.run(request, query.check).await?;
+    let rerun = runner.run(request.again(), query.check).await?;
     Ok(first_run.random_names(Some(&rerun)))
 }
 

@@ -85,8 +85,7 @@ impl CheckRun {
 
     /// The tests in its report. A check without a report has none.
     pub fn reported_tests(&self) -> impl Iterator<Item = &TestResult> {
-        let has_report = matches!(self.results, Results::Reported(_));
-        self.tests().filter(move |_| has_report)
+        self.tests().filter(|_| self.has_tests())
     }
 
     pub fn reported_failures(&self) -> impl Iterator<Item = &TestResult> {
@@ -98,6 +97,23 @@ impl CheckRun {
         self.tests()
             .filter(|test| test.status == TestStatus::Passed)
             .map(|test| &test.name)
+    }
+
+    /// The tests in its report that fail, are skipped or do not load.
+    pub fn tests_not_passed(&self) -> Vec<TestName> {
+        let tests = self.reported_tests();
+        let not_passed = tests.filter(|test| test.status != TestStatus::Passed);
+        not_passed.map(|test| test.name.clone()).collect()
+    }
+
+    /// Whether a runner reported its tests.
+    pub fn has_tests(&self) -> bool {
+        matches!(self.results, Results::Reported(_))
+    }
+
+    /// Whether a test in its report passed or failed.
+    pub fn has_run_a_test(&self) -> bool {
+        self.has_report() && self.suite().is_some_and(Suite::any_test_ran)
     }
 
     pub fn status(&self, test: &TestName) -> Option<TestStatus> {

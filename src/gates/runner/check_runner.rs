@@ -4,6 +4,7 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -12,10 +13,12 @@ use anyhow::{Context, Result};
 
 use super::check_run::{CheckRun, RunEnd};
 use super::command::{Command, Finished};
+use super::lanes::Lanes;
+use super::memory::Memory;
 use super::narrowing::Narrowing;
 use super::needs::Needs;
 use super::reporters::Reporters;
-use super::request::{Extent, RunKey, RunRequest};
+use super::request::{Extent, Lane, RunKey, RunRequest};
 use super::set_up_results::SetUpResults;
 use crate::contract::{Check, Standards};
 use crate::evidence::Evidence;
@@ -32,13 +35,37 @@ pub struct CheckRunner<'a> {
     pub(super) standards: &'a Standards,
     pub(super) base: &'a Revision,
     pub(super) cache: &'a mut RunCache,
-    /// The file that holds the output of the last command.
-    pub(super) spool: PathBuf,
-    pub(super) reporters: Reporters,
+    pub(super) outlet: Outlet,
     /// The folder for the log of set-up on the base.
     pub(super) setup_evidence: Evidence,
     /// The folder in which each tree gets one for its logs.
     pub(super) evidence: Evidence,
+}
+
+/// Where a command leaves its output and its reports, each in place of the last one's.
+#[derive(Clone)]
+pub(super) struct Outlet {
+    /// The file that holds its output.
+    pub spool: PathBuf,
+    /// The file that stays empty if it makes no network socket, and is missing if that cannot be seen.
+    socket_log: PathBuf,
+    pub reporters: Reporters,
+}
+
+impl Outlet {
+    pub fn new(workspace: &Workspace) -> Result<Self> {
+        let folder = workspace.private_folder("output")?;
+        Ok(Self {
+            spool: folder.join("spool"),
+            socket_log: folder.join("sockets"),
+            reporters: Reporters::install(workspace)?,
+        })
+    }
+
+    /// Whether the last check was seen to keep off the network, loopback included.
+    pub fn was_offline(&self) -> bool {
+        self.socket_log.metadata().is_ok_and(|log| log.len() == 0)
+    }
 }
 
 /// What one [`CheckRunner`] leaves for the next, so that set-up and the base's runs are not repeated for each
@@ -48,16 +75,43 @@ pub struct RunCache {
     /// `None` until set-up has run on the base.
     pub(super) set_up: Option<SetUpResults>,
     pub(super) needs: Needs,
-    /// Each runner writes over the last one's file, which may be large.
-    spool: Option<PathBuf>,
+    pub(super) lanes: Lanes,
+    pub(super) memory: Memory,
+    /// Each runner writes over the last one's files, which may be large.
+    outlet: Option<Outlet>,
+    pub(super) side_outlet: Option<Outlet>,
     has_warm_build_caches: bool,
     pub(super) runs: HashMap<RunKey, Rc<CheckRun>>,
-    reporters: Option<Reporters>,
+    /// By the key of a tree's full run, a further run there in which tests failed.
+    pub(super) second_runs: HashMap<RunKey, Rc<CheckRun>>,
     /// The checks whose runners can be told which tests to leave out.
     pub(super) filterable: RefCell<HashSet<String>>,
     pub(super) sandbox_faults: Vec<SandboxFault>,
     /// The checks that do better without the variables that name Galley's proxy.
     pub(super) without_proxy: HashSet<String>,
+}
+
+impl RunCache {
+    /// The cache for a task, with what an earlier run of Galley has `stored` of the base's checks.
+    pub fn with_stored(stored: Option<serde_json::Value>) -> Self {
+        let memory = Memory {
+            is_wanted: true,
+            stored,
+            ..Memory::default()
+        };
+        Self {
+            memory,
+            ..Self::default()
+        }
+    }
+
+    /// What to store for a later run.
+    pub fn to_stored(&self) -> Option<serde_json::Value> {
+        let mut kept = self.memory.kept.clone();
+        kept.needs = self.needs.clone();
+        kept.lanes = self.lanes.clone();
+        kept.to_stored().or(self.memory.stored.clone())
+    }
 }
 
 impl<'a> CheckRunner<'a> {
@@ -72,24 +126,18 @@ impl<'a> CheckRunner<'a> {
         evidence
             .secrets()
             .learn_passed(&standards.environment.pass_env);
-        let spool = match &cache.spool {
-            Some(path) => path.clone(),
-            None => workspace.private_folder("output")?.join("spool"),
+        let outlet = match &cache.outlet {
+            Some(outlet) => outlet.clone(),
+            None => Outlet::new(workspace)?,
         };
-        cache.spool = Some(spool.clone());
-        let reporters = match &cache.reporters {
-            Some(reporters) => reporters.clone(),
-            None => Reporters::install(workspace)?,
-        };
-        cache.reporters = Some(reporters.clone());
+        cache.outlet = Some(outlet.clone());
         Ok(Self {
             workspace,
             sandbox,
             standards,
             base,
             cache,
-            spool,
-            reporters,
+            outlet,
             setup_evidence: evidence.clone(),
             evidence: evidence.clone(),
         })
@@ -108,8 +156,7 @@ impl<'a> CheckRunner<'a> {
             standards: self.standards,
             base: self.base,
             cache: self.cache,
-            spool: self.spool.clone(),
-            reporters: self.reporters.clone(),
+            outlet: self.outlet.clone(),
             setup_evidence: self.setup_evidence.clone(),
             evidence: self.evidence.clone(),
         }
@@ -148,34 +195,66 @@ impl<'a> CheckRunner<'a> {
         unknown.retain(|check| !self.knows(request, check));
         if !unknown.is_empty() {
             self.set_up().await?;
-            let runs = self
-                .run_afresh(request, &unknown)
-                .await?
-                .into_iter()
-                .map(Rc::new);
+            let runs = match Box::pin(self.run_side_by_side(request, &unknown)).await? {
+                Some(runs) => runs,
+                None => self.run_afresh(request, &unknown).await?,
+            };
             if request.is_rerun {
-                return Ok(runs.collect());
+                return Ok(runs.into_iter().map(Rc::new).collect());
             }
-            self.cache
-                .runs
-                .extend(unknown.iter().map(|check| request.key(check)).zip(runs));
-            // Only what the base has built is safe to keep for the other trees.
-            if *request.tree == self.base.tree && !self.cache.has_warm_build_caches {
-                self.keep_build_caches().await?;
-                self.cache.has_warm_build_caches = true;
-            }
-            let is_whole = request.extent == Extent::Full && !request.stops_at_first_failure;
-            if is_whole && *request.tree == self.base.tree {
-                for check in unknown.into_iter().filter(|check| check.required) {
-                    let run = self.cache.runs[&request.key(check)].clone();
-                    Box::pin(self.find_sandbox_faults(check, &run)).await?;
-                }
-            }
+            self.remember(request, &unknown, runs).await?;
         }
         Ok(checks
             .iter()
             .map(|check| self.cache.runs[&request.key(check)].clone())
             .collect())
+    }
+
+    /// Notes the `runs` of `checks` that were just made for `request`, and looks into what fails on the base.
+    pub(super) async fn remember(
+        &mut self,
+        request: RunRequest<'_>,
+        checks: &[&Check],
+        runs: Vec<CheckRun>,
+    ) -> Result<()> {
+        let keys = checks.iter().map(|check| request.key(check));
+        let runs: Vec<_> = runs.into_iter().map(Rc::new).collect();
+        self.cache.runs.extend(keys.zip(runs.clone()));
+        if *request.tree != self.base.tree {
+            return Ok(());
+        }
+        self.warm_build_caches().await?;
+        if request.extent == Extent::Full && !request.stops_at_first_failure {
+            for (check, run) in checks.iter().zip(runs) {
+                self.outdate_kept_run(check, &run);
+                if check.required {
+                    Box::pin(self.find_sandbox_faults(check, &run)).await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps, the first time, what the base's checks have just built. Nothing else is safe to keep for other trees.
+    pub(super) async fn warm_build_caches(&mut self) -> Result<()> {
+        if !self.cache.has_warm_build_caches {
+            self.keep_build_caches().await?;
+            self.cache.has_warm_build_caches = true;
+        }
+        Ok(())
+    }
+
+    /// The full run of `check` on the base, if that is known.
+    pub(in crate::gates) fn run_on_base(&self, check: &Check) -> Option<&Rc<CheckRun>> {
+        let key = RunRequest::new(&self.base.tree, TreeRole::Base).key(check);
+        self.cache.runs.get(&key)
+    }
+
+    pub(super) fn forget_run_on_base(&mut self, check: &Check) {
+        let key = RunRequest::new(&self.base.tree, TreeRole::Base).key(check);
+        self.cache.runs.remove(&key);
+        let faults = &mut self.cache.sandbox_faults;
+        faults.retain(|fault| fault.check != check.id);
     }
 
     pub(in crate::gates) async fn run(
@@ -215,9 +294,9 @@ impl<'a> CheckRunner<'a> {
 
     /// Forgets the runs on all trees but these and the base, so that memory does not grow with the attempts.
     pub(in crate::gates) fn forget_runs_except_on(&mut self, trees: &[&TreeId]) {
-        self.cache
-            .runs
-            .retain(|key, _| key.tree == self.base.tree || trees.contains(&&key.tree));
+        for runs in [&mut self.cache.runs, &mut self.cache.second_runs] {
+            runs.retain(|key, _| key.tree == self.base.tree || trees.contains(&&key.tree));
+        }
         if let Some(set_up) = &mut self.cache.set_up {
             set_up.forget_failures();
         }
@@ -235,15 +314,19 @@ impl<'a> CheckRunner<'a> {
             None => check.commands.clone(),
         };
         let log_name = format!("{}.log", check.id);
+        let outlet = self.outlet_for(request);
+        let _ = fs::remove_file(&outlet.socket_log);
         let mut last = None;
         for command in &commands {
             let mut job = Job::shell(command);
             job.env.extend(check.env.clone());
             job.hides_proxy = self.cache.without_proxy.contains(&check.id);
+            job.shares_temp = request.lane != Lane::Only;
+            job.socket_log = Some(outlet.socket_log.clone());
             self.prepare_reports(check, request, &mut job)?;
-            let finished = self
-                .run_job(command, job, request.time_limit, (evidence, &log_name))
-                .await?;
+            let log = (evidence, log_name.as_str());
+            let command = self.command(command, request.time_limit, outlet, log);
+            let finished = command.run(job, self.sandbox).await?;
             if last.insert(finished).end != RunEnd::NotInstalled {
                 break;
             }
@@ -260,15 +343,31 @@ impl<'a> CheckRunner<'a> {
         time_limit: Option<Duration>,
         log: (&Evidence, &str),
     ) -> Result<Finished> {
-        let of_profile = Duration::from_secs(self.standards.environment.limits.check_seconds);
-        let time_limit = of_profile.min(time_limit.unwrap_or(Duration::MAX));
-        let command = Command {
-            text,
-            time_limit,
-            spool: &self.spool,
-            log,
-        };
+        let command = self.command(text, time_limit, &self.outlet, log);
         command.run(job, self.sandbox).await
+    }
+
+    fn command<'c>(
+        &self,
+        text: &'c str,
+        time_limit: Option<Duration>,
+        outlet: &'c Outlet,
+        log: (&'c Evidence, &'c str),
+    ) -> Command<'c> {
+        let of_profile = Duration::from_secs(self.standards.environment.limits.check_seconds);
+        Command {
+            text,
+            time_limit: of_profile.min(time_limit.unwrap_or(Duration::MAX)),
+            spool: &outlet.spool,
+            log,
+        }
+    }
+
+    pub(super) fn outlet_for(&self, request: RunRequest) -> &Outlet {
+        match (request.lane, &self.cache.side_outlet) {
+            (Lane::Side, Some(outlet)) => outlet,
+            _ => &self.outlet,
+        }
     }
 }
 

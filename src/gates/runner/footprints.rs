@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::check_run::{CheckRun, Results};
+use super::check_run::CheckRun;
+use super::check_runner::Outlet;
 use super::needs::Footprint;
 use crate::contract::Check;
 use crate::workspace::{Census, Entries, Workspace};
@@ -20,10 +21,11 @@ impl Footprints {
         })
     }
 
-    /// Awaits `running`, which runs `check`.
+    /// Awaits `running`, which runs `check` with this `outlet`.
     pub async fn watch(
         mut self,
         check: &Check,
+        outlet: &Outlet,
         running: impl Future<Output = Result<CheckRun>>,
     ) -> Result<(Self, CheckRun)> {
         let mut left = Entries::default();
@@ -36,7 +38,8 @@ impl Footprints {
         self.census = census;
         self.so_far.push(Footprint {
             check: check.id.clone(),
-            reports_tests: matches!(run.results, Results::Reported(_)),
+            reports_tests: run.has_tests(),
+            passed_offline: run.is_clean() && outlet.was_offline(),
             written,
             opened: read.map(|read| read.files),
         });

@@ -35,13 +35,13 @@ impl CheckRunner<'_> {
     ) -> Result<(Rc<CheckRun>, Option<InnerTrials>)> {
         let request = request.again();
         let time = request.time_limit.unwrap_or_default() / 2;
-        self.reporters.ask_for_trials(mutants, time)?;
+        self.outlet.reporters.ask_for_trials(mutants, time)?;
         let run = match narrowing {
             Some(narrowing) => self.run_narrow(request, check, narrowing).await,
             None => self.run(request, check).await,
         };
-        self.reporters.ask_for_no_trials()?;
-        Ok((run?, self.reporters.inner_trials()))
+        self.outlet.reporters.ask_for_no_trials()?;
+        Ok((run?, self.outlet.reporters.inner_trials()))
     }
 
     /// The numbers of the mutants that the last run reached.

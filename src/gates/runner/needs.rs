@@ -1,7 +1,9 @@
 //! Which checks build something that later ones need, as learnt from runs of them in a row.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
 
 use crate::contract::Check;
 use crate::workspace::Written;
@@ -11,6 +13,8 @@ use crate::workspace::Written;
 pub struct Footprint {
     pub check: String,
     pub reports_tests: bool,
+    /// Whether it passed, and was seen to make no network socket.
+    pub passed_offline: bool,
     pub written: Vec<Written>,
     /// The files that it opened, of those that the checks before it wrote. `None` if that could not be seen.
     pub opened: Option<HashSet<PathBuf>>,
@@ -18,7 +22,7 @@ pub struct Footprint {
 
 impl Footprint {
     /// Whether this check may give another result if `earlier` has not run.
-    fn needs(&self, earlier: &Self) -> bool {
+    pub fn needs(&self, earlier: &Self) -> bool {
         // A test may only ask whether a product exists, which cannot be seen.
         let is_product = |file: &Written| file.is_in_checkout && file.cache.is_none();
         if !earlier.reports_tests && earlier.written.iter().any(is_product) {
@@ -34,18 +38,36 @@ impl Footprint {
             !is_own && opened.is_none_or(|opened| opened.contains(&file.path))
         })
     }
+
+    /// A check that wrote and opened these files. `target` is a cache, and a path that starts with `~` is in the home.
+    #[cfg(test)]
+    pub fn of(check: &str, written: &str, opened: &str) -> Self {
+        let written = written.split_whitespace().map(|path| Written {
+            path: path.into(),
+            lasting_name: Some(path.into()),
+            is_in_checkout: !path.starts_with('~'),
+            cache: path.starts_with("target/").then(|| "target".into()),
+        });
+        Self {
+            check: check.into(),
+            reports_tests: check.ends_with("tests"),
+            passed_offline: true,
+            written: written.collect(),
+            opened: Some(opened.split_whitespace().map(PathBuf::from).collect()),
+        }
+    }
 }
 
 /// For each pair of checks that have run in a row, by their ids, whether the later has ever needed the earlier.
-#[derive(Default)]
-pub struct Needs(HashMap<(String, String), bool>);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Needs(BTreeMap<String, BTreeMap<String, bool>>);
 
 impl Needs {
     pub fn learn(&mut self, run: &[Footprint]) {
         for (index, later) in run.iter().enumerate() {
             for earlier in &run[..index] {
-                let pair = (later.check.clone(), earlier.check.clone());
-                *self.0.entry(pair).or_default() |= later.needs(earlier);
+                let of_later = self.0.entry(later.check.clone()).or_default();
+                *of_later.entry(earlier.check.clone()).or_default() |= later.needs(earlier);
             }
         }
     }
@@ -65,7 +87,10 @@ impl Needs {
 
     /// A check with `paths` is left out of most runs, so none is presumed to need it.
     fn may_need(&self, later: &Check, earlier: &Check) -> bool {
-        let seen = self.0.get(&(later.id.clone(), earlier.id.clone()));
+        let seen = self
+            .0
+            .get(&later.id)
+            .and_then(|needs| needs.get(&earlier.id));
         seen.copied().unwrap_or(earlier.paths.is_empty())
     }
 }
@@ -74,31 +99,16 @@ impl Needs {
 mod tests {
     use super::*;
 
-    /// A check that wrote and opened these files. `target` is a cache, and a path that starts with `~` is in the home.
-    fn footprint(check: &str, written: &str, opened: &str) -> Footprint {
-        let written = written.split_whitespace().map(|path| Written {
-            path: path.into(),
-            is_in_checkout: !path.starts_with('~'),
-            cache: path.starts_with("target/").then(|| "target".into()),
-        });
-        Footprint {
-            check: check.into(),
-            reports_tests: check.ends_with("tests"),
-            written: written.collect(),
-            opened: Some(opened.split_whitespace().map(PathBuf::from).collect()),
-        }
-    }
-
     #[test]
     fn a_check_needs_products_and_what_it_opens_but_not_what_it_writes_itself() {
-        let clippy = footprint("build", "target/a.rmeta ~/log", "");
-        assert!(!footprint("tests", "target/b", "target/a.rmeta").needs(&clippy));
-        assert!(footprint("tests", "", "target/a.rmeta").needs(&clippy));
-        assert!(footprint("tests", "", "~/log").needs(&clippy));
-        assert!(footprint("tests", "", "").needs(&footprint("lint", "dist/a.js", "")));
+        let clippy = Footprint::of("build", "target/a.rmeta ~/log", "");
+        assert!(!Footprint::of("tests", "target/b", "target/a.rmeta").needs(&clippy));
+        assert!(Footprint::of("tests", "", "target/a.rmeta").needs(&clippy));
+        assert!(Footprint::of("tests", "", "~/log").needs(&clippy));
+        assert!(Footprint::of("tests", "", "").needs(&Footprint::of("lint", "dist/a.js", "")));
 
-        let unit = footprint("unit-tests", ".coverage", "");
-        assert!(!footprint("tests", ".coverage", ".coverage").needs(&unit));
+        let unit = Footprint::of("unit-tests", ".coverage", "");
+        assert!(!Footprint::of("tests", ".coverage", ".coverage").needs(&unit));
         assert!(Footprint::default().needs(&unit));
     }
 
@@ -113,10 +123,10 @@ mod tests {
         let mut needs = Needs::default();
         assert_eq!(for_tests(&needs), ["fetch", "lint", "build", "tests"]);
         needs.learn(&[
-            footprint("fetch", "~/tool", ""),
-            footprint("lint", "", ""),
-            footprint("build", "dist/a.js", "~/tool"),
-            footprint("tests", "", ""),
+            Footprint::of("fetch", "~/tool", ""),
+            Footprint::of("lint", "", ""),
+            Footprint::of("build", "dist/a.js", "~/tool"),
+            Footprint::of("tests", "", ""),
         ]);
         assert_eq!(for_tests(&needs), ["fetch", "build", "tests"]);
     }

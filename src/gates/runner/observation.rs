@@ -6,11 +6,11 @@ use tokio_util::sync::CancellationToken;
 use super::check_run::{NO_RUNNER, Results, RunEnd};
 use super::check_runner::CheckRunner;
 use super::command::Finished;
+use super::kept::KeptRun;
 use super::report_files::{self, Reading};
 use super::request::{Extent, RunRequest};
 use crate::contract::Check;
 use crate::sandbox::{Interrupted, Job};
-use crate::task::TreeRole;
 
 impl CheckRunner<'_> {
     /// Sees that no earlier report is read as that of `job`, and gives it the reporters if the check asks for them.
@@ -22,9 +22,9 @@ impl CheckRunner<'_> {
     ) -> Result<()> {
         match &check.report {
             Some(report) if report.is_auto() => {
-                self.reporters.observe(job);
-                self.reporters
-                    .prepare(request.filter(), request.stops_at_first_failure)
+                let reporters = &self.outlet_for(request).reporters;
+                reporters.observe(job);
+                reporters.prepare(request.filter(), request.stops_at_first_failure)
             }
             Some(report) => report_files::delete_old(report, self.workspace.root()),
             None => Ok(()),
@@ -46,11 +46,12 @@ impl CheckRunner<'_> {
         if finished.end == RunEnd::Flooded {
             return Ok(Results::Unreadable("it printed without end".into()));
         }
+        let outlet = self.outlet_for(request);
         let reading = Reading {
             report: report.clone(),
-            reporters: self.reporters.clone(),
+            reporters: outlet.reporters.clone(),
             root: self.workspace.root().to_owned(),
-            output: self.spool.clone(),
+            output: outlet.spool.clone(),
             secrets: self.secrets().clone(),
             abandoned: CancellationToken::new(),
         };
@@ -77,9 +78,14 @@ impl CheckRunner<'_> {
 
     /// Whether a runner was seen in the check's full run on the base.
     pub(in crate::gates) fn reports_on_base(&self, check: &Check) -> bool {
-        let key = RunRequest::new(&self.base.tree, TreeRole::Base).key(check);
-        let run = self.cache.runs.get(&key);
-        run.is_some_and(|run| run.has_report())
+        match self.run_on_base(check) {
+            Some(run) => run.has_report(),
+            None => self
+                .cache
+                .memory
+                .run_of(check)
+                .is_some_and(KeptRun::has_report),
+        }
     }
 
     /// Whether the runners that were seen in the check can be told which tests to leave out.

@@ -19,6 +19,9 @@ use crate::task::TreeRole;
 const TIME_FACTOR: u32 = 10;
 const GRACE: Duration = Duration::from_secs(120);
 
+/// A narrow run that is quicker than this is never traded for a full one. Such times are mostly noise.
+const QUICK: Duration = Duration::from_secs(2);
+
 #[derive(Clone, Copy)]
 pub struct TestQuery<'a> {
     pub check: &'a Check,
@@ -45,10 +48,17 @@ struct Answer {
     narrowing: Option<Narrowing>,
 }
 
+/// Whether the tests that fail will have to fail a second time.
+#[derive(Clone, Copy, PartialEq)]
+enum Failures {
+    AreTaken,
+    AreConfirmed,
+}
+
 impl<'a> TestQuery<'a> {
     /// Runs the tests once.
     pub async fn run(&self, runner: &mut CheckRunner<'_>) -> Result<Rc<CheckRun>> {
-        Ok(self.answer(runner).await?.run)
+        Ok(self.answer(runner, Failures::AreTaken).await?.run)
     }
 
     /// Runs the tests, and runs once more those that fail and for which `matters` holds, to tell a failure from a flake.
@@ -57,7 +67,7 @@ impl<'a> TestQuery<'a> {
         runner: &mut CheckRunner<'_>,
         matters: impl Fn(&TestName) -> bool,
     ) -> Result<ConfirmedRun> {
-        let Answer { run, narrowing } = self.answer(runner).await?;
+        let Answer { run, narrowing } = self.answer(runner, Failures::AreConfirmed).await?;
         let mut failed = self.tests.to_vec();
         if failed.is_empty() {
             failed.extend(self.reference.run.passing_tests());
@@ -65,6 +75,14 @@ impl<'a> TestQuery<'a> {
         failed.retain(|test| run.status(test) == Some(TestStatus::Failed) && matters(test));
         if failed.is_empty() {
             return Ok(ConfirmedRun { run, rerun: None });
+        }
+        let key = self.request().key(self.check);
+        if let Some(second) = runner.cache.second_runs.get(&key)
+            && !Rc::ptr_eq(second, &run)
+            && all_fail(&failed, second)
+        {
+            let rerun = Some(second.clone());
+            return Ok(ConfirmedRun { run, rerun });
         }
         let rerun = match narrowing {
             Some(narrowing) => {
@@ -81,6 +99,7 @@ impl<'a> TestQuery<'a> {
                 .await?
             }
         };
+        runner.cache.second_runs.insert(key, rerun.clone());
         Ok(ConfirmedRun {
             run,
             rerun: Some(rerun),
@@ -93,11 +112,7 @@ impl<'a> TestQuery<'a> {
         let request = self.request().again();
         if let Some(narrowing) = self.narrowings(runner).await?.first() {
             let run = runner.run_narrow(request, self.check, narrowing).await?;
-            if self
-                .tests
-                .iter()
-                .all(|test| run.status(test) == Some(TestStatus::Failed))
-            {
+            if all_fail(self.tests, &run) {
                 return Ok(run);
             }
         }
@@ -121,12 +136,17 @@ impl<'a> TestQuery<'a> {
     }
 
     /// Tries each narrowing in turn, and last the whole check. A full run that is known already costs least of all.
-    async fn answer(&self, runner: &mut CheckRunner<'_>) -> Result<Answer> {
+    async fn answer(&self, runner: &mut CheckRunner<'_>, failures: Failures) -> Result<Answer> {
         if !runner.knows(self.request(), self.check) {
             for narrowing in self.narrowings(runner).await? {
                 let run = runner
                     .run_narrow(self.request(), self.check, &narrowing)
                     .await?;
+                if failures == Failures::AreConfirmed && self.is_quicker_in_full(&run) {
+                    let key = self.request().key(self.check);
+                    runner.cache.second_runs.insert(key, run);
+                    break;
+                }
                 if self.can_believe(runner, &run, &narrowing).await? {
                     return Ok(Answer {
                         run,
@@ -140,6 +160,15 @@ impl<'a> TestQuery<'a> {
             run,
             narrowing: None,
         })
+    }
+
+    /// Failures in a narrow `run` call for a control and a rerun. A full run does the job of both, and takes less time
+    /// where most of the check's goes into starting it.
+    fn is_quicker_in_full(&self, run: &CheckRun) -> bool {
+        let mut statuses = self.tests.iter().map(|test| run.status(test));
+        run.took >= QUICK
+            && self.reference.run.took < run.took * 3 / 2
+            && statuses.any(|status| status == Some(TestStatus::Failed))
     }
 
     /// A test may fail only because it runs apart from the others, or because `select` is wrong. So a test that does
@@ -168,4 +197,9 @@ impl<'a> TestQuery<'a> {
     fn time_limit(&self) -> Duration {
         self.reference.run.took * TIME_FACTOR + GRACE
     }
+}
+
+fn all_fail(tests: &[&TestName], run: &CheckRun) -> bool {
+    let mut statuses = tests.iter().map(|test| run.status(test));
+    statuses.all(|status| status == Some(TestStatus::Failed))
 }

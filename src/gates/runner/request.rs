@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::reporters::Filter;
 use crate::contract::Check;
 use crate::ids::TreeId;
@@ -28,6 +30,17 @@ pub struct RunRequest<'a> {
     /// A rerun is made although the result is known, and is not remembered.
     pub(super) is_rerun: bool,
     pub(super) stops_at_first_failure: bool,
+    pub(super) lane: Lane,
+    /// A token that is cancelled once one check has run a test, and the next is about to start.
+    pub(super) test_ran: Option<&'a CancellationToken>,
+}
+
+/// Whether other checks run meanwhile.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Lane {
+    Only,
+    Main,
+    Side,
 }
 
 /// The part of a check's tests that a run covers.
@@ -53,6 +66,8 @@ impl<'a> RunRequest<'a> {
             extent: Extent::Full,
             is_rerun: false,
             stops_at_first_failure: false,
+            lane: Lane::Only,
+            test_ran: None,
         }
     }
 
@@ -74,6 +89,17 @@ impl<'a> RunRequest<'a> {
     pub fn until_first_failure(self) -> Self {
         Self {
             stops_at_first_failure: true,
+            ..self
+        }
+    }
+
+    pub(super) fn in_lane(self, lane: Lane) -> Self {
+        Self { lane, ..self }
+    }
+
+    pub(super) fn telling(self, test_ran: &'a CancellationToken) -> Self {
+        Self {
+            test_ran: Some(test_ran),
             ..self
         }
     }

@@ -76,7 +76,7 @@ impl CheckRunner<'_> {
         let folders = paths.iter().flat_map(|path| folders_of(path));
         let folders = folders.map(String::from).collect();
         self.cache.set_up = Some(SetUpResults::new(commands, folders, result, stages, took));
-        Ok(())
+        Box::pin(self.open_memory()).await
     }
 
     /// Puts `tree` in place for an agent, with what set-up makes of it, and nothing that an earlier job has left. If

@@ -4,7 +4,8 @@
 //! [`binds`]. `connect` is looked at too, to say where the job wanted to go, and to [`relay`] it if it may go there.
 //! A job that hides its destination, or swaps it, is left with a socket that leads nowhere.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
 use std::thread;
@@ -26,6 +27,8 @@ use crate::sandbox::account::Account;
 pub struct Broker {
     reach: Reach,
     log: Arc<HostLog>,
+    /// The file for a note on the job's first socket, until that is made.
+    socket_log: Option<File>,
     binder: Binder,
     /// Whether the kernel refuses the job its own TCP binds. Without that, no IPv6 socket is safe to give.
     are_binds_forbidden: bool,
@@ -69,11 +72,12 @@ pub fn is_supported() -> bool {
 }
 
 impl Broker {
-    /// Opens the log, which may be read-only in the job's view of the file system.
+    /// Opens the logs, which may be read-only in the job's view of the file system.
     pub fn new(limits: &NetworkLimits) -> io::Result<Self> {
         Ok(Self {
             reach: limits.reach.clone(),
             log: Arc::new(HostLog::open(&limits.log)?),
+            socket_log: limits.socket_log.as_ref().map(File::create).transpose()?,
             binder: Binder::default(),
             are_binds_forbidden: false,
         })
@@ -129,6 +133,9 @@ impl Broker {
     }
 
     fn make_socket(&mut self, call: &seccomp_notif) -> nix::Result<Answer> {
+        if let Some(mut log) = self.socket_log.take() {
+            log.write_all(b"socket\n").map_err(|_| Errno::EIO)?;
+        }
         let [family, kind, protocol, ..] = call.data.args.map(|argument| argument as i32);
         let family = match family {
             libc::AF_INET => AddressFamily::Inet,

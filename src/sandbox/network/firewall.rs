@@ -94,6 +94,11 @@ impl Firewall {
             job.set("RES_OPTIONS", "use-vc");
         }
         NetworkLimits {
+            // Only a confined job's sockets are made by its warden.
+            socket_log: job
+                .socket_log
+                .take()
+                .filter(|_| matches!(reach, Reach::Only { .. })),
             reach,
             log: self.log.clone(),
         }

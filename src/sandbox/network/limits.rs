@@ -14,6 +14,8 @@ pub struct NetworkLimits {
     pub reach: Reach,
     /// Where the warden notes the addresses that it refuses, or that are used.
     pub log: PathBuf,
+    /// Where it notes that the job has made a socket.
+    pub socket_log: Option<PathBuf>,
 }
 
 impl NetworkLimits {
@@ -22,6 +24,7 @@ impl NetworkLimits {
         Self {
             reach: Reach::AllButMetadata,
             log: "/dev/null".into(),
+            socket_log: None,
         }
     }
 }

@@ -38,6 +38,14 @@ impl Filter {
         filter.cargo_targets = cargo_targets(wanted).unwrap_or_default();
         (filter != Self::default()).then_some(filter)
     }
+
+    /// The filter with which runners build and load all tests, and run none.
+    pub fn keeping_none() -> Self {
+        Self {
+            names: ["no_test_has_this_name".to_owned()].into(),
+            ..Self::default()
+        }
+    }
 }
 
 /// Whether a runner can pick the test by name. A whole file has none, and a name is passed as one line and no option.
