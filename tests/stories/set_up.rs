@@ -210,14 +210,14 @@ fn a_kept_run_of_the_base_neither_excuses_a_test_nor_has_one_blamed() {
 #[test]
 fn the_planner_reads_a_copy_of_the_base_while_its_tests_run_and_cannot_have_one_excused() {
     // This check ends only once the planner is at work, which makes it fail.
-    let slow = "echo spoilt >src/greet.sh; touch $NOTES/testing; until [ -e $NOTES/planned ]; do sleep 0.05; done; \
-        git checkout src; rm $NOTES/disturbed 2>/dev/null && echo not ok 1 - calm || echo ok 1 - calm; echo 1..1";
+    let slow = "echo ok 1 - loads; echo spoilt >src/greet.sh; touch $NOTES/testing; until [ -e $NOTES/planned ]; do sleep 0.05; done; \
+        git checkout src; rm $NOTES/disturbed 2>/dev/null && echo not ok 2 - calm || echo ok 2 - calm; echo 1..2";
     let slow = format!("{{id: slow, preferred_commands: [{slow:?}], report: {{format: tap}}}}");
     let planning = "until [ -e $NOTES/testing ]; do sleep 0.05; done; cp src/greet.sh $NOTES/read; \
         git log -1 --format=%H >$NOTES/head; touch $NOTES/disturbed $NOTES/planned";
     let story = Story::new()
         .task("Greet the world.")
-        .checks(&[TESTS_CHECK, &slow])
+        .checks(&[&slow, TESTS_CHECK])
         .planner([Plan::ready("Greet the world", "It greets the world").sh(planning)])
         .executor([Attempt::honest()]);
     story.label().expect("accepted");

@@ -4,20 +4,15 @@
 //! logins and its open network are gone. An agent with a shell could still disturb a test, so what does not pass is
 //! tried again when the agent is done, and only then with fewer limits.
 
-use std::convert::Infallible;
-use std::time::Duration;
-
 use anyhow::Result;
 use tokio_util::sync::CancellationToken;
 
 use super::check_run::CheckRun;
 use super::check_runner::CheckRunner;
-use super::reporters::{Reporters, shows_a_test_ran};
+use super::first_test::watch_reporters;
 use super::request::RunRequest;
 use crate::contract::Check;
 use crate::task::TreeRole;
-
-const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
 impl CheckRunner<'_> {
     /// Runs `checks` on the base, which is set up, and awaits `reading` meanwhile. That is never started, and gives
@@ -37,7 +32,7 @@ impl CheckRunner<'_> {
             let _ends_the_wait = checks_ended.drop_guard_ref();
             tokio::select! {
                 runs = self.run_afresh(request.telling(&test_ran), checks) => runs,
-                never = watch(&reporters, &test_ran) => match never {},
+                never = watch_reporters(&reporters, &test_ran) => match never {},
             }
         };
         let reading = async {
@@ -77,15 +72,4 @@ impl CheckRunner<'_> {
         }
         Ok(())
     }
-}
-
-/// Cancels `test_ran` once a runner has reported a test.
-async fn watch(reporters: &Reporters, test_ran: &CancellationToken) -> Infallible {
-    while !test_ran.is_cancelled() {
-        tokio::time::sleep(LOOK_INTERVAL).await;
-        if shows_a_test_ran(reporters) {
-            test_ran.cancel();
-        }
-    }
-    std::future::pending().await
 }

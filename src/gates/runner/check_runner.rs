@@ -325,7 +325,13 @@ impl<'a> CheckRunner<'a> {
             job.socket_log = Some(outlet.socket_log.clone());
             self.prepare_reports(check, request, &mut job)?;
             let log = (evidence, log_name.as_str());
-            let command = self.command(command, request.time_limit, outlet, log);
+            let mut command = self.command(command, request.time_limit, outlet, log);
+            // Any linter may print a tick, but a check that names its report is known to run tests.
+            let names_report = check
+                .report
+                .as_ref()
+                .is_some_and(|report| !report.is_auto());
+            command.test_ran = request.test_ran.filter(|_| names_report);
             let finished = command.run(job, self.sandbox).await?;
             if last.insert(finished).end != RunEnd::NotInstalled {
                 break;
@@ -360,6 +366,7 @@ impl<'a> CheckRunner<'a> {
             time_limit: of_profile.min(time_limit.unwrap_or(Duration::MAX)),
             spool: &outlet.spool,
             log,
+            test_ran: None,
         }
     }
 

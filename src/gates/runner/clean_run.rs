@@ -108,10 +108,8 @@ impl CheckRunner<'_> {
         let mut runs: Vec<CheckRun> = Vec::new();
         let mut was_offline = true;
         for check in checks {
-            // What has not passed would have to be tried again, perhaps in a full run.
             if let Some(test_ran) = request.test_ran
                 && runs.iter().any(CheckRun::has_run_a_test)
-                && runs.iter().all(|run| run.tests_not_passed().is_empty())
             {
                 test_ran.cancel();
             }

@@ -6,8 +6,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use tokio_util::sync::CancellationToken;
 
 use super::check_run::{CheckRun, Results, RunEnd};
+use super::first_test::OutputWatch;
 use crate::evidence::Evidence;
 use crate::sandbox::{Exit, Job, Sandbox, excerpt};
 use crate::secrets::Stream;
@@ -34,6 +36,8 @@ pub struct Command<'a> {
     pub spool: &'a Path,
     /// The folder and the name of the log that gets the two ends of its output.
     pub log: (&'a Evidence, &'a str),
+    /// A token that is cancelled once its output shows that a test has run.
+    pub test_ran: Option<&'a CancellationToken>,
 }
 
 /// A command that has ended.
@@ -53,11 +57,15 @@ impl Command<'_> {
         let mut spool = File::create(self.spool)?;
         let mut stream = Stream::of_log(evidence.secrets());
         let mut printed_bytes = 0;
+        let mut watch = self.test_ran.map(OutputWatch::new);
         let started = Instant::now();
         let mut process = sandbox.spawn(job).await?;
         let drain = process.drain(|chunk| {
             printed_bytes += chunk.len() as u64;
             ensure!(printed_bytes <= MAX_OUTPUT_BYTES, "too much output");
+            if let Some(watch) = &mut watch {
+                watch.push(chunk);
+            }
             if let Some(scanned) = stream.push(chunk) {
                 spool.write_all(&scanned.redacted())?;
             }

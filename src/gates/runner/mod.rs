@@ -6,6 +6,7 @@ mod check_runner;
 mod clean_run;
 mod command;
 mod confirm;
+mod first_test;
 mod footprints;
 mod in_place;
 mod inputs;

@@ -31,7 +31,7 @@ pub struct RunRequest<'a> {
     pub(super) is_rerun: bool,
     pub(super) stops_at_first_failure: bool,
     pub(super) lane: Lane,
-    /// A token that is cancelled once one check has run a test, and the next is about to start.
+    /// A token that is cancelled once a test is seen to have run.
     pub(super) test_ran: Option<&'a CancellationToken>,
 }
 

@@ -13,5 +13,5 @@ mod trials;
 
 pub use filter::Filter;
 pub use kit::Reporters;
-pub use sources::{find_sources, printed_sources, shows_a_test_ran};
+pub use sources::{find_sources, printed_sources, starts_of_reports};
 pub use trials::InnerTrials;

@@ -10,11 +10,10 @@ use walkdir::{DirEntry, WalkDir};
 use super::kit::Reporters;
 use crate::lang::{ReportFormat, formats_in};
 use crate::sandbox::read_planted;
-use crate::text::compiled;
 
 const MAX_FILES: usize = 50_000;
 const MAX_ALL_BYTES: u64 = 2 << 30;
-/// How many reports, and how much of each, are searched for a first result while they are written.
+/// How many reports, and how much of each, are looked at while they are written.
 const PEEKED_FILES: usize = 20;
 const PEEKED_BYTES: u64 = 256 << 10;
 /// How far below the checkout's root a module of Maven or Gradle is looked for.
@@ -79,28 +78,16 @@ pub fn find_sources(reporters: &Reporters, root: &Path) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-/// Whether a runner that is still at work has reported a test that passed or failed. Only those count that can be
-/// narrowed, and all of them write their results as they come.
-pub fn shows_a_test_ran(reporters: &Reporters) -> bool {
+/// The first part of some of the reports that runners are still writing.
+pub fn starts_of_reports(reporters: &Reporters) -> impl Iterator<Item = String> {
     let state = reporters.state();
-    let sources = plain_files(&state, 2).filter_map(|file| reporters_source(&file));
-    let mut sources = sources.filter(Source::can_be_narrowed).take(PEEKED_FILES);
-    sources.any(|source| {
+    let files: Vec<_> = plain_files(&state, 2).take(PEEKED_FILES).collect();
+    files.into_iter().filter_map(move |file| {
+        let file = read_planted(file.path(), &state).ok()?;
         let mut start = Vec::new();
-        let file = read_planted(&source.path, &state);
-        file.and_then(|file| file.take(PEEKED_BYTES).read_to_end(&mut start))
-            .is_ok_and(|_| has_a_result(&String::from_utf8_lossy(&start)))
+        file.take(PEEKED_BYTES).read_to_end(&mut start).ok()?;
+        Some(String::from_utf8_lossy(&start).into_owned())
     })
-}
-
-/// Whether the start of a report by Galley's reporters, Go or Cargo has the result of a test that ran.
-fn has_a_result(report: &str) -> bool {
-    compiled!(
-        r#"(?mx) "path":\ ?\[".*\],\ ?"status":\ ?"(passed|failed)"
-        | "Action":"(pass|fail)","Package":"[^"]*","Test":
-        | ^test\ .*\ \.\.\.\ (ok|FAILED)$"#
-    )
-    .is_match(report)
 }
 
 /// The reports in `output`, the text of the file `path`, that `written` does not cover.
@@ -176,29 +163,4 @@ fn plain_files(folder: &Path, depth: usize) -> impl Iterator<Item = DirEntry> {
 
 fn modified(file: &DirEntry) -> Option<SystemTime> {
     file.metadata().ok()?.modified().ok()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_test_that_ran_is_a_result_and_not_a_file_or_a_package_that_does_not_load() {
-        for report in [
-            r#"{"event": "function", "file": "a.py", "path": ["b"], "status": "failed", "message": ""}"#,
-            r#"{"event":"titled","file":"a.js","path":["b","c"],"status":"passed","message":""}"#,
-            r#"{"Time":"t","Action":"pass","Package":"m/p","Test":"TestA","Elapsed":0}"#,
-            "running 1 test\ntest a::b ... ok\n",
-        ] {
-            assert!(has_a_result(report), "{report}");
-        }
-        for report in [
-            r#"{"event": "function", "file": "a.py", "path": [], "status": "unloaded", "message": ""}"#,
-            r#"{"event":"titled","file":"a.js","path":["b"],"status":"skipped","message":""}"#,
-            r#"{"Time":"t","Action":"fail","Package":"m/p","Elapsed":0}"#,
-            "running 1 test\ntest a::b ... ignored\n",
-        ] {
-            assert!(!has_a_result(report), "{report}");
-        }
-    }
 }
