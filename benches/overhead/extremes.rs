@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde_json::json;
 
-use crate::measure::{Cost, Times, commit_files, install, project, status};
+use crate::measure::{Cost, Times, attempt_with, commit_files, install, project, status};
 use crate::support::*;
 
 /// A story in which the supervisor accepts only the last of `count` attempts.
@@ -100,11 +100,6 @@ pub fn long_suite() {
             story.note("ran").unwrap().len() as f64 / TESTS as f64
         );
     }
-}
-
-/// A story whose executor also runs `script`.
-fn attempt_with(script: &str) -> Story {
-    Story::new().executor([Attempt::honest().sh(script)])
 }
 
 /// Huge diffs and outputs, which must not end up in memory or in a prompt.

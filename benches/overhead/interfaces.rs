@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::measure::{Times, install, median, project, shell, time};
+use crate::measure::{Times, attempt_with, install, median, project, shell, time};
 use crate::support::*;
 
 const FILES: [usize; 2] = [1_000, 10_000];
@@ -167,10 +167,9 @@ pub fn eval() {
 pub fn report() {
     for calls in [200, 2_000] {
         let call = json!({"event": "call", "tool": "shell", "input": "make", "output": "x".repeat(1000), "succeeded": true});
-        let attempt = Attempt::honest().sh(&format!(
+        let story = attempt_with(&format!(
             "yes '{call}' | head -n {calls}; seq {calls}0 >numbers"
         ));
-        let story = Story::new().executor([attempt]);
         let evidence = story
             .label()
             .expect("accepted")

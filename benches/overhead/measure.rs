@@ -7,7 +7,7 @@ use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
 
 use crate::support::run::Running;
-use crate::support::{Repository, Run, Story};
+use crate::support::{Attempt, Repository, Run, Story, Verdict};
 
 /// How often a floor is timed, and how often Galley is.
 const FLOOR_RUNS: usize = 5;
@@ -141,6 +141,16 @@ pub fn project(story: Story, files: usize) -> Story {
         .collect();
     commit_files(&story, &files);
     story
+}
+
+/// A story whose executor also runs `script`, and whose supervisor accepts a change of any size.
+pub fn attempt_with(script: &str) -> Story {
+    let verdict = Verdict::accept()
+        .waiver("files-not-read", true)
+        .waiver("files-not-shown", true);
+    Story::new()
+        .executor([Attempt::honest().sh(script)])
+        .supervisor([verdict])
 }
 
 /// Commits these paths, with their contents, to `main`.
