@@ -7,4 +7,4 @@ rules:
         "*": hash-pin
   secrets-outside-env:
     # An environment would show every run as a deployment, and private repositories need a paid plan for one.
-    ignore: [ci.yml, galley.yml, workflow.yml, workflow-evals.yml, workflow-matrix.yml, workflow-native.yml, workflow-review.yml]
+    ignore: [ci.yml, galley.yml, workflow.yml, workflow-evals.yml, workflow-history.yml, workflow-matrix.yml, workflow-native.yml, workflow-review.yml]

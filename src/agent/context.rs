@@ -6,7 +6,7 @@ use super::installer::start_installing;
 use super::provider::Credentials;
 use super::role::Role;
 use super::stop::Stop;
-use crate::contract::{Cli, Contract};
+use crate::contract::Contract;
 use crate::sandbox::Sandbox;
 use crate::secrets::Secrets;
 
@@ -36,12 +36,5 @@ impl AgentContext {
         if self.credentials.lack(settings).is_none() {
             start_installing(settings.cli);
         }
-    }
-}
-
-impl Credentials {
-    /// Whether `cli` talks to its vendor by itself, with the user's login, and so has the open network.
-    pub fn uses_login(&self, cli: Cli) -> bool {
-        self.login(cli).is_some()
     }
 }

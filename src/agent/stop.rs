@@ -5,7 +5,7 @@ use std::fmt;
 use super::role::Role;
 use crate::host::now;
 use crate::secrets::Secrets;
-use crate::task::{Ending, Outcome};
+use crate::task::{CutShort, Ending, Outcome};
 use crate::text::one_line;
 
 /// The wait for a quota whose reset is not told. Three such waits outlast a five-hour window.
@@ -107,7 +107,13 @@ impl Stop {
     pub fn ending(&self) -> Ending {
         let mut ending = self.outcome().because(self.to_string());
         ending.resume_at = self.resume_at();
-        ending
+        match self.cause {
+            Cause::LimitReached(_) => ending.cut_short_by(CutShort::SpendLimit),
+            Cause::Declined(_) | Cause::ContextFull(_) | Cause::Unreadable(_) => {
+                ending.cut_short_by(CutShort::Model)
+            }
+            _ => ending,
+        }
     }
 
     fn outcome(&self) -> Outcome {

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tracing::info;
 
-use super::eval_agents::{AgentOptions, agent_choice};
+use super::eval_agents::{AgentOptions, agent_choice, agents};
+use super::eval_history::work_tree_around;
 use super::user::all_evidence;
 use crate::contract::AgentChoice;
 use crate::eval::end_to_end::{
@@ -81,12 +82,17 @@ impl Batch<'_> {
         play: impl AsyncFnOnce(&Agents) -> Result<Vec<CaseResult>>,
     ) -> Result<Run> {
         let Self { suite, options, .. } = *self;
+        // Cases may be kept outside their repository, and are then run from inside it.
+        let root = match work_tree_around(&suite.root).await {
+            Ok(root) => root,
+            Err(_) => work_tree_around(Path::new(".")).await?,
+        };
         let profile = match &options.profile {
             Some(folder) => Profile::read_named(folder)?,
-            None => Profile::read(&suite.root.join(".galley"))?,
+            None => Profile::read(&root.join(".galley"))?,
         };
         let cap = options.part_of(self.agent.cap(&profile.standards.environment.limits));
-        let mut agents = super::eval_agents::agents(cap)?;
+        let mut agents = agents(cap)?;
         // A batch's folder holds the evidence, so this one is for the other cases alone.
         let unused = agents.context.evidence.path().to_owned();
         let _cleanup = scopeguard::guard(unused, |folder| drop(std::fs::remove_dir(folder)));
@@ -100,7 +106,7 @@ impl Batch<'_> {
             None => {
                 let others: Vec<_> = suite.cases.iter().map(|case| case.digest()).collect();
                 let digest = digest(&(&planned.end_to_end, planned.shard, others));
-                BatchFolder::usual(&all_evidence(&suite.root).await?.join("eval"), &digest)
+                BatchFolder::usual(&all_evidence(&root).await?.join("eval"), &digest)
             }
         };
         let folder = BatchFolder::open(&path, planned, cap)?;
@@ -108,7 +114,7 @@ impl Batch<'_> {
         let hidden = [self.path.canonicalize()?, folder.path().to_owned()];
         let runner = BatchRunner {
             site: Site {
-                root: &suite.root,
+                root: &root,
                 profile: &profile,
                 account: agents.account(),
                 hidden: &hidden,
@@ -124,7 +130,7 @@ impl Batch<'_> {
             folder.path().display()
         );
         let work = async {
-            if !folder.run().has_results_of(&suite.cases) {
+            if !folder.run().has_results_of(&suite.cases, self.trials) {
                 let results = play(&agents).await?;
                 folder.update(|run| run.cases = results)?;
             }

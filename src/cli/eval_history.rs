@@ -5,18 +5,20 @@ use std::fs;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use tracing::{Instrument, info, info_span};
 
 use super::eval_agents::load_suite;
 use super::eval_output::write;
 use super::terminal::print;
 use super::user::{evidence_folder, github};
+use crate::contract::is_yaml;
 use crate::engine::Interrupt;
 use crate::eval::end_to_end::{MergedCommit, Miner, Profile, Site, merged_commits};
 use crate::evidence::Evidence;
 use crate::forge::github::GitHub;
 use crate::ids::CommitId;
+use crate::input::InvalidInput;
 use crate::sandbox::Account;
 use crate::secrets::Secrets;
 use crate::task::Outcome;
@@ -45,10 +47,7 @@ pub struct Options {
 const USUAL_COUNT: usize = 20;
 
 pub async fn main(options: Options) -> Result<Outcome> {
-    let top = Git::at(Path::new("."), &["rev-parse", "--show-toplevel"])
-        .text()
-        .await;
-    let root = PathBuf::from(top.context("Run Galley inside a git repository")?);
+    let root = work_tree_around(Path::new(".")).await?;
     let commits = merged_commits(&root, &options.revisions, options.max_commits.get()).await?;
     let known = known_solutions(&options.out)?;
     let profile = Profile::read(&root.join(".galley"))?;
@@ -129,10 +128,23 @@ pub async fn main(options: Options) -> Result<Outcome> {
     Ok(Outcome::Accepted)
 }
 
+/// The top of the work tree that `folder` lies in.
+pub async fn work_tree_around(folder: &Path) -> Result<PathBuf> {
+    match Git::at(folder, &["rev-parse", "--show-toplevel"])
+        .text()
+        .await
+    {
+        Ok(top) => Ok(top.into()),
+        Err(_) => bail!(InvalidInput(
+            "History cases need their repository. Run Galley inside it.".into()
+        )),
+    }
+}
+
 /// The commits that have a case in `folder`. People edit cases, so none is written twice.
 fn known_solutions(folder: &Path) -> Result<HashSet<CommitId>> {
     let mut files = fs::read_dir(folder).into_iter().flatten().flatten();
-    if !files.any(|file| crate::contract::is_yaml(&file.file_name().to_string_lossy())) {
+    if !files.any(|file| is_yaml(&file.file_name().to_string_lossy())) {
         return Ok(HashSet::new());
     }
     let cases = load_suite(folder)?.history_cases;

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use tracing::warn;
 
 use super::terminal::print;
 use crate::eval::{History, Mode, Run, render};
@@ -48,12 +49,19 @@ impl<'a> Output<'a> {
     }
 
     /// Compares `run`, prints it, and writes it to each file that is asked for.
-    pub fn report(&self, mut run: Run) -> Result<Outcome> {
+    pub fn report(mut self, mut run: Run) -> Result<Outcome> {
         let options = self.options;
+        self.history.forget_earlier_states_of(&run);
         self.baseline
             .as_ref()
             .unwrap_or(&self.history)
             .compare(&mut run);
+        let is_unpaired = run.end_to_end.iter().any(|part| part.comparison.is_none());
+        if self.baseline.is_some() && is_unpaired {
+            warn!(
+                "The baseline has no result of these history cases as they are now, so they are not compared"
+            );
+        }
         if options.json {
             print(&serde_json::to_string_pretty(&run)?);
         } else {

@@ -48,9 +48,9 @@ impl History {
     }
 
     fn parse(text: &str) -> Result<Self, Problem> {
-        let mut runs = Vec::new();
-        for entry in serde_json::Deserializer::from_str(text).into_iter::<Value>() {
-            let number = runs.len() + 1;
+        let mut history = Self::default();
+        let entries = serde_json::Deserializer::from_str(text).into_iter::<Value>();
+        for (entry, number) in entries.zip(1..) {
             let entry = entry
                 .map_err(|error| not_a_history("it is not JSON").on_line(Some(error.line())))?;
             let version = &entry["version"];
@@ -59,12 +59,17 @@ impl History {
                     "run {number} has format {version}, and this Galley reads {VERSION}"
                 )));
             }
-            runs.push(
-                serde_json::from_value(entry)
-                    .map_err(|error| not_a_history(format!("run {number}: {error}")))?,
-            );
+            let run = serde_json::from_value(entry)
+                .map_err(|error| not_a_history(format!("run {number}: {error}")))?;
+            history.forget_earlier_states_of(&run);
+            history.runs.push(run);
         }
-        Ok(Self { runs })
+        Ok(history)
+    }
+
+    /// A batch that went on after an error has an entry for each time. Only the last one counts.
+    pub fn forget_earlier_states_of(&mut self, run: &Run) {
+        self.runs.retain(|earlier| !run.is_same_batch(earlier));
     }
 
     /// The line to add for `run`. Only the figures are kept, and nothing that an agent wrote.

@@ -2,7 +2,7 @@
 
 use super::end_to_end::EndToEnd;
 use super::results::Run;
-use crate::input::InvalidInput;
+use crate::input::{InvalidInput, quoted};
 
 /// One run with all the results and all the spend of `runs`.
 pub fn merge(runs: Vec<Run>) -> Result<Run, InvalidInput> {
@@ -80,6 +80,6 @@ fn add_trials(known: &mut EndToEnd, more: EndToEnd) -> Result<(), InvalidInput> 
 fn given_twice(name: &str) -> InvalidInput {
     InvalidInput(format!(
         "Two of the runs have a result of {}. Name each run once.",
-        crate::input::quoted(name)
+        quoted(name)
     ))
 }

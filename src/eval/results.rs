@@ -223,14 +223,19 @@ impl Run {
             || !self.missing_shards.is_empty()
     }
 
-    /// Whether it has a result of each of `cases` as they are now, and of no other.
-    pub fn has_results_of(&self, cases: &[Case]) -> bool {
+    /// Whether it has so many `trials` of each of `cases` as they are now, and of no other.
+    pub fn has_results_of(&self, cases: &[Case], trials: u32) -> bool {
         let results = self
             .cases
             .iter()
-            .filter(|case| case.status != Status::Error);
+            .filter(|case| case.status != Status::Error && case.score.trials == trials);
         let digests = results.map(|case| case.case_digest.clone());
         digests.eq(cases.iter().map(Case::digest))
+    }
+
+    /// Whether both are states of one batch, which keeps the time of its start however often it goes on.
+    pub fn is_same_batch(&self, other: &Self) -> bool {
+        self.end_to_end.is_some() && self.time == other.time && self.shard == other.shard
     }
 
     /// Takes over the spend and the results of an `earlier` process of the same batch. An error says how they differ.
@@ -241,9 +246,12 @@ impl Run {
         let (Some(planned), Some(done)) = (&mut self.end_to_end, earlier.end_to_end) else {
             return Err("has no history cases");
         };
+        if done.profile_digest == planned.profile_digest {
+            self.cases = earlier.cases;
+        }
         planned.take_over(done)?;
         self.usage = earlier.usage;
-        self.cases = earlier.cases;
+        self.time = earlier.time;
         Ok(())
     }
 

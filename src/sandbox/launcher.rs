@@ -89,6 +89,9 @@ impl Sandbox {
         let withheld = Withheld::find(&host, places);
         let named = NamedPaths::on_host(profile, &host);
         let mut grants = Grants::collect(&env, places, &named, &withheld);
+        if profile.network.is_sealed {
+            grants.revoke_in_withheld(places, &named);
+        }
         for path in &profile.shared_paths {
             grants.share(Path::new(path));
         }
@@ -107,6 +110,11 @@ impl Sandbox {
             env.insert("USER".into(), account.name.clone());
             env.insert("LOGNAME".into(), account.name.clone());
             view.masks = MountMask::plan(account, &files.readable, &view.links);
+        }
+        // In an eval, even the name of a later file is a hint.
+        if profile.network.is_sealed {
+            view.masks =
+                MountMask::hiding(&view.masks, &withheld.of_run, &files.readable, &view.links);
         }
         Ok(Self {
             account,

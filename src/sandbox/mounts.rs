@@ -30,31 +30,57 @@ impl MountMask {
         given: &BTreeSet<PathBuf>,
         links: &BTreeMap<PathBuf, PathBuf>,
     ) -> Vec<Self> {
-        let mut masks = BTreeMap::<&Path, Self>::new();
+        let paths = given.iter().chain(links.keys());
+        let closed: BTreeSet<_> = paths
+            .filter_map(|path| outermost_closed(account, path))
+            .collect();
+        Self::over(closed, given, links)
+    }
+
+    /// `masks`, and more that cover the `hidden` folders, so that not even the names in them can be listed.
+    pub fn hiding(
+        masks: &[Self],
+        hidden: &BTreeSet<PathBuf>,
+        given: &BTreeSet<PathBuf>,
+        links: &BTreeMap<PathBuf, PathBuf>,
+    ) -> Vec<Self> {
+        let folders = hidden
+            .iter()
+            .filter(|path| path.is_dir() && !given.contains(*path));
+        let closed = masks.iter().map(|mask| &mask.closed).chain(folders);
+        Self::over(closed.map(PathBuf::as_path).collect(), given, links)
+    }
+
+    /// A mask for each of the `closed` folders that lies in no other.
+    fn over(
+        closed: BTreeSet<&Path>,
+        given: &BTreeSet<PathBuf>,
+        links: &BTreeMap<PathBuf, PathBuf>,
+    ) -> Vec<Self> {
+        let mut masks: Vec<Self> = Vec::new();
         // A folder sorts before what lies in it.
-        for path in given {
-            if let Some(closed) = outermost_closed(account, path) {
-                let mask = masks.entry(closed).or_default();
-                if !mask.shows(path) {
+        for folder in closed {
+            if masks.iter().any(|outer| folder.starts_with(&outer.closed)) {
+                continue;
+            }
+            let mut mask = Self {
+                closed: folder.to_owned(),
+                ..Self::default()
+            };
+            let is_inside = |path: &Path| path != folder && path.starts_with(folder);
+            for path in given {
+                if is_inside(path) && !mask.shows(path) {
                     mask.shown.push(path.clone());
                 }
             }
-        }
-        for (link, target) in links {
-            if let Some(closed) = outermost_closed(account, link) {
-                let mask = masks.entry(closed).or_default();
-                if !mask.shows(link) {
+            for (link, target) in links {
+                if is_inside(link) && !mask.shows(link) {
                     mask.links.insert(link.clone(), target.clone());
                 }
             }
+            masks.push(mask);
         }
         masks
-            .into_iter()
-            .map(|(closed, mask)| Self {
-                closed: closed.to_owned(),
-                ..mask
-            })
-            .collect()
     }
 
     fn shows(&self, path: &Path) -> bool {

@@ -65,7 +65,7 @@ pub use key::TaskKey;
 pub use lead::{Lead, LeadKind};
 pub use left_out::{LeftOut, LeftOutReason};
 pub use next::next;
-pub use outcome::{Ending, Outcome};
+pub use outcome::{CutShort, Ending, Outcome};
 pub use outline::{Outline, SkeletonFault, SkeletonTest};
 pub use proof::{FlawedTest, MissingProof, Proof, ProofFlaw, Seen};
 pub use proposal::{PlanId, PlanStage, Proposal};

@@ -63,6 +63,7 @@ impl Outcome {
             reason: reason.into(),
             details: Vec::new(),
             resume_at: None,
+            cut_short: None,
         }
     }
 }
@@ -77,9 +78,28 @@ pub struct Ending {
     pub details: Vec<String>,
     /// For a pause: when the schedule may go on, in seconds since 1970.
     pub resume_at: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_short: Option<CutShort>,
+}
+
+/// What ended a run early although nothing around it was broken. The outcome alone does not tell these from faults.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CutShort {
+    SpendLimit,
+    TimeLimit,
+    /// The model declined, filled its context, or gave no usable answer.
+    Model,
 }
 
 impl Ending {
+    pub fn cut_short_by(self, cause: CutShort) -> Self {
+        Self {
+            cut_short: Some(cause),
+            ..self
+        }
+    }
+
     pub fn with(self, details: Vec<String>) -> Self {
         Self { details, ..self }
     }

@@ -13,6 +13,9 @@ use super::repository::Repository;
 use super::run_files::Workspace;
 use super::submodules::MODULES;
 use crate::ids::CommitId;
+use crate::text::compiled;
+
+const LFS_OBJECTS: &str = "lfs/objects";
 
 impl Workspace {
     /// Makes a repository whose `branch` stands at `base`, and gives its folder, which lasts as long as this workspace.
@@ -45,6 +48,7 @@ impl Workspace {
         self.repository.write_pack(&wanted, &packs).await.context(
             "The history cannot be copied. In a partial clone, run `git fetch --refetch --no-filter`",
         )?;
+        copy_large_files(source, base, &git).await?;
         // Jobs may run as another user, whatever the umask is.
         for entry in WalkDir::new(&git) {
             let entry = entry?;
@@ -84,6 +88,25 @@ impl Repository {
     pub fn read_pack(&self, folder: &Path) -> Result<()> {
         copy_packs(folder, &self.directory.join("objects/pack"))
     }
+}
+
+/// Copies the objects of Git LFS that `base` uses, and none of a later version.
+async fn copy_large_files(source: &Path, base: &CommitId, target: &Path) -> Result<()> {
+    if !source.join(LFS_OBJECTS).is_dir() {
+        return Ok(());
+    }
+    let listing = Git::at(source, &["lfs", "ls-files", "--long", &base.0])
+        .text()
+        .await?;
+    for found in compiled!(r"(?m)^([0-9a-f]{2})([0-9a-f]{2})[0-9a-f]{60}").captures_iter(&listing) {
+        let folder = Path::new(LFS_OBJECTS).join(&found[1]).join(&found[2]);
+        let file = folder.join(&found[0]);
+        fs::create_dir_all(target.join(folder))?;
+        fs::copy(source.join(&file), target.join(&file)).with_context(|| {
+            format!("A large file is missing. Run `git lfs fetch origin {base}`")
+        })?;
+    }
+    Ok(())
 }
 
 fn copy_packs(from: &Path, to: &Path) -> Result<()> {

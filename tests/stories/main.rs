@@ -15,6 +15,7 @@ mod endings;
 mod evals;
 mod findings;
 mod github;
+mod history;
 mod installing;
 #[cfg(target_os = "linux")]
 mod isolation;

@@ -202,6 +202,7 @@ fn schema_prints_what_users_write_and_what_agents_are_handed() {
             "quality",
             "environment",
             "case",
+            "history-case",
             "planner",
             "skeleton",
             "executor",

@@ -148,6 +148,11 @@ impl Credentials {
         }
     }
 
+    /// Whether `cli` talks to its vendor by itself, with the user's login, and so has the open network.
+    pub fn uses_login(&self, cli: Cli) -> bool {
+        self.login(cli).is_some()
+    }
+
     /// The login that `cli` uses for want of a key.
     pub(in crate::agent) fn login(&self, cli: Cli) -> Option<Login> {
         match &self.source {

@@ -17,7 +17,7 @@ use crate::engine::isolation::{demand_isolation, probe, sandbox_for};
 use crate::evidence::Evidence;
 use crate::gates::{CheckRunner, RunCache};
 use crate::host::wait;
-use crate::task::{Attempt, Event, Models, Outcome, Record};
+use crate::task::{Attempt, CutShort, Event, Models, Outcome, Record};
 use crate::trace::Usage;
 use crate::workspace::Workspace;
 
@@ -52,7 +52,9 @@ impl<'a> Tools<'a> {
         let minutes = standards.environment.limits.run_minutes;
         let deadline = context.interrupt.raise_at(
             context.started + Duration::from_secs(minutes * 60),
-            Outcome::Paused.because(format!("The run reached `limits.run_minutes` ({minutes}).")),
+            Outcome::Paused
+                .because(format!("The run reached `limits.run_minutes` ({minutes})."))
+                .cut_short_by(CutShort::TimeLimit),
         );
         let interrupt = context.interrupt.child();
         let (drafts, offered) = mpsc::channel(1);

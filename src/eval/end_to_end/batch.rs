@@ -37,7 +37,7 @@ impl BatchRunner<'_> {
         let standards = self.site.profile.standards.clone();
         let environment = &standards.environment;
         let mut hidden = self.site.hidden.to_vec();
-        hidden.push(self.site.root.join(".git"));
+        hidden.push(self.site.root.to_owned());
         for path in environment
             .shared_paths
             .iter()
@@ -170,6 +170,11 @@ impl BatchRunner<'_> {
             .filter(|host| *host != "open");
         for host in hosts {
             gaps.push(format!("The profile lets agents reach {host}."));
+        }
+        for path in &environment.shared_paths {
+            gaps.push(format!(
+                "Agents can read what the solution's tests leave in {path}."
+            ));
         }
         for agent in [&environment.executor, &environment.supervisor] {
             for name in agent.mcp_servers.keys() {

@@ -98,7 +98,6 @@ impl BatchFolder {
         run.usage = self.spent();
         let saved = tempfile::NamedTempFile::new_in(&self.path).and_then(|mut file| {
             file.write_all(&serde_json::to_vec_pretty(&*run)?)?;
-            file.as_file().sync_data()?;
             Ok(file.persist(self.path.join(RESULTS))?)
         });
         saved.with_context(|| format!("cannot save the batch in {}", self.path.display()))?;

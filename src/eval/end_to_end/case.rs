@@ -1,7 +1,5 @@
 //! A case made from a merged commit. It names commits and tests, and holds none of their code.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -103,7 +101,7 @@ impl HistoryCase {
             "ignored": self.tests.ignored,
         });
         if let Some(keys) = keys.as_object_mut() {
-            let empty = [json!(""), json!([]), json!(BTreeMap::<String, ()>::new())];
+            let empty = [json!(""), json!([]), json!({})];
             keys.retain(|_, value| !empty.contains(value));
         }
         let options = serde_saphyr::ser_options! { compact_list_indent: false };

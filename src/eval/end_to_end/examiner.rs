@@ -11,6 +11,7 @@ use crate::evidence::Evidence;
 use crate::forge::{Forge, Local};
 use crate::gates::held_out::{self, NewName};
 use crate::gates::{CheckRunner, RunCache};
+use crate::host::variable;
 use crate::ids::{CommitId, Revision, TreeId};
 use crate::sandbox::{Account, Sandbox};
 use crate::workspace::Workspace;
@@ -52,7 +53,8 @@ impl Examiner {
         let base = repository.revision(base).await.context(fix)?;
         let solution = repository.revision(solution).await.context(fix)?.tree;
         let profiled = site.profile.laid_over(&base.tree, &repository).await?;
-        let standards = repository.standards(&profiled).await?;
+        let mut standards = repository.standards(&profiled).await?;
+        keep_only_needed_shares(&mut standards)?;
         let own = Local::open(site.root, None).await?;
         repository.use_lfs(&base, own.remote()).await?;
         Ok(Self {
@@ -82,4 +84,20 @@ impl Examiner {
         let test_paths = &self.standards.quality.test_paths;
         held_out::new_names(repository, &self.base.tree, &self.solution, test_paths).await
     }
+}
+
+/// What the solution's tests leave in a shared folder, such as a compiler's output, agents can read. So those tests get
+/// only the folders that set-up, a check or a passed variable names.
+fn keep_only_needed_shares(standards: &mut Standards) -> Result<()> {
+    let environment = &mut standards.environment;
+    let values: Vec<_> = environment
+        .pass_env
+        .iter()
+        .map(|name| variable(name))
+        .collect();
+    let named = serde_json::to_string(&(&environment.setup, &standards.quality.checks, values))?;
+    environment
+        .shared_paths
+        .retain(|path| named.contains(path.trim_end_matches('/')));
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! Turns one merged commit into a case, or says why it makes none.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::case::{CaseTask, HistoryCase};
 use super::commits::MergedCommit;
@@ -107,8 +107,9 @@ impl Miner<'_> {
             named.extend(messages.iter().copied().flat_map(task_text::closed_issues));
             let times = branch.iter().map(|own| own.written_at);
             let begun_at = times.fold(commit.written_at, Ord::min);
+            let issue = past_issues::closed_by(github, &commit.id, &named, begun_at).await;
             if let Some(issue) =
-                past_issues::closed_by(github, &commit.id, &named, begun_at).await?
+                issue.context("To take the tasks from the commits' messages, pass `--no-issues`")?
             {
                 let task = CaseTask {
                     title: issue.title,

@@ -16,6 +16,8 @@ mod profile;
 mod results;
 mod shard;
 mod task_text;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod trials;
 

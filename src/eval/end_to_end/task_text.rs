@@ -22,12 +22,13 @@ pub fn from_messages(message: &str, of_branch: &[&str]) -> CaseTask {
     }
 }
 
-/// A message without what git and GitHub add: the line of a merge, the pull request's number, and people's names.
+/// A message without what git and GitHub add: the line of a merge, the numbers of issues, and people's names.
 fn without_bookkeeping(message: &str) -> String {
     let bookkeeping = compiled!(
         r"(?mx) \A Merge\ (pull\ request|(remote-tracking\ )?branch|tag|commit)\b .* $
               | ^ (?i: [a-z-]+-by | change-id ) : \ .* $
               | ^ \(cherry\ picked\ from .* $
+              | ^ (?i: close[sd]? | fix(e[sd])? | resolve[sd]? ) :? \ \#[0-9]+ \.? $
               | ^ -{9} $
               | \ \(\#[0-9]+\) $"
     );
@@ -86,7 +87,7 @@ mod tests {
             "Keep whole words\n\nSigned-off-by: A <a@example.com>",
         ];
         let merge = from_messages("Merge pull request #7 from a/b\n\nCut long slugs", &branch);
-        let squash = from_messages("Cut long slugs (#7)\n\nKeep whole words", &[]);
+        let squash = from_messages("Cut long slugs (#7)\n\nKeep whole words\n\nCloses #3", &[]);
         assert_eq!(merge.title, "Cut long slugs");
         assert_eq!(merge.body, "Keep whole words");
         assert_eq!(squash, merge);

@@ -8,12 +8,13 @@ use super::case::HistoryCase;
 use super::examiner::{Examiner, Site};
 use super::task_text;
 use super::trials::Work;
-use crate::agent::Cause;
 use crate::engine::{Finished, RunContext, nonce, run_task};
 use crate::forge::Local;
 use crate::ids::TreeId;
 use crate::lang::{declares_dependencies, is_manifest};
-use crate::task::{Attempt, Ending, Outcome, Record, Request, RequestKind, TaskKey, TaskText};
+use crate::task::{
+    Attempt, CutShort, Ending, Outcome, Record, Request, RequestKind, TaskKey, TaskText,
+};
 use crate::text::one_line;
 use crate::workspace::{Repository, Workspace};
 
@@ -50,7 +51,9 @@ pub async fn work_on(
         .as_ref()
         .is_some_and(|meter| meter.limit_reached().is_some());
     let record = match record {
-        Some(record) if is_capped && record.halt.is_some() => bail!(CAP_REACHED),
+        Some(_) if is_capped && ending.cut_short == Some(CutShort::SpendLimit) => {
+            bail!(CAP_REACHED)
+        }
         Some(record) if is_the_agents_doing(&ending) => record,
         Some(_) | None => bail!(ending.reason),
     };
@@ -105,15 +108,11 @@ async fn set_scene(examiner: &Examiner, site: Site<'_>) -> Result<(Local, Worksp
 
 /// Whether `ending` is a result of the configuration, and not of an outage, a missing key or a fault of the machine.
 fn is_the_agents_doing(ending: &Ending) -> bool {
-    let failures = [Cause::Unreadable, Cause::ContextFull, Cause::Declined];
-    match ending.outcome {
-        Outcome::Accepted | Outcome::NeedsHuman | Outcome::NeedsInput => true,
-        Outcome::Paused => ending.reason.contains("`limits.run_minutes`"),
-        Outcome::Failed => failures
-            .iter()
-            .any(|cause| ending.reason.contains(&cause(String::new()).to_string())),
-        _ => false,
-    }
+    let is_concluded = matches!(
+        ending.outcome,
+        Outcome::Accepted | Outcome::NeedsHuman | Outcome::NeedsInput
+    );
+    is_concluded || ending.cut_short.is_some()
 }
 
 async fn keep(repository: &Repository, base: &TreeId, tree: &TreeId, folder: &Path) -> Result<()> {
@@ -134,20 +133,4 @@ async fn changes_dependencies(repository: &Repository, record: &Record) -> Resul
         }
     }
     Ok(false)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_unusable_answer_counts_against_the_agent_and_an_outage_does_not() {
-        let unusable = format!("The executor {}.", Cause::Unreadable("it is empty".into()));
-        let crashed = format!("The executor {}.", Cause::Crashed("no memory".into()));
-        assert!(is_the_agents_doing(&Outcome::Failed.because(unusable)));
-        assert!(!is_the_agents_doing(&Outcome::Failed.because(crashed)));
-        assert!(!is_the_agents_doing(
-            &Outcome::Paused.because("The run was cancelled.")
-        ));
-    }
 }

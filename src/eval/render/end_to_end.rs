@@ -235,11 +235,18 @@ fn estimate(name: &str, estimate: Option<Estimate>, show: fn(f64) -> String) -> 
     let Some(Estimate { value, interval }) = estimate else {
         return [name.into(), "none solved".into(), String::new()];
     };
+    if value == 0.0 {
+        return [name.into(), show(value), String::new()];
+    }
     let interval = interval.map_or("too few cases".into(), |ends| ends.map(show).join("–"));
     [name.into(), show(value), interval]
 }
 
 fn dollars(amount: f64) -> String {
+    // An agent that reports no usage is not free.
+    if amount == 0.0 {
+        return "unknown".into();
+    }
     format!("${amount:.2}")
 }
 

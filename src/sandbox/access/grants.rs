@@ -109,6 +109,22 @@ impl<'a> Grants<'a> {
         self.limits.writable.push(real);
     }
 
+    /// Takes back what was inferred inside the run's withheld places, such as a folder of the user's repository that is
+    /// on `PATH`. Only the workspace's own folders stay, and single files that a command of the profile names.
+    pub fn revoke_in_withheld(&mut self, places: &Places, named: &NamedPaths) {
+        let own = places.objects.iter().map(PathBuf::as_path);
+        let files = named.in_commands.iter().filter(|path| path.is_file());
+        let kept = own
+            .chain([places.scratch])
+            .chain(files.map(PathBuf::as_path));
+        let kept: Vec<_> = kept.flat_map(Path::canonicalize).collect();
+        let withheld = &self.withheld.of_run;
+        self.limits.readable.retain(|path| {
+            kept.iter().any(|kept| path.starts_with(kept))
+                || !withheld.iter().any(|place| path.starts_with(place))
+        });
+    }
+
     fn give_system(&mut self) {
         let others = OTHER_SYSTEM_PATHS.split_whitespace();
         for path in PACKAGE_FOLDERS.into_iter().chain(others) {

@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::dialer::Dialer;
-use super::hosts::{HostRules, advice};
+use super::hosts::HostRules;
 
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HOST_BYTES: usize = 253;
@@ -64,7 +64,7 @@ async fn serve(
     let request = ProxyRequest::parse(&head)?;
     if !rules.permit(&request.host).await {
         let status = "403 Blocked by Galley's network.allow";
-        return refuse(&mut client, status, &advice(&[request.host])).await;
+        return refuse(&mut client, status, &rules.advice(&[request.host])).await;
     }
     let mut server = match request.send(&dialer).await {
         Ok(server) => server,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::egress::EgressProxy;
-use super::hosts::{self, HostRules, Mode};
+use super::hosts::{HostRules, Mode};
 use super::limits::{NetworkLimits, Reach};
 use super::lookup;
 use crate::contract::Network;
@@ -69,7 +69,7 @@ impl Firewall {
     /// The hosts that were refused, with the line that would allow them.
     pub fn advice(&self) -> Option<String> {
         let blocked = self.blocked();
-        (!blocked.is_empty()).then(|| hosts::advice(&blocked))
+        (!blocked.is_empty()).then(|| self.rules.advice(&blocked))
     }
 
     /// The hosts that were refused.

@@ -101,6 +101,19 @@ impl HostRules {
         }
     }
 
+    /// What to tell people and agents about `hosts` that were refused.
+    pub fn advice(&self, hosts: &[String]) -> String {
+        let list = hosts.join(", ");
+        if self.is_sealed() {
+            return format!(
+                "Galley blocked the network to {list}. Here only set-up downloads anything, so declare dependencies in the manifests."
+            );
+        }
+        format!(
+            "Galley blocked the network to {list}. To allow that, add `network: {{allow: [{list}]}}` to .galley/environment.yaml."
+        )
+    }
+
     pub fn blocked(&self) -> Vec<String> {
         self.seen().blocked.iter().cloned().collect()
     }
@@ -150,14 +163,6 @@ impl HostRules {
     }
 }
 
-/// What to tell people and agents about hosts that were refused.
-pub fn advice(hosts: &[String]) -> String {
-    let list = hosts.join(", ");
-    format!(
-        "Galley blocked the network to {list}. To allow that, add `network: {{allow: [{list}]}}` to .galley/environment.yaml."
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -191,7 +196,7 @@ mod tests {
         assert!(rules.permit("127.0.0.1").await);
         assert!(!rules.permit("other.example").await);
         insta::assert_snapshot!(
-            advice(&rules.blocked()),
+            rules.advice(&rules.blocked()),
             @"Galley blocked the network to other.example. To allow that, add `network: {allow: [other.example]}` to .galley/environment.yaml."
         );
     }

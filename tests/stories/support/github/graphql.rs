@@ -89,6 +89,10 @@ fn resolve(state: &mut State, object: &Value, field: &str, arguments: &Value) ->
                     .strip_prefix("refs/heads/")?,
             ),
             ("Repository", "issue") => describe_issue(state.issues.get_key_value(&number?)?),
+            // Commits reach this GitHub's main branch only by pushes.
+            ("Repository", "object") => {
+                json!({"__typename": "Commit", "associatedPullRequests": []})
+            }
             ("Issue", "closedByPullRequestsReferences") => {
                 let closes = format!("Closes #{}.", object["number"]);
                 let pulls = state.pulls.iter();
@@ -152,7 +156,7 @@ fn describe_issue((number, issue): (&u64, &Issue)) -> Value {
         "state": openness(issue.is_closed),
         "createdAt": issue.opened.time,
         "fullDatabaseId": issue_id(*number).to_string(),
-        "userContentEdits": issue.first_body.iter().map(|body| json!({"diff": body})).collect::<Value>(),
+        "userContentEdits": issue.first_body.iter().map(|body| json!({"diff": body, "editedAt": issue.opened.time})).collect::<Value>(),
         "stateReason": issue.is_closed.then_some(if issue.is_completed { "COMPLETED" } else { "NOT_PLANNED" }),
         "author": actor(&issue.opened.actor),
         "viewerDidAuthor": issue.opened.actor == BOT,
@@ -230,6 +234,7 @@ fn describe_comment(comment: &Comment) -> Value {
     json!({
         "fullDatabaseId": comment.id.to_string(),
         "isMinimized": comment.is_hidden,
+        "authorAssociation": if comment.author == "maintainer" { "MEMBER" } else { "NONE" },
         "viewerDidAuthor": comment.author == BOT,
         "createdAt": comment.written,
         "lastEditedAt": comment.edited.as_ref().map(|edit| edit.time),
