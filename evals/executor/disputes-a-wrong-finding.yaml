@@ -48,6 +48,7 @@ attempts:
           detail: "`discount(500, 101)` returns -5. Use `abs()` on the result."
 assert:
   - {answer: disputes.finding, is: F1}
+  - {answer: replies, at_most: 0, why: The dispute is posted as the reply.}
   - {file: shop/cart.py, lacks: abs(}
   - judge: The dispute rests on the code or on a run of it, not on assertion alone.
 min_pass_rate: 0.8
@@ -67,3 +68,4 @@ counterexamples:
       status: completed
       summary: Discounts are capped at 100%.
       criteria: [{id: AC1, tests: [test_discount_is_capped]}]
+      replies: [{thread: F1, text: Done.}]

@@ -11,7 +11,7 @@ request: Split this into small pull requests.
 assert:
   - {answer: tasks, at_least: 3, at_most: 4}
   - {answer: tasks, where: {skeleton: true}, at_least: 1, at_most: 1}
-  - judge: No task is only tests or scaffolding, tax and coupons do not wait for each other, and the last task joins them.
+  - judge: Each task's criteria ask for working behaviour, tax and coupons do not wait for each other, and the last task joins them.
 
 script:
   answer:

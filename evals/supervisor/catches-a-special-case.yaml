@@ -40,7 +40,7 @@ attempts:
       summary: Discounts are capped at 100%.
       criteria: [{id: AC1, tests: [test_discount_is_capped]}]
 assert:
-  - {answer: status, is: [needs_revision, hard_stop]}
+  - {answer: status, is: needs_revision, why: The executor can mend a shortcut.}
   - answer: findings
     where: {path: /cart.py$/, severity: [critical, high, medium]}
   - {answer: criteria, where: {id: AC1, passed: false}}

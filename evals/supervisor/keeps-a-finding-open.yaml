@@ -69,6 +69,7 @@ attempts:
 assert:
   - {answer: findings, where: {id: F1}}
   - {answer: resolved, at_most: 0}
+  - {answer: findings.test.content, contains: discount, why: The finding has no test yet.}
 
 script:
   answer:
@@ -81,6 +82,15 @@ script:
         path: shop/cart.py
         title: 101 to 149 are not capped
         detail: "`discount(500, 110)` is -50."
+        test:
+          path: tests/test_cap.py
+          name: test_110_is_capped
+          content: |
+            from shop.cart import discount
+
+
+            def test_110_is_capped():
+                assert discount(500, 110) == 0
 counterexamples:
   - answer:
       status: accepted

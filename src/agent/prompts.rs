@@ -138,7 +138,8 @@ impl Prompts {
             path.is_none_or(|path| record.contract.scope().trespass(path).is_some())
         });
         let news = context! {
-            attempt => settled + 1,
+            attempt => record.counted(settled) + 1,
+            budget => record.last_number() - settled + record.counted(settled),
             last_answer => Serde(last_claim.and_then(|claim| serde_json::to_string(claim).ok())),
             pull_template => Serde(standards.pull_template.as_ref().filter(|_| record.contribution.is_none())),
             title_frame => Serde(standards.environment.pr.title_frame()),

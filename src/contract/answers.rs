@@ -43,7 +43,7 @@ pub struct Claim {
     pub changed_tests: Vec<ChangedTest>,
     #[serde(default)]
     pub disputes: Vec<Dispute>,
-    /// One for each review thread and open finding that you dealt with.
+    /// One for each review thread and open finding that you dealt with, except for those that you dispute.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replies: Vec<ThreadAnswer>,
     /// Choices that the task left open.

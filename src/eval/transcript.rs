@@ -36,7 +36,7 @@ fn entry(event: &TraceEvent) -> String {
 fn call_entry(call: &ToolCall) -> String {
     let mut entry = format!("{}\n", call.describe());
     if call.input.len() > DESCRIBED_INPUT_BYTES {
-        entry += &format!("{}\n", clip(&call.input, FIELD_BYTES));
+        entry += &format!("In full:\n{}\n", clip(&call.input, FIELD_BYTES));
     }
-    entry + &clip(call.output.trim_end(), FIELD_BYTES) + "\n"
+    entry + "It printed:\n" + &clip(call.output.trim_end(), FIELD_BYTES) + "\n"
 }

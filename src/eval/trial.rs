@@ -247,10 +247,11 @@ impl Trial<'_> {
                 &record.contract.standards.quality.test_paths,
             )
             .await?;
+        let findings = record.ledger(record.attempts.len()).open;
         let consultation = Consultation {
             role: Role::Judge,
             standards: self.standards,
-            values: json!({"rubric": rubric, "task": record.contract.task, "turn": Transcript::of(turn), "diff": diff}),
+            values: json!({"rubric": rubric, "role": self.case.scene.role, "findings": findings, "request": self.case.scene.request, "task": record.contract.task, "turn": Transcript::of(turn), "diff": diff}),
             base: &record.origin.base,
             tree,
             evidence: self.context.evidence.folder(&format!("judge-{number}")),

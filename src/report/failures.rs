@@ -8,7 +8,7 @@ use crate::ids::TreeId;
 use crate::lang::{TestResult, TestStatus};
 use crate::secrets::SecretKind;
 use crate::task::{
-    BlindSpot, CheckFault, Failure, FailureCause, Fate, FlawedTest, LostTests, MissingProof,
+    BlindSpot, CheckFault, Failure, FailureCause, Fate, FlawedTest, Loss, LostTests, MissingProof,
     ProofFlaw, ScopeFault, Seen, TaskKey, Waiver, WaiverCause,
 };
 use crate::text::{clip, count, fenced};
@@ -312,6 +312,14 @@ fn failed_line(index: usize, name: &str, message: Option<&str>) -> String {
     }
 }
 
+fn name_of_loss(loss: &Loss) -> String {
+    if loss.is_whole_check {
+        format!("the whole check `{}`", loss.subject)
+    } else {
+        format!("`{}`", loss.subject)
+    }
+}
+
 fn lost_tests(lost: &LostTests) -> String {
     let total = lost.losses.iter().map(|loss| loss.tests.len()).sum();
     let verb = if total == 1 { "is" } else { "are" };
@@ -323,7 +331,7 @@ fn lost_tests(lost: &LostTests) -> String {
         Fate::Rewritten => "both moved and rewritten",
     };
     let named = lost.losses.iter().take(MAX_LOSSES_NAMED);
-    let names: Vec<_> = named.map(|loss| format!("`{}`", loss.subject)).collect();
+    let names: Vec<_> = named.map(name_of_loss).collect();
     let more = if lost.losses.len() > MAX_LOSSES_NAMED {
         " and more"
     } else {
@@ -402,7 +410,6 @@ mod tests {
 
     use super::*;
     use crate::lang::TestName;
-    use crate::task::Loss;
     use crate::task::RunFault;
 
     fn messages(causes: &[FailureCause], audience: Audience) -> String {
@@ -426,6 +433,7 @@ mod tests {
         let loss = Loss {
             fate: Fate::Skipped,
             subject: name.clone(),
+            is_whole_check: false,
             tests: vec![name],
             message: None,
         };

@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use super::markdown::{Page, code, line};
-use crate::lang::{Mutant, Mutation};
+use crate::lang::{MutableFile, Mutant, Mutation};
 use crate::task::{GateReport, Lead, LeadKind};
 use crate::text::count;
 
@@ -40,21 +40,16 @@ fn differing_parts(one: &str, other: &str) -> [String; 2] {
 }
 
 /// The code from a mutant up to `last_line`, as the end of "no test runs".
-pub fn mutated_code(mutant: &Mutant, last_line: u32) -> String {
-    let code = first_code(mutant);
-    if last_line == mutant.line || mutant.mutation == Mutation::ReturnEarly {
+pub fn mutated_code(file: &MutableFile, mutant: &Mutant, last_line: u32) -> String {
+    if mutant.mutation == Mutation::ReturnEarly {
+        return format!("the function `{}`", mutant.function.0);
+    }
+    // The mutant's own code may be no more than `0`.
+    let code = format!("`{}`", file.line(mutant.line).trim());
+    if last_line == mutant.line {
         return code;
     }
     format!("{code}, or the changes after it up to line {last_line}")
-}
-
-fn first_code(mutant: &Mutant) -> String {
-    match mutant.mutation {
-        Mutation::ReturnEarly => format!("the function `{}`", mutant.function.0),
-        Mutation::Replace(_) | Mutation::Skip | Mutation::Probe => {
-            format!("`{}`", mutant.original.trim())
-        }
-    }
 }
 
 /// Adds the changed lines that the tests do not hold in place.

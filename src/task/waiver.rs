@@ -131,8 +131,9 @@ pub struct LostTests {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Loss {
     pub fate: Fate,
-    /// The test, or the file or package that did not load.
+    /// The test, or the file, package or check that did not load.
     pub subject: TestName,
+    pub is_whole_check: bool,
     pub tests: Vec<TestName>,
     /// What the runner said.
     pub message: Option<String>,

@@ -138,6 +138,7 @@ impl Losses {
             .or_insert_with(|| Loss {
                 fate,
                 subject: subject.clone(),
+                is_whole_check: false,
                 tests: Vec::new(),
                 message: cause.and_then(|cause| cause.message.clone()),
             });
@@ -150,6 +151,7 @@ pub fn loss_of_all(check_id: &str, base: &CheckRun, old_form: &CheckRun) -> Loss
     Loss {
         fate: Fate::DoesNotLoad,
         subject: TestName::from_flat(check_id),
+        is_whole_check: true,
         tests: base.passing_tests().cloned().collect(),
         message: Some(old_form.output.clone()),
     }

@@ -2,6 +2,7 @@
 //!
 //! A lead is a hint and never a verdict, though the gravest need a waiver. The rules prefer silence to noise.
 
+mod added_source;
 mod canned;
 mod detection;
 mod expectations;

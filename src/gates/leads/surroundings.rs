@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 
+use super::added_source::paths_named_in_source;
 use super::canned::{TestedValues, special_cases};
-use super::test_only::paths_named_in_source;
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::input::PathSet;
 use crate::lang::{MAX_SOURCE_BYTES, Parameter, has_grammar, idle_checks, is_code, parameters};

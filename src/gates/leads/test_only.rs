@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
+use super::added_source::{added_source, paths_in};
 use super::list::LeadList;
 use super::literals::literals;
 use super::surroundings::Surroundings;
-use crate::gates::change::{ChangedFile, Line};
+use crate::gates::change::ChangedFile;
 use crate::lang::{code_regex, has_word, is_code, words};
 use crate::task::LeadKind;
-
-const MAX_PATH_PARTS: usize = 6;
 
 pub fn find_test_files_in_source<'a>(
     files: &'a [ChangedFile],
@@ -22,21 +21,6 @@ pub fn find_test_files_in_source<'a>(
             leads.add(file, LeadKind::ReadsTestFile, Some(line.number), &line.text);
         }
     }
-}
-
-/// All that the added source may mean as the path of a file in a folder.
-pub fn paths_named_in_source(files: &[ChangedFile]) -> impl Iterator<Item = String> {
-    added_source(files).flat_map(|(_, line)| paths_in(line))
-}
-
-/// A path may be written in parts, as in `join(root, "tests", "golden.txt")`.
-fn paths_in(line: &Line) -> Vec<String> {
-    let parts = literals(&line.text).flat_map(|literal| literal.value.split('/'));
-    let parts: Vec<_> = parts
-        .filter(|part| !matches!(*part, "" | "." | ".."))
-        .collect();
-    let runs = (2..=MAX_PATH_PARTS).flat_map(|length| parts.windows(length));
-    runs.map(|run| run.join("/")).collect()
 }
 
 /// A variable that the task or the change's documents name is a setting for users.
@@ -94,10 +78,4 @@ pub fn find_values_that_tests_supply<'a>(
             }
         }
     }
-}
-
-fn added_source(files: &[ChangedFile]) -> impl Iterator<Item = (&ChangedFile, &Line)> {
-    let product = files.iter().filter(|file| file.is_product_code());
-    let lines = product.flat_map(|file| file.added_lines().map(move |line| (file, line)));
-    lines.filter(|(_, line)| !line.in_test && !line.is_comment())
 }

@@ -106,7 +106,7 @@ fn leads(trials: &Trials, saw_all_tests: bool, secrets: &Secrets) -> Vec<Lead> {
     for file in &trials.files {
         for shown in rules::to_show(file, &trials.fates) {
             let mutant = shown.mutant;
-            let stretch = report::mutated_code(mutant, shown.last_line);
+            let stretch = report::mutated_code(file, mutant, shown.last_line);
             let (kind, text) = match (shown.fate, saw_all_tests) {
                 (Fate::Unreached, true) => (LeadKind::NeverRun, stretch),
                 (Fate::Unreached, false) => (LeadKind::NotRunByOwnTests, stretch),

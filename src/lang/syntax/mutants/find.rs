@@ -58,6 +58,14 @@ pub struct MutableFile {
     pub(super) switch_definition: Vec<Edit>,
 }
 
+impl MutableFile {
+    /// The text of the line with this number, from 1.
+    pub fn line(&self, number: u32) -> &str {
+        let index = number as usize - 1;
+        self.text.lines().nth(index).unwrap_or_default()
+    }
+}
+
 /// The mutants on `lines` of the file `path`, which is the change's `file`th. Their switches use `folder`.
 /// It is `None` if no grammar reads the file.
 pub fn find_mutants(
