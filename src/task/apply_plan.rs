@@ -70,9 +70,10 @@ pub(super) fn approve(record: &mut Record, id: &PlanId) {
     }
 }
 
-/// Makes the plan's goal and criteria the task's.
+/// Makes the plan's goal, approach and criteria the task's.
 fn adopt(record: &mut Record, plan: Plan) {
     let task = &mut record.contract.task;
+    task.approach = plan.approach;
     task.criteria.retain(Criterion::is_request);
     let criteria = plan.criteria.into_iter();
     task.plan(

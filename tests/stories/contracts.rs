@@ -83,13 +83,14 @@ fn a_yaml_task_saved_with_crlf_needs_no_planner() {
 fn the_planner_turns_prose_into_the_criteria_that_everyone_sees() {
     let story = Story::new()
         .task("It looks odd when there is no name.")
-        .planner([Plan::ready("Have a default", "It greets the world")]);
+        .planner([Plan::ready("Have a default", "It greets the world").approach("Use a default.")]);
     story.label().expect("accepted");
     story.prompts("planner")[0].has("It looks odd when there is no name.");
     story.prompts("executor")[0]
         .has("It greets the world")
         .has("It looks odd");
     story.status().has("✅ **AC1** It greets the world");
+    story.prompts("executor")[0].has("no part of the criteria: Use a default.");
 }
 
 #[test]

@@ -28,6 +28,9 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "Discussion::is_empty")]
     pub discussion: Discussion,
     pub goal: String,
+    /// How the planner would build it, if it was asked.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub approach: String,
     /// Empty until the planner has drafted them, if the author gave none.
     pub criteria: Vec<Criterion>,
     /// For a local task: the files of those that it builds on, relative to its own.
@@ -133,6 +136,7 @@ impl Task {
                 files.each(|file| file.filled("a file"))
             })?,
             goal: goal.trim().to_owned(),
+            approach: String::new(),
             criteria: read_criteria(criteria.collect())?,
             allowed_paths: scope.allowed_paths.map_or(Ok(Vec::new()), Texts::paths)?,
             forbidden_paths: scope.forbidden_paths.map_or(Ok(Vec::new()), Texts::paths)?,
