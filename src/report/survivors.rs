@@ -12,14 +12,14 @@ const CONTEXT_CHARS: usize = 40;
 
 /// The fault that a mutant puts in, as the end of "no test fails if".
 pub fn mutation(mutant: &Mutant) -> String {
-    let original = first_code(mutant);
+    let original = mutant.original.trim();
     match &mutant.mutation {
         Mutation::Replace(other) => {
-            let [before, after] = differing_parts(mutant.original.trim(), other);
+            let [before, after] = differing_parts(original, other);
             format!("`{before}` becomes `{after}`")
         }
-        Mutation::Skip | Mutation::Probe => format!("{original} is left out"),
-        Mutation::ReturnEarly => format!("{original} does nothing"),
+        Mutation::Skip | Mutation::Probe => format!("`{original}` is left out"),
+        Mutation::ReturnEarly => format!("the function `{}` does nothing", mutant.function.0),
     }
 }
 
