@@ -122,7 +122,7 @@ pub async fn closed_by(
     candidates.extend(named);
     for number in candidates.into_iter().take(MAX_CANDIDATES) {
         let issue = read(github, number).await?;
-        if let Some(past) = issue.and_then(|issue| issue.as_of(begun_at)) {
+        if let Some(past) = issue.and_then(|issue| issue.rewound_to(begun_at)) {
             return Ok(Some(past));
         }
     }
@@ -165,7 +165,7 @@ async fn read(github: &GitHub, number: IssueNumber) -> Result<Option<Issue>> {
 
 impl Issue {
     /// `None` if it was opened after `time`, or its text of then is lost. A later text may tell of the fix.
-    fn as_of(self, time: Timestamp) -> Option<PastIssue> {
+    fn rewound_to(self, time: Timestamp) -> Option<PastIssue> {
         if self.created_at > time {
             return None;
         }
@@ -225,7 +225,7 @@ mod tests {
             ]},
         });
         let issue: Issue = serde_json::from_value(issue).unwrap();
-        issue.as_of(day(number).parse().unwrap())
+        issue.rewound_to(day(number).parse().unwrap())
     }
 
     #[test]
