@@ -27,6 +27,7 @@ impl AgentContext {
             self.credentials
                 .ensure_usable(role, role.settings(contract))?;
         }
+        self.credentials.warn_of_mistakes(contract);
         Ok(())
     }
 

@@ -136,7 +136,10 @@ impl Agent {
                         return Ok(Ok(answer));
                     }
                 },
-                Err(cause) => cause.redacted(&self.context.secrets),
+                Err(cause) => {
+                    let cause = self.context.credentials.explain(self.settings.cli, cause);
+                    cause.redacted(&self.context.secrets)
+                }
             };
             if let Some(delay) = question.backoff.delay_after(&cause) {
                 warn!("Galley waits, since the {role} {cause}");
@@ -208,6 +211,7 @@ impl Agent {
             Cause::CannotStart(_)
             | Cause::BadCredential(_)
             | Cause::NotSignedIn(_)
+            | Cause::WrongAddress(_)
             | Cause::Expired
             | Cause::NoCredit(_)
             | Cause::Quota { .. }

@@ -28,7 +28,7 @@ pub use conversation::Agent;
 pub use installer::ensure_installed;
 pub use meter::Meter;
 pub use prompts::{Diffs, Prompt, Prompts};
-pub use provider::{Credentials, KeyCheck, KeyFailure, check_keys};
+pub use provider::{Credentials, KeyCheck, KeyFailure, check_keys, check_settings};
 pub use recorder::TurnRecorder;
 pub use role::Role;
 pub use schema::strict_schema;

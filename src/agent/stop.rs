@@ -33,6 +33,9 @@ pub enum Cause {
     /// Galley could not obtain a token. The text has the fix too.
     #[error("could not be signed in to its provider: {0}")]
     NotSignedIn(String),
+    /// Something other than a model's API answered. The text has the fix too.
+    #[error("reached no model: {0}")]
+    WrongAddress(String),
     /// A credential from an earlier step of the job has run out. The next job gets a new one.
     #[error("outlived its credential")]
     Expired,
@@ -77,6 +80,7 @@ impl Cause {
             Self::CannotStart(detail)
             | Self::BadCredential(detail)
             | Self::NotSignedIn(detail)
+            | Self::WrongAddress(detail)
             | Self::NoCredit(detail)
             | Self::Quota { detail, .. }
             | Self::Outage { detail, .. }
@@ -125,6 +129,7 @@ impl Stop {
             Cause::CannotStart(_)
             | Cause::BadCredential(_)
             | Cause::NotSignedIn(_)
+            | Cause::WrongAddress(_)
             | Cause::NoCredit(_)
             | Cause::Declined(_)
             | Cause::UnknownModel(_)
@@ -148,6 +153,7 @@ impl Stop {
         Some(match self.cause {
             Cause::CannotStart(_)
             | Cause::NotSignedIn(_)
+            | Cause::WrongAddress(_)
             | Cause::Quota { .. }
             | Cause::Outage { .. }
             | Cause::Silent => {

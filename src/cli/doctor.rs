@@ -50,7 +50,9 @@ pub async fn main(options: Options) -> Result<Outcome> {
     found.extend(ignored.or_else(|| committed::uncommitted(&stage.root, &stage.files)));
     let credentials = local_credentials()?;
     found.extend(machine::examine(&standards, &credentials).await);
-    if !options.offline {
+    if options.offline {
+        found.extend(machine::examine_providers(&credentials));
+    } else {
         found.extend(machine::try_keys(&standards, &credentials, &http_client()?).await);
     }
     found.push(stage.isolation(&standards, &interrupt).await?);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::diagnosis::Diagnosis;
-use crate::agent::{Credentials, KeyCheck, check_keys};
+use crate::agent::{Credentials, KeyCheck, check_keys, check_settings};
 use crate::contract::{Cli, Contract, Standards, Task};
 
 /// The versions of the agents' programs that the action installs.
@@ -49,13 +49,23 @@ pub async fn try_keys(
         .flat_map(|contract| [&contract.executor, &contract.supervisor])
         .collect();
     let checks = check_keys(credentials, &agents, http).await;
-    checks
-        .into_iter()
-        .map(|KeyCheck { name, failure }| match failure {
-            Some(failure) => Diagnosis::warning(&name, failure.cause, failure.fix),
-            None => Diagnosis::ok(&name, "the credential is accepted"),
-        })
-        .collect()
+    checks.into_iter().map(judge_key).collect()
+}
+
+/// Finds the mistakes in the providers' settings that show without a request.
+pub fn examine_providers(credentials: &Credentials) -> Vec<Diagnosis> {
+    let checks = check_settings(credentials);
+    checks.into_iter().map(judge_key).collect()
+}
+
+fn judge_key(KeyCheck { name, failure }: KeyCheck) -> Diagnosis {
+    match failure {
+        Some(failure) if failure.is_inconclusive => {
+            Diagnosis::warning(&name, failure.cause, failure.fix)
+        }
+        Some(failure) => Diagnosis::problem(&name, failure.cause, failure.fix),
+        None => Diagnosis::ok(&name, "the credential is accepted"),
+    }
 }
 
 /// Says which agents a task would get, or why there are none.

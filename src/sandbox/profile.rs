@@ -28,17 +28,37 @@ pub fn full_profile(standards: &Standards) -> Environment {
     profile
 }
 
-/// Refuses a profile that passes on a cloud credential which Galley uses for its models.
+/// Refuses a profile that gives jobs a cloud credential which Galley uses for its models.
 pub(super) fn refuse_reserved(profile: &Environment, host: &Variables) -> Result<()> {
-    let mut passed = profile.pass_env.iter().chain(&profile.setup_pass_env);
-    match passed.find(|name| host.get(*name).is_some_and(|value| reserved::is_in(value))) {
-        Some(name) => Err(InvalidInput(format!(
-            "`{name}` in `pass_env` would give jobs Galley's own access to its models. Remove it from \
+    match giver_of_reserved(profile, host) {
+        Some((key, entry)) => Err(InvalidInput(format!(
+            "`{entry}` in `{key}` would give jobs Galley's own access to its models. Remove it from \
             .galley/environment.yaml. If the project needs a credential, give it one of its own."
         ))
         .into()),
         None => Ok(()),
     }
+}
+
+/// The profile's key, and the entry under it, that would give jobs something reserved.
+fn giver_of_reserved<'a>(
+    profile: &'a Environment,
+    host: &Variables,
+) -> Option<(&'static str, &'a String)> {
+    let mut passed = profile.pass_env.iter().chain(&profile.setup_pass_env);
+    if let Some(name) =
+        passed.find(|name| host.get(*name).is_some_and(|value| reserved::is_in(value)))
+    {
+        return Some(("pass_env", name));
+    }
+    // What is reserved stays closed inside a folder that is read. One that is written can have no exception.
+    let mut readable = profile.readable_paths.iter();
+    if let Some(path) = readable.find(|path| reserved::covers(&expand_home(path, host))) {
+        return Some(("readable_paths", path));
+    }
+    let mut shared = profile.shared_paths.iter();
+    let path = shared.find(|path| reserved::overlaps(Path::new(path)))?;
+    Some(("shared_paths", path))
 }
 
 /// The words of a profile that may be paths. They need not exist, and may be relative.

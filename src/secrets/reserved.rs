@@ -18,7 +18,7 @@ static RESERVED: Mutex<Reserved> = Mutex::new(Reserved {
 
 struct Reserved {
     secrets: BTreeSet<String>,
-    /// Paths with no links in them.
+    /// Files, and folders of logins, as paths with no links in them.
     files: BTreeSet<PathBuf>,
 }
 
@@ -31,6 +31,7 @@ pub fn add_secret(secret: &SecretString) {
     }
 }
 
+/// Reserves a file, or a folder with all that is in it.
 pub fn add_file(path: &Path) {
     lock().files.extend(resolve(path));
 }
@@ -41,9 +42,21 @@ pub fn files() -> Vec<PathBuf> {
 
 /// Whether a variable's `value` holds a reserved secret, or names a reserved file.
 pub fn is_in(value: &str) -> bool {
-    let reserved = lock();
-    reserved.secrets.iter().any(|secret| value.contains(secret))
-        || resolve(Path::new(value)).is_some_and(|path| reserved.files.contains(&path))
+    let has_secret = lock().secrets.iter().any(|secret| value.contains(secret));
+    has_secret || covers(Path::new(value))
+}
+
+/// Whether `path` is reserved, or lies in a folder that is.
+pub fn covers(path: &Path) -> bool {
+    let files = files();
+    !files.is_empty()
+        && resolve(path).is_some_and(|path| files.iter().any(|file| path.starts_with(file)))
+}
+
+/// Whether `path` is reserved, or lies in or above something that is.
+pub fn overlaps(path: &Path) -> bool {
+    covers(path)
+        || resolve(path).is_some_and(|path| files().iter().any(|file| file.starts_with(&path)))
 }
 
 /// `path` without links. A file that has been set aside is known by its folder.

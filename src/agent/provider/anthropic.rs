@@ -32,6 +32,8 @@ pub const ROUTES: &[(&str, Route)] = &[
     ("/v1/models", Route::ListModels),
 ];
 
+pub const SURPLUS_ENDINGS: &[&str] = &["/v1/messages", "/v1"];
+
 struct Anthropic {
     access: Access,
     is_subscription: bool,
@@ -58,13 +60,17 @@ pub fn read(given: &Given) -> Result<Option<Key>, Denial> {
         access,
         is_subscription: name == SUBSCRIPTION_VARIABLE,
     };
-    let gateway = given.url(&[BASE_URL_VARIABLE])?;
+    let gateway = given.address(&[BASE_URL_VARIABLE])?;
     Ok(Some(Key::new(provider, source, gateway)))
 }
 
 impl Provider for Anthropic {
     fn base_url(&self, _path: &str) -> String {
         DEFAULT_BASE_URL.into()
+    }
+
+    fn surplus_endings(&self) -> &'static [&'static str] {
+        SURPLUS_ENDINGS
     }
 
     fn target(&self, path: &str) -> Option<Target> {
@@ -152,12 +158,15 @@ impl Federation {
                 ));
             }
         }
-        let base_url = given.url(&[BASE_URL_VARIABLE])?;
+        let gateway = given.address(&[BASE_URL_VARIABLE])?;
+        let base_url = gateway
+            .as_ref()
+            .map_or(DEFAULT_BASE_URL, |gateway| gateway.without(SURPLUS_ENDINGS));
         let audience = given.setting("ANTHROPIC_OIDC_AUDIENCE");
         Ok(Self {
             identity: Identity::find(given, "ANTHROPIC_IDENTITY_TOKEN_FILE")?,
             audience: audience.unwrap_or(DEFAULT_BASE_URL.into()),
-            url: base_url.unwrap_or(DEFAULT_BASE_URL.into()) + "/v1/oauth/token",
+            url: format!("{base_url}/v1/oauth/token"),
             fields,
         })
     }

@@ -1,6 +1,7 @@
 //! OpenAI's models on Azure. Its `v1` API is OpenAI's own, with a deployment's name for the model.
 
 use super::access::Access;
+use super::address::Address;
 use super::denial::Denial;
 use super::given::Given;
 use super::key::Key;
@@ -11,9 +12,11 @@ pub const ENDPOINT_VARIABLE: &str = "AZURE_OPENAI_ENDPOINT";
 const KEY_VARIABLE: &str = "AZURE_OPENAI_API_KEY";
 const TOKEN_VARIABLE: &str = "AZURE_OPENAI_AD_TOKEN";
 const SCOPE: &str = "https://cognitiveservices.azure.com/.default";
+/// How the call starts in what Azure's portal shows as a "Target URI".
+const CALLS: [&str; 3] = ["/openai/deployments/", "/openai/responses", "/openai/v1/"];
 
 pub fn read(given: &Given) -> Result<Key, Denial> {
-    let Some(endpoint) = given.url(&[ENDPOINT_VARIABLE])? else {
+    let Some(endpoint) = given.address(&[ENDPOINT_VARIABLE])? else {
         let example = "https://NAME.openai.azure.com";
         return Err(given.lacks("Azure OpenAI", ENDPOINT_VARIABLE, example));
     };
@@ -27,12 +30,21 @@ pub fn read(given: &Given) -> Result<Key, Denial> {
             (entra.source(), Access::issued_by(entra))
         }
     };
-    let resource = endpoint.trim_end_matches("/v1").trim_end_matches("/openai");
+    let base_url = format!("{}/openai/v1", resource_in(&endpoint));
+    let address = Address::new(&base_url, ENDPOINT_VARIABLE);
     let needs = "It needs the role Cognitive Services OpenAI User on the resource.";
     let provider = OpenAi {
-        base_url: format!("{resource}/openai/v1"),
+        base_url,
         needs: access.can_renew().then_some(needs),
         access,
     };
-    Ok(Key::new(provider, source, None))
+    Ok(Key::new(provider, source, Some(address)))
+}
+
+/// The resource's own address, whichever of its APIs `endpoint` leads into.
+fn resource_in(endpoint: &Address) -> &str {
+    match CALLS.iter().find_map(|call| endpoint.url.split_once(call)) {
+        Some((resource, _)) => resource,
+        None => endpoint.without(&["/openai/v1", "/openai", "/v1"]),
+    }
 }

@@ -47,7 +47,7 @@ pub fn read(given: &Given) -> Result<Key, Denial> {
         let aws = Aws::find(given, &region)?;
         (aws.source.clone(), Credential::Signature(aws))
     };
-    let gateway = given.url(&[BASE_URL_VARIABLE, "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"])?;
+    let gateway = given.address(&[BASE_URL_VARIABLE, "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"])?;
     Ok(Key::new(Bedrock { region, credential }, source, gateway))
 }
 

@@ -139,6 +139,24 @@ mod tests {
     }
 
     #[test]
+    fn an_address_may_be_pasted_with_the_call_in_it() {
+        let cases = [
+            "ANTHROPIC_API_KEY=k ANTHROPIC_BASE_URL=https://g.example/v1/ OPENAI_API_KEY=k OPENAI_BASE_URL=https://g.example/v1/responses",
+            "AZURE_OPENAI_API_KEY=a1 AZURE_OPENAI_ENDPOINT=https://r.example/openai/responses?api-version=1",
+            "AZURE_OPENAI_API_KEY=a1 AZURE_OPENAI_ENDPOINT=https://r.example/openai/deployments/d/chat/completions?api-version=1",
+            "CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_API_KEY=f1 ANTHROPIC_FOUNDRY_BASE_URL=https://r.example/anthropic/v1/messages",
+            "ANTHROPIC_API_KEY=k ANTHROPIC_BASE_URL=https://g.example/?team=a",
+        ];
+        insta::assert_snapshot!(describe(Place::Machine, &cases), @r"
+        https://g.example with `ANTHROPIC_API_KEY` | https://g.example/v1 with `OPENAI_API_KEY`
+        - | https://r.example/openai/v1 with `AZURE_OPENAI_API_KEY`
+        - | https://r.example/openai/v1 with `AZURE_OPENAI_API_KEY`
+        https://r.example/anthropic with `ANTHROPIC_FOUNDRY_API_KEY` | -
+        `ANTHROPIC_BASE_URL` has a query, which Galley cannot send. Remove the `?` and what follows it. | -
+        ");
+    }
+
+    #[test]
     fn a_mistake_in_the_settings_comes_with_its_fix() {
         let cases = [
             "INPUT_USE_BEDROCK=true INPUT_USE_VERTEX=true INPUT_USE_AZURE_OPENAI=yes",

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use tracing::warn;
+
 use super::access::GATEWAY_TOKEN_VARIABLE;
 use super::choice::{Choice, choose};
 use super::denial::Denial;
@@ -12,7 +14,7 @@ use super::{anthropic, openai};
 use crate::agent::installer;
 use crate::agent::role::Role;
 use crate::agent::stop::{Cause, Stop};
-use crate::contract::{AgentSettings, Cli};
+use crate::contract::{AgentSettings, Cli, Contract};
 use crate::host::variable;
 use crate::secrets::Secrets;
 
@@ -138,6 +140,29 @@ impl Credentials {
         None
     }
 
+    /// Warns of each provider that a `command` agent has to do without.
+    pub(in crate::agent) fn warn_of_mistakes(&self, contract: &Contract) {
+        if ![contract.executor.cli, contract.supervisor.cli].contains(&Cli::Command) {
+            return;
+        }
+        for (_, denial) in self.mistakes() {
+            warn!("Your command gets no proxy to a provider that is set up wrongly: {denial}");
+        }
+    }
+
+    /// Puts a crash down to a mistake in the settings, if that left a `command` agent with no provider.
+    ///
+    /// Only its crash shows that the command needs one.
+    pub(in crate::agent) fn explain(&self, cli: Cli, cause: Cause) -> Cause {
+        let has_no_provider = cli == Cli::Command && self.all_keys().next().is_none();
+        match (cause, self.mistakes().next()) {
+            (Cause::Crashed(detail), Some((_, denial))) if has_no_provider => Cause::CannotStart(
+                format!("{denial} The command got no provider, and {detail}"),
+            ),
+            (cause, _) => cause,
+        }
+    }
+
     /// Where the credential of `cli` came from, for an error message.
     pub fn source(&self, cli: Cli) -> String {
         let sources: Vec<&str> = self.keys_of(cli).map(|key| key.source.as_str()).collect();
@@ -227,5 +252,38 @@ impl Credentials {
                 format!("there is no credential for `{cli}`. Set {choices}.")
             }
         }
+    }
+}
+
+#[cfg(test)]
+impl Credentials {
+    /// Those of a machine with `variables` such as `A=1 B=2`.
+    pub(super) fn of(variables: &str) -> Self {
+        Self {
+            choice: choose(&Given::of(Place::Machine, variables)),
+            source: Source::Machine { home: None },
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commands_crash_is_put_down_to_a_mistake_that_left_it_no_provider() {
+        let crash = Cause::Crashed("it exited".into());
+        let explain =
+            |variables: &str| Credentials::of(variables).explain(Cli::Command, crash.clone());
+        assert_eq!(
+            explain("ANTHROPIC_FEDERATION_RULE_ID=r").to_string(),
+            "cannot start: federation with Anthropic needs `ANTHROPIC_ORGANIZATION_ID`. \
+            Copy it from the Claude Console. The command got no provider, and it exited"
+        );
+        assert_eq!(
+            explain("ANTHROPIC_FEDERATION_RULE_ID=r OPENAI_API_KEY=k"),
+            crash
+        );
+        assert_eq!(explain(""), crash);
     }
 }

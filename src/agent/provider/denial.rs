@@ -14,6 +14,8 @@ pub struct Denial {
     pub fix: String,
     /// Whether the same request may succeed later.
     pub is_transient: bool,
+    /// Whether all that is wrong is that this machine has no credential.
+    pub is_absence: bool,
 }
 
 impl Denial {
@@ -23,6 +25,14 @@ impl Denial {
             cause: cause.trim_end_matches(['.', ' ']).to_owned(),
             fix: fix.into(),
             is_transient: false,
+            is_absence: false,
+        }
+    }
+
+    pub fn no_credential(cloud: &str, fix: impl Into<String>) -> Self {
+        Self {
+            is_absence: true,
+            ..Self::new(format!("there is no credential for {cloud}"), fix)
         }
     }
 

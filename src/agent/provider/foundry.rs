@@ -3,6 +3,7 @@
 use futures_util::future::BoxFuture;
 
 use super::access::Access;
+use super::address::Address;
 use super::anthropic;
 use super::denial::Denial;
 use super::given::Given;
@@ -24,7 +25,7 @@ struct Foundry {
 }
 
 pub fn read(given: &Given) -> Result<Key, Denial> {
-    let base_url = base_url(given)?;
+    let address = address(given)?;
     let (source, access) = if let Some(key) = given.reserve(KEY_VARIABLE) {
         (format!("`{KEY_VARIABLE}`"), Access::ApiKey(key))
     } else if let Some(token) = given.reserve(TOKEN_VARIABLE) {
@@ -35,16 +36,26 @@ pub fn read(given: &Given) -> Result<Key, Denial> {
         let entra = Entra::find(given, SCOPE, KEY_VARIABLE)?;
         (entra.source(), Access::issued_by(entra))
     };
-    Ok(Key::new(Foundry { base_url, access }, source, None))
+    let base_url = address.url.clone();
+    Ok(Key::new(
+        Foundry { base_url, access },
+        source,
+        Some(address),
+    ))
 }
 
-fn base_url(given: &Given) -> Result<String, Denial> {
-    match given.url(&[BASE_URL_VARIABLE])? {
+fn address(given: &Given) -> Result<Address, Denial> {
+    match given.address(&[BASE_URL_VARIABLE])? {
         // The portal shows a resource's address without the API's folder.
-        Some(url) if url.ends_with(DOMAIN) => Ok(url + "/anthropic"),
-        Some(url) => Ok(url),
+        Some(Address { url, setting }) if url.ends_with(DOMAIN) => {
+            Ok(Address::new(&format!("{url}/anthropic"), setting))
+        }
+        Some(address) => Ok(address),
         None => match given.word(&[RESOURCE_VARIABLE])? {
-            Some(resource) => Ok(format!("https://{resource}{DOMAIN}/anthropic")),
+            Some(resource) => Ok(Address::new(
+                &format!("https://{resource}{DOMAIN}/anthropic"),
+                RESOURCE_VARIABLE,
+            )),
             None => Err(given.lacks("Foundry", RESOURCE_VARIABLE, "my-resource")),
         },
     }
@@ -53,6 +64,10 @@ fn base_url(given: &Given) -> Result<String, Denial> {
 impl Provider for Foundry {
     fn base_url(&self, _path: &str) -> String {
         self.base_url.clone()
+    }
+
+    fn surplus_endings(&self) -> &'static [&'static str] {
+        anthropic::SURPLUS_ENDINGS
     }
 
     fn target(&self, path: &str) -> Option<Target> {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use secrecy::SecretString;
 
+use super::address::Address;
 use super::denial::Denial;
 use crate::secrets::{Secrets, reserved};
 
@@ -174,6 +175,16 @@ impl Given {
                     format!("`{name}` is not a web address"),
                     "Start it with `https://`.",
                 ));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The first of `variables` that is set, as a provider's address.
+    pub fn address(&self, variables: &[&'static str]) -> Result<Option<Address>, Denial> {
+        for &name in variables {
+            if let Some(url) = self.url(&[name])? {
+                return Address::read(&url, name).map(Some);
             }
         }
         Ok(None)

@@ -58,6 +58,11 @@ pub trait Provider: Send + Sync {
     /// The service's own address for a request to `path`.
     fn base_url(&self, path: &str) -> String;
 
+    /// The starts of request paths that users leave at the end of an address, where they would be sent twice.
+    fn surplus_endings(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// What `path` asks for. A request to any other path is not passed on.
     fn target(&self, path: &str) -> Option<Target>;
 

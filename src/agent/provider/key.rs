@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use axum::body::Bytes;
+use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode};
 use tokio::time::Instant;
 
+use super::address::{Address, shown};
 use super::denial::Denial;
 use super::interface::{Provider, Target, Variable};
 use super::sign_in::{Attempt, refuse_metadata};
@@ -18,7 +20,7 @@ pub struct Key {
     /// Where the credential comes from, for a message.
     pub(super) source: String,
     /// An address that takes the place of the provider's own.
-    pub(super) gateway: Option<String>,
+    pub(super) gateway: Option<Address>,
     /// The user's own headers for each request.
     pub(super) headers: HeaderMap,
     /// The variables that tell the program which models to use.
@@ -35,10 +37,12 @@ pub struct Outgoing {
     pub headers: HeaderMap,
 }
 
-/// Why a request got no response.
+/// Why a request got no response from the provider.
 #[derive(Debug)]
 pub enum Unsent {
     Denied(Denial),
+    /// What answered is not a model's API.
+    Misdirected(Denial),
     Unreachable(reqwest::Error),
 }
 
@@ -46,7 +50,7 @@ impl Key {
     pub(super) fn new(
         provider: impl Provider + 'static,
         source: String,
-        gateway: Option<String>,
+        gateway: Option<Address>,
     ) -> Self {
         Self {
             provider: Arc::new(provider),
@@ -60,8 +64,10 @@ impl Key {
 
     /// The same credential, with the address and the model that an agent's `settings` name.
     pub(super) fn for_agent(&self, settings: &AgentSettings) -> Self {
+        let own = settings.base_url.as_deref();
+        let own = own.map(|url| Address::new(url, "base_url"));
         Self {
-            gateway: settings.base_url.clone().or(self.gateway.clone()),
+            gateway: own.or(self.gateway.clone()),
             model: settings.model.clone().or(self.model.clone()),
             ..self.clone()
         }
@@ -99,6 +105,13 @@ impl Key {
             let request = self.authorized(outgoing, body.clone(), attempt).await?;
             let sent_at = Instant::now();
             let response = http.execute(request).await.map_err(Unsent::Unreachable)?;
+            if let Some(answer) = foreign_answer(&response) {
+                let called = self.describe_call(&outgoing.target.path);
+                return Err(Unsent::Misdirected(Denial::new(
+                    format!("{called} answered with {answer}"),
+                    "Give the address of the API itself, with no sign-in page in front of it.",
+                )));
+            }
             let may_repeat = self.provider.can_renew() && attempt.refused_at.is_none();
             if !(may_repeat && refuses_credential(&response)) {
                 return Ok(response);
@@ -107,9 +120,18 @@ impl Key {
         }
     }
 
+    /// The address that a request to `path` goes to and the setting that chose it, for a message.
+    pub fn describe_call(&self, path: &str) -> String {
+        let url = shown(&self.url(path));
+        match &self.gateway {
+            Some(gateway) => format!("{url} (from `{}`)", gateway.setting),
+            None => url,
+        }
+    }
+
     pub(super) fn url(&self, path: &str) -> String {
         match &self.gateway {
-            Some(gateway) => format!("{}{path}", gateway.trim_end_matches('/')),
+            Some(gateway) => gateway.without(self.provider.surplus_endings()).to_owned() + path,
             None => self.provider.base_url(path) + path,
         }
     }
@@ -166,6 +188,23 @@ impl Key {
 /// The provider's name for a model that Claude Code calls, say, `claude-opus-5-6[1m]`.
 pub fn without_window_size(model: &str) -> &str {
     model.split_once('[').map_or(model, |(name, _)| name)
+}
+
+/// What `response` is, if it is neither an error nor anything that a model's API sends.
+fn foreign_answer(response: &reqwest::Response) -> Option<&'static str> {
+    let status = response.status();
+    if status.is_redirection() {
+        return Some("a redirect");
+    }
+    (status.is_success() && has_in_type(response.headers(), "html")).then_some("a web page in HTML")
+}
+
+/// Whether the content type in `headers` has `word` in it.
+pub(super) fn has_in_type(headers: &HeaderMap, word: &str) -> bool {
+    let kind = headers
+        .get(CONTENT_TYPE)
+        .and_then(|kind| kind.to_str().ok());
+    kind.is_some_and(|kind| kind.to_lowercase().contains(word))
 }
 
 /// Whether the credential itself is refused, and not only what it asks for. AWS says so with a 403.

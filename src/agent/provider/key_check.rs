@@ -10,8 +10,10 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use super::credentials::Credentials;
 use super::denial::Denial;
 use super::interface::{Route, Target};
-use super::key::{Key, Outgoing, Unsent};
+use super::key::{Key, Outgoing, Unsent, has_in_type};
+use crate::agent::provider_error::ProviderError;
 use crate::contract::AgentSettings;
+use crate::host::now;
 
 /// Enough for a sign-in of several steps.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -24,32 +26,43 @@ pub struct KeyCheck {
     pub failure: Option<KeyFailure>,
 }
 
-/// What went wrong with a key. It quotes nothing from the provider, whose errors may repeat part of the key.
+/// What went wrong with a key. What it quotes from the provider is redacted.
 #[derive(Debug, Clone, PartialEq)]
 pub struct KeyFailure {
     pub cause: String,
     pub fix: String,
+    /// Whether the settings may be right all the same: the provider is down, or the credential is on another machine.
+    pub is_inconclusive: bool,
 }
 
 impl From<Denial> for KeyFailure {
-    fn from(Denial { cause, fix, .. }: Denial) -> Self {
-        Self { cause, fix }
+    fn from(denial: Denial) -> Self {
+        Self {
+            cause: denial.cause,
+            fix: denial.fix,
+            is_inconclusive: denial.is_transient || denial.is_absence,
+        }
     }
 }
 
-/// Tries each key at the address where `agents` would use it, or else at its usual address.
+/// The providers that are set up wrongly. None is asked.
+pub fn check_settings(credentials: &Credentials) -> Vec<KeyCheck> {
+    let mistakes = credentials.mistakes();
+    mistakes
+        .map(|(cli, denial)| KeyCheck {
+            name: format!("the provider of `{cli}`"),
+            failure: Some(denial.clone().into()),
+        })
+        .collect()
+}
+
+/// Checks the settings, and tries each key at the address where `agents` would use it, or else at its usual address.
 pub async fn check_keys(
     credentials: &Credentials,
     agents: &[&AgentSettings],
     http: &reqwest::Client,
 ) -> Vec<KeyCheck> {
-    let mut checks = Vec::new();
-    for (cli, denial) in credentials.mistakes() {
-        checks.push(KeyCheck {
-            name: format!("the provider of `{cli}`"),
-            failure: Some(denial.clone().into()),
-        });
-    }
+    let mut checks = check_settings(credentials);
     for key in keys_to_try(credentials, agents) {
         let failure = tokio::time::timeout(TIMEOUT, try_key(&key, http)).await;
         let silence = Denial::transient("the provider does not answer");
@@ -92,26 +105,33 @@ fn trial_urls(key: &Key) -> Vec<String> {
 /// Asks for the list of models. A cloud or a gateway may have none, and a restricted key may not read it. Those get an
 /// empty request for a completion, which a provider calls malformed only after it has accepted the key.
 async fn try_key(key: &Key, http: &reqwest::Client) -> Result<(), KeyFailure> {
-    let mut status = StatusCode::NOT_FOUND;
+    let mut failure = Denial::new("the provider has no model of that name", "Check `model`.");
     for path in key.provider.trial_paths(key.chosen_model()) {
         let Some(target) = key.target(&path) else {
             continue;
         };
-        let is_completion = target.route != Route::ListModels;
-        status = send_empty(key, target, http).await?;
-        let is_malformed = matches!(status.as_u16(), 400 | 422);
-        if status.is_success() || (is_completion && is_malformed) {
-            return Ok(());
-        }
+        failure = match send_empty(key, target.clone(), http).await {
+            Ok(answer) if answer.accepts_key(target.route) => return Ok(()),
+            Ok(answer) => answer.failure(key, &target.path),
+            // A gateway may show its own page at a path that it does not serve.
+            Err(Unsent::Misdirected(denial)) => denial,
+            Err(Unsent::Denied(denial)) => return Err(denial.into()),
+            Err(Unsent::Unreachable(error)) => {
+                let error = anyhow::Error::from(error.without_url());
+                let cause = format!(
+                    "{} cannot be reached: {error:#}",
+                    key.describe_call(&target.path)
+                );
+                return Err(
+                    Denial::new(cause, "Check its address and the runner's network.").into(),
+                );
+            }
+        };
     }
-    Err(failure_of(status, key))
+    Err(failure.into())
 }
 
-async fn send_empty(
-    key: &Key,
-    target: Target,
-    http: &reqwest::Client,
-) -> Result<StatusCode, KeyFailure> {
+async fn send_empty(key: &Key, target: Target, http: &reqwest::Client) -> Result<Answer, Unsent> {
     let mut headers = HeaderMap::new();
     let mut body = Bytes::new();
     if target.route != Route::ListModels {
@@ -123,17 +143,12 @@ async fn send_empty(
         query: String::new(),
         headers,
     };
-    match key.send(http, &outgoing, body).await {
-        Ok(response) => Ok(response.status()),
-        Err(Unsent::Denied(denial)) => Err(denial.into()),
-        Err(Unsent::Unreachable(error)) => {
-            let error = anyhow::Error::from(error.without_url());
-            Err(KeyFailure {
-                cause: format!("the provider cannot be reached: {error:#}"),
-                fix: "Check its address and the runner's network.".into(),
-            })
-        }
-    }
+    let response = key.send(http, &outgoing, body).await?;
+    Ok(Answer {
+        status: response.status(),
+        headers: response.headers().clone(),
+        body: response.bytes().await.map_err(Unsent::Unreachable)?,
+    })
 }
 
 fn host_of(url: &str) -> String {
@@ -142,63 +157,154 @@ fn host_of(url: &str) -> String {
     host.unwrap_or("an invalid address").to_owned()
 }
 
-fn failure_of(status: StatusCode, key: &Key) -> KeyFailure {
-    let source = &key.source;
-    let fix = match (status.as_u16(), key.provider.needs()) {
-        (401 | 403, Some(needs)) => format!("Check {source}. {needs}"),
-        (401 | 403, None) => format!("Put a valid key that may call models in {source}."),
-        (402 | 429, _) => {
-            format!("Check the credit and the limits of the account behind {source}.")
+/// A response to an empty request.
+struct Answer {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Bytes,
+}
+
+impl Answer {
+    fn accepts_key(&self, route: Route) -> bool {
+        match self.status.as_u16() {
+            200..300 => {
+                serde_json::from_slice::<serde_json::Value>(&self.body).is_ok()
+                    || has_in_type(&self.headers, "stream")
+            }
+            400 | 422 => route != Route::ListModels && !has_in_type(&self.headers, "html"),
+            _ => false,
         }
-        (500.., _) => "The provider has trouble of its own. Try again later.".to_owned(),
-        _ => "Check the provider's address, and that it offers the `model` there.".to_owned(),
-    };
-    KeyFailure {
-        cause: format!("the provider answered {status}"),
-        fix,
+    }
+
+    fn failure(&self, key: &Key, path: &str) -> Denial {
+        let source = &key.source;
+        let status = self.status.as_u16();
+        let fix = match (status, key.provider.needs()) {
+            (401 | 403, Some(needs)) => format!("Check {source}. {needs}"),
+            (401 | 403, None) => format!("Put a valid key that may call models in {source}."),
+            (402 | 429, _) => {
+                format!("Check the credit and the limits of the account behind {source}.")
+            }
+            (500.., _) => "The provider has trouble of its own. Try again later.".to_owned(),
+            _ => "Check the provider's address, and that it offers the `model` there.".to_owned(),
+        };
+        let cause = format!("{} answered {}", key.describe_call(path), self.reason());
+        Denial {
+            is_transient: status >= 500,
+            ..Denial::new(cause, fix)
+        }
+    }
+
+    /// The status, and what the provider says.
+    fn reason(&self) -> String {
+        let error = ProviderError::from_response(self.status, &self.headers, &self.body, now());
+        let status = self.status.to_string();
+        let message = error.message.trim_start_matches(&status).trim();
+        // OpenAI repeats both ends of a wrong key, with stars between them. Redaction knows only the whole.
+        let words = message.split(' ');
+        let words: Vec<_> = words
+            .map(|word| {
+                if word.contains("***") {
+                    "[redacted]"
+                } else {
+                    word
+                }
+            })
+            .collect();
+        if message.is_empty() {
+            status
+        } else {
+            format!("{status}: {}", words.join(" "))
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agent::provider::given::{Given, Place};
-    use crate::agent::provider::openai;
 
-    /// The verdict on a key, from a provider that answers a listing and an empty completion with these statuses.
-    async fn failure_after(listing: u16, completion: u16) -> Option<KeyFailure> {
+    const KEY: &str = "dummy-k3Vq8ZpL2mX9wR4t";
+    const JSON: &str = "application/json";
+
+    /// A status, a content type and a body.
+    type Reply = (u16, &'static str, &'static str);
+
+    /// The verdict on a key, from a provider that answers a listing and an empty completion with these replies.
+    async fn failure_after(listing: Reply, completion: Reply) -> Option<KeyFailure> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let address = listener.local_addr().unwrap();
+        let address = listener.local_addr().unwrap().to_string();
         let app = axum::Router::new().fallback(async move |method: http::Method| {
-            StatusCode::from_u16(if method == http::Method::GET {
+            let (status, kind, body) = if method == http::Method::GET {
                 listing
             } else {
                 completion
-            })
-            .unwrap()
+            };
+            let status = StatusCode::from_u16(status).unwrap();
+            (status, [(CONTENT_TYPE, kind)], body.replace("KEY", KEY))
         });
         tokio::spawn(axum::serve(listener, app).into_future());
-        let variables = format!("OPENAI_API_KEY=dummy OPENAI_BASE_URL=http://{address}");
-        let key = openai::read(&Given::of(Place::Machine, &variables));
+        let variables =
+            format!("OPENAI_API_KEY={KEY} OPENAI_BASE_URL=http://me:password@{address}");
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
-        try_key(&key.unwrap().unwrap(), &http).await.err()
+        let mut checks = check_keys(&Credentials::of(&variables), &[], &http).await;
+        let mut failure = checks.remove(0).failure?;
+        failure.cause = failure.cause.replace(&address, "HOST");
+        Some(failure)
     }
 
     #[tokio::test]
     async fn a_key_passes_if_it_lists_models_or_gets_as_far_as_a_malformed_request() {
-        assert_eq!(failure_after(200, 500).await, None);
-        assert_eq!(failure_after(403, 400).await, None);
+        let malformed = (400, JSON, "{}");
+        assert_eq!(
+            failure_after((200, JSON, "{}"), (500, JSON, "")).await,
+            None
+        );
+        assert_eq!(failure_after((403, JSON, ""), malformed).await, None);
+        assert_eq!(
+            failure_after((200, "text/html", "<p>"), malformed).await,
+            None
+        );
     }
 
     #[tokio::test]
-    async fn a_failure_comes_with_its_fix() {
-        assert_eq!(
-            failure_after(401, 401).await.unwrap().fix,
-            "Put a valid key that may call models in `OPENAI_API_KEY`."
-        );
-        assert_eq!(
-            failure_after(404, 404).await.unwrap().fix,
-            "Check the provider's address, and that it offers the `model` there."
-        );
+    async fn a_failure_names_the_address_the_reason_and_the_fix() {
+        let replies = [
+            (
+                401,
+                JSON,
+                r#"{"error": {"message": "Not KEY or dum***R4t"}}"#,
+            ),
+            (404, JSON, ""),
+            (200, "text/html", "<p>Sign in"),
+            (200, "text/plain", "Hello"),
+            (503, JSON, ""),
+        ];
+        let mut lines = Vec::new();
+        for reply in replies {
+            let KeyFailure {
+                cause,
+                fix,
+                is_inconclusive,
+            } = failure_after(reply, reply).await.unwrap();
+            assert_eq!(is_inconclusive, reply.0 == 503);
+            let answer = cause.strip_prefix("http://HOST/responses (from `OPENAI_BASE_URL`) ");
+            lines.push(format!("{}. {fix}", answer.expect(&cause)));
+        }
+        insta::assert_snapshot!(lines.join("\n"), @r"
+        answered 401 Unauthorized: Not [redacted] or [redacted]. Put a valid key that may call models in `OPENAI_API_KEY`.
+        answered 404 Not Found. Check the provider's address, and that it offers the `model` there.
+        answered with a web page in HTML. Give the address of the API itself, with no sign-in page in front of it.
+        answered 200 OK: Hello. Check the provider's address, and that it offers the `model` there.
+        answered 503 Service Unavailable. The provider has trouble of its own. Try again later.
+        ");
+    }
+
+    #[test]
+    fn a_wrong_setting_is_conclusive_and_a_missing_credential_is_not() {
+        for (region, is_inconclusive) in [("", false), ("us-east-1", true)] {
+            let variables = format!("CLAUDE_CODE_USE_BEDROCK=1 AWS_REGION={region}");
+            let check = check_settings(&Credentials::of(&variables)).remove(0);
+            assert_eq!(check.failure.unwrap().is_inconclusive, is_inconclusive);
+        }
     }
 }

@@ -5,6 +5,7 @@
 //! expires comes from `sign_in`.
 
 mod access;
+mod address;
 mod anthropic;
 mod azure_openai;
 mod bedrock;
@@ -26,4 +27,4 @@ pub use credentials::{Credentials, Login};
 pub use denial::Denial;
 pub use interface::{Api, HostedModel, Route, Variable};
 pub use key::{Key, Outgoing, Unsent, without_window_size};
-pub use key_check::{KeyCheck, KeyFailure, check_keys};
+pub use key_check::{KeyCheck, KeyFailure, check_keys, check_settings};

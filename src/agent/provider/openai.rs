@@ -54,13 +54,17 @@ pub fn read(given: &Given) -> Result<Option<Key>, Denial> {
         needs: access.can_renew().then_some(needs),
         access,
     };
-    let gateway = given.url(&[BASE_URL_VARIABLE])?;
+    let gateway = given.address(&[BASE_URL_VARIABLE])?;
     Ok(Some(Key::new(provider, source, gateway)))
 }
 
 impl Provider for OpenAi {
     fn base_url(&self, _path: &str) -> String {
         self.base_url.clone()
+    }
+
+    fn surplus_endings(&self) -> &'static [&'static str] {
+        &["/responses", "/chat/completions"]
     }
 
     fn target(&self, path: &str) -> Option<Target> {

@@ -58,7 +58,11 @@ pub fn read(given: &Given) -> Result<Key, Denial> {
         quota_project,
         access,
     };
-    Ok(Key::new(provider, source, given.url(&[BASE_URL_VARIABLE])?))
+    Ok(Key::new(
+        provider,
+        source,
+        given.address(&[BASE_URL_VARIABLE])?,
+    ))
 }
 
 impl Vertex {

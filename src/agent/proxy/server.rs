@@ -267,6 +267,7 @@ impl Server {
         let upstream = match self.proxy.key.send(&self.proxy.http, outgoing, body).await {
             Ok(upstream) => upstream,
             Err(Unsent::Denied(denial)) => return Err(not_signed_in(&denial)),
+            Err(Unsent::Misdirected(denial)) => return Err(misdirected(&denial)),
             Err(Unsent::Unreachable(error)) => return Err(unreachable_provider(error)),
         };
         let status = upstream.status();
@@ -278,8 +279,14 @@ impl Server {
         // An error may repeat the credential, as AWS's for a wrong signature repeats the session's token.
         let body = self.proxy.secrets.redact_file(&body);
         headers.remove(CONTENT_LENGTH);
+        let mut cause = ProviderError::from_response(status, &headers, &body, now()).cause(now());
+        // These do not tell a wrong address from a wrong model.
+        if let (404 | 405, Cause::BadRequest(detail)) = (status.as_u16(), &mut cause) {
+            let called = self.proxy.key.describe_call(&outgoing.target.path);
+            *detail = format!("{called} answered: {detail}");
+        }
         Err(Failed {
-            cause: ProviderError::from_response(status, &headers, &body, now()).cause(now()),
+            cause,
             invites_retry: matches!(status.as_u16(), 429 | 500..),
             response: relay(status, headers, body.into()),
         })
@@ -333,6 +340,7 @@ impl Server {
     fn note_failure(&self, cause: Cause) {
         match cause {
             Cause::NotSignedIn(_)
+            | Cause::WrongAddress(_)
             | Cause::Expired
             | Cause::NoCredit(_)
             | Cause::Quota { .. }
@@ -416,6 +424,15 @@ fn unreachable_provider(error: reqwest::Error) -> Failed {
         }
         .cause(now()),
         invites_retry: status.is_none(),
+    }
+}
+
+fn misdirected(denial: &Denial) -> Failed {
+    Failed {
+        cause: Cause::WrongAddress(denial.to_string()),
+        invites_retry: true,
+        response: Refusal::new(StatusCode::BAD_GATEWAY, "the provider's address is wrong")
+            .into_response(),
     }
 }
 

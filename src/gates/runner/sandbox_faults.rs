@@ -19,6 +19,7 @@ use crate::contract::Check;
 use crate::lang::TestStatus;
 use crate::report;
 use crate::sandbox::{Lifted, Sandbox};
+use crate::secrets::reserved;
 use crate::task::{Guard, SandboxFault, TreeRole};
 
 /// A check's full run on the base, and those of its symptoms that nothing explains yet.
@@ -203,6 +204,8 @@ fn folders_of(paths: &[PathBuf]) -> Vec<String> {
     let parents = paths.iter().filter_map(|path| path.parent());
     let mut folders: Vec<_> = parents.map(Path::to_owned).collect();
     folders.dedup();
+    // Sharing one of those would give away Galley's own credential.
+    folders.retain(|folder| !reserved::overlaps(folder));
     texts(&folders)
 }
 

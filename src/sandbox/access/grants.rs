@@ -12,6 +12,7 @@ use crate::sandbox::environment::{self, Variables};
 use crate::sandbox::places::Places;
 use crate::sandbox::profile::NamedPaths;
 use crate::sandbox::words::absolute_paths_in;
+use crate::secrets::reserved;
 
 /// The folders that a system's packages fill. What lies in them needs no rule of its own.
 const PACKAGE_FOLDERS: [&str; 11] = [
@@ -95,8 +96,9 @@ impl<'a> Grants<'a> {
         for folder in environment::search_path(env) {
             grants.give_path_entry(&folder);
         }
-        // The limits travel to the warden as JSON.
         let limits = &mut grants.limits;
+        limits.readable.retain(|path| !reserved::covers(path));
+        // The limits travel to the warden as JSON.
         limits.readable.retain(|path| path.to_str().is_some());
         limits.withheld.retain(|path| path.to_str().is_some());
         grants

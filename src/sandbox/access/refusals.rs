@@ -11,6 +11,7 @@ use regex::bytes::{Match, Regex};
 use super::limits::FileLimits;
 use crate::sandbox::places::SYSTEM_TEMP;
 use crate::sandbox::words::paths_in;
+use crate::secrets::reserved;
 
 /// A file under a mount mask seems not to exist.
 const MISSING: &str = "o such file";
@@ -127,5 +128,5 @@ fn is_presentable(path: &Path) -> bool {
         .chars()
         .all(|c| c.is_alphanumeric() || "/._+-@".contains(c));
     let is_galleys_own = path.starts_with("/proc") || path.starts_with("/dev");
-    path.is_absolute() && is_plain && !is_galleys_own
+    path.is_absolute() && is_plain && !is_galleys_own && !reserved::overlaps(path)
 }

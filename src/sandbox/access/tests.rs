@@ -13,7 +13,8 @@ use super::withheld::Withheld;
 use crate::contract::Environment;
 use crate::sandbox::environment::{self, Variables};
 use crate::sandbox::places::Places;
-use crate::sandbox::profile::NamedPaths;
+use crate::sandbox::profile::{NamedPaths, refuse_reserved};
+use crate::secrets::reserved;
 
 /// In the texts that its methods take, `@` stands for its folder.
 struct Machine {
@@ -268,6 +269,39 @@ fn readable_paths_give_even_what_is_withheld_but_no_credential_inside_it() {
     let mut machine = Machine::new();
     machine.profile.readable_paths = vec!["~/".into(), "~/.npmrc".into()];
     machine.expect(&["home/diary", "home/.npmrc"], &["home/.ssh/key"]);
+}
+
+#[test]
+fn galleys_own_credential_is_neither_advised_nor_opened() {
+    let mut machine = Machine::new()
+        .file("home/keys/own.json", 0o644, "")
+        .file("home/login/token", 0o644, "")
+        .link("link", "@/home/keys/own.json");
+    reserved::add_file(&machine.root.join("home/keys/own.json"));
+    reserved::add_file(&machine.root.join("home/login"));
+
+    let refused = RefusedReads::new(machine.limits());
+    let complaint = machine.expand("@/link, @/home/login/token, @/home/keys: Permission denied");
+    refused.scan(complaint.as_bytes());
+    assert_eq!(refused.advice(), None);
+    assert_eq!(refused.paths_in(&complaint), Vec::<PathBuf>::new());
+
+    for path in ["~/keys/own.json", "@/link", "~/login/token"] {
+        machine.profile.readable_paths = vec![machine.expand(path)];
+        let error = refuse_reserved(&machine.profile, &machine.host).unwrap_err();
+        assert!(error.to_string().contains("in `readable_paths`"), "{path}");
+    }
+    machine.profile.readable_paths = vec!["~/".into(), "~/keys".into()];
+    refuse_reserved(&machine.profile, &machine.host).unwrap();
+    for path in ["@/link", "@/home", "@/home/login/token"] {
+        machine.profile.shared_paths = vec![machine.expand(path)];
+        let error = refuse_reserved(&machine.profile, &machine.host).unwrap_err();
+        assert!(error.to_string().contains("in `shared_paths`"), "{path}");
+    }
+    machine.agent("cat @/home/login/token").expect(
+        &["home/keys/other"],
+        &["home/keys/own.json", "home/login/token"],
+    );
 }
 
 #[test]

@@ -198,6 +198,7 @@ fn doctors_verdicts(
         .supervisor([])
         .variable("AZURE_OPENAI_ENDPOINT", "");
     let folder = story.folder().display().to_string();
+    fs::create_dir(story.folder().join("azure")).unwrap();
     for (name, content) in files {
         fs::write(story.folder().join(name), content).unwrap();
         feed(
@@ -236,11 +237,11 @@ fn doctor_tries_the_logins_of_the_clouds_own_programs() {
             format!("#!/bin/sh\ntest $AWS_EC2_METADATA_DISABLED = true && echo '{keys}'"),
         ),
         ("az", format!("#!/bin/sh\necho '{token}'")),
-        ("azureProfile.json", profile.to_string()),
+        ("azure/azureProfile.json", profile.to_string()),
     ];
     let variables = [
         ("CLAUDE_CODE_USE_BEDROCK", "1"),
-        ("AZURE_CONFIG_DIR", "DIR"),
+        ("AZURE_CONFIG_DIR", "DIR/azure"),
         ("AZURE_OPENAI_ENDPOINT", &cloud.url("")),
     ];
     assert_eq!(

@@ -1,5 +1,6 @@
 //! The keys that sign requests to AWS: given ones, a role's, or those of the user's profile.
 
+use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -13,6 +14,7 @@ use super::renewing::{Attempt, Issued, Issuer, Renewing};
 use super::signature::Keys;
 use crate::agent::provider::denial::Denial;
 use crate::agent::provider::given::Given;
+use crate::secrets::reserved;
 
 pub const ROLE_VARIABLE: &str = "AWS_ROLE_TO_ASSUME";
 /// The role's variable in AWS's own libraries, which look at it only for want of keys.
@@ -64,6 +66,7 @@ impl Aws {
             );
         }
         if let Some(program) = Program::find(given, "aws") {
+            reserve_profile(given);
             return Ok(Self {
                 source: "your AWS profile".into(),
                 keys: Supply::Renewing(Renewing::new(Profile(program))),
@@ -75,7 +78,7 @@ impl Aws {
             "Set the `aws_role_to_assume` input, or run aws-actions/configure-aws-credentials first. \
             Galley does not use the machine's own role."
         };
-        Err(Denial::new("there is no credential for AWS", fix))
+        Err(Denial::no_credential("AWS", fix))
     }
 
     pub fn can_renew(&self) -> bool {
@@ -87,6 +90,15 @@ impl Aws {
             Supply::Fixed(keys) => Ok(keys.clone()),
             Supply::Renewing(keys) => keys.get(attempt).await,
         }
+    }
+}
+
+/// Reserves the files in which `aws` keeps its keys and logins.
+fn reserve_profile(given: &Given) {
+    given.reserve_file("AWS_CONFIG_FILE");
+    given.reserve_file("AWS_SHARED_CREDENTIALS_FILE");
+    if let Some(home) = given.variable("HOME") {
+        reserved::add_file(&Path::new(&home).join(".aws"));
     }
 }
 

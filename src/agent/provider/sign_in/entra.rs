@@ -76,7 +76,7 @@ impl Entra {
                 "Set {choices}, under `env`. Only the native action can see what azure/login has left on the runner."
             )
         };
-        Err(Denial::new("there is no credential for Azure", fix))
+        Err(Denial::no_credential("Azure", fix))
     }
 
     pub fn source(&self) -> String {
@@ -104,6 +104,7 @@ fn login_of_az(given: &Given) -> Result<Option<Caller>, Denial> {
             "Log in with OIDC, as an application or a user-assigned identity that trusts this job.",
         ));
     }
+    reserved::add_file(&folder);
     let entries = read_json(&folder.join("service_principal_entries.json"));
     let mut entries = entries.as_array().into_iter().flatten();
     if let Some(entry) = entries.find(|entry| entry["client_id"] == user["name"])

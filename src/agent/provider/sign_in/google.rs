@@ -94,7 +94,7 @@ struct Person {
 
 impl Google {
     pub fn find(given: &Given) -> Result<Self, Denial> {
-        let named = given.reserve_file(FILE_VARIABLE);
+        let named = given.variable(FILE_VARIABLE).map(PathBuf::from);
         let is_named = named.is_some();
         let of_gcloud = given
             .folder("CLOUDSDK_CONFIG", ".config/gcloud")
@@ -110,8 +110,9 @@ impl Google {
                 .into()
         };
         let Some(path) = named.or(of_gcloud) else {
-            return Err(Denial::new("there is no credential for Google Cloud", fix));
+            return Err(Denial::no_credential("Google Cloud", fix));
         };
+        reserved::add_file(&path);
         match read_file(&path) {
             Ok(file) => Ok(Self { file, is_named }),
             Err(flaw) => {
