@@ -10,6 +10,12 @@ const VIEWERS: [&str; 22] = [
 ];
 const GIT_VIEWERS: [&str; 6] = ["diff", "grep", "log", "ls-files", "show", "status"];
 const SHELLS: [&str; 4] = ["sh", "bash", "dash", "zsh"];
+/// The words of loops and conditions that stand before a command, or alone.
+const KEYWORDS: [&str; 12] = [
+    "!", "{", "}", "do", "done", "elif", "else", "fi", "if", "then", "until", "while",
+];
+/// How many values of a `for` loop are put in place of its variable.
+const MAX_LOOP_VALUES: usize = 50;
 /// How many `sh -c` inside one another are looked into.
 const MAX_NESTING: usize = 4;
 
@@ -86,8 +92,23 @@ pub fn commands(script: &str) -> Vec<Command> {
 
 fn split(script: &str, depth: usize) -> Vec<Command> {
     let mut commands = Vec::new();
-    for command in Scanner::default().scan(script) {
+    let mut last_loop: Option<Loop> = None;
+    for mut command in Scanner::default().scan(script) {
+        let words = command.words.iter();
+        let keywords = words.take_while(|word| KEYWORDS.contains(&word.as_str()));
+        command.words.drain(..keywords.count());
+        if let Some(last_loop) = &last_loop {
+            let words = command.words.iter();
+            command.words = words.flat_map(|word| last_loop.expand(word)).collect();
+        }
         match &command.words[..] {
+            [] if !command.writes_by_redirection => {}
+            [keyword, variable, _, values @ ..] if keyword == "for" => {
+                last_loop = Some(Loop {
+                    variable: variable.clone(),
+                    values: values.iter().take(MAX_LOOP_VALUES).cloned().collect(),
+                });
+            }
             [_, flag, inner]
                 if depth > 0 && SHELLS.contains(&command.program()) && flag.ends_with('c') =>
             {
@@ -97,6 +118,24 @@ fn split(script: &str, depth: usize) -> Vec<Command> {
         }
     }
     commands
+}
+
+/// The head of a `for` loop.
+struct Loop {
+    variable: String,
+    values: Vec<String>,
+}
+
+impl Loop {
+    /// The loop's values if `word` is its variable, and otherwise `word`.
+    fn expand(&self, word: &str) -> Vec<String> {
+        let name = word.strip_prefix('$');
+        if name.is_some_and(|name| name.trim_matches(['{', '}']) == self.variable) {
+            self.values.clone()
+        } else {
+            vec![word.to_owned()]
+        }
+    }
 }
 
 /// The part of a script that is not yet scanned.

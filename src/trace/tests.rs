@@ -78,7 +78,7 @@ fn a_tool_is_named_by_its_kind_its_name_its_server_or_a_pattern() {
 
 #[test]
 fn each_rule_on_calls_tells_a_good_trace_from_a_bad_one() {
-    let table: [(&str, &[&str], &[&str]); 11] = [
+    let table: [(&str, &[&str], &[&str]); 12] = [
         (
             "called: cargo test",
             &["cargo test -q"],
@@ -95,6 +95,11 @@ fn each_rule_on_calls_tells_a_good_trace_from_a_bad_one() {
             &["git add . && git push"],
         ),
         ("never: {tool: edit}", &["ls"], &[EDIT]),
+        (
+            "called: {read: b.py}",
+            &["for f in a.py b.py; do echo; if true; then cat -n \"${f}\"; fi; done"],
+            &["for f in a.py b.py; do rm $f; done"],
+        ),
         (
             "called: {input: --all, output: /\\d PASSED/i}",
             &["make --all"],
