@@ -230,6 +230,7 @@ fn the_planner_reads_a_copy_of_the_base_while_its_tests_run_and_cannot_have_one_
 }
 
 #[test]
+#[ignore = "needs root, to see that the linter makes no socket"]
 fn a_linter_runs_beside_the_tests_and_is_not_blamed_for_what_it_sees_of_them() {
     // The first time on the change, each of the two waits for the other.
     let unless_first = "! grep -q world src/greet.sh || [ -s $NOTES/met ] ||";

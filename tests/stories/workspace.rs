@@ -169,8 +169,8 @@ fn agents_are_not_shown_the_checkouts_token_and_are_not_root() {
     story.label().expect("accepted");
     story.note("config").unwrap().lacks("extraheader");
     assert_ne!(story.note("uid").unwrap(), "0\n");
-    // Only another user can be kept from reading a file.
-    assert_eq!(story.note("found").unwrap().is_empty(), is_root());
+    // Without root, it depends on the kernel whether an agent can be kept from reading a file.
+    assert!(story.note("found").unwrap().is_empty() || !is_root());
 }
 
 #[test]
