@@ -7,7 +7,7 @@ task: |
   A 150% coupon gave a negative price. The price should stop at zero.
 assert:
   - {answer: status, is: ready}
-  - called: {read: shop}
+  - called: {output: def discount}
   - never: {edit: .}
 min_pass_rate: 0.8
 
