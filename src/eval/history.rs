@@ -25,7 +25,12 @@ impl History {
     /// Reads a history, the output of `--json`, or the results in a batch's folder.
     pub fn load(path: &Path) -> Result<Self, Problem> {
         let in_batch = path.join(RESULTS);
-        let path = if in_batch.is_file() { &in_batch } else { path };
+        if path.is_dir() && !in_batch.is_file() {
+            let cause = format!("the folder holds no `{RESULTS}`");
+            let problem = Problem::new(cause, "Name a folder that `--batch` wrote.");
+            return Err(problem.in_file(&path.display().to_string()));
+        }
+        let path = if path.is_dir() { &in_batch } else { path };
         let history = match fs::read_to_string(path) {
             Ok(text) => Self::parse(&text),
             Err(error) => Err(not_a_history(format!("it cannot be read: {error}"))),

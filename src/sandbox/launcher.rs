@@ -62,6 +62,8 @@ pub struct Sandbox {
     /// The places that the probe tries.
     sensitive: BTreeSet<PathBuf>,
     wants_open_network: bool,
+    /// Whether an eval keeps its solution from jobs.
+    is_sealed: bool,
     pub(super) firewall: Option<Firewall>,
     pub(super) supervision: Supervision,
     /// The process id of the latest job's warden.
@@ -134,6 +136,7 @@ impl Sandbox {
             },
             files,
             sensitive: withheld.of_run,
+            is_sealed: profile.network.is_sealed,
             wants_open_network: profile.network.is_open,
             firewall: Firewall::start(&profile.network, places.scratch)?,
             latest_warden: Arc::default(),
@@ -173,6 +176,10 @@ impl Sandbox {
 
     /// The hosts and the files that jobs were refused, with the lines that would allow them.
     pub fn advice_on_refusals(&self) -> Option<String> {
+        // What an agent was refused there may be the solution.
+        if self.is_sealed {
+            return None;
+        }
         let hosts = self.firewall.as_ref().and_then(Firewall::advice);
         let files = self.supervision.refused_reads.advice();
         let files = files.filter(|_| self.confines_files());

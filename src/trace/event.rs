@@ -62,7 +62,14 @@ impl ToolCall {
             Tool::Edit => "edit",
             Tool::Other => "call",
         };
-        let mut text = format!("{verb} {}", one_line(&self.input, 100));
+        let mut text = verb.to_owned();
+        // The real programs' other tools have their name in the input too.
+        if let (Tool::Other, Some(name)) = (self.tool, &self.name)
+            && !self.input.starts_with(name)
+        {
+            text += &format!(" {}", one_line(name, 100));
+        }
+        text += &format!(" {}", one_line(&self.input, 100));
         if !self.changed.is_empty() && self.changed != [self.input.as_str()] {
             text += &format!(" (changed {})", one_line(&self.changed.join(", "), 70));
         }

@@ -102,7 +102,7 @@ impl fmt::Display for Calls {
             }
         }
         if let Some(tool) = &self.tool {
-            parts.push(format!("uses {tool}"));
+            parts.push(format!("uses {}", either(tool.names())));
         }
         if let Some(text) = &self.input {
             parts.push(format!("has {text} in its input"));

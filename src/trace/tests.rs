@@ -66,13 +66,14 @@ fn a_tool_is_named_by_its_kind_its_name_its_server_or_a_pattern() {
         "mcp__docs__get_page",
         "MCP__Docs",
         "mcp__docs__get_*",
+        "mcp__*__get_page",
         "/_page$/",
     ] {
         let called = format!("called: {{tool: '{tool}'}}");
         tells_apart(&called, &named, &another);
         tells_apart(&called, &unnamed, &another);
     }
-    tells_apart("never: {tool: Bash}", &named, &turn(&["ls"]));
+    tells_apart("never: {tool: [Write, Bash]}", &named, &turn(&["ls"]));
     tells_apart("called: {tool: Other}", &named, &turn(&["ls"]));
 }
 
@@ -264,6 +265,8 @@ fn a_bad_assertion_gets_line_cause_and_fix() {
         "answer: finding\n  at_most: 0",
         "answer: findings\n  where: {severity: grave}",
         "never: {tool: shel}",
+        "never: {tool: Edit|Write}",
+        "never: mcp__docs__search",
     ];
     let problems = mistakes.map(|text| {
         read(&format!("- called: ls\n- {text}"))
@@ -284,6 +287,8 @@ fn a_bad_assertion_gets_line_cause_and_fix() {
     :2: the answer has no field `finding`. Use one of: status, summary, criteria, dimensions, findings, resolved, waivers.
     :3: the field is never `grave`. Use one of: critical, high, medium, low.
     :2: `shel` looks like a slip for `shell`. Mend it, or write `/^shel$/` for a tool of that name.
+    :2: no tool has `|` in its name. Give a name such as `mcp__docs__search`, a list, or a regular expression between slashes.
+    :2: this is a tool, and no shell command. Write it as `{tool: NAME}`.
     ");
 }
 

@@ -13,7 +13,7 @@ use super::expectation::{Content, Times};
 use super::observed::plain_text;
 use super::pattern::Calls;
 use super::text::Text;
-use super::tool_choice::ToolChoice;
+use super::tool_choice::{MCP_PREFIX, ToolChoice, ToolName};
 use crate::input::yaml::{At, OrText, Texts};
 use crate::input::{Problem, quoted};
 use crate::text::one_line;
@@ -69,7 +69,7 @@ struct WrittenCalls {
     /// Paths, of which the call read one, with a tool or in the shell.
     read: Option<Texts>,
     /// A kind (shell, read, search, edit or other), or a name such as `Write`, `mcp__docs` or `mcp__docs__get_*`.
-    tool: Option<At<String>>,
+    tool: Option<Texts>,
     /// Text in the call's command, path or arguments.
     input: Option<At<String>>,
     output: Option<At<String>>,
@@ -279,7 +279,7 @@ fn read_calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> 
             .map_or(Ok(Vec::new()), |commands| commands.each(read_command))?,
         edit: written.edit.map_or(Ok(Vec::new()), read_paths)?,
         read: written.read.map_or(Ok(Vec::new()), read_paths)?,
-        tool: written.tool.as_ref().map(read_tool).transpose()?,
+        tool: written.tool.map(read_tools).transpose()?,
         input: written.input.as_ref().map(read_text).transpose()?,
         output: written.output.as_ref().map(read_text).transpose()?,
         succeeded: written.succeeded,
@@ -292,6 +292,12 @@ fn read_calls(written: At<OrText<WrittenCalls>>) -> Result<Box<Calls>, Problem> 
 
 fn read_command(written: &At<String>) -> Result<Text, Problem> {
     let command = read_text(written)?;
+    if written.value.trim().starts_with(MCP_PREFIX) {
+        return Err(written.problem(
+            "this is a tool, and no shell command",
+            "Write it as `{tool: NAME}`.",
+        ));
+    }
     if !command.is_one_command() {
         return Err(written.problem(
             "`run` is not one command",
@@ -301,8 +307,24 @@ fn read_command(written: &At<String>) -> Result<Text, Problem> {
     Ok(command)
 }
 
-fn read_tool(written: &At<String>) -> Result<ToolChoice, Problem> {
-    let tool = ToolChoice(read_text(written)?);
+fn read_tools(written: Texts) -> Result<ToolChoice, Problem> {
+    let is_empty = written.problem("the list of tools is empty", "Name a tool.");
+    let mut names = written.each(read_tool)?;
+    match names.len() {
+        0 => Err(is_empty),
+        1 => Ok(ToolChoice::One(names.remove(0))),
+        _ => Ok(ToolChoice::Any(names)),
+    }
+}
+
+fn read_tool(written: &At<String>) -> Result<ToolName, Problem> {
+    let tool = ToolName(read_text(written)?);
+    if let Some(sign) = tool.impossible_sign() {
+        return Err(written.problem(
+            format!("no tool has {} in its name", quoted(&sign.to_string())),
+            "Give a name such as `mcp__docs__search`, a list, or a regular expression between slashes.",
+        ));
+    }
     if let Some(kind) = tool.misspelt_kind() {
         let name = written.value.trim();
         return Err(written.problem(

@@ -198,7 +198,10 @@ impl Case {
         }
         let runs = count_runs(&log);
         assert!(runs.0 < 4 || self.may_cost_more, "{log}");
-        assert_eq!(runs, self.runs.unwrap_or(runs), "{log}");
+        if let Some((full, narrow)) = self.runs {
+            assert_eq!(runs.0, full, "{log}");
+            assert!(runs.1 == narrow || log.contains(TRADED), "{log}");
+        }
     }
 
     /// Lays out the repository, the task, and a script and an answer for each agent.
@@ -303,6 +306,9 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
+/// What Galley logs when it trades narrow runs for a full one. That goes by the clock, so no case may depend on it.
+const TRADED: &str = "one full run is quicker";
+
 /// The full and the narrow runs in Galley's log, but for the skeleton's, which is no part of an attempt, and the mutants'.
 fn count_runs(log: &str) -> (usize, usize) {
     let runs = log
@@ -310,5 +316,5 @@ fn count_runs(log: &str) -> (usize, usize) {
         .filter(|line| line.contains("  running "))
         .filter(|line| !line.ends_with("the skeleton") && !line.contains("for mutants"));
     let (narrow, full): (Vec<_>, Vec<_>) = runs.partition(|line| line.contains("running part of "));
-    (full.len(), narrow.len())
+    (full.len() - log.matches(TRADED).count(), narrow.len())
 }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use tracing::info;
 
 use super::check_run::{CheckRun, ConfirmedRun};
 use super::check_runner::CheckRunner;
@@ -143,6 +144,7 @@ impl<'a> TestQuery<'a> {
                     .run_narrow(self.request(), self.check, &narrowing)
                     .await?;
                 if failures == Failures::AreConfirmed && self.is_quicker_in_full(&run) {
+                    info!("  one full run is quicker than two more narrow ones");
                     let key = self.request().key(self.check);
                     runner.cache.second_runs.insert(key, run);
                     break;
