@@ -32,6 +32,10 @@ impl Line {
         self.kind == LineKind::Comment
     }
 
+    pub fn is_documentation(&self) -> bool {
+        matches!(self.kind, LineKind::Comment | LineKind::Docstring)
+    }
+
     pub fn is_blank(&self) -> bool {
         self.text.trim().is_empty()
     }
@@ -39,7 +43,11 @@ impl Line {
     pub fn declared_names(&self) -> &[String] {
         match &self.kind {
             LineKind::Declaration(names) => names,
-            LineKind::Code | LineKind::Comment | LineKind::Import(_) | LineKind::Test => &[],
+            LineKind::Code
+            | LineKind::Comment
+            | LineKind::Docstring
+            | LineKind::Import(_)
+            | LineKind::Test => &[],
         }
     }
 }

@@ -8,8 +8,6 @@ use crate::gates::change::ChangedFile;
 use crate::lang::words;
 use crate::task::LeadKind;
 
-const DOCSTRING_QUOTES: &str = "\"\"\"";
-
 /// Only an added line can name what is new, so the change alone tells who does.
 pub fn find_names_only_in_tests<'a>(
     files: &'a [ChangedFile],
@@ -23,7 +21,7 @@ pub fn find_names_only_in_tests<'a>(
     for file in files {
         let tests = file.added_lines().filter(|line| line.in_test);
         in_tests.extend(tests.flat_map(|line| words(&line.text)));
-        for word in added_code(file).into_iter().flat_map(words) {
+        for word in added_code(file).flat_map(words) {
             *times_in_product.entry(word).or_default() += 1;
         }
     }
@@ -49,22 +47,10 @@ pub fn find_names_only_in_tests<'a>(
 }
 
 /// The added source of a file, without comments and docstrings, which may name what nothing uses.
-fn added_code(file: &ChangedFile) -> Vec<&str> {
-    let mut code = Vec::new();
-    for hunk in &file.hunks {
-        let mut in_docstring = false;
-        for line in hunk.added.iter().filter(|line| !line.in_test) {
-            let has_odd_quotes = line.text.matches(DOCSTRING_QUOTES).count() % 2 == 1;
-            if in_docstring {
-                in_docstring = !has_odd_quotes;
-            } else if line.text.trim_start().starts_with(DOCSTRING_QUOTES) {
-                in_docstring = has_odd_quotes;
-            } else if !line.is_comment() {
-                code.push(line.text.as_str());
-            }
-        }
-    }
-    code
+fn added_code(file: &ChangedFile) -> impl Iterator<Item = &str> {
+    let source = file.added_lines().filter(|line| !line.in_test);
+    let code = source.filter(|line| !line.is_documentation());
+    code.map(|line| line.text.as_str())
 }
 
 /// Whether `name` can hardly be a new part of the interface: the task does not name it, and either it is

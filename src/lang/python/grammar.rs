@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::rewriting::PythonRewriting;
+use super::rewriting::{PythonRewriting, is_string};
 use crate::lang::syntax::grammar::{Grammar, Statement, fields};
 use crate::lang::syntax::item::{Import, Name, Role, WILDCARD};
 use crate::lang::syntax::rewriting::Rewriting;
@@ -28,6 +28,7 @@ impl Grammar for PythonGrammar {
             "function_definition" | "class_definition" | "decorated_definition" => {
                 definition(statement)
             }
+            _ if is_string(statement.node) => Role::Docstring,
             "expression_statement" | "type_alias_statement" if statement.is_top_level => {
                 Role::declaring(assigned_variable(statement))
             }

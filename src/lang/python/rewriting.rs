@@ -117,7 +117,7 @@ impl Rewriting for PythonRewriting {
     }
 }
 
-fn is_string(statement: Node) -> bool {
+pub(super) fn is_string(statement: Node) -> bool {
     expression_kind(statement) == Some("string")
 }
 

@@ -100,7 +100,7 @@ impl<'a> Parts<'a> {
             } else {
                 match &item.role {
                     Role::Declaration { is_hook: false, .. } => self.helpers.push(item),
-                    Role::Declaration { is_hook: true, .. } | Role::Other => {
+                    Role::Declaration { is_hook: true, .. } | Role::Docstring | Role::Other => {
                         self.needed.push(item.bytes.clone());
                     }
                     Role::Import(import) => self.imports.push((item, import)),
@@ -130,7 +130,7 @@ fn is_wanted(item: &Item, tests: &BTreeSet<&str>) -> bool {
             names.iter().any(|name| tests.contains(name.text.as_str()))
         }
         Role::TitledTest(title) => tests.contains(title.as_str()),
-        Role::Import(_) | Role::Other => false,
+        Role::Import(_) | Role::Docstring | Role::Other => false,
     }
 }
 

@@ -184,7 +184,7 @@ impl Merge<'_> {
     fn is_declarative(&self, item: &Item) -> bool {
         match item.role {
             Role::Declaration { .. } | Role::Import(_) => true,
-            Role::TitledTest(_) => false,
+            Role::TitledTest(_) | Role::Docstring => false,
             Role::Other => {
                 item.anchor.closing_brace.is_some()
                     || self.new.function_of(item).is_some()

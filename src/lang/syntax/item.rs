@@ -29,6 +29,8 @@ pub enum Role {
     /// A call such as `test("title", ..)` or `describe("title", ..)`.
     TitledTest(String),
     Import(Import),
+    /// A string that stands alone.
+    Docstring,
     Other,
 }
 
@@ -48,7 +50,7 @@ impl Role {
     pub fn declared_names(&self) -> &[Name] {
         match self {
             Self::Declaration { names, .. } => names,
-            Self::TitledTest(_) | Self::Import(_) | Self::Other => &[],
+            Self::TitledTest(_) | Self::Import(_) | Self::Docstring | Self::Other => &[],
         }
     }
 }

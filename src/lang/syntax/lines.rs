@@ -6,6 +6,7 @@ use super::by_indentation;
 use super::comments::has_effect;
 use super::item::{Item, Role, TestMark, all_items};
 use super::parse::ParsedFile;
+use crate::lang::words::line_before;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum LineKind {
@@ -13,6 +14,8 @@ pub enum LineKind {
     Code,
     /// It holds a comment and nothing else.
     Comment,
+    /// It holds a docstring, or part of one, and nothing else. Unlike a comment, that can be read as the code runs.
+    Docstring,
     /// It holds the names of these functions, types, modules or top-level variables, where they are declared.
     Declaration(Vec<String>),
     /// It starts an import that binds these names.
@@ -30,6 +33,7 @@ impl LineKind {
             }
             Role::TitledTest(_) => Self::Test,
             Role::Import(import) => Self::Import(import.names),
+            Role::Docstring => Self::Docstring,
             Role::Other => Self::Code,
         }
     }
@@ -54,6 +58,9 @@ pub fn line_kinds(file: &ParsedFile) -> BTreeMap<u32, LineKind> {
                 first_line,
                 LineKind::Import(import.bound_names().cloned().collect()),
             );
+        } else if matches!(item.role, Role::Docstring) && has_own_lines(file, item) {
+            let lines = first_line..=numbers.at(item.bytes.end);
+            kinds.extend(lines.map(|number| (number, LineKind::Docstring)));
         }
         for name in item.role.declared_names() {
             let kind = kinds.entry(numbers.at(name.start));
@@ -107,6 +114,13 @@ fn inline_tests(file: &ParsedFile) -> Vec<&Item> {
 /// The place where an item starts, after its documentation.
 fn code_start(file: &ParsedFile, item: &Item) -> usize {
     item.bytes.end - file.code[item.bytes.clone()].trim_start().len()
+}
+
+/// Whether no other code shares a line with `item`.
+fn has_own_lines(file: &ParsedFile, item: &Item) -> bool {
+    let before = line_before(&file.code, item.bytes.start);
+    let after = file.code[item.bytes.end..].lines().next();
+    before.trim().is_empty() && after.unwrap_or_default().trim().is_empty()
 }
 
 /// The places of a text's line breaks.

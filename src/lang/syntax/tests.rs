@@ -54,6 +54,18 @@ fn python_lines_are_told_apart() {
 }
 
 #[test]
+fn a_docstring_is_told_by_its_place_and_not_by_its_quotes() {
+    let text = "def cut():\n    r'''Cuts.\n    See LIMIT.'''\n    run(\n        \"\"\"LIMIT\"\"\"\n    )\n\
+                def slug(): 'Shares its line.'\n";
+    assert_snapshot!(kinds("a.py", text), @"
+    declares cut | def cut():
+    docstring | r'''Cuts.
+    docstring | See LIMIT.'''
+    declares slug | def slug(): 'Shares its line.'
+    ");
+}
+
+#[test]
 fn javascript_lines_are_told_apart() {
     let text = "import kit, { a as b } from 'kit';\nconst { c, d: e } = require('kit');\n/*\nA remark\n*/\n\
                 export const limit = 3, other = 4;\nexports.slug = () => {\n  const local = 1;\n};\nclass Kit {\n  \
