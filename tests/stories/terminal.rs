@@ -1,6 +1,7 @@
 //! The commands that a user types.
 
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use crate::support::*;
@@ -143,13 +144,10 @@ fn run_reports_as_json_even_if_it_cannot_start() {
 
 #[test]
 fn the_demo_shows_a_failed_gate_a_finding_and_the_pull_request() {
-    let rustup = std::env::var("RUSTUP_HOME")
-        .ok()
-        .or_else(|| Some(format!("{}/.rustup", std::env::home_dir()?.display())));
-    let story = Story::new().variable("RUSTUP_HOME", &rustup.unwrap());
-    let story = std::env::var("RUSTUP_TOOLCHAIN")
-        .into_iter()
-        .fold(story, |it, name| it.variable("RUSTUP_TOOLCHAIN", &name));
+    // The story has another home, in which rustup's stand-in for `cargo` would find no toolchain.
+    let toolchain = Path::new(env!("CARGO")).parent().unwrap();
+    let path = format!("{}:{}", toolchain.display(), std::env::var("PATH").unwrap());
+    let story = Story::new().variable("PATH", &path);
     let run = story.galley(&["demo"]).expect("accepted");
     run.log
         .has("scripted")
