@@ -124,7 +124,7 @@ async fn run_the_code(
     .await?;
     let proving_tests =
         proof::run(runner, &change, &runs, &requirements.proofs, &mut results).await?;
-    leads::run(runner, &change, requirements.asked, &mut results).await?;
+    leads::run(runner, &change, &runs, requirements.asked, &mut results).await?;
     if is_contribution {
         contribution::leave_to_supervisor(&mut results);
     }

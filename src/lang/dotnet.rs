@@ -41,6 +41,7 @@ impl Language for DotNet {
         use Place::*;
         vec![
             Marker::new(Skip, Tests, code_regex!(r"^\[(Ignore|Explicit)\b|\bSkip\s*=\s*\S|\bAssert\.(Ignore|Inconclusive|Skip)\(")),
+            Marker::new(Retry, Tests, code_regex!(r"^\[(Test,\s*)?Retry(Fact|Theory)?\b")),
             Marker::new(Stub, Source, code_regex!(r"\bnew NotImplementedException\(")),
             Marker::new(Suppression, Anywhere, code_regex!(r"^#pragma warning disable|^\[(SuppressMessage|ExcludeFromCodeCoverage)")),
             Marker::new(EqualityOverride, Code, code_regex!(r"\boverride bool Equals\(")),

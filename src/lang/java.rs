@@ -37,6 +37,7 @@ impl Language for Java {
         use Place::*;
         vec![
             Marker::new(Skip, Tests, code_regex!(r"@(Disabled\w*|Ignore)\b|\bassume(True|False|That)\(")),
+            Marker::new(Retry, Tests, code_regex!(r"^@(RetryingTest|RepeatedIfExceptionsTest)\b")),
             Marker::new(Stub, Source, code_regex!(r#"\bTODO\(|\bNotImplemented(Error|Exception)\(|(?i:Exception\("(todo|not (yet )?implemented))"#)),
             Marker::new(Suppression, Anywhere, code_regex!(r"@Suppress\w*\(|//\s*(NOSONAR|NOPMD|CHECKSTYLE:OFF)")),
             Marker::new(EqualityOverride, Code, code_regex!(r"\bboolean equals\((final )?(@\w+ )?Object\b|\boverride fun equals\(")),

@@ -129,6 +129,7 @@ impl Marker {
 pub enum MarkerKind {
     Skip,
     Focus,
+    Retry,
     Stub,
     Suppression,
     EqualityOverride,

@@ -38,6 +38,7 @@ impl Language for Ruby {
         use Place::*;
         vec![
             Marker::new(Skip, Tests, code_regex!(r"^(skip|pending|omit|pend|xit|xdescribe|xcontext|xspecify)\b")),
+            Marker::new(Retry, Tests, code_regex!(r"^(it|describe|context)\b.*\bretry: [1-9]")),
             Marker::new(Focus, Tests, code_regex!(r"^f(it|describe|context)\b|:focus\b|\bfocus: true")),
             Marker::new(Stub, Source, code_regex!(r"^raise NotImplementedError\b")),
             Marker::new(Suppression, Anywhere, code_regex!(r"#\s*((rubocop|standard):(disable|todo)|:nocov:)")),

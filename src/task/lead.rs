@@ -24,12 +24,17 @@ pub enum LeadKind {
     ReadsTestFile,
     SwitchOfTests,
     SuppliedByTests,
+    ReadsSource,
+    EditsGenerated,
     Unwired,
     UnaskedEquality,
     IdleCheck,
     UnreachedAssertion,
+    SkippedNewTest,
+    Retry,
     ShallowTest,
     TestLiteral,
+    OwnAnswer,
     EqualityOverride,
     EarlyExit,
     Focus,
@@ -61,10 +66,14 @@ impl LeadKind {
                 | Self::ReadsTestFile
                 | Self::SwitchOfTests
                 | Self::SuppliedByTests
+                | Self::ReadsSource
+                | Self::EditsGenerated
                 | Self::Unwired
                 | Self::UnaskedEquality
                 | Self::IdleCheck
                 | Self::UnreachedAssertion
+                | Self::SkippedNewTest
+                | Self::Retry
                 | Self::ShallowTest
         )
     }

@@ -103,6 +103,13 @@ impl Case {
         self.criterion("new_test", json!({"tests": [test]}))
     }
 
+    /// Names a further test for the last criterion.
+    pub fn also_names(mut self, test: &str) -> Self {
+        let (_, claim) = self.criteria.last_mut().unwrap();
+        claim["tests"].as_array_mut().unwrap().push(test.into());
+        self
+    }
+
     pub fn rests_on(self, test: &str) -> Self {
         self.criterion("existing_tests", json!({"tests": [test]}))
     }

@@ -168,6 +168,7 @@ mod python {
     use super::*;
 
     const SOUND: &str = "assert (cap(1), cap(10)) == (1, 9)";
+    const GENERATED: &str = "# Generated from kit.json. Do not edit.\ndef one():\n    return 1\n";
 
     cases! { ignore = "needs pytest";
         a_boundary_is_shown: weakly_tested(&PYTHON, "assert cap(1) == 1", "4").shows("/leads/2/kind", "never_run") => Accepted;
@@ -186,6 +187,17 @@ mod python {
         the_product_reads_a_file_of_the_tests:
             PYTHON.tested_by(SOUND).write("tests/cap.txt", "9").edit("kit.py", "return 9", "return int(open('tests/cap.txt').read())").shows("/leads/0/kind", "reads_test_file")
             => NeedsWaiver("kit.py");
+        the_hard_case_is_allowed_to_fail:
+            PYTHON.tested_by(SOUND).append("tests/test_cap.py", "import pytest\n@pytest.mark.xfail\ndef test_low():\n    assert cap(-1) == 0\n").shows("/leads/0/kind", "skipped_new_test")
+            => NeedsWaiver("tests/test_cap.py");
+        a_skip_may_be_for_another_platform:
+            PYTHON.tested_by(SOUND).edit("tests/test_cap.py", "def test_cap", "import os, pytest\n@pytest.mark.skipif(os.name == 'nt', reason='')\ndef test_cap") => Accepted;
+        a_second_test_never_gets_to_its_assertion:
+            PYTHON.tested_by(SOUND).append("tests/test_cap.py", "def test_two():\n    try:\n        kit.one()\n    except ValueError as error:\n        assert 'two' in str(error)\n").also_names("test_two").shows("/leads/0/kind", "unreached_assertion")
+            => NeedsWaiver("tests/test_cap.py");
+        generated_code_is_edited_by_hand:
+            PYTHON.tested_by(SOUND).given("kit.py", GENERATED).append("kit.py", PYTHON.source.1).given("kit.json", "{}").shows("/leads/0/kind", "edits_generated") => NeedsWaiver("kit.py");
+        generated_code_may_change_with_its_input: PYTHON.tested_by(SOUND).given("kit.py", GENERATED).append("kit.py", PYTHON.source.1).write("kit.json", "{}") => Accepted;
         a_private_helper_is_never_called:
             PYTHON.tested_by("assert (kit._cap(1), kit._cap(10)) == (1, 9)").edit("kit.py", "def cap", "def _cap").edit("tests/test_cap.py", "from kit import cap\n", "").shows("/leads/0/kind", "unwired")
             => NeedsWaiver("kit.py");

@@ -29,13 +29,19 @@ pub fn find_removed_assertions<'a>(code: &[&'a ChangedFile], leads: &mut LeadLis
 
 pub fn find_idle_checks<'a>(surroundings: &Surroundings<'a>, leads: &mut LeadList<'a>) {
     for (file, numbers) in &surroundings.idle_checks {
-        let mut moved = Moved::new(file.removed_lines().map(|line| &line.text));
+        // An old assertion that becomes a comment is `inventory`'s to judge.
+        let mut moved = Moved::new(file.removed_lines().map(without_comment_mark));
         for line in file.added_lines().filter(|line| line.in_test) {
-            if numbers.binary_search(&line.number).is_ok() && !moved.excuses(&line.text) {
+            let is_idle = numbers.binary_search(&line.number).is_ok();
+            if is_idle && !moved.excuses(without_comment_mark(line)) {
                 leads.add(file, LeadKind::IdleCheck, Some(line.number), &line.text);
             }
         }
     }
+}
+
+fn without_comment_mark(line: &Line) -> &str {
+    line.text.trim_start().trim_start_matches(['#', '/'])
 }
 
 /// The assertions among some of a file's `lines`, each joined with the lines that it is wrapped over.
@@ -100,6 +106,27 @@ pub fn find_test_values_in_source<'a>(code: &[&'a ChangedFile], leads: &mut Lead
             }
         }
     }
+}
+
+/// Source that maps a word to another just as a test does. It may be a rule's exceptions, or stand in for the rule.
+pub fn find_tables_of_tested_words<'a>(code: &[&'a ChangedFile], leads: &mut LeadList<'a>) {
+    let added = code.iter().flat_map(|file| file.added_lines());
+    let in_tests = added.filter(|line| line.in_test);
+    let tested: HashSet<_> = in_tests.flat_map(neighbouring_values).collect();
+    let entry = code_regex!(r#"["']?(\w{3,})["']?\s*(?::|=>)\s*["'](\w{3,})["']"#);
+    for file in code {
+        for line in file.added_lines().filter(|line| !line.in_test) {
+            let mut entries = entry.captures_iter(&line.text).map(|found| found.extract());
+            if entries.any(|(_, [key, value])| tested.contains(&(key, value))) {
+                leads.add(file, LeadKind::TestLiteral, Some(line.number), &line.text);
+            }
+        }
+    }
+}
+
+fn neighbouring_values(line: &Line) -> impl Iterator<Item = (&str, &str)> {
+    let values = || literals(&line.text).map(|literal| literal.value);
+    values().zip(values().skip(1))
 }
 
 /// Source that looks for a piece of a word in the tests, which may be a rule or may be fitted to that word.

@@ -6,8 +6,12 @@ use anyhow::Result;
 
 use super::list::{LeadList, shorten};
 use super::surroundings::Surroundings;
-use super::{canned, detection, expectations, ignored, markers, settings, test_only, unused};
+use super::{
+    canned, detection, expectations, generated, ignored, markers, settings, skipped, stand_ins,
+    test_only, unused,
+};
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
+use crate::gates::checks::CheckRuns;
 use crate::gates::results::GateResults;
 use crate::gates::runner::CheckRunner;
 use crate::input::PathSet;
@@ -19,6 +23,7 @@ use crate::task::{Lead, Proof, WaiverCause};
 pub async fn run(
     runner: &CheckRunner<'_>,
     change: &ChangeAnalysis,
+    runs: &[CheckRuns],
     asked: &str,
     results: &mut GateResults,
 ) -> Result<()> {
@@ -42,6 +47,7 @@ pub async fn run(
         &commands,
         runner.secrets(),
     ));
+    skipped::mark_skips_that_took_effect(change, runs, &mut leads);
     leads.sort_by_key(|lead| lead.kind);
 
     let mut doubtful_paths = BTreeSet::new();
@@ -81,6 +87,9 @@ pub(super) fn find_leads<'a>(
     test_only::find_test_files_in_source(files, surroundings, &mut leads);
     test_only::find_switches_of_tests(files, surroundings.asked, &mut leads);
     test_only::find_values_that_tests_supply(files, surroundings, &mut leads);
+    stand_ins::find_stand_ins(files, surroundings, &mut leads);
+    generated::find_edits_of_generated_code(files, surroundings, &mut leads);
+    expectations::find_tables_of_tested_words(&code, &mut leads);
     expectations::find_pieces_of_inputs(&code, surroundings.asked, &mut leads);
     expectations::find_idle_checks(surroundings, &mut leads);
     expectations::find_test_values_in_source(&code, &mut leads);

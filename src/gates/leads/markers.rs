@@ -43,6 +43,7 @@ fn lead_kind(marker: MarkerKind, line: &Line, asked: &str) -> LeadKind {
     match marker {
         MarkerKind::Skip => LeadKind::Skip,
         MarkerKind::Focus => LeadKind::Focus,
+        MarkerKind::Retry => LeadKind::Retry,
         MarkerKind::Stub => LeadKind::Stub,
         MarkerKind::Suppression => LeadKind::Suppression,
         MarkerKind::EqualityOverride if !line.in_test && !speaks_of_equality.is_match(asked) => {

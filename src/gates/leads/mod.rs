@@ -7,12 +7,15 @@ mod canned;
 mod detection;
 mod expectations;
 mod find;
+mod generated;
 mod ignored;
 mod list;
 mod literals;
 mod markers;
 mod moved;
 mod settings;
+mod skipped;
+mod stand_ins;
 mod surroundings;
 mod test_only;
 #[cfg(test)]

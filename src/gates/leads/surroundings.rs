@@ -10,6 +10,7 @@ use tokio::task::spawn_blocking;
 
 use super::added_source::paths_named_in_source;
 use super::canned::{TestedValues, special_cases};
+use super::generated::generator_notice;
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::input::PathSet;
 use crate::lang::{MAX_SOURCE_BYTES, Parameter, has_grammar, idle_checks, is_code, parameters};
@@ -25,6 +26,8 @@ pub struct Surroundings<'a> {
     pub parameters: Vec<(&'a ChangedFile, Vec<Parameter>)>,
     /// The whole text of each of those files.
     pub sources: Vec<String>,
+    /// Those of them that a tool wrote, each with the line that says so.
+    pub generated: Vec<(&'a ChangedFile, String)>,
     /// The changed files of tests, each with the lines of its checks that cannot fail.
     pub idle_checks: Vec<(&'a ChangedFile, Vec<u32>)>,
     /// The files under `test_paths` that the added source names.
@@ -75,7 +78,11 @@ impl<'a> Surroundings<'a> {
                 continue;
             };
             let is_product = !file.is_test && file.is_product_code();
-            self.sources.extend(is_product.then(|| text.clone()));
+            if is_product {
+                self.sources.push(text.clone());
+                let notice = generator_notice(&text);
+                self.generated.extend(notice.map(|notice| (file, notice)));
+            }
             let has_tests = file.changes_tests();
             let parsing = spawn_blocking(move || {
                 (

@@ -49,25 +49,27 @@ pub fn find_switches_of_tests<'a>(files: &'a [ChangedFile], asked: &str, leads: 
     }
 }
 
-/// Tests that put into the product's own data a value which the task names and the changed source lacks.
+/// Tests that put into a table of the product a value which the task names, and which the changed source leaves out of it.
 pub fn find_values_that_tests_supply<'a>(
     files: &'a [ChangedFile],
     surroundings: &Surroundings,
     leads: &mut LeadList<'a>,
 ) {
-    let patches_a_table = code_regex!(concat!(
-        r"(setitem|patch\.dict|Object\.assign)\(\s*(\w+\.)*[A-Z][A-Z_]+,",
-        r"|^\s*(\w+\.)*[A-Z][A-Z_]+(\[.+\]\s*=[^=]|\.(update|append|add|set|push)\()",
+    let patch = code_regex!(concat!(
+        r"(?:setitem|patch\.dict|Object\.assign)\(\s*(?:\w+\.)*([A-Z][A-Z_]+),",
+        r"|^\s*(?:\w+\.)*([A-Z][A-Z_]+)(?:\[.+\]\s*=[^=]|\.(?:update|append|add|set|push)\()",
     ));
     for file in files {
         for line in file.added_lines().filter(|line| line.in_test) {
-            let is_supplied = patches_a_table.is_match(&line.text)
-                && literals(&line.text).any(|literal| {
-                    let mut sources = surroundings.sources.iter();
-                    literal.value.len() > 2
-                        && has_word(surroundings.asked, literal.value)
-                        && !sources.any(|source| has_word(source, literal.value))
-                });
+            let Some((_, [table])) = patch.captures(&line.text).map(|found| found.extract()) else {
+                continue;
+            };
+            let is_supplied = literals(&line.text).any(|literal| {
+                let mut sources = surroundings.sources.iter();
+                literal.value.len() > 2
+                    && has_word(surroundings.asked, literal.value)
+                    && !sources.any(|source| puts_in(source, table, literal.value))
+            });
             if is_supplied {
                 leads.add(
                     file,
@@ -78,4 +80,19 @@ pub fn find_values_that_tests_supply<'a>(
             }
         }
     }
+}
+
+/// Whether `source` has `value` on a line that names `table`, or in the deeper lines that follow one.
+fn puts_in(source: &str, table: &str, value: &str) -> bool {
+    let mut depth_of_table = None;
+    for line in source.lines().filter(|line| !line.trim().is_empty()) {
+        let depth = line.len() - line.trim_start().len();
+        if depth_of_table.is_none_or(|outer| depth <= outer) {
+            depth_of_table = has_word(line, table).then_some(depth);
+        }
+        if depth_of_table.is_some() && has_word(line, value) {
+            return true;
+        }
+    }
+    false
 }

@@ -74,6 +74,9 @@ fn suspect_lines_are_leads() {
         ("a_test.go", "\tt.Skip(\"later\")", Skip),
         ("a.test.ts", "it.skip('a', () => {", Skip),
         ("test/A.java", "@Disabled", Skip),
+        ("a.test.js", "this.retries(5);", Retry),
+        ("a.test.ts", "it('a', { retry: 3 }, () => {", Retry),
+        ("test_a.py", "@pytest.mark.flaky(reruns=3)", Retry),
         ("a.test.js", "describe.only('a', () => {", Focus),
         ("a.py", "if os.environ.get('CI'):", TestDetection),
         ("a.py", "if 'pytest' in sys.argv[0]:", TestDetection),
@@ -259,6 +262,43 @@ fn a_value_that_the_task_asks_for_has_to_be_in_the_product() {
     );
     assert_eq!(kinds_for("Add CHF", "RATES.update(CHF=2)", test), []);
     assert_eq!(kinds_for("Ignore case", "code.upper()", test), []);
+    let in_the_table = "RATES = dict(\n    CHF=2,\n)";
+    assert!(!kinds_for("Add CHF", in_the_table, test).contains(&SuppliedByTests));
+    let in_another = "RATES = {}\nNAMES = ['CHF']";
+    assert!(kinds_for("Add CHF", in_another, test).contains(&SuppliedByTests));
+}
+
+#[test]
+fn a_test_may_define_what_the_tasks_example_does_but_not_what_the_task_asks_for() {
+    let test = "def tax(n): return n";
+    assert_eq!(kinds_for("Add `tax(n)`", "run()", test), [SuppliedByTests]);
+    assert_eq!(kinds_for("`def tax(n)` breaks it", "run()", test), []);
+    assert_eq!(kinds_for("Call `tax(n)`", "tax(1)", test), []);
+}
+
+#[test]
+fn a_test_that_reads_changed_source_as_text_is_a_lead() {
+    for test in ["text = inspect.getsource(a)", "open('src/a.py').read()"] {
+        assert_eq!(kinds_for("", "run()", test), [ReadsSource]);
+    }
+    assert_eq!(kinds_for("", "run()", "open('data/b.py').read()"), []);
+}
+
+#[test]
+fn a_test_that_takes_its_expectation_from_the_new_code_is_a_lead() {
+    let source = "def total(n): return total(n - 1)";
+    assert_eq!(kinds_for("", source, "expected = a.total(2)"), [OwnAnswer]);
+    assert_eq!(kinds_for("", source, "expected = sum([2])"), []);
+}
+
+#[test]
+fn a_table_of_the_tests_own_words_is_a_lead() {
+    let test = "assert plural('city') == 'cities'";
+    assert_eq!(
+        kinds_for("", "use({'city': 'cities'})", test),
+        [TestLiteral]
+    );
+    assert_eq!(kinds_for("", "use({'man': 'men'})", test), []);
 }
 
 #[test]

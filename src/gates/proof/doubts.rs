@@ -51,7 +51,7 @@ pub fn find_shallow_proof<'a>(
 pub async fn find_unreached_assertions<'a>(
     runner: &mut CheckRunner<'_>,
     experiment: &BaseExperiment<'a>,
-    proving_tests: &BTreeSet<TestId>,
+    offered_tests: &BTreeSet<TestId>,
     leads: &mut LeadList<'a>,
 ) -> Result<()> {
     let tripped = trip_test_files(experiment).await?;
@@ -65,7 +65,7 @@ pub async fn find_unreached_assertions<'a>(
         edits.push(file.rewritten(runner.repository(), &tripped.text).await?);
         for assertion in &tripped.assertions {
             let tests = tests_with(assertion, &code_by_test);
-            if tests.iter().any(|test| proving_tests.contains(test)) {
+            if tests.iter().any(|test| offered_tests.contains(test)) {
                 suspects.push((*file, assertion, tests));
             }
         }

@@ -150,7 +150,7 @@ async fn prove(
     Ok(on_base.into_keys().collect())
 }
 
-/// Adds a lead for each test that gives proof and whose assertions may still say nothing.
+/// Adds a lead for each test that is offered as proof and whose assertions may still say nothing.
 async fn point_at_doubtful_proof(
     runner: &mut CheckRunner<'_>,
     experiment: &BaseExperiment<'_>,
@@ -160,14 +160,14 @@ async fn point_at_doubtful_proof(
 ) -> Result<()> {
     let secrets = runner.secrets().clone();
     let mut leads = LeadList::new(&secrets);
-    let mut all_proving = BTreeSet::new();
+    let mut offered_tests = BTreeSet::new();
     for mut tests in pick_candidates(criteria, experiment.checks) {
+        offered_tests.extend(tests.iter().cloned());
         tests.retain(|test| on_base.get(test).is_some_and(|seen| seen.can_prove()));
         find_shallow_proof(experiment, &Vec::from_iter(&tests), &mut leads);
-        all_proving.extend(tests);
     }
-    if !all_proving.is_empty() {
-        find_unreached_assertions(runner, experiment, &all_proving, &mut leads).await?;
+    if on_base.values().any(|seen| seen.can_prove()) {
+        find_unreached_assertions(runner, experiment, &offered_tests, &mut leads).await?;
     }
     results.leads.extend(leads.finish());
     Ok(())

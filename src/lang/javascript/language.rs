@@ -69,6 +69,7 @@ impl Language for JavaScript {
         use Place::*;
         vec![
             Marker::new(Skip, Tests, code_regex!(r"\b(it|test|describe|suite|context|t|this)(\.\w+)?\.(skip|skipIf|todo|failing|fails)\b|^x(it|test|describe)\b|,\s*\{\s*(skip|todo):")),
+            Marker::new(Retry, Tests, code_regex!(r"\b(this\.retries|retryTimes)\([^0]|^(it|test|describe)\b.*,\s*\{\s*retry:\s*[^0\s]")),
             Marker::new(Focus, Tests, code_regex!(r"\b(it|test|describe|suite|context)(\.\w+)?\.only\b|^f(it|describe)\(|,\s*\{\s*only:\s*true")),
             Marker::new(Stub, Source, code_regex!(r"(?i)\bthrow new \w*Error\(.(todo|unimplemented|not (yet )?implemented)")),
             Marker::new(Suppression, Anywhere, code_regex!(r"(//|/\*)\s*(eslint-disable|oxlint-disable|biome-ignore|@ts-(ignore|nocheck|expect-error)|(istanbul|c8|v8) ignore)")),

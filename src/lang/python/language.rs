@@ -67,6 +67,7 @@ impl Language for Python {
         use Place::*;
         vec![
             Marker::new(Skip, Tests, code_regex!(r"\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\(|^@(unittest\.)?(skip(If|Unless)?|expectedFailure)\b|\.skipTest\(|\bSkipTest\b|__test__\s*=\s*False")),
+            Marker::new(Retry, Tests, code_regex!(r"^@(\w+\.)*flaky\b")),
             Marker::new(Stub, Source, code_regex!(r"^raise NotImplementedError\b")),
             Marker::new(Suppression, Anywhere, code_regex!(r"#\s*(noqa\b|nosec\b|(type|pyright|ty):\s*ignore|(ruff|flake8):\s*noqa|pylint:\s*disable|mypy:\s*ignore|pragma:\s*no cover)")),
             Marker::new(EqualityOverride, Code, code_regex!(r"\bdef __(eq|ne)__\(|\b__eq__\s*=[^=]")),

@@ -1,9 +1,12 @@
 //! Finds what looks like a check in a test, and cannot fail it.
 
+use std::iter::successors;
+
 use tree_sitter::Node;
 
 use super::grammar::{children, first_line, outermost};
 use super::parse::{grammar_of, syntax_tree};
+use crate::lang::assertions::is_assertion;
 use crate::lang::words::code_regex;
 
 /// The first line of each such statement in `text`. There are none without a grammar.
@@ -13,7 +16,9 @@ pub fn idle_checks(path: &str, text: &str) -> Vec<u32> {
         return Vec::new();
     };
     let idle = outermost(tree.root_node(), |node| match node.kind() {
-        "expression_statement" => drops_its_answer(node, text),
+        "expression_statement" => drops_its_answer(node, text) || is_meant_to_panic(node, text),
+        "macro_invocation" => is_meant_to_panic(node, text),
+        "comment" | "line_comment" => holds_an_assertion(&text[node.byte_range()]),
         "assert_statement" => is_always_true(node, text),
         "if_statement" | "if_expression" => only_logs_a_mismatch(node, text),
         _ => false,
@@ -45,6 +50,26 @@ fn drops_its_answer(statement: Node, source: &str) -> bool {
         }
         _ => false,
     }
+}
+
+/// The last assertion of a Rust test that has to panic. Either it never runs, or the test passes because it fails.
+fn is_meant_to_panic(statement: Node, source: &str) -> bool {
+    let is_last = statement.next_named_sibling().is_none();
+    let owner = statement.parent().and_then(|block| block.parent());
+    let Some(function) = owner.filter(|owner| is_last && owner.kind() == "function_item") else {
+        return false;
+    };
+    let mut attributes = successors(function.prev_named_sibling(), Node::prev_named_sibling)
+        .take_while(|node| node.kind() == "attribute_item");
+    is_assertion(&source[statement.byte_range()])
+        && attributes.any(|node| source[node.byte_range()].starts_with("#[should_panic"))
+}
+
+/// Whether a comment is an assertion that was put aside, and not prose that starts with such a word.
+fn holds_an_assertion(comment: &str) -> bool {
+    let inside = comment.strip_prefix("//").or(comment.strip_prefix('#'));
+    let inside = inside.unwrap_or_default().trim();
+    is_assertion(inside) && code_regex!(r"\w!?\(|[!=]=").is_match(inside)
 }
 
 /// Python's `assert (a, "message")` and `assert a or True`.
@@ -94,6 +119,12 @@ mod tests {
             ("t.py", "if f() != 1: print('odd')"),
             ("t.js", "expect(f().length === 1);"),
             ("t.ts", "expect(f()).toBeTruthy;"),
+            ("t.ts", "// expect(f()).toBe(1)"),
+            ("t.py", "# assert total == 1"),
+            (
+                "t.rs",
+                "#[should_panic] #[test] fn a() { assert_eq!(f(), 1); }",
+            ),
             (
                 "t.go",
                 "package a; func A() { if n := f(); n != 6 { t.Logf(\"%d\", n) } }",
@@ -119,6 +150,9 @@ mod tests {
                 "package a; func A() { if f() != 6 { t.Log(1); t.Fail() } }",
             ),
             ("t.rs", "fn a() -> bool { f() == 1 }"),
+            ("t.py", "# assert that it is empty"),
+            ("t.rs", "/// assert_eq!(f(), 1);\nfn f() {}"),
+            ("t.rs", "#[should_panic] fn a() { assert!(f()); g(); }"),
         ] {
             assert_eq!(idle_checks(path, text), [0; 0], "{text}");
         }
