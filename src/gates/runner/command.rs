@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::check_run::{CheckRun, Results, RunEnd};
 use super::first_test::OutputWatch;
+use super::long_runs::with_signs_of_life;
 use crate::evidence::Evidence;
 use crate::sandbox::{Exit, Job, Sandbox, excerpt};
 use crate::secrets::Stream;
@@ -71,7 +72,7 @@ impl Command<'_> {
             }
             Ok(())
         });
-        let drained = tokio::time::timeout(self.time_limit, drain).await;
+        let drained = tokio::time::timeout(self.time_limit, with_signs_of_life(drain)).await;
         let end = match (drained, process.finish()?) {
             (Err(_), _) if printed_bytes > FLOOD_BYTES => RunEnd::Flooded,
             (Err(_), _) => RunEnd::TimedOut,

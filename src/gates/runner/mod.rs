@@ -12,6 +12,7 @@ mod in_place;
 mod inputs;
 mod kept;
 mod lanes;
+mod long_runs;
 mod memory;
 mod narrowing;
 mod needs;
