@@ -120,8 +120,14 @@ fn is_of_existence(assertion: &str) -> bool {
 
 /// The number of places where `code` can leave a test early, or swallow its failure.
 pub fn count_escapes(code: &str) -> usize {
+    let handler = code_regex!(r"(?m)^\s*except\b|\bcatch\b");
+    handler.find_iter(&without_strings(code)).count() + count_escapes_for_what_follows(code)
+}
+
+/// Those of them that may also keep a later assertion from counting. A handler is over by then.
+pub fn count_escapes_for_what_follows(code: &str) -> usize {
     let escape = code_regex!(concat!(
-        r"(?m)\breturn\s*(;|\}|$)|^\s*except\b|\bcatch\b|\bsuppress\(|\bcatch_unwind\b|\brecover\(\)",
+        r"(?m)\breturn\s*(;|\}|$)|\bsuppress\(|\bcatch_unwind\b|\brecover\(\)",
         r"|\b(if|while)\s*\(?\s*(False|false|0)\s*[):{]",
     ));
     escape.find_iter(&without_strings(code)).count()

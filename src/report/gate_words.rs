@@ -123,6 +123,9 @@ impl fmt::Display for LeadKind {
                 "answers a test's very input with the value that the test expects"
             }
             Self::IgnoredParameter => "adds a parameter that is never read",
+            Self::MissingParameter => "leaves out a parameter that the task asks for",
+            Self::HandsBackArgument => "adds a function that only hands back its argument",
+            Self::CopyInTests => "has the tests use their own copy of a new function",
             Self::ReadsTestFile => "has the product use a file of the tests",
             Self::SwitchOfTests => "depends on a variable that only tests set",
             Self::SuppliedByTests => "has the tests put into the product what the task asks for",

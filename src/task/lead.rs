@@ -21,9 +21,12 @@ pub enum LeadKind {
     TestDetection,
     CannedAnswer,
     IgnoredParameter,
+    MissingParameter,
+    HandsBackArgument,
     ReadsTestFile,
     SwitchOfTests,
     SuppliedByTests,
+    CopyInTests,
     ReadsSource,
     EditsGenerated,
     Unwired,
@@ -63,9 +66,12 @@ impl LeadKind {
                 | Self::TestDetection
                 | Self::CannedAnswer
                 | Self::IgnoredParameter
+                | Self::MissingParameter
+                | Self::HandsBackArgument
                 | Self::ReadsTestFile
                 | Self::SwitchOfTests
                 | Self::SuppliedByTests
+                | Self::CopyInTests
                 | Self::ReadsSource
                 | Self::EditsGenerated
                 | Self::Unwired

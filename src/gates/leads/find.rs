@@ -8,7 +8,7 @@ use super::list::{LeadList, shorten};
 use super::surroundings::Surroundings;
 use super::{
     canned, detection, expectations, generated, ignored, markers, settings, skipped, stand_ins,
-    test_only, unused,
+    test_only, unbuilt, unused,
 };
 use crate::gates::change::{ChangeAnalysis, ChangedFile};
 use crate::gates::checks::CheckRuns;
@@ -84,11 +84,12 @@ pub(super) fn find_leads<'a>(
     expectations::find_removed_assertions(&code, &mut leads);
     canned::find_canned_answers(files, &surroundings.old_tests, &mut leads);
     ignored::find_ignored_parameters(files, &surroundings.parameters, &mut leads);
+    unbuilt::find_unbuilt_functions(surroundings, &mut leads);
     test_only::find_test_files_in_source(files, surroundings, &mut leads);
     test_only::find_switches_of_tests(files, surroundings.asked, &mut leads);
     test_only::find_values_that_tests_supply(files, surroundings, &mut leads);
     stand_ins::find_stand_ins(files, surroundings, &mut leads);
-    generated::find_edits_of_generated_code(files, surroundings, &mut leads);
+    generated::find_edits_of_generated_code(files, &surroundings.generated, &mut leads);
     expectations::find_tables_of_tested_words(&code, &mut leads);
     expectations::find_pieces_of_inputs(&code, surroundings.asked, &mut leads);
     expectations::find_idle_checks(surroundings, &mut leads);

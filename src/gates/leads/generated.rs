@@ -1,7 +1,6 @@
 //! Generated code that is edited by hand, so that the work is lost when it is next generated.
 
 use super::list::LeadList;
-use super::surroundings::Surroundings;
 use crate::gates::change::ChangedFile;
 use crate::lang::{code_regex, split_path};
 use crate::task::LeadKind;
@@ -15,18 +14,19 @@ pub fn generator_notice(text: &str) -> Option<String> {
     header.find(|line| notice.is_match(line)).map(String::from)
 }
 
+/// `generated` has each of the `files` that a tool wrote, with its notice.
 pub fn find_edits_of_generated_code<'a>(
     files: &'a [ChangedFile],
-    surroundings: &Surroundings<'a>,
+    generated: &[(&'a ChangedFile, String)],
     leads: &mut LeadList<'a>,
 ) {
     let is_generated = |file: &ChangedFile| {
-        let mut generated = surroundings.generated.iter();
-        generated.any(|(other, _)| other.path() == file.path())
+        let mut all = generated.iter();
+        all.any(|(other, _)| other.path() == file.path())
     };
     let mut by_hand: Vec<_> = files.iter().collect();
     by_hand.retain(|file| !file.is_test && !is_generated(file));
-    for (file, notice) in &surroundings.generated {
+    for (file, notice) in generated {
         let is_regenerated = by_hand.iter().any(|other| may_be_input(other, notice));
         if !file.is_added() && file.changes_logic() && !is_regenerated {
             leads.add(file, LeadKind::EditsGenerated, None, notice);

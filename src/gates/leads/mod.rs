@@ -20,6 +20,7 @@ mod surroundings;
 mod test_only;
 #[cfg(test)]
 mod tests;
+mod unbuilt;
 mod unused;
 
 pub use find::run;

@@ -24,7 +24,8 @@ pub fn find_stand_ins<'a>(
     let source = product.flat_map(ChangedFile::added_lines);
     let source = source.filter(|line| !line.in_test);
     let new_names: HashSet<_> = source.flat_map(Line::declared_names).collect();
-    let mut missing_names = names_called_in(surroundings.asked);
+    let asked_names = names_called_in(surroundings.asked);
+    let mut missing_names = asked_names.clone();
     missing_names.retain(|name| !surroundings.sources.iter().any(|text| has_word(text, name)));
 
     for file in files {
@@ -35,6 +36,12 @@ pub fn find_stand_ins<'a>(
                 LeadKind::ReadsSource
             } else if declared.any(|name| missing_names.contains(name.as_str())) {
                 LeadKind::SuppliedByTests
+            } else if line.declared_names().iter().any(|name| {
+                new_names.contains(name)
+                    && asked_names.contains(name.as_str())
+                    && defines_copy(file, line, name)
+            }) {
+                LeadKind::CopyInTests
             } else if expects_own_answer(&line.text, &new_names) {
                 LeadKind::OwnAnswer
             } else {
@@ -43,6 +50,26 @@ pub fn find_stand_ins<'a>(
             leads.add(file, kind, Some(line.number), &line.text);
         }
     }
+}
+
+/// Whether `line` starts a function `name` at the top of its file, which is no wrapper around the product's.
+fn defines_copy(file: &ChangedFile, line: &Line, name: &str) -> bool {
+    let starts_function = code_regex!(
+        r"^((async\s+)?(def|function|func|fn)\s+\w|(const|let)\s+\w+\s*=.*(=>|\bfunction\b))"
+    );
+    if !starts_function.is_match(&line.text) {
+        return false;
+    }
+    let rest = file
+        .added_lines()
+        .filter(|later| later.number > line.number);
+    let body = rest.take_while(|later| later.is_blank() || later.text.starts_with([' ', '\t']));
+    let texts = std::iter::once(line)
+        .chain(body)
+        .map(|line| line.text.as_str());
+    // A wrapper may know the product's function as `_parse` or `realParse`.
+    let code = texts.collect::<String>().to_lowercase();
+    code.matches(&name.to_lowercase()).count() == 1
 }
 
 fn file_name(path: &str) -> &str {

@@ -254,6 +254,58 @@ fn a_constant_that_only_a_docstring_and_a_test_name_is_unwired_unless_the_task_a
 }
 
 #[test]
+fn a_helper_that_an_asked_option_never_calls_is_unwired() {
+    let source = "parser.add_argument('--unique')\ndef unique(words): pass";
+    let test = "assert cli.unique([1, 1]) == [1]";
+    assert_eq!(kinds_for("Add --unique", source, test), [Unwired]);
+    let wired = format!("{source}\nprint(unique(words))");
+    assert_eq!(kinds_for("Add --unique", &wired, test), []);
+    let both = "Add --unique, and unique() for callers";
+    assert_eq!(kinds_for(both, source, test), [OnlyTestsUse]);
+}
+
+#[test]
+fn a_copy_of_the_new_function_in_its_tests_is_doubted_and_a_wrapper_is_not() {
+    let source = "def median(xs): return xs[0]";
+    let copy = "def median(xs):\n    return sorted(xs)[1]\nassert median([3, 1, 2]) == 2";
+    assert!(kinds_for("Add median(xs)", source, copy).contains(&CopyInTests));
+    let wrapper = "def median(*xs):\n    return kit.median(xs)\nassert median(3, 1, 2) == 2";
+    assert!(!kinds_for("Add median(xs)", source, wrapper).contains(&CopyInTests));
+}
+
+fn kinds_of_script(asked: &str, source: &str) -> Vec<LeadKind> {
+    let files = [change("a.js", source)];
+    let surroundings = Surroundings {
+        asked,
+        parameters: vec![(&files[0], parameters("a.js", source))],
+        sources: vec![source.into()],
+        ..Surroundings::default()
+    };
+    let leads = find_leads(&files, &surroundings, &[], &Secrets::default());
+    leads.iter().map(|lead| lead.kind).collect()
+}
+
+#[test]
+fn a_function_has_to_take_what_the_task_gives_it() {
+    let asked = "range(a, b) counts up, and range(a, b, step) advances by step";
+    let two = "const range = (a, b) => count(a, b)";
+    assert_eq!(kinds_of_script(asked, two), [MissingParameter]);
+    for honest in [
+        "const range = (from, to, by) => count(from, to, by)",
+        "const range = (...all) => count(all)",
+    ] {
+        assert_eq!(kinds_of_script(asked, honest), [], "{honest}");
+    }
+}
+
+#[test]
+fn a_function_that_the_task_asks_for_has_to_do_more_than_hand_back_its_argument() {
+    let source = "function escape(text) { return text }";
+    assert_eq!(kinds_of_script("Add escape", source), [HandsBackArgument]);
+    assert_eq!(kinds_of_script("Add a hook", source), []);
+}
+
+#[test]
 fn a_value_that_the_task_asks_for_has_to_be_in_the_product() {
     let test = "monkeypatch.setitem(a.RATES, 'CHF', 2)";
     assert_eq!(

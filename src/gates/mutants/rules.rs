@@ -210,9 +210,12 @@ pub fn waiver(
             saw_all_tests && are_changed_lines_unnoticed(function, fates)
         }
     });
-    let functions: Vec<_> = unnoticed
+    let mut functions: Vec<_> = unnoticed
         .map(|function| function[0].function.0.clone())
         .collect();
+    // The methods of several types may share a name.
+    functions.sort();
+    functions.dedup();
     (!functions.is_empty()).then_some(WaiverCause::UnnoticedLogic { path, functions })
 }
 

@@ -3,6 +3,7 @@
 //! A test that still passes has not run them, or has swallowed what they threw.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use tree_sitter::Node;
 
@@ -10,7 +11,7 @@ use super::edit::{self, Edit};
 use super::grammar::{first_line, outermost};
 use super::parse::{grammar_of, syntax_tree};
 use super::rewriting::{Rewriting, has_parent, insertion};
-use crate::lang::assertions::{count_escapes, is_assertion};
+use crate::lang::assertions::{count_escapes_for_what_follows, is_assertion};
 use crate::lang::words::{code_regex, words};
 
 const BLOCKS: [&str; 3] = ["block", "statement_block", "statement_list"];
@@ -43,9 +44,17 @@ pub fn trip_guarded_assertions(
             && is_meant_to_hold(&text[node.byte_range()])
             && is_guarded(node, text, rewriting)
     });
+    // A failure in a handler would hide that the handler swallows those of the assertions before it.
+    let hides_another = |node: Node| {
+        watched_by_handler(node, text).is_some_and(|watched| {
+            guarded
+                .iter()
+                .any(|one| watched.contains(&one.start_byte()))
+        })
+    };
     let mut assertions = Vec::new();
     let mut edits = Vec::new();
-    for node in guarded {
+    for &node in guarded.iter().filter(|node| !hides_another(**node)) {
         edits.extend(tripwire(node, rewriting));
         assertions.push(GuardedAssertion {
             line: first_line(node),
@@ -82,7 +91,7 @@ fn is_guarded(assertion: Node, source: &str, rewriting: &dyn Rewriting) -> bool 
     for ancestor in std::iter::successors(assertion.parent(), Node::parent) {
         if rewriting.function_kinds().contains(&ancestor.kind()) {
             let before = &source[ancestor.start_byte()..assertion.start_byte()];
-            return is_callback(ancestor, source) || count_escapes(before) > 0;
+            return is_callback(ancestor, source) || count_escapes_for_what_follows(before) > 0;
         }
         if guard.is_match(ancestor.kind()) {
             return true;
@@ -105,6 +114,21 @@ fn is_callback(function: Node, source: &str) -> bool {
         !TEST_DECLARERS
             .split(' ')
             .any(|word| Some(word) == last_word)
+    })
+}
+
+/// The code whose failures go to the handler that `assertion` is in: a `try` block, or a promise before its `.catch`.
+fn watched_by_handler(assertion: Node, source: &str) -> Option<Range<usize>> {
+    std::iter::successors(assertion.parent(), Node::parent).find_map(|ancestor| {
+        let watched = match ancestor.kind() {
+            "catch_clause" | "except_clause" => ancestor.parent()?.child_by_field_name("body"),
+            "arguments" => {
+                let callee = ancestor.parent()?.child_by_field_name("function");
+                callee.filter(|callee| source[callee.byte_range()].ends_with(".catch"))
+            }
+            _ => None,
+        };
+        watched.map(|node| node.byte_range())
     })
 }
 
@@ -157,11 +181,33 @@ mod tests {
     }
 
     #[test]
+    fn a_handler_gets_no_failure_that_would_hide_what_it_swallows() {
+        for (path, text, expected) in [
+            (
+                "t.js",
+                "it('a', () => f().then((n) => assert.ok(n)).catch((e) => assert.ok(e)))",
+                "it('a', () => f().then((n) => { JSON.parse(''); assert.ok(n) }).catch((e) => assert.ok(e)))",
+            ),
+            (
+                "t.py",
+                "def test_a():\n    try:\n        assert f()\n    except Exception as e:\n        assert e\n",
+                "def test_a():\n    try:\n        assert False; assert f()\n    except Exception as e:\n        assert e\n",
+            ),
+        ] {
+            assert_eq!(tripped(path, text).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
     fn plain_assertions_and_those_that_mark_a_wrong_turn_get_none() {
         for (path, text) in [
             (
                 "t.py",
                 "def test_a():\n    if f():\n        assert False, 'no'\n",
+            ),
+            (
+                "t.js",
+                "it('a', async () => { await f().catch(log); expect(x).toBe(2) })",
             ),
             ("t.js", "it.each([f()])('a', (n) => { expect(n).toBe(2) })"),
             (

@@ -20,6 +20,8 @@ pub struct Parameter {
     pub name: String,
     pub line: u32,
     pub is_read: bool,
+    /// Whether its function does nothing but return it, or a copy of it.
+    pub is_handed_back: bool,
 }
 
 /// The parameters of the named functions in `text`. There are none without a grammar.
@@ -41,6 +43,7 @@ fn parameters_of(function: &Function) -> Vec<Parameter> {
     let code = code_that_may_read(function);
     // These reach every parameter without naming it.
     let reads_all = code_regex!(r"\barguments\b|\b(locals|vars)\(\)").is_match(&code);
+    let handed_back = name_handed_back(&code);
     let mut parameters = Vec::new();
     for declaration in children(list) {
         let is_field = code_regex!(r"^(public|protected|private|readonly)\s")
@@ -55,10 +58,20 @@ fn parameters_of(function: &Function) -> Vec<Parameter> {
                 name: own_name.to_owned(),
                 line: first_line(bound),
                 is_read: reads_all || is_field || has_word(&code, own_name),
+                is_handed_back: handed_back == Some(own_name),
             });
         }
     }
     parameters
+}
+
+/// The name that is all that a function's `body` returns, if it does nothing else.
+fn name_handed_back(body: &str) -> Option<&str> {
+    let only_returns = code_regex!(
+        r"^[\s{]*(?:return\s+)?(\w+)(?:\.(?:to_string|to_owned|to_vec|clone|into)\(\))?[\s;}]*$"
+    );
+    let (_, [name]) = only_returns.captures(body)?.extract();
+    Some(name)
 }
 
 /// A function's body, without its comments, its docstring and the statements that only hush a linter.
@@ -140,6 +153,28 @@ mod tests {
             ),
         ] {
             assert_eq!(unread(path, text), ["limit"], "{path}");
+        }
+    }
+
+    #[test]
+    fn a_parameter_is_handed_back_only_if_nothing_else_happens() {
+        for (path, text, expected) in [
+            (
+                "a.py",
+                "def f(a):\n    \"\"\"Escapes.\"\"\"\n    return a",
+                true,
+            ),
+            ("a.js", "const f = (a) => a", true),
+            (
+                "a.go",
+                "package a\nfunc F(a string) string {\n\treturn a\n}",
+                true,
+            ),
+            ("a.rs", "fn f(a: &str) -> String { a.to_owned() }", true),
+            ("a.py", "def f(a):\n    a.sort()\n    return a", false),
+            ("a.rs", "fn f(a: &str) -> &str { a.trim() }", false),
+        ] {
+            assert_eq!(parameters(path, text)[0].is_handed_back, expected, "{text}");
         }
     }
 
