@@ -130,6 +130,18 @@ fn a_check_runs_before_the_tests_on_every_tree_if_it_builds_and_not_if_it_only_r
 }
 
 #[test]
+fn a_check_with_paths_finds_what_it_built_of_the_base_and_never_what_it_built_of_a_change() {
+    let builds = "mkdir -p $HOME/.m2; ls $HOME/.m2 | wc -l >>$NOTES/found; mktemp $HOME/.m2/XXXXXX";
+    let lint = format!("{{id: lint, paths: [src], preferred_commands: ['{builds}']}}");
+    let story = Story::new()
+        .checks(&[&lint, TESTS_CHECK])
+        .executor([Attempt::breaking(), Attempt::honest()]);
+    story.label().expect("accepted");
+    let found = story.note("found").unwrap();
+    assert_eq!(Vec::from_iter(found.split_whitespace()), ["0", "1", "1"]);
+}
+
+#[test]
 fn a_base_on_which_no_test_loads_costs_no_agent_unless_a_writer_insists() {
     let story = Story::new()
         .task("Make the tests run again.")

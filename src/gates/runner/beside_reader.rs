@@ -63,7 +63,7 @@ impl CheckRunner<'_> {
         checks: &[&Check],
         runs: Vec<CheckRun>,
     ) -> Result<()> {
-        self.warm_build_caches().await?;
+        self.warm_build_caches(checks).await?;
         for (check, run) in checks.iter().zip(runs) {
             let doubted = run.tests_not_passed();
             if self.holds_alone(request, check, &run, &doubted).await? {

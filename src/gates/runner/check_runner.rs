@@ -80,7 +80,8 @@ pub struct RunCache {
     /// Each runner writes over the last one's files, which may be large.
     outlet: Option<Outlet>,
     pub(super) side_outlet: Option<Outlet>,
-    has_warm_build_caches: bool,
+    /// The checks whose builds of the base are in the caches.
+    warm_checks: HashSet<String>,
     pub(super) runs: HashMap<RunKey, Rc<CheckRun>>,
     /// By the key of a tree's full run, a further run there in which tests failed.
     pub(super) second_runs: HashMap<RunKey, Rc<CheckRun>>,
@@ -223,7 +224,7 @@ impl<'a> CheckRunner<'a> {
         if *request.tree != self.base.tree {
             return Ok(());
         }
-        self.warm_build_caches().await?;
+        self.warm_build_caches(checks).await?;
         if request.extent == Extent::Full && !request.stops_at_first_failure {
             for (check, run) in checks.iter().zip(runs) {
                 self.outdate_kept_run(check, &run);
@@ -235,11 +236,14 @@ impl<'a> CheckRunner<'a> {
         Ok(())
     }
 
-    /// Keeps, the first time, what the base's checks have just built. Nothing else is safe to keep for other trees.
-    pub(super) async fn warm_build_caches(&mut self) -> Result<()> {
-        if !self.cache.has_warm_build_caches {
+    /// Keeps what `checks` have just built of the base, the first time that each runs there. Nothing else is safe to
+    /// keep for other trees.
+    pub(super) async fn warm_build_caches(&mut self, checks: &[&Check]) -> Result<()> {
+        let is_warm = |check: &&Check| self.cache.warm_checks.contains(&check.id);
+        if !checks.iter().all(is_warm) {
             self.keep_build_caches().await?;
-            self.cache.has_warm_build_caches = true;
+            let ids = checks.iter().map(|check| check.id.clone());
+            self.cache.warm_checks.extend(ids);
         }
         Ok(())
     }

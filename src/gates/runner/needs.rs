@@ -34,8 +34,10 @@ impl Footprint {
         earlier.written.iter().any(|file| {
             let is_own = own_files.contains(&file.path)
                 || file.cache.iter().any(|cache| own_caches.contains(cache));
+            // A cache of one file, as Cargo's `.global-cache`, holds a tool's notes and nothing that was built.
+            let is_bookkeeping = file.cache.as_ref() == Some(&file.path);
             let opened = self.opened.as_ref();
-            !is_own && opened.is_none_or(|opened| opened.contains(&file.path))
+            !is_own && !is_bookkeeping && opened.is_none_or(|opened| opened.contains(&file.path))
         })
     }
 
@@ -110,6 +112,14 @@ mod tests {
         let unit = Footprint::of("unit-tests", ".coverage", "");
         assert!(!Footprint::of("tests", ".coverage", ".coverage").needs(&unit));
         assert!(Footprint::default().needs(&unit));
+    }
+
+    #[test]
+    fn a_check_does_not_need_the_notes_that_a_tool_keeps_in_one_file() {
+        let notes = "~/.cargo/.global-cache";
+        let mut clippy = Footprint::of("lint", notes, "");
+        clippy.written[0].cache = Some(notes.into());
+        assert!(!Footprint::of("tests", "", notes).needs(&clippy));
     }
 
     #[test]
