@@ -10,6 +10,8 @@ use crate::forge::github::issues;
 use crate::ids::{IssueNumber, PullNumber};
 use crate::task::{Blocker, Ending, Outcome, Record, RequestKind, States, TaskState, parent_of};
 
+const ISSUE_CLOSED: &str = "The issue was closed.";
+
 /// Stops the work, and deletes the task's state. Those of a series are kept until all its issues are closed.
 pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> {
     let issue = issues::read(&job.github, number).await?;
@@ -21,11 +23,22 @@ pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> 
         let request = job.own_request(RequestKind::Close, None);
         job.run_task(job.task(issue), request).await?
     } else if states.get(&number).is_some_and(TaskState::can_be_stopped) {
-        job.stop(issue, "The issue was closed.").await?
+        job.stop(issue, ISSUE_CLOSED).await?
     } else {
         Outcome::Skipped.because("Nothing is running.")
     };
+    let earlier = states.get(&number).and_then(TaskState::ending);
+    let ending = without_old_failure(ending, earlier.as_ref());
     Ok(start_what_waited(job, number, &states, ending).await)
+}
+
+/// A failure that the task had ended with `earlier` is not this job's. One that the close itself met is.
+fn without_old_failure(ending: Ending, earlier: Option<&Ending>) -> Ending {
+    if ending.outcome.exit_code() != 0 && earlier == Some(&ending) {
+        Outcome::Stopped.because(ISSUE_CLOSED)
+    } else {
+        ending
+    }
 }
 
 pub async fn pull_closed(job: &mut Job, pull: PullNumber, branch: &str) -> Result<Ending> {
@@ -71,4 +84,24 @@ async fn start_what_waited(
         return ending;
     }
     resume::all(job, &blocked, ending).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_of_the_close_itself_is_still_reported() {
+        let old = Outcome::Failed.because("The executor crashed.");
+        let new = Outcome::Failed.because("Galley could not claim the task.");
+        for earlier in [None, Some(&old)] {
+            assert_eq!(without_old_failure(new.clone(), earlier), new);
+        }
+    }
+
+    #[test]
+    fn an_accepted_task_is_still_accepted_when_its_issue_is_closed() {
+        let done = Outcome::Accepted.because("It greets.");
+        assert_eq!(without_old_failure(done.clone(), Some(&done)), done);
+    }
 }

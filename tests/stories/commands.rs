@@ -290,6 +290,25 @@ fn closing_the_issue_stops_the_work_and_deletes_its_state() {
 }
 
 #[test]
+fn closing_the_issue_of_a_task_that_ended_badly_succeeds_and_deletes_its_state() {
+    let no_verdicts = [(); 3].map(|()| Verdict::prose("Looks good to me"));
+    let stop = Verdict::stop("This is a product decision.");
+    for (outcome, story) in [
+        ("failed", Story::new().supervisor(no_verdicts)),
+        (
+            "invalid",
+            Story::new().task("```yaml\ngoal: Greet\nscope: {alowed_paths: [src]}\n```"),
+        ),
+        ("needs_human", Story::new().supervisor([stop])),
+    ] {
+        story.label().expect(outcome);
+        assert!(!story.state().is_null());
+        story.close_issue().expect("stopped").exits_with(0);
+        assert!(story.state().is_null());
+    }
+}
+
+#[test]
 fn closing_the_issue_starts_no_work_on_commits_that_came_since() {
     let story = Story::new().supervisor([Verdict::accept()]);
     story.label().expect("accepted");
