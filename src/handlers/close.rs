@@ -8,9 +8,12 @@ use super::job::Job;
 use super::{contribution, resume, series};
 use crate::forge::github::issues;
 use crate::ids::{IssueNumber, PullNumber};
-use crate::task::{Blocker, Ending, Outcome, Record, RequestKind, States, TaskState, parent_of};
+use crate::task::{
+    Blocker, Ending, Outcome, Record, RequestKind, States, TaskKey, TaskState, parent_of,
+};
 
 const ISSUE_CLOSED: &str = "The issue was closed.";
+const PULL_CLOSED: &str = "The pull request was closed.";
 
 /// Stops the work, and deletes the task's state. Those of a series are kept until all its issues are closed.
 pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> {
@@ -27,15 +30,15 @@ pub async fn issue_closed(job: &mut Job, number: IssueNumber) -> Result<Ending> 
     } else {
         Outcome::Skipped.because("Nothing is running.")
     };
-    let earlier = states.get(&number).and_then(TaskState::ending);
-    let ending = without_old_failure(ending, earlier.as_ref());
+    let earlier = states.get(&number).and_then(TaskState::ending_once_loaded);
+    let ending = without_old_failure(ending, earlier.as_ref(), ISSUE_CLOSED);
     Ok(start_what_waited(job, number, &states, ending).await)
 }
 
 /// A failure that the task had ended with `earlier` is not this job's. One that the close itself met is.
-fn without_old_failure(ending: Ending, earlier: Option<&Ending>) -> Ending {
+fn without_old_failure(ending: Ending, earlier: Option<&Ending>, reason: &str) -> Ending {
     if ending.outcome.exit_code() != 0 && earlier == Some(&ending) {
-        Outcome::Stopped.because(ISSUE_CLOSED)
+        Outcome::Stopped.because(reason)
     } else {
         ending
     }
@@ -44,7 +47,10 @@ fn without_old_failure(ending: Ending, earlier: Option<&Ending>) -> Ending {
 pub async fn pull_closed(job: &mut Job, pull: PullNumber, branch: &str) -> Result<Ending> {
     let Some(number) = job.issue_on(branch).await? else {
         let request = job.own_request(RequestKind::Close, None);
-        return contribution::tell(job, pull, request).await;
+        let state = job.state_at(&TaskKey::Pull(pull)).await?;
+        let earlier = state.ending_once_loaded();
+        let ending = contribution::tell(job, pull, request).await?;
+        return Ok(without_old_failure(ending, earlier.as_ref(), PULL_CLOSED));
     };
     let nothing = Outcome::Skipped.because("Galley is not working on that pull request.");
     let states = job.states().await?;
@@ -54,7 +60,7 @@ pub async fn pull_closed(job: &mut Job, pull: PullNumber, branch: &str) -> Resul
     }
     let issue = issues::find(&job.github, number).await?;
     let ending = match issue.filter(|issue| issue.asks_for_work(&job.label)) {
-        Some(issue) => job.stop(issue, "The pull request was closed.").await?,
+        Some(issue) => job.stop(issue, PULL_CLOSED).await?,
         None => nothing,
     };
     Ok(start_what_waited(job, number, &states, ending).await)
@@ -95,13 +101,16 @@ mod tests {
         let old = Outcome::Failed.because("The executor crashed.");
         let new = Outcome::Failed.because("Galley could not claim the task.");
         for earlier in [None, Some(&old)] {
-            assert_eq!(without_old_failure(new.clone(), earlier), new);
+            assert_eq!(without_old_failure(new.clone(), earlier, ISSUE_CLOSED), new);
         }
     }
 
     #[test]
     fn an_accepted_task_is_still_accepted_when_its_issue_is_closed() {
         let done = Outcome::Accepted.because("It greets.");
-        assert_eq!(without_old_failure(done.clone(), Some(&done)), done);
+        assert_eq!(
+            without_old_failure(done.clone(), Some(&done), ISSUE_CLOSED),
+            done
+        );
     }
 }

@@ -96,6 +96,13 @@ impl TaskState {
         }
     }
 
+    /// The ending that a run finds when it claims the task. Loading can change the reason of the stored one.
+    pub fn ending_once_loaded(&self) -> Option<Ending> {
+        let mut loaded = self.clone();
+        loaded.apply(Event::Loaded);
+        loaded.ending()
+    }
+
     fn outcome(&self) -> Option<Outcome> {
         self.ending().map(|ending| ending.outcome)
     }

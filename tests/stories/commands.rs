@@ -309,6 +309,18 @@ fn closing_the_issue_of_a_task_that_ended_badly_succeeds_and_deletes_its_state()
 }
 
 #[test]
+fn closing_the_issue_succeeds_after_repeated_work_out_of_scope_spent_the_budget() {
+    let story = Story::new()
+        .environment("limits", "{loop_budget: 3}")
+        .task(&format!("{TASK}\n## Allowed paths\nsrc, tests"))
+        .executor([(); 3].map(|()| Attempt::honest().write("elsewhere/x", "trespassing")))
+        .supervisor([]);
+    story.label().expect("needs_human");
+    story.close_issue().exits_with(0);
+    assert!(story.state().is_null());
+}
+
+#[test]
 fn closing_the_issue_starts_no_work_on_commits_that_came_since() {
     let story = Story::new().supervisor([Verdict::accept()]);
     story.label().expect("accepted");

@@ -224,3 +224,15 @@ fn a_fix_that_guts_the_authors_test_needs_a_waiver_and_one_that_fails_the_gates_
     story.their_pull().comments[1].body.has("is not pushed");
     assert_eq!(story.verdict(), "failure");
 }
+
+#[test]
+fn closing_a_pull_request_whose_fix_needed_a_person_does_not_fail_the_job() {
+    let story = Story::new()
+        .executor([mending()])
+        .supervisor([Verdict::stop("This is a product decision.")])
+        .proposed_by("maintainer", &[WORLD_TEST]);
+    story.asks("/galley fix").expect("needs_human");
+    story.github().pull(PULL).is_closed = true;
+    story.pull_is("closed").expect("stopped").exits_with(0);
+    assert!(story.pull_state().is_null());
+}
