@@ -64,7 +64,7 @@ pub async fn find_unreached_assertions<'a>(
     for (file, tripped) in &tripped {
         edits.push(file.rewritten(runner.repository(), &tripped.text).await?);
         for assertion in &tripped.assertions {
-            let tests = tests_with(assertion, &code_by_test);
+            let tests = tests_with(assertion, file, &code_by_test);
             if tests.iter().any(|test| offered_tests.contains(test)) {
                 suspects.push((*file, assertion, tests));
             }
@@ -124,12 +124,17 @@ fn code_of_passing_tests(experiment: &BaseExperiment) -> Vec<(String, Vec<TestId
     with_code.collect()
 }
 
+/// A test in another file may have an assertion that reads alike.
 fn tests_with<'t>(
     assertion: &GuardedAssertion,
+    file: &ChangedFile,
     code_by_test: &'t [(String, Vec<TestId>)],
 ) -> Vec<&'t TestId> {
     let holders = code_by_test
         .iter()
         .filter(|(code, _)| code.contains(&assertion.text));
-    holders.flat_map(|(_, tests)| tests).collect()
+    let tests = holders.flat_map(|(_, tests)| tests);
+    tests
+        .filter(|test| test.name.may_be_in(file.path()))
+        .collect()
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use crate::lang::language::Language;
 use crate::lang::registry::{language_of, test_file_extensions};
-use crate::lang::words::{extension, has_word, is_one_word, words};
+use crate::lang::words::{extension, has_word, is_one_word, split_path, words};
 use crate::text::compiled;
 
 /// A longer name is cut, so cases that differ only later are namesakes.
@@ -246,7 +246,23 @@ impl TestName {
 
     /// Whether the file `path` could be the one that holds the test.
     pub fn may_be_in(&self, path: &str) -> bool {
-        self.file().is_none_or(|file| ends_with_path(path, file))
+        self.file()
+            .is_none_or(|file| ends_with_path(path, file) || self.is_in_module_at(file, path))
+    }
+
+    /// Cargo names only the `root` file of a crate of tests. The suites are modules, each of which may have a file.
+    fn is_in_module_at(&self, root: &str, path: &str) -> bool {
+        if extension(root) != "rs" {
+            return false;
+        }
+        let mut module = split_path(root).0.to_owned();
+        self.suites().any(|name| {
+            module.push_str(name);
+            let as_file = format!("{module}.rs");
+            module.push('/');
+            let as_folder = format!("{module}mod.rs");
+            ends_with_path(path, &as_file) || ends_with_path(path, &as_folder)
+        })
     }
 
     /// Whether what has this name, and did not load, may be broken by a file other than the one that it names.

@@ -5,7 +5,7 @@ use super::counterparts::Counterparts;
 use super::random::RandomNames;
 use super::spelling::NamePattern;
 use super::suite::{Found, Suite, TestResult, TestStatus};
-use super::test_name::{MAX_NAME_BYTES, NameParts, TestName};
+use super::test_name::{MAX_NAME_BYTES, NameParts, Notation, TestName};
 
 const NAMES: [&str; 21] = [
     "tests/test_limit.py::test_limit",
@@ -351,5 +351,18 @@ proptest! {
         let name = TestName::new(&NameParts::titled(vec![&suite], &title), str::to_owned);
         prop_assert!(name.as_str().len() <= MAX_NAME_BYTES);
         prop_assert!(title.starts_with(name.own()) && name.suites().all(|part| suite.contains(part)));
+    }
+}
+
+#[test]
+fn a_test_of_a_crate_may_be_in_the_file_of_any_of_its_modules() {
+    let mut parts = NameParts::function(Notation::Path, Vec::new(), "cart::totals::adds");
+    parts.file = Some("tests/all/main.rs");
+    let test = TestName::new(&parts, str::to_owned);
+    for path in ["main.rs", "cart.rs", "cart/mod.rs", "cart/totals.rs"] {
+        assert!(test.may_be_in(&format!("tests/all/{path}")), "{path}");
+    }
+    for path in ["tests/all/totals.rs", "tests/all/shop.rs", "src/cart.rs"] {
+        assert!(!test.may_be_in(path), "{path}");
     }
 }
